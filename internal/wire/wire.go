@@ -1,0 +1,53 @@
+// Package wire holds the JSON answers of the API, for the server and the client.
+package wire
+
+import "time"
+
+// Receipt answers a publish.
+type Receipt struct {
+	Accepted   int    `json:"accepted"`
+	Duplicates int    `json:"duplicates"`
+	Cursor     string `json:"cursor"`
+}
+
+// Status is a region's view of the mesh.
+type Status struct {
+	Region          string   `json:"region"`
+	Members         []string `json:"members"`
+	Peers           []Peer   `json:"peers"`
+	UnsettledEvents uint64   `json:"unsettled_events"`
+	// WaitingFor names the members that keep events from settling.
+	WaitingFor []string `json:"waiting_for"`
+	Alarms     []Alarm  `json:"alarms"`
+}
+
+// The states of a Peer.
+const (
+	PeerUp         = "up"
+	PeerCatchingUp = "catching-up"
+	PeerDown       = "down"
+)
+
+// Peer describes the link over which a region pulls from another.
+type Peer struct {
+	Region     string  `json:"region"`
+	State      string  `json:"state"`
+	LagEvents  uint64  `json:"lag_events"`
+	LagSeconds float64 `json:"lag_seconds"`
+	// ReceivedBytes counts what has arrived from the peer since this node started.
+	ReceivedBytes uint64 `json:"received_bytes"`
+}
+
+// Alarm is a condition that needs an operator's attention.
+type Alarm struct {
+	Code   string    `json:"code"`
+	Since  time.Time `json:"since"`
+	Detail string    `json:"detail"`
+}
+
+// Digest sums up all that has settled.
+type Digest struct {
+	// Events counts the distinct published events that have settled.
+	Events uint64 `json:"events"`
+	Digest string `json:"digest"`
+}
