@@ -1,0 +1,37 @@
+// Package config reads a region's file. What Load returns is complete and
+// checked: defaults are filled in, paths are absolute and addresses well formed.
+package config
+
+import "time"
+
+// Defaults and limits of a region's file.
+const (
+	DefaultMaxBytesPerSecond = 50 << 20
+	DefaultMaxSkew           = time.Minute
+	MaxMembers               = 16
+)
+
+// Region is what one node needs to run.
+type Region struct {
+	Name    string
+	DataDir string
+	Listen  Listen
+	// Peers gives the link addresses of each other member, one per node.
+	Peers map[string][]string
+	Links Links
+	// MaxDisk is in bytes; 0 leaves only the limit of the disk itself.
+	MaxDisk int64
+	MaxSkew time.Duration
+	// Insecure allows listening beyond loopback.
+	Insecure bool
+}
+
+// Listen holds host:port addresses. GRPC may be empty, and so may Link in a region with no peers.
+type Listen struct {
+	HTTP, GRPC, Link string
+}
+
+// Links limits what a region pulls from each peer; 0 means no limit.
+type Links struct {
+	MaxBytesPerSecond, MaxEventsPerSecond int64
+}
