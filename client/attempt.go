@@ -1,0 +1,82 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	maxAnswerBytes  = 256 << 20
+	maxRefusalBytes = 64 << 10
+)
+
+// attempt sends a call once and returns the body of a successful answer. It
+// limits silence rather than total time, so a slow line is not taken for a dead one.
+func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := c.silence + call.wait
+	watchdog := time.AfterFunc(patience, func() { cancel(errors.New("the server has fallen silent")) })
+	defer watchdog.Stop()
+
+	target := server + call.path
+	if len(call.query) > 0 {
+		target += "?" + call.query.Encode()
+	}
+	req, err := http.NewRequestWithContext(ctx, call.method, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	if call.body != nil {
+		req.GetBody = func() (io.ReadCloser, error) {
+			return io.NopCloser(watched{bytes.NewReader(call.body), watchdog, patience}), nil
+		}
+		req.Body, _ = req.GetBody()
+		req.ContentLength = int64(len(call.body))
+		req.Header.Set("Content-Type", call.contentType)
+	}
+	req.Header.Set("Accept", "application/json")
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err // its own text repeats the whole URL, cursor and all
+		}
+		return nil, fmt.Errorf("no answer from %s: %w", server, err)
+	}
+	defer resp.Body.Close()
+
+	answer := watched{resp.Body, watchdog, c.silence}
+	if resp.StatusCode/100 != 2 {
+		body, _ := io.ReadAll(io.LimitReader(answer, maxRefusalBytes))
+		return nil, refusal(server, resp, body)
+	}
+	body, err := io.ReadAll(io.LimitReader(answer, maxAnswerBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("the answer from %s broke off: %w", server, err)
+	}
+	if len(body) > maxAnswerBytes {
+		return nil, fmt.Errorf("the answer from %s is over %d MiB; ask for fewer events at a time", server, maxAnswerBytes>>20)
+	}
+	return body, nil
+}
+
+// watched winds a watchdog up again whenever bytes move.
+type watched struct {
+	r        io.Reader
+	watchdog *time.Timer
+	patience time.Duration
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	w.watchdog.Reset(w.patience)
+	return w.r.Read(p)
+}

@@ -1,0 +1,127 @@
+// Package client publishes to and reads from a mesh of regions over HTTP.
+//
+// Every call is safe to repeat, because regions drop events that they have
+// seen and a cursor is valid in every region. So the client retries with
+// backoff, moves to the next server when one fails or falls silent, and then
+// stays with the one that answered. A Client is safe for concurrent use.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"replicator/internal/wire"
+)
+
+// The answers of a region.
+type (
+	// Receipt answers a publish. Events that an earlier attempt had already
+	// stored count as duplicates.
+	Receipt = wire.Receipt
+	// Status is a region's view of the mesh.
+	Status = wire.Status
+	// Peer describes one link in a Status.
+	Peer = wire.Peer
+	// Alarm is a condition in a Status that needs an operator's attention.
+	Alarm = wire.Alarm
+	// Digest sums up all that has settled in a region.
+	Digest = wire.Digest
+)
+
+// Client talks to one region at a time, out of those that it was given.
+type Client struct {
+	servers  []string
+	current  atomic.Int64
+	http     *http.Client
+	token    string
+	retryFor time.Duration
+	silence  time.Duration
+	onRetry  func(error)
+}
+
+// An Option changes how a Client connects and retries.
+type Option func(*Client)
+
+// WithToken sends a bearer token with every request.
+func WithToken(token string) Option { return func(c *Client) { c.token = token } }
+
+// WithTransport replaces the HTTP transport, for instance to trust a private CA.
+func WithTransport(t http.RoundTripper) Option { return func(c *Client) { c.http.Transport = t } }
+
+// WithRetryFor sets for how long a call starts new rounds of attempts; the
+// default is 30 s. With 0, each server is tried once.
+func WithRetryFor(d time.Duration) Option { return func(c *Client) { c.retryFor = d } }
+
+// WithSilenceLimit sets how long a server may move no bytes, beyond any wait
+// that the call asked of it, before the attempt fails. The default is 10 s.
+func WithSilenceLimit(d time.Duration) Option { return func(c *Client) { c.silence = d } }
+
+// WithRetryHook has f called with the error of each attempt that the client
+// goes on to repeat. It runs on the goroutine of the call.
+func WithRetryHook(f func(error)) Option { return func(c *Client) { c.onRetry = f } }
+
+// New returns a client for the given base URLs, in order of preference. A bare
+// host:port means HTTP. It makes no connection.
+func New(servers []string, opts ...Option) (*Client, error) {
+	if len(servers) == 0 {
+		return nil, errors.New("no server given; name at least one, like http://127.0.0.1:7100")
+	}
+	c := &Client{
+		http: &http.Client{
+			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: 30 * time.Second},
+			// Following a redirect would turn a publish into a GET that succeeds.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		retryFor: 30 * time.Second,
+		silence:  10 * time.Second,
+		onRetry:  func(error) {},
+	}
+	for _, server := range servers {
+		base, err := baseURL(server)
+		if err != nil {
+			return nil, err
+		}
+		c.servers = append(c.servers, base)
+	}
+	for _, opt := range opts {
+		opt(c)
+	}
+	return c, nil
+}
+
+func baseURL(server string) (string, error) {
+	text := strings.TrimSpace(server)
+	if strings.Contains(text, "@") {
+		return "", errors.New("a server's URL cannot hold a user or password; pass a token instead")
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || strings.ContainsAny(text, "?#") {
+		return "", fmt.Errorf("%q is not a server's URL; write one like http://127.0.0.1:7100", server)
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// Close releases the client's idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Status returns the view of the first region that answers.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return do[Status](ctx, c, call{method: http.MethodGet, path: "/v1/status"}, func(s Status) bool { return s.Region != "" })
+}
+
+// Digest returns the digest of the first region that answers. To compare
+// regions, use a Client for each.
+func (c *Client) Digest(ctx context.Context) (Digest, error) {
+	return do[Digest](ctx, c, call{method: http.MethodGet, path: "/v1/digest"}, func(d Digest) bool { return d.Digest != "" })
+}
+
+func streamPath(stream string) string { return "/v1/streams/" + url.PathEscape(stream) }

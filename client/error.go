@@ -1,0 +1,56 @@
+package client
+
+import (
+	"encoding/json"
+	"fmt"
+	"mime"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// Error is a server's refusal. Find it with errors.As.
+type Error struct {
+	// Server is the base URL that answered.
+	Server string
+	// Status is the HTTP status.
+	Status int
+	// Detail names the cause and the fix. It is empty if the answer came from
+	// something other than a region, such as a proxy.
+	Detail string
+	// RetryAfter is how long the server asked to be left alone, or 0.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprintf("%s answered %d %s", e.Server, e.Status, http.StatusText(e.Status))
+	if e.Detail != "" {
+		text += ": " + e.Detail
+	}
+	return text
+}
+
+func refusal(server string, resp *http.Response, body []byte) *Error {
+	e := &Error{Server: server, Status: resp.StatusCode}
+	if kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); kind == "application/problem+json" {
+		var problem struct{ Detail string }
+		if json.Unmarshal(body, &problem) == nil {
+			e.Detail = problem.Detail
+		}
+	}
+	after := resp.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
+		e.RetryAfter = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(after); err == nil {
+		e.RetryAfter = max(0, time.Until(at))
+	}
+	return e
+}
+
+// transient reports whether the same request could succeed later or elsewhere.
+func (e *Error) transient() bool {
+	return e.Status >= 500 || e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
+}
+
+// waitedOut reports whether a region itself gave up on a wait that the call asked for.
+func (e *Error) waitedOut() bool { return e.Status == http.StatusGatewayTimeout && e.Detail != "" }

@@ -1,0 +1,105 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"slices"
+	"time"
+)
+
+const (
+	firstBackoff = 50 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+)
+
+// call is a request that may be sent any number of times, to any server.
+type call struct {
+	method, path string
+	query        url.Values
+	contentType  string
+	body         []byte
+	// wait is how long the server may rightly stay silent.
+	wait time.Duration
+	// forever lifts the client's limit on retries.
+	forever bool
+}
+
+// do decodes the answer to a call. An answer counts only if it is complete,
+// so that a stray server's 200 never passes for an acknowledgement.
+func do[T any](ctx context.Context, c *Client, call call, complete func(T) bool) (T, error) {
+	var result T
+	err := c.retry(ctx, call, func(server string) error {
+		body, err := c.attempt(ctx, server, call)
+		if err != nil {
+			return err
+		}
+		var answer T
+		if json.Unmarshal(body, &answer) != nil || !complete(answer) {
+			return fmt.Errorf("%s gave an answer that is not a region's: %.80q; check the address", server, body)
+		}
+		result = answer
+		return nil
+	})
+	return result, err
+}
+
+// retry goes round the servers, starting with the last one that answered, and
+// backs off between rounds. It reports the last failure of each server.
+func (c *Client) retry(ctx context.Context, call call, try func(server string) error) error {
+	var (
+		giveUp    = time.Now().Add(c.retryFor)
+		first     = int(c.current.Load())
+		failures  = make([]error, len(c.servers))
+		notBefore = make([]time.Time, len(c.servers))
+		pending   error
+	)
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		waitedOut := false
+		for n := range c.servers {
+			i := (first + n) % len(c.servers)
+			if time.Now().Before(notBefore[i]) {
+				continue
+			}
+			if pending != nil {
+				c.onRetry(pending)
+			}
+			if pending = try(c.servers[i]); pending == nil {
+				c.current.Store(int64(i))
+				return nil
+			}
+			if ctx.Err() != nil {
+				return errors.Join(ctx.Err(), errors.Join(failures...))
+			}
+			failures[i] = pending
+			if refused, ok := errors.AsType[*Error](pending); ok {
+				// Another region may already hold what `after` names, but
+				// none can make an absent member acknowledge.
+				if !refused.transient() || (refused.waitedOut() && !call.query.Has("after")) {
+					return refused
+				}
+				waitedOut = waitedOut || refused.waitedOut()
+				notBefore[i] = time.Now().Add(refused.RetryAfter)
+			}
+		}
+		pause := max(backoff/2+rand.N(backoff/2), time.Until(slices.MinFunc(notBefore, time.Time.Compare)))
+		if !call.forever && (waitedOut || time.Until(giveUp) < pause) {
+			return errors.Join(failures...)
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return errors.Join(err, errors.Join(failures...))
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
