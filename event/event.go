@@ -1,0 +1,132 @@
+// Package event reads CloudEvents 1.0 in their JSON format without decoding or
+// copying them, so an event is stored and delivered as it was sent. It is pure.
+//
+// [Parse] decides what may enter a region. [View] reads what has entered, and
+// applies none of Parse's rules, so that they can tighten without changing
+// what a stored event means.
+package event
+
+import (
+	"errors"
+	"time"
+)
+
+// The limits that Parse enforces.
+const (
+	// MaxSize is the largest event, in bytes of JSON.
+	MaxSize = 1 << 20
+	// MaxDepth is the deepest nesting. The event's own object is level 1.
+	MaxDepth = 128
+	// MaxIDSize is the longest id or subject, in bytes of UTF-8.
+	MaxIDSize = 1024
+)
+
+// ErrTooLarge is the error for an event of more than MaxSize bytes.
+var ErrTooLarge = errors.New("the event is larger than 1 MiB; store the payload elsewhere and send a reference to it")
+
+// Event is a view into the JSON of one event. Its methods return parts of Raw
+// wherever they can, so neither Raw nor their results may be changed.
+type Event struct {
+	// Raw is the event's JSON object.
+	Raw []byte
+
+	values [indexedMembers]span
+}
+
+// span is a range of Raw. The zero span stands for an absent member.
+type span struct{ start, end uint32 }
+
+// member is a top-level name that has a meaning of its own.
+type member uint8
+
+const (
+	memberID member = iota
+	memberSource
+	memberType
+	memberSubject
+	memberHome
+	memberTime
+	memberData
+	memberSpecVersion
+	memberContentType
+	memberSchema
+	memberBase64
+	memberExtension
+
+	// An Event notes where the members before this one are.
+	indexedMembers = memberSpecVersion
+)
+
+func memberNamed(name []byte) member {
+	switch string(name) {
+	case "id":
+		return memberID
+	case "source":
+		return memberSource
+	case "type":
+		return memberType
+	case "subject":
+		return memberSubject
+	case "homeregion":
+		return memberHome
+	case "time":
+		return memberTime
+	case "data":
+		return memberData
+	case "specversion":
+		return memberSpecVersion
+	case "datacontenttype":
+		return memberContentType
+	case "dataschema":
+		return memberSchema
+	case "data_base64":
+		return memberBase64
+	}
+	return memberExtension
+}
+
+// ID returns the id attribute, unescaped.
+func (e Event) ID() []byte { return text(e.value(memberID)) }
+
+// Source returns the source attribute, unescaped.
+func (e Event) Source() []byte { return text(e.value(memberSource)) }
+
+// Type returns the type attribute, unescaped.
+func (e Event) Type() []byte { return text(e.value(memberType)) }
+
+// Subject returns the subject attribute, unescaped, or nil if it is absent or null.
+func (e Event) Subject() []byte { return text(e.value(memberSubject)) }
+
+// Home returns the homeregion attribute, unescaped, or nil if it is absent or null.
+func (e Event) Home() []byte { return text(e.value(memberHome)) }
+
+// Time returns the time attribute in UTC, and whether there is one. Digits
+// beyond nanoseconds are dropped, and a leap second is the second after it.
+func (e Event) Time() (time.Time, bool) {
+	t, ok := parseTimestamp(text(e.value(memberTime)))
+	if !ok {
+		return time.Time{}, false
+	}
+	return t.utc(), true
+}
+
+// Data returns the JSON of the data member, or nil if it is absent.
+func (e Event) Data() []byte { return e.value(memberData) }
+
+// Attribute returns the JSON of any top-level member, or nil if it is absent.
+func (e Event) Attribute(name string) []byte {
+	for w := walk(e.Raw); w.next(); {
+		if string(w.name) == name {
+			return e.Raw[w.value:w.end:w.end]
+		}
+	}
+	return nil
+}
+
+func (e *Event) value(m member) []byte {
+	s := e.values[m]
+	if s.end == 0 {
+		return nil
+	}
+	return e.Raw[s.start:s.end:s.end]
+}
