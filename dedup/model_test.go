@@ -62,7 +62,7 @@ type batch struct {
 	stream string
 	ids    []uuid.UUID
 	first  vclock.Place
-	met    [][]vclock.Place // the copies of each id that were held when it was first added
+	met    [][]vclock.Place // the unexpired copies of each id when it was first added
 }
 
 func (b batch) place(i int) vclock.Place {
@@ -145,6 +145,9 @@ func (m *model) add() {
 		add = m.x.AddNew
 	}
 	must(m, add(b.stream, b.ids, b.first))
+	for i := range b.met {
+		b.met[i] = slices.DeleteFunc(b.met[i], func(p vclock.Place) bool { return p.Stamp < m.idsBefore })
+	}
 	m.journal, m.held = append(m.journal, b), m.held.With(b.last())
 }
 
