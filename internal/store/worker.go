@@ -1,0 +1,77 @@
+package store
+
+import "context"
+
+// maxRuns is where checkpoints start to wait for merges. Without it, a writer
+// that never pauses would make reads slower without end.
+const maxRuns = 20
+
+// Run does the background work until ctx ends or the store is closed, when it
+// returns nil, or until the store fails.
+func (s *Store) Run(ctx context.Context) error {
+	for {
+		worked, err := s.Step()
+		if s.closed.Load() {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if worked {
+			s.signal()
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.wake:
+		}
+	}
+}
+
+// Step does one bounded piece of background work, if there is any: it writes
+// the frozen checkpoint, or else advances a merge, or else reclaims space.
+func (s *Store) Step() (worked bool, err error) {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if s.closed.Load() {
+		return false, ErrClosed
+	}
+	worked = s.step()
+	return worked, s.Err()
+}
+
+// step needs the turn, and leaves its error in Err.
+func (s *Store) step() (worked bool) {
+	if s.Err() != nil {
+		return false
+	}
+	err := guarded(func() (err error) {
+		runs, frozen := s.view.Load().runs, s.frozen.Load()
+		if frozen == nil || len(runs) >= maxRuns {
+			if planned, from, to := planMerge(runs, s.opts.SegmentSize); from < to {
+				worked = true
+				return s.merge(planned, from, to)
+			}
+		}
+		if frozen != nil {
+			worked = true
+			return s.flush(frozen)
+		}
+		worked, err = s.reclaim(runs)
+		return err
+	})
+	if err != nil {
+		_ = s.fail(err)
+	}
+	if !worked {
+		s.file.rest()
+	}
+	return worked
+}
+
+func (s *Store) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
