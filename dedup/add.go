@@ -17,7 +17,8 @@ type hit struct {
 }
 
 // Find calls found for every copy held of each id, committed or not, in no
-// particular order. It calls it only if the whole look-up has succeeded.
+// particular order. It does so only once the whole look-up has succeeded, and
+// found must not call Find, Add, AddNew, Commit or Close.
 func (x *Index) Find(stream string, ids []uuid.UUID, found func(i int, at vclock.Place)) error {
 	x.front.Lock()
 	defer x.front.Unlock()

@@ -14,26 +14,32 @@ import (
 // identity is the whole cost, less fsync.
 func BenchmarkAdd(b *testing.B) {
 	for _, size := range []struct {
-		name string
-		n    int
-	}{{"3M", 3_000_000}, {"10M", 10_000_000}} {
+		name      string
+		n, copies int
+		opts      Options
+	}{
+		{"3M", 3_000_000, 1, Options{}},
+		{"10M", 10_000_000, 1, Options{}},
+		{"3M-all-twins", 3_000_000, 2, Options{}},
+		{"3M-no-cache", 3_000_000, 1, Options{FilterCache: 1}},
+	} {
 		b.Run(size.name, func(b *testing.B) {
 			for range b.N {
-				benchmarkAdd(b, size.n)
+				benchmarkAdd(b, size.n, size.n/size.copies, size.opts)
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*size.n), "ns/id")
 		})
 	}
 }
 
-func benchmarkAdd(b *testing.B, n int) {
+func benchmarkAdd(b *testing.B, n, distinct int, opts Options) {
 	path := filepath.Join(b.TempDir(), "dedup.db")
-	x := open(b, path, Options{})
+	x := open(b, path, opts)
 	ids := idRange(0, 500)
 	var held vclock.Clock
 	for i := 0; i < n; i += len(ids) {
 		for j := range ids {
-			ids[j] = idOf(i + j)
+			ids[j] = idOf((i + j) % distinct)
 		}
 		first := placeOf(i/len(ids)%3, 0, i*3000)
 		first.Seq = held.Get(first.Origin) + 1

@@ -5,9 +5,11 @@
 // bbolt file, behind filters. A filter only saves a look-up, so answers are
 // exact. Nothing reaches the file before the journal has made it durable, and
 // the file names the position that it reflects, so a replay repairs any crash.
-// All that is read from the file is checksummed: damage gives ErrDamaged, never
-// a wrong answer. The heap holds two memory tables and the filter cache,
-// however many identities and twins there are.
+// Every answer from the file is checksummed: damage gives ErrDamaged, never a
+// wrong answer. The heap holds two memory tables and the filter cache, however
+// many identities and twins there are.
+//
+// An index holds up to 65,536 origins, each with numbers below 2^48.
 package dedup
 
 import (

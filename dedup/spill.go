@@ -163,12 +163,8 @@ func (x *Index) stepSpill() error {
 	x.spilling, x.durable = nil, t.held
 	x.mu.Lock()
 	x.setRuns(runs)
-	x.frozen = nil
-	x.mu.Unlock()
-
 	t.reset()
-	x.mu.Lock()
-	x.spare = t
+	x.frozen, x.spare = nil, t
 	x.mu.Unlock()
 	return x.cacheFilters()
 }
