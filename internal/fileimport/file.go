@@ -1,0 +1,170 @@
+package fileimport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+)
+
+// A file is one input, with what its first reading showed.
+type file struct {
+	name      string
+	options   *Options
+	delimiter rune
+	content   io.ReaderAt
+	size      int64
+	pipe      *pipe     // in place of content, for CloudEvents that flow as they come
+	flow      io.Reader // the pipe's bytes from their start
+
+	encoding encoding.Encoding // nil for UTF-8 by default
+	layout   *layout           // nil for JSON
+	mapper   *Mapper
+	rows     int64
+	events   int64 // that are CloudEvents already
+	notes    []string
+}
+
+const maxNotes = 20
+
+func (f *file) note(format string, args ...any) {
+	note := f.name + ": " + fmt.Sprintf(format, args...)
+	if len(f.notes) == maxNotes {
+		note = f.name + ": further notes are left out"
+	}
+	if len(f.notes) <= maxNotes && !slices.Contains(f.notes, note) {
+		f.notes = append(f.notes, note)
+	}
+}
+
+// survey reads the whole file to learn how it is written.
+func (f *file) survey(ctx context.Context, progress func(int64)) error {
+	err := f.surveyText(ctx, progress)
+	if !errors.Is(err, errEncoding) || f.encoding != nil {
+		return err
+	}
+	in, readErr := f.unpack(ctx, progress)
+	if readErr != nil {
+		return readErr
+	}
+	if western, readErr := looksWestern(in); !western {
+		return errors.Join(err, readErr)
+	}
+	f.encoding, f.notes = charmap.Windows1252, nil
+	f.note("not UTF-8, so read as Windows-1252; if letters come out wrong, pass --encoding")
+	return f.surveyText(ctx, progress)
+}
+
+func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error) {
+	f.rows, f.events = 0, 0
+	if f.mapper, err = NewMapper(f.options.Mapping); err != nil {
+		return err
+	}
+	in, err := f.open(ctx, progress)
+	if err != nil {
+		return err
+	}
+	sample, err := in.in.Peek(sampleSize)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	if err == io.EOF && len(bytes.TrimFunc(sample, isBlank)) == 0 {
+		f.note("it is empty")
+		return nil
+	}
+	if f.delimiter != 0 || !jsonStart.Match(sample) {
+		found, err := findLayout(sample, f.options, f.delimiter)
+		if err != nil {
+			return err
+		}
+		f.layout, f.mapper.file.semicolons = &found, found.delimiter == ';'
+	}
+	var first Row
+	err = f.each(in, func(event []byte) error {
+		f.events++
+		return f.mixed(validate(event))
+	}, func(row Row) error {
+		if f.rows++; f.rows == 1 {
+			first = row
+		}
+		return f.mixed(f.mapper.observe(row))
+	})
+	if err != nil {
+		return err
+	}
+	return f.conclude(first)
+}
+
+func (f *file) mixed(err error) error {
+	if f.rows > 0 && f.events > 0 {
+		return errors.New("some objects have a specversion and some have none; a file holds either CloudEvents or plain rows")
+	}
+	return err
+}
+
+func (f *file) conclude(first Row) error {
+	switch m := f.options.Mapping; {
+	case f.events > 0:
+		if m.Type != "" || m.Subject != "" || m.Source != "" && m.Source != DefaultSource || len(m.named()) > 0 {
+			f.note("CloudEvents are published as they are; the flags for rows do not apply")
+		}
+		return nil
+	case f.rows == 0:
+		f.note("it has no rows")
+		return nil
+	}
+	if i := slices.IndexFunc(first.cells, func(c cell) bool { return strings.HasPrefix(c.raw, "[{") }); f.rows == 1 && i >= 0 {
+		if len(first.cells) == 1 && !slices.Contains(f.options.KeepLines, first.line) {
+			return errorAt(first.line, "the file is one object around the list %s; publish the list alone, or pass --keep-lines %d if the whole is one event", show(first.cells[i].name), first.line)
+		}
+		f.note("its one object is one event; if the rows are in %s, publish that list alone", show(first.cells[i].name))
+	}
+	if err := f.mapper.unfound(first); err != nil {
+		if f.layout != nil && f.layout.header.line > 0 {
+			return &lineError{f.layout.header.line, err}
+		}
+		return &lineError{first.line, err}
+	}
+	if err := f.mapper.settle(); err != nil {
+		return err
+	}
+	for _, c := range f.mapper.ordered {
+		if c.numeric && !c.forced && c.respelled.seen() {
+			f.note("numbers in column %s, such as %v, are written plainly, with a decimal point", show(c.name), c.respelled)
+		}
+	}
+	return nil
+}
+
+// each gives the file's CloudEvents or rows, and puts the line on their errors.
+func (f *file) each(in *text, event func([]byte) error, row func(Row) error) error {
+	at := func(line int, err error) error {
+		if err != nil {
+			return &lineError{line, err}
+		}
+		return nil
+	}
+	if f.layout != nil {
+		t := table{options: f.options, layout: *f.layout, note: f.note}
+		return t.each(in, func(r Row) error { return at(r.line, row(r)) })
+	}
+	return eachObject(in, func(object []byte, line int) error {
+		if slices.Contains(f.options.SkipLines, line) {
+			return nil
+		}
+		if IsCloudEvent(object) {
+			return at(line, event(object))
+		}
+		r, err := ParseRow(object)
+		if r.line = line; err == nil {
+			err = row(r)
+		}
+		return at(line, err)
+	})
+}

@@ -1,0 +1,134 @@
+package fileimport
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+)
+
+// A table gives the data rows of delimited text.
+type table struct {
+	options *Options
+	layout  layout
+	note    func(format string, args ...any)
+	columns []cell // names only
+	first   record // the first data row, whose width all must have
+	totals  totals
+}
+
+func (t *table) each(in *text, visit func(Row) error) error {
+	if err := t.nameColumns(); err != nil {
+		return err
+	}
+	header := t.layout.header
+	if t.layout.titles > 0 {
+		t.note("line %d is the header; what stands above it is left out", header.line)
+	}
+	from := header.line
+	if from == 0 && len(t.layout.records) > 0 {
+		from = t.layout.records[0].line
+	}
+	reader := recordReader{text: in, delimiter: t.layout.delimiter}
+	unwanted := func(line int) bool { return line < from || slices.Contains(t.options.SkipLines, line) }
+	// Reading one row ahead shows which is the last, where totals stand.
+	ahead, err := nextRecord(&reader, unwanted)
+	for err == nil {
+		r := ahead
+		ahead, err = nextRecord(&reader, unwanted)
+		isData, fault := t.isData(r, err == io.EOF)
+		if fault == nil && isData {
+			fault = t.checkWidth(r)
+		}
+		if fault == nil && isData {
+			t.totals.add(r)
+			fault = visit(t.row(r))
+		}
+		if fault != nil {
+			return fault
+		}
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}
+
+// nameColumns gives every column a name of its own, so that no cell is lost.
+func (t *table) nameColumns() error {
+	header := t.layout.header
+	taken := map[string]bool{}
+	for i, name := range header.cells[:header.width()] {
+		if name == "" {
+			name = "column" + strconv.Itoa(i+1)
+		}
+		if taken[name] {
+			if slices.ContainsFunc(t.options.named(), func(n string) bool { return fold(n) == fold(name) }) {
+				return errorAt(header.line, "two columns are called %s, and a flag names it; rename one", show(name))
+			}
+			repeated := name
+			for n := i + 1; taken[name] || slices.Contains(header.cells, name); n++ {
+				name = fmt.Sprintf("%s_%d", repeated, n)
+			}
+			t.note("column %d is also called %s, and becomes %s", i+1, show(repeated), show(name))
+		}
+		taken[name] = true
+		t.columns = append(t.columns, cell{name: name, key: fold(name)})
+	}
+	return nil
+}
+
+func (t *table) isData(r record, last bool) (bool, error) {
+	header := t.layout.header
+	switch {
+	case r.line == header.line:
+		return false, nil
+	case slices.Contains(t.options.KeepLines, r.line):
+		return true, nil
+	case sameNames(r, header):
+		t.note("line %d repeats the header, and is left out", r.line)
+		return false, nil
+	case r.width() > 1 && slices.Contains(header.cells, r.cells[0]) && r.count(func(c string) bool { return c != "" && slices.Contains(header.cells, c) })*2 > len(t.columns):
+		return false, errorAt(r.line, "this looks like the header of another table; give each table a file of its own, or pass --keep-lines %d if it is data", r.line)
+	}
+	switch t.totals.judge(r, last) {
+	case surelyTotal:
+		t.note("line %d is the total of the rows above it, and is left out", r.line)
+		return false, nil
+	case perhapsTotal:
+		return false, errorAt(r.line, "this looks like a total or a footnote; pass --skip-lines %d to leave it out, or --keep-lines %[1]d if it is data", r.line)
+	}
+	return true, nil
+}
+
+// checkWidth lets all rows end in surplus empty cells, but not just some: a
+// stray separator shifts cells in just that way.
+func (t *table) checkWidth(r record) error {
+	if t.first.cells == nil {
+		t.first = r
+	}
+	want := len(t.columns)
+	odd := r
+	switch {
+	case len(r.cells) > want && slices.ContainsFunc(r.cells[want:], func(c string) bool { return !isMarker(c) && !slices.Contains(t.options.Null, c) }):
+		return errorAt(r.line, "%d cells under %d column names; put quotes around a cell that holds %q, or pass --delimiter or --header-line", len(r.cells), want, t.layout.delimiter)
+	case t.options.Ragged || len(r.cells) >= want && len(r.cells) == len(t.first.cells):
+		return nil
+	case len(r.cells) == want:
+		odd = t.first
+	}
+	return errorAt(odd.line, "%d cells under %d column names, so a separator is missing or stray; correct it, pass --skip-lines %d to leave it out, or --ragged if rows differ only in empty cells at their end", len(odd.cells), want, odd.line)
+}
+
+func (t *table) row(r record) Row {
+	row := Row{cells: make([]cell, 0, len(t.columns)), line: r.line}
+	for i, c := range t.columns {
+		if i < len(r.cells) {
+			c.text = r.cells[i]
+		}
+		if c.text != "" || t.layout.header.cells[i] != "" {
+			row.cells = append(row.cells, c)
+		}
+	}
+	return row
+}

@@ -1,0 +1,143 @@
+package fileimport
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A timeColumn reads the cells of --time-column.
+type timeColumn struct {
+	timeFormat
+	zone         *time.Location
+	repeatedHour string
+	narrowed     witness // the last cell that ruled an order out
+	counts       bool    // some cell can only be a count since the epoch
+}
+
+// observe narrows the column's order to what this cell allows.
+func (c *timeColumn) observe(text string, line int) error {
+	if c.orders == 0 {
+		return nil
+	}
+	d, ok := parseDate(text)
+	switch {
+	case !ok:
+		c.counts = c.counts || !mayBeDate(text)
+	case d.fixed:
+	case c.orders&d.orders == 0 && c.narrowed.seen():
+		return fmt.Errorf("%s and %v put day and month in different orders; write the dates one way", show(text), c.narrowed)
+	case c.orders&d.orders != 0 && c.orders&d.orders != c.orders:
+		c.orders &= d.orders
+		c.narrowed = witness{strings.Clone(text), line}
+	}
+	return nil
+}
+
+// mayBeDate reports digits that are a fair count since the epoch, but also a
+// date with its hour, or its hour and minute.
+func mayBeDate(text string) bool {
+	if len(text) != 10 && len(text) != 12 || !allDigits(text) {
+		return false
+	}
+	_, ok := parseDate((text + "0000")[:14])
+	return ok
+}
+
+// read returns the cell's instant, and a spelling of it for the row's id which
+// does not depend on --zone.
+func (c *timeColumn) read(text string) (time.Time, string, error) {
+	wall, zone, err := c.written(text)
+	if err != nil {
+		return time.Time{}, "", err
+	}
+	var t time.Time
+	if offset, ok := parseOffset(zone); ok {
+		t = wall.Add(-offset)
+	} else if t, err = c.localize(text, wall, zone); err != nil {
+		return time.Time{}, "", err
+	}
+	if t.Year() < 1 || t.Year() > 9999 {
+		return time.Time{}, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", show(text))
+	}
+	return t, timeKey(wall, zone), nil
+}
+
+// written returns the wall time and the zone that the cell gives, if any.
+func (c *timeColumn) written(text string) (time.Time, string, error) {
+	if c.layout != "" {
+		t, err := time.Parse(c.layout, text)
+		if err != nil {
+			return t, "", fmt.Errorf("%s does not fit --time-format; correct one or the other", show(text))
+		}
+		if strings.Contains(c.layout, "Z07") || strings.Contains(c.layout, "-07") {
+			return t.UTC(), "z", nil
+		}
+		return t, "", nil
+	}
+	if d, ok := parseDate(text); ok && c.unit == 0 {
+		walls, orders := d.readings(c.orders)
+		switch len(walls) {
+		case 0:
+			return time.Time{}, "", fmt.Errorf("%s is no date in the order that --time-format gives; correct one or the other", show(text))
+		case 1:
+			return walls[0], d.zone, nil
+		}
+		const long = "2 January 2006"
+		return time.Time{}, "", fmt.Errorf("%s could be %s or %s; pass --time-format %s or --time-format %s",
+			show(text), walls[0].Format(long), walls[1].Format(long), orderNames[orders[0]], orderNames[orders[1]])
+	}
+	n := parseNumber(text)
+	if !n.valid() || n.doubtful() || n.currency != 0 {
+		return time.Time{}, "", fmt.Errorf("%s is not a date or time that can be recognized; correct it, or describe it with --time-format", show(text))
+	}
+	unit := c.unit
+	if unit == 0 {
+		if mayBeDate(text) && !c.counts {
+			return time.Time{}, "", fmt.Errorf("%s could be a date or a count since 1970; pass --time-format %s, unix or unix-ms", show(text), "YYYYMMDDHHmm"[:len(text)])
+		}
+		if unit = epochUnit(n.only()); unit == 0 {
+			return time.Time{}, "", fmt.Errorf("%s is a number whose unit is not clear; pass --time-format excel for a spreadsheet's days, or unix or unix-ms", show(text))
+		}
+	}
+	t, ok := sinceEpoch(n.only(), unit)
+	if !ok {
+		return t, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", show(text))
+	}
+	if unit == day {
+		return t, "", nil
+	}
+	return t, "z", nil
+}
+
+// localize finds the instant at which clocks in --zone showed wall. time.Date
+// would pick one in silence where there are two, or none.
+func (c *timeColumn) localize(text string, wall time.Time, abbreviation string) (time.Time, error) {
+	var found []time.Time
+	for _, near := range []time.Duration{-day, day} {
+		_, offset := wall.Add(near).In(c.zone).Zone()
+		t := wall.Add(-time.Duration(offset) * time.Second)
+		name, actual := t.In(c.zone).Zone()
+		if actual == offset && (abbreviation == "" || strings.EqualFold(name, abbreviation)) && (len(found) == 0 || !found[0].Equal(t)) {
+			found = append(found, t)
+		}
+	}
+	switch {
+	case len(found) == 0 && abbreviation != "":
+		return wall, fmt.Errorf("%s names a zone that %s was not in; pass the place as --zone, such as America/New_York for EST", show(text), c.zone)
+	case len(found) == 0:
+		return wall, fmt.Errorf("%s never happened in %s, where clocks went forward then; correct it, or pass an offset as --zone", show(text), c.zone)
+	case len(found) == 1 || c.repeatedHour == "first":
+		return found[0], nil
+	case c.repeatedHour == "second":
+		return found[1], nil
+	}
+	return wall, fmt.Errorf("%s happened twice in %s, where clocks went back then; pass --repeated-hour first or --repeated-hour second", show(text), c.zone)
+}
+
+func timeKey(wall time.Time, zone string) string {
+	if offset, ok := parseOffset(zone); ok {
+		wall, zone = wall.Add(-offset), ""
+	}
+	return wall.Format(time.RFC3339Nano) + zone
+}

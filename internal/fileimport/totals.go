@@ -1,0 +1,94 @@
+package fileimport
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// totals recognizes a row that sums those above it, which as an event would
+// double every figure. Its floats only judge rows, and reach no event.
+type totals struct {
+	all, section []sums // by column: since the header, and since the last total
+	rows         int
+	sparse       bool // some data row had an empty first cell, or little else
+}
+
+// sums are kept for both decimal marks, since the column's is not yet known.
+type sums [2]float64
+
+type verdict int
+
+const (
+	notTotal verdict = iota
+	perhapsTotal
+	surelyTotal
+)
+
+var totalLabel = regexp.MustCompile(`^(?i)(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|totalt|total geral|total général|soma|suma|razem|итого|всего|合计|合計|总计|합계)([: (].*)?$`)
+
+func sumsOf(c string) (s sums) {
+	if n := parseNumber(c); n.valid() {
+		s[0], _ = strconv.ParseFloat(n.only(), 64)
+		if s[1] = s[0]; n.doubtful() {
+			s[1], _ = strconv.ParseFloat(n.comma, 64)
+		}
+	}
+	return s
+}
+
+func (t *totals) add(r record) {
+	t.rows++
+	t.sparse = t.sparse || r.cells[0] == "" || r.filled() == 1
+	for i, c := range r.cells {
+		if i == len(t.all) {
+			t.all, t.section = append(t.all, sums{}), append(t.section, sums{})
+		}
+		for mark, value := range sumsOf(c) {
+			t.all[i][mark] += value
+			t.section[i][mark] += value
+		}
+	}
+}
+
+func (t *totals) judge(r record, last bool) verdict {
+	if t.rows == 0 {
+		return notTotal
+	}
+	first := slices.IndexFunc(r.cells, func(c string) bool { return c != "" })
+	label := totalLabel.FindStringSubmatch(r.cells[first])
+	if label == nil {
+		footnote := r.filled() == 1 && len(r.cells) > 2 && !isValue(r.cells[first])
+		if last && !t.sparse && (footnote || first > 0 && t.rows > 1 && t.matches(r)) {
+			return perhapsTotal
+		}
+		return notTotal
+	}
+	// "Total" is also an oil company, whose rows have dates and words like any other.
+	onlyNumbers := r.count(func(c string) bool { return isMarker(c) || parseNumber(c).valid() }) == len(r.cells)-1
+	gaps := r.filled() < len(r.cells)
+	exact := len(label[1]) <= 1
+	switch {
+	case onlyNumbers && t.matches(r) && (gaps || last && exact && t.rows > 1):
+		clear(t.section)
+		return surelyTotal
+	case t.matches(r) && (last || onlyNumbers), onlyNumbers && exact && (last || gaps):
+		return perhapsTotal
+	}
+	return notTotal
+}
+
+// matches reports whether some cell is the sum of its column.
+func (t *totals) matches(r record) bool {
+	for i, c := range r.cells[:min(len(r.cells), len(t.all))] {
+		for mark, value := range sumsOf(c) {
+			for _, sum := range []float64{t.all[i][mark], t.section[i][mark]} {
+				if value != 0 && math.Abs(value-sum) <= 1e-9*math.Abs(value) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
