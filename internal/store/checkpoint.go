@@ -7,6 +7,7 @@ type frozenTable struct {
 	*memtable
 	number  uint64
 	written chan struct{}
+	yielded int // steps of merging that went first
 }
 
 // Checkpoint freezes all writes so far as one atomic unit, for Run or Step to
@@ -22,7 +23,7 @@ func (s *Store) Checkpoint() uint64 {
 		s.durable.Store(s.checkpoint)
 		return s.checkpoint
 	}
-	s.frozen.Store(&frozenTable{s.active, s.checkpoint, make(chan struct{})})
+	s.frozen.Store(&frozenTable{memtable: s.active, number: s.checkpoint, written: make(chan struct{})})
 	s.active = newMemtable(len(s.active.entries))
 	s.signal()
 	return s.checkpoint
@@ -61,7 +62,7 @@ func (s *Store) flush(f *frozenTable) error {
 		runs[i] = r.without(deleted)
 	}
 	var it iterator
-	it.add(&memCursor{f.memtable, f.sort(0, uint32(len(f.entries)))}, nil, [2]spans{})
+	it.add(&flushCursor{memCursor: memCursor{f.memtable, f.sort(0, uint32(len(f.entries)))}}, nil, [2]spans{})
 
 	// A small checkpoint absorbs a small run, so a trickle of writes costs one
 	// transaction each and adds no runs.

@@ -26,7 +26,7 @@ func (s *Store) commit(runs []*run) error {
 	}
 	err := s.write(runs, func(tx *bolt.Tx) error {
 		for _, id := range slices.Sorted(maps.Keys(unused)) {
-			if err := tx.Bucket(segmentsBucket).DeleteBucket(segmentName(id)); err != nil {
+			if err := s.file.free(tx, id); err != nil {
 				return damagef("freeing segment %d: %v", id, err)
 			}
 		}

@@ -124,3 +124,21 @@ func (f *file) segmentValue(segments *bolt.Bucket, id uint64) []byte {
 	}
 	return value
 }
+
+// free deletes a segment. bbolt frees as many pages as an unchecked page header
+// claims, so a damaged one would give away the pages of other segments.
+func (f *file) free(tx *bolt.Tx, id uint64) error {
+	const leafOverhead = 32 // bbolt's headers of a page and of one element
+	segments := tx.Bucket(segmentsBucket)
+	if b := segments.Bucket(segmentName(id)); b != nil && b.Root() != 0 {
+		page, err := tx.Page(int(b.Root()))
+		if err != nil {
+			return err
+		}
+		size := leafOverhead + len(segmentKey) + len(b.Get(segmentKey))
+		if page == nil || page.OverflowCount != (size-1)/f.pageSize {
+			return errors.New("its page has the wrong length")
+		}
+	}
+	return segments.DeleteBucket(segmentName(id))
+}

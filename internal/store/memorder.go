@@ -1,10 +1,8 @@
 package store
 
 import (
-	"bytes"
 	"math/bits"
 	"slices"
-	"sort"
 )
 
 // sortedEntries lists in key order the entries numbered in [lo, hi) that no
@@ -117,37 +115,4 @@ func radixSort(items, scratch []sortItem) {
 		}
 		start = end
 	}
-}
-
-// memCursor walks one sorted list of a memory table.
-type memCursor struct {
-	table *memtable
-	rest  []uint32
-}
-
-func (c *memCursor) seek(key []byte, r *record) bool {
-	c.skipTo(key)
-	return c.next(r)
-}
-
-func (c *memCursor) skipTo(key []byte) {
-	c.rest = c.rest[sort.Search(len(c.rest), func(i int) bool {
-		return bytes.Compare(c.table.key(c.rest[i]), key) >= 0
-	}):]
-}
-
-func (c *memCursor) next(r *record) bool {
-	for len(c.rest) > 0 {
-		n := c.rest[0]
-		if s := c.table.hiding(n); s != nil {
-			// The deletion came after the sort, so it removed all of this list that it covers.
-			c.skipTo(s.to)
-			continue
-		}
-		c.rest = c.rest[1:]
-		r.key = c.table.key(n)
-		r.value, r.tombstone = c.table.value(n)
-		return true
-	}
-	return false
 }

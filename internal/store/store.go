@@ -6,6 +6,8 @@
 // Durable reported. A frozen table becomes a run, which is a sorted list of
 // immutable, checksummed segments, and runs of similar size are merged in the
 // background. Damage is reported through Err and never returned as data.
+// The exception is bbolt's latest commit record: damage to it looks like a crash
+// during that commit, and the store opens at the commit before.
 //
 // The caller supplies the locking. Put, Delete, DeleteRange, Checkpoint, Sync
 // and Close are exclusive; Get, Scan and Dirty are shared; Run, Step, Durable

@@ -2,9 +2,13 @@ package store
 
 import "context"
 
-// maxRuns is where checkpoints start to wait for merges. Without it, a writer
-// that never pauses would make reads slower without end.
-const maxRuns = 20
+// For each run beyond calmRuns, a checkpoint yields to a few steps of merging.
+// That slows a writer that never pauses to the pace of the merges, so runs do
+// not pile up, yet no checkpoint waits for a whole merge.
+const (
+	calmRuns    = 10
+	stepsPerRun = 3
+)
 
 // Run does the background work until ctx ends or the store is closed, when it
 // returns nil, or until the store fails.
@@ -47,8 +51,11 @@ func (s *Store) step() (worked bool) {
 	}
 	err := guarded(func() (err error) {
 		runs, frozen := s.view.Load().runs, s.frozen.Load()
-		if frozen == nil || len(runs) >= maxRuns {
+		if frozen == nil || frozen.yielded < stepsPerRun*(len(runs)-calmRuns) {
 			if planned, from, to := planMerge(runs, s.opts.SegmentSize); from < to {
+				if frozen != nil {
+					frozen.yielded++
+				}
 				worked = true
 				return s.merge(planned, from, to)
 			}
