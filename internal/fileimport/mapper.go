@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// ErrNoType is the error for a row when the mapping has no Type.
+var ErrNoType = errors.New("this is a row, not a CloudEvent (it has no specversion); pass --type to say what kind of event each row is")
+
 // A Mapper makes events of rows. Left to itself it judges each row alone, and
 // refuses one that only other rows could settle. It is not safe for concurrent use.
 type Mapper struct {
@@ -104,7 +107,7 @@ func (m *Mapper) isNull(c cell) bool {
 // observe gathers a row's evidence. Once all rows are observed, settle must be called.
 func (m *Mapper) observe(row Row) error {
 	if m.mapping.Type == "" {
-		return errors.New("this is a row, not a CloudEvent (it has no specversion); pass --type to say what kind of event each row is")
+		return ErrNoType
 	}
 	roles, err := m.roles(row)
 	if err != nil {
