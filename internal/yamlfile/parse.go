@@ -1,0 +1,150 @@
+// Package yamlfile reads YAML (and so JSON) strictly, as people save it: with
+// or without a byte order mark, in UTF-8 or UTF-16, with any line ends. Every
+// error names the file and the line. Scalars keep the text that was written,
+// so no number passes through a float and a region named "no" stays text.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxBytes is the size of the largest document.
+const MaxBytes = 1 << 20
+
+const (
+	maxTokens = 50_000
+	maxDepth  = 64
+	// maxValues and maxExpanded count each alias as a copy of its anchor.
+	maxValues   = 100_000
+	maxExpanded = 8 * MaxBytes
+)
+
+// noBreakSyntax finds a no-break space where YAML needs a plain one.
+var noBreakSyntax = regexp.MustCompile(`^ *([\w.-]+: *)?\x{a0}`)
+
+// Read parses the file at path.
+func Read(path string) (*Node, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads one document, which errors call name. An empty one is a Null node.
+func Parse(name string, data []byte) (*Node, error) {
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s is larger than 1 MiB; check that it is the right file", name)
+	}
+	text, err := decodeText(name, data)
+	if err != nil {
+		return nil, err
+	}
+	tokens := lexer.Tokenize(text)
+	if err := checkTokens(name, tokens); err != nil {
+		return nil, err
+	}
+	// Repeated keys are found while the tree is built, where both lines are known.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
+		return nil, errorAt(name, syntax.GetToken().Position.Line, "not valid YAML: %s; check the indentation (spaces, not tabs), colons and quotes", syntax.GetMessage())
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is not valid YAML: %w", name, err)
+	}
+	var body ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
+			continue
+		}
+		if body != nil {
+			return nil, errorAt(name, doc.Body.GetToken().Position.Line, "a second document starts here; remove the --- above it")
+		}
+		body = doc.Body
+	}
+	b := builder{file: name, anchors: map[string]ast.Node{}, aliases: map[*ast.AliasNode]ast.Node{}}
+	return b.build(body, "", 1, 0)
+}
+
+func decodeText(name string, data []byte) (string, error) {
+	if order, ok := utf16Order(data); ok {
+		var err error
+		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+			return "", fmt.Errorf("%s is not valid UTF-16; save it as UTF-8: %w", name, err)
+		}
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff"))
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return "", errorAt(name, i+1, "this is not UTF-8 text; save the file as UTF-8")
+		}
+		if noBreakSyntax.MatchString(line) {
+			return "", errorAt(name, i+1, "the line has no-break spaces, as text copied from a page often does; type plain spaces")
+		}
+		if strings.HasPrefix(line, "```") {
+			return "", errorAt(name, i+1, "this line is a Markdown fence; remove it")
+		}
+	}
+	return text + "\n", nil
+}
+
+// utf16Order knows UTF-16 by its mark, or else by the zero half of a first ASCII character.
+func utf16Order(data []byte) (unicode.Endianness, bool) {
+	switch {
+	case len(data) < 2:
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0:
+		return unicode.BigEndian, true
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[1] == 0:
+		return unicode.LittleEndian, true
+	}
+	return unicode.LittleEndian, false
+}
+
+// checkTokens runs before the parser, whose cost grows faster than the nesting.
+func checkTokens(name string, tokens token.Tokens) error {
+	if len(tokens) > maxTokens {
+		return errorAt(name, tokens[maxTokens].Position.Line, "the file has more than %d words and signs; shorten it", maxTokens)
+	}
+	brackets, prefixes := 0, 0
+	for i, t := range tokens {
+		if i > 0 && t.Position.Line != tokens[i-1].Position.Line {
+			prefixes = 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets = max(0, brackets-1)
+		case token.SequenceEntryType, token.MappingKeyType:
+			prefixes++
+		}
+		if brackets+prefixes > maxDepth {
+			return errorAt(name, t.Position.Line, tooDeep, maxDepth)
+		}
+	}
+	return nil
+}
+
+const tooDeep = "values are nested more than %d deep, or an alias contains itself; flatten them"
+
+func errorAt(name string, line int, format string, args ...any) error {
+	return fmt.Errorf("%s line %d: %w", name, line, fmt.Errorf(format, args...))
+}
