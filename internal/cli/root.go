@@ -19,6 +19,10 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newPublish(),
+		newTail(),
+		newStatus(),
+		newVerify(),
+		newBench(),
 		newVersion(),
 	}
 }

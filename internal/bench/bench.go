@@ -1,0 +1,163 @@
+// Package bench measures real serve processes on loopback through their public
+// API, alternating with a peer when one is given. A run counts only if every
+// region ends with all its events settled and the same digest. No process or
+// directory outlives it.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"replicator/internal/config"
+)
+
+// Options describe a benchmark.
+type Options struct {
+	// Executable is the program whose serve command runs the regions.
+	Executable string
+	// Mode names the workload.
+	Mode string
+	// Dir is the parent of the data; empty means the system's temporary directory.
+	Dir                                           string
+	Regions, Events, EventSize, Batch, Publishers int
+	Runs                                          int
+	// Timeout bounds one run.
+	Timeout time.Duration
+	// Profile, if set, is the directory that receives each region's profiles.
+	Profile string
+	// NATS, if set, is the peer's source folder or binary.
+	NATS       string
+	NATSEvents int
+	// Progress receives a line after each run.
+	Progress io.Writer
+}
+
+// A workload is one way to load a fresh mesh.
+type workload struct {
+	name string
+	// events is the default for Options.Events.
+	events int
+	// drive publishes Options.Events events, and returns once they have settled everywhere.
+	drive func(context.Context, mesh, Options) (Figures, error)
+	// peerArgs make the peer do the same work.
+	peerArgs func(Options) []string
+	// headline is the figure that a line of progress shows.
+	headline string
+}
+
+var workloads = []workload{throughput, latency}
+
+// Modes lists the workloads.
+func Modes() []string {
+	var names []string
+	for _, w := range workloads {
+		names = append(names, w.name)
+	}
+	return names
+}
+
+// Check says what is wrong with the options, in the words of their flags.
+func (o Options) Check() error {
+	_, err := o.workload()
+	return err
+}
+
+func (o Options) workload() (workload, error) {
+	switch {
+	case o.Regions < 2 || o.Regions > config.MaxMembers:
+		return workload{}, fmt.Errorf("--regions must be from 2 to %d", config.MaxMembers)
+	case o.NATS != "" && (o.Regions != peerRegions || o.EventSize != DefaultEventSize):
+		return workload{}, fmt.Errorf("the peer always runs %d regions and events of %d bytes; drop --regions and --event-size, or --nats", peerRegions, DefaultEventSize)
+	case o.Events != 0 && o.Events < o.Regions, o.NATS != "" && o.NATSEvents < peerRegions:
+		return workload{}, errors.New("--events and --nats-events must give each region at least one event")
+	case o.EventSize < minEventSize || o.EventSize > 1<<20:
+		return workload{}, fmt.Errorf("--event-size must be from %d to %d bytes", minEventSize, 1<<20)
+	case o.Batch < 1 || o.Batch > (32<<20-1)/(o.EventSize+1):
+		return workload{}, errors.New("--batch must be at least 1, and keep a request under 32 MiB")
+	case o.Publishers < 1 || o.Publishers > 1024:
+		return workload{}, errors.New("--publishers must be from 1 to 1024")
+	case o.Runs < 1 || o.Timeout <= 0:
+		return workload{}, errors.New("--runs and --timeout must be above 0")
+	}
+	for _, w := range workloads {
+		if w.name == o.Mode {
+			return w, nil
+		}
+	}
+	return workload{}, fmt.Errorf("--mode is %q; it must be one of %s", o.Mode, strings.Join(Modes(), ", "))
+}
+
+// Run runs the benchmark.
+func Run(ctx context.Context, o Options) (Report, error) {
+	w, err := o.workload()
+	if err != nil {
+		return Report{}, err
+	}
+	if o.Events == 0 {
+		o.Events = w.events
+	}
+	dir, err := os.MkdirTemp(o.Dir, "replicator-bench-")
+	if err != nil {
+		return Report{}, fmt.Errorf("--dir: %w", err)
+	}
+	defer os.RemoveAll(dir)
+	var peer string
+	if o.NATS != "" {
+		if peer, err = preparePeer(ctx, o.NATS, dir); err != nil {
+			return Report{}, err
+		}
+	}
+
+	var ours, theirs []Figures
+	for run := 1; run <= o.Runs; run++ {
+		figures, err := runOnce(ctx, w, o, dir)
+		if err != nil {
+			return Report{}, fmt.Errorf("run %d: %w", run, err)
+		}
+		ours = append(ours, figures)
+		fmt.Fprintf(o.Progress, "run %d of %d: replicator %s %s\n", run, o.Runs, w.headline, format(figures[w.headline]))
+		if peer == "" {
+			continue
+		}
+		if figures, err = runPeer(ctx, peer, dir, o.Timeout, w.peerArgs(o)); err != nil {
+			return Report{}, fmt.Errorf("run %d of the peer: %w", run, err)
+		}
+		theirs = append(theirs, figures)
+		fmt.Fprintf(o.Progress, "run %d of %d: nats       %s %s\n", run, o.Runs, w.headline, format(figures[w.headline]))
+	}
+	return newReport(o, ours, theirs), nil
+}
+
+func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures, error) {
+	dir, err := os.MkdirTemp(parent, "run-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, errors.New("the run passed its --timeout"))
+	defer cancel()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	m, err := startMesh(ctx, o, dir, fail)
+	var figures Figures
+	if err == nil {
+		figures, err = w.drive(ctx, m, o)
+	}
+	if err == nil {
+		err = m.addLiveCosts(ctx, figures, o.Events)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if stopErr := m.stop(); err != nil || stopErr != nil {
+		return nil, errors.Join(err, stopErr)
+	}
+	figures["events"] = float64(o.Events)
+	return figures, m.addFinalCosts(figures, o.Events)
+}

@@ -1,0 +1,111 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+const mib = 1 << 20
+
+// timed runs work on the clock. If profiles names a directory, each region's
+// CPU profile of just that time, and its heap profile, are saved there.
+func (m mesh) timed(ctx context.Context, profiles string, work func() error) (began time.Time, took time.Duration, err error) {
+	runtime.GC() // so that the garbage of making the events is not collected on the clock
+	if profiles != "" {
+		if err := os.MkdirAll(profiles, 0o755); err != nil {
+			return began, 0, err
+		}
+		for _, r := range m {
+			if _, err := r.fetch(ctx, http.MethodPost, r.debugURL("cpu/start"), nil); err != nil {
+				return began, 0, err
+			}
+		}
+	}
+	began = time.Now()
+	err = work()
+	took = time.Since(began)
+	if err == nil && profiles != "" {
+		err = together(ctx, len(m), func(ctx context.Context, i int) error { return m[i].saveProfiles(ctx, profiles) })
+	}
+	return began, took, err
+}
+
+func (r *region) debugURL(path string) string { return "http://" + r.debug + "/debug/" + path }
+
+func (r *region) saveProfiles(ctx context.Context, dir string) error {
+	for _, p := range []struct{ kind, method, path string }{{"cpu", http.MethodPost, "cpu/stop"}, {"heap", http.MethodGet, "pprof/heap"}} {
+		profile, err := r.fetch(ctx, p.method, r.debugURL(p.path), nil)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, r.name+"."+p.kind+".pprof"), profile, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addLiveCosts adds the figures that only a running process can give.
+func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
+	for _, r := range m {
+		answer, err := r.fetch(ctx, http.MethodGet, r.debugURL("heap"), nil)
+		if err != nil {
+			return err
+		}
+		var heap map[string]float64
+		if err := json.Unmarshal(answer, &heap); err != nil {
+			return err
+		}
+		f["max_heap_mb"] = max(f["max_heap_mb"], heap["peak_heap_bytes"]/mib)
+		if rss, ok := peakRSS(r.cmd.Process.Pid); ok {
+			f["max_rss_mb"] = max(f["max_rss_mb"], rss/mib)
+		}
+		status, err := r.client.Status(ctx)
+		if err != nil {
+			return err
+		}
+		for _, peer := range status.Peers {
+			f["link_bytes_per_event"] += float64(peer.ReceivedBytes) / float64(events*(len(m)-1))
+		}
+	}
+	return nil
+}
+
+// peakRSS works on Linux only. The figure in rusage would not do: it starts at
+// the peak of the parent, which holds all the events.
+func peakRSS(pid int) (bytes float64, ok bool) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err := fmt.Sscan(rest, &kib)
+	return kib * 1024, err == nil
+}
+
+// addFinalCosts adds the figures of a mesh that has stopped.
+func (m mesh) addFinalCosts(f Figures, events int) error {
+	for _, r := range m {
+		f["cpu_seconds"] += (r.cmd.ProcessState.UserTime() + r.cmd.ProcessState.SystemTime()).Seconds()
+		err := filepath.WalkDir(r.dir, func(_ string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			info, err := entry.Info()
+			if err == nil {
+				f["disk_bytes_per_event"] += float64(info.Size()) / float64(events*len(m))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package bench
+
+import (
+	cryptorand "crypto/rand"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	// DefaultEventSize leaves room for 60 random characters, as in the peer's events.
+	DefaultEventSize = 256
+	minEventSize     = 200
+	subjects         = 10_000
+)
+
+// body is one request: a JSON array of events.
+type body struct {
+	text   []byte
+	events int
+}
+
+// generator makes usage events of one size. Each has a random UUID and is
+// filled with random characters, so that neither dedup nor compression has it easy.
+type generator struct {
+	source string
+	size   int
+	bytes  *rand.ChaCha8
+	now    string
+}
+
+func newGenerator(source string, size int) *generator {
+	var seed [32]byte
+	_, _ = cryptorand.Read(seed[:]) // documented never to fail
+	return &generator{source: source, size: size, bytes: rand.NewChaCha8(seed)}
+}
+
+// body returns a request of n events, and the id of its last.
+func (g *generator) body(n int) (body, string) {
+	g.now = time.Now().UTC().Format(time.RFC3339)
+	text, id := append(make([]byte, 0, 1+n*(g.size+1)), '['), ""
+	for range n {
+		id = uuid.Must(uuid.NewRandomFromReader(g.bytes)).String()
+		text = append(g.appendEvent(text, id), ',')
+	}
+	text[len(text)-1] = ']'
+	return body{text, n}, id
+}
+
+func (g *generator) appendEvent(text []byte, id string) []byte {
+	const alphabet, tail = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", `"}}`
+	end := len(text) + g.size - len(tail)
+	text = fmt.Appendf(text, `{"specversion":"1.0","id":"%s","source":"%s","type":"usage","subject":"u%04d","time":"%s",`,
+		id, g.source, rand.N(subjects), g.now)
+	text = fmt.Appendf(text, `"data":{"tenant":"t%03d","quantity":%d,"ref":"`, rand.N(1000), rand.N(1000))
+	for len(text) < end {
+		text = append(text, alphabet[g.bytes.Uint64()%uint64(len(alphabet))])
+	}
+	return append(text, tail...)
+}

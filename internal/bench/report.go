@@ -1,0 +1,108 @@
+package bench
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+)
+
+// Figures are the measures of one run, under the same names as the peer's.
+type Figures map[string]float64
+
+// Series is all the runs of one product.
+type Series struct {
+	Median Figures   `json:"median"`
+	Runs   []Figures `json:"runs"`
+}
+
+// Report is the outcome of a benchmark.
+type Report struct {
+	Mode       string  `json:"mode"`
+	Regions    int     `json:"regions"`
+	Cores      int     `json:"cores"`
+	Replicator Series  `json:"replicator"`
+	NATS       *Series `json:"nats,omitempty"`
+	// Ratio is our median over the peer's, for the figures that do not grow with the number of events.
+	Ratio Figures `json:"ratio,omitempty"`
+}
+
+// measures lists the rows of the table.
+var measures = []struct {
+	name, label string
+	comparable  bool
+}{
+	{"events", "events", false},
+	{"seconds", "seconds", false},
+	{"publish_seconds", "  of which publishing", false},
+	{"events_per_sec", "events/s", true},
+	{"ack_p50_ms", "acknowledged, p50 ms", true},
+	{"ack_p99_ms", "acknowledged, p99 ms", true},
+	{"remote_p50_ms", "visible in another region, p50 ms", true},
+	{"remote_p99_ms", "visible in another region, p99 ms", true},
+	{"cpu_seconds", "CPU seconds, all servers", false},
+	{"max_rss_mb", "peak RSS of the largest server, MiB", false},
+	{"max_heap_mb", "peak heap of the largest server, MiB", false},
+	{"disk_bytes_per_event", "disk bytes per event per region", true},
+	{"link_bytes_per_event", "link bytes per event per peer", true},
+}
+
+func newReport(o Options, ours, theirs []Figures) Report {
+	r := Report{Mode: o.Mode, Regions: o.Regions, Cores: runtime.NumCPU(), Replicator: newSeries(ours)}
+	if len(theirs) == 0 {
+		return r
+	}
+	peer := newSeries(theirs)
+	r.NATS, r.Ratio = &peer, Figures{}
+	for _, m := range measures {
+		if value, ok := r.Replicator.Median[m.name]; ok && m.comparable && peer.Median[m.name] > 0 {
+			r.Ratio[m.name] = value / peer.Median[m.name]
+		}
+	}
+	return r
+}
+
+func newSeries(runs []Figures) Series {
+	s := Series{Median: Figures{}, Runs: runs}
+	for name := range runs[0] {
+		var values []float64
+		for _, run := range runs {
+			values = append(values, run[name])
+		}
+		slices.Sort(values)
+		s.Median[name] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	}
+	return s
+}
+
+// Table returns the medians as rows of cells, under a header.
+func (r Report) Table() [][]string {
+	header := []string{fmt.Sprintf("%s, %d regions, %d cores, median of %d", r.Mode, r.Regions, r.Cores, len(r.Replicator.Runs)), "REPLICATOR"}
+	columns := []Figures{r.Replicator.Median}
+	if r.NATS != nil {
+		header, columns = append(header, "NATS", "RATIO"), append(columns, r.NATS.Median, r.Ratio)
+	}
+	rows := [][]string{header}
+	for _, m := range measures {
+		if _, measured := r.Replicator.Median[m.name]; !measured {
+			continue
+		}
+		row := []string{m.label}
+		for _, figures := range columns {
+			if value, ok := figures[m.name]; ok {
+				row = append(row, format(value))
+			} else {
+				row = append(row, "-")
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func format(value float64) string {
+	if value >= 100 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'f', 2, 64)
+}

@@ -1,0 +1,51 @@
+package bench
+
+import (
+	"context"
+	"strconv"
+	"time"
+)
+
+const usageStream = "usage"
+
+// throughput publishes in every region as fast as they take it.
+var throughput = workload{
+	name: "throughput", events: 1_000_000, headline: "events_per_sec", drive: flood,
+	peerArgs: func(o Options) []string { return []string{"-events", strconv.Itoa(o.NATSEvents)} },
+}
+
+// flood times from the first publish until every region has settled every event.
+func flood(ctx context.Context, m mesh, o Options) (Figures, error) {
+	queues := make([]chan body, len(m))
+	for i, r := range m {
+		g, share := newGenerator(r.name, o.EventSize), m.share(o.Events, i)
+		queues[i] = make(chan body, share/o.Batch+1)
+		for left := share; left > 0 && ctx.Err() == nil; left -= o.Batch {
+			b, _ := g.body(min(left, o.Batch))
+			queues[i] <- b
+		}
+		close(queues[i])
+	}
+
+	var published time.Time
+	began, took, err := m.timed(ctx, o.Profile, func() error {
+		err := together(ctx, len(m)*o.Publishers, func(ctx context.Context, i int) error {
+			for b := range queues[i%len(m)] {
+				if err := m[i%len(m)].publish(ctx, usageStream, b); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if published = time.Now(); err != nil {
+			return err
+		}
+		return m.awaitSettled(ctx, o.Events)
+	})
+	return Figures{
+		"seconds":         took.Seconds(),
+		"publish_seconds": published.Sub(began).Seconds(),
+		"events_per_sec":  float64(o.Events) / took.Seconds(),
+		"payload_bytes":   float64(o.EventSize),
+	}, err
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"replicator/internal/bench"
+)
+
+func newBench() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure throughput or latency on a temporary mesh",
+		Long: "Start a serve process for each region on loopback, load them through the HTTP API, and time until\n" +
+			"every region has settled every event. All events are made beforehand, and held in memory.",
+		Args: cobra.NoArgs,
+	}
+	var o bench.Options
+	flags, timeout := cmd.Flags(), durationFlag(10*time.Minute)
+	flags.StringVar(&o.Mode, "mode", "throughput", "the workload: "+strings.Join(bench.Modes(), ", "))
+	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, or 10000 for latency)")
+	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")
+	flags.IntVar(&o.EventSize, "event-size", bench.DefaultEventSize, "bytes in an event")
+	flags.IntVar(&o.Batch, "batch", 500, "events in a request")
+	flags.IntVar(&o.Publishers, "publishers", 4, "requests in flight in each region")
+	flags.IntVar(&o.Runs, "runs", 5, "runs to take the median of")
+	flags.Var(&timeout, "timeout", "give up on a run after this long")
+	flags.StringVar(&o.Dir, "dir", "", "put the data under this `DIR`, which should be on a real disk (default: the temporary directory)")
+	flags.StringVar(&o.Profile, "profile", "", "save each region's CPU and heap profiles of the last run in this `DIR`")
+	flags.StringVar(&o.NATS, "nats", "", "alternate with the NATS peer whose source folder or binary is at `PATH`")
+	flags.IntVar(&o.NATSEvents, "nats-events", 300_000, "events in a throughput run of the peer")
+	asJSON := flags.Bool("json", false, "print JSON, with every run")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		o.Timeout, o.Progress = time.Duration(timeout), cmd.ErrOrStderr()
+		if err := o.Check(); err != nil {
+			return usageError{err}
+		}
+		if o.Executable, err = os.Executable(); err != nil {
+			return err
+		}
+		report, err := bench.Run(cmd.Context(), o)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), report)
+		}
+		return printTable(cmd.OutOrStdout(), report.Table())
+	}
+	return cmd
+}

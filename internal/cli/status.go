@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"replicator/client"
+	"replicator/internal/units"
+)
+
+func newStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show a region's links, backlog and alarms",
+		Long:  "Show the view of the first server that answers. Alarms do not change the exit status.",
+		Args:  cobra.NoArgs,
+	}
+	remote := addRemoteFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := remote.client(client.WithRetryFor(0), reportRetries(cmd))
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		status, err := c.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if remote.json {
+			return printJSON(cmd.OutOrStdout(), status)
+		}
+		return printStatus(cmd.OutOrStdout(), status)
+	}
+	return cmd
+}
+
+// reportRetries tells of failed attempts, of each kind at most twice a minute.
+func reportRetries(cmd *cobra.Command) client.Option {
+	const quietFor = 30 * time.Second
+	told, since := map[string]bool{}, time.Now()
+	return client.WithRetryHook(func(err error) {
+		if time.Since(since) > quietFor {
+			told, since = map[string]bool{}, time.Now()
+		}
+		if text := err.Error(); !told[text] {
+			told[text] = true
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s; retrying\n", printable(text))
+		}
+	})
+}
+
+func printStatus(w io.Writer, s client.Status) error {
+	summary := [][]string{
+		{"Region:", s.Region},
+		{"Members:", strings.Join(s.Members, ", ")},
+		{"Unsettled events:", fmt.Sprint(s.UnsettledEvents)},
+		{"Waiting for:", cmp.Or(strings.Join(s.WaitingFor, ", "), "nobody")},
+		{"Alarms:", fmt.Sprint(len(s.Alarms))},
+	}
+	peers := [][]string{{"PEER", "STATE", "LAG EVENTS", "LAG", "RECEIVED"}}
+	for _, p := range s.Peers {
+		peers = append(peers, []string{p.Region, p.State, fmt.Sprint(p.LagEvents), fmt.Sprintf("%.1fs", p.LagSeconds), units.FormatSize(int64(p.ReceivedBytes))})
+	}
+	alarms := [][]string{{"ALARM", "SINCE", "DETAIL"}}
+	for _, a := range s.Alarms {
+		alarms = append(alarms, []string{a.Code, a.Since.UTC().Format(time.RFC3339), a.Detail})
+	}
+	err := printTable(w, summary)
+	for _, table := range [][][]string{peers, alarms} {
+		if err == nil && len(table) > 1 {
+			fmt.Fprintln(w)
+			err = printTable(w, table)
+		}
+	}
+	return err
+}
