@@ -30,6 +30,9 @@ type column struct {
 	respelled      witness // surely a number, and not plain decimal text
 	currency       witness
 	symbol         rune
+	prices         int     // texts that are numbers with a currency sign
+	null           witness // a database's NULL
+	bare, padded   bool    // a whole number such as 45; a doubtful one that ends in zero, such as 1.200
 
 	// What settle concludes.
 	numeric bool // a missing value is null
@@ -39,16 +42,23 @@ type column struct {
 
 func (c *column) observe(text string, line int) error {
 	if isMarker(text) {
+		if text == "NULL" || text == `\N` {
+			c.null.see(text, line)
+		}
 		return nil
 	}
 	n := parseNumber(text)
 	// Dropping a currency sign loses something, so it has to be asked for.
 	if !n.valid() || n.currency != 0 && !c.forced {
-		c.texts++
+		if c.texts++; n.valid() {
+			c.prices++
+		}
 		c.text.see(text, line)
 		return nil
 	}
 	c.numbers++
+	c.bare = c.bare || n.point == n.comma
+	c.padded = c.padded || n.doubtful() && strings.HasSuffix(text, "0")
 	if n.currency != 0 {
 		if c.currency.seen() && c.symbol != n.currency {
 			return fmt.Errorf("column %s has %s after %v: two currencies; put the currency in a column of its own, or leave this one out of --numbers", show(c.name), show(text), c.currency)
@@ -73,7 +83,7 @@ func (c *column) observe(text string, line int) error {
 type convention struct {
 	flag         byte // from --decimal
 	point, comma bool // some column of numbers can only be read that way
-	semicolons   bool // the separator of the countries that write decimal commas
+	separator    rune // semicolons are usual where the decimal mark is a comma, and commas where it is not
 }
 
 func (c *column) settle(file convention) error {
@@ -85,6 +95,7 @@ func (c *column) settle(file convention) error {
 		}
 		return nil
 	}
+	semicolons := file.separator == ';'
 	switch {
 	case c.point.seen() && c.comma.seen():
 		return errorAt(max(c.point.line, c.comma.line), "column %s has a decimal point in %v and a decimal comma in %v; correct one, or pass --text %[1]s to keep the column as written", show(c.name), c.point, c.comma)
@@ -95,16 +106,30 @@ func (c *column) settle(file convention) error {
 	case file.flag != 0:
 		c.decimal = file.flag
 	// Other columns count only where the separator does not speak against them.
-	case file.semicolons && file.comma && !file.point:
+	case file.comma && !file.point && file.separator != ',':
 		c.decimal = ','
 	case file.comma:
-	case file.semicolons && file.point && !c.respelled.seen():
+	case file.point && (!semicolons || !c.respelled.seen()):
 		c.decimal = '.'
-	case !file.semicolons && (file.point || !c.respelled.seen()):
+	// A program that writes 45 beside it would have written 1.2, not 1.200.
+	case !semicolons && !c.respelled.seen() && (!c.bare || !c.padded):
 		c.decimal = '.'
 	}
 	c.respell = c.forced || c.respelled.seen() || c.decimal != '.'
 	return nil
+}
+
+// remark says what a user may not expect of a settled column, or "".
+func (c *column) remark() string {
+	switch {
+	case c.numeric && !c.forced && c.respelled.seen():
+		return fmt.Sprintf("numbers in column %s, such as %v, are written as plain decimals", show(c.name), c.respelled)
+	case c.prices > 0 && c.prices == c.texts:
+		return fmt.Sprintf("column %s has amounts such as %v, which stay text and cannot be summed; --numbers %[1]s drops the currency sign", show(c.name), c.text)
+	case c.texts > 0 && c.numbers > c.texts && (c.point.seen() || c.respelled.seen() || c.text.text[0] == '#'):
+		return fmt.Sprintf("column %s is mostly numbers, but %v is not one, so all its cells stay as written; --null names texts that mean none", show(c.name), c.text)
+	}
+	return ""
 }
 
 // read returns the cell as a JSON number, or "" if it stays as written.

@@ -44,8 +44,37 @@ func parseDate(s string) (date, bool) {
 	if len(s) < 6 || len(s) > 80 || !strings.ContainsAny(s, "0123456789") {
 		return date{}, false
 	}
+	if d, ok := parsePlainDate(s); ok {
+		return d, true
+	}
+	return parseAnyDate(s)
+}
+
+// parsePlainDate spares the commonest spelling the patterns, which cost more
+// than all the rest of a row.
+func parsePlainDate(s string) (date, bool) {
+	if len(s) < len(time.DateTime) || s[4] != '-' || s[10] != ' ' && s[10] != 'T' {
+		return date{}, false
+	}
+	s, utc := strings.CutSuffix(s, "Z")
+	t, err := time.Parse(time.DateTime, s[:10]+" "+s[11:])
+	if err != nil || t.Year() == 0 {
+		return date{}, false
+	}
+	year, month, dayOfMonth := t.Date()
+	d := date{fields: [3]int{year, int(month), dayOfMonth}, orders: ymd, fixed: true, clock: t.Sub(t.Truncate(day))}
+	if utc {
+		d.zone = "z"
+	}
+	return d, true
+}
+
+func parseAnyDate(s string) (date, bool) {
 	s = strings.ToLower(strings.Join(strings.Fields(s), " "))
 	if s != "" && !isDigit(s[0]) {
+		if len(s) < 3 || !strings.Contains("jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun", s[:3]) {
+			return date{}, false
+		}
 		s = unixDate.ReplaceAllString(weekday.ReplaceAllString(s, ""), "$1 $3 $2")
 	}
 	d := date{fixed: true, orders: ymd}

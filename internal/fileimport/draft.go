@@ -45,7 +45,7 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		}
 		d.id += part
 	}
-	timeValue := ""
+	timeValue, dates := "", anyOrder
 	for _, s := range m.time {
 		text, err := m.attribute(row, s, true)
 		if err != nil {
@@ -55,7 +55,7 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		if t, timeValue, err = m.times.read(text); err != nil {
 			return d, err
 		}
-		d.time = t.Format(time.RFC3339Nano)
+		d.time, dates = t.Format(time.RFC3339Nano), m.times.orderOf(text)
 	}
 	values := make([]string, 0, len(row.cells))
 	for i, c := range row.cells {
@@ -73,7 +73,7 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		if roles[i]&asTime != 0 && !parseNumber(c.text).valid() {
 			value = "t" + timeValue
 		} else {
-			value = canonical(c, value)
+			value = canonical(c, value, dates)
 		}
 		values = append(values, strconv.Itoa(len(c.key))+":"+c.key+value)
 	}

@@ -83,7 +83,7 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 		if err != nil {
 			return err
 		}
-		f.layout, f.mapper.file.semicolons = &found, found.delimiter == ';'
+		f.layout, f.mapper.file.separator = &found, found.delimiter
 	}
 	var first Row
 	err = f.each(in, func(event []byte) error {
@@ -135,8 +135,11 @@ func (f *file) conclude(first Row) error {
 		return err
 	}
 	for _, c := range f.mapper.ordered {
-		if c.numeric && !c.forced && c.respelled.seen() {
-			f.note("numbers in column %s, such as %v, are written plainly, with a decimal point", show(c.name), c.respelled)
+		if remark := c.remark(); remark != "" {
+			f.note("%s", remark)
+		}
+		if c.null.seen() && !c.numeric {
+			f.note("%s stays text outside columns of numbers; pass --null '%[1]s' if it means a missing value", c.null.text)
 		}
 	}
 	return nil

@@ -42,8 +42,9 @@ func rowID(content key, before uint64) string {
 
 // canonical spells a cell the same way whichever program saved it. It looks at
 // the cell alone, so that a row keeps its id when the file grows or the flags
-// change. Only a doubtful number needs the value that its column gave it.
-func canonical(c cell, respelled string) string {
+// change. Only a doubtful number needs the value that its column gave it, and
+// a doubtful date the order of the row's time.
+func canonical(c cell, respelled string, dates order) string {
 	if c.nested() {
 		decoder := json.NewDecoder(strings.NewReader(c.raw))
 		decoder.UseNumber()
@@ -64,7 +65,7 @@ func canonical(c cell, respelled string) string {
 		return "n" + sign + digits + "e" + strconv.Itoa(power) + string(n.currency)
 	}
 	if d, ok := parseDate(c.text); ok {
-		if walls, _ := d.readings(anyOrder); len(walls) == 1 {
+		if walls, _ := d.readings(dates); len(walls) == 1 {
 			return "t" + timeKey(walls[0], d.zone)
 		}
 	}

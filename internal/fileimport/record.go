@@ -91,7 +91,7 @@ func (r *recordReader) next() (record, error) {
 		case isBlank(c):
 			state = closed
 		default:
-			return record{}, errorAt(line, "%q follows a closing quote; %s, or else the separator is wrong: pass --delimiter", c, quoting)
+			return record{}, errorAt(line, "%q follows a closing quote; %s. Correct it, or pass --delimiter if the separator is wrong, or --skip-lines %d if this is not data", c, quoting, line)
 		}
 	}
 }

@@ -25,6 +25,9 @@ func (t *table) each(in *text, visit func(Row) error) error {
 	if t.layout.titles > 0 {
 		t.note("line %d is the header; what stands above it is left out", header.line)
 	}
+	if len(t.columns) == 1 && t.options.Delimiter == "" {
+		t.note("no separator was found, so there is one column, %s; if there are more, pass --delimiter", show(t.columns[0].name))
+	}
 	from := header.line
 	if from == 0 && len(t.layout.records) > 0 {
 		from = t.layout.records[0].line

@@ -34,6 +34,20 @@ func (c *timeColumn) observe(text string, line int) error {
 	return nil
 }
 
+// orderOf returns the order in which this cell was read, if that mattered to it.
+// Rows added to the file cannot change the answer, so ids may depend on it.
+func (c *timeColumn) orderOf(text string) order {
+	if c.orders == anyOrder || c.orders == 0 {
+		return anyOrder
+	}
+	if d, ok := parseDate(text); ok && !d.fixed && d.fields[0] != d.fields[1] {
+		if _, orders := d.readings(c.orders); len(orders) == 1 {
+			return orders[0]
+		}
+	}
+	return anyOrder
+}
+
 // mayBeDate reports digits that are a fair count since the epoch, but also a
 // date with its hour, or its hour and minute.
 func mayBeDate(text string) bool {
@@ -67,6 +81,9 @@ func (c *timeColumn) read(text string) (time.Time, string, error) {
 func (c *timeColumn) written(text string) (time.Time, string, error) {
 	if c.layout != "" {
 		t, err := time.Parse(c.layout, text)
+		if err != nil { // %z stands for +0530 and +05:30 alike
+			t, err = time.Parse(strings.Replace(c.layout, "Z0700", "Z07:00", 1), text)
+		}
 		if err != nil {
 			return t, "", fmt.Errorf("%s does not fit --time-format; correct one or the other", show(text))
 		}
@@ -95,6 +112,9 @@ func (c *timeColumn) written(text string) (time.Time, string, error) {
 	if unit == 0 {
 		if mayBeDate(text) && !c.counts {
 			return time.Time{}, "", fmt.Errorf("%s could be a date or a count since 1970; pass --time-format %s, unix or unix-ms", show(text), "YYYYMMDDHHmm"[:len(text)])
+		}
+		if _, digits, _ := decompose(n.only()); strings.ContainsAny(text, "eE") && len(digits) < 7 {
+			return time.Time{}, "", fmt.Errorf("%s looks rounded by a spreadsheet; export the column with all its digits, or pass --time-format unix or unix-ms if it is exact", show(text))
 		}
 		if unit = epochUnit(n.only()); unit == 0 {
 			return time.Time{}, "", fmt.Errorf("%s is a number whose unit is not clear; pass --time-format excel for a spreadsheet's days, or unix or unix-ms", show(text))
