@@ -28,6 +28,7 @@ type column struct {
 	text           witness // not a number
 	point, comma   witness // can only have that decimal mark
 	respelled      witness // surely a number, and not plain decimal text
+	doubtful       witness // such as 1.234
 	currency       witness
 	symbol         rune
 	prices         int     // texts that are numbers with a currency sign
@@ -56,7 +57,9 @@ func (c *column) observe(text string, line int) error {
 		c.text.see(text, line)
 		return nil
 	}
-	c.numbers++
+	if c.numbers++; n.doubtful() && n.plain {
+		c.doubtful.see(text, line)
+	}
 	c.bare = c.bare || n.point == n.comma
 	c.padded = c.padded || n.doubtful() && strings.HasSuffix(text, "0")
 	if n.currency != 0 {
@@ -90,8 +93,12 @@ func (c *column) settle(file convention) error {
 	c.numeric = c.forced || c.numbers > 0 && c.texts == 0
 	if !c.numeric {
 		// Left as text, its "1.234" would later be summed as a little over one.
-		if c.numbers > c.texts && c.comma.seen() {
-			return errorAt(c.text.line, "column %s has numbers with decimal commas, such as %v, but %s is not a number; correct it, or pass --null %[3]s, or --text %[1]s to keep the column as written", show(c.name), c.comma, show(c.text.text))
+		example := c.comma
+		if !example.seen() && !c.point.seen() && file.flag != '.' && (file.flag == ',' || file.comma || file.separator == ';' && !file.point) {
+			example = c.doubtful
+		}
+		if c.numbers > c.texts && example.seen() {
+			return errorAt(c.text.line, "column %s seems to write numbers the decimal-comma way, as in %v, but %s is not a number; correct it, or pass --null %[3]s, or --text %[1]s to keep the column as written", show(c.name), example, show(c.text.text))
 		}
 		return nil
 	}

@@ -38,6 +38,10 @@ func parseNumber(s string) number {
 		whole := stripZeros(s)
 		return number{point: whole, comma: whole, plain: true}
 	}
+	// Most other numbers are like 12.5, where the point can only be a decimal one.
+	if whole, fraction, _ := strings.Cut(s, "."); len(fraction) != 3 && allDigits(whole) && allDigits(fraction) && (whole[0] != '0' || len(whole) == 1) {
+		return number{point: s, plain: true}
+	}
 	written := s
 	s = strings.Map(asciiNumeral, s)
 	var n number

@@ -100,7 +100,12 @@ func (r *recordReader) finish(line int) record {
 	all, from := string(r.buffer), 0
 	cells := make([]string, 0, len(r.ends)+1)
 	for _, end := range append(r.ends, len(all)) {
-		cells, from = append(cells, trim(all[from:end])), end
+		c := trim(all[from:end])
+		// Exports for Excel write ="007" to keep the zeros.
+		if len(c) > 2 && strings.HasPrefix(c, `="`) && strings.Index(c[2:], `"`) == len(c)-3 {
+			c = c[2 : len(c)-1]
+		}
+		cells, from = append(cells, c), end
 	}
 	return record{cells, line}
 }

@@ -114,8 +114,10 @@ func fold(name string) string {
 }
 
 // isBlank includes the byte-order marks that joining files leaves in their
-// middle, and the NULs that pad fixed-width exports.
-func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0 }
+// middle, the NULs that pad fixed-width exports, and the end mark of DOS.
+func isBlank(r rune) bool {
+	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' || r == 0 || r == 0x1a
+}
 
 func trim(s string) string { return strings.TrimFunc(s, isBlank) }
 

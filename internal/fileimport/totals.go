@@ -26,7 +26,7 @@ const (
 	surelyTotal
 )
 
-var totalLabel = regexp.MustCompile(`^(?i)(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt(?:summe)?|totale|totaal|totalt|total geral|total général|soma|suma|razem|итого|всего|合计|合計|总计|합계)([: (].*)?$`)
+var totalLabel = regexp.MustCompile(`^(?i)(?:(?:grand |sub[- ]?)?totals?|sum|average|avg|mean|summe|gesamt(?:summe)?|totale|totaal|totalt|total geral|total général|soma|suma|razem|итого|всего|合计|合計|总计|합계)([: (].*)?$`)
 
 func sumsOf(c string) (s sums) {
 	if n := parseNumber(c); n.valid() {
@@ -66,7 +66,7 @@ func (t *totals) judge(r record, last bool) verdict {
 		return notTotal
 	}
 	// "Total" is also an oil company, whose rows have dates and words like any other.
-	onlyNumbers := r.count(func(c string) bool { return isMarker(c) || parseNumber(c).valid() }) == len(r.cells)-1
+	onlyNumbers := r.count(func(c string) bool { return isMarker(c) || isNumber(c) }) == len(r.cells)-1
 	gaps := r.filled() < len(r.cells)
 	exact := len(label[1]) <= 1
 	switch {
