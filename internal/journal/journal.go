@@ -1,0 +1,92 @@
+// Package journal is a region's append-only log of the batches of all origins,
+// in live order. A batch is visible only once it is durable. A torn tail is cut
+// at start; any other damage is reported with its file and offset, and is never
+// served or cut away. Memory use does not follow the journal's length, apart
+// from a short summary of each segment.
+package journal
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"replicator/internal/batch"
+	"replicator/internal/disk"
+	"replicator/internal/notify"
+	"replicator/vclock"
+)
+
+// Options configures a journal.
+type Options struct {
+	FS  disk.FS
+	Dir string
+	// SegmentSize is the size at which a new file is begun. The default is 64 MiB.
+	SegmentSize int64
+	// Known is what the journal is known to have held. A tail that ends before
+	// it is damaged, not torn.
+	Known vclock.Clock
+}
+
+// Journal is safe for one appender, one trimmer and any number of readers.
+type Journal struct {
+	opts    Options
+	changed notify.Signal
+	heads   atomic.Pointer[batch.Heads]
+	// rollBefore ends the last segment early if it began before this stamp.
+	rollBefore atomic.Int64
+	blocks     *cache[blockKey, []*batch.Batch]
+	indexes    *cache[uint64, []block]
+	tail       tailFile
+
+	mu       sync.RWMutex
+	base     base
+	segments []*segment // consecutive; only the last is written to
+	streams  streamClocks
+}
+
+// Damage reports bytes that are not what the journal wrote.
+type Damage struct {
+	Path   string
+	Offset int64
+	Cause  string
+}
+
+func (d *Damage) Error() string {
+	return fmt.Sprintf("the journal is damaged in %s at offset %d: %s", d.Path, d.Offset, d.Cause)
+}
+
+// Heads returns the last durable batch of each origin.
+func (j *Journal) Heads() batch.Heads { return *j.heads.Load() }
+
+// Changed returns a channel that the next Append closes.
+func (j *Journal) Changed() <-chan struct{} { return j.changed.Next() }
+
+// Trimmed returns the last batch of each origin that has been trimmed.
+func (j *Journal) Trimmed() batch.Heads {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	return j.base.heads
+}
+
+// Streams returns how many streams the journal has met, and whether name is one.
+func (j *Journal) Streams(name string) (count int, known bool) {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	_, known = j.streams[name]
+	return len(j.streams), known
+}
+
+// Size returns the bytes that the segments take.
+func (j *Journal) Size() (size int64) {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	for _, s := range j.segments {
+		size += s.size
+	}
+	return size
+}
+
+func (j *Journal) last() *segment { return j.segments[len(j.segments)-1] }
+
+// Close ends the journal. No Append may be under way.
+func (j *Journal) Close() error { return j.tail.close() }

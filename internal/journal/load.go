@@ -1,0 +1,114 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"replicator/internal/batch"
+)
+
+// blocksOf returns the index of a sealed segment.
+func (j *Journal) blocksOf(id uint64) ([]block, error) {
+	if blocks, ok := j.indexes.get(id); ok {
+		return blocks, nil
+	}
+	_, ix, err := j.readIndex(id)
+	if err == nil {
+		j.indexes.put(id, ix.blocks, indexWeight(ix.blocks))
+	}
+	return ix.blocks, err
+}
+
+// batchesOf returns the batches of a block that is complete.
+func (j *Journal) batchesOf(key blockKey, salt uint64, b block) ([]*batch.Batch, error) {
+	if batches, ok := j.blocks.get(key); ok {
+		return batches, nil
+	}
+	batches, err := j.readBlock(key.segment, salt, b)
+	if err == nil {
+		j.blocks.put(key, batches, blockWeight(b, batches))
+	}
+	return batches, err
+}
+
+// readBlock reads a block from the disk and checks it.
+func (j *Journal) readBlock(id, salt uint64, b block) (batches []*batch.Batch, err error) {
+	path := j.path(id, segmentSuffix)
+	file, err := j.opts.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, b.to-b.from)
+	if n, err := file.ReadAt(data, b.from); errors.Is(err, io.EOF) {
+		return nil, &Damage{path, b.from + int64(n), "the file is cut short"}
+	} else if err != nil {
+		return nil, &Damage{path, b.from + int64(n), err.Error()}
+	}
+	for at := b.from; at < b.to; {
+		payload := framePayload(data[at-b.from:], salt, at)
+		if len(payload) == 0 {
+			return nil, &Damage{path, at, "a commit's checksum is wrong"}
+		}
+		if batches, err = decodeBatches(batches, payload); err != nil {
+			return nil, &Damage{path, at, err.Error()}
+		}
+		at += int64(frameHeaderSize + len(payload))
+	}
+	return batches, nil
+}
+
+// explain says what an error in reading a segment means. It returns nil if the
+// segment was trimmed meanwhile.
+func (j *Journal) explain(id uint64, err error) error {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	var pathErr *fs.PathError
+	switch {
+	case id < j.base.next:
+		return nil
+	case errors.Is(err, fs.ErrNotExist) && errors.As(err, &pathErr):
+		return &Damage{pathErr.Path, 0, "the file is missing"}
+	}
+	return fmt.Errorf("read the journal: %w", err)
+}
+
+// Scrub reads the whole journal from the disk and checks it. It calls pace with
+// the size of each piece that it has read, and stops if that fails.
+func (j *Journal) Scrub(pace func(bytes int) error) error {
+	j.mu.RLock()
+	first, last := j.base.next, j.last().id
+	j.mu.RUnlock()
+	for id := first; id <= last; id++ {
+		salt, blocks, err := j.indexToScrub(id)
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			if _, err = j.readBlock(id, salt, blocks[i]); err == nil {
+				if err := pace(int(blocks[i].to - blocks[i].from)); err != nil {
+					return err
+				}
+			}
+		}
+		if err != nil {
+			if err := j.explain(id, err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *Journal) indexToScrub(id uint64) (salt uint64, blocks []block, err error) {
+	j.mu.RLock()
+	if s := j.last(); s.id == id {
+		defer j.mu.RUnlock()
+		return s.salt, append(blocks, s.open.blocks...), nil
+	}
+	j.mu.RUnlock()
+	s, ix, err := j.readIndex(id)
+	if err != nil {
+		return 0, nil, err
+	}
+	return s.salt, ix.blocks, nil
+}

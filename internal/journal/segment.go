@@ -1,0 +1,149 @@
+package journal
+
+import (
+	"fmt"
+	"hash/crc32"
+	"path/filepath"
+
+	"replicator/internal/batch"
+	"replicator/vclock"
+)
+
+// A block is the unit of the index and of reading: whole frames, until they
+// reach either limit.
+const (
+	blockBytes   = 256 << 10
+	blockBatches = 256
+)
+
+// extent sums up a block or a segment, so that readers can pass over it.
+type extent struct {
+	// clock is all that the journal held at its end.
+	clock   vclock.Clock
+	streams streamFilter
+}
+
+type block struct {
+	extent
+	from, to int64
+}
+
+// segment is one file of frames.
+type segment struct {
+	extent
+	id   uint64
+	salt uint64
+	// size is where the frames end.
+	size  int64
+	heads batch.Heads
+	// open is nil once the segment is sealed, when its index is a file.
+	open *openSegment
+}
+
+type openSegment struct {
+	index
+	began vclock.Stamp
+	// tail holds the batches of the last block.
+	tail []*batch.Batch
+}
+
+// index is what a segment's index file holds beyond its summary.
+type index struct {
+	blocks []block
+	last   streamClocks
+}
+
+func newSegment(id, salt uint64, before batch.Heads) *segment {
+	return &segment{
+		extent: extent{clock: before.Clock()}, id: id, salt: salt, size: segmentHeaderSize, heads: before,
+		open: &openSegment{index: index{last: streamClocks{}}},
+	}
+}
+
+// blockFull reports whether the next frame begins a new block.
+func (o *openSegment) blockFull() bool {
+	if len(o.blocks) == 0 {
+		return true
+	}
+	last := o.blocks[len(o.blocks)-1]
+	return last.to-last.from >= blockBytes || len(o.tail) >= blockBatches
+}
+
+// add indexes the next frame, after which the journal's heads are as given.
+func (s *segment) add(batches []*batch.Batch, frameSize int, heads batch.Heads) {
+	o := s.open
+	if len(o.blocks) == 0 {
+		o.began = batches[0].Stamp
+	}
+	if o.blockFull() {
+		o.blocks, o.tail = append(o.blocks, block{from: s.size}), nil
+	}
+	o.tail = append(o.tail, batches...)
+	s.size, s.heads, s.clock = s.size+int64(frameSize), heads, heads.Clock()
+	last := &o.blocks[len(o.blocks)-1]
+	last.to, last.clock = s.size, s.clock
+	for _, b := range batches {
+		if b.Kind != batch.Tick {
+			o.last.add(b)
+			last.streams.add(b.Stream)
+			s.streams.add(b.Stream)
+		}
+	}
+}
+
+// extend returns the heads after batches, each of which must follow all that it names.
+func extend(heads batch.Heads, batches []*batch.Batch) (batch.Heads, error) {
+	for _, b := range batches {
+		if last := heads.Of(b.Origin).Seq; b.First != last+1 {
+			return nil, fmt.Errorf("batch %d of %s does not follow number %d", b.First, b.Origin, last)
+		}
+		for _, dep := range b.Deps {
+			if !heads.Has(dep.Dot) {
+				return nil, fmt.Errorf("batch %d of %s comes before its cause, number %d of %s", b.First, b.Origin, dep.Seq, dep.Origin)
+			}
+		}
+		heads = heads.With(b)
+	}
+	return heads, nil
+}
+
+// streamClocks holds, for each stream, the last event of each origin.
+type streamClocks map[string]vclock.Clock
+
+func (s streamClocks) add(b *batch.Batch) { s[b.Stream] = s[b.Stream].With(b.Last()) }
+
+func (s streamClocks) merge(other streamClocks) {
+	for name, clock := range other {
+		s[name] = s[name].Merge(clock)
+	}
+}
+
+// streamFilter is a Bloom filter of stream names.
+type streamFilter [4]uint64
+
+func filterOf(stream string) (f streamFilter) {
+	if stream != "" {
+		f.add(stream)
+	}
+	return f
+}
+
+func (f *streamFilter) add(stream string) {
+	hash := crc32.ChecksumIEEE([]byte(stream))
+	for _, bit := range []uint8{uint8(hash), uint8(hash >> 8)} {
+		f[bit/64] |= 1 << (bit % 64)
+	}
+}
+
+func (f streamFilter) mayHold(want streamFilter) bool {
+	return want[0]&^f[0]|want[1]&^f[1]|want[2]&^f[2]|want[3]&^f[3] == 0
+}
+
+const (
+	segmentSuffix = ".log"
+	indexSuffix   = ".idx"
+)
+
+func (j *Journal) path(id uint64, suffix string) string {
+	return filepath.Join(j.opts.Dir, fmt.Sprintf("%012d%s", id, suffix))
+}

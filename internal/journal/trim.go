@@ -1,0 +1,49 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"replicator/vclock"
+)
+
+// RollBefore makes the next Append begin a new segment if the last one began
+// before the given stamp, so that a quiet journal can be trimmed too.
+func (j *Journal) RollBefore(stamp vclock.Stamp) { j.rollBefore.Store(int64(stamp)) }
+
+// Trim removes the oldest segments, as far as they are wholly stamped before
+// horizon and wholly covered by done.
+func (j *Journal) Trim(horizon vclock.Stamp, done vclock.Clock) error {
+	j.mu.RLock()
+	n := slices.IndexFunc(j.segments, func(s *segment) bool {
+		return s.open != nil || s.heads.Stamp() >= horizon || !done.Covers(s.clock)
+	})
+	doomed, old := slices.Clone(j.segments[:n]), j.base
+	j.mu.RUnlock()
+	if n == 0 {
+		return nil
+	}
+
+	next := base{next: old.next + uint64(n), heads: doomed[n-1].heads, last: maps.Clone(old.last)}
+	for _, s := range doomed {
+		_, ix, err := j.readIndex(s.id)
+		if err != nil {
+			return j.explain(s.id, err)
+		}
+		next.last.merge(ix.last)
+	}
+	if err := j.writeBase(next); err != nil {
+		return fmt.Errorf("trim the journal: %w", err)
+	}
+	j.mu.Lock()
+	j.base, j.segments = next, slices.Clone(j.segments[n:])
+	j.mu.Unlock()
+	for _, s := range doomed {
+		if err := errors.Join(j.opts.FS.Remove(j.path(s.id, segmentSuffix)), j.opts.FS.Remove(j.path(s.id, indexSuffix))); err != nil {
+			return fmt.Errorf("trim the journal: %w", err)
+		}
+	}
+	return nil
+}

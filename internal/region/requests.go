@@ -1,0 +1,71 @@
+package region
+
+import (
+	"time"
+
+	"replicator/event"
+)
+
+// The limits and defaults of requests.
+const (
+	DefaultTimeout = 10 * time.Second
+	DefaultLimit   = 1000
+	MaxLimit       = 10000
+	// MaxPageBytes ends a page early. A page always holds at least one event.
+	MaxPageBytes = 4 << 20
+)
+
+// After makes a request wait until the region has all that a cursor covers.
+type After struct {
+	Cursor string
+	// Timeout bounds that wait, and the wait for an acknowledgement. Zero means DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Ack says who must hold a publish before it is answered.
+type Ack int
+
+// The levels of acknowledgement.
+const (
+	AckLocal Ack = iota
+	AckRemote
+	AckAll
+)
+
+// Publish asks for events to be stored, all or none.
+type Publish struct {
+	Stream string
+	Events []event.Event
+	Ack    Ack
+	After  After
+}
+
+// Read asks for one page of a stream.
+type Read struct {
+	Stream string
+	// Cursor is where to start. Without one, the read starts at Consumer's
+	// cursor, or else at the oldest event that is retained.
+	Cursor   string
+	Consumer string
+	Settled  bool
+	Types    []string
+	// Shard selects part Shard of Shards, counted from 0. Zero Shards selects all.
+	Shard, Shards int
+	Home          bool
+	Limit         int
+	// Wait is how long to wait for an event when there is none.
+	Wait  time.Duration
+	After After
+	// EachCursor asks for Page.Cursors.
+	EachCursor bool
+}
+
+// Page answers a Read.
+type Page struct {
+	// Events are JSON objects, each on one line.
+	Events [][]byte
+	// Cursor is where the next page starts.
+	Cursor string
+	// Cursors holds the cursor that follows each event.
+	Cursors []string
+}
