@@ -95,7 +95,7 @@ func looksWestern(r io.Reader) (bool, error) {
 	var run []byte
 	for before := byte(' '); ; {
 		b, err := in.ReadByte()
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return false, err
 		}
 		if b >= utf8.RuneSelf {
@@ -117,7 +117,7 @@ func looksWestern(r io.Reader) (bool, error) {
 		if len(run) > 1 && (utf8.Valid(run) || letters > 1 && !inWord) {
 			return false, nil
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return true, nil
 		}
 		run, before = run[:0], b

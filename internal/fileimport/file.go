@@ -71,10 +71,10 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 		return err
 	}
 	sample, err := in.in.Peek(sampleSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if err == io.EOF && len(bytes.TrimFunc(sample, isBlank)) == 0 {
+	if errors.Is(err, io.EOF) && len(bytes.TrimFunc(sample, isBlank)) == 0 {
 		f.note("it is empty")
 		return nil
 	}

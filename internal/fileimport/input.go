@@ -51,7 +51,7 @@ func (f *file) open(ctx context.Context, progress func(done int64)) (*text, erro
 		return nil, err
 	}
 	head, err := in.Peek(512)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if err := notText(head); err != nil {
@@ -94,7 +94,7 @@ type gzipErrors struct{ r io.Reader }
 
 func (g gzipErrors) Read(p []byte) (int, error) {
 	n, err := g.r.Read(p)
-	if err != nil && err != io.EOF && !errors.Is(err, context.Canceled) {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, context.Canceled) {
 		err = damaged(err)
 	}
 	return n, err
@@ -150,7 +150,7 @@ func startsWithEvent(r io.Reader) (io.Reader, bool, error) {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, false, err
 		}
 		if err != nil || len(bytes.TrimFunc(part, isBlank)) > 0 {

@@ -76,7 +76,7 @@ func (l *layout) sample(sample []byte, skip []int, from int) error {
 	widths := map[int]int{}
 	for len(l.records) < sampleRows {
 		r, err := nextRecord(&reader, func(line int) bool { return line < from || slices.Contains(skip, line) })
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {

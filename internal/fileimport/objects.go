@@ -22,9 +22,9 @@ func eachObject(in *text, visit func(object []byte, line int) error) error {
 		line := in.line
 		c, err := in.next()
 		switch {
-		case err == io.EOF && arrayLine > 0:
+		case errors.Is(err, io.EOF) && arrayLine > 0:
 			return errorAt(arrayLine, "this array is never closed; the file seems cut short")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
@@ -34,7 +34,7 @@ func eachObject(in *text, visit func(object []byte, line int) error) error {
 		case c == ']' && arrayLine > 0:
 			arrayLine = 0
 		case c == '#' || c == '`' || c == '/' && follows(in, '/'):
-			if err := in.skipLine(); err != nil && err != io.EOF {
+			if err := in.skipLine(); err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
 		case c != '{':
@@ -65,10 +65,10 @@ func readObject(in *text, out []byte, line int) ([]byte, error) {
 	inString, escaped := false, false
 	for depth := 1; depth > 0; {
 		c, err := in.next()
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil, errorAt(line, "this JSON object is never closed; the line or the file seems cut short")
 		}
 		out = utf8.AppendRune(out, c)

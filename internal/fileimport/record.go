@@ -1,6 +1,7 @@
 package fileimport
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -65,9 +66,9 @@ func (r *recordReader) next() (record, error) {
 	for state, size := start, 0; ; size++ {
 		c, err := r.text.next()
 		switch {
-		case err == io.EOF && state == quoted:
+		case errors.Is(err, io.EOF) && state == quoted:
 			return record{}, errorAt(line, "a quote is never closed; %s", quoting)
-		case err == io.EOF && size > 0:
+		case errors.Is(err, io.EOF) && size > 0:
 			c = '\n'
 		case err != nil:
 			return record{}, err

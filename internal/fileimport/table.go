@@ -1,6 +1,7 @@
 package fileimport
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -39,7 +40,7 @@ func (t *table) each(in *text, visit func(Row) error) error {
 	for err == nil {
 		r := ahead
 		ahead, err = nextRecord(&reader, unwanted)
-		isData, fault := t.isData(r, err == io.EOF)
+		isData, fault := t.isData(r, errors.Is(err, io.EOF))
 		if fault == nil && isData {
 			fault = t.checkWidth(r)
 		}
@@ -51,7 +52,7 @@ func (t *table) each(in *text, visit func(Row) error) error {
 			return fault
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
