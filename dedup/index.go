@@ -56,7 +56,7 @@ type Index struct {
 	frozenAt vclock.Clock // the position of the last table frozen
 
 	work      sync.Mutex // the side that writes the file
-	durable   vclock.Clock
+	durable   vclock.Clock // changed under both work and mu
 	lastRun   uint64
 	spilling  *spill
 	merging   *merge
@@ -72,6 +72,7 @@ type Index struct {
 	identitiesBefore vclock.Stamp
 	twinsBefore      vclock.Stamp
 	expiryAsked      atomic.Bool
+	spillAsked       atomic.Bool
 }
 
 // Open opens the index at path, creating it if there is none.

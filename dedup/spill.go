@@ -34,12 +34,26 @@ func (x *Index) Commit(held vclock.Clock) error {
 			}
 			x.freeze()
 		}
+	case x.spillAsked.Swap(false):
+		x.freeze() // if the worker is busy, Release asks again
 	case x.expiryAsked.Swap(false) && x.anyExpired():
 		if !x.freeze() {
 			x.expiryAsked.Store(true)
 		}
 	}
 	return nil
+}
+
+// Release reports whether the journal may drop all that c covers, which it may
+// once no replay can need it. If not, the next Commit starts a spill.
+func (x *Index) Release(c vclock.Clock) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	released := x.durable.Covers(c)
+	if !released {
+		x.spillAsked.Store(true)
+	}
+	return released
 }
 
 func numbers(c vclock.Clock) (n uint64) {
@@ -160,8 +174,8 @@ func (x *Index) stepSpill() error {
 			return err
 		}
 	}
-	x.spilling, x.durable = nil, t.held
 	x.mu.Lock()
+	x.spilling, x.durable = nil, t.held
 	x.setRuns(runs)
 	t.reset()
 	x.frozen, x.spare = nil, t

@@ -14,11 +14,11 @@ import (
 func (j *Journal) RollBefore(stamp vclock.Stamp) { j.rollBefore.Store(int64(stamp)) }
 
 // Trim removes the oldest segments, as far as they are wholly stamped before
-// horizon and wholly covered by done.
-func (j *Journal) Trim(horizon vclock.Stamp, done vclock.Clock) error {
+// horizon and done agrees, given the clock at a segment's end.
+func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error {
 	j.mu.RLock()
 	n := slices.IndexFunc(j.segments, func(s *segment) bool {
-		return s.open != nil || s.heads.Stamp() >= horizon || !done.Covers(s.clock)
+		return s.open != nil || s.heads.Stamp() >= horizon || !done(s.clock)
 	})
 	doomed, old := slices.Clone(j.segments[:n]), j.base
 	j.mu.RUnlock()

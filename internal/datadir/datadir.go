@@ -1,0 +1,126 @@
+// Package datadir opens the files of a region: its identity, journal, dedup
+// index and state. It makes sure that they belong together, to this region, and
+// to no other running process.
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"replicator/dedup"
+	"replicator/internal/config"
+	"replicator/internal/disk"
+	"replicator/internal/fold"
+	"replicator/internal/journal"
+	"replicator/internal/store"
+	"replicator/vclock"
+)
+
+const (
+	journalDir = "journal"
+	indexFile  = "dedup.db"
+	stateFile  = "state.db"
+)
+
+// Dir is an open data directory.
+type Dir struct {
+	Self vclock.Origin
+	// Members is the founding set, sorted.
+	Members []string
+	Journal *journal.Journal
+	Index   *dedup.Index
+	State   *store.Store
+	// Checkpoint is where State stood when it was opened.
+	Checkpoint fold.Progress
+
+	path    string
+	fs      disk.FS
+	maxDisk int64
+	closers []io.Closer
+}
+
+// Open opens or creates a data directory. The identity and the journal go
+// through fs; bbolt maps its files, so they are always on the machine's disk.
+// A segmentSize of zero chooses one.
+func Open(cfg config.Region, fs disk.FS, segmentSize int64) (*Dir, error) {
+	if segmentSize == 0 && cfg.MaxDisk > 0 {
+		segmentSize = min(64<<20, max(64<<10, cfg.MaxDisk/32))
+	}
+	d := &Dir{path: cfg.DataDir, fs: fs, maxDisk: cfg.MaxDisk}
+	if err := d.open(cfg, segmentSize); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Dir) open(cfg config.Region, segmentSize int64) error {
+	if err := (disk.OS{}).MkdirAll(d.path); err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
+	}
+	lock, err := disk.Lock(d.file("lock"))
+	if errors.Is(err, disk.ErrLocked) {
+		return fmt.Errorf("the data directory %s is in use by another replicator; stop that one, or give this one its own data_dir", d.path)
+	} else if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, lock)
+	if err := d.identify(cfg); err != nil {
+		return err
+	}
+
+	if d.State, err = store.Open(d.file(stateFile), store.Options{}); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.State)
+	if d.Checkpoint, err = fold.Load(d.State); err != nil {
+		return err
+	}
+	if d.Index, err = dedup.Open(d.file(indexFile), dedup.Options{}); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Index)
+	folded := d.Checkpoint.Heads.Clock()
+	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: segmentSize, Known: folded.Merge(d.Index.Position())})
+	if err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Journal)
+
+	for name, at := range map[string]vclock.Clock{stateFile: folded, indexFile: d.Index.Position()} {
+		if !at.Covers(d.Journal.Trimmed().Clock()) {
+			return fmt.Errorf("%s is missing or older than the journal, which has been trimmed, so it cannot be rebuilt; put it back", d.file(name))
+		}
+	}
+	return nil
+}
+
+func (d *Dir) file(name string) string { return filepath.Join(d.path, name) }
+
+// Space returns the bytes that the region may still use, and may use in all.
+func (d *Dir) Space() (free, total int64, err error) {
+	if free, total, err = d.fs.Space(d.path); err != nil || d.maxDisk == 0 {
+		return free, total, err
+	}
+	used := d.Journal.Size()
+	for _, name := range []string{indexFile, stateFile} {
+		info, err := os.Stat(d.file(name))
+		if err != nil {
+			return 0, 0, err
+		}
+		used += info.Size()
+	}
+	return min(free, d.maxDisk-used), min(total, d.maxDisk), nil
+}
+
+// Close closes the files, and gives up the lock last.
+func (d *Dir) Close() (err error) {
+	for _, c := range slices.Backward(d.closers) {
+		err = errors.Join(err, c.Close())
+	}
+	d.closers = nil
+	return err
+}

@@ -1,0 +1,93 @@
+// Package feed reads a stream from a cursor, in live or in settled order. Either
+// gives each event once and after its causes, and a cursor that any region can
+// go on from.
+package feed
+
+import (
+	"context"
+
+	"replicator/internal/batch"
+	"replicator/internal/fold"
+	"replicator/internal/journal"
+	"replicator/internal/settle"
+	"replicator/vclock"
+)
+
+// Source is the region that feeds read.
+type Source struct {
+	Journal *journal.Journal
+	Fold    *fold.Fold
+}
+
+// Read fills page with the events of a stream that follow its cursor, and moves
+// the cursor. A page that is not full has reached the end.
+func (s Source) Read(ctx context.Context, stream string, page *Page) error {
+	if page.Cursor.Order == vclock.Settled {
+		return s.readSettled(ctx, stream, page)
+	}
+	return s.readLive(ctx, stream, page)
+}
+
+func (s Source) readLive(ctx context.Context, stream string, page *Page) error {
+	// A filter that matches nothing must not chase a busy stream for ever.
+	end := s.Journal.Heads()
+	r := s.Journal.NewReader(page.Cursor.Clock, journal.Query{Stream: stream})
+	for ctx.Err() == nil {
+		b, err := r.Next()
+		if err != nil {
+			return err
+		}
+		if page.Cursor.Clock = r.Passed(); b == nil || !end.Has(b.Last()) {
+			return nil
+		}
+		delivered, err := s.Fold.Delivered(b, page.Cursor.Clock)
+		if err != nil {
+			return err
+		}
+		if err := page.addBatch(b, delivered); err != nil || page.full() {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s Source) readSettled(ctx context.Context, stream string, page *Page) error {
+	end := s.Fold.Progress().Heads.Clock()
+	order := settle.NewOrder(s.Journal, page.Cursor.Clock, stream)
+	for ctx.Err() == nil {
+		b, err := order.Peek(end)
+		if err != nil {
+			return err
+		}
+		if page.Cursor.Clock = order.Passed(end); b == nil {
+			return nil
+		}
+		dropped, err := s.Fold.Dropped(b)
+		if err != nil {
+			return err
+		}
+		// The verdict on a batch goes once the batch is trimmed, which may be just now.
+		if s.Journal.Trimmed().Has(b.Last()) {
+			return journal.ErrTrimmed
+		}
+		if err := page.addBatch(b, dropped); err != nil || page.full() {
+			return err
+		}
+		order.Pop(b)
+	}
+	return ctx.Err()
+}
+
+// Oldest returns the clock that covers all that has been trimmed.
+func (s Source) Oldest() vclock.Clock { return s.Journal.Trimmed().Clock() }
+
+// Reached reports whether a fold has settled all but the ticks of what c covers.
+func Reached(c vclock.Clock, held, settled batch.Heads) bool {
+	for _, d := range c {
+		head := held.Of(d.Origin)
+		if head.Seq < d.Seq || settled.Of(d.Origin).Seq < min(d.Seq, head.Work) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,104 @@
+package feed
+
+import (
+	"hash/crc32"
+	"slices"
+	"sync"
+
+	"replicator/event"
+	"replicator/internal/batch"
+	"replicator/internal/fold"
+	"replicator/vclock"
+)
+
+// Filter selects events. The zero Filter selects all.
+type Filter struct {
+	Types         []string
+	Shard, Shards int
+	// Home selects the events whose home is this region.
+	Home string
+}
+
+// matches takes the origin's region for the home of an event that names none.
+func (f Filter) matches(raw []byte, origin string) bool {
+	if len(f.Types) == 0 && f.Shards == 0 && f.Home == "" {
+		return true
+	}
+	e := event.View(raw)
+	if len(f.Types) > 0 && !slices.ContainsFunc(f.Types, func(t string) bool { return t == string(e.Type()) }) {
+		return false
+	}
+	if f.Shards > 0 && shardOf(&e, f.Shards) != f.Shard {
+		return false
+	}
+	if home := e.Home(); home != nil {
+		origin = string(home)
+	}
+	return f.Home == "" || f.Home == origin
+}
+
+// shardOf must never change: workers keep one cursor for each shard.
+func shardOf(e *event.Event, shards int) int {
+	key := e.Subject()
+	if key == nil {
+		id := e.Identity()
+		key = id[:]
+	}
+	// The multiplication spreads keys that differ in few bits.
+	hash := uint32(uint64(crc32.ChecksumIEEE(key)) * 0x9E3779B97F4A7C15 >> 32)
+	return int(uint64(hash) * uint64(shards) >> 32)
+}
+
+// Page collects events, up to its limits.
+type Page struct {
+	Filter              Filter
+	MaxEvents, MaxBytes int
+	// EachCursor asks for Cursors.
+	EachCursor bool
+
+	// Cursor covers all that the page holds or has passed over.
+	Cursor  vclock.Cursor
+	Events  [][]byte
+	Cursors []string
+
+	buf   []byte
+	bytes int
+}
+
+func (p *Page) full() bool { return len(p.Events) >= p.MaxEvents || p.bytes >= p.MaxBytes }
+
+var unpackers = sync.Pool{New: func() any { return new(batch.Unpacker) }}
+
+// addBatch adds the events of b that follow the cursor and are not skipped.
+func (p *Page) addBatch(b *batch.Batch, skipped fold.Set) error {
+	unpacker := unpackers.Get().(*batch.Unpacker)
+	defer unpackers.Put(unpacker)
+	events, err := unpacker.Unpack(b)
+	if err != nil {
+		return err
+	}
+	i := int(max(b.First, p.Cursor.Clock.Get(b.Origin)+1) - b.First)
+	for ; i < b.Count && !p.full(); i++ {
+		if skipped.Has(i) || !p.Filter.matches(events[i], b.Origin.Region) {
+			continue
+		}
+		p.add(events[i], b.Place(i))
+		if p.EachCursor {
+			p.Cursor.Clock = p.Cursor.Clock.With(b.Place(i).Dot)
+			p.Cursors = append(p.Cursors, p.Cursor.String())
+		}
+	}
+	p.Cursor.Clock = p.Cursor.Clock.With(b.Place(i - 1).Dot)
+	return nil
+}
+
+// add packs events into buffers that grow with the page.
+func (p *Page) add(raw []byte, at vclock.Place) {
+	const added = 256 // room for the attributes that delivery adds
+	if need := len(raw) + added; cap(p.buf) < need {
+		p.buf = make([]byte, 0, max(need, min(p.bytes, 256<<10)))
+	}
+	delivered := event.AppendDelivered(p.buf, raw, at)
+	p.Events, p.bytes = append(p.Events, slices.Clip(delivered)), p.bytes+len(delivered)
+	p.buf = delivered[len(delivered):]
+}

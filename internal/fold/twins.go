@@ -1,0 +1,121 @@
+package fold
+
+import (
+	"fmt"
+	"slices"
+
+	"replicator/dedup"
+	"replicator/event"
+	"replicator/internal/batch"
+	"replicator/vclock"
+)
+
+// UnlikeTwin reports the twins whose content differed.
+type UnlikeTwin struct {
+	Count  uint64
+	Stamp  vclock.Stamp
+	Detail string
+}
+
+// Expiry returns the stamp from which a copy of an event that was taken at the
+// given stamp counts as new.
+func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return taken.Add(f.opts.Retention) }
+
+// Expired returns the stamp below which every event has expired by the given log time.
+func (f *Fold) Expired(logTime vclock.Stamp) vclock.Stamp { return logTime.Add(-f.opts.Retention) }
+
+// judgeTwins drops each event of b that repeats one which was taken and has not
+// expired. Every copy that is earlier in settled order is held by now, so the
+// index has noted it, in every region alike.
+func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (Set, error) {
+	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
+	if err != nil || len(twins) == 0 {
+		return nil, err
+	}
+	events, err := f.unpacker.Unpack(b)
+	if err != nil {
+		return nil, err
+	}
+	v, earlier := verdict{first: b.First}, verdicts{store: f.opts.Store}
+	for _, twin := range twins {
+		i := int(twin.Seq - b.First)
+		e := event.View(events[i])
+		taken, found := f.takenTwin(&earlier, b.Place(i), twin)
+		if !found {
+			v.keep(i, contentOf(&e))
+			continue
+		}
+		v.dropped.add(i, b.Count)
+		// Only a concurrent twin is sure to have been noted when the first was taken.
+		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e) {
+			p.Unlike = UnlikeTwin{p.Unlike.Count + 1, b.Stamp, fmt.Sprintf(
+				"event %q of stream %s was published in %s and, with other content, in %s; only the first counts",
+				e.ID(), b.Stream, taken.Origin.Region, b.Origin.Region)}
+		}
+	}
+	f.opts.Store.Put(verdictKey(b.Stamp, b.Origin), v.encode())
+	return v.dropped, earlier.err
+}
+
+func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin dedup.Twin) (vclock.Place, bool) {
+	for _, other := range twin.Others {
+		if other.Compare(at) < 0 && at.Stamp < f.Expiry(other.Stamp) && !earlier.dropped(other) {
+			return other, true
+		}
+	}
+	return vclock.Place{}, false
+}
+
+// Dropped returns the events of a settled batch that the fold dropped as twins.
+func (f *Fold) Dropped(b *batch.Batch) (Set, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	known := verdicts{store: f.opts.Store}
+	v := known.of(b.Place(0))
+	return v.dropped, known.err
+}
+
+// Delivered returns the events of b that a live reader has already had a copy
+// of, given all that it has passed.
+func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered Set, err error) {
+	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
+	if err != nil || len(twins) == 0 {
+		return nil, err
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	known := verdicts{store: f.opts.Store}
+	for _, twin := range twins {
+		i := int(twin.Seq - b.First)
+		at := b.Place(i)
+		if slices.ContainsFunc(f.sameEvent(&known, at, twin), func(c vclock.Place) bool { return c != at && passed.Has(c.Dot) }) {
+			delivered.add(i, b.Count)
+		}
+	}
+	return delivered, known.err
+}
+
+// sameEvent returns the copies that the fold counts, or will count, as one with
+// the copy at the given place. Those a dedup window apart are different events.
+func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin dedup.Twin) []vclock.Place {
+	copies := append(slices.Clone(twin.Others), at)
+	slices.SortFunc(copies, vclock.Place.Compare)
+	first, expiry := 0, vclock.Stamp(0)
+	for i, c := range copies {
+		if c.Stamp < expiry || known.dropped(c) {
+			continue
+		}
+		if c.Compare(at) > 0 {
+			return copies[first:i]
+		}
+		first, expiry = i, f.Expiry(c.Stamp)
+	}
+	return copies[first:]
+}
+
+// ForgetTwins deletes the verdicts on batches stamped before the given stamp.
+func (f *Fold) ForgetTwins(before vclock.Stamp) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.opts.Store.DeleteRange(verdictKey(0, vclock.Origin{}), verdictKey(before, vclock.Origin{}))
+}

@@ -1,0 +1,125 @@
+package fold
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"math/bits"
+	"sort"
+
+	"replicator/event"
+	"replicator/internal/codec"
+	"replicator/internal/keyspace"
+	"replicator/internal/store"
+	"replicator/vclock"
+)
+
+// Set holds some events of a batch, by index.
+type Set []byte
+
+// Has reports whether the i-th event is in the set.
+func (s Set) Has(i int) bool { return i/8 < len(s) && s[i/8]&(1<<(i%8)) != 0 }
+
+// Len counts the events.
+func (s Set) Len() (n int) {
+	for _, b := range s {
+		n += bits.OnesCount8(b)
+	}
+	return n
+}
+
+func (s *Set) add(i, of int) {
+	if *s == nil {
+		*s = make(Set, (of+7)/8)
+	}
+	(*s)[i/8] |= 1 << (i % 8)
+}
+
+// verdict is what the fold decided about the twins of one batch.
+type verdict struct {
+	first   uint64
+	dropped Set
+	// kept holds an index and a hash of the content for each twin that was taken.
+	kept []byte
+}
+
+const keptSize = 4 + 8
+
+func (v *verdict) keep(i int, content uint64) {
+	v.kept = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(v.kept, uint32(i)), content)
+}
+
+func (v verdict) content(seq uint64) uint64 {
+	at, found := sort.Find(len(v.kept)/keptSize, func(k int) int {
+		return cmp.Compare(uint32(seq-v.first), binary.BigEndian.Uint32(v.kept[k*keptSize:]))
+	})
+	if !found {
+		return 0
+	}
+	return binary.BigEndian.Uint64(v.kept[at*keptSize+4:])
+}
+
+func (v verdict) encode() []byte {
+	var w codec.Writer
+	w.Uint(v.first)
+	w.Bytes(v.dropped)
+	w.Raw(v.kept)
+	return w
+}
+
+func verdictKey(stamp vclock.Stamp, origin vclock.Origin) []byte {
+	key := keyspace.Twins.Key()
+	key.Stamp(stamp)
+	key.Origin(origin)
+	return key
+}
+
+// verdicts looks up the verdicts on the twins of one batch, which tend to share a batch too.
+type verdicts struct {
+	store *store.Store
+	known map[vclock.Place]verdict
+	err   error
+}
+
+func (vs *verdicts) of(at vclock.Place) verdict {
+	at.Seq = 0
+	v, found := vs.known[at]
+	if found {
+		return v
+	}
+	if data, found := vs.store.Get(verdictKey(at.Stamp, at.Origin)); found {
+		r := codec.NewReader(data)
+		v = verdict{r.Uint(), r.Bytes(), r.Rest()}
+		vs.err = cmp.Or(vs.err, r.Close())
+	}
+	if vs.known == nil {
+		vs.known = map[vclock.Place]verdict{}
+	}
+	vs.known[at], vs.err = v, cmp.Or(vs.err, vs.store.Err())
+	return v
+}
+
+func (vs *verdicts) dropped(at vclock.Place) bool {
+	v := vs.of(at)
+	return v.dropped.Has(int(at.Seq - v.first))
+}
+
+// contentOf hashes what an event says, however it was laid out or carried.
+func contentOf(e *event.Event) uint64 {
+	var w codec.Writer
+	w.Bytes(e.Type())
+	w.Bytes(e.Subject())
+	if t, ok := e.Time(); ok {
+		w.Int(t.Unix())
+		w.Len(t.Nanosecond())
+	}
+	w.Bytes(e.Attribute("data_base64"))
+	content := bytes.NewBuffer(w)
+	if data := e.Data(); json.Compact(content, data) != nil {
+		content.Write(data)
+	}
+	sum := sha256.Sum256(content.Bytes())
+	return binary.BigEndian.Uint64(sum[:])
+}

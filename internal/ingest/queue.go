@@ -1,0 +1,187 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"replicator/event"
+	"replicator/internal/batch"
+	"replicator/internal/notify"
+	"replicator/internal/problem"
+	"replicator/vclock"
+)
+
+// The limits of the two queues, and of one commit. A request or a batch that is
+// larger than a commit gets one to itself. Remote bytes are compressed, and so
+// stand for about twice their number.
+const (
+	maxQueuedRequests = 16384
+	maxQueuedBytes    = 128 << 20
+	maxQueuedBatches  = 1024
+	maxQueuedRemote   = 2 << 20
+
+	commitLocalBytes  = 2 << 20
+	commitRemoteBytes = 256 << 10
+)
+
+// Result says what became of a publish.
+type Result struct {
+	Accepted, Duplicates int
+	// Stored names the last of the new events, and the originals of the duplicates.
+	Stored vclock.Clock
+	// Held is all that the region held then. It covers Stored.
+	Held vclock.Clock
+}
+
+// request is a publish, or else a control record.
+type request struct {
+	stream string
+	events []event.Event
+	ids    []uuid.UUID
+	record []byte
+	size   int
+
+	done   chan struct{}
+	result Result
+	err    error
+}
+
+// Publish stores those of events that are not duplicates, all or none. It keeps
+// no reference to them.
+func (w *Writer) Publish(ctx context.Context, stream string, events []event.Event) (Result, error) {
+	r := &request{stream: stream, events: events, ids: make([]uuid.UUID, len(events))}
+	for i := range events {
+		r.ids[i] = events[i].Identity()
+		r.size += len(events[i].Raw)
+	}
+	return w.submit(ctx, r)
+}
+
+// Record stores a control record.
+func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Result, error) {
+	return w.submit(ctx, &request{stream: topic, record: record, size: len(record)})
+}
+
+func (w *Writer) submit(ctx context.Context, r *request) (Result, error) {
+	r.done = make(chan struct{})
+	if err := w.queue.add(r); err != nil {
+		return Result{}, err
+	}
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		if w.queue.withdraw(r) {
+			return Result{}, ctx.Err()
+		}
+		<-r.done // the commit is under way, and reads the caller's bytes
+	}
+	return r.result, r.err
+}
+
+// Take queues a batch of another origin. Batches are stored in the order of the
+// calls, which must be causal. The caller keeps to the queue's limit with Full.
+func (w *Writer) Take(b *batch.Batch) {
+	q := &w.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.remote, q.remoteBytes = append(q.remote, b), q.remoteBytes+len(b.Raw)
+	q.signal()
+}
+
+// Full returns nil if Take has room, and otherwise a channel that is closed
+// when it may have.
+func (w *Writer) Full() <-chan struct{} {
+	q := &w.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.remoteBytes < maxQueuedRemote && len(q.remote) < maxQueuedBatches {
+		return nil
+	}
+	return q.drained.Next()
+}
+
+type queue struct {
+	wake    chan struct{}
+	drained notify.Signal
+
+	mu                      sync.Mutex
+	local                   []*request
+	remote                  []*batch.Batch
+	localBytes, remoteBytes int
+	closed                  error
+}
+
+func (q *queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) add(r *request) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed != nil {
+		return q.closed
+	}
+	if len(q.local) >= maxQueuedRequests || q.localBytes+r.size > maxQueuedBytes {
+		return problem.New(problem.Busy, "%d requests are waiting for the disk; nothing was stored, so send it again shortly", len(q.local))
+	}
+	q.local, q.localBytes = append(q.local, r), q.localBytes+r.size
+	q.signal()
+	return nil
+}
+
+func (q *queue) withdraw(r *request) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.Index(q.local, r)
+	if i >= 0 {
+		q.local, q.localBytes = slices.Delete(q.local, i, i+1), q.localBytes-r.size
+	}
+	return i >= 0
+}
+
+// take returns the work of one commit. Catching up gets little of it, so that a
+// publish never waits long, but always at least a quarter.
+func (q *queue) take() (local []*request, remote []*batch.Batch) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	local, localBytes := cutPrefix(&q.local, commitLocalBytes, func(r *request) int { return r.size })
+	remoteLimit := max(commitRemoteBytes, localBytes)
+	remote, remoteBytes := cutPrefix(&q.remote, remoteLimit, func(b *batch.Batch) int { return len(b.Raw) })
+	q.localBytes -= localBytes
+	q.remoteBytes -= remoteBytes
+	if len(q.local)+len(q.remote) > 0 {
+		q.signal()
+	}
+	if len(remote) > 0 {
+		q.drained.Fire()
+	}
+	return local, remote
+}
+
+// cutPrefix removes and returns the first item, and those after it that fit the limit.
+func cutPrefix[T any](items *[]T, limit int, size func(T) int) (prefix []T, total int) {
+	n := 0
+	for ; n < len(*items) && (n == 0 || total+size((*items)[n]) <= limit); n++ {
+		total += size((*items)[n])
+	}
+	prefix = slices.Clone((*items)[:n])
+	*items = slices.Delete(*items, 0, n)
+	return prefix, total
+}
+
+func (q *queue) close(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = err
+	for _, r := range q.local {
+		r.err = err
+		close(r.done)
+	}
+	q.local = nil
+}

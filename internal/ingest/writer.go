@@ -1,0 +1,138 @@
+// Package ingest is the one writer of a region's journal. It turns publishes
+// into batches, drops duplicates, notes twins, makes ticks, and commits all
+// that arrived during one fsync with the next. Nobody is answered before their
+// events, or the originals of their duplicates, are durable.
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"replicator/dedup"
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/clock"
+	"replicator/internal/journal"
+	"replicator/internal/problem"
+	"replicator/internal/skew"
+	"replicator/vclock"
+)
+
+// TickEvery is how often a region with nothing to say makes a tick.
+const TickEvery = time.Second
+
+// Options is what a Writer works with.
+type Options struct {
+	Self    vclock.Origin
+	Journal *journal.Journal
+	Index   *dedup.Index
+	Clock   clock.Clock
+	Time    *skew.Guard
+	Alarms  *alarm.Board
+	// Settled returns what the fold has passed.
+	Settled func() batch.Heads
+	// Expiry returns until when an event with the given stamp makes others duplicates.
+	Expiry func(vclock.Stamp) vclock.Stamp
+	// Space returns the bytes that the region may still use, and may use in all.
+	Space   func() (free, total int64, err error)
+	Members []string
+}
+
+// Writer commits what its queues hold. Publish, Record and Take may be called
+// from any goroutine; Step and Run from one.
+type Writer struct {
+	opts  Options
+	queue queue
+
+	share    share
+	lastOwn  time.Duration // when this region last made a batch
+	stamped  bool          // whether it has made one since it started
+	packer   batch.Packer
+	seen     map[uuid.UUID]struct{}
+	ids      []uuid.UUID
+	repeated []bool
+}
+
+// NewWriter brings the index level with the journal, and returns a writer for both.
+func NewWriter(opts Options) (*Writer, error) {
+	w := &Writer{opts: opts, seen: map[uuid.UUID]struct{}{}, lastOwn: opts.Clock.Elapsed() - TickEvery}
+	w.queue.wake = make(chan struct{}, 1)
+	return w, replay(opts.Journal, opts.Index)
+}
+
+func replay(j *journal.Journal, index *dedup.Index) error {
+	r := j.NewReader(index.Position(), journal.Query{})
+	for {
+		b, err := r.Next()
+		if err != nil {
+			return err
+		}
+		if err := index.Commit(r.Passed()); err != nil || b == nil {
+			return err
+		}
+		if b.Kind == batch.Events {
+			if err := index.Add(b.Stream, b.IDs, b.Place(0)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Run commits until ctx ends or the disk fails. It stamps nothing before start
+// is closed, so that the peers get a chance to contradict a wrong clock.
+func (w *Writer) Run(ctx context.Context, start <-chan struct{}) (err error) {
+	defer func() { w.queue.close(stopped(err)) }()
+	select {
+	case <-start:
+	case <-ctx.Done():
+	}
+	var tick <-chan time.Time
+	for ctx.Err() == nil {
+		if err := w.Step(); err != nil {
+			return err
+		}
+		if tick == nil {
+			wait := w.lastOwn + TickEvery - w.opts.Clock.Elapsed()
+			if wait <= 0 {
+				wait = TickEvery / 4
+			}
+			tick = w.opts.Clock.After(wait)
+		}
+		select {
+		case <-w.queue.wake:
+		case <-tick:
+			tick = nil
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func stopped(cause error) error {
+	if cause == nil {
+		return problem.New(problem.Unavailable, "the region is stopping; send the request again, here or to another region")
+	}
+	return problem.New(problem.Unavailable, "the region has stopped, and the request may or may not be stored; send it again: %w", cause)
+}
+
+// Step makes one commit, if anything is queued or a tick is due. An error is fatal.
+func (w *Writer) Step() error {
+	local, remote := w.queue.take()
+	err := w.commit(local, remote)
+	for _, r := range local {
+		if err != nil {
+			r.err = stopped(err)
+		}
+		close(r.done)
+	}
+	return err
+}
+
+// tickDue is false for a region that has neither heard a peer nor been made to
+// stamp: nobody waits for its ticks, and its clock is unchecked.
+func (w *Writer) tickDue() bool {
+	trusted := w.stamped || len(w.opts.Members) == 1 || w.opts.Time.Heard()
+	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
+}

@@ -1,0 +1,108 @@
+package region
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/internal/clock"
+	"replicator/internal/fold"
+	"replicator/vclock"
+)
+
+const (
+	maintainEvery = time.Second
+	// stalledAfter is how long log time may stand still before that is an alarm.
+	stalledAfter = 5 * time.Second
+	// unlikeAlarm is how long, in log time, twins that differ stay on the board.
+	unlikeAlarm = time.Hour
+	// segmentsPerRetention bounds how far past retention a quiet journal keeps events.
+	segmentsPerRetention = 8
+
+	scrubBytesPerSecond = 32 << 20
+	scrubEvery          = 24 * time.Hour
+)
+
+// maintain trims what has expired, and raises the alarms that come from the fold.
+func (r *Region) maintain(ctx context.Context) error {
+	var logTime vclock.Stamp
+	movedAt := r.seams.Clock.Elapsed()
+	for {
+		if err := clock.Sleep(ctx, r.seams.Clock, maintainEvery); err != nil {
+			return err
+		}
+		progress, now := r.fold.Progress(), r.seams.Clock.Elapsed()
+		if progress.LogTime() != logTime {
+			logTime, movedAt = progress.LogTime(), now
+		}
+		r.alarmOnFold(progress, now-movedAt >= stalledAfter)
+		if err := r.trim(); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Region) alarmOnFold(p fold.Progress, stalled bool) {
+	detail := ""
+	if stalled {
+		detail = "nothing is settling in " + r.dir.Self.Region
+		if waiting := r.waitingFor(); len(waiting) > 0 {
+			detail += ": it waits for " + strings.Join(waiting, ", ")
+		}
+	}
+	r.alarms.Set(alarm.NotSettling, "", detail)
+
+	detail = ""
+	if u := p.Unlike; u.Count > 0 && p.LogTime() < u.Stamp.Add(unlikeAlarm) {
+		detail = fmt.Sprintf("%s (%d such twins in all)", u.Detail, u.Count)
+	}
+	r.alarms.Set(alarm.TwinsDiffer, "", detail)
+}
+
+// trim goes by the checkpoint, never by the running fold, so that a restart
+// finds all that it must read again.
+func (r *Region) trim() error {
+	saved := r.fold.Checkpointed()
+	if err := r.consumers.Maintain(saved.LogTime()); err != nil {
+		return err
+	}
+	covered, held := saved.Heads.Clock(), r.journal.Heads()
+	for _, member := range r.dir.Members {
+		covered = covered.Meet(held.OfRegion(member).Clock())
+	}
+	done := func(end vclock.Clock) bool { return covered.Covers(end) && r.dir.Index.Release(end) }
+	r.journal.RollBefore(saved.LogTime().Add(-r.seams.Retention / segmentsPerRetention))
+	if err := r.journal.Trim(saved.Horizon, done); err != nil {
+		return err
+	}
+
+	// Feeds need the notes on twins for as long as the journal has the events.
+	identities := r.fold.Expired(saved.LogTime())
+	twins, trimmed := identities, r.journal.Trimmed()
+	for _, member := range r.dir.Members {
+		twins = min(twins, trimmed.OfRegion(member).Stamp)
+	}
+	r.dir.Index.Expire(identities, twins)
+	if twins > 0 {
+		r.fold.ForgetTwins(twins)
+	}
+	return nil
+}
+
+// scrub reads the whole journal, slowly, after each start and once a day, so
+// that damage is found while the peers still hold sound copies.
+func (r *Region) scrub(ctx context.Context) error {
+	for {
+		err := r.journal.Scrub(func(bytes int) error {
+			return clock.Sleep(ctx, r.seams.Clock, time.Second*time.Duration(bytes)/scrubBytesPerSecond)
+		})
+		if err != nil {
+			return err
+		}
+		if err := clock.Sleep(ctx, r.seams.Clock, scrubEvery); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package region
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"replicator/internal/problem"
+	"replicator/internal/units"
+	"replicator/internal/wire"
+	"replicator/vclock"
+)
+
+// derivedPrefixes begin the names of the streams that only the fold writes.
+var derivedPrefixes = []string{"sys.", "window.", "join.", "saga."}
+
+func isDerived(stream string) bool {
+	return slices.ContainsFunc(derivedPrefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
+}
+
+// Publish stores events, and returns when they are as safe as p.Ack asks. It
+// keeps no reference to them.
+func (r *Region) Publish(ctx context.Context, p Publish) (wire.Receipt, error) {
+	if err := r.checkPublish(p); err != nil {
+		return wire.Receipt{}, err
+	}
+	if err := r.await(ctx, p.After, false); err != nil {
+		return wire.Receipt{}, err
+	}
+	result, err := r.writer.Publish(ctx, p.Stream, p.Events)
+	if err != nil {
+		return wire.Receipt{}, err
+	}
+	cursor := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(p.Stream), Clock: result.Held}
+	receipt := wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}
+	if p.Ack == AckLocal {
+		return receipt, nil
+	}
+	var lacking []string
+	safe, err := r.until(ctx, p.After.timeout(), false, func() bool {
+		lacking = r.lacking(result.Stored, p.Ack)
+		return len(lacking) == 0
+	})
+	if !safe && err == nil {
+		err = problem.New(problem.Timeout, "the events are stored here, in %s, and will be replicated, but after %s they are not confirmed by %s; sending them again is safe",
+			r.dir.Self.Region, units.FormatDuration(p.After.timeout()), strings.Join(lacking, " or "))
+	}
+	return receipt, err
+}
+
+func (r *Region) checkPublish(p Publish) error {
+	if err := checkName("stream", p.Stream); err != nil {
+		return err
+	}
+	if isDerived(p.Stream) {
+		return problem.New(problem.Invalid, "%s is a derived stream, which cannot be published to; choose a name that does not start with %s",
+			p.Stream, strings.Join(derivedPrefixes, " "))
+	}
+	if p.Ack == AckRemote && len(r.dir.Members) == 1 {
+		return problem.New(problem.Invalid, "ack=remote needs another region, and %s has no peers; use ack=local", r.dir.Self.Region)
+	}
+	for i := range p.Events {
+		if home := p.Events[i].Home(); home != nil && !slices.Contains(r.dir.Members, string(home)) {
+			return problem.New(problem.Invalid, "event %d: homeregion %q is not a member, so no worker would get the event; use one of %s",
+				i+1, home, strings.Join(r.dir.Members, ", "))
+		}
+	}
+	return nil
+}
+
+// lacking returns the peers that have not shown that they hold stored, or none
+// if enough have.
+func (r *Region) lacking(stored vclock.Clock, ack Ack) (peers []string) {
+	held := r.journal.Heads()
+	var elsewhere vclock.Clock
+	for _, member := range r.dir.Members {
+		if member == r.dir.Self.Region {
+			continue
+		}
+		theirs := held.OfRegion(member).Clock()
+		if elsewhere = elsewhere.Merge(theirs); !theirs.Covers(stored) {
+			peers = append(peers, member)
+		}
+	}
+	if ack == AckRemote && elsewhere.Covers(stored) {
+		return nil
+	}
+	return peers
+}

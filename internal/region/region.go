@@ -1,0 +1,162 @@
+// Package region connects the parts of one region, and is all that the APIs
+// call. It decides nothing itself.
+package region
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/clock"
+	"replicator/internal/config"
+	"replicator/internal/consumers"
+	"replicator/internal/datadir"
+	"replicator/internal/digests"
+	"replicator/internal/disk"
+	"replicator/internal/feed"
+	"replicator/internal/fold"
+	"replicator/internal/ingest"
+	"replicator/internal/journal"
+	"replicator/internal/skew"
+	"replicator/transport"
+)
+
+// Seams are the time, disk and network that a region runs on. The zero value is
+// this machine's.
+type Seams struct {
+	Clock clock.Clock
+	FS    disk.FS
+	Dial  transport.Dialer
+	// SegmentSize overrides the size of the journal's files.
+	SegmentSize int64
+	// Retention overrides the default. It must be the same in every region.
+	Retention time.Duration
+}
+
+const defaultRetention = 45 * 24 * time.Hour
+
+func (s Seams) withDefaults() Seams {
+	if s.Clock == nil {
+		s.Clock = clock.System()
+	}
+	if s.FS == nil {
+		s.FS = disk.OS{}
+	}
+	if s.Dial == nil {
+		s.Dial = func(ctx context.Context, address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		}
+	}
+	s.Retention = cmp.Or(s.Retention, defaultRetention)
+	return s
+}
+
+// Region is one region of a mesh. Its methods are safe for concurrent use.
+type Region struct {
+	seams     Seams
+	dir       *datadir.Dir
+	journal   *journal.Journal
+	alarms    *alarm.Board
+	writer    *ingest.Writer
+	fold      *fold.Fold
+	links     *transport.Links
+	consumers *consumers.Table
+	feeds     feed.Source
+
+	// life ends when the region stops, with the reason as its cause.
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+// errStopped is the cause of a stop that was asked for.
+var errStopped = errors.New("it was told to stop")
+
+// Open recovers a region from its data directory. The caller must Run it, or else Close it.
+func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err error) {
+	seams = seams.withDefaults()
+	dir, err := datadir.Open(cfg, seams.FS, seams.SegmentSize)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, dir.Close())
+		}
+	}()
+	r := &Region{seams: seams, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log)}
+	r.life, r.end = context.WithCancelCause(context.Background())
+	maxSkew := cmp.Or(cfg.MaxSkew, time.Minute)
+	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
+	ledger := digests.NewLedger(cfg.Name, r.alarms)
+
+	r.fold = fold.New(fold.Options{
+		Members: dir.Members, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
+		Ledger: ledger, Clock: seams.Clock, Retention: seams.Retention,
+	}, dir.Checkpoint)
+	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
+	if r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal); err != nil {
+		return nil, err
+	}
+	if r.writer, err = ingest.NewWriter(ingest.Options{
+		Self: dir.Self, Members: dir.Members, Journal: dir.Journal, Index: dir.Index,
+		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space,
+		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry,
+	}); err != nil {
+		return nil, err
+	}
+	r.links = transport.New(transport.Options{
+		Self: dir.Self, Members: dir.Members, Peers: cfg.Peers, Limits: limitsOf(cfg.Links), MaxSkew: maxSkew,
+		Journal: dir.Journal, Writer: r.writer, Ledger: ledger, Time: guard, Alarms: r.alarms,
+		Clock: seams.Clock, Dial: seams.Dial, Fail: r.end,
+	})
+	return r, nil
+}
+
+// Run works until ctx ends, or until the disk fails or is found damaged, and
+// returns that failure. Peers pull from the listener.
+func (r *Region) Run(ctx context.Context, links net.Listener) error {
+	defer context.AfterFunc(ctx, func() { r.end(errStopped) })()
+	var group errgroup.Group
+	for _, part := range []func(context.Context) error{
+		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
+		func(ctx context.Context) error { return r.links.Run(ctx, links) },
+		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.maintain, r.scrub,
+	} {
+		group.Go(func() error {
+			err := part(r.life)
+			if err == nil || errors.Is(err, errStopped) || errors.Is(err, context.Canceled) {
+				return nil
+			}
+			r.end(err)
+			return err
+		})
+	}
+	err := group.Wait()
+	if cause := context.Cause(r.life); !errors.Is(cause, errStopped) {
+		return cause
+	}
+	if err != nil {
+		return err
+	}
+	return r.fold.Save()
+}
+
+// Close releases the data directory. Run must have returned, and no request may be under way.
+func (r *Region) Close() error {
+	r.end(errStopped)
+	return r.dir.Close()
+}
+
+// SetLimits changes the limits of the links.
+func (r *Region) SetLimits(l config.Links) { r.links.SetLimits(limitsOf(l)) }
+
+func limitsOf(l config.Links) transport.Limits {
+	return transport.Limits{BytesPerSecond: l.MaxBytesPerSecond, EventsPerSecond: l.MaxEventsPerSecond}
+}

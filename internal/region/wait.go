@@ -1,0 +1,118 @@
+package region
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"replicator/dedup"
+	"replicator/event"
+	"replicator/internal/feed"
+	"replicator/internal/journal"
+	"replicator/internal/problem"
+	"replicator/internal/store"
+	"replicator/internal/units"
+	"replicator/vclock"
+)
+
+func (a After) timeout() time.Duration { return cmp.Or(a.Timeout, DefaultTimeout) }
+
+// until waits up to limit for a condition on the journal or, if settled, on the
+// fold too. It reports whether the condition came true.
+func (r *Region) until(ctx context.Context, limit time.Duration, settled bool, condition func() bool) (bool, error) {
+	var expired <-chan time.Time
+	for {
+		grown, folded := r.journal.Changed(), (<-chan struct{})(nil)
+		if settled {
+			folded = r.fold.Changed()
+		}
+		if condition() {
+			return true, nil
+		}
+		if limit <= 0 {
+			return false, nil
+		}
+		if expired == nil {
+			expired = r.seams.Clock.After(limit)
+		}
+		select {
+		case <-grown:
+		case <-folded:
+		case <-expired:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-r.life.Done():
+			return false, r.Ready()
+		}
+	}
+}
+
+// await waits until the region holds, or has settled, what a request's cursor covers.
+func (r *Region) await(ctx context.Context, after After, settled bool) error {
+	if err := r.Ready(); err != nil || after.Cursor == "" {
+		return err
+	}
+	c, err := r.parseCursor("after", after.Cursor)
+	if err != nil {
+		return err
+	}
+	reached, err := r.until(ctx, after.timeout(), settled, func() bool {
+		if settled {
+			return feed.Reached(c.Clock, r.journal.Heads(), r.fold.Progress().Heads)
+		}
+		return r.journal.Heads().Clock().Covers(c.Clock)
+	})
+	if reached || err != nil {
+		return err
+	}
+	verb, waiting := "settled", r.waitingFor()
+	if held := r.journal.Heads(); !held.Clock().Covers(c.Clock) {
+		verb, waiting = "received", nil
+		for _, d := range c.Clock {
+			if !held.Has(d) {
+				waiting = append(waiting, d.Origin.Region)
+			}
+		}
+	}
+	return problem.New(problem.Timeout, "after %s, %s has not %s all that `after` covers: it waits for %s; nothing was done, so try again or raise `timeout`",
+		units.FormatDuration(after.timeout()), r.dir.Self.Region, verb, cmp.Or(strings.Join(waiting, ", "), "its fold"))
+}
+
+// parseCursor reads a cursor, and makes sure that it comes from this mesh.
+func (r *Region) parseCursor(parameter, text string) (vclock.Cursor, error) {
+	c, err := vclock.ParseCursor(text)
+	if err != nil {
+		return c, problem.New(problem.Invalid, "`%s` is %w", parameter, err)
+	}
+	held := r.journal.Heads()
+	for _, d := range c.Clock {
+		known := held.OfRegion(d.Origin.Region).Origin
+		if d.Origin.Region == r.dir.Self.Region {
+			known = r.dir.Self
+		}
+		if !slices.Contains(r.dir.Members, d.Origin.Region) || known.Region != "" && known != d.Origin {
+			return c, problem.New(problem.Invalid, "`%s` comes from another mesh, or from a data directory that has been replaced; start without it", parameter)
+		}
+	}
+	return c, nil
+}
+
+func checkName(kind, name string) error {
+	if err := event.CheckName(kind, name); err != nil {
+		return problem.New(problem.Invalid, "%w", err)
+	}
+	return nil
+}
+
+// watch stops the region if err shows that its files are damaged.
+func (r *Region) watch(err error) error {
+	if errors.As(err, new(*journal.Damage)) || errors.Is(err, store.ErrDamaged) || errors.Is(err, dedup.ErrDamaged) {
+		r.end(err)
+		return r.Ready()
+	}
+	return err
+}
