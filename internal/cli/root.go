@@ -18,10 +18,12 @@ import (
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newServe(),
 		newPublish(),
 		newTail(),
 		newStatus(),
 		newVerify(),
+		newDemo(),
 		newBench(),
 		newVersion(),
 	}

@@ -1,0 +1,33 @@
+package demo
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestTheStoryHolds(t *testing.T) {
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	var out bytes.Buffer
+	if err := Run(t.Context(), &out, Options{}); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	for _, want := range []string{"ok: every region has settled exactly 13500 orders", "ok: the three digests are equal"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("the story lacks %q:\n%s", want, &out)
+		}
+	}
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestAFalseClaimIsAnError(t *testing.T) {
+	var out bytes.Buffer
+	s := story{out: &out}
+	if err := s.check(false, "two is three"); err == nil || out.Len() > 0 || s.checks > 0 {
+		t.Errorf("got %v, after printing %q", err, &out)
+	}
+}
