@@ -13,6 +13,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/fileimport"
+	"replicator/internal/localmesh/meshtest"
 )
 
 // An intake drops the ids that it has seen, as a region does, and refuses
@@ -75,6 +76,16 @@ func TestPublishCanBeRunAgainAfterStoppingHalfway(t *testing.T) {
 	if _, ack := in.state(); stdout != want || stderr != "" || ack != "all" {
 		t.Errorf("got %q and %q with ack %q, want %q", stdout, stderr, ack, want)
 	}
+}
+
+func TestPublishCountsAFileOnceAcrossRegionsAndSpellings(t *testing.T) {
+	mesh := meshtest.Start(t, "a", "b")
+	publish := func(region, content string) string {
+		stdout, _ := invoke(t, 0, "publish", "s", fileToPublish(t, content), "--type", "t", "--time-column", "day", "--ack", "all", "--json", "--server", mesh.URL(region))
+		return stdout
+	}
+	mustContain(t, publish("a", "day,n\n"+strings.Repeat("2024-01-13,1.5\n", 1500)), `"accepted":1500,"duplicates":0`)
+	mustContain(t, publish("b", "N;Day\r\n"+strings.Repeat("1,50;13.01.2024\r\n", 1501)), `"accepted":1,"duplicates":1500`)
 }
 
 func TestPublishSendsNothingIfAnyFileIsBad(t *testing.T) {
