@@ -142,6 +142,7 @@ func (c *connection) watch(ctx context.Context) error {
 		c.opts.Time.Observe(c.peer, time.Unix(beat.GetWallUnixSeconds(), int64(beat.GetWallNanos())))
 		c.compareDigests(beat.GetMarks())
 		c.heard(beat, first)
+		c.checkReverse(first)
 		if first {
 			c.opts.Alarms.Set(alarm.LinkDown, c.peer, "")
 			c.introduce()

@@ -43,6 +43,10 @@ type link struct {
 	// announced is the peer's own head in its last beat, and goal in the beat of goalAt.
 	announced, goal *linkpb.Head
 	goalAt          time.Duration
+	// watchers counts the peer's connections to this region, and watchedAt is when
+	// it last had one or could not be expected to.
+	watchers  int
+	watchedAt time.Duration
 	// arriving is the stamp of the peer's batch that was received last.
 	arriving vclock.Stamp
 }
@@ -110,6 +114,7 @@ func (l *link) fail(address string, err error) (wasUp bool) {
 	if refused(err) {
 		l.opts.Alarms.RaiseFor(refusalLife, alarm.LinkRefused, l.peer, fmt.Sprintf("the link from %s to %s at %s is refused: %s", self, l.peer, address, cause))
 	}
+	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
 	l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %s", self, l.peer, address, cause))
 	return wasUp
 }

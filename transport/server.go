@@ -38,8 +38,8 @@ func (ls *Links) serve(ctx context.Context, listener net.Listener) error {
 	s := grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.ConnectionTimeout(connectWithin), grpc.WaitForHandlers(true),
-		// The puller finds silence; this only frees what a vanished one left behind.
-		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute, Time: time.Minute, Timeout: time.Minute}),
+		// The puller finds silence first; this notices one that has vanished.
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute, Time: 2 * silentAfter, Timeout: stuckAfter}),
 	)
 	linkpb.RegisterLinkServer(s, server{Links: ls})
 	defer s.Stop()
@@ -74,6 +74,7 @@ func (s server) Watch(h *linkpb.Hello, stream grpc.ServerStreamingServer[linkpb.
 	}
 	if l := s.links[h.GetRegion()]; l != nil {
 		l.retryNow()
+		defer l.watched()()
 	}
 	ctx := stream.Context()
 	for {
