@@ -51,6 +51,7 @@ func Start(opts Options) (*Node, error) {
 	if err := n.listen(opts.Config); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	opts.Log.Info("listening", "http", addressOf(n.http), "grpc", addressOf(n.grpc), "link", addressOf(n.link))
 	ctx, stop := context.WithCancel(context.Background())
 	n.stop = stop
 	go func() {
