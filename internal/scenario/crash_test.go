@@ -119,7 +119,7 @@ func TestAFailedFsyncStopsTheRegion(t *testing.T) {
 
 func TestCrashesUnderLoadLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(3) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { crashUnderLoad(t, seed) })
 	}
 }
