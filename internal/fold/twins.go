@@ -75,6 +75,19 @@ func (f *Fold) Dropped(b *batch.Batch) (Set, error) {
 	return v.dropped, known.err
 }
 
+// DroppedAmong returns, by index, those of the given events that the fold has dropped as twins.
+func (f *Fold) DroppedAmong(events []vclock.Place) (dropped Set, err error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	known := verdicts{store: f.opts.Store}
+	for i, at := range events {
+		if known.dropped(at) {
+			dropped.add(i, len(events))
+		}
+	}
+	return dropped, known.err
+}
+
 // Delivered returns the events of b that a live reader has already had a copy
 // of, given all that it has passed.
 func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered Set, err error) {

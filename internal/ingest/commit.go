@@ -24,7 +24,7 @@ type commit struct {
 	// heads is what the journal will hold with them.
 	heads      batch.Heads
 	newStreams int
-	// reused is set once an identity is taken again after its copy has expired.
+	// reused is set once an identity is taken again after its copy has expired or been dropped.
 	reused bool
 }
 
@@ -153,14 +153,22 @@ func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err 
 	c.repeated = append(c.repeated[:0], make([]bool, len(r.ids))...)
 	const perEvent = len(uuid.UUID{}) + batch.IndexCost
 	size := r.size + perEvent*len(r.ids)
-	err = c.opts.Index.Find(r.stream, r.ids, func(i int, original vclock.Place) {
-		if now >= c.opts.Expiry(original.Stamp) {
+	var of []int
+	var copies []vclock.Place
+	err = c.opts.Index.Find(r.stream, r.ids, func(i int, at vclock.Place) { of, copies = append(of, i), append(copies, at) })
+	if err != nil || len(copies) == 0 {
+		return uint64(size), err
+	}
+	// A dropped twin has no window of its own: the copy that was taken decides.
+	dropped, err := c.opts.Dropped(copies)
+	for k, original := range copies {
+		if i := of[k]; dropped.Has(k) || now >= c.opts.Expiry(original.Stamp) {
 			c.reused = true
 		} else if !c.repeated[i] {
 			c.repeated[i], r.result.Stored = true, r.result.Stored.With(original.Dot)
 			size -= len(r.events[i].Raw) + perEvent
 		}
-	})
+	}
 	return uint64(size), err
 }
 

@@ -14,6 +14,7 @@ import (
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
 	"replicator/internal/clock"
+	"replicator/internal/fold"
 	"replicator/internal/journal"
 	"replicator/internal/problem"
 	"replicator/internal/skew"
@@ -35,6 +36,8 @@ type Options struct {
 	Settled func() batch.Heads
 	// Expiry returns until when an event with the given stamp makes others duplicates.
 	Expiry func(vclock.Stamp) vclock.Stamp
+	// Dropped returns which of the given events the fold has dropped as twins.
+	Dropped func([]vclock.Place) (fold.Set, error)
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space   func() (free, total int64, err error)
 	Members []string

@@ -107,7 +107,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	if r.writer, err = ingest.NewWriter(ingest.Options{
 		Self: dir.Self, Members: dir.Members, Journal: dir.Journal, Index: dir.Index,
 		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space,
-		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry,
+		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry, Dropped: r.fold.DroppedAmong,
 	}); err != nil {
 		return nil, err
 	}

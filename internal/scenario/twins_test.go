@@ -80,3 +80,23 @@ func TestTwinsCountOnceAfterAnOutageLongerThanTheWindow(t *testing.T) {
 	m.Heal()
 	m.converge(2)
 }
+
+func TestADroppedTwinDoesNotProlongTheWindow(t *testing.T) {
+	const window = 40 * time.Second
+	m := start(t, "a b", retention(window))
+	m.Cut("a", "b")
+	m.publish("a", "s", events("x"))
+	expiry := m.clock.Elapsed() + window
+	m.pass(window / 2)
+	wantReceipt(t, m.publish("b", "s", events("x")), 1, 0)
+	m.Heal()
+	m.hurry(m.healthy)
+	m.converge(1)
+	_, cursor := m.read("a", "s", client.Query{})
+
+	m.pass(expiry - m.clock.Elapsed())
+	wantReceipt(t, m.publish("b", "s", events("x")), 1, 0)
+	m.converge(2)
+	wantIDs(t, "live in a", m.ids("a", "s", client.Query{Cursor: cursor}), "x")
+	wantReceipt(t, m.publish("a", "s", events("x")), 0, 1)
+}
