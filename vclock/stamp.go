@@ -10,8 +10,9 @@ import (
 // follows the wall clock, and is always above the stamps that precede it.
 type Stamp int64
 
-// Next returns the stamp that follows s when the wall clock shows now.
-func (s Stamp) Next(now time.Time) Stamp { return max(s+1, StampOf(now)) }
+// Next returns the stamp that follows s when the wall clock shows now. The
+// last stamp, in the year 2262, is followed by itself.
+func (s Stamp) Next(now time.Time) Stamp { return max(s.Add(1), StampOf(now)) }
 
 // StampOf converts a time. One that is out of range gives the nearest stamp.
 func StampOf(t time.Time) Stamp { return Stamp(max(0, t.Sub(time.Unix(0, 0)))) }

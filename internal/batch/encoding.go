@@ -5,9 +5,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/google/uuid"
+	"github.com/klauspost/compress/s2"
 
 	"replicator/internal/codec"
 	"replicator/vclock"
@@ -47,6 +49,9 @@ type Author struct {
 
 // Seal makes d the author's next batch.
 func Seal(d Draft, by Author, stamp vclock.Stamp) (*Batch, error) {
+	if size, err := s2.DecodedLen(d.Body); d.Kind == Events && err == nil && size > MaxSize {
+		return nil, fmt.Errorf("a batch cannot hold %d bytes of events; the limit is %d", size, MaxSize)
+	}
 	deps := make([]Dep, len(by.Held))
 	for i, h := range by.Held {
 		deps[i] = Dep{h.Dot, h.Hash.Short(), by.Settled.Of(h.Origin).Cost}
@@ -100,7 +105,8 @@ func Decode(data []byte) (*Batch, error) {
 	}
 	b.body = r.Rest()
 	b.First, b.Count = depOn(b.Deps, b.Origin).Seq+1, max(1, len(b.IDs))
-	if kind > uint64(Control) || b.Stamp <= 0 || (b.Kind == Events) != (len(b.IDs) > 0) || (b.Kind == Tick) != (b.Stream == "") {
+	if kind > uint64(Control) || b.Stamp <= 0 || (b.Kind == Events) != (len(b.IDs) > 0) ||
+		(b.Kind == Tick) != (b.Stream == "") || (b.Kind == Control) != strings.HasPrefix(b.Stream, "$") {
 		r.Fail()
 	}
 	if err := r.Close(); err != nil {

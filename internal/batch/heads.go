@@ -121,7 +121,11 @@ func (hs Heads) Write(w *codec.Writer) {
 // ReadHeads decodes what Heads.Write wrote.
 func ReadHeads(r *codec.Reader) Heads {
 	var hs Heads
-	for n := r.Len(); n > 0 && r.More(); n-- {
+	for range r.Len() {
+		if !r.More() {
+			r.Fail()
+			return nil
+		}
 		h := Head{Dot: r.Dot()}
 		copy(h.Hash[:], r.Raw(len(h.Hash)))
 		h.Stamp, h.Deps = r.Stamp(), readDeps(r)

@@ -131,7 +131,7 @@ func (r *Reader) Fixed() uint64 {
 
 // Raw reads n bytes.
 func (r *Reader) Raw(n int) []byte {
-	if n > len(r.rest) {
+	if n < 0 || n > len(r.rest) {
 		r.Fail()
 		return nil
 	}
