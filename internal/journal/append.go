@@ -94,6 +94,16 @@ func (t *tailFile) markEnd(salt uint64, offset int64) error {
 	return t.writeBuf(offset)
 }
 
+// rewrite writes a block over itself. A frame with no header after it may have
+// failed to sync, and Linux then keeps its pages readable but never writes them.
+func (t *tailFile) rewrite(b block) error {
+	t.buf = make([]byte, b.to-b.from)
+	if _, err := t.file.ReadAt(t.buf, b.from); err != nil {
+		return err
+	}
+	return t.writeBuf(b.from)
+}
+
 // cut drops all that follows the frames, durably.
 func (t *tailFile) cut(size int64) error {
 	t.size = size

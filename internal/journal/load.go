@@ -33,19 +33,37 @@ func (j *Journal) batchesOf(key blockKey, salt uint64, b block) ([]*batch.Batch,
 	return batches, err
 }
 
-// readBlock reads a block from the disk and checks it.
-func (j *Journal) readBlock(id, salt uint64, b block) (batches []*batch.Batch, err error) {
-	path := j.path(id, segmentSuffix)
+func (j *Journal) readRange(path string, from, to int64) ([]byte, error) {
 	file, err := j.opts.FS.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data := make([]byte, b.to-b.from)
-	if n, err := file.ReadAt(data, b.from); errors.Is(err, io.EOF) {
-		return nil, &Damage{path, b.from + int64(n), "the file is cut short"}
+	data := make([]byte, to-from)
+	if n, err := file.ReadAt(data, from); errors.Is(err, io.EOF) {
+		return nil, &Damage{path, from + int64(n), "the file is cut short"}
 	} else if err != nil {
-		return nil, &Damage{path, b.from + int64(n), err.Error()}
+		return nil, &Damage{path, from + int64(n), err.Error()}
+	}
+	return data, nil
+}
+
+// checkHeader reads a segment's header, which only recovery needs.
+func (j *Journal) checkHeader(id uint64) error {
+	path := j.path(id, segmentSuffix)
+	data, err := j.readRange(path, 0, segmentHeaderSize)
+	if err == nil {
+		_, err = decodeSegmentHeader(path, id, data)
+	}
+	return err
+}
+
+// readBlock reads a block from the disk and checks it.
+func (j *Journal) readBlock(id, salt uint64, b block) (batches []*batch.Batch, err error) {
+	path := j.path(id, segmentSuffix)
+	data, err := j.readRange(path, b.from, b.to)
+	if err != nil {
+		return nil, err
 	}
 	for at := b.from; at < b.to; {
 		payload := framePayload(data[at-b.from:], salt, at)
@@ -83,6 +101,9 @@ func (j *Journal) Scrub(pace func(bytes int) error) error {
 	j.mu.RUnlock()
 	for id := first; id <= last; id++ {
 		salt, blocks, err := j.indexToScrub(id)
+		if err == nil {
+			err = j.checkHeader(id)
+		}
 		for i := 0; i < len(blocks) && err == nil; i++ {
 			if _, err = j.readBlock(id, salt, blocks[i]); err == nil {
 				if err := pace(int(blocks[i].to - blocks[i].from)); err != nil {

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"replicator/internal/batch"
 	"replicator/internal/disk"
@@ -48,6 +46,9 @@ func (j *Journal) recover() error {
 		return err
 	}
 	if j.base, err = j.readBase(); errors.Is(err, fs.ErrNotExist) {
+		if first := firstID(names); first > 1 {
+			return &Damage{j.basePath(), 0, fmt.Sprintf("the file is missing, or else the segments before %d are", first)}
+		}
 		j.base = base{next: 1, last: streamClocks{}}
 	} else if err != nil {
 		return err
@@ -74,18 +75,26 @@ func (j *Journal) recover() error {
 	return j.recoverTail(max(lastID, j.base.next), heads)
 }
 
+// firstID returns the first segment that any of the sorted names belongs to, or 0.
+func firstID(names []string) uint64 {
+	for _, name := range names {
+		if id, _ := parseName(name); id > 0 {
+			return id
+		}
+	}
+	return 0
+}
+
 // sweep removes what an interrupted write or trim left behind, and returns the
 // last segment that must exist.
 func (j *Journal) sweep(names []string) (lastID uint64, err error) {
 	for _, name := range names {
-		suffix := filepath.Ext(name)
-		id, notOurs := strconv.ParseUint(strings.TrimSuffix(name, suffix), 10, 64)
-		switch {
-		case suffix == ".tmp", notOurs == nil && id < j.base.next:
+		switch id, suffix := parseName(name); {
+		case suffix == ".tmp", id > 0 && id < j.base.next:
 			err = errors.Join(err, j.opts.FS.Remove(filepath.Join(j.opts.Dir, name)))
-		case notOurs == nil && suffix == segmentSuffix:
+		case id > 0 && suffix == segmentSuffix:
 			lastID = max(lastID, id)
-		case notOurs == nil && suffix == indexSuffix:
+		case id > 0 && suffix == indexSuffix:
 			lastID = max(lastID, id+1)
 		}
 	}
@@ -128,18 +137,24 @@ func (j *Journal) recoverTail(id uint64, before batch.Heads) error {
 	if j.tail.file, err = j.opts.FS.Open(path); err != nil {
 		return err
 	}
+	if n := len(s.open.blocks); n > 0 {
+		last := s.open.blocks[n-1]
+		// Reading the last block again frees the rest of the file's bytes.
+		if s.open.tail, err = j.readBlock(id, s.salt, last); err != nil {
+			return err
+		}
+		if !isHeader(rest, s.salt, s.size) {
+			if err := j.tail.rewrite(last); err != nil {
+				return err
+			}
+		}
+	}
 	// The cut also syncs frames that the last process wrote and did not live to sync.
 	if err := j.tail.cut(s.size); err != nil {
 		return err
 	}
 	j.segments = append(j.segments, s)
 	j.streams.merge(s.open.last)
-	// Reading the last block again frees the rest of the file's bytes.
-	if n := len(s.open.blocks); n > 0 {
-		if s.open.tail, err = j.readBlock(id, s.salt, s.open.blocks[n-1]); err != nil {
-			return err
-		}
-	}
 	return j.tail.markEnd(s.salt, s.size)
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"replicator/internal/batch"
 	"replicator/vclock"
@@ -98,6 +100,9 @@ func extend(heads batch.Heads, batches []*batch.Batch) (batch.Heads, error) {
 			return nil, fmt.Errorf("batch %d of %s does not follow number %d", b.First, b.Origin, last)
 		}
 		for _, dep := range b.Deps {
+			if dep.Origin == b.Origin && dep.ShortHash != heads.Of(b.Origin).Hash.Short() {
+				return nil, fmt.Errorf("batch %d of %s follows another history than the one held", b.First, b.Origin)
+			}
 			if !heads.Has(dep.Dot) {
 				return nil, fmt.Errorf("batch %d of %s comes before its cause, number %d of %s", b.First, b.Origin, dep.Seq, dep.Origin)
 			}
@@ -146,4 +151,14 @@ const (
 
 func (j *Journal) path(id uint64, suffix string) string {
 	return filepath.Join(j.opts.Dir, fmt.Sprintf("%012d%s", id, suffix))
+}
+
+// parseName is the inverse of path. The id is 0 for any other file.
+func parseName(name string) (id uint64, suffix string) {
+	suffix = filepath.Ext(name)
+	id, err := strconv.ParseUint(strings.TrimSuffix(name, suffix), 10, 64)
+	if err != nil || suffix != segmentSuffix && suffix != indexSuffix {
+		return 0, suffix
+	}
+	return id, suffix
 }

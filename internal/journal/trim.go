@@ -17,14 +17,17 @@ func (j *Journal) RollBefore(stamp vclock.Stamp) { j.rollBefore.Store(int64(stam
 // horizon and done agrees, given the clock at a segment's end.
 func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error {
 	j.mu.RLock()
-	n := slices.IndexFunc(j.segments, func(s *segment) bool {
-		return s.open != nil || s.heads.Stamp() >= horizon || !done(s.clock)
-	})
-	doomed, old := slices.Clone(j.segments[:n]), j.base
+	sealed, old := j.segments[:len(j.segments)-1], j.base
 	j.mu.RUnlock()
+	// Sealed segments never change, so done runs without the lock, and may block.
+	n := 0
+	for n < len(sealed) && sealed[n].heads.Stamp() < horizon && done(sealed[n].clock) {
+		n++
+	}
 	if n == 0 {
 		return nil
 	}
+	doomed := sealed[:n]
 
 	next := base{next: old.next + uint64(n), heads: doomed[n-1].heads, last: maps.Clone(old.last)}
 	for _, s := range doomed {

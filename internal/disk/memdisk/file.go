@@ -101,8 +101,10 @@ func (f *file) Truncate(size int64) error {
 	})
 }
 
+// Sync fails as it does on Linux: what was not written stays readable, and no
+// later Sync writes it.
 func (f *file) Sync() error {
-	return f.fs.do("sync", f.path, func() error {
+	err := f.fs.do("sync", f.path, func() error {
 		f.synced = resized(f.synced, len(f.data))
 		for sector := range f.dirty {
 			f.copySector(f.synced, sector)
@@ -110,6 +112,12 @@ func (f *file) Sync() error {
 		clear(f.dirty)
 		return nil
 	})
+	if err != nil {
+		f.fs.mu.Lock()
+		defer f.fs.mu.Unlock()
+		clear(f.dirty)
+	}
+	return err
 }
 
 func (f *file) Close() error { return nil }
