@@ -28,7 +28,8 @@ const (
 	TwinsDiffer    Code = "twins-differ"
 )
 
-// maxPassing bounds the alarms that others can cause by calling this region.
+// maxPassing bounds the alarms that others can cause by calling this region. It
+// holds for each code, so that a flood of one kind hides no other.
 const maxPassing = 64
 
 type key struct {
@@ -67,9 +68,18 @@ func (b *Board) RaiseFor(d time.Duration, code Code, subject, detail string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.expire()
-	if _, known := b.raised[key{code, subject}]; known || len(b.raised) < maxPassing {
+	if _, known := b.raised[key{code, subject}]; known || b.count(code) < maxPassing {
 		b.set(key{code, subject}, detail, b.clock.Elapsed()+d)
 	}
+}
+
+func (b *Board) count(code Code) (n int) {
+	for k := range b.raised {
+		if k.code == code {
+			n++
+		}
+	}
+	return n
 }
 
 func (b *Board) set(k key, detail string, until time.Duration) {

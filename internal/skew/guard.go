@@ -37,8 +37,9 @@ type Guard struct {
 	last  reading
 	peers map[string]reading
 	// confirmed is set once a peer has agreed with the wall clock.
-	confirmed  bool
-	distrusted bool
+	confirmed bool
+	// reported is how far off the alarm says that the wall clock is, or zero.
+	reported time.Duration
 }
 
 // NewGuard returns a guard that starts by believing the wall clock.
@@ -95,8 +96,8 @@ func (g *Guard) Now() time.Time {
 		now = steady
 	}
 	g.last = reading{now, elapsed}
-	if distrusted := !now.Equal(wall); distrusted != g.distrusted {
-		g.distrusted = distrusted
+	if off := wall.Sub(now); (off == 0) != (g.reported == 0) || (off - g.reported).Abs() > time.Second {
+		g.reported = off
 		g.alarms.Set(alarm.ClockSkew, g.region, g.describe(g.region, wall, now,
 			"the time that it stamps from; correct the clock, or restart the node if the clock is right"))
 	}
