@@ -96,7 +96,7 @@ func (g *Guard) Now() time.Time {
 		now = steady
 	}
 	g.last = reading{now, elapsed}
-	if off := wall.Sub(now); (off == 0) != (g.reported == 0) || (off - g.reported).Abs() > time.Second {
+	if off := wall.Sub(now); (off == 0) != (g.reported == 0) || (off-g.reported).Abs() > time.Second {
 		g.reported = off
 		g.alarms.Set(alarm.ClockSkew, g.region, g.describe(g.region, wall, now,
 			"the time that it stamps from; correct the clock, or restart the node if the clock is right"))
