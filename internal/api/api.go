@@ -1,0 +1,86 @@
+// Package api serves a region over HTTP and gRPC. It turns requests into calls
+// on the region and decides nothing about events. Whatever a client sends, or
+// fails to send or read, it gets a clear answer at a bounded cost, and other
+// clients are still served.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"replicator/internal/problem"
+	"replicator/internal/region"
+)
+
+// The limits of the API. docs/api.md lists them for users.
+const (
+	maxBody        = 32 << 20
+	maxHeader      = 64 << 10
+	maxConnections = 8192
+	maxWaiting     = 1024
+	maxTypes       = 256
+	maxShards      = 1 << 16
+	maxWait        = 5 * time.Minute
+
+	// A client may send nothing for sendPatience, or fall that far behind minSendRate.
+	sendPatience = 5 * time.Second
+	minSendRate  = 1 << 10 // bytes a second
+	// readPatience is longer because a full socket takes a while to show progress.
+	readPatience = 10 * time.Second
+	idlePatience = 2 * time.Minute
+	keepAlive    = 10 * time.Second
+
+	bodyMemory   = 128 << 20
+	answerMemory = 64 << 20
+)
+
+var errStopping = problem.New(problem.Unavailable, "this node is shutting down; try again, here or in another region")
+
+// server holds what the requests of one listener share.
+type server struct {
+	region *region.Region
+	log    *slog.Logger
+	// bodies and answers are the memory for what comes in and what goes out.
+	bodies, answers *budget
+	// waiting has a slot for each request that waits for something to happen.
+	waiting chan struct{}
+	// stopping ends when the listener shuts down.
+	stopping context.Context
+}
+
+func newServer(stopping context.Context, r *region.Region, log *slog.Logger) *server {
+	return &server{
+		region: r, log: log, stopping: stopping,
+		bodies: newBudget(bodyMemory), answers: newBudget(answerMemory),
+		waiting: make(chan struct{}, maxWaiting),
+	}
+}
+
+// wait runs f, which may take long. Such calls are limited in number, and a
+// shutdown ends them, while it lets all others finish.
+func (s *server) wait(ctx context.Context, f func(context.Context) error) error {
+	select {
+	case s.waiting <- struct{}{}:
+		defer func() { <-s.waiting }()
+	default:
+		return problem.New(problem.Busy, "%d long polls, streams and other waiting requests are open, which is the limit; close some, or try again", cap(s.waiting))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	err := f(ctx)
+	if errors.Is(err, context.Canceled) && s.stopping.Err() != nil {
+		return errStopping
+	}
+	return err
+}
+
+// waitIf runs f, as a waiting call if waits is set.
+func (s *server) waitIf(ctx context.Context, waits bool, f func(context.Context) error) error {
+	if waits {
+		return s.wait(ctx, f)
+	}
+	return f(ctx)
+}

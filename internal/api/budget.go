@@ -1,0 +1,156 @@
+package api
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"replicator/internal/problem"
+)
+
+const (
+	// A claim of up to smallClaim may use the whole budget.
+	smallClaim = 1 << 20
+	// memoryPatience is how long a request waits for memory before it is refused.
+	memoryPatience = 5 * time.Second
+	// While one waits, clients that are evictAfter behind are cut off.
+	evictAfter = 500 * time.Millisecond
+)
+
+var errNoMemory = problem.New(problem.Busy, "the memory for requests in flight is used up; try again, or send fewer large requests at once")
+
+// budget shares out memory among requests so that no kind of client can starve
+// the rest. Large claims stop at three quarters of it, and those of requests
+// that will wait for other regions at half. One large claim at a time may
+// overdraw, or half-read bodies could all wait for each other.
+type budget struct {
+	total int
+
+	mu        sync.Mutex
+	used      int
+	claims    map[*claim]struct{}
+	overdraft *claim
+	// freed is closed when memory comes back. It is nil while nobody waits.
+	freed chan struct{}
+}
+
+func newBudget(total int) *budget { return &budget{total: total, claims: map[*claim]struct{}{}} }
+
+// claim is one request's part of a budget.
+type claim struct {
+	budget *budget
+	// lasting marks a request that keeps its memory while it waits for other regions.
+	lasting bool
+	// cut interrupts the request's current read or write. It must not block.
+	cut func()
+
+	// The budget's lock guards the rest.
+	size    int
+	behind  time.Time // since when the client is awaited; zero if it is not
+	evicted bool
+}
+
+// grow raises the claim to size, waiting for room if it must.
+func (c *claim) grow(ctx context.Context, size int) error {
+	freed := c.tryGrow(size)
+	if freed == nil {
+		return nil
+	}
+	giveUp, again := time.NewTimer(memoryPatience), time.NewTicker(evictAfter/4)
+	defer giveUp.Stop()
+	defer again.Stop()
+	for ; freed != nil; freed = c.tryGrow(size) {
+		select {
+		case <-freed:
+		case <-again.C:
+			c.budget.evict()
+		case <-giveUp.C:
+			return errNoMemory
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// tryGrow returns nil if it succeeds, or else what to wait for.
+func (c *claim) tryGrow(size int) <-chan struct{} {
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ceiling := b.total
+	if c.lasting {
+		ceiling = b.total / 2
+	} else if size > smallClaim {
+		ceiling = b.total / 4 * 3
+	}
+	switch {
+	case b.overdraft == c:
+	case b.used-c.size+size <= ceiling:
+		c.set(size)
+	case b.overdraft == nil && size > smallClaim && !c.lasting:
+		b.overdraft = c
+		c.set(c.size)
+	default:
+		if b.freed == nil {
+			b.freed = make(chan struct{})
+		}
+		return b.freed
+	}
+	return nil
+}
+
+// settle sets the claim to what the request turned out to need.
+func (c *claim) settle(size int) {
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.overdraft == c && size > smallClaim {
+		return
+	}
+	if b.overdraft == c {
+		b.overdraft = nil
+	}
+	c.set(size)
+	if size == 0 {
+		delete(b.claims, c)
+	}
+	if b.freed != nil {
+		close(b.freed)
+		b.freed = nil
+	}
+}
+
+func (c *claim) release() { c.settle(0) }
+
+func (c *claim) set(size int) {
+	c.budget.used += size - c.size
+	c.size = size
+	c.budget.claims[c] = struct{}{}
+}
+
+// await runs transfer, which blocks on the client, and reports whether the
+// client was cut off meanwhile. It counts as behind since the given time.
+func (c *claim) await(since time.Time, transfer func()) (evicted bool) {
+	b := c.budget
+	b.mu.Lock()
+	c.behind = since
+	b.mu.Unlock()
+	transfer()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	c.behind = time.Time{}
+	return c.evicted
+}
+
+func (b *budget) evict() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	limit := time.Now().Add(-evictAfter)
+	for c := range b.claims {
+		if !c.evicted && !c.behind.IsZero() && c.behind.Before(limit) {
+			c.evicted = true
+			c.cut()
+		}
+	}
+}

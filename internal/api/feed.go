@@ -1,0 +1,109 @@
+package api
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"replicator/internal/region"
+)
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeChunk) }}
+
+func (s *server) getEvents(x *exchange) error {
+	q := x.query
+	req := region.Read{
+		Stream:   x.PathValue("stream"),
+		Cursor:   q.text("cursor"),
+		Consumer: q.text("consumer"),
+		Settled:  q.choice("order", "live", "settled") == "settled",
+		Types:    q.list("types"),
+		Home:     q.choice("scope", "all", "home") == "home",
+		Limit:    q.limit(),
+		Wait:     q.duration("wait"),
+		After:    q.after(),
+	}
+	if req.Shard, req.Shards = q.shard(); q.err != nil {
+		return q.err
+	}
+	if x.Method == http.MethodGet && acceptsStream(x.Header) {
+		return s.streamEvents(x, req)
+	}
+	c := s.answerClaim(x)
+	defer c.release()
+	page, err := s.read(x.Context(), req, c)
+	if err != nil {
+		return err
+	}
+
+	const head = `{"events":[`
+	tail := string(appendString([]byte(`],"cursor":`), page.Cursor)) + "}\n"
+	commas := max(0, len(page.Events)-1)
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(head)+sizeOf(page)+commas+len(tail)))
+	x.begin(http.StatusOK, "application/json")
+	return writeBuffered(x, c, func(w *bufio.Writer) {
+		_, _ = w.WriteString(head)
+		for i, e := range page.Events {
+			if i > 0 {
+				_ = w.WriteByte(',')
+			}
+			_, _ = w.Write(e)
+		}
+		_, _ = w.WriteString(tail)
+	})
+}
+
+// writeBuffered sends what write produces, and returns the first error in doing so.
+func writeBuffered(x *exchange, c *claim, write func(*bufio.Writer)) error {
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	defer w.Reset(nil)
+	w.Reset(claimedWriter{x, c})
+	write(w)
+	return w.Flush()
+}
+
+func acceptsStream(h http.Header) bool {
+	for accepted := range strings.SplitSeq(strings.Join(h.Values("Accept"), ","), ",") {
+		if mediaTypeOf(accepted) == "text/event-stream" {
+			return true
+		}
+	}
+	return false
+}
+
+// streamEvents follows a stream as server-sent events, each with its cursor as its id.
+func (s *server) streamEvents(x *exchange, req region.Read) error {
+	// A browser reconnects to the URL that it began with, so the header is the later word.
+	if last := x.Header.Get("Last-Event-ID"); last != "" {
+		req.Cursor, req.Consumer = last, ""
+	}
+	req.EachCursor = true
+	c := s.answerClaim(x)
+	err := s.follow(x.Context(), req, c, func(page region.Page) error {
+		if !x.begun {
+			x.w.Header().Set("X-Accel-Buffering", "no")
+			x.begin(http.StatusOK, "text/event-stream")
+		}
+		return writeBuffered(x, c, func(w *bufio.Writer) {
+			for i, e := range page.Events {
+				fmt.Fprintf(w, "id: %s\ndata: %s\n\n", page.Cursors[i], e)
+			}
+			if len(page.Events) == 0 {
+				_, _ = w.WriteString(": keep-alive\n\n")
+			}
+		})
+	})
+	if !x.begun || x.broken || x.Context().Err() != nil {
+		return err
+	}
+	reason, err := json.Marshal(s.describe(x, err))
+	if err == nil {
+		_, err = fmt.Fprintf(x, "event: error\ndata: %s\n\n", reason)
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
+	_ "google.golang.org/grpc/encoding/gzip" // lets clients compress their calls
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"replicator/internal/pb/apipb"
+	"replicator/internal/region"
+)
+
+// gRPC shows a message only when it is whole, so those on their way are limited
+// by number and time, where HTTP bodies are by bytes and pace.
+const (
+	maxArriving     = 128
+	arrivalPatience = 15 * time.Second
+	// maxStreams is the most calls on one connection; a client queues the rest.
+	maxStreams = 64
+	// maxFields is more than a message of maxBody has room for in valid events.
+	maxFields = 1 << 20
+)
+
+// NewGRPCServer returns a server for the gRPC API with its limits set. Stop ends
+// long polls and streams; GracefulStop alone would wait for their clients.
+func NewGRPCServer(r *region.Region, log *slog.Logger) *grpc.Server {
+	s := newServer(context.Background(), r, log)
+	arriving := make(arrivals, maxArriving)
+	srv := grpc.NewServer(
+		grpc.MaxRecvMsgSize(maxBody),
+		grpc.MaxHeaderListSize(maxHeader),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.ConnectionTimeout(sendPatience),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idlePatience, Time: 3 * keepAlive, Timeout: readPatience}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepAlive / 2, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+		grpc.InTapHandle(arriving.admit),
+		grpc.ForceServerCodecV2(countingCodec{encoding.GetCodecV2(proto.Name)}),
+	)
+	apipb.RegisterReplicatorServer(srv, &service{server: s})
+	return srv
+}
+
+// arrivals has a slot for each call whose request has not yet arrived whole.
+type arrivals chan struct{}
+
+type callKey struct{}
+
+// call is how a method reaches its own stream.
+type call struct {
+	// arrived gives up the slot and the deadline for the request.
+	arrived func()
+	// cut ends the call, even while it is blocked on its client.
+	cut func()
+}
+
+func (a arrivals) admit(ctx context.Context, _ *tap.Info) (context.Context, error) {
+	select {
+	case a <- struct{}{}:
+	default:
+		return nil, status.Errorf(codes.ResourceExhausted, "%d requests are still arriving, which is the limit; try again", cap(a))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(arrivalPatience, cancel)
+	arrived := sync.OnceFunc(func() {
+		timer.Stop()
+		<-a
+	})
+	context.AfterFunc(ctx, arrived)
+	return context.WithValue(ctx, callKey{}, call{arrived, cancel}), nil
+}
+
+// begin is what every method does first. It returns the function that cuts the call.
+func begin(ctx context.Context) (cut func()) {
+	c := ctx.Value(callKey{}).(call)
+	c.arrived()
+	return c.cut
+}
+
+// countingCodec refuses a message of millions of empty events, which would take
+// a dozen times its size to decode.
+type countingCodec struct{ encoding.CodecV2 }
+
+func (c countingCodec) Unmarshal(data mem.BufferSlice, v any) error {
+	whole := data.MaterializeToBuffer(mem.DefaultBufferPool())
+	defer whole.Free()
+	for rest, fields := whole.ReadOnlyData(), 0; len(rest) > 0; fields++ {
+		_, _, n := protowire.ConsumeField(rest)
+		if n < 0 {
+			return protowire.ParseError(n)
+		}
+		if fields == maxFields {
+			return fmt.Errorf("the message has more than %d fields; split it into several", maxFields)
+		}
+		rest = rest[n:]
+	}
+	return c.CodecV2.Unmarshal(mem.BufferSlice{whole}, v)
+}
+
+// statusOf turns an error of the region or of this package into gRPC's form.
+func (s *server) statusOf(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return status.FromContextError(ctx.Err()).Err()
+	}
+	if _, ok := errors.AsType[sendError](err); ok {
+		return status.Error(codes.Unavailable, err.Error())
+	}
+	method, _ := grpc.Method(ctx)
+	return status.Error(verdicts[s.classify(err, method)].code, err.Error())
+}
+
+// sendError is a failure to reach the client, which is not the server's fault.
+type sendError struct{ error }

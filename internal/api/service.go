@@ -1,0 +1,145 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"replicator/event"
+	"replicator/internal/pb/apipb"
+	"replicator/internal/problem"
+	"replicator/internal/region"
+	"replicator/internal/units"
+)
+
+// maxMessageEvents, in bytes, keeps a page under the 4 MiB that gRPC clients take by default.
+const maxMessageEvents = 3 << 20
+
+var grpcAcks = map[apipb.Ack]region.Ack{
+	apipb.Ack_ACK_LOCAL: region.AckLocal, apipb.Ack_ACK_REMOTE: region.AckRemote, apipb.Ack_ACK_ALL: region.AckAll,
+}
+
+// service has the methods of the gRPC API.
+type service struct {
+	apipb.UnimplementedReplicatorServer
+	*server
+}
+
+func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb.PublishResponse, error) {
+	c := &claim{budget: s.bodies, cut: begin(ctx)}
+	defer c.release()
+	req, size, err := publishRequest(in)
+	if err != nil {
+		return nil, s.statusOf(ctx, err)
+	}
+	// The message is in memory already, so waiting for room would save none.
+	if c.lasting = waits(req); c.tryGrow(size) != nil {
+		return nil, s.statusOf(ctx, errNoMemory)
+	}
+	receipt, err := s.publish(ctx, req)
+	if err != nil {
+		return nil, s.statusOf(ctx, err)
+	}
+	return &apipb.PublishResponse{Accepted: uint32(receipt.Accepted), Duplicates: uint32(receipt.Duplicates), Cursor: receipt.Cursor}, nil
+}
+
+func (s *service) Read(ctx context.Context, in *apipb.ReadRequest) (*apipb.ReadResponse, error) {
+	c := &claim{budget: s.answers, cut: begin(ctx)}
+	defer c.release()
+	req, err := readRequest(in)
+	if err != nil {
+		return nil, s.statusOf(ctx, err)
+	}
+	page, err := s.read(ctx, req, c)
+	if err != nil {
+		return nil, s.statusOf(ctx, err)
+	}
+	out, _ := firstMessage(page)
+	return out, nil
+}
+
+func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServer[apipb.ReadResponse]) error {
+	ctx := stream.Context()
+	c := &claim{budget: s.answers, cut: begin(ctx)}
+	req, err := readRequest(in)
+	if err != nil {
+		return s.statusOf(ctx, err)
+	}
+	return s.statusOf(ctx, s.follow(ctx, req, c, func(page region.Page) (err error) {
+		for more := true; more; more = len(page.Events) > 0 {
+			var out *apipb.ReadResponse
+			out, page = firstMessage(page)
+			stalled := time.AfterFunc(readPatience, c.cut)
+			c.await(time.Now(), func() { err = stream.Send(out) })
+			if stalled.Stop(); err != nil {
+				return sendError{err}
+			}
+		}
+		return nil
+	}))
+}
+
+// firstMessage splits off as much of a page as one message may hold.
+func firstMessage(page region.Page) (*apipb.ReadResponse, region.Page) {
+	size := 0
+	for i, e := range page.Events {
+		if size += len(e); size > maxMessageEvents && i > 0 {
+			rest := region.Page{Events: page.Events[i:], Cursors: page.Cursors[i:], Cursor: page.Cursor}
+			return &apipb.ReadResponse{Events: page.Events[:i], Cursor: page.Cursors[i-1]}, rest
+		}
+	}
+	return &apipb.ReadResponse{Events: page.Events, Cursor: page.Cursor}, region.Page{}
+}
+
+// publishRequest also returns the size of the events.
+func publishRequest(in *apipb.PublishRequest) (req region.Publish, size int, err error) {
+	ack, ok := grpcAcks[in.Ack]
+	if !ok {
+		return req, 0, problem.New(problem.Invalid, "ack %d is not known; use ACK_LOCAL, ACK_REMOTE or ACK_ALL", in.Ack)
+	}
+	req = region.Publish{Stream: in.Stream, Ack: ack, Events: make([]event.Event, 0, min(len(in.Events), maxPooledEvents))}
+	for i, raw := range in.Events {
+		e, err := event.Parse(raw)
+		if err != nil {
+			return req, 0, rejectEvent(err, i, 0)
+		}
+		req.Events, size = append(req.Events, e), size+len(raw)
+	}
+	req.After, err = afterOf(in.After, in.Timeout)
+	return req, size, err
+}
+
+func readRequest(in *apipb.ReadRequest) (region.Read, error) {
+	if in.Limit > region.MaxLimit {
+		return region.Read{}, problem.New(problem.Invalid, "limit %d is too high; the most is %d", in.Limit, region.MaxLimit)
+	}
+	if in.Shards > maxShards || in.Shard >= max(1, in.Shards) {
+		return region.Read{}, problem.New(problem.Invalid, "there is no shard %d of %d; count shards from 0, and use at most %d", in.Shard, in.Shards, maxShards)
+	}
+	wait, errWait := durationOf("wait", in.Wait)
+	after, errAfter := afterOf(in.After, in.Timeout)
+	return region.Read{
+		Stream: in.Stream, Cursor: in.Cursor, Consumer: in.Consumer, Settled: in.Settled, Types: in.Types,
+		Shard: int(in.Shard), Shards: int(in.Shards), Home: in.Home, Limit: int(in.Limit), Wait: wait, After: after,
+		EachCursor: true,
+	}, errors.Join(errWait, errAfter)
+}
+
+func afterOf(cursor string, timeout *durationpb.Duration) (region.After, error) {
+	d, err := durationOf("timeout", timeout)
+	if timeout != nil {
+		d = max(d, time.Nanosecond)
+	}
+	return region.After{Cursor: cursor, Timeout: d}, err
+}
+
+func durationOf(name string, in *durationpb.Duration) (time.Duration, error) {
+	d := in.AsDuration()
+	if d < 0 || d > maxWait {
+		return 0, problem.New(problem.Invalid, "%s is %s; use from 0 to %s", name, d, units.FormatDuration(maxWait))
+	}
+	return d, nil
+}

@@ -1,0 +1,45 @@
+package api
+
+import (
+	"context"
+
+	"replicator/internal/problem"
+	"replicator/internal/region"
+)
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *server) getStatus(x *exchange) error {
+	status := s.region.Status()
+	status.Members, status.Peers = orEmpty(status.Members), orEmpty(status.Peers)
+	status.WaitingFor, status.Alarms = orEmpty(status.WaitingFor), orEmpty(status.Alarms)
+	return x.answer(status)
+}
+
+// orEmpty makes a list [] in JSON, and never null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+func (s *server) getDigest(x *exchange) error {
+	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+		return s.region.Digest(ctx, after)
+	})
+}
+
+func (s *server) getHealth(x *exchange) error { return x.answer(health{"ok"}) }
+
+func (s *server) getReady(x *exchange) error {
+	if s.stopping.Err() != nil {
+		return errStopping
+	}
+	if err := s.region.Ready(); err != nil {
+		return problem.New(problem.Unavailable, "not ready for publishes: %w", err)
+	}
+	return x.answer(health{"ready"})
+}
