@@ -19,6 +19,8 @@ type Status struct {
 	// WaitingFor names the members that keep events from settling.
 	WaitingFor []string `json:"waiting_for"`
 	Alarms     []Alarm  `json:"alarms"`
+	// Computing lists the rules that have yet to catch up with history.
+	Computing []Computation `json:"computing"`
 }
 
 // The states of a Peer.
