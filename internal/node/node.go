@@ -48,7 +48,7 @@ func Start(opts Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{region: r, done: make(chan struct{})}
-	if err := n.listen(opts.Config); err != nil {
+	if err := n.listen(opts.Config, opts.Log); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	opts.Log.Info("listening", "http", addressOf(n.http), "grpc", addressOf(n.grpc), "link", addressOf(n.link))
@@ -64,13 +64,13 @@ func Start(opts Options) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) listen(cfg config.Region) (err error) {
+func (n *Node) listen(cfg config.Region, log *slog.Logger) (err error) {
 	var opened []net.Listener
-	open := func(key, address string) net.Listener {
+	open := func(key, address string, limit int64) net.Listener {
 		if address == "" || err != nil {
 			return nil
 		}
-		l, listenErr := net.Listen("tcp", address)
+		l, listenErr := listenBounded(address, limit, log)
 		if listenErr != nil {
 			err = fmt.Errorf("listen.%s: %w; choose another address", key, listenErr)
 			for _, l := range opened {
@@ -80,7 +80,10 @@ func (n *Node) listen(cfg config.Region) (err error) {
 		opened = append(opened, l)
 		return l
 	}
-	n.http, n.grpc, n.link = open("http", cfg.Listen.HTTP), open("grpc", cfg.Listen.GRPC), open("link", cfg.Listen.Link)
+	limits := limitsFor(openFilesLimit())
+	n.http = open("http", cfg.Listen.HTTP, limits.http)
+	n.grpc = open("grpc", cfg.Listen.GRPC, limits.grpc)
+	n.link = open("link", cfg.Listen.Link, limits.link)
 	return err
 }
 
