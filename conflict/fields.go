@@ -1,0 +1,145 @@
+package conflict
+
+import (
+	"fmt"
+	"slices"
+)
+
+// The limits of one key under the Fields policy. A write that would take a key
+// past one, or further past it, is refused.
+const (
+	// MaxFields is the most top-level fields.
+	MaxFields = 1024
+	// MaxMergedSize is the most bytes in all the events that still own a field.
+	MaxMergedSize = 4 << 20
+)
+
+// layer is a write together with the fields that it still owns.
+type layer struct {
+	entry
+	// whole marks a deletion or data that is no object, which stands for all fields.
+	whole bool
+	owned []field
+}
+
+func layerOf(e entry) layer {
+	e.followUp = false
+	l := layer{entry: e, whole: true}
+	if data := dataOf(&e.Write); !e.deletes && data[0] == '{' {
+		l.whole, l.owned = false, fieldsOf(data)
+	}
+	return l
+}
+
+// layersOf works out who owns what. The later write always takes a field, so
+// ownership follows from the order and need not be stored.
+func layersOf(held []entry) []layer {
+	layers := make([]layer, len(held), len(held)+1)
+	taken := map[string]bool{}
+	for i := len(held) - 1; i >= 0; i-- {
+		l := layerOf(held[i])
+		l.owned = slices.DeleteFunc(l.owned, func(f field) bool { return taken[f.name] })
+		if i > 0 {
+			for _, f := range l.owned {
+				taken[f.name] = true
+			}
+		}
+		layers[i] = l
+	}
+	return layers
+}
+
+// merge applies the Fields policy.
+func (r *Register) merge(e entry, known past) Outcome {
+	var layers []layer
+	var losses []Loss
+	if r.shape == open {
+		// Nobody decided between the siblings, so whatever they give up is a loss.
+		known = past{}
+		for _, h := range r.held {
+			layers, losses = stack(layers, losses, layerOf(h), known)
+		}
+	} else {
+		layers = layersOf(r.held)
+	}
+	fieldsBefore, sizeBefore := measure(layers)
+	top := layerOf(e)
+	layers, losses = stack(layers, losses, top, known)
+	switch fields, size := measure(layers); {
+	case fields > max(MaxFields, fieldsBefore):
+		return Outcome{Refused: fmt.Sprintf("the key would have %d fields, and the limit is %d; nest some in an object, or split the key", fields, MaxFields)}
+	case size > max(MaxMergedSize, sizeBefore):
+		return Outcome{Refused: fmt.Sprintf("the events that own the key's fields would take %d bytes, and the limit is %d; write more of the fields in one event, or split the key", size, MaxMergedSize)}
+	}
+	held := make([]entry, len(layers))
+	for i := range layers {
+		held[i] = layers[i].entry
+	}
+	s := merged
+	if top.whole {
+		s = single
+	}
+	return Outcome{Losses: losses, Closed: r.hold(s, held)}
+}
+
+// stack puts top on the layers and drops those left without a field. The top
+// stays even if it has none, because it is the key's current write.
+func stack(layers []layer, losses []Loss, top layer, known past) ([]layer, []Loss) {
+	kept := layers[:0]
+	for _, l := range layers {
+		if !known.covers(&l.entry) {
+			if names, differ := l.dispute(&top); differ {
+				losses = append(losses, Loss{Winner: top.Write, Loser: l.Write, Reason: string(Fields), Fields: names})
+			}
+		}
+		l.owned = slices.DeleteFunc(l.owned, func(f field) bool { return top.whole || find(top.owned, f.name) != nil })
+		if len(l.owned) > 0 {
+			kept = append(kept, l)
+		}
+	}
+	return append(kept, top), losses
+}
+
+// dispute reports whether the concurrent write top overrules l, and in which fields.
+func (l *layer) dispute(top *layer) (names []string, differ bool) {
+	switch {
+	case l.deletes && top.deletes:
+		return nil, false
+	case l.whole && top.whole:
+		return nil, l.deletes || top.deletes || !sameData(&l.Write, &top.Write)
+	case l.whole:
+		return namesOf(top.owned), true
+	case top.whole:
+		return namesOf(l.owned), true
+	}
+	for _, f := range l.owned {
+		if g := find(top.owned, f.name); g != nil && !sameJSON(f.value, g.value) {
+			names = append(names, f.name)
+		}
+	}
+	return names, names != nil
+}
+
+func measure(layers []layer) (fields, size int) {
+	for i := range layers {
+		fields += len(layers[i].owned)
+		size += len(layers[i].Event)
+	}
+	return fields, size
+}
+
+func mergedValue(held []entry) []byte {
+	var fields []field
+	for _, l := range layersOf(held) {
+		fields = append(fields, l.owned...)
+	}
+	slices.SortFunc(fields, byName)
+	out := []byte{'{'}
+	for i, f := range fields {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, f.quoted...), ':'), f.value...)
+	}
+	return append(out, '}')
+}
