@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -41,6 +42,7 @@ func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte,
 		req.ContentLength = int64(len(call.body))
 		req.Header.Set("Content-Type", call.contentType)
 	}
+	maps.Copy(req.Header, call.header)
 	req.Header.Set("Accept", "application/json")
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -20,6 +21,7 @@ const (
 type call struct {
 	method, path string
 	query        url.Values
+	header       http.Header
 	contentType  string
 	body         []byte
 	// wait is how long the server may rightly stay silent.

@@ -21,6 +21,8 @@ func commands() []*cobra.Command {
 		newServe(),
 		newPublish(),
 		newTail(),
+		newGet(),
+		newConflicts(),
 		newStatus(),
 		newVerify(),
 		newDemo(),

@@ -70,8 +70,12 @@ func printStatus(w io.Writer, s client.Status) error {
 	for _, a := range s.Alarms {
 		alarms = append(alarms, []string{a.Code, a.Since.UTC().Format(time.RFC3339), a.Detail})
 	}
+	computing := [][]string{{"COMPUTING", "EVENTS READ", "REACHED"}}
+	for _, c := range s.Computing {
+		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), cmp.Or(c.Reached, "-")})
+	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{peers, alarms} {
+	for _, table := range [][][]string{peers, computing, alarms} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)

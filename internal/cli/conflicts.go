@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"replicator/client"
+	"replicator/event"
+)
+
+func newConflicts() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "conflicts",
+		Short: "Review and resolve conflicting writes",
+		// Cobra would answer a misspelt subcommand with the help and status 0.
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("conflicts needs one of list, show and resolve") },
+	}
+	cmd.AddCommand(newConflictsList(), newConflictsShow(), newConflictsResolve())
+	return cmd
+}
+
+// withClient runs f with a client that soon gives up, since a person is waiting.
+func withClient(cmd *cobra.Command, r *remote, f func(*client.Client) error) error {
+	c, err := r.client(client.WithRetryFor(2*time.Second), reportRetries(cmd))
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return f(c)
+}
+
+func newConflictsList() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List conflicts, oldest first", Args: cobra.NoArgs}
+	remote, flags := addRemoteFlags(cmd), cmd.Flags()
+	state := flags.String("state", "open", "open or resolved")
+	stream := flags.String("stream", "", "only this stream's conflicts")
+	limit := flags.Int("limit", 0, "list at most this many")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch {
+		case *state != "open" && *state != "resolved":
+			return usagef("--state is %q; it must be open or resolved", *state)
+		case *limit < 0:
+			return usagef("--limit is %d; it cannot be negative", *limit)
+		}
+		return withClient(cmd, remote, func(c *client.Client) error {
+			return listing[client.Conflict]{
+				header: []string{"ID", "STREAM", "KEY", "SINCE", "WRITES", "OUTCOME"},
+				none:   "No " + *state + " conflicts.",
+				row:    conflictRow,
+				page: func(ctx context.Context, page string, limit int) ([]client.Conflict, string, error) {
+					got, err := c.Conflicts(ctx, client.ConflictsQuery{Resolved: *state == "resolved", Stream: *stream, Page: page, Limit: limit})
+					return got.Conflicts, got.Next, err
+				},
+			}.print(cmd, *limit, remote.json)
+		})
+	}
+	return cmd
+}
+
+func conflictRow(c client.Conflict) []string {
+	var writes []string
+	for _, e := range c.Events {
+		writes = append(writes, attributeOf(e, "type")+" in "+attributeOf(e, "originregion"))
+	}
+	return []string{c.ID, c.Stream, c.Key, c.Since.UTC().Format(time.RFC3339), strings.Join(writes, ", "), outcomeOf(c)}
+}
+
+func outcomeOf(c client.Conflict) string {
+	if len(c.Winner) == 0 {
+		return c.State
+	}
+	return fmt.Sprintf("%s won by %s", attributeOf(c.Winner, "id"), c.Reason)
+}
+
+func conflictID(cmd *cobra.Command, args []string) error {
+	if slices.Contains(args, "") {
+		return usagef("the conflict's id is empty; `conflicts list` shows the ids")
+	}
+	return cobra.ExactArgs(1)(cmd, args)
+}
+
+func newConflictsShow() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Show a conflict's writes side by side",
+		Long:  "Show a conflict's writes side by side. A * marks each field in which they differ. Long values are cut; --json has them whole.",
+		Args:  conflictID,
+	}
+	remote := addRemoteFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withClient(cmd, remote, func(c *client.Client) error {
+			conflict, err := c.Conflict(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if remote.json {
+				return printJSON(cmd.OutOrStdout(), conflict)
+			}
+			return printConflict(cmd.OutOrStdout(), conflict)
+		})
+	}
+	return cmd
+}
+
+func newConflictsResolve() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resolve ID (--choose EVENT-ID | --data JSON | --data-file FILE)",
+		Short:   "Decide an open conflict",
+		Example: "  replicator conflicts resolve ID --choose edit-17\n  replicator conflicts resolve ID --data '{\"phone\": \"555 0100\"}'",
+		Args:    conflictID,
+	}
+	remote, flags := addRemoteFlags(cmd), cmd.Flags()
+	choose := flags.String("choose", "", "the `id` of the event that wins")
+	data := flags.String("data", "", "a new value, in `JSON`, that beats all the events")
+	file := flags.String("data-file", "", "read the new value from this `file`, or - for standard input")
+	cmd.MarkFlagsOneRequired("choose", "data", "data-file")
+	cmd.MarkFlagsMutuallyExclusive("choose", "data", "data-file")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		decision := client.Resolution{Choose: *choose}
+		switch {
+		case flags.Changed("data-file"):
+			if decision.Data, err = readValue(cmd.InOrStdin(), *file); err != nil {
+				return err
+			}
+		case flags.Changed("data"):
+			if err := json.Unmarshal([]byte(*data), &decision.Data); err != nil {
+				return usagef("--data is not JSON: %v; put it in single quotes, or use --data-file", err)
+			}
+		case *choose == "":
+			return usagef("--choose is empty; `conflicts show` gives the id of each event")
+		}
+		return withClient(cmd, remote, func(c *client.Client) error {
+			resolved, err := c.Resolve(cmd.Context(), args[0], decision)
+			switch {
+			case err != nil:
+			case remote.json:
+				err = printJSON(cmd.OutOrStdout(), resolved)
+			case resolved.Settled:
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "The decision has settled.")
+			default:
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "The decision is stored, and settles once every region has it.")
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+func readValue(in io.Reader, name string) (value json.RawMessage, err error) {
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		in = f
+	}
+	text, err := io.ReadAll(io.LimitReader(in, event.MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > event.MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB, which is the limit of an event", name, event.MaxSize>>20)
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &value); err != nil {
+		return nil, fmt.Errorf("%s is not one JSON value in UTF-8: %w", name, err)
+	}
+	return value, nil
+}
