@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // builder turns the library's syntax tree into Nodes, with aliases and merges expanded.
@@ -47,7 +48,11 @@ func (b *builder) build(from ast.Node, path string, line, depth int) (*Node, err
 		if !strings.HasPrefix(from.Start.Value, "!!") || from.Start.Value == "!!binary" {
 			return nil, n.Errorf("the tag %s is not supported; write the value itself", from.Start.Value)
 		}
-		return b.build(from.Value, path, line, depth+1)
+		tagged, err := b.build(from.Value, path, line, depth+1)
+		if err == nil && from.Start.Value == "!!str" {
+			tagged.bare = false
+		}
+		return tagged, err
 	case *ast.MappingKeyNode:
 		return b.build(from.Value, path, line, depth+1)
 	case *ast.MappingNode:
@@ -67,6 +72,7 @@ func (b *builder) build(from ast.Node, path string, line, depth int) (*Node, err
 		n.kind, n.text = Scalar, from.Value.Value
 	default:
 		n.kind, n.text = Scalar, from.GetToken().Value
+		n.bare = from.GetToken().Type != token.SingleQuoteType && from.GetToken().Type != token.DoubleQuoteType
 	}
 	b.bytes += len(n.text)
 	return n, nil

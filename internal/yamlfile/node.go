@@ -28,6 +28,7 @@ type Node struct {
 	line       int
 	kind       Kind
 	text       string
+	bare       bool // a Scalar without quotes, which may be a number or a boolean
 	items      []*Node
 	entries    []Entry
 }
@@ -88,7 +89,7 @@ func (n *Node) Decode(fields Fields, required ...string) error {
 		if !known {
 			keys := slices.Sorted(maps.Keys(fields))
 			at := Node{file: n.file, path: n.path, line: entry.Value.line}
-			return at.Errorf("unknown key %.80q; the nearest known key is %q (known here: %s)", entry.Key, nearest(entry.Key, keys), strings.Join(keys, ", "))
+			return at.Errorf("unknown key %.80q; the nearest known key is %q (known here: %s)", entry.Key, Nearest(entry.Key, keys), strings.Join(keys, ", "))
 		}
 		if err := read(entry.Value); err != nil {
 			return err
@@ -125,34 +126,4 @@ func ParseBool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("%.64q is neither true nor false", text)
-}
-
-// nearest returns the known key that the fewest edits turn key into.
-func nearest(key string, known []string) string {
-	key = strings.ToLower(key[:min(len(key), 80)])
-	best, least := "", -1
-	for _, candidate := range known {
-		if d := editDistance(key, candidate); least < 0 || d < least {
-			best, least = candidate, d
-		}
-	}
-	return best
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -6,6 +6,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -58,6 +59,9 @@ func Parse(name string, data []byte) (*Node, error) {
 	text, err := decodeText(name, data)
 	if err != nil {
 		return nil, err
+	}
+	if json.Valid([]byte(text)) {
+		return parseJSON(name, text)
 	}
 	tokens := lexer.Tokenize(text)
 	if err := checkTokens(name, tokens); err != nil {

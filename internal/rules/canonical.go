@@ -1,0 +1,76 @@
+package rules
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"replicator/internal/units"
+	"replicator/internal/yamlfile"
+)
+
+// writtenOut is what errors call the canonical form.
+const writtenOut = "the result"
+
+// document is the canonical form. Journals hold it for good: add fields, with
+// omitempty, and never rename or reorder one.
+type document struct {
+	Retention   duration                  `json:"retention"`
+	DedupWindow duration                  `json:"dedup_window"`
+	Streams     map[string]streamDocument `json:"streams,omitempty"`
+}
+
+type duration time.Duration
+
+func (d duration) String() string { return units.FormatDuration(time.Duration(d)) }
+
+func (d duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+func (d *duration) UnmarshalText(text []byte) error {
+	parsed, err := units.ParseDuration(string(text))
+	*d = duration(parsed)
+	return err
+}
+
+// Canonical returns the rules as JSON that Parse and Load accept, with the
+// defaults filled in. It is the same for documents that mean the same.
+func (r *Rules) Canonical() []byte {
+	doc := document{duration(r.Retention), duration(r.DedupWindow), map[string]streamDocument{}}
+	for name, s := range r.Streams {
+		doc.Streams[name] = s.document()
+	}
+	var out bytes.Buffer
+	e := json.NewEncoder(&out)
+	e.SetEscapeHTML(false)
+	if err := e.Encode(doc); err != nil {
+		panic(fmt.Sprintf("rules: the document does not encode: %v", err))
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
+
+// YAML returns the canonical form laid out for a person.
+func (r *Rules) YAML() ([]byte, error) {
+	root, err := yamlfile.Parse(writtenOut, r.Canonical())
+	if err != nil {
+		return nil, err
+	}
+	return yamlfile.Format(root), nil
+}
+
+// Load reads what Canonical wrote, in this release or an earlier one. It
+// repeats none of Parse's checks, which may tighten. It refuses only what it
+// does not understand, since skipping that would make regions differ.
+func Load(canonical []byte) (*Rules, error) {
+	var doc document
+	d := json.NewDecoder(bytes.NewReader(canonical))
+	d.DisallowUnknownFields()
+	if err := d.Decode(&doc); err != nil {
+		return nil, fmt.Errorf("loading stored rules: %w; if a newer release wrote them, upgrade this node", err)
+	}
+	streams, err := loadStreams(doc.Streams)
+	if err != nil {
+		return nil, fmt.Errorf("loading stored rules: %w; if a newer release wrote them, upgrade this node", err)
+	}
+	return &Rules{Retention: time.Duration(doc.Retention), DedupWindow: time.Duration(doc.DedupWindow), Streams: streams}, nil
+}

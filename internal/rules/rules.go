@@ -1,0 +1,81 @@
+// Package rules reads, writes and compares the one document that says how
+// streams are kept, checked and merged. Wrong rules are refused whole, with the
+// line and the cause. Documents that mean the same have one canonical form,
+// which is what the journal holds and every later release can load.
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"replicator/internal/units"
+	"replicator/internal/yamlfile"
+)
+
+// MaxBytes is the size of the largest document, with its schemas written in.
+const MaxBytes = yamlfile.MaxBytes
+
+const defaultRetention = 45 * 24 * time.Hour
+
+// Rules is one version of the document. It is shared: nothing may change it.
+type Rules struct {
+	Retention   time.Duration
+	DedupWindow time.Duration
+	// Streams holds the streams that have any rule.
+	Streams map[string]Stream
+}
+
+// Default returns the rules that are in force before any are applied.
+func Default() *Rules {
+	return &Rules{Retention: defaultRetention, DedupWindow: defaultRetention, Streams: map[string]Stream{}}
+}
+
+// Options is what Parse may consult outside the document.
+type Options struct {
+	// Members are the regions that a rule may name. Nil allows any.
+	Members []string
+	// ReadFile reads a schema that is given as a file name. Nil refuses such a schema.
+	ReadFile func(name string) ([]byte, error)
+}
+
+// Parse reads a document in YAML or JSON, which errors call name.
+func Parse(name string, data []byte, opts Options) (*Rules, error) {
+	root, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if root.Kind() == yamlfile.Null {
+		return nil, fmt.Errorf("%s is empty; to remove every rule, write {}", name)
+	}
+	r := &Rules{Retention: defaultRetention, Streams: map[string]Stream{}}
+	err = root.Decode(yamlfile.Fields{
+		"retention":    yamlfile.Into(&r.Retention, atLeast(time.Second)),
+		"dedup_window": yamlfile.Into(&r.DedupWindow, atLeast(time.Second)),
+		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	if r.DedupWindow == 0 {
+		r.DedupWindow = r.Retention
+	}
+	// Whatever is accepted can be fetched, in either form, and applied again.
+	text, err := r.YAML()
+	if err == nil {
+		_, err = yamlfile.Parse(writtenOut, text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is too large with its schemas and aliases written out: %w", name, err)
+	}
+	return r, nil
+}
+
+func atLeast(least time.Duration) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		d, err := units.ParseDuration(text)
+		if err == nil && d < least {
+			err = fmt.Errorf("%s is too short; write %s or more", units.FormatDuration(d), units.FormatDuration(least))
+		}
+		return d, err
+	}
+}
