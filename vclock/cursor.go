@@ -14,6 +14,8 @@ type Order byte
 const (
 	Live    Order = 'l'
 	Settled Order = 's'
+	// Derived is the one order of a derived stream, which every region computes alike.
+	Derived Order = 'd'
 )
 
 // Cursor is a reader's place in a stream. It names events by origin and
@@ -23,6 +25,8 @@ type Cursor struct {
 	// Stream is the StreamTag of the stream that the cursor was made for.
 	Stream uint32
 	Clock  Clock
+	// Position counts the events passed, and stands in for Clock in Derived order.
+	Position uint64
 }
 
 // StreamTag abbreviates a stream's name, to catch a cursor used on another.
@@ -42,6 +46,9 @@ var (
 func (c Cursor) String() string {
 	b := append(make([]byte, 0, 128), cursorVersion, byte(c.Order))
 	b = binary.BigEndian.AppendUint32(b, c.Stream)
+	if c.Order == Derived {
+		b = binary.AppendUvarint(b, c.Position)
+	}
 	for _, d := range c.Clock {
 		b = append(append(b, byte(len(d.Origin.Region))), d.Origin.Region...)
 		b = binary.AppendUvarint(binary.BigEndian.AppendUint64(b, d.Origin.Incarnation), d.Seq)
@@ -59,7 +66,11 @@ func ParseCursor(text string) (Cursor, error) {
 		return Cursor{}, errCursor
 	}
 	c := Cursor{Order: Order(b[1]), Stream: binary.BigEndian.Uint32(b[2:])}
-	for b = b[6 : len(b)-4]; len(b) > 0; {
+	if b = b[6 : len(b)-4]; c.Order == Derived {
+		c.Position, _ = binary.Uvarint(b)
+		b = nil
+	}
+	for len(b) > 0 {
 		name := int(b[0])
 		if len(b) < name+10 {
 			return Cursor{}, errCursor
@@ -72,7 +83,7 @@ func ParseCursor(text string) (Cursor, error) {
 		b = b[name+9+n:]
 	}
 	// Writing it again checks the version, the checksum and the order of the entries.
-	if (c.Order != Live && c.Order != Settled) || c.String() != text {
+	if (c.Order != Live && c.Order != Settled && c.Order != Derived) || c.String() != text {
 		return Cursor{}, errCursor
 	}
 	return c, nil

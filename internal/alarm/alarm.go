@@ -24,6 +24,7 @@ const (
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"
+	DiskStalled    Code = "disk-stalled"
 	DigestMismatch Code = "digest-mismatch"
 	TwinsDiffer    Code = "twins-differ"
 )

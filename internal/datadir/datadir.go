@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	journalDir = "journal"
-	indexFile  = "dedup.db"
-	stateFile  = "state.db"
+	journalDir  = "journal"
+	indexFile   = "dedup.db"
+	stateFile   = "state.db"
+	overlayFile = "overlay.db"
 )
 
 // Dir is an open data directory.
@@ -34,6 +35,8 @@ type Dir struct {
 	Journal *journal.Journal
 	Index   *dedup.Index
 	State   *store.Store
+	// Overlay is empty at each start, and holds nothing that must last.
+	Overlay *store.Store
 	// Checkpoint is where State stood when it was opened.
 	Checkpoint fold.Progress
 
@@ -79,6 +82,13 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	if d.Checkpoint, err = fold.Load(d.State); err != nil {
 		return err
 	}
+	if err := os.RemoveAll(d.file(overlayFile)); err != nil {
+		return err
+	}
+	if d.Overlay, err = store.Open(d.file(overlayFile), store.Options{NoSync: true}); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Overlay)
 	if d.Index, err = dedup.Open(d.file(indexFile), dedup.Options{}); err != nil {
 		return err
 	}
@@ -106,7 +116,7 @@ func (d *Dir) Space() (free, total int64, err error) {
 		return free, total, err
 	}
 	used := d.Journal.Size()
-	for _, name := range []string{indexFile, stateFile} {
+	for _, name := range []string{indexFile, stateFile, overlayFile} {
 		info, err := os.Stat(d.file(name))
 		if err != nil {
 			return 0, 0, err

@@ -22,10 +22,14 @@ type Source struct {
 // Read fills page with the events of a stream that follow its cursor, and moves
 // the cursor. A page that is not full has reached the end.
 func (s Source) Read(ctx context.Context, stream string, page *Page) error {
-	if page.Cursor.Order == vclock.Settled {
+	switch page.Cursor.Order {
+	case vclock.Settled:
 		return s.readSettled(ctx, stream, page)
+	case vclock.Derived:
+		return s.readDerived(ctx, stream, page)
+	default:
+		return s.readLive(ctx, stream, page)
 	}
-	return s.readLive(ctx, stream, page)
 }
 
 func (s Source) readLive(ctx context.Context, stream string, page *Page) error {
@@ -78,8 +82,18 @@ func (s Source) readSettled(ctx context.Context, stream string, page *Page) erro
 	return ctx.Err()
 }
 
-// Oldest returns the clock that covers all that has been trimmed.
-func (s Source) Oldest() vclock.Clock { return s.Journal.Trimmed().Clock() }
+// SkipTrimmed moves a cursor of a stream past all that has been trimmed.
+func (s Source) SkipTrimmed(stream string, c *vclock.Cursor) error {
+	if c.Order != vclock.Derived {
+		c.Clock = c.Clock.Merge(s.Journal.Trimmed().Clock())
+		return nil
+	}
+	return s.Fold.View(func(v fold.View) error {
+		trimmed, _ := v.Derived.Extent(stream)
+		c.Position = max(c.Position, trimmed)
+		return nil
+	})
+}
 
 // Reached reports whether a fold has settled all but the ticks of what c covers.
 func Reached(c vclock.Clock, held, settled batch.Heads) bool {

@@ -7,7 +7,6 @@ import (
 
 	"replicator/event"
 	"replicator/internal/batch"
-	"replicator/internal/fold"
 	"replicator/vclock"
 )
 
@@ -70,7 +69,7 @@ func (p *Page) full() bool { return len(p.Events) >= p.MaxEvents || p.bytes >= p
 var unpackers = sync.Pool{New: func() any { return new(batch.Unpacker) }}
 
 // addBatch adds the events of b that follow the cursor and are not skipped.
-func (p *Page) addBatch(b *batch.Batch, skipped fold.Set) error {
+func (p *Page) addBatch(b *batch.Batch, skipped batch.Set) error {
 	unpacker := unpackers.Get().(*batch.Unpacker)
 	defer unpackers.Put(unpacker)
 	events, err := unpacker.Unpack(b)

@@ -5,21 +5,25 @@
 package fold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"replicator/dedup"
 	"replicator/internal/batch"
 	"replicator/internal/clock"
+	"replicator/internal/compute"
 	"replicator/internal/consumers"
+	"replicator/internal/derived"
 	"replicator/internal/digests"
 	"replicator/internal/journal"
+	"replicator/internal/keyed"
 	"replicator/internal/notify"
 	"replicator/internal/settle"
 	"replicator/internal/store"
+	"replicator/vclock"
 )
 
 // Options is what a Fold works with.
@@ -31,8 +35,6 @@ type Options struct {
 	Ledger  *digests.Ledger
 	// Clock paces checkpoints, and nothing else.
 	Clock clock.Clock
-	// Retention is also the dedup window. It must be the same in every region.
-	Retention time.Duration
 }
 
 // Fold is advanced by one goroutine, and read by any.
@@ -40,21 +42,29 @@ type Fold struct {
 	opts     Options
 	order    *settle.Order
 	unpacker batch.Unpacker
-	saves    checkpoints
+	input    compute.Input
 	changed  notify.Signal
 	progress atomic.Pointer[Progress]
+	waiting  atomic.Bool
 
-	// mu guards the store.
-	mu sync.RWMutex
+	// mu guards the store and all below.
+	mu      sync.RWMutex
+	derived *derived.Streams
+	jobs    []*job
+	saves   checkpoints
 }
 
 // New returns a fold that goes on from the checkpoint that Load returned.
-func New(opts Options, from Progress) *Fold {
+func New(opts Options, from Progress) (_ *Fold, err error) {
 	f := &Fold{opts: opts, order: settle.NewOrder(opts.Journal, from.Heads.Clock(), "")}
 	f.progress.Store(&from)
 	f.saves.durable, f.saves.last = from, from
 	opts.Ledger.Record(from.Events)
-	return f
+	if f.derived, err = derived.Load(opts.Store, opts.Ledger); err != nil {
+		return nil, err
+	}
+	f.jobs = f.jobsFor(from.Rules.Rules)
+	return f, opts.Store.Err()
 }
 
 // Progress returns where the fold stands.
@@ -62,6 +72,24 @@ func (f *Fold) Progress() Progress { return *f.progress.Load() }
 
 // Changed returns a channel that is closed when the fold next advances.
 func (f *Fold) Changed() <-chan struct{} { return f.changed.Next() }
+
+// Waiting reports whether the fold has applied all that has settled.
+func (f *Fold) Waiting() bool { return f.waiting.Load() }
+
+// View is the fold's state between two steps.
+type View struct {
+	Progress
+	State   *store.Store
+	Derived *derived.Streams
+}
+
+// View calls read, which must not write, while the fold waits. So it should be brief.
+func (f *Fold) View(read func(View) error) error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	err := read(View{f.Progress(), f.opts.Store, f.derived})
+	return cmp.Or(f.opts.Store.Err(), err)
+}
 
 // Run folds until ctx ends or something is damaged.
 func (f *Fold) Run(ctx context.Context) error {
@@ -81,7 +109,8 @@ func (f *Fold) Run(ctx context.Context) error {
 	return nil
 }
 
-// Step applies the next batch if it has settled. An error is fatal.
+// Step does the next thing that is due before the next settled batch, or else
+// applies that batch. An error is fatal.
 func (f *Fold) Step() (worked bool, err error) {
 	held := f.opts.Journal.Heads()
 	b, err := f.order.Peek(held.Clock())
@@ -90,44 +119,70 @@ func (f *Fold) Step() (worked bool, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer f.checkpointIfDue(&err)
-	if b == nil || !settle.Settled(b, held, f.opts.Members) {
-		return false, nil
+	p := f.Progress()
+	reach := p.now
+	if b != nil && settle.Settled(b, held, f.opts.Members) {
+		reach = b.Stamp
+	} else {
+		b = nil
 	}
-	next := f.Progress()
-	if err := f.apply(&next, b); err != nil {
-		return false, fmt.Errorf("fold batch %d of %s: %w", b.First, b.Origin, err)
+	switch j, due := f.nextDue(&p); {
+	case j != nil && due <= reach:
+		f.advance(&p, due)
+		if err := f.fire(&p, j); err != nil {
+			return false, fmt.Errorf("compute %s: %w", j.rule, err)
+		}
+	case b != nil:
+		f.advance(&p, b.Stamp)
+		if err := f.apply(&p, b); err != nil {
+			return false, fmt.Errorf("fold batch %d of %s: %w", b.First, b.Origin, err)
+		}
+		f.order.Pop(b)
+	default:
+		f.waiting.Store(true)
+		return false, f.checkpointIfDue()
 	}
-	f.order.Pop(b)
-	f.progress.Store(&next)
+	if err := f.opts.Store.Err(); err != nil {
+		return false, err
+	}
+	f.waiting.Store(false)
+	f.progress.Store(&p)
 	f.changed.Fire()
-	return true, nil
+	return true, f.checkpointIfDue()
 }
 
-func (f *Fold) apply(p *Progress, b *batch.Batch) (err error) {
+func (f *Fold) advance(p *Progress, to vclock.Stamp) {
+	p.now = max(p.now, to)
+	p.Horizon = max(p.Horizon, p.now.Add(-p.Rules.Retention))
+	f.derived.Now = p.now
+}
+
+func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 	p.Heads = p.Heads.With(b)
-	p.Horizon = max(p.Horizon, b.Stamp.Add(-f.opts.Retention))
+	_, isDecision := keyed.DecidedStream(b.Stream)
 	switch {
 	case b.Kind == batch.Tick:
+		return nil
 	case b.Kind == batch.Events:
-		err = f.takeEvents(p, b)
+		return f.takeEvents(p, b)
 	case b.Stream == consumers.Topic:
-		err = consumers.Settle(f.opts.Store, b)
-	default:
-		err = fmt.Errorf("this program does not know the control record %q; run a newer replicator", b.Stream)
+		return consumers.Settle(f.opts.Store, b)
+	case b.Stream == RulesTopic:
+		return f.takeRules(p, b)
+	case isDecision:
+		return f.dispatch(p, b, nil)
 	}
-	if err != nil {
-		return err
-	}
-	return f.opts.Store.Err()
+	return fmt.Errorf("this program does not know the control record %q; run a newer replicator", b.Stream)
 }
 
 func (f *Fold) takeEvents(p *Progress, b *batch.Batch) error {
 	dropped, err := f.judgeTwins(p, b)
-	if err != nil || dropped.Len() == b.Count {
+	if err != nil {
 		return err
 	}
-	p.Events = p.Events.Next(uint64(b.Count-dropped.Len()), b.Hash[:], dropped)
-	f.opts.Ledger.Record(p.Events)
-	return nil
+	if taken := b.Count - dropped.Len(); taken > 0 {
+		p.Events = p.Events.Next(uint64(taken), b.Hash[:], dropped)
+		f.opts.Ledger.Record(p.Events)
+	}
+	return f.dispatch(p, b, dropped)
 }

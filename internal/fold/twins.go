@@ -7,6 +7,7 @@ import (
 	"replicator/dedup"
 	"replicator/event"
 	"replicator/internal/batch"
+	"replicator/internal/derived"
 	"replicator/vclock"
 )
 
@@ -19,19 +20,17 @@ type UnlikeTwin struct {
 
 // Expiry returns the stamp from which a copy of an event that was taken at the
 // given stamp counts as new.
-func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return taken.Add(f.opts.Retention) }
-
-// Expired returns the stamp below which every event has expired by the given log time.
-func (f *Fold) Expired(logTime vclock.Stamp) vclock.Stamp { return logTime.Add(-f.opts.Retention) }
+func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return f.progress.Load().Rules.expiry(taken) }
 
 // judgeTwins drops each event of b that repeats one which was taken and has not
 // expired. Every copy that is earlier in settled order is held by now, so the
 // index has noted it, in every region alike.
-func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (Set, error) {
+func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	if err != nil || len(twins) == 0 {
 		return nil, err
 	}
+	f.input.Batch = nil // its events lie in the unpacker
 	events, err := f.unpacker.Unpack(b)
 	if err != nil {
 		return nil, err
@@ -45,12 +44,13 @@ func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (Set, error) {
 			v.keep(i, contentOf(&e))
 			continue
 		}
-		v.dropped.add(i, b.Count)
+		v.dropped.Add(i, b.Count)
 		// Only a concurrent twin is sure to have been noted when the first was taken.
 		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e) {
 			p.Unlike = UnlikeTwin{p.Unlike.Count + 1, b.Stamp, fmt.Sprintf(
 				"event %q of stream %s was published in %s and, with other content, in %s; only the first counts",
 				e.ID(), b.Stream, taken.Origin.Region, b.Origin.Region)}
+			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), p.Unlike.Detail)
 		}
 	}
 	f.opts.Store.Put(verdictKey(b.Stamp, b.Origin), v.encode())
@@ -67,7 +67,7 @@ func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin dedup.Twin) (v
 }
 
 // Dropped returns the events of a settled batch that the fold dropped as twins.
-func (f *Fold) Dropped(b *batch.Batch) (Set, error) {
+func (f *Fold) Dropped(b *batch.Batch) (batch.Set, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	known := verdicts{store: f.opts.Store}
@@ -76,13 +76,13 @@ func (f *Fold) Dropped(b *batch.Batch) (Set, error) {
 }
 
 // DroppedAmong returns, by index, those of the given events that the fold has dropped as twins.
-func (f *Fold) DroppedAmong(events []vclock.Place) (dropped Set, err error) {
+func (f *Fold) DroppedAmong(events []vclock.Place) (dropped batch.Set, err error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	known := verdicts{store: f.opts.Store}
 	for i, at := range events {
 		if known.dropped(at) {
-			dropped.add(i, len(events))
+			dropped.Add(i, len(events))
 		}
 	}
 	return dropped, known.err
@@ -90,7 +90,7 @@ func (f *Fold) DroppedAmong(events []vclock.Place) (dropped Set, err error) {
 
 // Delivered returns the events of b that a live reader has already had a copy
 // of, given all that it has passed.
-func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered Set, err error) {
+func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered batch.Set, err error) {
 	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	if err != nil || len(twins) == 0 {
 		return nil, err
@@ -102,10 +102,23 @@ func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered Set, er
 		i := int(twin.Seq - b.First)
 		at := b.Place(i)
 		if slices.ContainsFunc(f.sameEvent(&known, at, twin), func(c vclock.Place) bool { return c != at && passed.Has(c.Dot) }) {
-			delivered.add(i, b.Count)
+			delivered.Add(i, b.Count)
 		}
 	}
 	return delivered, known.err
+}
+
+// WillDrop reports whether the fold will drop an event that is held, unless
+// still another copy arrives.
+func (f *Fold) WillDrop(at vclock.Place) (bool, error) {
+	twins, err := f.opts.Index.Twins(at.Origin, at.Seq, at.Seq)
+	if err != nil || len(twins) == 0 {
+		return false, err
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	known := verdicts{store: f.opts.Store}
+	return f.sameEvent(&known, at, twins[0])[0] != at || known.dropped(at), known.err
 }
 
 // sameEvent returns the copies that the fold counts, or will count, as one with

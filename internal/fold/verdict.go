@@ -6,41 +6,20 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"math/bits"
 	"sort"
 
 	"replicator/event"
+	"replicator/internal/batch"
 	"replicator/internal/codec"
 	"replicator/internal/keyspace"
 	"replicator/internal/store"
 	"replicator/vclock"
 )
 
-// Set holds some events of a batch, by index.
-type Set []byte
-
-// Has reports whether the i-th event is in the set.
-func (s Set) Has(i int) bool { return i/8 < len(s) && s[i/8]&(1<<(i%8)) != 0 }
-
-// Len counts the events.
-func (s Set) Len() (n int) {
-	for _, b := range s {
-		n += bits.OnesCount8(b)
-	}
-	return n
-}
-
-func (s *Set) add(i, of int) {
-	if *s == nil {
-		*s = make(Set, (of+7)/8)
-	}
-	(*s)[i/8] |= 1 << (i % 8)
-}
-
 // verdict is what the fold decided about the twins of one batch.
 type verdict struct {
 	first   uint64
-	dropped Set
+	dropped batch.Set
 	// kept holds an index and a hash of the content for each twin that was taken.
 	kept []byte
 }

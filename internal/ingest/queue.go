@@ -36,6 +36,15 @@ type Result struct {
 	Held vclock.Clock
 }
 
+// Condition makes a publish depend on the state of one key. It is not checked
+// for a publish that holds only duplicates, so a retry is safe.
+type Condition struct {
+	Key string
+	// Check returns a refusal. While it runs, the journal holds exactly what the
+	// clock of the write will cover, apart from writes to other keys.
+	Check func() error
+}
+
 // request is a publish, or else a control record.
 type request struct {
 	stream string
@@ -43,6 +52,7 @@ type request struct {
 	ids    []uuid.UUID
 	record []byte
 	size   int
+	cond   *Condition
 
 	done   chan struct{}
 	result Result
@@ -50,9 +60,9 @@ type request struct {
 }
 
 // Publish stores those of events that are not duplicates, all or none. It keeps
-// no reference to them.
-func (w *Writer) Publish(ctx context.Context, stream string, events []event.Event) (Result, error) {
-	r := &request{stream: stream, events: events, ids: make([]uuid.UUID, len(events))}
+// no reference to them. The condition may be nil.
+func (w *Writer) Publish(ctx context.Context, stream string, events []event.Event, cond *Condition) (Result, error) {
+	r := &request{stream: stream, events: events, cond: cond, ids: make([]uuid.UUID, len(events))}
 	for i := range events {
 		r.ids[i] = events[i].Identity()
 		r.size += len(events[i].Raw)
@@ -66,6 +76,9 @@ func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Resul
 }
 
 func (w *Writer) submit(ctx context.Context, r *request) (Result, error) {
+	if err := w.CheckStall(); err != nil {
+		return Result{}, err
+	}
 	r.done = make(chan struct{})
 	if err := w.queue.add(r); err != nil {
 		return Result{}, err

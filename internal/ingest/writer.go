@@ -6,6 +6,7 @@ package ingest
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,7 +15,6 @@ import (
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
 	"replicator/internal/clock"
-	"replicator/internal/fold"
 	"replicator/internal/journal"
 	"replicator/internal/problem"
 	"replicator/internal/skew"
@@ -23,6 +23,9 @@ import (
 
 // TickEvery is how often a region with nothing to say makes a tick.
 const TickEvery = time.Second
+
+// stalledAfter is how long a commit may take before the disk counts as hung.
+const stalledAfter = 30 * time.Second
 
 // Options is what a Writer works with.
 type Options struct {
@@ -37,7 +40,7 @@ type Options struct {
 	// Expiry returns until when an event with the given stamp makes others duplicates.
 	Expiry func(vclock.Stamp) vclock.Stamp
 	// Dropped returns which of the given events the fold has dropped as twins.
-	Dropped func([]vclock.Place) (fold.Set, error)
+	Dropped func([]vclock.Place) (batch.Set, error)
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space   func() (free, total int64, err error)
 	Members []string
@@ -48,6 +51,8 @@ type Options struct {
 type Writer struct {
 	opts  Options
 	queue queue
+	// stallsAt is when the commit under way will have taken too long, or zero.
+	stallsAt atomic.Int64
 
 	share    share
 	lastOwn  time.Duration // when this region last made a batch
@@ -123,7 +128,9 @@ func stopped(cause error) error {
 // Step makes one commit, if anything is queued or a tick is due. An error is fatal.
 func (w *Writer) Step() error {
 	local, remote := w.queue.take()
+	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
 	err := w.commit(local, remote)
+	w.stallsAt.Store(0)
 	for _, r := range local {
 		if err != nil {
 			r.err = stopped(err)
@@ -131,6 +138,17 @@ func (w *Writer) Step() error {
 		close(r.done)
 	}
 	return err
+}
+
+// CheckStall returns a refusal, and raises an alarm, while a commit hangs.
+func (w *Writer) CheckStall() error {
+	if at := w.stallsAt.Load(); at == 0 || w.opts.Clock.Elapsed() < time.Duration(at) {
+		w.opts.Alarms.Set(alarm.DiskStalled, "", "")
+		return nil
+	}
+	detail := "a commit has been waiting for the disk of " + w.opts.Self.Region + " for more than " + stalledAfter.String()
+	w.opts.Alarms.Set(alarm.DiskStalled, "", detail)
+	return problem.New(problem.Unavailable, "%s; use another region", detail)
 }
 
 // tickDue is false for a region that has neither heard a peer nor been made to

@@ -15,7 +15,33 @@ const (
 	Twins Space = 'T'
 	// Consumers holds settled cursors, by stream and name.
 	Consumers Space = 'C'
+	// Rules is the one key that holds the rules in force.
+	Rules Space = 'F'
+	// LostRules marks the changes of rules that lost, by place.
+	LostRules Space = 'L'
+	// DerivedHeads holds the length and digest of each derived stream, by name.
+	DerivedHeads Space = 'H'
+	// DerivedEvents holds their events, by name and position.
+	DerivedEvents Space = 'D'
+	// Registers holds the state of keyed streams, by stream and key.
+	Registers Space = 'K'
+	// Deletions queues the deleted keys for forgetting, by stream and stamp.
+	Deletions Space = 'G'
+	// Compensated marks the writes that a person's decision has had compensated.
+	Compensated Space = 'M'
+	// Reported holds, by stream, the stamp at which it last stopped being keyed.
+	Reported Space = 'U'
+	// OpenConflicts and ResolvedConflicts are by id, which sorts by time.
+	OpenConflicts     Space = 'O'
+	ResolvedConflicts Space = 'R'
 )
 
 // Key begins a key in the space.
 func (s Space) Key() codec.Writer { return append(make(codec.Writer, 0, 64), byte(s)) }
+
+// Named begins a key in the part of the space that belongs to a stream or a rule.
+func (s Space) Named(name string) codec.Writer {
+	key := s.Key()
+	key.Text(name)
+	return key
+}

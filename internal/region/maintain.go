@@ -65,7 +65,7 @@ func (r *Region) alarmOnFold(p fold.Progress, stalled bool) {
 // finds all that it must read again.
 func (r *Region) trim() error {
 	saved := r.fold.Checkpointed()
-	if err := r.consumers.Maintain(saved.LogTime()); err != nil {
+	if err := r.consumers.Maintain(saved.Heads.Stamp()); err != nil {
 		return err
 	}
 	covered, held := saved.Heads.Clock(), r.journal.Heads()
@@ -73,13 +73,13 @@ func (r *Region) trim() error {
 		covered = covered.Meet(held.OfRegion(member).Clock())
 	}
 	done := func(end vclock.Clock) bool { return covered.Covers(end) && r.dir.Index.Release(end) }
-	r.journal.RollBefore(saved.LogTime().Add(-r.seams.Retention / segmentsPerRetention))
-	if err := r.journal.Trim(saved.Horizon, done); err != nil {
+	r.journal.RollBefore(saved.LogTime().Add(-saved.Rules.Retention / segmentsPerRetention))
+	if err := r.journal.Trim(saved.Needed(), done); err != nil {
 		return err
 	}
 
 	// Feeds need the notes on twins for as long as the journal has the events.
-	identities := r.fold.Expired(saved.LogTime())
+	identities := saved.Expired()
 	twins, trimmed := identities, r.journal.Trimmed()
 	for _, member := range r.dir.Members {
 		twins = min(twins, trimmed.OfRegion(member).Stamp)

@@ -5,18 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/derived"
 	"replicator/internal/problem"
 	"replicator/internal/units"
 	"replicator/internal/wire"
 	"replicator/vclock"
 )
-
-// derivedPrefixes begin the names of the streams that only the fold writes.
-var derivedPrefixes = []string{"sys.", "window.", "join.", "saga."}
-
-func isDerived(stream string) bool {
-	return slices.ContainsFunc(derivedPrefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
-}
 
 // Publish stores events, and returns when they are as safe as p.Ack asks. It
 // keeps no reference to them.
@@ -27,7 +21,14 @@ func (r *Region) Publish(ctx context.Context, p Publish) (wire.Receipt, error) {
 	if err := r.await(ctx, p.After, false); err != nil {
 		return wire.Receipt{}, err
 	}
-	result, err := r.writer.Publish(ctx, p.Stream, p.Events)
+	if err := r.checkEvents(p); err != nil {
+		return wire.Receipt{}, err
+	}
+	cond, err := r.conditionOf(ctx, p)
+	if err != nil {
+		return wire.Receipt{}, err
+	}
+	result, err := r.writer.Publish(ctx, p.Stream, p.Events, cond)
 	if err != nil {
 		return wire.Receipt{}, err
 	}
@@ -52,15 +53,30 @@ func (r *Region) checkPublish(p Publish) error {
 	if err := checkName("stream", p.Stream); err != nil {
 		return err
 	}
-	if isDerived(p.Stream) {
+	if derived.Is(p.Stream) {
 		return problem.New(problem.Invalid, "%s is a derived stream, which cannot be published to; choose a name that does not start with %s",
-			p.Stream, strings.Join(derivedPrefixes, " "))
+			p.Stream, strings.Join(derived.Prefixes, " "))
 	}
 	if p.Ack == AckRemote && len(r.dir.Members) == 1 {
 		return problem.New(problem.Invalid, "ack=remote needs another region, and %s has no peers; use ack=local", r.dir.Self.Region)
 	}
+	return nil
+}
+
+// checkEvents applies the settled rules of the stream.
+func (r *Region) checkEvents(p Publish) error {
+	rule := r.fold.Progress().Rules.Streams[p.Stream]
 	for i := range p.Events {
-		if home := p.Events[i].Home(); home != nil && !slices.Contains(r.dir.Members, string(home)) {
+		e := &p.Events[i]
+		if rule.Conflicts != nil && e.Subject() == nil {
+			return problem.New(problem.Invalid, "event %d (id %q) has no `subject`, which is the key in the keyed stream %s", i+1, e.ID(), p.Stream)
+		}
+		if rule.Schema != nil {
+			if err := rule.Schema.Check(e.Data()); err != nil {
+				return problem.New(problem.Invalid, "event %d (id %q) does not fit the schema of %s: %w", i+1, e.ID(), p.Stream, err)
+			}
+		}
+		if home := e.Home(); home != nil && !slices.Contains(r.dir.Members, string(home)) {
 			return problem.New(problem.Invalid, "event %d: homeregion %q is not a member, so no worker would get the event; use one of %s",
 				i+1, home, strings.Join(r.dir.Members, ", "))
 		}

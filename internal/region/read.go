@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"replicator/internal/consumers"
+	"replicator/internal/derived"
 	"replicator/internal/feed"
 	"replicator/internal/journal"
 	"replicator/internal/problem"
@@ -17,6 +18,7 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 	if err := checkRead(q); err != nil {
 		return Page{}, err
 	}
+	q.Settled = q.Settled || derived.Is(q.Stream)
 	if err := r.await(ctx, q.After, q.Settled); err != nil {
 		return Page{}, err
 	}
@@ -35,8 +37,9 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 	_, err = r.until(ctx, q.Wait, q.Settled, func() bool {
 		readErr = r.feeds.Read(ctx, q.Stream, &page)
 		for fromOldest && len(page.Events) == 0 && errors.Is(readErr, journal.ErrTrimmed) {
-			page.Cursor.Clock = page.Cursor.Clock.Merge(r.feeds.Oldest())
-			readErr = r.feeds.Read(ctx, q.Stream, &page)
+			if readErr = r.feeds.SkipTrimmed(q.Stream, &page.Cursor); readErr == nil {
+				readErr = r.feeds.Read(ctx, q.Stream, &page)
+			}
 		}
 		return readErr != nil || len(page.Events) > 0
 	})
@@ -50,19 +53,25 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 }
 
 func checkRead(q Read) error {
-	switch {
-	case q.Limit < 0 || q.Limit > MaxLimit:
-		return problem.New(problem.Invalid, "`limit` must be from 1 to %d", MaxLimit)
-	case q.Shard < 0 || q.Shards < 0 || q.Shard >= max(1, q.Shards):
+	if q.Shard < 0 || q.Shards < 0 || q.Shard >= max(1, q.Shards) {
 		return problem.New(problem.Invalid, "`shard` must be I/N with I from 0 to N-1")
 	}
-	return checkName("stream", q.Stream)
+	return cmp.Or(checkLimit(q.Limit), checkName("stream", q.Stream))
+}
+
+func checkLimit(limit int) error {
+	if limit < 0 || limit > MaxLimit {
+		return problem.New(problem.Invalid, "`limit` must be from 1 to %d", MaxLimit)
+	}
+	return nil
 }
 
 // startOf returns the cursor that a read starts from.
 func (r *Region) startOf(q Read) (start vclock.Cursor, fromOldest bool, err error) {
 	order, text, parameter := vclock.Live, q.Cursor, "cursor"
-	if q.Settled {
+	if derived.Is(q.Stream) {
+		order = vclock.Derived
+	} else if q.Settled {
 		order = vclock.Settled
 	}
 	if text == "" && q.Consumer != "" {
@@ -72,7 +81,9 @@ func (r *Region) startOf(q Read) (start vclock.Cursor, fromOldest bool, err erro
 		}
 	}
 	if text == "" {
-		return vclock.Cursor{Order: order, Stream: vclock.StreamTag(q.Stream), Clock: r.feeds.Oldest()}, true, nil
+		start = vclock.Cursor{Order: order, Stream: vclock.StreamTag(q.Stream)}
+		err = r.feeds.SkipTrimmed(q.Stream, &start)
+		return start, true, r.watch(err)
 	}
 	if start, err = r.parseStreamCursor(parameter, text, q.Stream); err == nil && start.Order != order {
 		name := map[vclock.Order]string{vclock.Live: "live", vclock.Settled: "settled"}
@@ -83,7 +94,7 @@ func (r *Region) startOf(q Read) (start vclock.Cursor, fromOldest bool, err erro
 
 func (r *Region) parseStreamCursor(parameter, text, stream string) (vclock.Cursor, error) {
 	c, err := r.parseCursor(parameter, text)
-	if err == nil && c.Stream != vclock.StreamTag(stream) {
+	if err == nil && (c.Stream != vclock.StreamTag(stream) || derived.Is(stream) != (c.Order == vclock.Derived)) {
 		err = problem.New(problem.Invalid, "`%s` belongs to another stream than %s; each stream has its own cursors", parameter, stream)
 	}
 	return c, err

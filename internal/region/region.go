@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,7 @@ import (
 	"replicator/internal/fold"
 	"replicator/internal/ingest"
 	"replicator/internal/journal"
+	"replicator/internal/keyview"
 	"replicator/internal/skew"
 	"replicator/transport"
 )
@@ -36,11 +38,7 @@ type Seams struct {
 	Dial  transport.Dialer
 	// SegmentSize overrides the size of the journal's files.
 	SegmentSize int64
-	// Retention overrides the default. It must be the same in every region.
-	Retention time.Duration
 }
-
-const defaultRetention = 45 * 24 * time.Hour
 
 func (s Seams) withDefaults() Seams {
 	if s.Clock == nil {
@@ -54,7 +52,6 @@ func (s Seams) withDefaults() Seams {
 			return new(net.Dialer).DialContext(ctx, "tcp", address)
 		}
 	}
-	s.Retention = cmp.Or(s.Retention, defaultRetention)
 	return s
 }
 
@@ -69,6 +66,8 @@ type Region struct {
 	links     *transport.Links
 	consumers *consumers.Table
 	feeds     feed.Source
+	keys      *keyview.View
+	deciding  sync.Mutex
 
 	// life ends when the region stops, with the reason as its cause.
 	life context.Context
@@ -96,10 +95,13 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
 
-	r.fold = fold.New(fold.Options{
+	if r.fold, err = fold.New(fold.Options{
 		Members: dir.Members, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
-		Ledger: ledger, Clock: seams.Clock, Retention: seams.Retention,
-	}, dir.Checkpoint)
+		Ledger: ledger, Clock: seams.Clock,
+	}, dir.Checkpoint); err != nil {
+		return nil, err
+	}
+	r.keys = keyview.New(dir.Journal, r.fold, dir.Overlay, seams.Clock)
 	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
 	if r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal); err != nil {
 		return nil, err
@@ -127,7 +129,7 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.links.Run(ctx, links) },
-		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.maintain, r.scrub,
+		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.dir.Overlay.Run, r.keys.Run, r.maintain, r.scrub,
 	} {
 		group.Go(func() error {
 			err := part(r.life)

@@ -38,6 +38,10 @@ type Publish struct {
 	Events []event.Event
 	Ack    Ack
 	After  After
+	// IfMatch lets a write to one key happen only if the key has one of these
+	// quoted tags here, or any for "*". IfAbsent asks that it have none.
+	IfMatch  []string
+	IfAbsent bool
 }
 
 // Read asks for one page of a stream.
@@ -68,4 +72,27 @@ type Page struct {
 	Cursor string
 	// Cursors holds the cursor that follows each event.
 	Cursors []string
+}
+
+// KeyRead asks for one key of a keyed stream.
+type KeyRead struct {
+	Stream, Key string
+	// Settled waits until no unsettled write to the key is held.
+	Settled bool
+	After   After
+}
+
+// KeyList asks for one page of a stream's keys.
+type KeyList struct {
+	Stream, Prefix, Page string
+	Limit                int
+	After                After
+}
+
+// ConflictList asks for one page of conflicts: the open ones unless State says
+// otherwise, and of all streams unless Stream names one.
+type ConflictList struct {
+	State, Stream, Page string
+	Limit               int
+	After               After
 }

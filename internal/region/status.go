@@ -1,19 +1,24 @@
 package region
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"slices"
 
 	"replicator/internal/batch"
+	"replicator/internal/digests"
+	"replicator/internal/fold"
 	"replicator/internal/ingest"
 	"replicator/internal/problem"
 	"replicator/internal/wire"
 	"replicator/vclock"
 )
 
-// Ready returns an error once the region has stopped.
-func (r *Region) Ready() error {
+// Ready returns an error if the region cannot take publishes.
+func (r *Region) Ready() error { return cmp.Or(r.running(), r.writer.CheckStall()) }
+
+func (r *Region) running() error {
 	if r.life.Err() == nil {
 		return nil
 	}
@@ -22,11 +27,16 @@ func (r *Region) Ready() error {
 
 // Status returns the region's view of the mesh.
 func (r *Region) Status() wire.Status {
-	settled, _ := r.fold.Progress().Heads.Totals()
+	_ = r.writer.CheckStall() // for its alarm
+	progress, computing := r.fold.Progress(), []wire.Computation{}
+	for _, c := range progress.Computing {
+		computing = append(computing, wire.Computation{Rule: c.Rule, Events: c.Events, Reached: c.Reached.String()})
+	}
+	settled, _ := progress.Heads.Totals()
 	held, _ := r.journal.Heads().Totals()
 	return wire.Status{
 		Region: r.dir.Self.Region, Members: r.dir.Members, Peers: r.links.Peers(),
-		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(),
+		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(), Computing: computing,
 	}
 }
 
@@ -50,6 +60,23 @@ func (r *Region) Digest(ctx context.Context, after After) (wire.Digest, error) {
 	if err := r.await(ctx, after, true); err != nil {
 		return wire.Digest{}, err
 	}
-	mark := r.fold.Progress().Events
-	return wire.Digest{Events: mark.Position, Digest: hex.EncodeToString(mark.Digest[:])}, nil
+	return digestOf(r.fold.Progress().Events), nil
+}
+
+// Digests sums up each derived stream.
+func (r *Region) Digests(ctx context.Context, after After) (wire.Digests, error) {
+	all := wire.Digests{Streams: map[string]wire.Digest{}}
+	if err := r.await(ctx, after, true); err != nil {
+		return all, err
+	}
+	return all, r.watch(r.fold.View(func(v fold.View) error {
+		for _, mark := range v.Derived.Marks() {
+			all.Streams[mark.Name] = digestOf(mark)
+		}
+		return nil
+	}))
+}
+
+func digestOf(mark digests.Mark) wire.Digest {
+	return wire.Digest{Events: mark.Position, Digest: hex.EncodeToString(mark.Digest[:])}
 }

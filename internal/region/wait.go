@@ -46,19 +46,22 @@ func (r *Region) until(ctx context.Context, limit time.Duration, settled bool, c
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case <-r.life.Done():
-			return false, r.Ready()
+			return false, r.running()
 		}
 	}
 }
 
 // await waits until the region holds, or has settled, what a request's cursor covers.
 func (r *Region) await(ctx context.Context, after After, settled bool) error {
-	if err := r.Ready(); err != nil || after.Cursor == "" {
+	if err := r.running(); err != nil || after.Cursor == "" {
 		return err
 	}
 	c, err := r.parseCursor("after", after.Cursor)
 	if err != nil {
 		return err
+	}
+	if c.Order == vclock.Derived {
+		return problem.New(problem.Invalid, "`after` is a cursor of a derived stream; pass the cursor of a publish")
 	}
 	reached, err := r.until(ctx, after.timeout(), settled, func() bool {
 		if settled {
@@ -97,6 +100,9 @@ func (r *Region) parseCursor(parameter, text string) (vclock.Cursor, error) {
 		if !slices.Contains(r.dir.Members, d.Origin.Region) || known.Region != "" && known != d.Origin {
 			return c, problem.New(problem.Invalid, "`%s` comes from another mesh, or from a data directory that has been replaced; start without it", parameter)
 		}
+		if d.Origin == r.dir.Self && !held.Has(d) {
+			return c, problem.New(problem.Invalid, "`%s` covers events of %s that it does not hold: its data directory was put back to an older copy", parameter, d.Origin.Region)
+		}
 	}
 	return c, nil
 }
@@ -112,7 +118,7 @@ func checkName(kind, name string) error {
 func (r *Region) watch(err error) error {
 	if errors.As(err, new(*journal.Damage)) || errors.Is(err, store.ErrDamaged) || errors.Is(err, dedup.ErrDamaged) {
 		r.end(err)
-		return r.Ready()
+		return r.running()
 	}
 	return err
 }

@@ -21,8 +21,6 @@ import (
 // A tune changes a node's options before each start.
 type tune func(*node.Options)
 
-func retention(d time.Duration) tune { return func(o *node.Options) { o.Seams.Retention = d } }
-
 func segmentSize(bytes int64) tune { return func(o *node.Options) { o.Seams.SegmentSize = bytes } }
 
 // mesh is a mesh in this process, on a clock that the test can push forward.
@@ -55,6 +53,17 @@ func start(t *testing.T, regions string, tunes ...tune) *mesh {
 		}
 	})
 	return m
+}
+
+// retain sets the retention, and with it the dedup window, in every region.
+func (m *mesh) retain(d time.Duration) {
+	m.t.Helper()
+	for _, region := range m.regions {
+		m.eventually(func() error {
+			change, err := m.clients[region].ApplyRules(m.t.Context(), []byte("retention: "+d.String()), client.ApplyOptions{})
+			return errors.Join(err, unless(change.State != "pending" && change.Version == 1, "the rules are not in force"))
+		})
+	}
 }
 
 // hurry is eventually, with the regions' time passing many times faster.

@@ -30,7 +30,8 @@ func (m *mesh) trimmed(region, stream string) func() error {
 
 func TestR7NothingIsTrimmedThatAnAbsentRegionLacks(t *testing.T) {
 	const keep, size, count = 8 * time.Second, 10_000, 30
-	m := start(t, "a b c", retention(keep), segmentSize(32<<10))
+	m := start(t, "a b c", segmentSize(32<<10))
+	m.retain(keep)
 	m.eventually(m.healthy)
 	must(t, m.Stop("c"))
 	ids := numbered("away", count)
@@ -63,7 +64,8 @@ func TestR7NothingIsTrimmedThatAnAbsentRegionLacks(t *testing.T) {
 }
 
 func TestACursorBeforeTrimmedEventsIsGone(t *testing.T) {
-	m := start(t, "a", retention(20*time.Second))
+	m := start(t, "a")
+	m.retain(20*time.Second)
 	m.publish("a", "s", events("x", "y"))
 	m.converge(2)
 	var unread, read [2]client.Query

@@ -50,7 +50,8 @@ func TestTwinsThatDifferRaiseAnAlarm(t *testing.T) {
 
 func TestAnIDIsNewAgainAfterTheDedupWindow(t *testing.T) {
 	const window = 30 * time.Second
-	m := start(t, "a b", retention(window))
+	m := start(t, "a b")
+	m.retain(window)
 	m.publish("a", "s", events("x"))
 	m.converge(1)
 	wantReceipt(t, m.publish("b", "s", events("x")), 0, 1)
@@ -70,7 +71,8 @@ func TestAnIDIsNewAgainAfterTheDedupWindow(t *testing.T) {
 
 func TestTwinsCountOnceAfterAnOutageLongerThanTheWindow(t *testing.T) {
 	const window = 10 * time.Second
-	m := start(t, "a b", retention(window))
+	m := start(t, "a b")
+	m.retain(window)
 	m.eventually(m.healthy)
 	m.Cut("a", "b")
 	m.publish("a", "s", events("twin"))
@@ -83,7 +85,8 @@ func TestTwinsCountOnceAfterAnOutageLongerThanTheWindow(t *testing.T) {
 
 func TestADroppedTwinDoesNotProlongTheWindow(t *testing.T) {
 	const window = 40 * time.Second
-	m := start(t, "a b", retention(window))
+	m := start(t, "a b")
+	m.retain(window)
 	m.Cut("a", "b")
 	m.publish("a", "s", events("x"))
 	expiry := m.clock.Elapsed() + window

@@ -1,0 +1,155 @@
+// Package derived holds the streams that the fold writes. They are never shipped:
+// every region computes the same events at the same positions, and a digest of
+// each stream proves it. They expire with the horizon.
+package derived
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"replicator/internal/codec"
+	"replicator/internal/digests"
+	"replicator/internal/keyspace"
+	"replicator/internal/store"
+	"replicator/vclock"
+)
+
+// The streams that all rules share.
+const (
+	Conflicts     = "sys.conflicts"
+	Compensations = "sys.compensations"
+	Rejected      = "sys.rejected"
+)
+
+// Prefixes begin the names of derived streams.
+var Prefixes = []string{"sys.", "window.", "join.", "saga."}
+
+// Is reports whether a stream is derived.
+func Is(stream string) bool {
+	return slices.ContainsFunc(Prefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
+}
+
+// trimAtOnce bounds the work of one Tidy on one stream.
+const trimAtOnce = 1 << 20
+
+type head struct {
+	digests.Mark
+	trimmed uint64
+	dirty   bool
+}
+
+// Streams shares the fold's store and its lock.
+type Streams struct {
+	// Now is the log time, which the fold keeps current. It stamps what is emitted.
+	Now vclock.Stamp
+
+	store  *store.Store
+	ledger *digests.Ledger
+	heads  map[string]*head
+	buf    codec.Writer
+}
+
+// Load returns the streams as the store holds them.
+func Load(state *store.Store, ledger *digests.Ledger) (_ *Streams, err error) {
+	s := &Streams{store: state, ledger: ledger, heads: map[string]*head{}}
+	prefix := keyspace.DerivedHeads.Key()
+	state.Scan(prefix, store.PrefixEnd(prefix), func(_, value []byte) bool {
+		r, h := codec.NewReader(value), &head{}
+		h.Name, h.Position, h.trimmed = r.Text(), r.Uint(), r.Uint()
+		copy(h.Digest[:], r.Raw(len(h.Digest)))
+		s.heads[h.Name], err = h, r.Close()
+		ledger.Record(h.Mark)
+		return err == nil
+	})
+	if err := cmp.Or(err, state.Err()); err != nil {
+		return nil, fmt.Errorf("load the derived streams: %w", err)
+	}
+	return s, nil
+}
+
+func eventKey(stream string, position uint64) []byte {
+	key := keyspace.DerivedEvents.Named(stream)
+	key.Fixed(position)
+	return key
+}
+
+// Emit appends an event to a stream.
+func (s *Streams) Emit(stream string, e Event) {
+	h := s.heads[stream]
+	if h == nil {
+		h = &head{Mark: digests.Mark{Name: stream}}
+		s.heads[stream] = h
+	}
+	s.buf = s.buf[:0]
+	s.buf.Stamp(s.Now)
+	s.buf.Text(e.Home)
+	s.buf = e.appendJSON(s.buf)
+	h.Mark, h.dirty = h.Next(1, s.buf), true
+	s.store.Put(eventKey(stream, h.Position), s.buf)
+	s.ledger.Record(h.Mark)
+}
+
+// Extent returns how many events of a stream have been trimmed, and how many emitted.
+func (s *Streams) Extent(stream string) (trimmed, length uint64) {
+	if h := s.heads[stream]; h != nil {
+		return h.trimmed, h.Position
+	}
+	return 0, 0
+}
+
+// Marks returns the digest of each stream, by name.
+func (s *Streams) Marks() (marks []digests.Mark) {
+	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
+		marks = append(marks, s.heads[name].Mark)
+	}
+	return marks
+}
+
+// Scan calls fn for the events after one position and up to another, until it
+// returns false. An event's place holds its stamp, its home and its position.
+func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at vclock.Place) bool) (err error) {
+	if after >= last {
+		return nil
+	}
+	s.store.Scan(eventKey(stream, after+1), eventKey(stream, last+1), func(key, value []byte) bool {
+		r, at := codec.NewReader(value), vclock.Place{}
+		at.Stamp, at.Origin.Region, at.Seq = r.Stamp(), r.Name(), binary.BigEndian.Uint64(key[len(key)-8:])
+		raw := r.Rest()
+		err = r.Close()
+		return err == nil && fn(raw, at)
+	})
+	return cmp.Or(err, s.store.Err())
+}
+
+// Tidy trims the events stamped before the horizon, and stores each stream's head.
+func (s *Streams) Tidy(horizon vclock.Stamp) error {
+	for name, h := range s.heads {
+		before := h.trimmed
+		err := s.Scan(name, before, min(h.Position, before+trimAtOnce), func(_ []byte, at vclock.Place) bool {
+			if at.Stamp < horizon {
+				h.trimmed = at.Seq
+			}
+			return at.Stamp < horizon
+		})
+		if err != nil {
+			return err
+		}
+		if h.trimmed > before {
+			s.store.DeleteRange(eventKey(name, 0), eventKey(name, h.trimmed+1))
+		}
+		if h.trimmed > before || h.dirty {
+			var w codec.Writer
+			w.Text(name)
+			w.Uint(h.Position)
+			w.Uint(h.trimmed)
+			w.Raw(h.Digest[:])
+			s.store.Put(keyspace.DerivedHeads.Named(name), w)
+			h.dirty = false
+		}
+	}
+	return nil
+}

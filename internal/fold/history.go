@@ -1,0 +1,122 @@
+package fold
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+	"replicator/internal/journal"
+	"replicator/internal/settle"
+	"replicator/vclock"
+)
+
+// A new rule reads history in slices, between which live traffic goes on. The
+// slices fall due in log time, not when the machine has time: so what the rule
+// emits lands at the same positions of the derived streams in every region.
+const (
+	sliceEvents = 10_000
+	sliceEvery  = 100 * time.Millisecond
+	// batchWeight is what a batch counts for beyond its events.
+	batchWeight = 4
+)
+
+// Computation is a rule that is reading history.
+type Computation struct {
+	Rule string
+	// Events counts what it has read, and Reached is the stamp of the last.
+	Events  uint64
+	Reached vclock.Stamp
+
+	// from is the horizon as it stood at the rule's place.
+	from, due vclock.Stamp
+	// passed has a clock for each stream that the rule reads.
+	passed []vclock.Clock
+}
+
+func newComputation(j *job, p *Progress) Computation {
+	return Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
+}
+
+// readHistory gives a rule about the given number of events, and lets it go live
+// once it has had all that the fold has passed.
+func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
+	p.Computing = slices.Clone(p.Computing)
+	index := p.computation(j.rule)
+	c, within := &p.Computing[index], p.Heads.Clock()
+	for {
+		b, order, err := f.peekHistory(c, j, within)
+		switch {
+		case err != nil:
+			return err
+		case b == nil:
+			p.Computing, j.history = slices.Delete(p.Computing, index, index+1), nil
+			return nil
+		case b.Stamp < c.from:
+			// Regions have trimmed different amounts of this, so none may count it.
+		case budget <= 0:
+			c.notePassed(j, within)
+			return nil
+		default:
+			known := verdicts{store: f.opts.Store}
+			if err := errors.Join(f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
+				return err
+			}
+			c.Events, c.Reached, budget = c.Events+uint64(len(b.IDs)), b.Stamp, budget-b.Count-batchWeight
+		}
+		order.Pop(b)
+	}
+}
+
+func (c *Computation) notePassed(j *job, within vclock.Clock) {
+	c.passed = make([]vclock.Clock, len(j.history))
+	for i, order := range j.history {
+		c.passed[i] = order.Passed(within)
+	}
+}
+
+// peekHistory returns the rule's next batch, and the order that it comes from.
+func (f *Fold) peekHistory(c *Computation, j *job, within vclock.Clock) (first *batch.Batch, from *settle.Order, err error) {
+	if j.history == nil {
+		trimmed := f.opts.Journal.Trimmed().Clock()
+		for i, stream := range j.reads {
+			j.history = append(j.history, settle.NewOrder(f.opts.Journal, c.passed[i].Merge(trimmed), stream))
+		}
+	}
+	for _, order := range j.history {
+		b, err := order.Peek(within)
+		// Only what lies before c.from can have been trimmed meanwhile.
+		if errors.Is(err, journal.ErrTrimmed) {
+			c.notePassed(j, within)
+			j.history = nil
+			return f.peekHistory(c, j, within)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if b != nil && (first == nil || b.Place(0).Compare(first.Place(0)) < 0) {
+			first, from = b, order
+		}
+	}
+	return first, from, nil
+}
+
+func (c Computation) write(w *codec.Writer) {
+	w.Text(c.Rule)
+	w.Uint(c.Events)
+	w.Stamp(c.Reached)
+	w.Stamp(c.from)
+	w.Stamp(c.due)
+	w.Len(len(c.passed))
+	for _, clock := range c.passed {
+		w.Clock(clock)
+	}
+}
+
+func readComputation(r *codec.Reader) Computation {
+	c := Computation{Rule: r.Text(), Events: r.Uint(), Reached: r.Stamp(), from: r.Stamp(), due: r.Stamp()}
+	for range r.Len() {
+		c.passed = append(c.passed, r.Clock())
+	}
+	return c
+}

@@ -1,0 +1,109 @@
+package fold
+
+import (
+	"fmt"
+	"slices"
+
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+	"replicator/internal/digests"
+	"replicator/internal/keyspace"
+	"replicator/internal/store"
+	"replicator/vclock"
+)
+
+// Progress is where a fold stands. It is stored with the state that it
+// describes. What it points to is never changed, so a copy is a snapshot.
+type Progress struct {
+	// Heads is the last batch of each origin that the fold has passed.
+	Heads batch.Heads
+	// Horizon is log time less retention. It never goes back.
+	Horizon vclock.Stamp
+	// Events counts and hashes the events taken.
+	Events digests.Mark
+	// Unlike is the last event that was dropped although it differed from its twin.
+	Unlike UnlikeTwin
+	Rules  *InForce
+	// Computing holds the rules that are still reading history, sorted.
+	Computing []Computation
+
+	now vclock.Stamp
+}
+
+// LogTime is the stamp that the fold has reached, and the only time that it may read.
+func (p Progress) LogTime() vclock.Stamp { return p.now }
+
+// Last returns the place of the last event that the fold has passed.
+func (p Progress) Last() (last vclock.Place) {
+	for _, h := range p.Heads {
+		if at := (vclock.Place{Stamp: h.Stamp, Dot: h.Dot}); at.Compare(last) > 0 {
+			last = at
+		}
+	}
+	return last
+}
+
+// Needed returns the stamp from which the journal must be kept.
+func (p Progress) Needed() vclock.Stamp {
+	needed := p.Horizon
+	for _, c := range p.Computing {
+		needed = min(needed, c.from)
+	}
+	return needed
+}
+
+// Expired returns the stamp below which no identity can make a duplicate any more.
+func (p Progress) Expired() vclock.Stamp { return p.Rules.expired(p.now) }
+
+// IsComputing reports whether a rule is still reading history.
+func (p Progress) IsComputing(rule string) bool { return p.computation(rule) >= 0 }
+
+func (p Progress) computation(rule string) int {
+	return slices.IndexFunc(p.Computing, func(c Computation) bool { return c.Rule == rule })
+}
+
+const progressVersion = 1
+
+func (p Progress) encode() []byte {
+	var w codec.Writer
+	w.Uint(progressVersion)
+	p.Heads.Write(&w)
+	w.Stamp(p.now)
+	w.Stamp(p.Horizon)
+	w.Uint(p.Events.Position)
+	w.Raw(p.Events.Digest[:])
+	w.Uint(p.Unlike.Count)
+	w.Stamp(p.Unlike.Stamp)
+	w.Text(p.Unlike.Detail)
+	w.Len(len(p.Computing))
+	for _, c := range p.Computing {
+		c.write(&w)
+	}
+	return w
+}
+
+// Load returns the checkpoint that a store holds.
+func Load(state *store.Store) (p Progress, err error) {
+	p.Events.Name = "events"
+	if p.Rules, err = loadRules(state); err != nil {
+		return p, err
+	}
+	data, found := state.Get(keyspace.Progress.Key())
+	if !found {
+		return p, state.Err()
+	}
+	r := codec.NewReader(data)
+	if v := r.Uint(); v != progressVersion {
+		return p, fmt.Errorf("the fold's state has format %d, and this program reads format %d; run a newer replicator", v, progressVersion)
+	}
+	p.Heads, p.now, p.Horizon, p.Events.Position = batch.ReadHeads(r), r.Stamp(), r.Stamp(), r.Uint()
+	copy(p.Events.Digest[:], r.Raw(len(p.Events.Digest)))
+	p.Unlike = UnlikeTwin{r.Uint(), r.Stamp(), r.Text()}
+	for range r.Len() {
+		p.Computing = append(p.Computing, readComputation(r))
+	}
+	if err := r.Close(); err != nil {
+		return p, fmt.Errorf("read the fold's checkpoint: %w", err)
+	}
+	return p, nil
+}

@@ -1,0 +1,144 @@
+package fold
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+	"replicator/internal/derived"
+	"replicator/internal/jsonout"
+	"replicator/internal/keyspace"
+	"replicator/internal/rules"
+	"replicator/internal/store"
+	"replicator/vclock"
+)
+
+// RulesTopic is the topic of the control records that hold a canonical rules document.
+const RulesTopic = "$rules"
+
+// InForce is the rules that have settled. It is never changed.
+type InForce struct {
+	*rules.Rules
+	// Version counts the changes that have taken effect.
+	Version uint64
+	// Document is their canonical form.
+	Document []byte
+
+	// appliedAt holds the records that applied exactly these rules, the first of each origin.
+	appliedAt vclock.Clock
+	// windows is the history of the dedup window, oldest first.
+	windows []dedupWindow
+}
+
+// dedupWindow is in force for the stamps above after.
+type dedupWindow struct {
+	after  vclock.Stamp
+	length time.Duration
+}
+
+func (r *InForce) expiry(taken vclock.Stamp) vclock.Stamp {
+	i := len(r.windows) - 1
+	for i > 0 && taken <= r.windows[i].after {
+		i--
+	}
+	return taken.Add(r.windows[i].length)
+}
+
+func (r *InForce) expired(now vclock.Stamp) (before vclock.Stamp) {
+	for i, w := range r.windows {
+		before = max(w.after, now.Add(-w.length))
+		if i+1 < len(r.windows) && before <= r.windows[i+1].after {
+			break
+		}
+	}
+	return before
+}
+
+// takeRules puts a change in force if its author knew the rules that it replaces.
+func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
+	next := *p.Rules
+	switch {
+	case bytes.Equal(b.Record(), next.Document):
+		if next.Version == 0 || next.appliedAt.Get(b.Origin) > 0 {
+			return nil
+		}
+		next.appliedAt = next.appliedAt.With(b.Last())
+	case next.Version > 0 && !slices.ContainsFunc(next.appliedAt, b.Follows):
+		f.loseRules(p, b)
+		return nil
+	default:
+		parsed, err := rules.Load(b.Record())
+		if err != nil {
+			return fmt.Errorf("this program cannot read the rules, so run a newer replicator: %w", err)
+		}
+		next.Rules, next.Document, next.Version, next.appliedAt = parsed, bytes.Clone(b.Record()), next.Version+1, vclock.Clock{b.Last()}
+		if parsed.DedupWindow != p.Rules.DedupWindow {
+			next.windows = append(slices.Clip(next.windows), dedupWindow{b.Stamp, parsed.DedupWindow})
+		}
+		if err := f.changeJobs(p, parsed); err != nil {
+			return err
+		}
+	}
+	p.Rules = &next
+	f.opts.Store.Put(keyspace.Rules.Key(), next.encode())
+	return nil
+}
+
+func lostKey(at vclock.Place) []byte {
+	key := keyspace.LostRules.Key()
+	key.Place(at)
+	return key
+}
+
+func (f *Fold) loseRules(p *Progress, b *batch.Batch) {
+	reason := fmt.Sprintf("the change that was applied in %s was concurrent with version %d, from %s, which came first",
+		b.Origin.Region, p.Rules.Version, p.Rules.appliedAt[0].Origin.Region)
+	f.opts.Store.Put(lostKey(b.Place(0)), []byte(reason))
+	id := derived.ID("rules", b.Stamp.String(), b.Origin.Region)
+	change := jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").Text("type", "rules.changed").
+		Text("time", b.Stamp.String()).Text("originregion", b.Origin.Region).Raw("data", bytes.TrimSpace(b.Record()))
+	f.derived.Emit(derived.Rejected, derived.Event{
+		ID: id, Type: "rules.rejected", Time: b.Stamp, Home: b.Origin.Region,
+		Data: jsonout.Object{}.Text("rule", "rules").Text("reason", reason).Raw("event", change.Close()),
+	})
+}
+
+// LostRules returns why the change of rules at a settled place lost, or "" if it did not.
+func (v View) LostRules(at vclock.Place) string {
+	reason, _ := v.State.Get(lostKey(at))
+	return string(reason)
+}
+
+func (r *InForce) encode() []byte {
+	var w codec.Writer
+	w.Uint(r.Version)
+	w.Bytes(r.Document)
+	w.Clock(r.appliedAt)
+	for _, window := range r.windows {
+		w.Stamp(window.after)
+		w.Int(int64(window.length))
+	}
+	return w
+}
+
+func loadRules(state *store.Store) (_ *InForce, err error) {
+	data, found := state.Get(keyspace.Rules.Key())
+	if !found {
+		initial := rules.Default()
+		return &InForce{Rules: initial, Document: initial.Canonical(), windows: []dedupWindow{{0, initial.DedupWindow}}}, state.Err()
+	}
+	r := codec.NewReader(data)
+	in := &InForce{Version: r.Uint(), Document: r.Bytes(), appliedAt: r.Clock()}
+	for r.More() {
+		in.windows = append(in.windows, dedupWindow{r.Stamp(), time.Duration(r.Int())})
+	}
+	in.Rules, err = rules.Load(in.Document)
+	if err := cmp.Or(r.Close(), err); err != nil {
+		return nil, fmt.Errorf("read the rules in force: %w", err)
+	}
+	return in, nil
+}

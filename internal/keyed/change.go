@@ -1,0 +1,85 @@
+package keyed
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"replicator/conflict"
+	"replicator/event"
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+	"replicator/vclock"
+)
+
+// Change is one step of one key. The fold and the provisional view both go
+// through it, so they cannot disagree.
+type Change struct {
+	Key   []byte
+	Write conflict.Write
+	Clock vclock.Clock
+	// Twin marks a copy of an earlier write. Decision marks a person's decision.
+	Twin     bool
+	Decision *conflict.Decision
+}
+
+// EventChange returns the change that an event makes, given its batch's clock.
+func EventChange(e *event.Event, at vclock.Place, clock vclock.Clock, twin bool) Change {
+	return Change{Key: e.Subject(), Write: conflict.Write{Place: at, ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin}
+}
+
+// Apply changes r, and reports whether it may have.
+func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.Stamp) (_ conflict.Outcome, changed bool) {
+	if c.Twin {
+		return conflict.Outcome{}, r.Twin(c.Write.ID, c.Write.Place.Dot)
+	}
+	// An old deletion counts as forgotten whether or not Tidy has come to it yet.
+	if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon && c.Clock.Has(at.Dot) {
+		*r = conflict.Register{}
+	}
+	if c.Decision != nil {
+		return r.Resolve(rule, c.Write, c.Clock, *c.Decision), true
+	}
+	return r.Apply(rule, c.Write, c.Clock), true
+}
+
+const decisionPrefix = "$decisions/"
+
+// DecisionTopic returns the topic of the control records that decide a stream's conflicts.
+func DecisionTopic(stream string) string { return decisionPrefix + stream }
+
+// DecidedStream is the inverse of DecisionTopic.
+func DecidedStream(topic string) (stream string, ok bool) {
+	return strings.CutPrefix(topic, decisionPrefix)
+}
+
+// DecisionRecord returns the control record of a decision, which writes the given event.
+func DecisionRecord(id uuid.UUID, written []byte, d conflict.Decision) []byte {
+	var w codec.Writer
+	w.Raw(id[:])
+	w.Raw(d.Chosen[:])
+	w.Len(len(d.Seen))
+	for _, dot := range d.Seen {
+		w.Dot(dot)
+	}
+	w.Raw(written)
+	return w
+}
+
+// DecisionChange returns the change that a control record makes.
+func DecisionChange(b *batch.Batch) (Change, error) {
+	r := codec.NewReader(b.Record())
+	c := Change{Write: conflict.Write{Place: b.Place(0)}, Clock: b.Clock(), Decision: &conflict.Decision{}}
+	copy(c.Write.ID[:], r.Raw(len(c.Write.ID)))
+	copy(c.Decision.Chosen[:], r.Raw(len(c.Decision.Chosen)))
+	for range r.Len() {
+		c.Decision.Seen = append(c.Decision.Seen, r.Dot())
+	}
+	c.Write.Event = r.Rest()
+	c.Key = event.View(c.Write.Event).Subject()
+	if err := r.Close(); err != nil {
+		return c, fmt.Errorf("read a decision: %w", err)
+	}
+	return c, nil
+}

@@ -1,0 +1,87 @@
+package region
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/google/uuid"
+
+	"replicator/internal/fold"
+	"replicator/internal/keyed"
+	"replicator/internal/problem"
+	"replicator/internal/wire"
+)
+
+// conflictsAtOnce bounds the conflicts that a reader looks at while the fold waits for it.
+const conflictsAtOnce = 256
+
+// Conflicts returns one page of the conflicts that have settled.
+func (r *Region) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts, error) {
+	page := wire.Conflicts{Conflicts: []wire.Conflict{}}
+	from, err := uuid.Parse(cmp.Or(q.Page, uuid.Nil.String()))
+	if err != nil {
+		return page, errPage
+	}
+	state := cmp.Or(q.State, wire.ConflictOpen)
+	if state != wire.ConflictOpen && state != wire.ConflictResolved {
+		return page, problem.New(problem.Invalid, "`state` must be open or resolved")
+	}
+	if err := cmp.Or(checkLimit(q.Limit), checkName("stream", cmp.Or(q.Stream, "any")), r.await(ctx, q.After, true)); err != nil {
+		return page, err
+	}
+	for size, more := 0, true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
+		looked := 0
+		more = false
+		err = r.fold.View(func(v fold.View) error {
+			return keyed.ScanConflicts(v.State, state == wire.ConflictOpen, from, func(c *keyed.Conflict) bool {
+				switch looked++; {
+				case looked > conflictsAtOnce:
+					from, more = c.ID, true
+					return false
+				case q.Stream != "" && c.Stream != q.Stream:
+					return true
+				case len(page.Conflicts) == cmp.Or(q.Limit, DefaultLimit) || size >= MaxPageBytes:
+					page.Next = c.ID.String()
+					return false
+				}
+				described := describeConflict(c)
+				page.Conflicts, size = append(page.Conflicts, described), size+sizeOf(described.Events)+len(described.Winner)
+				return true
+			})
+		})
+	}
+	return page, r.watch(err)
+}
+
+// Conflict returns one conflict.
+func (r *Region) Conflict(ctx context.Context, id string, after After) (wire.Conflict, error) {
+	c, err := r.findConflict(ctx, id, after)
+	if err != nil {
+		return wire.Conflict{}, err
+	}
+	return describeConflict(c), nil
+}
+
+func (r *Region) findConflict(ctx context.Context, text string, after After) (c *keyed.Conflict, err error) {
+	if err := r.await(ctx, after, true); err != nil {
+		return nil, err
+	}
+	if id, notAnID := uuid.Parse(text); notAnID == nil {
+		err = r.watch(r.fold.View(func(v fold.View) (err error) {
+			c, err = keyed.FindConflict(v.State, id)
+			return err
+		}))
+	}
+	if c == nil && err == nil {
+		err = problem.New(problem.NotFound, "%s has no conflict %.64q; take an id from the list of conflicts", r.dir.Self.Region, text)
+	}
+	return c, err
+}
+
+func describeConflict(c *keyed.Conflict) wire.Conflict {
+	out := wire.Conflict{ID: c.ID.String(), Stream: c.Stream, Key: c.Key, State: wire.ConflictOpen, Since: c.Since().Time(), Events: delivered(c.Writes)}
+	if c.Winner != nil {
+		out.State, out.Winner, out.Reason = wire.ConflictResolved, keyed.AppendDelivered(nil, *c.Winner), c.Reason
+	}
+	return out
+}

@@ -1,0 +1,117 @@
+package region
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"replicator/conflict"
+	"replicator/event"
+	"replicator/internal/derived"
+	"replicator/internal/feed"
+	"replicator/internal/jsonout"
+	"replicator/internal/keyed"
+	"replicator/internal/problem"
+	"replicator/internal/wire"
+	"replicator/vclock"
+)
+
+// settleDecision is how long an answer waits for a decision to settle, when no link is down.
+const settleDecision = 2 * time.Second
+
+// Resolve decides an open conflict. The decision is a write: it shows here at
+// once, and may itself conflict with one made elsewhere.
+func (r *Region) Resolve(ctx context.Context, id string, resolution wire.Resolution, after After) (wire.Resolved, error) {
+	c, err := r.findConflict(ctx, id, after)
+	if err != nil {
+		return wire.Resolved{}, err
+	}
+	write, decision, err := r.decide(c, resolution)
+	if err != nil {
+		return wire.Resolved{}, err
+	}
+	held, err := r.recordDecision(ctx, c, write, decision)
+	if err != nil {
+		return wire.Resolved{}, err
+	}
+	wait := min(settleDecision, after.timeout())
+	if slices.ContainsFunc(r.links.Peers(), func(p wire.Peer) bool { return p.State == wire.PeerDown }) {
+		wait = 0
+	}
+	settled, err := r.until(ctx, wait, true, func() bool { return feed.Reached(held, r.journal.Heads(), r.fold.Progress().Heads) })
+	cursor := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(c.Stream), Clock: held}
+	return wire.Resolved{Cursor: cursor.String(), Settled: settled}, err
+}
+
+// recordDecision takes one decision at a time, so that two people in one region
+// get a refusal and not a second conflict.
+func (r *Region) recordDecision(ctx context.Context, c *keyed.Conflict, write conflict.Write, d conflict.Decision) (vclock.Clock, error) {
+	r.deciding.Lock()
+	defer r.deciding.Unlock()
+	register, _, err := r.keys.Key(c.Stream, c.Key)
+	if err != nil {
+		return nil, r.explainKeys(c.Stream, err)
+	}
+	current, _ := register.Current()
+	inForce := append([]conflict.Write{current}, register.Siblings()...)
+	if c.Winner != nil {
+		inForce = append(inForce, *c.Winner)
+	}
+	if slices.ContainsFunc(inForce, func(w conflict.Write) bool { return w.ID == write.ID }) {
+		return r.journal.Heads().Clock(), nil
+	}
+	if c.Winner != nil || keyed.OpenID(c.Stream, c.Key, &register) != c.ID {
+		return nil, problem.New(problem.Conflict, "conflict %s has been decided otherwise; read key %q, and publish a new write to change it", c.ID, c.Key)
+	}
+	result, err := r.writer.Record(ctx, keyed.DecisionTopic(c.Stream), keyed.DecisionRecord(write.ID, write.Event, d))
+	return result.Held, err
+}
+
+// decide turns a resolution into a write, whose id is the same for equal decisions.
+func (r *Region) decide(c *keyed.Conflict, resolution wire.Resolution) (w conflict.Write, d conflict.Decision, err error) {
+	for _, sibling := range c.Writes {
+		d.Seen = append(d.Seen, sibling.Place.Dot)
+	}
+	if (resolution.Choose == "") == (resolution.Data == nil) {
+		return w, d, problem.New(problem.Invalid, "give either `choose`, with the id of one of the events, or `data`")
+	}
+	if resolution.Data != nil {
+		w, err = r.newValue(c, resolution.Data)
+		return w, d, err
+	}
+	var ids []string
+	for _, sibling := range c.Writes {
+		e := event.View(sibling.Event)
+		ids = append(ids, string(e.ID()))
+		if asUUID, err := uuid.Parse(resolution.Choose); string(e.ID()) != resolution.Choose && (err != nil || asUUID != e.Identity()) {
+			continue
+		}
+		if w.Event != nil && !bytes.Equal(w.Event, sibling.Event) {
+			return w, d, problem.New(problem.Invalid, "several of the events have the id %q; give the value as `data`", resolution.Choose)
+		}
+		w, d.Chosen = conflict.Write{ID: derived.ID("choice", c.ID.String(), e.Identity().String()), Event: sibling.Event}, sibling.ID
+	}
+	if w.Event == nil {
+		err = problem.New(problem.Invalid, "conflict %s has no event %.200q; choose one of %s", c.ID, resolution.Choose, strings.Join(ids, ", "))
+	}
+	return w, d, err
+}
+
+func (r *Region) newValue(c *keyed.Conflict, data []byte) (conflict.Write, error) {
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, data); err != nil {
+		return conflict.Write{}, problem.New(problem.Invalid, "`data` is not JSON: %w", err)
+	}
+	id := derived.ID("value", c.ID.String(), compact.String())
+	e, err := event.Parse(jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").
+		Text("type", "conflict.decided").Text("subject", c.Key).Raw("data", compact.Bytes()).Close())
+	if err != nil {
+		return conflict.Write{}, problem.New(problem.Invalid, "`data` cannot be stored: %w", err)
+	}
+	return conflict.Write{ID: id, Event: e.Raw}, r.checkEvents(Publish{Stream: c.Stream, Events: []event.Event{e}})
+}
