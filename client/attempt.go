@@ -61,6 +61,9 @@ func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte,
 		body, _ := io.ReadAll(io.LimitReader(answer, maxRefusalBytes))
 		return nil, refusal(server, resp, body)
 	}
+	if call.answerHeader != nil {
+		*call.answerHeader = resp.Header
+	}
 	body, err := io.ReadAll(io.LimitReader(answer, maxAnswerBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("the answer from %s broke off: %w", server, err)

@@ -28,6 +28,8 @@ type call struct {
 	wait time.Duration
 	// forever lifts the client's limit on retries.
 	forever bool
+	// answerHeader, if set, receives the header of a successful answer.
+	answerHeader *http.Header
 }
 
 // do decodes the answer to a call. An answer counts only if it is complete,

@@ -28,6 +28,14 @@ var routes = []route{
 	{"PUT", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).putConsumer},
 	{"GET", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).getConsumer},
 	{"DELETE", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).deleteConsumer},
+	{"GET", "/v1/streams/{stream}/keys", withAfter("prefix", "page", "limit"), (*server).getKeys},
+	{"GET", "/v1/streams/{stream}/keys/{key...}", withAfter("settled"), (*server).getKey},
+	{"GET", "/v1/conflicts", withAfter("state", "stream", "page", "limit"), (*server).getConflicts},
+	{"GET", "/v1/conflicts/{id}", withAfter(), (*server).getConflict},
+	{"POST", "/v1/conflicts/{id}/resolution", withAfter(), (*server).postResolution},
+	{"GET", "/v1/digests", withAfter(), (*server).getDigests},
+	{"PUT", "/v1/rules", withAfter("dry_run"), (*server).putRules},
+	{"GET", "/v1/rules", withAfter(), (*server).getRules},
 	{"GET", "/v1/status", nil, (*server).getStatus},
 	{"GET", "/v1/digest", withAfter(), (*server).getDigest},
 	{"GET", "/healthz", nil, (*server).getHealth},
@@ -87,7 +95,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("/", s.adapt(func(x *exchange) error {
 		return problem.New(problem.NotFound, "there is nothing at %.200q; events are at /v1/streams/STREAM/events, and docs/api.md lists the rest", x.URL.Path)
 	}))
-	return mux
+	return keepKeys(mux)
 }
 
 // sameOrigin keeps a web page from publishing to a region on its visitor's

@@ -21,6 +21,7 @@ func commands() []*cobra.Command {
 		newServe(),
 		newPublish(),
 		newTail(),
+		newApply(),
 		newGet(),
 		newConflicts(),
 		newStatus(),

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"maps"
 	"math/big"
 	"slices"
@@ -82,7 +83,7 @@ func (c *comparison) same(a, b *node) bool { return c.takesAllOf(a, b) && c.take
 func (c *comparison) conditions(path string, old []*node, s *node) {
 	doubt := func(present bool, keyword string, implied func(*node) bool) {
 		if present && !slices.ContainsFunc(old, implied) {
-			c.note(path, "has a new or changed `%s`", keyword)
+			c.note(path, "may no longer meet `%s`", keyword)
 		}
 	}
 	covered := func(was *node) bool {
@@ -101,10 +102,10 @@ func (c *comparison) conditions(path string, old []*node, s *node) {
 	})
 	doubt(s.PropertyNames != nil, "propertyNames", func(o *node) bool { return c.takesAllOf(o.PropertyNames, s.PropertyNames) })
 	doubt(s.UnevaluatedItems != nil, "unevaluatedItems", func(o *node) bool {
-		return c.takesAllOf(o.UnevaluatedItems, s.UnevaluatedItems) && len(o.PrefixItems) <= len(s.PrefixItems) && (o.Items2020 == nil || s.Items2020 != nil)
+		return c.takesAllOf(o.UnevaluatedItems, s.UnevaluatedItems) && subset(evaluated(o), evaluated(s))
 	})
 	doubt(s.UnevaluatedProperties != nil, "unevaluatedProperties", func(o *node) bool {
-		return c.takesAllOf(o.UnevaluatedProperties, s.UnevaluatedProperties) && subset(named(o), named(s))
+		return c.takesAllOf(o.UnevaluatedProperties, s.UnevaluatedProperties) && subset(evaluated(o), evaluated(s))
 	})
 	for _, name := range slices.Sorted(maps.Keys(s.DependentRequired)) {
 		doubt(true, "dependentRequired", func(o *node) bool { return subset(s.DependentRequired[name], o.DependentRequired[name]) })
@@ -121,10 +122,29 @@ func (c *comparison) conditions(path string, old []*node, s *node) {
 	}
 }
 
-// named lists the fields that s and its conjuncts describe.
-func named(s *node) (names []string) {
+// evaluated names the fields and items that s and its conjuncts describe. What
+// depends on the data gets a name that no other schema shares.
+func evaluated(s *node) (names []string) {
 	for _, part := range conjuncts(nil, s) {
-		names = slices.AppendSeq(names, maps.Keys(part.Properties))
+		for name := range part.Properties {
+			names = append(names, "field "+name)
+		}
+		for re := range part.PatternProperties {
+			names = append(names, "pattern "+re.String())
+		}
+		first, rest := itemSchemas(part)
+		for i := range first {
+			names = append(names, fmt.Sprint("item ", i))
+		}
+		if rest != nil || part != s && part.UnevaluatedItems != nil {
+			names = append(names, "other items")
+		}
+		if part.AdditionalProperties != nil || part != s && part.UnevaluatedProperties != nil {
+			names = append(names, "other fields")
+		}
+		if part.AnyOf != nil || part.OneOf != nil || part.If != nil || part.Contains != nil || part.DependentSchemas != nil {
+			names = append(names, fmt.Sprintf("%p", part))
+		}
 	}
 	return names
 }

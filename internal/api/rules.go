@@ -1,0 +1,96 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"replicator/internal/problem"
+	"replicator/internal/rules"
+	"replicator/internal/wire"
+)
+
+const rulesVersionHeader = "Rules-Version"
+
+var errRulesTooLarge = problem.New(problem.TooLarge, "the rules are larger than %d MiB; shorten them", rules.MaxBytes>>20)
+
+// putRules ignores Content-Type: JSON is YAML, and curl calls both a form.
+func (s *server) putRules(x *exchange) error {
+	dryRun, after := x.query.choice("dry_run", "false", "true") == "true", x.query.after()
+	if x.query.values.Has("dry_run") && x.query.text("dry_run") == "" {
+		// Taking it for absent would apply what the caller meant only to try.
+		x.query.reject("dry_run", "it has no value; write dry_run=true")
+	}
+	if x.query.err != nil {
+		return x.query.err
+	}
+	body, err := s.readBody(x, rules.MaxBytes, errRulesTooLarge, true)
+	if err != nil {
+		return err
+	}
+	defer body.release()
+	var change wire.RulesChange
+	if err := s.waitIf(x.Context(), !dryRun || after.Cursor != "", func(ctx context.Context) (err error) {
+		change, err = s.region.PutRules(ctx, bytes.Clone(body.bytes), dryRun, after)
+		return err
+	}); err != nil {
+		return err
+	}
+	change.Changes, change.Warnings, change.WaitingFor = orEmpty(change.Changes), orEmpty(change.Warnings), orEmpty(change.WaitingFor)
+	x.w.Header().Set(rulesVersionHeader, strconv.FormatUint(change.Version, 10))
+	if change.State == wire.RulesPending {
+		return x.sendJSON(http.StatusAccepted, "application/json", change)
+	}
+	return x.answer(change)
+}
+
+func (s *server) getRules(x *exchange) error {
+	after := x.query.after()
+	if x.query.err != nil {
+		return x.query.err
+	}
+	var (
+		current *rules.Rules
+		version uint64
+	)
+	err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) (err error) {
+		current, version, err = s.region.Rules(ctx, after)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	contentType, body := "application/json", current.Canonical()
+	if prefersYAML(x.Header) {
+		contentType = "application/yaml"
+		if body, err = current.YAML(); err != nil {
+			return err
+		}
+	}
+	x.w.Header().Set(rulesVersionHeader, strconv.FormatUint(version, 10))
+	x.w.Header().Set("Vary", "Accept")
+	x.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	x.begin(http.StatusOK, contentType)
+	_, err = x.Write(body)
+	return err
+}
+
+// prefersYAML reports whether Accept ranks YAML above JSON. In a tie the first named wins.
+func prefersYAML(header http.Header) (yaml bool) {
+	best := 0.0
+	for item := range strings.SplitSeq(strings.Join(header.Values("Accept"), ","), ",") {
+		name, params, _ := mime.ParseMediaType(item)
+		quality, err := strconv.ParseFloat(params["q"], 64)
+		if err != nil {
+			quality = 1
+		}
+		isYAML := strings.HasSuffix(name, "/yaml") || strings.HasSuffix(name, "/x-yaml")
+		if (isYAML || name == "application/json") && quality > best {
+			yaml, best = isYAML, quality
+		}
+	}
+	return yaml
+}

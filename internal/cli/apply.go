@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"replicator/client"
+	"replicator/internal/rules"
+)
+
+func newApply() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply FILE",
+		Short: "Show what a rules file changes, and apply it in every region",
+		Long: "Replace the rules with those in FILE, or on standard input for -. Schemas given as file names\n" +
+			"are read relative to FILE. The exit status is 1 unless the rules are in force, or the dry run passes.",
+		Args: cobra.ExactArgs(1),
+	}
+	remote := addRemoteFlags(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "show what would change, and change nothing")
+	timeout := durationFlag(10 * time.Second)
+	cmd.Flags().Var(&timeout, "timeout", "how long to wait for the rules to take effect")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := remote.client(client.WithRetryFor(0), reportRetries(cmd))
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		file, err := openRules(args[0], cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		// The region checks all this too, but it sees neither the user's file nor its lines.
+		// The first pass needs no server; the second knows the members.
+		if _, err := file.parse(nil); err != nil {
+			return err
+		}
+		status, err := c.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		parsed, err := file.parse(status.Members)
+		if err != nil {
+			return err
+		}
+		change, err := c.ApplyRules(cmd.Context(), parsed.Canonical(), client.ApplyOptions{DryRun: *dryRun, Timeout: max(time.Duration(timeout), time.Nanosecond)})
+		if err != nil {
+			return err
+		}
+		if remote.json {
+			err = printJSON(cmd.OutOrStdout(), change)
+		} else {
+			err = printRulesChange(cmd.OutOrStdout(), change)
+		}
+		if err == nil && change.State == client.RulesPending {
+			err = fmt.Errorf("the change is stored but not in force yet: it waits for %s; it takes effect by itself once every region has it, unless a concurrent change wins",
+				cmp.Or(strings.Join(change.WaitingFor, ", "), "earlier events to settle"))
+		}
+		return err
+	}
+	return cmd
+}
+
+// rulesFile is a rules document, with the directory that its schema files are relative to.
+type rulesFile struct {
+	name, dir string
+	text      []byte
+}
+
+func openRules(path string, stdin io.Reader) (f rulesFile, err error) {
+	if path == "-" {
+		f.name = "standard input"
+		f.text, err = readForRules(stdin)
+	} else {
+		f.name, f.dir = path, filepath.Dir(path)
+		f.text, err = readFileForRules(path)
+	}
+	if err != nil {
+		return f, fmt.Errorf("reading the rules: %w", err)
+	}
+	return f, nil
+}
+
+func (f rulesFile) parse(members []string) (*rules.Rules, error) {
+	return rules.Parse(f.name, f.text, rules.Options{Members: members, ReadFile: func(name string) ([]byte, error) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(f.dir, name)
+		}
+		return readFileForRules(name)
+	}})
+}
+
+// readForRules stops one byte past the limit, which the parser then reports.
+func readForRules(r io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(r, rules.MaxBytes+1))
+}
+
+func readFileForRules(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return readForRules(f)
+}
+
+func printRulesChange(w io.Writer, change client.RulesChange) error {
+	var out strings.Builder
+	for _, line := range change.Changes {
+		fmt.Fprintln(&out, printable(line))
+	}
+	for _, line := range change.Warnings {
+		fmt.Fprintln(&out, "Warning:", printable(line))
+	}
+	switch {
+	case change.State == client.RulesPending:
+	case change.State == client.RulesApplied:
+		fmt.Fprintf(&out, "Applied as version %d.\n", change.Version)
+	case len(change.Changes) == 0:
+		fmt.Fprintf(&out, "No changes: these rules are in force, as version %d.\n", change.Version)
+	default:
+		fmt.Fprintf(&out, "Dry run: nothing was applied, and version %d stays in force.\n", change.Version)
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"replicator/internal/localmesh/meshtest"
+)
+
+func TestApply(t *testing.T) {
+	mesh, dir := meshtest.Start(t, "east", "west"), t.TempDir()
+	save := func(name, text string) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	apply := func(status int, args ...string) string {
+		t.Helper()
+		stdout, stderr := invoke(t, status, append([]string{"apply", "--server", mesh.URL("east"), "--timeout", "1m"}, args...)...)
+		return stdout + stderr
+	}
+	file := save("rules.yaml", "# orders\nstreams:\n  orders:\n    schema: order.json\n")
+	mustContain(t, apply(1, file), file+" line 4", filepath.Join(dir, "order.json"))
+	save("order.json", "{\n\"type\": \"objet\"}")
+	mustContain(t, apply(1, file), "order.json line 2", `"object"`)
+	wrong := save("wrong.yaml", "streams:\n  a:\n    conflicts:\n      policy: region-priority\n      order: [wset]\n")
+	mustContain(t, apply(1, wrong), wrong+" line 5", `the nearest is "west"`)
+
+	save("order.json", `{"type": "object"}`)
+	mustContain(t, apply(0, file, "--dry-run"), `+ streams.orders.schema: {"type":"object"}`, "version 0 stays")
+	mustContain(t, apply(0, file), "Applied as version 1")
+	mustContain(t, apply(0, file), "No changes")
+	mustContain(t, apply(0, file, "--json"), `"state":"unchanged"`)
+
+	var out bytes.Buffer
+	if status := Run(t.Context(), []string{"apply", "-", "--dry-run", "--server", mesh.URL("east")}, strings.NewReader("{}"), &out, &out); status != 0 {
+		t.Errorf("standard input: status %d", status)
+	}
+	mustContain(t, out.String(), "- streams.orders.schema")
+
+	mesh.Isolate("west")
+	save("order.json", `{"type": "object", "required": ["total"]}`)
+	mustContain(t, apply(1, file, "--timeout", "20ms"), "Warning: streams.orders.schema: data.total is now required", "waits for west")
+}
