@@ -68,7 +68,11 @@ func (s *server) readJSON(x *exchange, into any, shape string) error {
 		return err
 	}
 	defer body.release()
-	text := bytes.TrimPrefix(body.bytes, byteOrderMark)
+	return decodeStrictly(body.bytes, into, shape)
+}
+
+func decodeStrictly(body []byte, into any, shape string) error {
+	text := bytes.TrimPrefix(body, byteOrderMark)
 	d := json.NewDecoder(bytes.NewReader(text))
 	d.DisallowUnknownFields()
 	if err := d.Decode(into); err != nil {

@@ -32,9 +32,9 @@ func (s *server) postEvents(x *exchange) error {
 	if x.query.err != nil {
 		return x.query.err
 	}
-	if x.Header["If-Match"] != nil {
-		// Ignoring it would turn a conditional write into a blind one.
-		return problem.New(problem.Precondition, "If-Match needs a keyed stream, and %.80q is not one; nothing was stored", req.Stream)
+	var err error
+	if req.IfMatch, req.IfAbsent, err = conditionOf(x.Header); err != nil {
+		return err
 	}
 	decode, err := decoderFor(x.Header)
 	if err != nil {

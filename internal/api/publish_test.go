@@ -91,7 +91,7 @@ func TestBadBodiesStoreNothing(t *testing.T) {
 			wantProblem(t, send(t, "POST", url, c.body, "Content-Type", c.contentType, "Content-Encoding", c.encoding), c.status, c.detail)
 		})
 	}
-	wantProblem(t, send(t, "POST", url, good, "If-Match", `"1"`), 412, "keyed")
+	wantProblem(t, send(t, "POST", url, good, "If-Match", `"1"`), 412, "has no keys")
 	wantProblem(t, send(t, "POST", url, good, "Origin", "https://example.com"), 403, "origin")
 	if a := send(t, "POST", url, good+"\n\n[]"); !strings.Contains(a.body, `"index":1,"line":3`) {
 		t.Errorf("the problem has no place: %s", a.body)

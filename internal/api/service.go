@@ -108,6 +108,10 @@ func publishRequest(in *apipb.PublishRequest) (req region.Publish, size int, err
 		}
 		req.Events, size = append(req.Events, e), size+len(raw)
 	}
+	if req.IfMatch, err = checkCondition("if_match", in.IfMatch, in.IfAbsent); err != nil {
+		return req, 0, err
+	}
+	req.IfAbsent = in.IfAbsent
 	req.After, err = afterOf(in.After, in.Timeout)
 	return req, size, err
 }

@@ -15,6 +15,7 @@ func (s *server) getStatus(x *exchange) error {
 	status := s.region.Status()
 	status.Members, status.Peers = orEmpty(status.Members), orEmpty(status.Peers)
 	status.WaitingFor, status.Alarms = orEmpty(status.WaitingFor), orEmpty(status.Alarms)
+	status.Computing = orEmpty(status.Computing)
 	return x.answer(status)
 }
 

@@ -82,7 +82,12 @@ type PublishRequest struct {
 	// The cursor of an earlier publish, which the region first waits to hold.
 	After string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
 	// How long to wait for `ack` and `after`. The default is 10 s.
-	Timeout       *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,5,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// For a keyed stream: stores the write only if, in this region, its key has
+	// one of these ETags, or exists at all for "*". Otherwise FAILED_PRECONDITION.
+	IfMatch []string `protobuf:"bytes,6,rep,name=if_match,json=ifMatch,proto3" json:"if_match,omitempty"`
+	// Likewise, only if the key is absent or deleted.
+	IfAbsent      bool `protobuf:"varint,7,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +155,20 @@ func (x *PublishRequest) GetTimeout() *durationpb.Duration {
 		return x.Timeout
 	}
 	return nil
+}
+
+func (x *PublishRequest) GetIfMatch() []string {
+	if x != nil {
+		return x.IfMatch
+	}
+	return nil
+}
+
+func (x *PublishRequest) GetIfAbsent() bool {
+	if x != nil {
+		return x.IfAbsent
+	}
+	return false
 }
 
 type PublishResponse struct {
@@ -411,13 +430,15 @@ var File_replicator_v1_api_proto protoreflect.FileDescriptor
 
 const file_replicator_v1_api_proto_rawDesc = "" +
 	"\n" +
-	"\x17replicator/v1/api.proto\x12\rreplicator.v1\x1a\x1egoogle/protobuf/duration.proto\"\xb1\x01\n" +
+	"\x17replicator/v1/api.proto\x12\rreplicator.v1\x1a\x1egoogle/protobuf/duration.proto\"\xe9\x01\n" +
 	"\x0ePublishRequest\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x16\n" +
 	"\x06events\x18\x02 \x03(\fR\x06events\x12$\n" +
 	"\x03ack\x18\x03 \x01(\x0e2\x12.replicator.v1.AckR\x03ack\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x123\n" +
-	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"e\n" +
+	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x19\n" +
+	"\bif_match\x18\x06 \x03(\tR\aifMatch\x12\x1b\n" +
+	"\tif_absent\x18\a \x01(\bR\bifAbsent\"e\n" +
 	"\x0fPublishResponse\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\rR\baccepted\x12\x1e\n" +
 	"\n" +

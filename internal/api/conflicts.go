@@ -1,0 +1,79 @@
+package api
+
+import (
+	"context"
+
+	"replicator/event"
+	"replicator/internal/problem"
+	"replicator/internal/region"
+	"replicator/internal/wire"
+)
+
+var errResolutionTooLarge = problem.New(problem.TooLarge, "the resolution is larger than %d MiB, which is the limit of an event; send less data", event.MaxSize>>20)
+
+func (s *server) getConflicts(x *exchange) error {
+	req := region.ConflictList{
+		State:  x.query.choice("state", wire.ConflictOpen, wire.ConflictResolved),
+		Stream: x.query.text("stream"),
+		Page:   x.query.text("page"),
+	}
+	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+		req.Limit, req.After = limit, after
+		page, err := s.region.Conflicts(ctx, req)
+		page.Conflicts = orEmpty(page.Conflicts)
+		return page, err
+	})
+}
+
+func (s *server) getConflict(x *exchange) error {
+	after := x.query.after()
+	if x.query.err != nil {
+		return x.query.err
+	}
+	var conflict wire.Conflict
+	if err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) (err error) {
+		conflict, err = s.region.Conflict(ctx, x.PathValue("id"), after)
+		return err
+	}); err != nil {
+		return err
+	}
+	return s.answerEvents(x, conflict)
+}
+
+func (s *server) postResolution(x *exchange) error {
+	const shape = `{"choose": "EVENT-ID"} or {"data": {...}}`
+	after := x.query.after()
+	if x.query.err != nil {
+		return x.query.err
+	}
+	body, err := s.readBody(x, event.MaxSize, errResolutionTooLarge, true)
+	if err != nil {
+		return err
+	}
+	defer body.release()
+	var decision wire.Resolution
+	if err := decodeStrictly(body.bytes, &decision, shape); err != nil {
+		return err
+	}
+	if (decision.Choose == "") == (decision.Data == nil) {
+		return problem.New(problem.Invalid, "a resolution has exactly one of choose and data; send %s", shape)
+	}
+	var resolved wire.Resolved
+	if err := s.wait(x.Context(), func(ctx context.Context) (err error) {
+		resolved, err = s.region.Resolve(ctx, x.PathValue("id"), decision, after)
+		return err
+	}); err != nil {
+		return err
+	}
+	return x.answer(resolved)
+}
+
+func (s *server) getDigests(x *exchange) error {
+	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+		digests, err := s.region.Digests(ctx, after)
+		if digests.Streams == nil {
+			digests.Streams = map[string]wire.Digest{}
+		}
+		return digests, err
+	})
+}

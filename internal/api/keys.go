@@ -1,0 +1,78 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"replicator/internal/problem"
+	"replicator/internal/region"
+	"replicator/internal/wire"
+)
+
+func (s *server) getKey(x *exchange) error {
+	req := region.KeyRead{
+		Stream:  x.PathValue("stream"),
+		Key:     x.PathValue("key"),
+		Settled: x.query.choice("settled", "false", "true") == "true",
+		After:   x.query.after(),
+	}
+	if x.query.err != nil {
+		return x.query.err
+	}
+	if req.Key == "" {
+		return problem.New(problem.Invalid, "the key is empty; name one, or leave out the last slash to list the keys")
+	}
+	known, err := entityTags("If-None-Match", x.Header["If-None-Match"], true)
+	if err != nil {
+		return err
+	}
+	var key wire.Key
+	if err := s.waitIf(x.Context(), req.Settled || req.After.Cursor != "", func(ctx context.Context) (err error) {
+		key, err = s.region.Key(ctx, req)
+		return err
+	}); err != nil {
+		return err
+	}
+	x.w.Header().Set("ETag", key.ETag)
+	if matchesWeakly(known, key.ETag) {
+		x.w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	key.Siblings = orEmpty(key.Siblings)
+	return s.answerEvents(x, key)
+}
+
+func (s *server) getKeys(x *exchange) error {
+	req := region.KeyList{Stream: x.PathValue("stream"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
+	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+		req.Limit, req.After = limit, after
+		page, err := s.region.Keys(ctx, req)
+		page.Keys = orEmpty(page.Keys)
+		for i := range page.Keys {
+			page.Keys[i].Siblings = orEmpty(page.Keys[i].Siblings)
+		}
+		return page, err
+	})
+}
+
+// keepKeys hides a key's slashes and dots from the mux, which would redirect
+// the keys a//b and a/./b to another key, a/b.
+func keepKeys(mux http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.URL.Path, "/keys/") {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		rest, isStream := strings.CutPrefix(r.URL.EscapedPath(), "/v1/streams/")
+		stream, rest, _ := strings.Cut(rest, "/")
+		if key, isKey := strings.CutPrefix(rest, "keys/"); isStream && isKey {
+			r = r.WithContext(r.Context())
+			r.URL = &url.URL{Path: r.URL.Path, RawPath: "/v1/streams/" + stream + "/keys/" + keyEscaper.Replace(key), RawQuery: r.URL.RawQuery}
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+var keyEscaper = strings.NewReplacer("/", "%2F", ".", "%2E")

@@ -1,0 +1,61 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	"replicator/internal/region"
+)
+
+// answerList answers with one page of a list that takes `limit`, `after` and
+// `timeout`. Like a reader of a feed, it holds no memory while it waits.
+func (s *server) answerList(x *exchange, list func(ctx context.Context, limit int, after region.After) (any, error)) error {
+	limit, after := x.query.limit(), x.query.after()
+	if x.query.err != nil {
+		return x.query.err
+	}
+	// Even without `after`, a list waits for a stream that is being computed.
+	if err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) error {
+		_, err := list(ctx, 1, after)
+		return err
+	}); err != nil {
+		return err
+	}
+	c := s.answerClaim(x)
+	defer c.release()
+	if err := c.grow(x.Context(), pageAllowance); err != nil {
+		return err
+	}
+	page, err := list(x.Context(), limit, after)
+	if err != nil {
+		return err
+	}
+	return sendClaimed(x, c, page)
+}
+
+// answerEvents answers with a value that holds whole events, and so may be large.
+func (s *server) answerEvents(x *exchange, value any) error {
+	c := s.answerClaim(x)
+	defer c.release()
+	if err := c.grow(x.Context(), writeChunk); err != nil {
+		return err
+	}
+	return sendClaimed(x, c, value)
+}
+
+func sendClaimed(x *exchange, c *claim, value any) error {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // events come back as they were sent
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	c.settle(body.Len())
+	x.w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	x.begin(http.StatusOK, "application/json")
+	_, err := claimedWriter{x, c}.Write(body.Bytes())
+	return err
+}
