@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,12 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-)
-
-const (
-	verifyPoll = 25 * time.Millisecond
-	// maxSightings bounds the digests remembered during a long wait.
-	maxSightings = 100_000
 )
 
 // verdict is what verify prints.
@@ -33,14 +28,17 @@ type sighting struct {
 	Server string `json:"server"`
 	Region string `json:"region"`
 	client.Digest
-	Error string `json:"error,omitempty"`
+	// Derived holds the digest of each derived stream that has events.
+	Derived map[string]client.Digest `json:"derived,omitempty"`
+	Error   string                   `json:"error,omitempty"`
 }
 
 func newVerify() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check that the regions have settled the same events",
-		Long: "Compare the digests of all the servers at an equal number of settled events, waiting for any that is behind.\n" +
+		Long: "Compare the digests of all the servers at an equal number of settled events, waiting for any that is behind,\n" +
+			"and those of each derived stream in the same way.\n" +
 			"Exit with 1 if they differ or cannot be compared.",
 		Example: "  replicator verify --server 127.0.0.1:7100,127.0.0.1:7101,127.0.0.1:7102",
 		Args:    cobra.NoArgs,
@@ -81,7 +79,6 @@ func (v *verdict) identify(ctx context.Context, clients []*client.Client) error 
 		status, err := c.Status(ctx)
 		if err == nil {
 			v.Regions[i].Region, members[i] = status.Region, slices.Sorted(slices.Values(status.Members))
-			v.Regions[i].Digest, err = c.Digest(ctx)
 		}
 		return err
 	})
@@ -102,53 +99,6 @@ func (v *verdict) identify(ctx context.Context, clients []*client.Client) error 
 		return fmt.Errorf("there is nothing to compare %s with; add %s to --server", v.Regions[0].Region, strings.Join(v.Unchecked, " and "))
 	}
 	return nil
-}
-
-// compare polls until every server has been seen at one same count of events.
-// They need not be there at the same moment, so traffic can go on.
-func (v *verdict) compare(ctx context.Context, clients []*client.Client, deadline time.Time) error {
-	seen := map[uint64]map[int]sighting{}
-	for {
-		for i, now := range v.Regions {
-			if seen[now.Events] == nil {
-				seen[now.Events] = map[int]sighting{}
-			}
-			for j, other := range seen[now.Events] {
-				if other.Digest != now.Digest {
-					v.Result, v.Regions[j] = "different", other
-					return fmt.Errorf("%s and %s have different digests after the same %d events; run status on each to see where they part", other.Region, now.Region, now.Events)
-				}
-			}
-			seen[now.Events][i] = now
-		}
-		for _, now := range v.Regions {
-			if all := seen[now.Events]; len(all) == len(clients) {
-				v.Result = "equal"
-				for i := range clients {
-					v.Regions[i] = all[i]
-				}
-				return nil
-			}
-		}
-		if time.Now().After(deadline) {
-			return errors.New("the regions were never seen at the same number of settled events, so they cannot be compared; check status, or raise --timeout")
-		}
-		if len(seen) > maxSightings {
-			clear(seen)
-		}
-		select {
-		case <-time.After(verifyPoll):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		err := v.ask(clients, func(i int, c *client.Client) (err error) {
-			v.Regions[i].Digest, err = c.Digest(ctx)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
 }
 
 // ask runs f for every server at once.
@@ -176,6 +126,9 @@ func (v *verdict) print(cmd *cobra.Command) error {
 			rows = append(rows, []string{r.Server, "-", "-", "no answer"})
 		} else {
 			rows = append(rows, []string{r.Server, r.Region, fmt.Sprint(r.Events), r.Digest.Digest})
+			for _, name := range slices.Sorted(maps.Keys(r.Derived)) {
+				rows = append(rows, []string{"", "  " + name, fmt.Sprint(r.Derived[name].Events), r.Derived[name].Digest})
+			}
 		}
 	}
 	if v.Result == "equal" {

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"replicator/client"
+	"replicator/internal/localmesh/meshtest"
+)
+
+func TestReviewingFromTheCommandLine(t *testing.T) {
+	mesh := meshtest.Start(t, "a", "b")
+	a, b := mesh.URL("a"), mesh.URL("b")
+	file := func(text string) string {
+		name := filepath.Join(t.TempDir(), "file")
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return name
+	}
+	write := func(server string, events ...client.Event) string {
+		c, err := client.New([]string{server})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		p := c.NewPublisher("s", client.PublisherOptions{})
+		for _, e := range events {
+			e.Source, e.Type = "/test", "edit"
+			if err := p.Add(t.Context(), e); err != nil {
+				t.Fatal(err)
+			}
+		}
+		receipt, err := p.Close(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return receipt.Cursor
+	}
+	run := func(server string, args ...string) string {
+		t.Helper()
+		stdout, _ := invoke(t, 0, append(args, "--server", server)...)
+		if strings.Contains(stdout, "\u009b") {
+			t.Errorf("%q printed %q", args, stdout)
+		}
+		return stdout
+	}
+	run(a, "apply", file("streams: {s: {conflicts: {policy: manual}}}"))
+	var many []client.Event
+	for i := range listPage + 5 {
+		many = append(many, client.Event{Subject: fmt.Sprint("k", i), Data: i})
+	}
+	cursor := write(a, many...)
+	for _, server := range []string{a, b} {
+		meshtest.Eventually(t, func() error {
+			if status := Run(t.Context(), []string{"get", "s", "k7", "--settled", "--after", cursor, "--server", server}, nil, t.Output(), t.Output()); status != 0 {
+				return fmt.Errorf("get exits with %d", status)
+			}
+			return nil
+		})
+	}
+	for args, lines := range map[string]int{"": listPage + 6, "--json": listPage + 5, "--json --limit 1002": 1002, "--prefix k99": 12, "--prefix z": 0} {
+		if got := strings.Count(run(b, append([]string{"get", "s"}, strings.Fields(args)...)...), "\n"); got != lines {
+			t.Errorf("get s %s printed %d lines, want %d", args, got, lines)
+		}
+	}
+	invoke(t, 1, "get", "s", "absent", "--server", a)
+
+	const key = "../50% off"
+	mesh.Isolate("a")
+	inA := write(a, client.Event{ID: "in-a", Subject: key, Data: map[string]string{"name": "n", "city": "Lima\u009b"}})
+	inB := write(b, client.Event{ID: "in-b", Subject: key, Data: map[string]string{"name": "n", "city": "Oslo"}})
+	mustContain(t, run(a, "get", "s", key), "provisional", "Lima")
+	_, stderr := invoke(t, 1, "get", "s", key, "--settled", "--timeout", "10ms", "--server", a)
+	mustContain(t, stderr, "504")
+	mesh.Heal()
+	mustContain(t, run(a, "get", "s", key, "--settled", "--after", inB), "settled, in conflict", "Lima", "Oslo")
+	run(b, "get", "s", key, "--settled", "--after", inA)
+
+	var open client.Conflict
+	if err := json.Unmarshal([]byte(run(a, "conflicts", "list", "--json")), &open); err != nil {
+		t.Fatal(err)
+	}
+	mustContain(t, run(b, "conflicts", "list", "--stream", "s"), open.ID, key, "edit in a", "edit in b")
+	mustContain(t, run(b, "conflicts", "show", open.ID), "in-a", "in-b", "* data.city", "\n  data.name")
+	var resolved client.Resolved
+	if err := json.Unmarshal([]byte(run(b, "conflicts", "resolve", open.ID, "--json", "--data-file", file("\ufeff{\"city\": \"Bern\"}\r\n"))), &resolved); err != nil {
+		t.Fatal(err)
+	}
+	mustContain(t, run(a, "get", "s", key, "--settled", "--after", resolved.Cursor), "Bern")
+	_, stderr = invoke(t, 1, "conflicts", "resolve", open.ID, "--choose", "in-a", "--server", a)
+	mustContain(t, stderr, "409")
+	if left := run(a, "conflicts", "list"); left != "" {
+		t.Errorf("still open: %s", left)
+	}
+	mustContain(t, run(a, "conflicts", "list", "--state", "resolved"), open.ID, "won by resolution")
+	mustContain(t, run(a+","+b, "verify"), "sys.conflicts", "are equal")
+}
