@@ -41,6 +41,7 @@ var chapters = []chapter{
 	{"Frankfurt is cut off, and carries on", tellOutage},
 	{"The network heals", tellHealing},
 	{"All regions agree", tellAgreement},
+	{"Two regions change one order", tellConflict},
 }
 
 // Options change how the demo ends.
