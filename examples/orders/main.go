@@ -1,0 +1,50 @@
+// Command orders is a shipping worker that never ships a cancelled order and
+// never ships twice. Run one beside each region. README.md explains why it is right.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"replicator/client"
+)
+
+func main() {
+	server := flag.String("server", "http://127.0.0.1:7100", "`URL` of this warehouse's region")
+	labels := flag.String("labels", "labels", "`directory` that gets a label for each parcel")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(*server, *labels); err != nil {
+		fmt.Fprintln(os.Stderr, "orders:", err)
+		os.Exit(1)
+	}
+}
+
+func run(server, labels string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err := os.MkdirAll(labels, 0o750); err != nil {
+		return err
+	}
+	// One server only: failing over to another region would take on that region's orders.
+	c, err := client.New([]string{server}, client.WithToken(os.Getenv("REPLICATOR_TOKEN")),
+		client.WithRetryHook(func(err error) { slog.Warn("retrying", "error", err) }))
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	w := worker{client: c, ship: carrier(labels).ship, log: slog.Default(), patience: 10 * time.Second}
+	if err := w.run(ctx); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
