@@ -37,6 +37,9 @@ const (
 // noBreakSyntax finds a no-break space where YAML needs a plain one.
 var noBreakSyntax = regexp.MustCompile(`^ *([\w.-]+: *)?\x{a0}`)
 
+// slashComment finds a JavaScript comment, which YAML would take for part of a key or value.
+var slashComment = regexp.MustCompile(`(^|\s)/[/*]`)
+
 // Read parses the file at path.
 func Read(path string) (*Node, error) {
 	f, err := os.Open(path)
@@ -139,6 +142,10 @@ func checkTokens(name string, tokens token.Tokens) error {
 			brackets = max(0, brackets-1)
 		case token.SequenceEntryType, token.MappingKeyType:
 			prefixes++
+		case token.StringType:
+			if (brackets > 0 || i == 0) && slashComment.MatchString(t.Value) {
+				return errorAt(name, t.Position.Line, "neither JSON nor YAML has comments that start with a slash; remove this one, or start it with #")
+			}
 		}
 		if brackets+prefixes > maxDepth {
 			return errorAt(name, t.Position.Line, tooDeep, maxDepth)
