@@ -1,7 +1,7 @@
 // Package bench measures real serve processes on loopback through their public
 // API, alternating with a peer when one is given. A run counts only if every
-// region ends with all its events settled and the same digest. No process or
-// directory outlives it.
+// region ends with all its events settled and the same digest or, where one is
+// stopped on purpose, the others hold them all. No process or directory outlives it.
 package bench
 
 import (
@@ -20,8 +20,10 @@ import (
 type Options struct {
 	// Executable is the program whose serve command runs the regions.
 	Executable string
-	// Mode names the workload.
-	Mode string
+	// Workload is one of Workloads.
+	Workload string
+	// Keys is the number of distinct keys in a keyed workload.
+	Keys int
 	// Dir is the parent of the data; empty means the system's temporary directory.
 	Dir                                           string
 	Regions, Events, EventSize, Batch, Publishers int
@@ -42,18 +44,20 @@ type workload struct {
 	name string
 	// events is the default for Options.Events.
 	events int
-	// drive publishes Options.Events events, and returns once they have settled everywhere.
+	// rules, if set, are in force in every region before drive is called.
+	rules string
+	// drive publishes Options.Events events, and checks that they have arrived.
 	drive func(context.Context, mesh, Options) (Figures, error)
-	// peerArgs make the peer do the same work.
+	// peerArgs make the peer do the same work. Without them, it has no such work.
 	peerArgs func(Options) []string
 	// headline is the figure that a line of progress shows.
 	headline string
 }
 
-var workloads = []workload{throughput, latency}
+var workloads = []workload{throughput, latency, keyed, unsettled}
 
-// Modes lists the workloads.
-func Modes() []string {
+// Workloads lists the names of the workloads.
+func Workloads() []string {
 	var names []string
 	for _, w := range workloads {
 		names = append(names, w.name)
@@ -81,15 +85,21 @@ func (o Options) workload() (workload, error) {
 		return workload{}, errors.New("--batch must be at least 1, and keep a request under 32 MiB")
 	case o.Publishers < 1 || o.Publishers > 1024:
 		return workload{}, errors.New("--publishers must be from 1 to 1024")
+	case o.Keys < 1 || o.Keys > maxKeys:
+		return workload{}, fmt.Errorf("--keys must be from 1 to %d", maxKeys)
 	case o.Runs < 1 || o.Timeout <= 0:
 		return workload{}, errors.New("--runs and --timeout must be above 0")
 	}
 	for _, w := range workloads {
-		if w.name == o.Mode {
-			return w, nil
+		if w.name != o.Workload {
+			continue
 		}
+		if o.NATS != "" && w.peerArgs == nil {
+			return workload{}, fmt.Errorf("the peer has nothing like the %s workload; drop --nats", w.name)
+		}
+		return w, nil
 	}
-	return workload{}, fmt.Errorf("--mode is %q; it must be one of %s", o.Mode, strings.Join(Modes(), ", "))
+	return workload{}, fmt.Errorf("--workload is %q; it must be one of %s", o.Workload, strings.Join(Workloads(), ", "))
 }
 
 // Run runs the benchmark.
@@ -146,11 +156,14 @@ func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures
 
 	m, err := startMesh(ctx, o, dir, fail)
 	var figures Figures
+	if err == nil && w.rules != "" {
+		err = m.applyRules(ctx, w.rules)
+	}
 	if err == nil {
 		figures, err = w.drive(ctx, m, o)
 	}
 	if err == nil {
-		err = m.addLiveCosts(ctx, figures, o.Events)
+		err = m.running().addLiveCosts(ctx, figures, o.Events)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -159,5 +172,5 @@ func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures
 		return nil, errors.Join(err, stopErr)
 	}
 	figures["events"] = float64(o.Events)
-	return figures, m.addFinalCosts(figures, o.Events)
+	return figures, m.running().addFinalCosts(figures, o.Events)
 }

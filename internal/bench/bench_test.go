@@ -44,3 +44,13 @@ func TestReportTakesMediansAndTheirRatio(t *testing.T) {
 		t.Errorf("got %+v and %+v", r, r.NATS)
 	}
 }
+
+func TestKeysAreAsManyAsAsked(t *testing.T) {
+	o, keys := Options{Keys: 70_000}, map[string]bool{}
+	for n := range 2 * o.Keys {
+		keys[o.key(n)] = true
+	}
+	if len(keys) != o.Keys {
+		t.Errorf("%d distinct keys, want %d", len(keys), o.Keys)
+	}
+}

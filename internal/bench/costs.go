@@ -73,7 +73,9 @@ func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
 			return err
 		}
 		for _, peer := range status.Peers {
-			f["link_bytes_per_event"] += float64(peer.ReceivedBytes) / float64(events*(len(m)-1))
+			if len(m) > 1 {
+				f["link_bytes_per_event"] += float64(peer.ReceivedBytes) / float64(events*(len(m)-1))
+			}
 		}
 	}
 	return nil

@@ -29,13 +29,17 @@ type generator struct {
 	size   int
 	bytes  *rand.ChaCha8
 	now    string
+	// subject returns the subject of the next event, of at most 10 bytes.
+	subject func() string
 }
 
 func newGenerator(source string, size int) *generator {
 	var seed [32]byte
 	_, _ = cryptorand.Read(seed[:]) // documented never to fail
-	return &generator{source: source, size: size, bytes: rand.NewChaCha8(seed)}
+	return &generator{source: source, size: size, bytes: rand.NewChaCha8(seed), subject: func() string { return anyUser(0) }}
 }
+
+func anyUser(int) string { return fmt.Sprintf("u%04d", rand.N(subjects)) }
 
 // body returns a request of n events, and the id of its last.
 func (g *generator) body(n int) (body, string) {
@@ -52,8 +56,8 @@ func (g *generator) body(n int) (body, string) {
 func (g *generator) appendEvent(text []byte, id string) []byte {
 	const alphabet, tail = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", `"}}`
 	end := len(text) + g.size - len(tail)
-	text = fmt.Appendf(text, `{"specversion":"1.0","id":"%s","source":"%s","type":"usage","subject":"u%04d","time":"%s",`,
-		id, g.source, rand.N(subjects), g.now)
+	text = fmt.Appendf(text, `{"specversion":"1.0","id":"%s","source":"%s","type":"usage","subject":"%s","time":"%s",`,
+		id, g.source, g.subject(), g.now)
 	text = fmt.Appendf(text, `"data":{"tenant":"t%03d","quantity":%d,"ref":"`, rand.N(1000), rand.N(1000))
 	for len(text) < end {
 		text = append(text, alphabet[g.bytes.Uint64()%uint64(len(alphabet))])

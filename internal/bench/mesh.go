@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,7 +32,8 @@ type region struct {
 	client           *client.Client
 	cmd              *exec.Cmd
 	exited           chan struct{}
-	exitErr          error // set once exited is closed
+	exitErr          error       // set once exited is closed
+	halted           atomic.Bool // stopped on purpose
 }
 
 type mesh []*region
@@ -101,9 +103,36 @@ func (r *region) start(o Options, m mesh, fail func(error)) error {
 	go func() {
 		defer close(r.exited)
 		r.exitErr = r.cmd.Wait()
-		fail(fmt.Errorf("%s stopped before the run was over", r.name))
+		if !r.halted.Load() {
+			fail(fmt.Errorf("%s stopped before the run was over", r.name))
+		}
 	}()
 	return nil
+}
+
+// applyRules returns once a document is in force in every region.
+func (m mesh) applyRules(ctx context.Context, document string) error {
+	if _, err := m[0].client.ApplyRules(ctx, []byte(document), client.ApplyOptions{}); err != nil {
+		return err
+	}
+	return m.await(ctx, func(r *region) (bool, error) {
+		rules, err := r.client.Rules(ctx)
+		if err != nil || rules.Version == 0 {
+			return false, err
+		}
+		status, err := r.client.Status(ctx)
+		return len(status.Computing) == 0, err
+	})
+}
+
+// halt stops a region while the run goes on.
+func (r *region) halt() error {
+	r.halted.Store(true)
+	return mesh{r}.stop()
+}
+
+func (m mesh) running() mesh {
+	return slices.DeleteFunc(slices.Clone(m), func(r *region) bool { return r.halted.Load() })
 }
 
 // stop ends every process, and reports those that did not end cleanly.

@@ -18,7 +18,7 @@ type Series struct {
 
 // Report is the outcome of a benchmark.
 type Report struct {
-	Mode       string  `json:"mode"`
+	Workload   string  `json:"workload"`
 	Regions    int     `json:"regions"`
 	Cores      int     `json:"cores"`
 	Replicator Series  `json:"replicator"`
@@ -40,6 +40,13 @@ var measures = []struct {
 	{"ack_p99_ms", "acknowledged, p99 ms", true},
 	{"remote_p50_ms", "visible in another region, p50 ms", true},
 	{"remote_p99_ms", "visible in another region, p99 ms", true},
+	{"first_read_ms", "first key read after the load, ms", false},
+	{"read_p50_ms", "read of a random key, p50 ms", false},
+	{"read_p99_ms", "read of a random key, p99 ms", false},
+	{"hot_writes", "unsettled writes to the hot key", false},
+	{"hot_first_ms", "read of the hot key, first ms", false},
+	{"hot_p50_ms", "read of the hot key, p50 ms", false},
+	{"hot_p99_ms", "read of the hot key, p99 ms", false},
 	{"cpu_seconds", "CPU seconds, all servers", false},
 	{"max_rss_mb", "peak RSS of the largest server, MiB", false},
 	{"max_heap_mb", "peak heap of the largest server, MiB", false},
@@ -48,7 +55,7 @@ var measures = []struct {
 }
 
 func newReport(o Options, ours, theirs []Figures) Report {
-	r := Report{Mode: o.Mode, Regions: o.Regions, Cores: runtime.NumCPU(), Replicator: newSeries(ours)}
+	r := Report{Workload: o.Workload, Regions: o.Regions, Cores: runtime.NumCPU(), Replicator: newSeries(ours)}
 	if len(theirs) == 0 {
 		return r
 	}
@@ -77,7 +84,7 @@ func newSeries(runs []Figures) Series {
 
 // Table returns the medians as rows of cells, under a header.
 func (r Report) Table() [][]string {
-	header := []string{fmt.Sprintf("%s, %d regions, %d cores, median of %d", r.Mode, r.Regions, r.Cores, len(r.Replicator.Runs)), "REPLICATOR"}
+	header := []string{fmt.Sprintf("%s, %d regions, %d cores, median of %d", r.Workload, r.Regions, r.Cores, len(r.Replicator.Runs)), "REPLICATOR"}
 	columns := []Figures{r.Replicator.Median}
 	if r.NATS != nil {
 		header, columns = append(header, "NATS", "RATIO"), append(columns, r.NATS.Median, r.Ratio)

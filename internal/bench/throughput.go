@@ -10,15 +10,25 @@ const usageStream = "usage"
 
 // throughput publishes in every region as fast as they take it.
 var throughput = workload{
-	name: "throughput", events: 1_000_000, headline: "events_per_sec", drive: flood,
-	peerArgs: func(o Options) []string { return []string{"-events", strconv.Itoa(o.NATSEvents)} },
+	name: "throughput", events: 1_000_000, headline: "events_per_sec", peerArgs: floodPeer,
+	drive: func(ctx context.Context, m mesh, o Options) (Figures, error) {
+		return flood(ctx, m, o, anyUser, m.awaitSettled)
+	},
 }
 
-// flood times from the first publish until every region has settled every event.
-func flood(ctx context.Context, m mesh, o Options) (Figures, error) {
+func floodPeer(o Options) []string { return []string{"-events", strconv.Itoa(o.NATSEvents)} }
+
+// flood times from the first publish until arrived returns. The events are
+// numbered from 0 for subject, and dealt to the regions in turn.
+func flood(ctx context.Context, m mesh, o Options, subject func(n int) string, arrived func(ctx context.Context, events int) error) (Figures, error) {
 	queues := make([]chan body, len(m))
 	for i, r := range m {
 		g, share := newGenerator(r.name, o.EventSize), m.share(o.Events, i)
+		n := i - len(m)
+		g.subject = func() string {
+			n += len(m)
+			return subject(n)
+		}
 		queues[i] = make(chan body, share/o.Batch+1)
 		for left := share; left > 0 && ctx.Err() == nil; left -= o.Batch {
 			b, _ := g.body(min(left, o.Batch))
@@ -40,7 +50,7 @@ func flood(ctx context.Context, m mesh, o Options) (Figures, error) {
 		if published = time.Now(); err != nil {
 			return err
 		}
-		return m.awaitSettled(ctx, o.Events)
+		return arrived(ctx, o.Events)
 	})
 	return Figures{
 		"seconds":         took.Seconds(),
