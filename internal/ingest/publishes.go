@@ -38,7 +38,12 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 			}
 		}
 		if r.err == nil && r.cond != nil && c.hasNew(r) {
-			r.err = checkCondition(r.cond, written)
+			// A check sees only the journal, so it must wait until the earlier write is there.
+			if r.postponed = written[r.cond.Key]; r.postponed {
+				continue
+			}
+			r.err = r.cond.Check()
+			written[r.cond.Key] = r.err == nil
 		}
 		if r.err == nil {
 			cost += fresh
@@ -100,15 +105,6 @@ func (c *commit) hasNew(r *request) bool {
 		}
 	}
 	return false
-}
-
-func checkCondition(cond *Condition, written map[string]bool) error {
-	if written[cond.Key] {
-		return problem.New(problem.Precondition, "another write to key %q came first; read the key again", cond.Key)
-	}
-	err := cond.Check()
-	written[cond.Key] = err == nil
-	return err
 }
 
 // pack adds the new events of r to the batch being built.

@@ -53,6 +53,8 @@ type request struct {
 	record []byte
 	size   int
 	cond   *Condition
+	// postponed is set by a commit that leaves the request to the next.
+	postponed bool
 
 	done   chan struct{}
 	result Result
@@ -175,6 +177,21 @@ func (q *queue) take() (local []*request, remote []*batch.Batch) {
 		q.drained.Fire()
 	}
 	return local, remote
+}
+
+// putBack returns postponed requests to the front of the queue.
+func (q *queue) putBack(requests []*request) {
+	if len(requests) == 0 {
+		return
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, r := range requests {
+		r.postponed, r.result = false, Result{}
+		q.localBytes += r.size
+	}
+	q.local = append(requests, q.local...)
+	q.signal()
 }
 
 // cutPrefix removes and returns the first item, and those after it that fit the limit.

@@ -131,12 +131,17 @@ func (w *Writer) Step() error {
 	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
 	err := w.commit(local, remote)
 	w.stallsAt.Store(0)
+	var postponed []*request
 	for _, r := range local {
 		if err != nil {
 			r.err = stopped(err)
+		} else if r.postponed {
+			postponed = append(postponed, r)
+			continue
 		}
 		close(r.done)
 	}
+	w.queue.putBack(postponed)
 	return err
 }
 
