@@ -29,9 +29,10 @@ func (r *Region) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 	var settled bool
 	var readErr error
 	done, err := r.until(ctx, q.After.timeout(), true, func() bool {
-		if !strings.Contains(q.Key, "\x00") { // no subject does
-			register, settled, readErr = r.keys.Key(q.Stream, q.Key)
+		if strings.Contains(q.Key, "\x00") { // no subject does
+			return true
 		}
+		register, settled, readErr = r.keys.Key(q.Stream, q.Key)
 		return settled || !q.Settled || readErr != nil
 	})
 	if err = cmp.Or(err, r.explainKeys(q.Stream, readErr)); err != nil {
