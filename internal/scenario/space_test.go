@@ -65,7 +65,7 @@ func TestR7NothingIsTrimmedThatAnAbsentRegionLacks(t *testing.T) {
 
 func TestACursorBeforeTrimmedEventsIsGone(t *testing.T) {
 	m := start(t, "a")
-	m.retain(20*time.Second)
+	m.retain(20 * time.Second)
 	m.publish("a", "s", events("x", "y"))
 	m.converge(2)
 	var unread, read [2]client.Query
