@@ -25,10 +25,6 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 	if after != nil {
 		t.store.Put(conflictKey(keyspace.OpenConflicts, after.ID), t.key)
 	}
-	if at.Stamp <= t.reported {
-		return
-	}
-
 	if closed {
 		before.Winner, before.Reason = &c.Write, "resolution"
 		if len(outcome.Losses) > 0 {
@@ -37,6 +33,9 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		t.keepResolved(before)
 	}
 	for _, loss := range outcome.Losses {
+		if !t.isNews(loss.Loser, "lost", loss.Fields...) {
+			continue
+		}
 		resolved := before
 		if !closed {
 			writes := []conflict.Write{loss.Winner, loss.Loser}
@@ -47,9 +46,9 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		}
 		t.emitLoss(c, resolved.ID, loss)
 	}
-	if outcome.Open && after != nil {
+	if outcome.Open && after != nil && t.isNews(c.Write, "opened") {
 		t.out.Emit(derived.Conflicts, derived.Event{
-			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String()),
+			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
 			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
 			Data: t.about(after.ID, key).Raw("events", jsonout.Array(after.Writes, AppendDelivered)),
 		})

@@ -30,7 +30,7 @@ type Task struct {
 	rule   rules.Stream
 	store  *store.Store
 	out    *derived.Streams
-	// reported is the stamp up to which an earlier life of the rule has reported losers.
+	// reported is the stamp up to which an earlier life of the rule has judged writes.
 	reported vclock.Stamp
 
 	prefix, key, value []byte
@@ -72,7 +72,7 @@ func (t *Task) Take(in *compute.Input) error {
 }
 
 func (t *Task) reject(c Change, reason string) {
-	if c.Write.Place.Stamp > t.reported {
+	if t.isNews(c.Write, "rejected", reason) {
 		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, reason)
 	}
 }
@@ -138,6 +138,7 @@ func (t *Task) deletionKey(stamp vclock.Stamp) []byte {
 
 // Tidy forgets the deletions below the horizon that no write can still be concurrent with.
 func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
+	t.forgetReports(horizon)
 	from := t.deletionKey(0)
 	var forgotten [][]byte
 	var last []byte
@@ -164,7 +165,7 @@ func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
 	return err
 }
 
-// Drop implements compute.Task. It remembers how far losers have been reported,
+// Drop implements compute.Task. It remembers how far writes have been judged,
 // so that keying the stream again compensates nobody twice.
 func (t *Task) Drop(now vclock.Stamp) error {
 	var open [][]byte
