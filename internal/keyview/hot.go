@@ -58,7 +58,7 @@ func (h *hotKeys) invalidate(stream string, key []byte, at vclock.Place) {
 		return
 	}
 	all := h.keys[keyID{stream, string(key)}]
-	if i := slices.IndexFunc(all, func(s snapshot) bool { return s.after.Compare(at) > 0 }); i >= 0 {
+	if i := slices.IndexFunc(all, func(s snapshot) bool { return s.after.Compare(at) >= 0 }); i >= 0 {
 		h.keys[keyID{stream, string(key)}] = slices.Delete(all, i, len(all))
 	}
 }

@@ -3,6 +3,7 @@ package keyview
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"replicator/event"
@@ -24,14 +25,8 @@ const (
 func (v *View) Run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		grown := v.journal.Changed()
-		for held, more := v.journal.Heads(), v.wanted(); more && ctx.Err() == nil; {
-			var err error
-			v.mu.Lock()
-			more, err = v.indexNext(held.Clock())
-			v.mu.Unlock()
-			if err != nil {
-				return err
-			}
+		if err := v.CatchUp(ctx); err != nil {
+			return err
 		}
 		select {
 		case <-grown:
@@ -39,6 +34,17 @@ func (v *View) Run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// CatchUp is one round of Run. It drops what has settled and, if the overlay is
+// wanted, indexes what the journal holds.
+func (v *View) CatchUp(ctx context.Context) (err error) {
+	for held, more := v.journal.Heads().Clock(), v.wanted(); more && err == nil && ctx.Err() == nil; {
+		v.mu.Lock()
+		more, err = v.indexNext(held)
+		v.mu.Unlock()
+	}
+	return err
 }
 
 func (v *View) wanted() bool {
@@ -61,6 +67,10 @@ func (v *View) indexNext(held vclock.Clock) (more bool, err error) {
 		o.indexed, v.hot = nil, hotKeys{}
 	}
 	if o.reader == nil || !o.indexed.Covers(folded) {
+		// A write that settled unindexed has voided no snapshot, though it may precede one.
+		if slices.ContainsFunc(p.Heads, func(h batch.Head) bool { return h.Work > o.indexed.Get(h.Origin) }) {
+			v.hot = hotKeys{}
+		}
 		o.indexed = o.indexed.Merge(folded)
 		o.reader = v.journal.NewReader(o.indexed, journal.Query{})
 	}
@@ -96,7 +106,29 @@ func (v *View) indexEvents(b *batch.Batch) error {
 			v.add(b.Stream, key, b.Place(i))
 		}
 	}
+	if err := v.invalidateTwins(b); err != nil {
+		return err
+	}
 	return v.overlay.spill()
+}
+
+// invalidateTwins voids the snapshots that counted a later copy of one of b's
+// events, since a twin whose content differs may have written another key.
+func (v *View) invalidateTwins(b *batch.Batch) error {
+	if len(v.hot.keys) == 0 {
+		return nil
+	}
+	later, err := v.fold.LaterTwins(b)
+	for _, at := range later {
+		if v.overlay.indexed.Has(at.Dot) {
+			c, err := v.changeAt(at)
+			if err != nil {
+				return err
+			}
+			v.hot.invalidate(b.Stream, c.Key, at)
+		}
+	}
+	return err
 }
 
 func (v *View) add(stream string, key []byte, at vclock.Place) {

@@ -62,7 +62,7 @@ func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err e
 		return r, false, err
 	}
 
-	id, after, settled := keyID{stream, key}, at.Last(), true
+	id, after, settled, folded := keyID{stream, key}, at.Last(), true, at.Heads.Clock()
 	if s, found := v.hot.latest(id, after); found {
 		if r, err = conflict.Decode(s.register); err != nil {
 			return r, false, err
@@ -73,6 +73,9 @@ func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err e
 		places := v.overlay.writes(id, after, snapshotEvery)
 		for _, place := range places {
 			c, err := v.changeAt(place)
+			if err == nil && c.Decision == nil {
+				c.Twin, err = v.fold.WillDropWithin(place, folded, v.overlay.indexed)
+			}
 			if err != nil {
 				return r, false, err
 			}
@@ -144,9 +147,8 @@ func (v *View) changeAt(at vclock.Place) (keyed.Change, error) {
 	if err := v.unpack(b); err != nil {
 		return keyed.Change{}, err
 	}
-	twin, err := v.fold.WillDrop(at)
 	e := event.View(append([]byte(nil), v.events[at.Seq-b.First]...)) // the register keeps it
-	return keyed.EventChange(&e, at, b.Clock(), twin), err
+	return keyed.EventChange(&e, at, b.Clock(), false), nil
 }
 
 func (v *View) unpack(b *batch.Batch) (err error) {
