@@ -76,16 +76,17 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	if e.Type = t.rule.Compensate[string(loser.Type())]; e.Type == "" {
 		return
 	}
-	// One person may choose the event that another has just let lose. If that
-	// choice loses in its turn, the event has had its compensation already.
+	// A person may choose an event that has lost meanwhile, to another decision or
+	// to a write. The choice can lose in its turn, at any later time, and the event
+	// has then had its compensation already.
 	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))
 	mark := append(keyspace.Compensated.Key(), e.ID[:]...)
-	if _, done := t.store.Get(mark); done {
-		return
+	if isChoice := loss.Loser.ID != loser.Identity(); isChoice {
+		if _, done := t.store.Get(mark); done {
+			return
+		}
 	}
-	if c.Decision != nil {
-		t.store.Put(mark, nil)
-	}
+	t.store.Put(mark, nil)
 	t.out.Emit(derived.Compensations, e)
 }
 
