@@ -23,7 +23,6 @@ func newBench() *cobra.Command {
 	var o bench.Options
 	flags, timeout := cmd.Flags(), durationFlag(10*time.Minute)
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
-	flags.StringVar(&o.Workload, "mode", "throughput", "the same as --workload")
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed and unsettled workloads")
 	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, or 10000 for latency)")
 	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")

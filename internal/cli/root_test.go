@@ -44,7 +44,7 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 		"tail":                    "1 arg",
 		"tail s --order newest":   "live or settled",
 		"verify --timeout 5":      "not a duration",
-		"bench --mode fast":       "throughput, latency",
+		"bench --workload fast":   "throughput, latency",
 		"bench --batch 0":         "--batch",
 	} {
 		_, stderr := invoke(t, 2, strings.Fields(line)...)

@@ -95,7 +95,7 @@ func TestServeRefusals(t *testing.T) {
 func TestBenchRunsRealProcessesAndCleansUp(t *testing.T) {
 	for mode, figure := range map[string]string{"throughput": "events_per_sec", "latency": "remote_p99_ms"} {
 		dir, profiles := t.TempDir(), t.TempDir()
-		stdout, _ := invoke(t, 0, "bench", "--mode", mode, "--events", "100", "--batch", "7", "--runs", "1", "--timeout", "1m", "--dir", dir, "--profile", profiles, "--json")
+		stdout, _ := invoke(t, 0, "bench", "--workload", mode, "--events", "100", "--batch", "7", "--runs", "1", "--timeout", "1m", "--dir", dir, "--profile", profiles, "--json")
 		var report bench.Report
 		if err := json.Unmarshal([]byte(stdout), &report); err != nil {
 			t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"replicator/conflict"
 	"replicator/internal/ingest"
@@ -22,13 +23,14 @@ import (
 
 // Key returns one key as this region sees it.
 func (r *Region) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
+	deadline := r.seams.Clock.Elapsed() + q.After.timeout()
 	if err := r.awaitKeys(ctx, q.Stream, q.After, q.Settled); err != nil {
 		return wire.Key{}, err
 	}
 	var register conflict.Register
 	var settled bool
 	var readErr error
-	done, err := r.until(ctx, q.After.timeout(), true, func() bool {
+	done, err := r.until(ctx, deadline-r.seams.Clock.Elapsed(), true, func() bool {
 		if strings.Contains(q.Key, "\x00") { // no subject does
 			return true
 		}
@@ -83,6 +85,9 @@ func (r *Region) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 
 var errPage = problem.New(problem.Invalid, "`page` is not the `next` of an earlier answer; pass one exactly as it was received")
 
+// computingPatience is how long a read waits for a new rule, which is enough for a short history.
+const computingPatience = 2 * time.Second
+
 // awaitKeys also waits for a stream that has just become keyed.
 func (r *Region) awaitKeys(ctx context.Context, stream string, after After, settled bool) error {
 	if err := checkName("stream", stream); err != nil {
@@ -91,7 +96,7 @@ func (r *Region) awaitKeys(ctx context.Context, stream string, after After, sett
 	if err := r.await(ctx, after, settled); err != nil {
 		return err
 	}
-	_, err := r.until(ctx, after.timeout(), true, func() bool { return !r.fold.Progress().IsComputing(keyed.RuleName(stream)) })
+	_, err := r.until(ctx, min(after.timeout(), computingPatience), true, func() bool { return !r.fold.Progress().IsComputing(keyed.RuleName(stream)) })
 	return err
 }
 

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/event"
 	"replicator/internal/derived"
 	"replicator/internal/problem"
+	"replicator/internal/rules"
 	"replicator/internal/units"
 	"replicator/internal/wire"
 	"replicator/vclock"
@@ -71,7 +73,7 @@ func (r *Region) checkEvents(p Publish) error {
 		if rule.Conflicts != nil && e.Subject() == nil {
 			return problem.New(problem.Invalid, "event %d (id %q) has no `subject`, which is the key in the keyed stream %s", i+1, e.ID(), p.Stream)
 		}
-		if rule.Schema != nil {
+		if rule.Schema != nil && !isBareDeletion(rule, e) {
 			if err := rule.Schema.Check(e.Data()); err != nil {
 				return problem.New(problem.Invalid, "event %d (id %q) does not fit the schema of %s: %w", i+1, e.ID(), p.Stream, err)
 			}
@@ -102,4 +104,9 @@ func (r *Region) lacking(stored vclock.Clock, ack Ack) (peers []string) {
 		return nil
 	}
 	return peers
+}
+
+// isBareDeletion is true for a deletion without data, which no schema should have to allow for.
+func isBareDeletion(rule rules.Stream, e *event.Event) bool {
+	return rule.Conflicts != nil && e.Data() == nil && slices.Contains(rule.Conflicts.DeleteOn, string(e.Type()))
 }

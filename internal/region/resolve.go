@@ -75,6 +75,9 @@ func (r *Region) recordDecision(ctx context.Context, c *keyed.Conflict, write co
 // decide turns a resolution into a write, whose id is the same for equal decisions.
 func (r *Region) decide(c *keyed.Conflict, resolution wire.Resolution) (w conflict.Write, d conflict.Decision, err error) {
 	for _, sibling := range c.Writes {
+		if id := event.View(sibling.Event).ID(); resolution.Seen != nil && !slices.Contains(resolution.Seen, string(id)) {
+			return w, d, problem.New(problem.Conflict, "event %q has joined conflict %s since it was reviewed; look at it again", id, c.ID)
+		}
 		d.Seen = append(d.Seen, sibling.Place.Dot)
 	}
 	if (resolution.Choose == "") == (resolution.Data == nil) {

@@ -10,13 +10,12 @@ import (
 
 	"replicator/conflict"
 	"replicator/event"
+	"replicator/internal/derived"
 	"replicator/internal/schema"
 	"replicator/internal/yamlfile"
 )
 
 const maxStreams = 1000
-
-var derivedPrefixes = []string{"sys.", "window.", "join.", "saga."}
 
 // Stream is the rules of one stream. The zero value is a stream with none.
 type Stream struct {
@@ -43,7 +42,7 @@ func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options) error 
 		if err := event.CheckName("stream", entry.Key); err != nil {
 			return entry.Value.Errorf("%w", err)
 		}
-		for _, prefix := range derivedPrefixes {
+		for _, prefix := range derived.Prefixes {
 			if strings.HasPrefix(entry.Key, prefix) {
 				return entry.Value.Errorf("streams that start with %q are derived, and take no rules; choose another name", prefix)
 			}

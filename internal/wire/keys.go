@@ -60,6 +60,9 @@ type Resolution struct {
 	Choose string `json:"choose,omitempty"`
 	// Data is a new value, which beats all the events.
 	Data json.RawMessage `json:"data,omitempty"`
+	// Seen, if given, holds the ids of the events that the person has reviewed. The
+	// decision is refused if another has joined the conflict since.
+	Seen []string `json:"seen,omitempty"`
 }
 
 // Resolved answers a Resolution.
