@@ -116,18 +116,21 @@ func newConflictsResolve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resolve ID (--choose EVENT-ID | --data JSON | --data-file FILE)",
 		Short:   "Decide an open conflict",
-		Example: "  replicator conflicts resolve ID --choose edit-17\n  replicator conflicts resolve ID --data '{\"phone\": \"555 0100\"}'",
+		Example: "  replicator conflicts resolve ID --choose edit-17 --seen edit-17 --seen edit-18\n  replicator conflicts resolve ID --data '{\"phone\": \"555 0100\"}'",
 		Args:    conflictID,
 	}
 	remote, flags := addRemoteFlags(cmd), cmd.Flags()
 	choose := flags.String("choose", "", "the `id` of the event that wins")
 	data := flags.String("data", "", "a new value, in `JSON`, that beats all the events")
 	file := flags.String("data-file", "", "read the new value from this `file`, or - for standard input")
+	seen := flags.StringArray("seen", nil, "the `id` of an event that you reviewed, once for each; refuses the decision if the conflict has any other")
 	cmd.MarkFlagsOneRequired("choose", "data", "data-file")
 	cmd.MarkFlagsMutuallyExclusive("choose", "data", "data-file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		decision := client.Resolution{Choose: *choose}
+		decision := client.Resolution{Choose: *choose, Seen: *seen}
 		switch {
+		case slices.Contains(*seen, ""):
+			return usagef("--seen is empty; `conflicts show` gives the id of each event")
 		case flags.Changed("data-file"):
 			if decision.Data, err = readValue(cmd.InOrStdin(), *file); err != nil {
 				return err

@@ -87,8 +87,11 @@ func TestReviewingFromTheCommandLine(t *testing.T) {
 	}
 	mustContain(t, run(b, "conflicts", "list", "--stream", "s"), open.ID, key, "edit in a", "edit in b")
 	mustContain(t, run(b, "conflicts", "show", open.ID), "in-a", "in-b", "* data.city", "\n  data.name")
+	_, stderr = invoke(t, 1, "conflicts", "resolve", open.ID, "--choose", "in-a", "--seen", "in-a", "--server", b)
+	mustContain(t, stderr, "409", `"in-b"`)
+	invoke(t, 2, "conflicts", "resolve", open.ID, "--choose", "in-a", "--seen", "", "--server", b)
 	var resolved client.Resolved
-	if err := json.Unmarshal([]byte(run(b, "conflicts", "resolve", open.ID, "--json", "--data-file", file("\ufeff{\"city\": \"Bern\"}\r\n"))), &resolved); err != nil {
+	if err := json.Unmarshal([]byte(run(b, "conflicts", "resolve", open.ID, "--seen", "in-a", "--seen", "in-b", "--json", "--data-file", file("\ufeff{\"city\": \"Bern\"}\r\n"))), &resolved); err != nil {
 		t.Fatal(err)
 	}
 	mustContain(t, run(a, "get", "s", key, "--settled", "--after", resolved.Cursor), "Bern")

@@ -62,7 +62,12 @@ func (r *Region) recordDecision(ctx context.Context, c *keyed.Conflict, write co
 	if c.Winner != nil {
 		inForce = append(inForce, *c.Winner)
 	}
-	if slices.ContainsFunc(inForce, func(w conflict.Write) bool { return w.ID == write.ID }) {
+	// A decision that a write crossed is a sibling of that write. Made again once the
+	// conflict lists both, it is no repeat: it has a write left to supersede.
+	supersedes := c.Winner == nil && slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool {
+		return w.ID != write.ID && slices.Contains(d.Seen, w.Place.Dot)
+	})
+	if !supersedes && slices.ContainsFunc(inForce, func(w conflict.Write) bool { return w.ID == write.ID }) {
 		return r.journal.Heads().Clock(), nil
 	}
 	if c.Winner != nil || keyed.OpenID(c.Stream, c.Key, &register) != c.ID {
