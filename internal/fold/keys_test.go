@@ -115,12 +115,12 @@ func TestKeyingAgainCompensatesEachLoserOnce(t *testing.T) {
 	rekey(laterWins)
 	s.wantCompensated("a", "c")
 
-	// Another policy has other losers, and they are told too.
+	// Another policy has other losers. They are recorded, but a refund would leave both sides refunded.
 	rekey(r0Wins)
 	s.wantKey("k", "a")
-	s.wantCompensated("a", "c", "b", "d")
+	s.wantCompensated("a", "c")
 	rekey(laterWins)
-	s.wantCompensated("a", "c", "b", "d")
+	s.wantCompensated("a", "c")
 	if all := s.Derived(derived.Conflicts); len(all) != 4 {
 		t.Errorf("the conflicts are %v; want four", all)
 	}

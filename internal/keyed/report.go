@@ -73,18 +73,15 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	}
 	t.out.Emit(derived.Conflicts, e)
 
-	if e.Type = t.rule.Compensate[string(loser.Type())]; e.Type == "" {
+	// What an earlier life of the rule has judged may have been acted on as it stood.
+	if e.Type = t.rule.Compensate[string(loser.Type())]; e.Type == "" || c.Write.Place.Stamp < t.reported {
 		return
 	}
-	// A person may choose an event that has lost meanwhile, to another decision or
-	// to a write. The choice can lose in its turn, at any later time, and the event
-	// has then had its compensation already.
+	// An event can lose again, at any later time, after a person has chosen it.
 	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))
 	mark := append(keyspace.Compensated.Key(), e.ID[:]...)
-	if isChoice := loss.Loser.ID != loser.Identity(); isChoice {
-		if _, done := t.store.Get(mark); done {
-			return
-		}
+	if _, done := t.store.Get(mark); done {
+		return
 	}
 	t.store.Put(mark, nil)
 	t.out.Emit(derived.Compensations, e)

@@ -108,5 +108,6 @@ func (r *Region) lacking(stored vclock.Clock, ack Ack) (peers []string) {
 
 // isBareDeletion is true for a deletion without data, which no schema should have to allow for.
 func isBareDeletion(rule rules.Stream, e *event.Event) bool {
-	return rule.Conflicts != nil && e.Data() == nil && slices.Contains(rule.Conflicts.DeleteOn, string(e.Type()))
+	bare := (e.Data() == nil || string(e.Data()) == "null") && e.Attribute("data_base64") == nil
+	return rule.Conflicts != nil && bare && slices.Contains(rule.Conflicts.DeleteOn, string(e.Type()))
 }

@@ -59,7 +59,7 @@ func (d *difference) stream(path string, old, next Stream) {
 	judging = d.setting(path+".delete_on", list(a.DeleteOn), list(b.DeleteOn)) || judging
 	switch {
 	case old.Conflicts != nil && next.Conflicts == nil:
-		d.warn(path, "the stream stops being keyed, and loses its keys and open conflicts; its events stay")
+		d.warn(path, "the stream stops being keyed, and loses its keys and open conflicts; its events stay, and keying it again judges them afresh")
 	case old.Conflicts != nil && judging:
 		d.warn(path, "the changed policy applies only to writes from then on; what has been decided stays decided")
 	}
