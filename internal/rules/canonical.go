@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"replicator/internal/units"
@@ -19,6 +21,8 @@ type document struct {
 	Retention   duration                  `json:"retention"`
 	DedupWindow duration                  `json:"dedup_window"`
 	Streams     map[string]streamDocument `json:"streams,omitempty"`
+	Windows     map[string]windowDocument `json:"windows,omitempty"`
+	Joins       map[string]joinDocument   `json:"joins,omitempty"`
 }
 
 type duration time.Duration
@@ -33,13 +37,23 @@ func (d *duration) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Canonical returns the rules as JSON that Parse and Load accept, with the
+// Canonical returns the rules as JSON that Parse accepts, with the
 // defaults filled in. It is the same for documents that mean the same.
 func (r *Rules) Canonical() []byte {
-	doc := document{duration(r.Retention), duration(r.DedupWindow), map[string]streamDocument{}}
+	doc := document{duration(r.Retention), duration(r.DedupWindow), map[string]streamDocument{}, map[string]windowDocument{}, map[string]joinDocument{}}
 	for name, s := range r.Streams {
 		doc.Streams[name] = s.document()
 	}
+	for name, w := range r.Windows {
+		doc.Windows[name] = w.document()
+	}
+	for name, j := range r.Joins {
+		doc.Joins[name] = j.document()
+	}
+	return encode(doc)
+}
+
+func encode(doc any) []byte {
 	var out bytes.Buffer
 	e := json.NewEncoder(&out)
 	e.SetEscapeHTML(false)
@@ -58,19 +72,40 @@ func (r *Rules) YAML() ([]byte, error) {
 	return yamlfile.Format(root), nil
 }
 
-// Load reads what Canonical wrote, in this release or an earlier one. It
-// repeats none of Parse's checks, which may tighten. It refuses only what it
-// does not understand, since skipping that would make regions differ.
-func Load(canonical []byte) (*Rules, error) {
+// Load reads what Record wrote, in this release or an earlier one, and never
+// consults the machine's zones. It repeats none of Parse's checks, which may
+// tighten. It refuses only what it does not understand, since skipping that
+// would make regions differ.
+func Load(record []byte) (*Rules, error) {
+	r, err := load(record)
+	if err != nil {
+		return nil, fmt.Errorf("loading stored rules: %w; if a newer release wrote them, upgrade this node", err)
+	}
+	return r, nil
+}
+
+func load(record []byte) (_ *Rules, err error) {
+	canonical, zones, _ := bytes.Cut(record, []byte("\n"))
 	var doc document
 	d := json.NewDecoder(bytes.NewReader(canonical))
 	d.DisallowUnknownFields()
 	if err := d.Decode(&doc); err != nil {
-		return nil, fmt.Errorf("loading stored rules: %w; if a newer release wrote them, upgrade this node", err)
+		return nil, err
 	}
-	streams, err := loadStreams(doc.Streams)
-	if err != nil {
-		return nil, fmt.Errorf("loading stored rules: %w; if a newer release wrote them, upgrade this node", err)
+	r := Default()
+	r.Retention, r.DedupWindow = time.Duration(doc.Retention), time.Duration(doc.DedupWindow)
+	if r.Streams, err = loadStreams(doc.Streams); err != nil {
+		return nil, err
 	}
-	return &Rules{Retention: time.Duration(doc.Retention), DedupWindow: time.Duration(doc.DedupWindow), Streams: streams}, nil
+	for _, name := range slices.Sorted(maps.Keys(doc.Windows)) {
+		if r.Windows[name], err = doc.Windows[name].load(); err != nil {
+			return nil, fmt.Errorf("window %s: %w", name, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Joins)) {
+		if r.Joins[name], err = doc.Joins[name].load(); err != nil {
+			return nil, fmt.Errorf("join %s: %w", name, err)
+		}
+	}
+	return r, r.loadZones(zones)
 }

@@ -29,6 +29,12 @@ func Diff(old, next *Rules) (changes, warnings []string) {
 	for _, name := range keysOfBoth(old.Streams, next.Streams) {
 		d.stream("streams."+name, old.Streams[name], next.Streams[name])
 	}
+	for _, name := range keysOfBoth(old.Windows, next.Windows) {
+		d.window("windows."+name, old.Windows[name], next.Windows[name])
+	}
+	for _, name := range keysOfBoth(old.Joins, next.Joins) {
+		d.join("joins."+name, old.Joins[name], next.Joins[name])
+	}
 	return d.changes, d.warnings
 }
 

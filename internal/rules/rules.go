@@ -1,10 +1,11 @@
 // Package rules reads, writes and compares the one document that says how
-// streams are kept, checked and merged. Wrong rules are refused whole, with the
-// line and the cause. Documents that mean the same have one canonical form,
-// which is what the journal holds and every later release can load.
+// streams are kept, checked, merged, aggregated and joined. Wrong rules are refused
+// whole, with the line and the cause. Documents that mean the same have one
+// canonical form, which is what the journal holds and every later release can load.
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -23,11 +24,16 @@ type Rules struct {
 	DedupWindow time.Duration
 	// Streams holds the streams that have any rule.
 	Streams map[string]Stream
+	Windows map[string]*Window
+	Joins   map[string]*Join
 }
 
 // Default returns the rules that are in force before any are applied.
 func Default() *Rules {
-	return &Rules{Retention: defaultRetention, DedupWindow: defaultRetention, Streams: map[string]Stream{}}
+	return &Rules{
+		Retention: defaultRetention, DedupWindow: defaultRetention,
+		Streams: map[string]Stream{}, Windows: map[string]*Window{}, Joins: map[string]*Join{},
+	}
 }
 
 // Options is what Parse may consult outside the document.
@@ -47,17 +53,23 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 	if root.Kind() == yamlfile.Null {
 		return nil, fmt.Errorf("%s is empty; to remove every rule, write {}", name)
 	}
-	r := &Rules{Retention: defaultRetention, Streams: map[string]Stream{}}
+	r := Default()
+	r.DedupWindow = 0
 	err = root.Decode(yamlfile.Fields{
 		"retention":    yamlfile.Into(&r.Retention, atLeast(time.Second)),
 		"dedup_window": yamlfile.Into(&r.DedupWindow, atLeast(time.Second)),
 		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts) },
+		"windows":      func(n *yamlfile.Node) error { return parseRules(n, "window", r.Windows, parseWindow) },
+		"joins":        func(n *yamlfile.Node) error { return parseRules(n, "join", r.Joins, parseJoin) },
 	})
 	if err != nil {
 		return nil, err
 	}
 	if r.DedupWindow == 0 {
 		r.DedupWindow = r.Retention
+	}
+	if err := cmp.Or(r.checkKept(root.At("windows")), r.checkNames(root.At("joins"))); err != nil {
+		return nil, err
 	}
 	// Whatever is accepted can be fetched, in either form, and applied again.
 	text, err := r.YAML()

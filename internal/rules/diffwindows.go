@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"replicator/internal/selector"
+)
+
+func (d *difference) window(path string, old, next *Window) {
+	var a, b windowDocument
+	if old != nil {
+		a = old.document()
+	}
+	if next != nil {
+		b = next.document()
+	}
+	d.input(path, a.inputDocument, b.inputDocument)
+	d.setting(path+".tumbling", optional(a.Tumbling), optional(b.Tumbling))
+	d.setting(path+".sliding.size", optional(a.Sliding.Size), optional(b.Sliding.Size))
+	d.setting(path+".sliding.slide", optional(a.Sliding.Slide), optional(b.Sliding.Slide))
+	d.setting(path+".session", optional(a.Session), optional(b.Session))
+	d.setting(path+".calendar.unit", string(a.Calendar.Unit), string(b.Calendar.Unit))
+	d.setting(path+".calendar.zone", a.Calendar.Zone, b.Calendar.Zone)
+	d.timing(path, a.timingDocument, b.timingDocument)
+	d.setting(path+".aggregates", a.Aggregates.String(), b.Aggregates.String())
+	if d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint()) {
+		paths := pathsOf(&next.Input)
+		for _, aggregate := range next.Aggregates {
+			paths = append(paths, aggregate.Path)
+		}
+		d.extensions(path, paths)
+	}
+}
+
+func (d *difference) join(path string, old, next *Join) {
+	var a, b joinDocument
+	var was, is string
+	if old != nil {
+		a, was = old.document(), duration(old.Within).String()
+	}
+	if next != nil {
+		b, is = next.document(), duration(next.Within).String()
+	}
+	d.input(path+".left", a.Left, b.Left)
+	d.input(path+".right", a.Right, b.Right)
+	d.setting(path+".within", was, is)
+	d.timing(path, a.timingDocument, b.timingDocument)
+	if d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint()) {
+		d.extensions(path, append(pathsOf(&next.Left), pathsOf(&next.Right)...))
+	}
+}
+
+func (d *difference) input(path string, old, next inputDocument) {
+	key := func(doc inputDocument) string {
+		if doc.Key != nil && len(doc.Key) == 0 {
+			return "[]"
+		}
+		return list(doc.Key)
+	}
+	d.setting(path+".stream", old.Stream, next.Stream)
+	d.setting(path+".types", list(old.Types), list(next.Types))
+	d.setting(path+".where", old.Where, next.Where)
+	d.setting(path+".key", key(old), key(next))
+}
+
+func (d *difference) timing(path string, old, next timingDocument) {
+	text := func(set *duration) string {
+		if set == nil {
+			return ""
+		}
+		return set.String()
+	}
+	d.setting(path+".out_of_order", text(old.OutOfOrder), text(next.OutOfOrder))
+	d.setting(path+".idle_after", text(old.IdleAfter), text(next.IdleAfter))
+	d.setting(path+".lateness", text(old.Lateness), text(next.Lateness))
+}
+
+// results warns of what becomes of a rule's results, and reports whether they are computed anew.
+func (d *difference) results(path string, was, is, changed bool) bool {
+	switch {
+	case !is:
+		d.warn(path, "the rule is removed, and loses its results")
+	case was && changed:
+		d.warn(path, "the rule has changed, and is computed again from the events that are retained")
+	}
+	return is && changed
+}
+
+// extensions warns of a bare name, which is often a field that lacks its "data.".
+func (d *difference) extensions(path string, paths []*selector.Path) {
+	var seen []string
+	for _, p := range paths {
+		if p != nil && p.Extension() && !slices.Contains(seen, p.String()) {
+			seen = append(seen, p.String())
+			d.warn(path, "%s is read as an extension attribute; if it is a field of the data, write data.%[1]s", p)
+		}
+	}
+}
+
+func pathsOf(s *selector.Selector) []*selector.Path {
+	if s.Where == nil {
+		return slices.Clone(s.Key)
+	}
+	return append(s.Where.Paths(), s.Key...)
+}
+
+func (doc aggregatesDocument) String() string {
+	var items []string
+	for _, a := range doc {
+		items = append(items, fmt.Sprintf("%s: %s", a.Name, a.expression()))
+	}
+	return list(items)
+}

@@ -1,0 +1,179 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"replicator/event"
+	"replicator/internal/derived"
+	"replicator/internal/selector"
+	"replicator/internal/units"
+	"replicator/internal/yamlfile"
+	"replicator/windowing"
+)
+
+const (
+	// maxRules limits the windows, and the joins.
+	maxRules    = 100
+	maxKeyParts = 16
+	// maxSpan keeps any sum of a rule's durations far from overflow.
+	maxSpan = 3650 * 24 * time.Hour
+)
+
+var defaultTiming = windowing.Timing{OutOfOrder: time.Minute, IdleAfter: time.Minute, Lateness: windowing.Unlimited}
+
+// parseRules reads the windows or the joins. Each one's output is the stream KIND.NAME.
+func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse func(*yamlfile.Node) (*R, error)) error {
+	entries, err := n.Entries()
+	if err != nil {
+		return err
+	}
+	if len(entries) > maxRules {
+		return n.Errorf("there are %d %ss; keep at most %d", len(entries), kind, maxRules)
+	}
+	for _, entry := range entries {
+		if err := event.CheckName(kind, entry.Key); err != nil {
+			return entry.Value.Errorf("%w", err)
+		}
+		if event.CheckName("stream", kind+"."+entry.Key) != nil {
+			return entry.Value.Errorf("the name is too long for its stream, %s.NAME; keep it to %d characters", kind, 62-len(kind))
+		}
+		if into[entry.Key], err = parse(entry.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inputFields returns the readers of a selector, and gives it the default key.
+func inputFields(s *selector.Selector) yamlfile.Fields {
+	subject, _ := selector.LoadPath("subject")
+	s.Key = []*selector.Path{subject}
+	return yamlfile.Fields{
+		"stream": yamlfile.Into(&s.Stream, parseInputStream),
+		"where":  yamlfile.Into(&s.Where, selector.ParseFilter),
+		"key":    func(n *yamlfile.Node) error { return parseKey(n, s) },
+		"types": func(n *yamlfile.Node) error {
+			if len(n.Items()) == 0 {
+				return n.Errorf("no type is listed; list some, or remove `types` to take them all")
+			}
+			return intoTypeSet(&s.Types)(n)
+		},
+	}
+}
+
+func parseInputStream(name string) (string, error) {
+	if derived.Is(name) {
+		return "", fmt.Errorf("%.80q is a derived stream, and rules read only published ones; name the stream that it comes from", name)
+	}
+	return name, event.CheckName("stream", name)
+}
+
+func parseKey(n *yamlfile.Node, s *selector.Selector) error {
+	if n.Kind() == yamlfile.Null {
+		return n.Errorf("the key is empty; write one like [subject, data.model], or remove it")
+	}
+	if len(n.Items()) > maxKeyParts {
+		return n.Errorf("the key has %d parts; keep at most %d", len(n.Items()), maxKeyParts)
+	}
+	s.Key = nil
+	for _, item := range n.Items() {
+		var p *selector.Path
+		if err := yamlfile.Into(&p, selector.ParsePath)(item); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(s.Key, func(q *selector.Path) bool { return q.String() == p.String() }) {
+			return item.Errorf("%s is listed twice; keep one", p)
+		}
+		s.Key = append(s.Key, p)
+	}
+	return nil
+}
+
+// timingFields returns the readers of a timing, and gives it the defaults.
+func timingFields(t *windowing.Timing) yamlfile.Fields {
+	*t = defaultTiming
+	return yamlfile.Fields{
+		"out_of_order": yamlfile.Into(&t.OutOfOrder, span(0)),
+		"idle_after":   yamlfile.Into(&t.IdleAfter, span(time.Millisecond)),
+		"lateness":     yamlfile.Into(&t.Lateness, span(0)),
+	}
+}
+
+// span reads a duration of a window or a join.
+func span(least time.Duration) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		d, err := atLeast(least)(text)
+		switch {
+		case err != nil:
+		case d > maxSpan:
+			err = fmt.Errorf("%s is too long; write %s or less", units.FormatDuration(d), units.FormatDuration(maxSpan))
+		case d%time.Millisecond != 0:
+			err = fmt.Errorf("%s is not a whole number of milliseconds; round it", units.FormatDuration(d))
+		}
+		return d, err
+	}
+}
+
+type inputDocument struct {
+	Stream string   `json:"stream"`
+	Types  []string `json:"types,omitempty"`
+	Where  string   `json:"where,omitempty"`
+	Key    []string `json:"key"`
+}
+
+func documentOfInput(s *selector.Selector) inputDocument {
+	doc := inputDocument{Stream: s.Stream, Types: s.Types, Key: []string{}}
+	if s.Where != nil {
+		doc.Where = s.Where.String()
+	}
+	for _, p := range s.Key {
+		doc.Key = append(doc.Key, p.String())
+	}
+	return doc
+}
+
+func (doc inputDocument) load() (s selector.Selector, err error) {
+	s.Stream, s.Types = doc.Stream, doc.Types
+	for _, text := range doc.Key {
+		p, err := selector.LoadPath(text)
+		if err != nil {
+			return s, err
+		}
+		s.Key = append(s.Key, p)
+	}
+	if doc.Where != "" {
+		s.Where, err = selector.LoadFilter(doc.Where)
+	}
+	return s, err
+}
+
+// timingDocument has pointers since zero is a setting. A fingerprint leaves the first two out.
+type timingDocument struct {
+	OutOfOrder *duration `json:"out_of_order,omitempty"`
+	IdleAfter  *duration `json:"idle_after,omitempty"`
+	Lateness   *duration `json:"lateness,omitempty"`
+}
+
+func documentOfTiming(t windowing.Timing) timingDocument {
+	doc := timingDocument{OutOfOrder: new(duration(t.OutOfOrder)), IdleAfter: new(duration(t.IdleAfter))}
+	if t.Lateness != windowing.Unlimited {
+		doc.Lateness = new(duration(t.Lateness))
+	}
+	return doc
+}
+
+func (doc timingDocument) load() windowing.Timing {
+	or := func(d *duration, otherwise time.Duration) time.Duration {
+		if d == nil {
+			return otherwise
+		}
+		return time.Duration(*d)
+	}
+	return windowing.Timing{
+		OutOfOrder: or(doc.OutOfOrder, defaultTiming.OutOfOrder),
+		IdleAfter:  or(doc.IdleAfter, defaultTiming.IdleAfter),
+		Lateness:   or(doc.Lateness, windowing.Unlimited),
+	}
+}

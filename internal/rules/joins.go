@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"replicator/internal/selector"
+	"replicator/internal/yamlfile"
+	"replicator/windowing"
+)
+
+// Join is a rule that pairs events of one key where 0 <= right.time - left.time <= Within.
+type Join struct {
+	Left, Right selector.Selector
+	Within      time.Duration
+	Timing      windowing.Timing
+	// Fingerprint is the canonical form without out_of_order and idle_after.
+	Fingerprint string
+}
+
+func parseJoin(n *yamlfile.Node) (*Join, error) {
+	j := &Join{}
+	fields := timingFields(&j.Timing)
+	fields["left"], fields["right"] = intoSide(&j.Left), intoSide(&j.Right)
+	fields["within"] = yamlfile.Into(&j.Within, span(0))
+	if err := n.Decode(fields, "left", "right", "within"); err != nil {
+		return nil, err
+	}
+	if left, right := len(j.Left.Key), len(j.Right.Key); left != right {
+		return nil, n.At("right", "key").Errorf("the left key has %d parts and the right has %d, so nothing would match; give them as many", left, right)
+	}
+	j.Fingerprint = j.document().fingerprint()
+	return j, nil
+}
+
+func intoSide(s *selector.Selector) func(*yamlfile.Node) error {
+	return func(n *yamlfile.Node) error {
+		err := n.Decode(inputFields(s), "stream")
+		if err == nil && len(s.Key) == 0 {
+			return n.At("key").Errorf("with no key, every event would match every other; write one like [data.bid]")
+		}
+		return err
+	}
+}
+
+// checkNames keeps names apart, since sys.late and sys.rejected give only a rule's name.
+func (r *Rules) checkNames(joins *yamlfile.Node) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
+		if r.Windows[name] != nil {
+			return joins.At(name).Errorf("a window is named %q too; rename one", name)
+		}
+	}
+	return nil
+}
+
+type joinDocument struct {
+	Left   inputDocument `json:"left"`
+	Right  inputDocument `json:"right"`
+	Within duration      `json:"within"`
+	timingDocument
+}
+
+func (j *Join) document() joinDocument {
+	return joinDocument{documentOfInput(&j.Left), documentOfInput(&j.Right), duration(j.Within), documentOfTiming(j.Timing)}
+}
+
+func (doc joinDocument) fingerprint() string {
+	doc.OutOfOrder, doc.IdleAfter = nil, nil
+	return string(encode(doc))
+}
+
+func (doc joinDocument) load() (*Join, error) {
+	left, errLeft := doc.Left.load()
+	right, errRight := doc.Right.load()
+	return &Join{left, right, time.Duration(doc.Within), doc.timingDocument.load(), doc.fingerprint()}, errors.Join(errLeft, errRight)
+}

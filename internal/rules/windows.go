@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"errors"
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"replicator/internal/selector"
+	"replicator/internal/yamlfile"
+	"replicator/windowing"
+)
+
+const (
+	// maxOverlap is how many sliding windows an event may fall in: a day, by the minute.
+	maxOverlap = 1440
+	// maxPanes is how many pieces a sliding window may be added up from.
+	maxPanes = 10_000
+)
+
+// Window is a rule that aggregates events by key and event time.
+type Window struct {
+	Input  selector.Selector
+	Shape  windowing.Shape
+	Timing windowing.Timing
+	// Aggregates are in the order in which they were declared.
+	Aggregates []Aggregate
+	// Fingerprint is the canonical form without out_of_order and idle_after. While
+	// it stays the same, so do the rule's results.
+	Fingerprint string
+
+	zone string
+}
+
+func parseWindow(n *yamlfile.Node) (*Window, error) {
+	w := &Window{}
+	fields := inputFields(&w.Input)
+	maps.Copy(fields, timingFields(&w.Timing))
+	fields["aggregates"] = w.parseAggregates
+	var shape string
+	for name, parse := range (yamlfile.Fields{
+		"tumbling": yamlfile.Into(&w.Shape.Size, span(time.Millisecond)),
+		"session":  yamlfile.Into(&w.Shape.Gap, span(time.Millisecond)),
+		"sliding":  w.parseSliding,
+		"calendar": w.parseCalendar,
+	}) {
+		fields[name] = func(n *yamlfile.Node) error {
+			if shape != "" {
+				return n.Errorf("the window is both %s and %s; keep one, or write two windows", shape, name)
+			}
+			shape = name
+			return parse(n)
+		}
+	}
+	if err := n.Decode(fields, "stream", "aggregates"); err != nil {
+		return nil, err
+	}
+	switch shape {
+	case "":
+		return nil, n.Errorf("the window has no shape; add one of `tumbling: 1m`, `sliding: {size: 5m, slide: 1m}`, `session: 30m` and `calendar: {unit: month, zone: UTC}`")
+	case "tumbling":
+		w.Shape.Slide = w.Shape.Size
+	}
+	w.Fingerprint = w.document().fingerprint()
+	return w, nil
+}
+
+func (w *Window) parseSliding(n *yamlfile.Node) error {
+	s := &w.Shape
+	err := n.Decode(yamlfile.Fields{
+		"size":  yamlfile.Into(&s.Size, span(time.Millisecond)),
+		"slide": yamlfile.Into(&s.Slide, span(time.Millisecond)),
+	}, "size", "slide")
+	if err != nil {
+		return err
+	}
+	overlap := int64((s.Size + s.Slide - 1) / s.Slide)
+	switch {
+	case s.Slide > s.Size:
+		return n.At("slide").Errorf("a slide of %v is above the size of %v, so some events would be in no window; swap them, or shorten the slide", duration(s.Slide), duration(s.Size))
+	case overlap > maxOverlap:
+		return n.At("slide").Errorf("each event would be in %d windows, and the limit is %d; lengthen the slide, or shorten the size", overlap, maxOverlap)
+	case big.NewRat(int64(s.Size), int64(s.Slide)).Num().Int64() > maxPanes:
+		return n.At("slide").Errorf("%v and %v have so small a common divisor that a window would have over %d pieces; make the size a multiple of the slide", duration(s.Size), duration(s.Slide), maxPanes)
+	}
+	return nil
+}
+
+// checkKept refuses a window that would still take events when its first ones,
+// or their identities, have been forgotten.
+func (r *Rules) checkKept(windows *yamlfile.Node) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
+		w := r.Windows[name]
+		needed, what := w.Shape.Size, "size"
+		if w.Timing.Lateness > 0 {
+			needed, what = needed+w.Timing.Lateness, "size plus its lateness"
+		}
+		setting, kept := "retention", r.Retention
+		if r.DedupWindow < kept {
+			setting, kept = "dedup_window", r.DedupWindow
+		}
+		if w.Shape.Size > 0 && kept < needed {
+			return windows.At(name).Errorf("%s is %v, which is shorter than this window's %s; raise it to %v or more, or shorten the window", setting, duration(kept), what, duration(needed))
+		}
+	}
+	return nil
+}
+
+type windowDocument struct {
+	inputDocument
+	Tumbling duration         `json:"tumbling,omitempty"`
+	Sliding  slidingDocument  `json:"sliding,omitzero"`
+	Session  duration         `json:"session,omitempty"`
+	Calendar calendarDocument `json:"calendar,omitzero"`
+	timingDocument
+	Aggregates aggregatesDocument `json:"aggregates"`
+}
+
+type slidingDocument struct {
+	Size  duration `json:"size"`
+	Slide duration `json:"slide"`
+}
+
+type calendarDocument struct {
+	Unit windowing.Unit `json:"unit"`
+	Zone string         `json:"zone"`
+}
+
+func (w *Window) document() windowDocument {
+	doc := windowDocument{
+		inputDocument: documentOfInput(&w.Input), timingDocument: documentOfTiming(w.Timing), Aggregates: w.Aggregates,
+		Session: duration(w.Shape.Gap), Calendar: calendarDocument{w.Shape.Unit, w.zone},
+	}
+	if w.Shape.Size == w.Shape.Slide {
+		doc.Tumbling = duration(w.Shape.Size)
+	} else {
+		doc.Sliding = slidingDocument{duration(w.Shape.Size), duration(w.Shape.Slide)}
+	}
+	return doc
+}
+
+func (doc windowDocument) fingerprint() string {
+	doc.OutOfOrder, doc.IdleAfter = nil, nil
+	return string(encode(doc))
+}
+
+// load leaves a calendar's zone data to loadZones.
+func (doc windowDocument) load() (w *Window, err error) {
+	w = &Window{Timing: doc.timingDocument.load(), Aggregates: doc.Aggregates, Fingerprint: doc.fingerprint(), zone: doc.Calendar.Zone}
+	switch {
+	case doc.Tumbling > 0:
+		w.Shape.Size, w.Shape.Slide = time.Duration(doc.Tumbling), time.Duration(doc.Tumbling)
+	case doc.Sliding.Slide > 0:
+		w.Shape.Size, w.Shape.Slide = time.Duration(doc.Sliding.Size), time.Duration(doc.Sliding.Slide)
+	case doc.Session > 0:
+		w.Shape.Gap = time.Duration(doc.Session)
+	case slices.Contains(calendarUnits, string(doc.Calendar.Unit)):
+		w.Shape.Unit = doc.Calendar.Unit
+	default:
+		return nil, errors.New("its shape is unknown")
+	}
+	w.Input, err = doc.inputDocument.load()
+	return w, err
+}

@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // for machines that have no zone data
+
+	"replicator/internal/codec"
+	"replicator/internal/yamlfile"
+	"replicator/windowing"
+)
+
+var (
+	calendarUnits = []string{string(windowing.Day), string(windowing.Week), string(windowing.Month), string(windowing.Year)}
+	// zoneName leaves out localtime, posixrules and right/…, which lie beside the zones on some machines.
+	zoneName   = regexp.MustCompile(`^[A-Z][\w/+-]{0,63}$`)
+	listedZone = regexp.MustCompile(`(?m)^[A-Z]{2}\t\S+\t(\S+)`)
+)
+
+func (w *Window) parseCalendar(n *yamlfile.Node) error {
+	w.zone, w.Shape.Zone = "UTC", windowing.NewZone(time.UTC)
+	return n.Decode(yamlfile.Fields{
+		"unit": yamlfile.Into(&w.Shape.Unit, func(text string) (windowing.Unit, error) {
+			return windowing.Unit(text), oneOf("unit", text, calendarUnits)
+		}),
+		"zone": yamlfile.Into(&w.Shape.Zone, func(name string) (*windowing.Zone, error) {
+			w.zone = name
+			return findZone(name)
+		}),
+	}, "unit")
+}
+
+func findZone(name string) (*windowing.Zone, error) {
+	if strings.EqualFold(name, "local") {
+		return nil, errors.New("the local zone differs between regions; name one, like America/Sao_Paulo or UTC")
+	}
+	if zoneName.MatchString(name) {
+		if loc, err := time.LoadLocation(name); err == nil {
+			return windowing.NewZone(loc), nil
+		}
+	}
+	if nearest := nearestZone(name); nearest != "" {
+		return nil, fmt.Errorf("unknown zone %.80q; the nearest is %q", name, nearest)
+	}
+	return nil, fmt.Errorf("unknown zone %.80q; write a name from the IANA database, like America/Sao_Paulo or UTC", name)
+}
+
+// nearestZone suggests a zone for a slip or a bare city, where the machine has a list of them.
+func nearestZone(name string) (nearest string) {
+	table, _ := os.ReadFile("/usr/share/zoneinfo/zone.tab")
+	known := []string{"UTC"}
+	for _, m := range listedZone.FindAllSubmatch(table, -1) {
+		known = append(known, string(m[1]))
+	}
+	city := func(zone string) string { return strings.ToLower(path.Base(fmt.Sprintf("%.64s", zone))) }
+	least := len(city(name))/4 + 1
+	for _, zone := range known {
+		if d := yamlfile.Distance(city(name), city(zone)); d < least {
+			nearest, least = zone, d
+		}
+	}
+	return nearest
+}
+
+// calendars returns the windows that have a zone, by name.
+func (r *Rules) calendars() (windows []*Window) {
+	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
+		if w := r.Windows[name]; w.Shape.Unit != "" {
+			windows = append(windows, w)
+		}
+	}
+	return windows
+}
+
+// Record returns what the journal holds: Canonical and, if there are calendar
+// windows, a newline and each one's zone data, since the regions' own may differ.
+func (r *Rules) Record() []byte {
+	record := codec.Writer(r.Canonical())
+	for i, w := range r.calendars() {
+		if i == 0 {
+			record = append(record, '\n')
+		}
+		record.Bytes(w.Shape.Zone.Append(nil))
+	}
+	return record
+}
+
+// DocumentOf returns the Canonical part of a record.
+func DocumentOf(record []byte) []byte {
+	document, _, _ := bytes.Cut(record, []byte("\n"))
+	return document
+}
+
+func (r *Rules) loadZones(data []byte) (err error) {
+	zones := codec.NewReader(data)
+	for _, w := range r.calendars() {
+		if w.Shape.Zone, err = windowing.DecodeZone(zones.Bytes()); err != nil {
+			return fmt.Errorf("%s: %w", w.zone, err)
+		}
+	}
+	if zones.Close() != nil {
+		return errors.New("the zone data does not fit the calendar windows")
+	}
+	return nil
+}
+
+// KeepZones gives each unchanged window the zone data that it has in force, so
+// that a machine with other data moves no boundary under stored results. Call
+// it before r is shared.
+func (r *Rules) KeepZones(inForce *Rules) {
+	for name, w := range r.Windows {
+		if old := inForce.Windows[name]; old != nil && old.Fingerprint == w.Fingerprint {
+			w.Shape.Zone = old.Shape.Zone
+		}
+	}
+}
