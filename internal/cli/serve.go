@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,10 @@ func newServe() *cobra.Command {
 }
 
 func serve(ctx context.Context, path, debugAddress string, log *slog.Logger) error {
+	// The heap is mostly bytes without pointers, so collecting it more often costs little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	// Caught before recovery starts, or an early SIGHUP would end the process.
 	hangup := make(chan os.Signal, 1)
 	signal.Notify(hangup, syscall.SIGHUP)

@@ -24,7 +24,8 @@ const (
 	journalDir  = "journal"
 	indexFile   = "dedup.db"
 	stateFile   = "state.db"
-	overlayFile = "overlay.db"
+	keysFile    = "unsettled-keys.db"
+	windowsFile = "unsettled-windows.db"
 )
 
 // Dir is an open data directory.
@@ -35,8 +36,8 @@ type Dir struct {
 	Journal *journal.Journal
 	Index   *dedup.Index
 	State   *store.Store
-	// Overlay is empty at each start, and holds nothing that must last.
-	Overlay *store.Store
+	// The overlays are empty at each start, and hold nothing that must last.
+	KeyOverlay, WindowOverlay *store.Store
 	// Checkpoint is where State stood when it was opened.
 	Checkpoint fold.Progress
 
@@ -82,13 +83,12 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	if d.Checkpoint, err = fold.Load(d.State); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(d.file(overlayFile)); err != nil {
+	if d.KeyOverlay, err = d.openScratch(keysFile); err != nil {
 		return err
 	}
-	if d.Overlay, err = store.Open(d.file(overlayFile), store.Options{NoSync: true}); err != nil {
+	if d.WindowOverlay, err = d.openScratch(windowsFile); err != nil {
 		return err
 	}
-	d.closers = append(d.closers, d.Overlay)
 	if d.Index, err = dedup.Open(d.file(indexFile), dedup.Options{}); err != nil {
 		return err
 	}
@@ -108,6 +108,17 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	return nil
 }
 
+func (d *Dir) openScratch(name string) (*store.Store, error) {
+	if err := os.RemoveAll(d.file(name)); err != nil {
+		return nil, err
+	}
+	s, err := store.Open(d.file(name), store.Options{NoSync: true})
+	if err == nil {
+		d.closers = append(d.closers, s)
+	}
+	return s, err
+}
+
 func (d *Dir) file(name string) string { return filepath.Join(d.path, name) }
 
 // Space returns the bytes that the region may still use, and may use in all.
@@ -116,7 +127,7 @@ func (d *Dir) Space() (free, total int64, err error) {
 		return free, total, err
 	}
 	used := d.Journal.Size()
-	for _, name := range []string{indexFile, stateFile, overlayFile} {
+	for _, name := range []string{indexFile, stateFile, keysFile, windowsFile} {
 		info, err := os.Stat(d.file(name))
 		if err != nil {
 			return 0, 0, err

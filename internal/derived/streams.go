@@ -23,6 +23,7 @@ const (
 	Conflicts     = "sys.conflicts"
 	Compensations = "sys.compensations"
 	Rejected      = "sys.rejected"
+	Late          = "sys.late"
 )
 
 // Prefixes begin the names of derived streams.
@@ -46,6 +47,8 @@ type head struct {
 type Streams struct {
 	// Now is the log time, which the fold keeps current. It stamps what is emitted.
 	Now vclock.Stamp
+	// Kept is the stamp from which a rule may still read history. The fold keeps it current too.
+	Kept vclock.Stamp
 
 	store  *store.Store
 	ledger *digests.Ledger
@@ -93,6 +96,25 @@ func (s *Streams) Emit(stream string, e Event) {
 	s.ledger.Record(h.Mark)
 }
 
+func emittedKey(about vclock.Stamp) codec.Writer {
+	key := keyspace.Emitted.Key()
+	key.Stamp(about)
+	return key
+}
+
+// EmitOnce emits an event about the one with the given stamp, unless a rule that
+// read that event before has emitted the same id.
+func (s *Streams) EmitOnce(stream string, about vclock.Stamp, e Event) {
+	if about >= s.Kept {
+		mark := append(emittedKey(about), e.ID[:]...)
+		if _, emitted := s.store.Get(mark); emitted {
+			return
+		}
+		s.store.Put(mark, nil)
+	}
+	s.Emit(stream, e)
+}
+
 // Extent returns how many events of a stream have been trimmed, and how many emitted.
 func (s *Streams) Extent(stream string) (trimmed, length uint64) {
 	if h := s.heads[stream]; h != nil {
@@ -127,6 +149,7 @@ func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at
 
 // Tidy trims the events stamped before the horizon, and stores each stream's head.
 func (s *Streams) Tidy(horizon vclock.Stamp) error {
+	s.store.DeleteRange(emittedKey(0), emittedKey(s.Kept))
 	for name, h := range s.heads {
 		before := h.trimmed
 		err := s.Scan(name, before, min(h.Position, before+trimAtOnce), func(_ []byte, at vclock.Place) bool {

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -25,15 +26,23 @@ type checkpoints struct {
 func (f *Fold) checkpointIfDue() error {
 	p := f.progress.Load()
 	due := f.opts.Clock.Elapsed()-f.saves.at >= min(checkpointEvery, p.Rules.Retention/4)
-	if due && p.now > f.saves.last.now || f.opts.Store.Dirty() >= checkpointBytes {
+	if due && p.now > f.saves.last.now || f.opts.Store.Dirty()+f.cached() >= checkpointBytes {
 		return f.checkpoint()
 	}
 	return nil
 }
 
+func (f *Fold) cached() (bytes int) {
+	for _, j := range f.jobs {
+		bytes += j.task.Cached()
+	}
+	return bytes
+}
+
 func (f *Fold) checkpoint() error {
 	p := f.Progress()
-	if err := f.tidy(p); err != nil {
+	keyed.ForgetResolved(f.opts.Store, p.Horizon)
+	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Horizon)); err != nil {
 		return err
 	}
 	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
@@ -42,7 +51,7 @@ func (f *Fold) checkpoint() error {
 	return nil
 }
 
-func (f *Fold) tidy(p Progress) error {
+func (f *Fold) tidyJobs(p Progress) error {
 	covered := p.Heads.Clock()
 	for _, member := range f.opts.Members {
 		covered = covered.Meet(p.Heads.OfRegion(member).Clock())
@@ -56,8 +65,7 @@ func (f *Fold) tidy(p Progress) error {
 			return fmt.Errorf("save %s: %w", j.rule, err)
 		}
 	}
-	keyed.ForgetResolved(f.opts.Store, p.Horizon)
-	return f.derived.Tidy(p.Horizon)
+	return nil
 }
 
 func (f *Fold) checkpointed() Progress {

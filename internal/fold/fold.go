@@ -5,11 +5,11 @@
 package fold
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"replicator/dedup"
 	"replicator/internal/batch"
@@ -33,19 +33,21 @@ type Options struct {
 	Index   *dedup.Index
 	Store   *store.Store
 	Ledger  *digests.Ledger
-	// Clock paces checkpoints, and nothing else.
+	// Clock paces checkpoints and what status shows, and nothing else.
 	Clock clock.Clock
 }
 
 // Fold is advanced by one goroutine, and read by any.
 type Fold struct {
-	opts     Options
-	order    *settle.Order
-	unpacker batch.Unpacker
-	input    compute.Input
-	changed  notify.Signal
-	progress atomic.Pointer[Progress]
-	waiting  atomic.Bool
+	opts       Options
+	order      *settle.Order
+	unpacker   batch.Unpacker
+	input      compute.Input
+	changed    notify.Signal
+	progress   atomic.Pointer[Progress]
+	waiting    atomic.Bool
+	watermarks atomic.Pointer[[]Watermark]
+	shownAt    time.Duration
 
 	// mu guards the store and all below.
 	mu      sync.RWMutex
@@ -63,8 +65,11 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 	if f.derived, err = derived.Load(opts.Store, opts.Ledger); err != nil {
 		return nil, err
 	}
-	f.jobs = f.jobsFor(from.Rules.Rules)
-	return f, opts.Store.Err()
+	if f.jobs, err = f.jobsFor(from.Rules.Rules); err != nil {
+		return nil, err
+	}
+	f.showWatermarks()
+	return f, nil
 }
 
 // Progress returns where the fold stands.
@@ -75,21 +80,6 @@ func (f *Fold) Changed() <-chan struct{} { return f.changed.Next() }
 
 // Waiting reports whether the fold has applied all that has settled.
 func (f *Fold) Waiting() bool { return f.waiting.Load() }
-
-// View is the fold's state between two steps.
-type View struct {
-	Progress
-	State   *store.Store
-	Derived *derived.Streams
-}
-
-// View calls read, which must not write, while the fold waits. So it should be brief.
-func (f *Fold) View(read func(View) error) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	err := read(View{f.Progress(), f.opts.Store, f.derived})
-	return cmp.Or(f.opts.Store.Err(), err)
-}
 
 // Run folds until ctx ends or something is damaged.
 func (f *Fold) Run(ctx context.Context) error {
@@ -129,7 +119,7 @@ func (f *Fold) Step() (worked bool, err error) {
 	switch j, due := f.nextDue(&p); {
 	case j != nil && due <= reach:
 		f.advance(&p, due)
-		if err := f.fire(&p, j); err != nil {
+		if err := f.fire(&p, j, due); err != nil {
 			return false, fmt.Errorf("compute %s: %w", j.rule, err)
 		}
 	case b != nil:
@@ -139,7 +129,9 @@ func (f *Fold) Step() (worked bool, err error) {
 		}
 		f.order.Pop(b)
 	default:
-		f.waiting.Store(true)
+		if !f.waiting.Swap(true) {
+			f.showWatermarks()
+		}
 		return false, f.checkpointIfDue()
 	}
 	if err := f.opts.Store.Err(); err != nil {
@@ -147,6 +139,9 @@ func (f *Fold) Step() (worked bool, err error) {
 	}
 	f.waiting.Store(false)
 	f.progress.Store(&p)
+	if f.opts.Clock.Elapsed()-f.shownAt >= showEvery {
+		f.showWatermarks()
+	}
 	f.changed.Fire()
 	return true, f.checkpointIfDue()
 }
@@ -154,7 +149,7 @@ func (f *Fold) Step() (worked bool, err error) {
 func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	p.now = max(p.now, to)
 	p.Horizon = max(p.Horizon, p.now.Add(-p.Rules.Retention))
-	f.derived.Now = p.now
+	f.derived.Now, f.derived.Kept = p.now, p.Needed()
 }
 
 func (f *Fold) apply(p *Progress, b *batch.Batch) error {
@@ -176,6 +171,7 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 }
 
 func (f *Fold) takeEvents(p *Progress, b *batch.Batch) error {
+	noteFirst(f.opts.Store, b)
 	dropped, err := f.judgeTwins(p, b)
 	if err != nil {
 		return err

@@ -7,8 +7,11 @@ import (
 
 	"replicator/internal/batch"
 	"replicator/internal/codec"
+	"replicator/internal/compute"
 	"replicator/internal/journal"
+	"replicator/internal/keyspace"
 	"replicator/internal/settle"
+	"replicator/internal/store"
 	"replicator/vclock"
 )
 
@@ -39,6 +42,23 @@ func newComputation(j *job, p *Progress) Computation {
 	return Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
 }
 
+func noteFirst(state *store.Store, b *batch.Batch) {
+	key := keyspace.FirstEvents.Named(b.Stream)
+	if _, found := state.Get(key); !found {
+		var stamp codec.Writer
+		stamp.Stamp(b.Stamp)
+		state.Put(key, stamp)
+	}
+}
+
+// Cut reports whether any of the streams has had an event stamped before the horizon.
+func Cut(state *store.Store, streams []string, horizon vclock.Stamp) bool {
+	return slices.ContainsFunc(streams, func(stream string) bool {
+		first, found := state.Get(keyspace.FirstEvents.Named(stream))
+		return found && codec.NewReader(first).Stamp() < horizon
+	})
+}
+
 // readHistory gives a rule about the given number of events, and lets it go live
 // once it has had all that the fold has passed.
 func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
@@ -52,7 +72,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 			return err
 		case b == nil:
 			p.Computing, j.history = slices.Delete(p.Computing, index, index+1), nil
-			return nil
+			return j.task.GoLive(p.now)
 		case b.Stamp < c.from:
 			// Regions have trimmed different amounts of this, so none may count it.
 		case budget <= 0:
@@ -60,7 +80,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 			return nil
 		default:
 			known := verdicts{store: f.opts.Store}
-			if err := errors.Join(f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
+			if err := errors.Join(compute.FireUntil(j.task, b.Stamp), f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
 				return err
 			}
 			c.Events, c.Reached, budget = c.Events+uint64(len(b.IDs)), b.Stamp, budget-b.Count-batchWeight

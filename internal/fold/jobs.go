@@ -1,8 +1,9 @@
 package fold
 
 import (
+	"errors"
+	"maps"
 	"slices"
-	"strings"
 
 	"replicator/event"
 	"replicator/internal/batch"
@@ -10,8 +11,25 @@ import (
 	"replicator/internal/keyed"
 	"replicator/internal/rules"
 	"replicator/internal/settle"
+	"replicator/internal/windows"
 	"replicator/vclock"
 )
+
+// TasksFor returns the tasks that the rules ask for, by rule, going on from what env's store holds.
+func TasksFor(r *rules.Rules, env compute.Env) (tasks map[string]compute.Task, err error) {
+	tasks = map[string]compute.Task{}
+	for name, stream := range r.Streams {
+		if stream.Conflicts != nil {
+			tasks[keyed.RuleName(name)] = keyed.NewTask(name, stream, env.Store, env.Out)
+		}
+	}
+	for name, rule := range r.Windows {
+		if tasks[windows.RuleName(name)], err = windows.NewTask(name, rule, env); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, env.Store.Err()
+}
 
 // job is one rule's task.
 type job struct {
@@ -22,48 +40,51 @@ type job struct {
 	history []*settle.Order
 }
 
-// jobsFor returns the jobs that the rules ask for, sorted by rule.
-func (f *Fold) jobsFor(r *rules.Rules) (jobs []*job) {
-	add := func(rule string, task compute.Task) {
-		jobs = append(jobs, &job{rule: rule, task: task, reads: task.Reads()})
+// jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
+func (f *Fold) jobsFor(r *rules.Rules) (jobs []*job, err error) {
+	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: f.opts.Members})
+	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
+		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
 	}
-	for name, stream := range r.Streams {
-		if stream.Conflicts != nil {
-			add(keyed.RuleName(name), keyed.NewTask(name, stream, f.opts.Store, f.derived))
-		}
-	}
-	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.rule, b.rule) })
-	return jobs
+	return jobs, err
 }
 
-// changeJobs drops the rules that are gone, and starts the new ones at the horizon.
-func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
-	old, jobs := f.jobs, f.jobsFor(next)
-	has := func(jobs []*job, rule string) bool {
-		return slices.ContainsFunc(jobs, func(j *job) bool { return j.rule == rule })
+func taskOf(jobs []*job, rule string) compute.Task {
+	if i := slices.IndexFunc(jobs, func(j *job) bool { return j.rule == rule }); i >= 0 {
+		return jobs[i].task
 	}
-	for _, j := range old {
-		if has(jobs, j.rule) {
-			continue
-		}
-		reached := p.now
-		if i := p.computation(j.rule); i >= 0 {
-			reached = p.Computing[i].Reached
-		}
-		if err := j.task.Drop(reached); err != nil {
-			return err
+	return nil
+}
+
+// Task returns the task of a rule, or nil. Only Exclusive lets a reader call it.
+func (v View) Task(rule string) compute.Task { return taskOf(v.jobs, rule) }
+
+// changeJobs drops the rules that are gone, and starts the new and changed ones at the horizon.
+func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
+	if err := f.tidyJobs(*p); err != nil {
+		return err
+	}
+	jobs, err := f.jobsFor(next)
+	for _, j := range f.jobs {
+		if taskOf(jobs, j.rule) == nil && err == nil {
+			reached := p.now
+			if i := p.computation(j.rule); i >= 0 {
+				reached = p.Computing[i].Reached
+			}
+			err = j.task.Drop(reached)
 		}
 	}
 	var computing []Computation
 	for _, j := range jobs {
-		if i := p.computation(j.rule); i >= 0 {
-			computing = append(computing, p.Computing[i])
-		} else if !has(old, j.rule) {
+		if old := taskOf(f.jobs, j.rule); old == nil || old.Fingerprint() != j.task.Fingerprint() {
 			computing = append(computing, newComputation(j, p))
+			err = errors.Join(err, j.task.Start(compute.Start{Now: p.now, From: p.Horizon, Cut: Cut(f.opts.Store, j.reads, p.Horizon)}))
+		} else if i := p.computation(j.rule); i >= 0 {
+			computing = append(computing, p.Computing[i])
 		}
 	}
 	f.jobs, p.Computing = jobs, computing
-	return nil
+	return err
 }
 
 // dispatch gives a batch to the rules that read it. One that is still reading
@@ -108,15 +129,23 @@ func (f *Fold) give(j *job, b *batch.Batch, dropped batch.Set, horizon vclock.St
 // nextDue returns the job that has something to do soonest in log time, or nil.
 func (f *Fold) nextDue(p *Progress) (next *job, at vclock.Stamp) {
 	for _, j := range f.jobs {
-		if i := p.computation(j.rule); i >= 0 && (next == nil || p.Computing[i].due < at) {
-			next, at = j, p.Computing[i].due
+		due, pending := j.task.Due()
+		if i := p.computation(j.rule); i >= 0 {
+			due, pending = p.Computing[i].due, true
+		}
+		if pending && (next == nil || due < at) {
+			next, at = j, due
 		}
 	}
 	return next, at
 }
 
-func (f *Fold) fire(p *Progress, j *job) error {
+func (f *Fold) fire(p *Progress, j *job, due vclock.Stamp) error {
+	i := p.computation(j.rule)
+	if i < 0 {
+		return j.task.Fire(due)
+	}
 	p.Computing = slices.Clone(p.Computing)
-	p.Computing[p.computation(j.rule)].due = p.now.Add(sliceEvery)
+	p.Computing[i].due = p.now.Add(sliceEvery)
 	return f.readHistory(p, j, sliceEvents)
 }

@@ -17,7 +17,7 @@ import (
 	"replicator/vclock"
 )
 
-// RulesTopic is the topic of the control records that hold a canonical rules document.
+// RulesTopic is the topic of the control records that hold the rules.
 const RulesTopic = "$rules"
 
 // InForce is the rules that have settled. It is never changed.
@@ -25,8 +25,8 @@ type InForce struct {
 	*rules.Rules
 	// Version counts the changes that have taken effect.
 	Version uint64
-	// Document is their canonical form.
-	Document []byte
+	// Document is their canonical form. Their record adds the zone data.
+	Document, record []byte
 
 	// appliedAt holds the records that applied exactly these rules, the first of each origin.
 	appliedAt vclock.Clock
@@ -62,7 +62,7 @@ func (r *InForce) expired(now vclock.Stamp) (before vclock.Stamp) {
 func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
 	next := *p.Rules
 	switch {
-	case bytes.Equal(b.Record(), next.Document):
+	case bytes.Equal(rules.DocumentOf(b.Record()), next.Document):
 		if next.Version == 0 || next.appliedAt.Get(b.Origin) > 0 {
 			return nil
 		}
@@ -75,7 +75,8 @@ func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
 		if err != nil {
 			return fmt.Errorf("this program cannot read the rules, so run a newer replicator: %w", err)
 		}
-		next.Rules, next.Document, next.Version, next.appliedAt = parsed, bytes.Clone(b.Record()), next.Version+1, vclock.Clock{b.Last()}
+		next.record = bytes.Clone(b.Record())
+		next.Rules, next.Document, next.Version, next.appliedAt = parsed, rules.DocumentOf(next.record), next.Version+1, vclock.Clock{b.Last()}
 		if parsed.DedupWindow != p.Rules.DedupWindow {
 			next.windows = append(slices.Clip(next.windows), dedupWindow{b.Stamp, parsed.DedupWindow})
 		}
@@ -100,7 +101,7 @@ func (f *Fold) loseRules(p *Progress, b *batch.Batch) {
 	f.opts.Store.Put(lostKey(b.Place(0)), []byte(reason))
 	id := derived.ID("rules", b.Stamp.String(), b.Origin.Region)
 	change := jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").Text("type", "rules.changed").
-		Text("time", b.Stamp.String()).Text("originregion", b.Origin.Region).Raw("data", bytes.TrimSpace(b.Record()))
+		Text("time", b.Stamp.String()).Text("originregion", b.Origin.Region).Raw("data", rules.DocumentOf(b.Record()))
 	f.derived.Emit(derived.Rejected, derived.Event{
 		ID: id, Type: "rules.rejected", Time: b.Stamp, Home: b.Origin.Region,
 		Data: jsonout.Object{}.Text("rule", "rules").Text("reason", reason).Raw("event", change.Close()),
@@ -116,7 +117,7 @@ func (v View) LostRules(at vclock.Place) string {
 func (r *InForce) encode() []byte {
 	var w codec.Writer
 	w.Uint(r.Version)
-	w.Bytes(r.Document)
+	w.Bytes(r.record)
 	w.Clock(r.appliedAt)
 	for _, window := range r.windows {
 		w.Stamp(window.after)
@@ -132,11 +133,12 @@ func loadRules(state *store.Store) (_ *InForce, err error) {
 		return &InForce{Rules: initial, Document: initial.Canonical(), windows: []dedupWindow{{0, initial.DedupWindow}}}, state.Err()
 	}
 	r := codec.NewReader(data)
-	in := &InForce{Version: r.Uint(), Document: r.Bytes(), appliedAt: r.Clock()}
+	in := &InForce{Version: r.Uint(), record: r.Bytes(), appliedAt: r.Clock()}
 	for r.More() {
 		in.windows = append(in.windows, dedupWindow{r.Stamp(), time.Duration(r.Int())})
 	}
-	in.Rules, err = rules.Load(in.Document)
+	in.Document = rules.DocumentOf(in.record)
+	in.Rules, err = rules.Load(in.record)
 	if err := cmp.Or(r.Close(), err); err != nil {
 		return nil, fmt.Errorf("read the rules in force: %w", err)
 	}

@@ -108,45 +108,41 @@ func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered batch.S
 	return delivered, known.err
 }
 
-// WillDrop reports whether the fold will drop an event that is held, unless
-// still another copy arrives.
-func (f *Fold) WillDrop(at vclock.Place) (bool, error) {
-	return f.WillDropWithin(at, f.Progress().Heads.Clock(), f.opts.Journal.Heads().Clock())
-}
-
-// WillDropWithin is WillDrop for a reader that has the fold's state as of one
+// WillDrop returns which of n events, from the given one on, the fold will drop
+// unless still another copy arrives. The caller has the fold's state as of one
 // clock and the journal as of another. Copies and verdicts that came since do not
-// count, or the reader would drop an event without having seen its twin.
-func (f *Fold) WillDropWithin(at vclock.Place, folded, held vclock.Clock) (bool, error) {
-	twins, err := f.opts.Index.Twins(at.Origin, at.Seq, at.Seq)
+// count, or the caller would drop an event without having seen its twin.
+func (f *Fold) WillDrop(first vclock.Place, n int, folded, held vclock.Clock) (dropped batch.Set, err error) {
+	twins, err := f.opts.Index.Twins(first.Origin, first.Seq, first.Seq+uint64(n)-1)
 	if err != nil || len(twins) == 0 {
-		return false, err
+		return nil, err
 	}
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	known := verdicts{store: f.opts.Store}
-	var expiry vclock.Stamp
-	for _, c := range twins[0].Others {
-		switch {
-		case c.Compare(at) > 0 || c.Stamp < expiry:
-		case folded.Has(c.Dot) && !known.dropped(c), !folded.Has(c.Dot) && held.Has(c.Dot):
-			expiry = f.Expiry(c.Stamp)
-		}
-	}
-	return at.Stamp < expiry, known.err
-}
-
-// LaterTwins returns the copies of b's events that come after b in settled order.
-func (f *Fold) LaterTwins(b *batch.Batch) (later []vclock.Place, err error) {
-	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	for _, twin := range twins {
+		var expiry vclock.Stamp
 		for _, c := range twin.Others {
-			if c.Compare(b.Place(0)) > 0 {
-				later = append(later, c)
+			switch {
+			case c.Compare(first) > 0 || c.Stamp < expiry:
+			case folded.Has(c.Dot) && !known.dropped(c), !folded.Has(c.Dot) && held.Has(c.Dot):
+				expiry = f.Expiry(c.Stamp)
 			}
 		}
+		if first.Stamp < expiry {
+			dropped.Add(int(twin.Seq-first.Seq), n)
+		}
 	}
-	return later, err
+	return dropped, known.err
+}
+
+// TwinsOf returns the other copies of an origin's events, from one number to another.
+func (f *Fold) TwinsOf(origin vclock.Origin, first, last uint64) (others []vclock.Place, err error) {
+	twins, err := f.opts.Index.Twins(origin, first, last)
+	for _, twin := range twins {
+		others = append(others, twin.Others...)
+	}
+	return others, err
 }
 
 // sameEvent returns the copies that the fold counts, or will count, as one with

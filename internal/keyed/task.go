@@ -26,6 +26,7 @@ func RuleName(stream string) string { return "streams." + stream }
 
 // Task computes one keyed stream. It caches nothing, so a changed policy needs only a new Task.
 type Task struct {
+	compute.Untimed
 	stream string
 	rule   rules.Stream
 	store  *store.Store

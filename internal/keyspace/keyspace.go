@@ -27,13 +27,20 @@ const (
 	Registers Space = 'K'
 	// Deletions queues the deleted keys for forgetting, by stream and stamp.
 	Deletions Space = 'G'
-	// Compensated marks the writes that a person's decision has had compensated.
+	// Compensated marks the events that have had their compensation, by its id.
 	Compensated Space = 'M'
-	// Reported holds, by stream, the stamp at which it last stopped being keyed.
+	// Reported marks, by stream and stamp, what has been said of a write.
 	Reported Space = 'U'
 	// OpenConflicts and ResolvedConflicts are by id, which sorts by time.
 	OpenConflicts     Space = 'O'
 	ResolvedConflicts Space = 'R'
+	// Emitted marks derived events that must not be repeated, by stamp and id.
+	Emitted Space = 'E'
+	// FirstEvents holds the stamp of each stream's first event.
+	FirstEvents Space = 'S'
+	// Windows and Joins hold the state of those rules, by name.
+	Windows Space = 'W'
+	Joins   Space = 'J'
 )
 
 // Key begins a key in the space.

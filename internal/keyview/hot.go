@@ -14,6 +14,8 @@ const (
 	snapshotBytes   = 16 << 20
 )
 
+type keyID struct{ stream, key string }
+
 // snapshot is a key's encoded register after the write at some place.
 type snapshot struct {
 	after    vclock.Place

@@ -27,6 +27,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
 	"replicator/internal/skew"
+	"replicator/internal/windowview"
 	"replicator/transport"
 )
 
@@ -67,6 +68,7 @@ type Region struct {
 	consumers *consumers.Table
 	feeds     feed.Source
 	keys      *keyview.View
+	windows   *windowview.View
 	deciding  sync.Mutex
 
 	// life ends when the region stops, with the reason as its cause.
@@ -101,7 +103,8 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}, dir.Checkpoint); err != nil {
 		return nil, err
 	}
-	r.keys = keyview.New(dir.Journal, r.fold, dir.Overlay, seams.Clock)
+	r.keys = keyview.New(dir.Journal, r.fold, dir.KeyOverlay, seams.Clock)
+	r.windows = windowview.New(dir.Journal, r.fold, dir.WindowOverlay, seams.Clock)
 	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
 	if r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal); err != nil {
 		return nil, err
@@ -129,7 +132,8 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.links.Run(ctx, links) },
-		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.dir.Overlay.Run, r.keys.Run, r.maintain, r.scrub,
+		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.maintain, r.scrub,
+		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run,
 	} {
 		group.Go(func() error {
 			err := part(r.life)

@@ -96,3 +96,25 @@ type ConflictList struct {
 	Limit               int
 	After               After
 }
+
+// WindowList asks for one page of a window rule's results.
+type WindowList struct {
+	Name string
+	// Key is the first parts of the keys that are wanted.
+	Key []string
+	// From and To select the windows that start in [From, To). Zero leaves an end open.
+	From, To time.Time
+	Page     string
+	Limit    int
+	After    After
+}
+
+// Explain asks for the events behind one result.
+type Explain struct {
+	Name  string
+	Key   []string
+	Start time.Time
+	Page  string
+	Limit int
+	After After
+}

@@ -42,6 +42,7 @@ func (r *Region) PutRules(ctx context.Context, document []byte, dryRun bool, aft
 		return wire.RulesChange{}, err
 	}
 	p := r.fold.Progress()
+	next.KeepZones(p.Rules.Rules)
 	changes, warnings := rules.Diff(p.Rules.Rules, next)
 	answer := wire.RulesChange{
 		State: wire.RulesDryRun, Version: p.Rules.Version, WaitingFor: []string{},
@@ -50,7 +51,7 @@ func (r *Region) PutRules(ctx context.Context, document []byte, dryRun bool, aft
 	if dryRun {
 		return answer, nil
 	}
-	record, err := r.recordRules(ctx, p, next.Canonical())
+	record, err := r.recordRules(ctx, p, next)
 	if record == nil {
 		answer.State = wire.RulesUnchanged
 		return answer, r.watch(err)
@@ -73,7 +74,8 @@ func (r *Region) PutRules(ctx context.Context, document []byte, dryRun bool, aft
 
 // recordRules returns the record that will put a document in force, and writes
 // one unless it is waiting already. It returns nil if there is nothing to change.
-func (r *Region) recordRules(ctx context.Context, p fold.Progress, document []byte) (*batch.Batch, error) {
+func (r *Region) recordRules(ctx context.Context, p fold.Progress, next *rules.Rules) (*batch.Batch, error) {
+	document := next.Canonical()
 	var last *batch.Batch
 	pending, unsettled := 0, r.journal.NewReader(p.Heads.Clock(), journal.Query{Stream: fold.RulesTopic})
 	for ; ; pending++ {
@@ -89,12 +91,12 @@ func (r *Region) recordRules(ctx context.Context, p fold.Progress, document []by
 	case last == nil && bytes.Equal(document, p.Rules.Document):
 		return nil, nil
 	// Of several that wait, the last may lose to another, where a new record would not.
-	case last != nil && bytes.Equal(document, last.Record()) && (pending == 1 || last.Origin == r.dir.Self):
+	case last != nil && bytes.Equal(document, rules.DocumentOf(last.Record())) && (pending == 1 || last.Origin == r.dir.Self):
 		return last, nil
 	case pending >= maxPendingRules:
 		return nil, problem.New(problem.Busy, "%d changes of the rules are waiting to settle, which is the limit; try again when the regions are in touch", pending)
 	}
-	result, err := r.writer.Record(ctx, fold.RulesTopic, document)
+	result, err := r.writer.Record(ctx, fold.RulesTopic, next.Record())
 	if err != nil {
 		return nil, err
 	}

@@ -32,11 +32,15 @@ func (r *Region) Status() wire.Status {
 	for _, c := range progress.Computing {
 		computing = append(computing, wire.Computation{Rule: c.Rule, Events: c.Events, Reached: c.Reached.String()})
 	}
+	watermarks := []wire.Watermark{}
+	for _, w := range r.fold.Watermarks() {
+		watermarks = append(watermarks, r.describeWatermark(w))
+	}
 	settled, _ := progress.Heads.Totals()
 	held, _ := r.journal.Heads().Totals()
 	return wire.Status{
 		Region: r.dir.Self.Region, Members: r.dir.Members, Peers: r.links.Peers(),
-		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(), Computing: computing,
+		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(), Computing: computing, Watermarks: watermarks,
 	}
 }
 
@@ -47,12 +51,22 @@ func (r *Region) waitingFor() []string {
 	for _, member := range r.dir.Members {
 		head := held.OfRegion(member)
 		unconfirmed := slices.ContainsFunc(held, func(h batch.Head) bool { return !head.Has(vclock.Dot{Origin: h.Origin, Seq: h.Work}) })
-		silent := head.Stamp.Add(3*ingest.TickEvery) < held.Stamp() || head.Seq == 0
-		if member != r.dir.Self.Region && (unconfirmed || silent) {
+		if member != r.dir.Self.Region && (unconfirmed || isSilent(held, member)) {
 			waiting = append(waiting, member)
 		}
 	}
 	return waiting
+}
+
+// silentPeers names the peers that hold log time back.
+func (r *Region) silentPeers() []string {
+	held := r.journal.Heads()
+	return slices.DeleteFunc(slices.Clone(r.dir.Members), func(m string) bool { return m == r.dir.Self.Region || !isSilent(held, m) })
+}
+
+func isSilent(held batch.Heads, member string) bool {
+	head := held.OfRegion(member)
+	return head.Seq == 0 || head.Stamp.Add(3*ingest.TickEvery) < held.Stamp()
 }
 
 // Digest sums up all that has settled.

@@ -21,6 +21,8 @@ type Status struct {
 	Alarms     []Alarm  `json:"alarms"`
 	// Computing lists the rules that have yet to catch up with history.
 	Computing []Computation `json:"computing"`
+	// Watermarks says where each window and join rule stands in event time.
+	Watermarks []Watermark `json:"watermarks"`
 }
 
 // The states of a Peer.

@@ -81,7 +81,7 @@ func (h *History) Rules(r int, document string) *batch.Batch {
 	h.t.Helper()
 	parsed, err := rules.Parse("rules", []byte(document), rules.Options{Members: h.Members})
 	must(h.t, err)
-	return h.Control(r, fold.RulesTopic, parsed.Canonical())
+	return h.Control(r, fold.RulesTopic, parsed.Record())
 }
 
 // Tick makes a region tick.

@@ -1,0 +1,40 @@
+package fold
+
+import (
+	"time"
+
+	"replicator/internal/compute"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// showEvery is how stale the watermarks of a busy fold may be in a status.
+const showEvery = 100 * time.Millisecond
+
+// Watermark is where a rule and each of its members stand in event time.
+type Watermark struct {
+	Rule    string
+	Time    windowing.Time
+	Members []windowing.Mark
+}
+
+// WatermarkOf describes a task's watermark at a log time.
+func WatermarkOf(rule string, task compute.Watermarked, now vclock.Stamp) Watermark {
+	return Watermark{rule, task.Watermark().At(now), task.Watermark().Marks(now)}
+}
+
+// Watermarks returns the watermarks of the rules that are not reading history.
+// It takes no lock, so a status is answered even when the fold is stuck.
+func (f *Fold) Watermarks() []Watermark { return *f.watermarks.Load() }
+
+func (f *Fold) showWatermarks() {
+	var all []Watermark
+	p := f.Progress()
+	for _, j := range f.jobs {
+		if task, ok := j.task.(compute.Watermarked); ok && !p.IsComputing(j.rule) {
+			all = append(all, WatermarkOf(j.rule, task, p.now))
+		}
+	}
+	f.watermarks.Store(&all)
+	f.shownAt = f.opts.Clock.Elapsed()
+}

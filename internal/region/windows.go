@@ -1,0 +1,135 @@
+package region
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"replicator/internal/fold"
+	"replicator/internal/problem"
+	"replicator/internal/windowview"
+	"replicator/internal/wire"
+	"replicator/windowing"
+)
+
+// Windows returns one page of a rule's results, provisional ones included.
+func (r *Region) Windows(ctx context.Context, q WindowList) (wire.Windows, error) {
+	query := windowview.Query{
+		Name: q.Name, Key: q.Key, Limit: cmp.Or(q.Limit, DefaultLimit), MaxBytes: MaxPageBytes,
+		Starts: windowing.Span{Start: timeOr(q.From, windowing.Earliest), End: timeOr(q.To, windowing.Latest)},
+	}
+	if q.Page != "" {
+		position, err := base64.RawURLEncoding.DecodeString(q.Page)
+		if err != nil || len(position) <= windowing.TimeSize || !windowing.DecodeTime(position).Valid() {
+			return wire.Windows{}, errPage
+		}
+		query.From = windowview.Position{End: windowing.DecodeTime(position), Key: position[windowing.TimeSize:]}
+	}
+	var page *windowview.Page
+	err := r.readWindows(ctx, q.Name, q.Limit, q.After, func() (err error) {
+		page, err = r.windows.Read(ctx, query)
+		return err
+	})
+	if err != nil {
+		return wire.Windows{}, err
+	}
+
+	out := wire.Windows{
+		Watermark: r.describeWatermark(page.Watermark), WaitingFor: r.waitingFor(), KeyPaths: []string{},
+		NotComputedBefore: timeIfValid(page.Complete), Results: page.Results,
+	}
+	rule := page.Progress.Rules.Windows[q.Name]
+	for _, path := range rule.Input.Key {
+		out.KeyPaths = append(out.KeyPaths, path.String())
+	}
+	for _, a := range rule.Aggregates {
+		out.Aggregates = append(out.Aggregates, a.Name)
+	}
+	if page.Next != nil {
+		out.Next = base64.RawURLEncoding.EncodeToString(append(page.Next.End.Append(nil), page.Next.Key...))
+	}
+	return out, nil
+}
+
+// Explain returns the settled events behind one result.
+func (r *Region) Explain(ctx context.Context, q Explain) (out wire.Explanation, err error) {
+	skip, err := strconv.ParseUint(cmp.Or(q.Page, "0"), 10, 63)
+	if err != nil {
+		return out, errPage
+	}
+	err = r.readWindows(ctx, q.Name, q.Limit, q.After, func() (err error) {
+		out, err = r.windows.Explain(ctx, windowview.Lineage{
+			Name: q.Name, Key: q.Key, Start: windowing.TimeOf(q.Start), Skip: skip, Limit: cmp.Or(q.Limit, DefaultLimit), MaxBytes: MaxPageBytes,
+		})
+		return err
+	})
+	if errors.Is(err, windowview.ErrNoResult) {
+		return out, problem.New(problem.NotFound, "%s has no settled result with key %.200q that starts at %s; take both from its list of results",
+			q.Name, q.Key, windowing.TimeOf(q.Start))
+	}
+	if given := skip + uint64(len(out.Events)); given < out.Found {
+		out.Next = strconv.FormatUint(given, 10)
+	}
+	return out, err
+}
+
+// readWindows calls read again while the rule is being computed, for a while.
+func (r *Region) readWindows(ctx context.Context, name string, limit int, after After, read func() error) error {
+	deadline := r.seams.Clock.Elapsed() + after.timeout()
+	if err := cmp.Or(checkName("window", name), checkLimit(limit)); err != nil {
+		return err
+	}
+	if err := r.await(ctx, after, true); err != nil {
+		return err
+	}
+	patience := deadline - r.seams.Clock.Elapsed()
+	if after.Cursor == "" {
+		patience = min(patience, computingPatience)
+	}
+	var readErr error
+	_, err := r.until(ctx, patience, true, func() bool {
+		readErr = read()
+		return !errors.Is(readErr, windowview.ErrComputing)
+	})
+	switch {
+	case errors.Is(readErr, windowview.ErrNoRule):
+		known := slices.Sorted(maps.Keys(r.fold.Progress().Rules.Windows))
+		return problem.New(problem.NotFound, "the rules in force in %s have no window %s; they have %s", r.dir.Self.Region, name, cmp.Or(strings.Join(known, ", "), "none"))
+	case err == nil && errors.Is(readErr, windowview.ErrComputing):
+		return problem.New(problem.Unavailable, "window %s is being computed; status shows the progress, so try again shortly", name)
+	}
+	return r.watch(cmp.Or(err, readErr))
+}
+
+// describeWatermark blames the members that stop log time, or else the slowest that are not idle.
+func (r *Region) describeWatermark(w fold.Watermark) wire.Watermark {
+	out := wire.Watermark{Rule: w.Rule, Watermark: timeIfValid(w.Time), HeldBy: r.silentPeers()}
+	cutOff := len(out.HeldBy) > 0
+	for _, m := range w.Members {
+		out.Members = append(out.Members, wire.MemberWatermark{Region: m.Region, Watermark: timeIfValid(m.Time), Idle: m.Idle})
+		if !cutOff && !m.Idle && !w.Time.Before(m.Time) {
+			out.HeldBy = append(out.HeldBy, m.Region)
+		}
+	}
+	return out
+}
+
+func timeOr(t time.Time, absent windowing.Time) windowing.Time {
+	if t.IsZero() {
+		return absent
+	}
+	return windowing.TimeOf(t)
+}
+
+func timeIfValid(t windowing.Time) *time.Time {
+	if !t.Valid() {
+		return nil
+	}
+	return new(t.Std())
+}

@@ -1,0 +1,132 @@
+package windows
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"replicator/event"
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+	"replicator/internal/rules"
+	"replicator/windowing"
+)
+
+// partial is a tally that holds its distinct values itself.
+type partial struct {
+	tally
+	members map[string]struct{}
+}
+
+func (p *partial) addMember(member string) {
+	if p.members == nil {
+		p.members = map[string]struct{}{}
+	}
+	p.members[member] = struct{}{}
+}
+
+func (p *partial) absorb(other *partial) {
+	p.merge(&other.tally)
+	for member := range other.members {
+		p.addMember(member)
+	}
+}
+
+// partials collects the tallies of one key: by span, or as sessions.
+type partials struct {
+	rule *rules.Window
+	list []*partial
+	// bySpan finds them in list. Sessions have none, and are joined by sorted.
+	bySpan map[windowing.Span]*partial
+}
+
+func (ps *partials) at(span windowing.Span) *partial {
+	if n := len(ps.list); n > 0 {
+		if last := ps.list[n-1]; last.Span == span || ps.rule.Shape.Gap > 0 && last.Overlaps(span) {
+			last.Span = last.Union(span)
+			return last
+		}
+		if ps.bySpan == nil && ps.rule.Shape.Gap == 0 {
+			ps.bySpan = map[windowing.Span]*partial{ps.list[0].Span: ps.list[0]}
+		}
+	}
+	p := ps.bySpan[span]
+	if p == nil {
+		p = &partial{tally: newTally(ps.rule, span)}
+		if ps.list = append(ps.list, p); ps.bySpan != nil {
+			ps.bySpan[span] = p
+		}
+	}
+	return p
+}
+
+// sorted returns the tallies by start, with sessions that overlap joined.
+func (ps *partials) sorted() (out []*partial) {
+	slices.SortStableFunc(ps.list, func(a, b *partial) int { return a.Start.Compare(b.Start) })
+	for _, p := range ps.list {
+		if n := len(out); n > 0 && ps.rule.Shape.Gap > 0 && out[n-1].Overlaps(p.Span) {
+			out[n-1].absorb(p)
+			out[n-1].Span = out[n-1].Union(p.Span)
+		} else {
+			out = append(out, p)
+		}
+	}
+	return out
+}
+
+// Summarize reduces an unsettled batch to one record for each key, which holds
+// the tallies of its panes. A key whose events are all dropped gets an empty one.
+func Summarize(rule *rules.Window, b *batch.Batch, events [][]byte, dropped batch.Set, put func(key, record []byte)) {
+	s, byKey := sampler{rule: rule}, map[string]*partials{}
+	for i, raw := range events {
+		e := event.View(raw)
+		if selected, _ := s.read(&e, b.Place(i)); !selected {
+			continue // the fold reports what cannot be aggregated
+		}
+		ps := byKey[string(s.key)]
+		if ps == nil {
+			ps = &partials{rule: rule}
+			byKey[string(s.key)] = ps
+		}
+		if !dropped.Has(i) {
+			p := ps.at(s.pane)
+			p.add(&s)
+			s.eachMember(p.addMember)
+		}
+	}
+	var w codec.Writer
+	for key, ps := range byKey {
+		w = w[:0]
+		for _, p := range ps.sorted() {
+			p.write(&w)
+			writeNames(&w, slices.Collect(maps.Keys(p.members)))
+		}
+		put([]byte(key), w)
+	}
+}
+
+// addRecord takes in a record of Summarize, as far as want selects its windows.
+func (ps *partials) addRecord(record []byte, want func(windowing.Span) bool) error {
+	r := codec.NewReader(record)
+	var spans []windowing.Span
+	for r.More() {
+		pane := partial{tally: readTally(r)}
+		for _, member := range readNames(r) {
+			pane.addMember(member)
+		}
+		if len(pane.aggregates) != len(ps.rule.Aggregates) {
+			r.Fail()
+			break
+		}
+		spans = ps.rule.Shape.AppendWindows(spans[:0], pane.Span)
+		for _, span := range spans {
+			if want(span) {
+				ps.at(span).absorb(&pane)
+			}
+		}
+	}
+	if err := r.Close(); err != nil {
+		return fmt.Errorf("read unsettled windows: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+// Package windows computes window rules in the fold, and reads their results.
+// Each window is emitted once when the watermark reaches its end, and again, as
+// a numbered revision, for each batch that changes it afterwards.
+package windows
+
+import (
+	"fmt"
+	"slices"
+
+	"replicator/internal/codec"
+	"replicator/internal/compute"
+	"replicator/internal/keyspace"
+	"replicator/internal/rules"
+	"replicator/internal/store"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// RuleName returns the name under which a window rule is computed.
+func RuleName(name string) string { return "windows." + name }
+
+// phase says what a task is doing. The numbers are stored.
+type phase uint64
+
+const (
+	// live closes and revises windows as they fall due.
+	live phase = iota
+	// history fills a new table, and emits no result.
+	history
+	// handOver compares the old table with the new.
+	handOver
+)
+
+// Task computes one window rule.
+type Task struct {
+	compute.Env
+	name   string
+	rule   *rules.Window
+	sample sampler
+	table  *table
+	// touched holds the windows that the current batch has opened, moved or reopened.
+	touched []timer
+
+	phase      phase
+	generation uint64
+	names      []string
+	watermark  *windowing.Watermark
+	// complete is the time before which no window may start, since events of it may have been trimmed.
+	complete windowing.Time
+	old      predecessor
+}
+
+// NewTask returns the task of a rule, going on from what the store holds.
+func NewTask(name string, rule *rules.Window, env compute.Env) (*Task, error) {
+	t := &Task{Env: env, name: name, rule: rule, sample: sampler{rule: rule}}
+	if data, found := env.Store.Get(t.metaKey()); found {
+		if err := t.decode(data); err != nil {
+			return nil, fmt.Errorf("read the state of %s: %w", RuleName(name), err)
+		}
+	}
+	t.table = newTable(env.Store, name, t.generation)
+	return t, t.table.failure()
+}
+
+// Reads implements compute.Task.
+func (t *Task) Reads() []string { return []string{t.rule.Input.Stream} }
+
+// Fingerprint implements compute.Task.
+func (t *Task) Fingerprint() string { return t.rule.Fingerprint }
+
+// Watermark implements compute.Watermarked.
+func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
+
+func (t *Task) sessions() bool { return t.rule.Shape.Gap > 0 }
+
+// Cached implements compute.Task.
+func (t *Task) Cached() int { return len(t.table.cache) * (320 + 96*len(t.names)) }
+
+// Tidy implements compute.Task.
+func (t *Task) Tidy(vclock.Stamp, vclock.Clock) error {
+	t.table.flush()
+	t.table.cache, t.table.dirty = map[string]*window{}, nil
+	t.Store.Put(t.metaKey(), t.encode())
+	return t.table.failure()
+}
+
+// Drop implements compute.Task.
+func (t *Task) Drop(vclock.Stamp) error {
+	all := keyspace.Windows.Named(t.name)
+	t.Store.DeleteRange(all, store.PrefixEnd(all))
+	return t.Store.Err()
+}
+
+// metaKey is the prefix of all the rule's other keys.
+func (t *Task) metaKey() []byte { return keyspace.Windows.Named(t.name) }
+
+func (t *Task) encode() []byte {
+	var w codec.Writer
+	w.Uint(uint64(t.phase))
+	w.Uint(t.generation)
+	writeNames(&w, t.names)
+	w = t.complete.Append(w)
+	t.old.write(&w)
+	return t.watermark.Append(w)
+}
+
+func (t *Task) decode(data []byte) (err error) {
+	r := codec.NewReader(data)
+	t.phase, t.generation, t.names, t.complete, t.old = phase(r.Uint()), r.Uint(), readNames(r), readTime(r), readPredecessor(r)
+	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
+		return err
+	}
+	return r.Close()
+}
+
+func writeNames(w *codec.Writer, names []string) {
+	w.Len(len(names))
+	for _, name := range names {
+		w.Text(name)
+	}
+}
+
+func readNames(r *codec.Reader) (names []string) {
+	for range r.Len() {
+		names = append(names, r.Text())
+	}
+	return slices.Clip(names)
+}
