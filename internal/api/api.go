@@ -46,6 +46,8 @@ type server struct {
 	bodies, answers *budget
 	// waiting has a slot for each request that waits for something to happen.
 	waiting chan struct{}
+	// explaining has a slot for each scan of the journal behind a result.
+	explaining chan struct{}
 	// stopping ends when the listener shuts down.
 	stopping context.Context
 }
@@ -54,7 +56,7 @@ func newServer(stopping context.Context, r *region.Region, log *slog.Logger) *se
 	return &server{
 		region: r, log: log, stopping: stopping,
 		bodies: newBudget(bodyMemory), answers: newBudget(answerMemory),
-		waiting: make(chan struct{}, maxWaiting),
+		waiting: make(chan struct{}, maxWaiting), explaining: make(chan struct{}, maxExplaining),
 	}
 }
 

@@ -33,6 +33,8 @@ var routes = []route{
 	{"GET", "/v1/conflicts", withAfter("state", "stream", "page", "limit"), (*server).getConflicts},
 	{"GET", "/v1/conflicts/{id}", withAfter(), (*server).getConflict},
 	{"POST", "/v1/conflicts/{id}/resolution", withAfter(), (*server).postResolution},
+	{"GET", "/v1/windows/{name}", withAfter("key", "from", "to", "page", "limit"), (*server).getWindows},
+	{"GET", "/v1/windows/{name}/explain", withAfter("key", "start", "page", "limit"), (*server).getExplanation},
 	{"GET", "/v1/digests", withAfter(), (*server).getDigests},
 	{"PUT", "/v1/rules", withAfter("dry_run"), (*server).putRules},
 	{"GET", "/v1/rules", withAfter(), (*server).getRules},

@@ -16,6 +16,10 @@ func (s *server) getStatus(x *exchange) error {
 	status.Members, status.Peers = orEmpty(status.Members), orEmpty(status.Peers)
 	status.WaitingFor, status.Alarms = orEmpty(status.WaitingFor), orEmpty(status.Alarms)
 	status.Computing = orEmpty(status.Computing)
+	status.Watermarks = orEmpty(status.Watermarks)
+	for i, w := range status.Watermarks {
+		status.Watermarks[i] = withLists(w)
+	}
 	return x.answer(status)
 }
 
