@@ -24,6 +24,8 @@ func commands() []*cobra.Command {
 		newApply(),
 		newGet(),
 		newConflicts(),
+		newWindows(),
+		newExplain(),
 		newStatus(),
 		newVerify(),
 		newDemo(),

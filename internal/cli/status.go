@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show a region's links, backlog and alarms",
+		Short: "Show a region's links, backlog, watermarks and alarms",
 		Long:  "Show the view of the first server that answers. Alarms do not change the exit status.",
 		Args:  cobra.NoArgs,
 	}
@@ -75,11 +76,32 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), cmp.Or(c.Reached, "-")})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{peers, computing, alarms} {
+	for _, table := range [][][]string{peers, watermarkRows(s.Watermarks), computing, alarms} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)
 		}
 	}
 	return err
+}
+
+// watermarkRows gives each rule a row, and one for each of its members.
+func watermarkRows(marks []client.Watermark) [][]string {
+	rows := [][]string{{"RULE", "MEMBER", "WATERMARK", "STATE"}}
+	for _, w := range marks {
+		rows = append(rows, []string{w.Rule, "(all)", watermarkText(w.Watermark), "held by " + cmp.Or(strings.Join(w.HeldBy, ", "), "nobody")})
+		for _, m := range w.Members {
+			state := "active"
+			switch holds := slices.Contains(w.HeldBy, m.Region); {
+			case holds && m.Idle:
+				state = "idle, holds it back"
+			case holds:
+				state = "holds it back"
+			case m.Idle:
+				state = "idle"
+			}
+			rows = append(rows, []string{w.Rule, m.Region, watermarkText(m.Watermark), state})
+		}
+	}
+	return rows
 }

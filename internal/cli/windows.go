@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"replicator/client"
+)
+
+func newWindows() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "windows NAME",
+		Short: "List the results of a window rule",
+		Long: "List a window rule's results by key and then start. A result is provisional while it includes\n" +
+			"events that have not settled. Times are RFC 3339, or a date for its midnight in UTC.",
+		Example: "  replicator windows usage --key acme --from 2025-01-01\n  replicator windows usage --csv > usage.csv",
+		Args:    cobra.ExactArgs(1),
+	}
+	var q client.WindowsQuery
+	remote, flags, timeout := addRemoteFlags(cmd), cmd.Flags(), durationFlag(10*time.Second)
+	asCSV := flags.Bool("csv", false, "print CSV: key, start, end, then the aggregates as declared")
+	key := flags.StringArray("key", nil, "only keys that begin with this `part`; repeat it for further parts, or give one JSON array")
+	flags.Var((*timeFlag)(&q.From), "from", "only windows that start at this time or later")
+	flags.Var((*timeFlag)(&q.To), "to", "only windows that start before this time")
+	flags.StringVar(&q.After, "after", "", "first wait until the publish that gave this `cursor` has settled")
+	flags.Var(&timeout, "timeout", "how long to wait for --after")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		switch {
+		case args[0] == "":
+			return usagef("the rule's name is empty; `status` lists the rules")
+		case *asCSV && remote.json:
+			return usagef("--csv and --json exclude each other; choose one")
+		case flags.Changed("to") && !q.From.Before(q.To):
+			return usagef("--to must be later than --from, since a window that starts at --to is left out")
+		}
+		if q.Key, err = keyParts(*key); err != nil {
+			return err
+		}
+		q.Limit, q.Timeout = listPage, max(time.Duration(timeout), time.Millisecond)
+		printPage := printWindowsTable
+		if *asCSV {
+			printPage = printWindowsCSV
+		} else if remote.json {
+			printPage = printWindowsJSON
+		}
+		return withClient(cmd, remote, func(c *client.Client) error { return listWindows(cmd, c, args[0], q, printPage) })
+	}
+	return cmd
+}
+
+// A windowsPrinter prints one page, under a header if it is the first.
+type windowsPrinter func(w io.Writer, page client.Windows, first bool) error
+
+func listWindows(cmd *cobra.Command, c *client.Client, name string, q client.WindowsQuery, printPage windowsPrinter) error {
+	var last client.Windows
+	var seen windowCounts
+	for first := true; first || q.Page != ""; first = false {
+		page, err := c.Windows(cmd.Context(), name, q)
+		if err != nil {
+			return err
+		}
+		if !first && (!slices.Equal(page.Aggregates, last.Aggregates) || !slices.Equal(page.KeyPaths, last.KeyPaths)) {
+			return errors.New("the rule changed while its results were listed; run the command again")
+		}
+		if err := printPage(cmd.OutOrStdout(), page, first); err != nil {
+			return err
+		}
+		seen.add(page.Results)
+		last, q.Page = page, page.Next
+	}
+	for _, note := range seen.notes(last) {
+		fmt.Fprintln(cmd.ErrOrStderr(), printable(note))
+	}
+	return nil
+}
+
+// windowCounts counts the results that a reader should not take at face value.
+type windowCounts struct{ all, provisional, open, frozen int }
+
+func (n *windowCounts) add(results []client.WindowResult) {
+	for _, r := range results {
+		n.all++
+		if !r.Settled {
+			n.provisional++
+		}
+		if r.State == client.WindowOpen {
+			n.open++
+		}
+		if r.Frozen {
+			n.frozen++
+		}
+	}
+}
+
+func (n *windowCounts) notes(page client.Windows) (notes []string) {
+	if n.all == 0 {
+		notes = append(notes, "No results.")
+	}
+	if n.provisional > 0 {
+		notes = append(notes, fmt.Sprintf("Provisional: %d of %d results include events that have not settled.", n.provisional, n.all))
+	}
+	if len(page.WaitingFor) > 0 {
+		notes = append(notes, fmt.Sprintf("Waiting for %s, whose events may still be missing.", strings.Join(page.WaitingFor, ", ")))
+	}
+	if n.open > 0 {
+		notes = append(notes, fmt.Sprintf("Open: %d of %d results. The watermark is %s, held by %s.",
+			n.open, n.all, watermarkText(page.Watermark.Watermark), cmp.Or(strings.Join(page.HeldBy, ", "), "nobody")))
+	}
+	if n.frozen > 0 {
+		notes = append(notes, fmt.Sprintf("Frozen: %d of %d results come from an earlier version of the rule; --json has all their values.", n.frozen, n.all))
+	}
+	if page.NotComputedBefore != nil {
+		notes = append(notes, fmt.Sprintf("Windows that start before %s were not computed, since events may have been trimmed.", timeText(*page.NotComputedBefore)))
+	}
+	return notes
+}
+
+func printWindowsJSON(w io.Writer, page client.Windows, _ bool) error {
+	for _, r := range page.Results {
+		if err := printJSON(w, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printWindowsTable(w io.Writer, page client.Windows, first bool) error {
+	var rows [][]string
+	if first && (len(page.Results) > 0 || page.Next != "") {
+		rows = append(rows, slices.Concat([]string{"KEY", "START", "END"}, page.Aggregates, []string{"STATE"}))
+	}
+	for _, r := range page.Results {
+		rows = append(rows, append(resultCells(r, page.Aggregates, "-"), resultState(r)))
+	}
+	return printTable(w, rows)
+}
+
+// resultCells returns a result's key, start, end and aggregates.
+func resultCells(r client.WindowResult, aggregates []string, absent string) []string {
+	cells := []string{keyText(r.Key), timeText(r.Start), timeText(r.End)}
+	for _, name := range aggregates {
+		value, ok := r.Values.Get(name)
+		if !ok {
+			value = absent
+		}
+		cells = append(cells, value)
+	}
+	return cells
+}
+
+func resultState(r client.WindowResult) string {
+	state := r.State
+	if r.Revision > 0 {
+		state += fmt.Sprint(", revision ", r.Revision)
+	}
+	if r.Frozen {
+		state += ", frozen"
+	}
+	if !r.Settled {
+		state += ", provisional"
+	}
+	return state
+}
+
+// keyText writes a key as keyParts reads it.
+func keyText(parts []string) string {
+	if len(parts) == 1 && !isJSONArray(parts[0]) {
+		return parts[0]
+	}
+	var text strings.Builder
+	_ = printJSON(&text, parts) // strings always encode
+	return strings.TrimSpace(text.String())
+}
+
+// keyParts reads a key whose parts are given one by one, or as one JSON array.
+func keyParts(args []string) ([]string, error) {
+	if len(args) != 1 || !isJSONArray(args[0]) {
+		return args, nil
+	}
+	var parts []string
+	if json.Unmarshal([]byte(args[0]), &parts) != nil {
+		return nil, usagef(`the key %s is a JSON array, but not of strings; put each part in quotes, like ["acme","7"]`, args[0])
+	}
+	return parts, nil
+}
+
+func isJSONArray(text string) bool { return strings.HasPrefix(text, "[") && json.Valid([]byte(text)) }
