@@ -54,7 +54,7 @@ type workload struct {
 	headline string
 }
 
-var workloads = []workload{throughput, latency, keyed, unsettled}
+var workloads = []workload{throughput, latency, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows}
 
 // Workloads lists the names of the workloads.
 func Workloads() []string {

@@ -31,6 +31,8 @@ type generator struct {
 	now    string
 	// subject returns the subject of the next event, of at most 10 bytes.
 	subject func() string
+	// quantity is the sum of data.quantity over the events so far.
+	quantity int
 }
 
 func newGenerator(source string, size int) *generator {
@@ -55,10 +57,12 @@ func (g *generator) body(n int) (body, string) {
 
 func (g *generator) appendEvent(text []byte, id string) []byte {
 	const alphabet, tail = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", `"}}`
+	quantity := rand.N(1000)
+	g.quantity += quantity
 	end := len(text) + g.size - len(tail)
 	text = fmt.Appendf(text, `{"specversion":"1.0","id":"%s","source":"%s","type":"usage","subject":"%s","time":"%s",`,
 		id, g.source, g.subject(), g.now)
-	text = fmt.Appendf(text, `"data":{"tenant":"t%03d","quantity":%d,"ref":"`, rand.N(1000), rand.N(1000))
+	text = fmt.Appendf(text, `"data":{"tenant":"t%03d","quantity":%d,"ref":"`, rand.N(1000), quantity)
 	for len(text) < end {
 		text = append(text, alphabet[g.bytes.Uint64()%uint64(len(alphabet))])
 	}

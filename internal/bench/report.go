@@ -47,6 +47,8 @@ var measures = []struct {
 	{"hot_first_ms", "read of the hot key, first ms", false},
 	{"hot_p50_ms", "read of the hot key, p50 ms", false},
 	{"hot_p99_ms", "read of the hot key, p99 ms", false},
+	{"open_windows", "open windows in each region", false},
+	{"live_heap_mb", "largest live heap after the load, MiB", false},
 	{"cpu_seconds", "CPU seconds, all servers", false},
 	{"max_rss_mb", "peak RSS of the largest server, MiB", false},
 	{"max_heap_mb", "peak heap of the largest server, MiB", false},

@@ -21,7 +21,7 @@ func floodPeer(o Options) []string { return []string{"-events", strconv.Itoa(o.N
 // flood times from the first publish until arrived returns. The events are
 // numbered from 0 for subject, and dealt to the regions in turn.
 func flood(ctx context.Context, m mesh, o Options, subject func(n int) string, arrived func(ctx context.Context, events int) error) (Figures, error) {
-	queues := make([]chan body, len(m))
+	queues, quantity := make([]chan body, len(m)), 0
 	for i, r := range m {
 		g, share := newGenerator(r.name, o.EventSize), m.share(o.Events, i)
 		n := i - len(m)
@@ -35,6 +35,7 @@ func flood(ctx context.Context, m mesh, o Options, subject func(n int) string, a
 			queues[i] <- b
 		}
 		close(queues[i])
+		quantity += g.quantity
 	}
 
 	var published time.Time
@@ -57,5 +58,6 @@ func flood(ctx context.Context, m mesh, o Options, subject func(n int) string, a
 		"publish_seconds": published.Sub(began).Seconds(),
 		"events_per_sec":  float64(o.Events) / took.Seconds(),
 		"payload_bytes":   float64(o.EventSize),
+		"quantity":        float64(quantity),
 	}, err
 }

@@ -13,17 +13,19 @@ import (
 func newBench() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure throughput, latency or key reads on a temporary mesh",
+		Short: "Measure throughput, latency, reads or memory on a temporary mesh",
 		Long: "Start a serve process for each region on loopback, load them through the HTTP API, and time until\n" +
 			"every region has settled every event. All events are made beforehand, and held in memory.\n" +
 			"The keyed workload does so on a last-writer-wins stream. The unsettled one first stops a region,\n" +
-			"so that nothing settles, and then times reads of keys.",
+			"so that nothing settles, and then times reads of keys. The windows workload is throughput under a\n" +
+			"tumbling sum; windows-open measures the heap with a window open for each key; windows-unsettled\n" +
+			"and windows-hot time reads of one key's windows while nothing settles, with 10,000 keys and with one.",
 		Args: cobra.NoArgs,
 	}
 	var o bench.Options
 	flags, timeout := cmd.Flags(), durationFlag(10*time.Minute)
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
-	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed and unsettled workloads")
+	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
 	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, or 10000 for latency)")
 	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")
 	flags.IntVar(&o.EventSize, "event-size", bench.DefaultEventSize, "bytes in an event")

@@ -93,7 +93,10 @@ func TestServeRefusals(t *testing.T) {
 }
 
 func TestBenchRunsRealProcessesAndCleansUp(t *testing.T) {
-	for mode, figure := range map[string]string{"throughput": "events_per_sec", "latency": "remote_p99_ms"} {
+	for mode, figure := range map[string]string{
+		"throughput": "events_per_sec", "latency": "remote_p99_ms",
+		"windows": "quantity", "windows-open": "open_windows",
+	} {
 		dir, profiles := t.TempDir(), t.TempDir()
 		stdout, _ := invoke(t, 0, "bench", "--workload", mode, "--events", "100", "--batch", "7", "--runs", "1", "--timeout", "1m", "--dir", dir, "--profile", profiles, "--json")
 		var report bench.Report
