@@ -42,6 +42,7 @@ var chapters = []chapter{
 	{"The network heals", tellHealing},
 	{"All regions agree", tellAgreement},
 	{"Two regions change one order", tellConflict},
+	{"One invoice from three regions", tellBilling},
 }
 
 // Options change how the demo ends.
