@@ -35,7 +35,10 @@ func TestWindowsComeInPages(t *testing.T) {
 
 	var got []string
 	all := c.AllWindows(ctx, "w", client.WindowsQuery{Limit: 2, From: start, To: start.Add(1), After: receipt.Cursor, Timeout: time.Minute})
-	for range all {
+	for _, err := range all {
+		if err != nil {
+			t.Fatal(err)
+		}
 		break // which must leave the next loop to start from the beginning
 	}
 	for result, err := range all {
