@@ -8,6 +8,7 @@ import (
 	"replicator/event"
 	"replicator/internal/batch"
 	"replicator/internal/compute"
+	"replicator/internal/joins"
 	"replicator/internal/keyed"
 	"replicator/internal/rules"
 	"replicator/internal/settle"
@@ -25,6 +26,11 @@ func TasksFor(r *rules.Rules, env compute.Env) (tasks map[string]compute.Task, e
 	}
 	for name, rule := range r.Windows {
 		if tasks[windows.RuleName(name)], err = windows.NewTask(name, rule, env); err != nil {
+			return nil, err
+		}
+	}
+	for name, rule := range r.Joins {
+		if tasks[joins.RuleName(name)], err = joins.NewTask(name, rule, env); err != nil {
 			return nil, err
 		}
 	}
