@@ -38,6 +38,7 @@ var routes = []route{
 	{"GET", "/v1/digests", withAfter(), (*server).getDigests},
 	{"PUT", "/v1/rules", withAfter("dry_run"), (*server).putRules},
 	{"GET", "/v1/rules", withAfter(), (*server).getRules},
+	{"POST", "/v1/replay", withAfter("limit"), (*server).postReplay},
 	{"GET", "/v1/status", nil, (*server).getStatus},
 	{"GET", "/v1/digest", withAfter(), (*server).getDigest},
 	{"GET", "/healthz", nil, (*server).getHealth},

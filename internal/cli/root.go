@@ -22,6 +22,7 @@ func commands() []*cobra.Command {
 		newPublish(),
 		newTail(),
 		newApply(),
+		newReplay(),
 		newGet(),
 		newConflicts(),
 		newWindows(),

@@ -74,7 +74,7 @@ func (r *Region) trim() error {
 	}
 	done := func(end vclock.Clock) bool { return covered.Covers(end) && r.dir.Index.Release(end) }
 	r.journal.RollBefore(saved.LogTime().Add(-saved.Rules.Retention / segmentsPerRetention))
-	if err := r.journal.Trim(saved.Needed(), done); err != nil {
+	if err := r.journal.Trim(min(saved.Needed(), r.replays.Needed()), done); err != nil {
 		return err
 	}
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -26,6 +27,7 @@ import (
 	"replicator/internal/ingest"
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
+	"replicator/internal/replay"
 	"replicator/internal/skew"
 	"replicator/internal/windowview"
 	"replicator/transport"
@@ -69,6 +71,7 @@ type Region struct {
 	feeds     feed.Source
 	keys      *keyview.View
 	windows   *windowview.View
+	replays   *replay.Runner
 	deciding  sync.Mutex
 
 	// life ends when the region stops, with the reason as its cause.
@@ -106,6 +109,11 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	r.keys = keyview.New(dir.Journal, r.fold, dir.KeyOverlay, seams.Clock)
 	r.windows = windowview.New(dir.Journal, r.fold, dir.WindowOverlay, seams.Clock)
 	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
+	if r.replays, err = replay.New(replay.Options{
+		Dir: filepath.Join(cfg.DataDir, "replay"), Members: dir.Members, Journal: dir.Journal, Fold: r.fold, Space: dir.Space,
+	}); err != nil {
+		return nil, err
+	}
 	if r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,167 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"replicator/event"
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/clock"
+	"replicator/internal/compute"
+	"replicator/internal/derived"
+	"replicator/internal/digests"
+	"replicator/internal/fold"
+	"replicator/internal/journal"
+	"replicator/internal/rules"
+	"replicator/internal/settle"
+	"replicator/internal/wire"
+	"replicator/vclock"
+)
+
+// trial is one version of a rule, computed in a store of its own.
+type trial struct {
+	*comparison
+	compute.Env
+	// task is nil if this version of the rules lacks the rule.
+	task   compute.Task
+	totals wire.ReplayTotals
+	cut    bool
+}
+
+func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
+	state, err := c.scratch.open(file)
+	if err != nil {
+		return nil, err
+	}
+	// The region's ledger must not hear of these streams: its peers would see a difference.
+	out, err := derived.Load(state, digests.NewLedger(file, alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))))
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{comparison: c, Env: compute.Env{Store: state, Out: out, Members: c.Members}}
+	tasks, err := fold.TasksFor(r, t.Env)
+	t.task = tasks[c.rule]
+	return t, err
+}
+
+// compute takes the task through what the fold would, had the rule been new at c.at.
+func (t *trial) compute(ctx context.Context) error {
+	now := t.at.LogTime()
+	t.Out.Now, t.Out.Kept = now, t.at.Horizon
+	if err := t.Fold.View(func(v fold.View) error {
+		t.cut = fold.Cut(v.State, t.task.Reads(), t.at.Horizon)
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := t.task.Start(compute.Start{Now: now, From: t.at.Horizon, Cut: t.cut}); err != nil {
+		return err
+	}
+	// What Start says about a cut is no rejected event.
+	_, notices := t.Out.Extent(derived.Rejected)
+	if err := t.readHistory(ctx); err != nil {
+		return err
+	}
+	if err := t.fire(ctx, now); err != nil {
+		return err
+	}
+	if err := t.task.GoLive(now); err != nil {
+		return err
+	}
+	err := t.fire(ctx, now)
+	_, t.totals.Late = t.Out.Extent(derived.Late)
+	_, t.totals.Rejected = t.Out.Extent(derived.Rejected)
+	t.totals.Rejected -= notices
+	return err
+}
+
+func (t *trial) readHistory(ctx context.Context) error {
+	h := history{journal: t.Journal, streams: t.task.Reads(), within: t.at.Heads.Clock()}
+	var unpacker batch.Unpacker
+	in := compute.Input{Horizon: t.at.Horizon}
+	for ctx.Err() == nil {
+		b, err := h.next()
+		if b == nil {
+			return err
+		} else if b.Stamp < t.at.Horizon {
+			continue
+		}
+		in.Batch, in.Events, in.Dropped = b, in.Events[:0], nil
+		if b.Kind == batch.Events {
+			raws, err := unpacker.Unpack(b)
+			if err != nil {
+				return err
+			}
+			for _, raw := range raws {
+				in.Events = append(in.Events, event.View(raw))
+			}
+			if in.Dropped, err = t.Fold.Dropped(b); err != nil {
+				return err
+			}
+			t.totals.Events += uint64(b.Count - in.Dropped.Len())
+		}
+		if err := t.fire(ctx, b.Stamp); err != nil {
+			return err
+		}
+		if err := t.task.Take(&in); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// fire does all that is due by a log time, and keeps the task's memory bounded.
+func (t *trial) fire(ctx context.Context, until vclock.Stamp) error {
+	for ctx.Err() == nil {
+		if t.Store.Dirty()+t.task.Cached() >= spillBytes {
+			if err := errors.Join(t.task.Tidy(t.at.Horizon, nil), t.scratch.spill(t.Store)); err != nil {
+				return err
+			}
+		}
+		due, pending := t.task.Due()
+		if !pending || due > until {
+			return t.Store.Err()
+		}
+		if err := t.task.Fire(due); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// history merges the batches of some streams in settled order.
+type history struct {
+	journal *journal.Journal
+	streams []string
+	within  vclock.Clock
+	orders  []*settle.Order
+	passed  vclock.Clock
+}
+
+// next returns nil at the end, and with an error.
+func (h *history) next() (first *batch.Batch, _ error) {
+	for _, stream := range h.streams[len(h.orders):] {
+		h.orders = append(h.orders, settle.NewOrder(h.journal, h.passed.Merge(h.journal.Trimmed().Clock()), stream))
+	}
+	var from *settle.Order
+	for _, order := range h.orders {
+		b, err := order.Peek(h.within)
+		// Only what lies before the horizon can have been trimmed meanwhile.
+		if errors.Is(err, journal.ErrTrimmed) {
+			h.orders = nil
+			return h.next()
+		} else if err != nil {
+			return nil, err
+		}
+		if b != nil && (first == nil || b.Place(0).Compare(first.Place(0)) < 0) {
+			first, from = b, order
+		}
+	}
+	if first != nil {
+		from.Pop(first)
+		h.passed = h.passed.With(first.Last())
+	}
+	return first, nil
+}
