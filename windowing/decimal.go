@@ -33,6 +33,8 @@ type decimal struct {
 
 const smallLimit = 1e18
 
+func isSmall(n int64) bool { return -smallLimit < n && n < smallLimit }
+
 // parseDecimal reads a JSON number, or one with a plus sign, leading zeros or a bare point.
 func parseDecimal(text []byte) (decimal, error) {
 	negative := len(text) > 0 && text[0] == '-'
@@ -49,9 +51,10 @@ func parseDecimal(text []byte) (decimal, error) {
 	}
 	var exponent int64
 	if len(text) > 0 {
+		// An exponent out of range saturates, and ParseInt then leaves the rest unread.
 		var err error
 		exponent, err = strconv.ParseInt(string(text[1:]), 10, 32)
-		if text[0]|0x20 != 'e' || errors.Is(err, strconv.ErrSyntax) {
+		if _, rest := cutDigits(bytes.TrimLeft(text[1:], "+-")); text[0]|0x20 != 'e' || len(rest) > 0 || errors.Is(err, strconv.ErrSyntax) {
 			return decimal{}, errNotNumber
 		}
 	}
@@ -113,10 +116,15 @@ func (d decimal) rescaled(scale int) decimal {
 
 func (d decimal) add(e decimal) decimal {
 	d, e = d.rescaled(e.scale), e.rescaled(d.scale)
-	if sum := d.small + e.small; d.large == nil && e.large == nil && max(sum, -sum) < smallLimit {
+	if sum := d.small + e.small; d.large == nil && e.large == nil && isSmall(sum) {
 		return decimal{small: sum, scale: d.scale}
 	}
-	return decimal{large: new(big.Int).Add(d.coefficient(), e.coefficient()), scale: d.scale}
+	// A sum that fits is small again, so its encoding does not depend on how it was added up.
+	sum := new(big.Int).Add(d.coefficient(), e.coefficient())
+	if sum.IsInt64() && isSmall(sum.Int64()) {
+		return decimal{small: sum.Int64(), scale: d.scale}
+	}
+	return decimal{large: sum, scale: d.scale}
 }
 
 func (d decimal) compare(e decimal) int {
@@ -170,7 +178,11 @@ func readDecimal(r *codec.Reader) decimal {
 		return decimal{}
 	}
 	if !r.Bool() {
-		return decimal{small: r.Int(), scale: int(scale)}
+		small := r.Int()
+		if !isSmall(small) {
+			r.Fail()
+		}
+		return decimal{small: small, scale: int(scale)}
 	}
 	negative, large := r.Bool(), new(big.Int)
 	if large.SetBytes(r.Bytes()); negative {

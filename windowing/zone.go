@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"errors"
+	"slices"
 	"sort"
 	"time"
 
@@ -49,9 +50,10 @@ func NewZone(loc *time.Location) *Zone {
 			break
 		}
 		// On the last day of a leap year, the bounds of a recurring rule can fail to advance.
-		if at = at.Add(time.Hour); end.After(at) {
-			at = end
+		if !end.After(at) {
+			end = at.Add(time.Hour)
 		}
+		at = end
 	}
 	return z
 }
@@ -76,10 +78,18 @@ func DecodeZone(data []byte) (*Zone, error) {
 		at += r.Int()
 		z.changes, z.offsets = append(z.changes, at), append(z.offsets, r.Int())
 	}
-	if r.Close() != nil {
+	if r.Close() != nil || !z.sound() {
 		return nil, errors.New("the zone's data is malformed")
 	}
 	return z, nil
+}
+
+// sound reports whether the searches below can rely on the zone.
+func (z *Zone) sound() bool {
+	if n := len(z.changes); n > 0 && (!(Time{sec: z.changes[0]}).Valid() || z.changes[n-1] > recordedUntil) {
+		return false
+	}
+	return slices.IsSorted(z.changes) && slices.Min(z.offsets) > -2*secondsPerDay && slices.Max(z.offsets) < 2*secondsPerDay
 }
 
 func (z *Zone) index(sec int64) int {
