@@ -33,7 +33,7 @@ func (t *trial) results(fn found) error {
 func (t *trial) windowResults(task *windows.Task, fn found) error {
 	all := windows.Range{After: windowing.Earliest, Starts: windowing.Span{Start: windowing.Earliest, End: windowing.Latest}}
 	noUnsettled := func(func([]byte) error) error { return nil }
-	var from []byte
+	from := []byte{}
 	for more := true; more; {
 		key, err := task.NextKey(from)
 		if key == nil {
