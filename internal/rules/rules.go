@@ -46,7 +46,7 @@ type Options struct {
 
 // Parse reads a document in YAML or JSON, which errors call name.
 func Parse(name string, data []byte, opts Options) (*Rules, error) {
-	root, err := yamlfile.Parse(name, data)
+	root, err := parseYAML(name, data)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/parser"
@@ -33,7 +34,7 @@ type Filter struct {
 func ParseFilter(source string) (*Filter, error) {
 	switch source = strings.TrimSpace(source); {
 	case source == "":
-		return nil, errors.New(`the filter is empty; remove it, or write one like data.plan != "free". In YAML, quote a filter that starts with !`)
+		return nil, errors.New(`the filter is empty; remove it, or write one like data.plan != "free"`)
 	case len(source) > maxFilterBytes:
 		return nil, errors.New("the filter is over 16 KiB; shorten it")
 	}
@@ -61,8 +62,11 @@ func LoadFilter(source string) (*Filter, error) {
 	}
 	tree, problems := p.Parse(common.NewTextSource(source))
 	if all := problems.GetErrors(); len(all) > 0 {
-		return nil, fmt.Errorf(`the filter is not CEL, at character %d: %.200s; write one like data.plan != "free" && data.tokens > 0`,
-			max(0, all[0].Location.Column())+1, all[0].Message)
+		fix := `write one like data.plan != "free" && data.tokens > 0`
+		if strings.ContainsFunc(all[0].Message, func(c rune) bool { return c > unicode.MaxASCII }) {
+			fix = `type plain spaces and straight quotes, and put a name that is not ASCII in brackets, like data["preço"]`
+		}
+		return nil, fmt.Errorf("the filter is not CEL, at character %d: %.200s; %s", max(0, all[0].Location.Column())+1, all[0].Message, fix)
 	}
 	c := compiler{source: []rune(source), places: tree.SourceInfo()}
 	root, err := c.compile(tree.Expr())

@@ -50,6 +50,7 @@ func TestFilters(t *testing.T) {
 func TestFiltersThatCannotWork(t *testing.T) {
 	for source, want := range map[string]string{
 		``: "empty", `data.plan = "free"`: "not CEL", `data.plan != free`: "no quotes", `data.plan in [free]`: "no quotes",
+		`data.plan != “free”`: "straight quotes", "data.a\u00a0> 1": "plain spaces", `data.preço > 1`: "brackets",
 		`subject`: "needs a condition", `data.a + 1`: "needs a condition", `data.a / 2 > 1`: "cannot divide", `1 < data.a < 3`: "0 < x",
 		`subject.startswith("a")`: `"startsWith"`, `time.getHours("Asia/Tokyo") > 1`: "no function", `time > "yesterday"`: "RFC 3339",
 		`dta.plan == 1`: "no fields", `data[subject] == 1`: "brackets", `{"a": 1} == data`: "map", `data == [1]`: "can only follow",
