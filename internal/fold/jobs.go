@@ -67,6 +67,12 @@ func (v View) Task(rule string) compute.Task { return taskOf(v.jobs, rule) }
 
 // changeJobs drops the rules that are gone, and starts the new and changed ones at the horizon.
 func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
+	// The time up to here counts under the old timing, or a watermark could go back.
+	for _, j := range f.jobs {
+		if task, ok := j.task.(compute.Watermarked); ok && !p.IsComputing(j.rule) {
+			task.Watermark().Advance(p.now)
+		}
+	}
 	if err := f.tidyJobs(*p); err != nil {
 		return err
 	}

@@ -47,10 +47,15 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 	case w == nil || w.closed:
 		return
 	case w.Start.Before(t.complete):
-		t.table.remove(key, slot)
+		t.discard(key, slot, w)
 		return
 	}
-	result := published{Span: w.Span, values: w.render(t.names)}
+	t.publish(key, w, now, watermark)
+	t.table.put(key, slot, w)
+}
+
+func (t *Task) publish(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
+	result := published{Span: w.Span, values: w.values(t.names)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
 	}
@@ -60,7 +65,6 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 		t.emit(key, result, t.stateOf(w, watermark), w.previous, now)
 	}
 	w.closed, w.revision, w.previous = true, result.revision, nil
-	t.table.put(key, slot, w)
 }
 
 func (t *Task) stateOf(w *window, watermark windowing.Time) string {
@@ -79,8 +83,10 @@ func (p published) describe(o jsonout.Object) jsonout.Object {
 
 func (t *Task) emit(key []byte, result published, state string, previous []published, now vclock.Stamp) {
 	parts := selector.SplitKey(key)
+	// With the generation, a result that comes back after its withdrawal is not taken for a repeat.
+	version := strconv.FormatUint(t.generation, 10) + "." + strconv.FormatUint(result.revision, 10)
 	e := derived.Event{
-		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), strconv.FormatUint(result.revision, 10), string(result.values)),
+		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), version, string(result.values)),
 		Type: "window.revised", Subject: strings.Join(parts, "/"), Time: now, Home: t.HomeOf(key),
 		Data: result.describe(jsonout.Object{}.Texts("key", parts)).Text("state", state).Raw("settled", []byte("true")),
 	}

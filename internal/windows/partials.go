@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 
 	"replicator/event"
 	"replicator/internal/batch"
@@ -61,17 +62,24 @@ func (ps *partials) at(span windowing.Span) *partial {
 }
 
 // sorted returns the tallies by start, with sessions that overlap joined.
-func (ps *partials) sorted() (out []*partial) {
-	slices.SortStableFunc(ps.list, func(a, b *partial) int { return a.Start.Compare(b.Start) })
-	for _, p := range ps.list {
-		if n := len(out); n > 0 && ps.rule.Shape.Gap > 0 && out[n-1].Overlaps(p.Span) {
-			out[n-1].absorb(p)
-			out[n-1].Span = out[n-1].Union(p.Span)
+func (ps *partials) sorted() []*partial {
+	out := slices.SortedFunc(slices.Values(ps.list), func(a, b *partial) int { return a.Start.Compare(b.Start) })
+	if ps.rule.Shape.Gap == 0 || len(out) < 2 {
+		return out
+	}
+	var joined []*partial
+	for _, p := range out {
+		if n := len(joined); n > 0 && joined[n-1].Overlaps(p.Span) {
+			joined[n-1].Span = joined[n-1].Union(p.Span)
 		} else {
-			out = append(out, p)
+			joined = append(joined, &partial{tally: newTally(ps.rule, p.Span)})
 		}
 	}
-	return out
+	// They are added in settled order, which decides a tie for the latest value.
+	for _, p := range ps.list {
+		joined[sort.Search(len(joined), func(i int) bool { return p.Start.Before(joined[i].End) })].absorb(p)
+	}
+	return joined
 }
 
 // Summarize reduces an unsettled batch to one record for each key, which holds

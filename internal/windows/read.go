@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"replicator/internal/selector"
+	"replicator/internal/store"
 	"replicator/internal/wire"
 	"replicator/vclock"
 	"replicator/windowing"
@@ -32,13 +33,24 @@ func (t *Task) Complete() windowing.Time { return t.complete }
 // NextKey returns the first key from the given one on that has a settled window.
 func (t *Task) NextKey(from []byte) (next []byte, err error) {
 	t.table.flush()
-	t.table.scan(from, nil, func(key []byte, _ windowing.Time, _ *window) bool {
-		// A shorter key with its slot can sort after from.
-		if bytes.Compare(key, from) >= 0 {
-			next = bytes.Clone(key)
+	for at := append([]byte{}, from...); at != nil; {
+		start := at
+		at = nil
+		t.table.scan(start, nil, func(key []byte, slot windowing.Time, _ *window) bool {
+			if bytes.Compare(key, from) >= 0 {
+				next = bytes.Clone(key)
+			} else { // no text begins with the two bytes that a slot does
+				at = store.PrefixEnd(slot.Append(bytes.Clone(key))[:len(key)+2])
+			}
+			return false
+		})
+	}
+	// Frozen windows can have keys of another length, and a shorter key with its slot can be stored after a longer.
+	for n := 1; n < len(next) && t.frozenUntil != windowing.Earliest; n++ {
+		if next[n-1] == 0 && bytes.Compare(next[:n], from) >= 0 && t.table.hasKey(next[:n]) {
+			next = next[:n]
 		}
-		return next == nil
-	})
+	}
 	return next, t.table.failure()
 }
 
@@ -63,9 +75,12 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 	t.table.flush()
 	r := reading{Task: t, key: key, in: in, watermark: t.watermark.At(now), fn: fn}
 	after, ps := in.After.Max(in.Starts.Start), partials{rule: t.rule}
+	if bytes.Count(key, []byte{0}) != len(t.rule.Input.Key) { // only an earlier version of the rule had such keys
+		unsettled = func(func([]byte) error) error { return nil }
+	}
 	err := unsettled(func(record []byte) error {
 		return ps.addRecord(record, func(span windowing.Span) bool {
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(span, nil, r.watermark) == ""
+			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, r.watermark) == ""
 		})
 	})
 	r.pending = ps.sorted()

@@ -47,6 +47,7 @@ func (t *Task) Start(s compute.Start) error {
 	}
 	t.table = newTable(t.Store, t.name, t.generation)
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
+	t.frozenUntil = windowing.Earliest
 	if t.complete = windowing.Earliest; s.Cut {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
 		reason := fmt.Sprintf("windows that start before %s are left as they were, since some of their events may have been trimmed", t.complete)
@@ -97,12 +98,8 @@ func (t *Task) handOverSome() error {
 }
 
 func (t *Task) handOver(key []byte, old *window) {
-	if old.frozen != nil || old.first < t.old.from || old.Start.Before(t.complete) {
-		if w, slot := t.table.find(key, old.End, t.sessions()); w != nil {
-			t.table.remove(key, slot)
-		}
-		old.frozen, old.closed, old.previous = old.values(t.old.names), true, nil
-		t.table.put(key, old.End, old)
+	if t.mustFreeze(key, old) {
+		t.freeze(key, old)
 		return
 	}
 	old.reopen(t.old.names)
@@ -111,10 +108,14 @@ func (t *Task) handOver(key []byte, old *window) {
 			heir.previous = append(heir.previous, p)
 			t.table.put(key, slot, heir)
 		} else {
-			gone := published{Span: p.Span, revision: p.revision + 1, values: []byte("{}")}
-			t.emit(key, gone, wire.WindowWithdrawn, []published{p}, t.old.at)
+			t.withdraw(key, p)
 		}
 	}
+}
+
+func (t *Task) withdraw(key []byte, p published) {
+	gone := published{Span: p.Span, revision: p.revision + 1, values: []byte("{}")}
+	t.emit(key, gone, wire.WindowWithdrawn, []published{p}, t.old.at)
 }
 
 // heirOf returns the window with the same span, or the first session that overlaps it.

@@ -21,10 +21,10 @@ func (t *Task) addToSession(at vclock.Place, watermark windowing.Time) (missed s
 	overlapped, isLast := t.overlapping(key, span, last)
 	// An event too late to stand alone can still fall inside a session that is not sealed.
 	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
-		missed = t.refusal(span, nil, watermark)
+		missed = t.refusal(key, span, nil, watermark)
 	}
 	for _, s := range overlapped {
-		if why := t.refusal(s.Span, s.window, watermark); why != "" {
+		if why := t.refusal(key, s.Span, s.window, watermark); why != "" {
 			missed = why
 		}
 	}

@@ -135,6 +135,14 @@ func (t *table) scanKey(key []byte, after windowing.Time, fn func(slot windowing
 	})
 }
 
+func (t *table) hasKey(key []byte) (found bool) {
+	t.scanKey(key, windowing.Earliest, func(windowing.Time, *window) bool {
+		found = true
+		return false
+	})
+	return found
+}
+
 // timer names a window that is to be closed.
 type timer struct {
 	end windowing.Time

@@ -53,7 +53,7 @@ func (t *Task) addToWindows(at vclock.Place, watermark windowing.Time) (missed s
 	key := t.sample.key
 	for _, span := range t.sample.spans {
 		w := t.table.get(key, span.End)
-		if why := t.refusal(span, w, watermark); why != "" {
+		if why := t.refusal(key, span, w, watermark); why != "" {
 			missed = why
 			continue
 		}
@@ -78,11 +78,11 @@ func (t *Task) addSample(w *window, at vclock.Place) {
 
 // refusal says why a window, which may not exist yet, takes no more events.
 // While history is read, incomplete windows do, and are discarded afterwards.
-func (t *Task) refusal(span windowing.Span, w *window, watermark windowing.Time) string {
+func (t *Task) refusal(key []byte, span windowing.Span, w *window, watermark windowing.Time) string {
 	switch {
 	case t.rule.Timing.Sealed(span.End, watermark):
 		return fmt.Sprintf("the window from %s to %s is sealed: the watermark has reached its end plus the lateness", span.Start, span.End)
-	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil:
+	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
 		return fmt.Sprintf("the window from %s to %s is not computed: some of its events may have been trimmed before the rule was applied", span.Start, span.End)
 	}
 	return ""

@@ -47,7 +47,9 @@ type Task struct {
 	watermark  *windowing.Watermark
 	// complete is the time before which no window may start, since events of it may have been trimmed.
 	complete windowing.Time
-	old      predecessor
+	// frozenUntil is the latest end of a frozen window.
+	frozenUntil windowing.Time
+	old         predecessor
 }
 
 // NewTask returns the task of a rule, going on from what the store holds.
@@ -99,14 +101,15 @@ func (t *Task) encode() []byte {
 	w.Uint(uint64(t.phase))
 	w.Uint(t.generation)
 	writeNames(&w, t.names)
-	w = t.complete.Append(w)
+	w = t.frozenUntil.Append(t.complete.Append(w))
 	t.old.write(&w)
 	return t.watermark.Append(w)
 }
 
 func (t *Task) decode(data []byte) (err error) {
 	r := codec.NewReader(data)
-	t.phase, t.generation, t.names, t.complete, t.old = phase(r.Uint()), r.Uint(), readNames(r), readTime(r), readPredecessor(r)
+	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), readNames(r), readTime(r)
+	t.frozenUntil, t.old = readTime(r), readPredecessor(r)
 	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (v *View) Read(ctx context.Context, q Query) (*Page, error) {
 func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, from []byte, page *Page) (next []byte, more bool, err error) {
 	for range keysAtOnce {
 		key, err := task.NextKey(from)
-		if unsettled := v.NextKey(q.Name, from); key == nil || unsettled != nil && bytes.Compare(unsettled, key) < 0 {
+		if unsettled := v.nextUnsettled(q.Name, from); key == nil || unsettled != nil && bytes.Compare(unsettled, key) < 0 {
 			key = unsettled
 		}
 		if err != nil || key == nil || !bytes.HasPrefix(key, prefix) {
@@ -135,9 +135,18 @@ func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, fr
 		if err != nil || page.Next != nil {
 			return nil, false, err
 		}
-		from = append(bytes.Clone(key), 0xff) // past all that is stored under the key
+		from = append(bytes.Clone(key), 0)
 	}
 	return from, true, nil
+}
+
+// nextUnsettled returns the overlay's first key from the given one on, which may lie within another key's entries.
+func (v *View) nextUnsettled(name string, from []byte) []byte {
+	key := v.NextKey(name, from)
+	if key != nil && bytes.Compare(key, from) < 0 {
+		return v.NextKey(name, append(key, 0xff))
+	}
+	return key
 }
 
 func (p *Page) add(q Query, key []byte, result wire.WindowResult) bool {

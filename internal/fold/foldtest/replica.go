@@ -18,15 +18,17 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
 	"replicator/internal/store"
+	"replicator/internal/windowview"
 	"replicator/vclock"
 )
 
-// Replica is a journal, an index, a store, a fold and a view of keys, which do
+// Replica is a journal, an index, a store, a fold and its views, which do
 // nothing unless they are told to. Crash replaces the exported fields.
 type Replica struct {
 	Journal *journal.Journal
 	Fold    *fold.Fold
 	Keys    *keyview.View
+	Windows *windowview.View
 
 	t              testing.TB
 	members        []string
@@ -34,6 +36,7 @@ type Replica struct {
 	disk           *memdisk.FS
 	index          *dedup.Index
 	state, overlay *store.Store
+	partials       *store.Store
 	// emitted holds each derived event that was ever seen, trimmed or not.
 	emitted map[string][]string
 	// read is how far each derived stream has been read since the last start.
@@ -63,6 +66,9 @@ func (r *Replica) open() {
 	must(r.t, os.RemoveAll(filepath.Join(r.dir, "overlay")))
 	r.overlay, err = store.Open(filepath.Join(r.dir, "overlay"), small)
 	must(r.t, err)
+	must(r.t, os.RemoveAll(filepath.Join(r.dir, "partials")))
+	r.partials, err = store.Open(filepath.Join(r.dir, "partials"), small)
+	must(r.t, err)
 	r.index, err = dedup.Open(filepath.Join(r.dir, "index"), dedup.Options{NoSync: true, SpillAt: 1024})
 	must(r.t, err)
 	from, err := fold.Load(r.state)
@@ -75,10 +81,11 @@ func (r *Replica) open() {
 	}, from)
 	must(r.t, err)
 	r.Keys, r.read = keyview.New(r.Journal, r.Fold, r.overlay, stoppedClock{}), map[string]uint64{}
+	r.Windows = windowview.New(r.Journal, r.Fold, r.partials, stoppedClock{})
 }
 
 func (r *Replica) close() {
-	must(r.t, errors.Join(r.Journal.Close(), r.index.Close(), r.state.Close(), r.overlay.Close()))
+	must(r.t, errors.Join(r.Journal.Close(), r.index.Close(), r.state.Close(), r.overlay.Close(), r.partials.Close()))
 }
 
 // Note tells the index of a batch, as the writer does just before it appends.
@@ -117,7 +124,8 @@ func (r *Replica) Checkpoint() {
 	r.collect()
 	must(r.t, r.Fold.Save())
 	must(r.t, r.Keys.CatchUp(r.t.Context()))
-	for _, step := range []func() (bool, error){r.state.Step, r.overlay.Step, r.index.Step} {
+	must(r.t, r.Windows.CatchUp(r.t.Context()))
+	for _, step := range []func() (bool, error){r.state.Step, r.overlay.Step, r.partials.Step, r.index.Step} {
 		_, err := step()
 		must(r.t, err)
 	}
