@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -56,6 +57,13 @@ func NewReplica(t testing.TB, members []string) *Replica {
 	r.open()
 	t.Cleanup(r.close)
 	return r
+}
+
+// CollectRarely spends memory to save time until the test ends. Short-lived
+// replicas have so small a heap that the collector would hardly ever rest.
+func CollectRarely(t testing.TB) {
+	before := debug.SetGCPercent(800)
+	t.Cleanup(func() { debug.SetGCPercent(before) })
 }
 
 func (r *Replica) open() {
