@@ -7,6 +7,11 @@ import (
 	"replicator/internal/clock"
 )
 
+// Every pushClock starts at noon on this day, so that a script can name times.
+const today = "2025-01-31T"
+
+var noon = time.Date(2025, 1, 31, 12, 0, 0, 0, time.UTC)
+
 // pushClock runs like the machine's clock, and can also be pushed forward.
 type pushClock struct {
 	start time.Time
@@ -29,7 +34,7 @@ func (c *pushClock) Elapsed() time.Duration {
 	return c.elapsed()
 }
 
-func (c *pushClock) Wall() time.Time { return c.start.Round(0).Add(c.Elapsed()) }
+func (c *pushClock) Wall() time.Time { return noon.Add(c.Elapsed()) }
 
 func (c *pushClock) After(d time.Duration) <-chan time.Time {
 	c.mu.Lock()

@@ -29,6 +29,13 @@ var commands = map[string]struct {
 	"read":      {"WHERE STREAM FIELD...", where(readCommand(client.Query{}))},
 	"read-home": {"WHERE STREAM FIELD...", where(readCommand(client.Query{Home: true}))},
 	"conflicts": {"WHERE", where((*story).conflictsCommand)},
+	"send":      {"REGION STREAM", (*story).sendCommand},
+	"until":     {"TIME", (*story).untilCommand},
+	"await":     {"COUNT STREAM", (*story).awaitCommand},
+	"restart":   {"REGION", func(s *story, at step) []string { must(s.t, s.Restart(at.args[0])); return nil }},
+	"windows":   {"WHERE RULE", where((*story).windowsCommand)},
+	"results":   {"WHERE RULE", where((*story).resultsCommand)},
+	"waiting":   {"REGION RULE", (*story).waitingCommand},
 }
 
 func where(read func(s *story, region string, args []string) []string) func(*story, step) []string {

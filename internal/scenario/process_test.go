@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,8 @@ import (
 type fleet struct {
 	users
 	dir string
+	// env holds further variables for a region's process.
+	env map[string][]string
 
 	mu       sync.Mutex
 	running  map[string]*process
@@ -39,8 +42,13 @@ type process struct {
 // startFleet makes the test parallel, and serves the space-separated regions.
 func startFleet(t *testing.T, regions string) *fleet {
 	t.Helper()
+	return startFleetWith(t, regions, nil)
+}
+
+func startFleetWith(t *testing.T, regions string, env map[string][]string) *fleet {
+	t.Helper()
 	t.Parallel()
-	f := &fleet{dir: t.TempDir(), running: map[string]*process{}, carried: map[net.Conn][2]string{}}
+	f := &fleet{dir: t.TempDir(), env: env, running: map[string]*process{}, carried: map[net.Conn][2]string{}}
 	f.users = newUsers(t, strings.Fields(regions), func(region string) string { return f.process(region).http })
 	for _, region := range f.regions {
 		var peers []string
@@ -73,13 +81,18 @@ func (f *fleet) process(region string) *process {
 // run starts the replicator command. It is killed when the test ends.
 func (f *fleet) run(args ...string) *process {
 	f.t.Helper()
+	return f.runWith(nil, args...)
+}
+
+func (f *fleet) runWith(env []string, args ...string) *process {
+	f.t.Helper()
 	self, err := os.Executable()
 	must(f.t, err)
 	log, err := os.CreateTemp(f.dir, "log")
 	must(f.t, err)
 	defer log.Close()
 	p := &process{Cmd: exec.CommandContext(f.t.Context(), self, args...), logPath: log.Name(), done: make(chan struct{})}
-	p.Env, p.Stdout, p.Stderr = append(os.Environ(), asCommand+"=1"), log, log
+	p.Env, p.Stdout, p.Stderr = slices.Concat(os.Environ(), env, []string{asCommand + "=1"}), log, log
 	must(f.t, p.Start())
 	go func() {
 		defer close(p.done)
@@ -98,7 +111,7 @@ var listening = regexp.MustCompile(`msg=listening .*http=(\S+) .*link=(\S+)\n`)
 
 func (f *fleet) serve(region string) {
 	f.t.Helper()
-	p := f.run("serve", "--config", f.file(region))
+	p := f.runWith(f.env[region], "serve", "--config", f.file(region))
 	f.eventually(func() error {
 		if p.ended() {
 			f.t.Fatalf("%s did not start", region)
