@@ -77,16 +77,6 @@ type Task interface {
 	Drop(now vclock.Stamp) error
 }
 
-// FireUntil fires all that a task has due by the given stamp.
-func FireUntil(t Task, until vclock.Stamp) error {
-	for at, pending := t.Due(); pending && at <= until; at, pending = t.Due() {
-		if err := t.Fire(at); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Watermarked is a task that goes by event time.
 type Watermarked interface {
 	Watermark() *windowing.Watermark

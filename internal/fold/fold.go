@@ -68,6 +68,9 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 	if f.jobs, err = f.jobsFor(from.Rules.Rules); err != nil {
 		return nil, err
 	}
+	if j, due := f.nextDue(&from); j == nil || due > from.now {
+		from.Done = from.Heads
+	}
 	f.showWatermarks()
 	return f, nil
 }
@@ -136,6 +139,9 @@ func (f *Fold) Step() (worked bool, err error) {
 	}
 	if err := f.opts.Store.Err(); err != nil {
 		return false, err
+	}
+	if j, due := f.nextDue(&p); j == nil || due > p.now {
+		p.Done = p.Heads
 	}
 	f.waiting.Store(false)
 	f.progress.Store(&p)

@@ -7,7 +7,6 @@ import (
 
 	"replicator/internal/batch"
 	"replicator/internal/codec"
-	"replicator/internal/compute"
 	"replicator/internal/journal"
 	"replicator/internal/keyspace"
 	"replicator/internal/settle"
@@ -23,6 +22,8 @@ const (
 	sliceEvery  = 100 * time.Millisecond
 	// batchWeight is what a batch counts for beyond its events.
 	batchWeight = 4
+	// fireWeight is what one Fire counts for. It may write some MiB.
+	fireWeight = sliceEvents / 2
 )
 
 // Computation is a rule that is reading history.
@@ -67,20 +68,28 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	c, within := &p.Computing[index], p.Heads.Clock()
 	for {
 		b, order, err := f.peekHistory(c, j, within)
+		due, isDue := j.task.Due()
+		isDue = isDue && b != nil && due <= b.Stamp
 		switch {
 		case err != nil:
 			return err
+		case b != nil && b.Stamp < c.from:
+			// Regions have trimmed different amounts of this, so none may count it.
+		case b != nil && budget <= 0:
+			c.notePassed(j, within)
+			return nil
+		case isDue:
+			if err := j.task.Fire(due); err != nil {
+				return err
+			}
+			budget -= fireWeight
+			continue
 		case b == nil:
 			p.Computing, j.history = slices.Delete(p.Computing, index, index+1), nil
 			return j.task.GoLive(p.now)
-		case b.Stamp < c.from:
-			// Regions have trimmed different amounts of this, so none may count it.
-		case budget <= 0:
-			c.notePassed(j, within)
-			return nil
 		default:
 			known := verdicts{store: f.opts.Store}
-			if err := errors.Join(compute.FireUntil(j.task, b.Stamp), f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
+			if err := errors.Join(f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
 				return err
 			}
 			c.Events, c.Reached, budget = c.Events+uint64(len(b.IDs)), b.Stamp, budget-b.Count-batchWeight

@@ -17,6 +17,8 @@ import (
 type Progress struct {
 	// Heads is the last batch of each origin that the fold has passed.
 	Heads batch.Heads
+	// Done is Heads as of the last moment at which all their output had been emitted.
+	Done batch.Heads
 	// Horizon is log time less retention. It never goes back.
 	Horizon vclock.Stamp
 	// Events counts and hashes the events taken.

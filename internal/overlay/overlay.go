@@ -23,7 +23,7 @@ import (
 const (
 	keepWarm     = 10 * time.Second
 	largeBacklog = 100_000
-	stalledAfter = 500 * time.Millisecond
+	stalledAfter = 100 * time.Millisecond
 )
 
 // Indexer decides what an overlay holds. It is called with the overlay's lock.

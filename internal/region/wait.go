@@ -65,7 +65,7 @@ func (r *Region) await(ctx context.Context, after After, settled bool) error {
 	}
 	reached, err := r.until(ctx, after.timeout(), settled, func() bool {
 		if settled {
-			return feed.Reached(c.Clock, r.journal.Heads(), r.fold.Progress().Heads)
+			return feed.Reached(c.Clock, r.journal.Heads(), r.fold.Progress().Done)
 		}
 		return r.journal.Heads().Clock().Covers(c.Clock)
 	})
