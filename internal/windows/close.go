@@ -55,6 +55,7 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 }
 
 func (t *Task) publish(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
+	t.revive(key, w)
 	result := published{Span: w.Span, values: w.values(t.names)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
@@ -83,7 +84,7 @@ func (p published) describe(o jsonout.Object) jsonout.Object {
 
 func (t *Task) emit(key []byte, result published, state string, previous []published, now vclock.Stamp) {
 	parts := selector.SplitKey(key)
-	// With the generation, a result that comes back after its withdrawal is not taken for a repeat.
+	// With the generation, a session that comes back after it was replaced is not taken for a repeat.
 	version := strconv.FormatUint(t.generation, 10) + "." + strconv.FormatUint(result.revision, 10)
 	e := derived.Event{
 		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), version, string(result.values)),

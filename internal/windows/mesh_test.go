@@ -253,10 +253,12 @@ func checkStream(t *testing.T, r *foldtest.Replica, name string, met map[string]
 			t.Fatalf("%s: %s of %s, revision %d, repeats or skips something", name, e.Type, line(d.WindowResult), d.Revision)
 		}
 		met[d.State]++
-		if ids[e.ID] = true; d.State != wire.WindowWithdrawn {
-			known[at] = d.WindowResult
+		if string(d.Previous) == "{}" {
+			met["revived"]++
 		}
+		ids[e.ID], known[at] = true, d.WindowResult
 	}
+	maps.DeleteFunc(known, func(_ string, w wire.WindowResult) bool { return w.State == wire.WindowWithdrawn })
 	closed := slices.DeleteFunc(table(t, r, name), func(w wire.WindowResult) bool { return w.State == wire.WindowOpen })
 	describe := func(all []wire.WindowResult) []string {
 		return slices.Sorted(slices.Values(each(all, func(w wire.WindowResult) string { return fmt.Sprint(line(w), w.Revision) })))

@@ -9,7 +9,6 @@ import (
 	"replicator/internal/compute"
 	"replicator/internal/derived"
 	"replicator/internal/jsonout"
-	"replicator/internal/wire"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -111,11 +110,6 @@ func (t *Task) handOver(key []byte, old *window) {
 			t.withdraw(key, p)
 		}
 	}
-}
-
-func (t *Task) withdraw(key []byte, p published) {
-	gone := published{Span: p.Span, revision: p.revision + 1, values: []byte("{}")}
-	t.emit(key, gone, wire.WindowWithdrawn, []published{p}, t.old.at)
 }
 
 // heirOf returns the window with the same span, or the first session that overlaps it.

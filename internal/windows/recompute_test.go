@@ -50,7 +50,7 @@ func TestChangedRulesMatchTheModel(t *testing.T) {
 			m.checkValues(m.disturbed(first, func(*foldtest.Replica) {}), s)
 		})
 	}
-	requireCases(t, met, seeds, "previous", "replaces", wire.WindowWithdrawn)
+	requireCases(t, met, seeds, "previous", "replaces", "revived", wire.WindowWithdrawn)
 }
 
 func TestALatenessAppliesToHistoryAsItWouldHaveLive(t *testing.T) {
