@@ -25,6 +25,8 @@ const (
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"
 	DiskStalled    Code = "disk-stalled"
+	SagaStuck      Code = "saga-stuck"
+	SagasBlocked   Code = "sagas-blocked"
 	DigestMismatch Code = "digest-mismatch"
 	TwinsDiffer    Code = "twins-differ"
 )

@@ -77,6 +77,11 @@ type Task interface {
 	Drop(now vclock.Stamp) error
 }
 
+// Forward is a task that begins at its rule's place, and reads no history.
+type Forward interface {
+	FromNow()
+}
+
 // Watermarked is a task that goes by event time.
 type Watermarked interface {
 	Watermark() *windowing.Watermark

@@ -16,6 +16,7 @@ import (
 	"replicator/internal/disk"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
+	"replicator/internal/sagas"
 	"replicator/internal/store"
 	"replicator/vclock"
 )
@@ -24,6 +25,7 @@ const (
 	journalDir  = "journal"
 	indexFile   = "dedup.db"
 	stateFile   = "state.db"
+	sagasFile   = "sagas.db"
 	keysFile    = "unsettled-keys.db"
 	windowsFile = "unsettled-windows.db"
 )
@@ -36,6 +38,7 @@ type Dir struct {
 	Journal *journal.Journal
 	Index   *dedup.Index
 	State   *store.Store
+	Sagas   *store.Store
 	// The overlays are empty at each start, and hold nothing that must last.
 	KeyOverlay, WindowOverlay *store.Store
 	// Checkpoint is where State stood when it was opened.
@@ -83,6 +86,14 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	if d.Checkpoint, err = fold.Load(d.State); err != nil {
 		return err
 	}
+	if d.Sagas, err = store.Open(d.file(sagasFile), store.Options{}); err != nil {
+		return err
+	}
+	d.closers = append(d.closers, d.Sagas)
+	driven, err := sagas.Position(d.Sagas)
+	if err != nil {
+		return err
+	}
 	if d.KeyOverlay, err = d.openScratch(keysFile); err != nil {
 		return err
 	}
@@ -94,13 +105,13 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	}
 	d.closers = append(d.closers, d.Index)
 	folded := d.Checkpoint.Heads.Clock()
-	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: segmentSize, Known: folded.Merge(d.Index.Position())})
+	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: segmentSize, Known: folded.Merge(driven).Merge(d.Index.Position())})
 	if err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.Journal)
 
-	for name, at := range map[string]vclock.Clock{stateFile: folded, indexFile: d.Index.Position()} {
+	for name, at := range map[string]vclock.Clock{stateFile: folded, sagasFile: driven, indexFile: d.Index.Position()} {
 		if !at.Covers(d.Journal.Trimmed().Clock()) {
 			return fmt.Errorf("%s is missing or older than the journal, which has been trimmed, so it cannot be rebuilt; put it back", d.file(name))
 		}
@@ -127,7 +138,7 @@ func (d *Dir) Space() (free, total int64, err error) {
 		return free, total, err
 	}
 	used := d.Journal.Size()
-	for _, name := range []string{indexFile, stateFile, keysFile, windowsFile} {
+	for _, name := range []string{indexFile, stateFile, sagasFile, keysFile, windowsFile} {
 		info, err := os.Stat(d.file(name))
 		if err != nil {
 			return 0, 0, err

@@ -26,11 +26,15 @@ const (
 	Late          = "sys.late"
 )
 
-// Prefixes begin the names of derived streams.
+// Prefixes begin the names of the streams that the replicator writes.
 var Prefixes = []string{"sys.", "window.", "join.", "saga."}
 
-// Is reports whether a stream is derived.
-func Is(stream string) bool {
+// Is reports whether the fold writes a stream. A saga's is in the journal instead,
+// since it must not wait for events to settle.
+func Is(stream string) bool { return Reserved(stream) && !strings.HasPrefix(stream, "saga.") }
+
+// Reserved reports whether users cannot publish to a stream.
+func Reserved(stream string) bool {
 	return slices.ContainsFunc(Prefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
 }
 

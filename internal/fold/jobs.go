@@ -11,6 +11,7 @@ import (
 	"replicator/internal/joins"
 	"replicator/internal/keyed"
 	"replicator/internal/rules"
+	"replicator/internal/sagaevent"
 	"replicator/internal/settle"
 	"replicator/internal/windows"
 	"replicator/vclock"
@@ -33,6 +34,9 @@ func TasksFor(r *rules.Rules, env compute.Env) (tasks map[string]compute.Task, e
 		if tasks[joins.RuleName(name)], err = joins.NewTask(name, rule, env); err != nil {
 			return nil, err
 		}
+	}
+	for name, rule := range r.Sagas {
+		tasks[sagaevent.RuleName(name)] = &sagaevent.Task{Name: name, Rule: rule, Out: env.Out}
 	}
 	return tasks, env.Store.Err()
 }
@@ -88,6 +92,9 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 	}
 	var computing []Computation
 	for _, j := range jobs {
+		if _, forward := j.task.(compute.Forward); forward {
+			continue
+		}
 		if old := taskOf(f.jobs, j.rule); old == nil || old.Fingerprint() != j.task.Fingerprint() {
 			computing = append(computing, newComputation(j, p))
 			err = errors.Join(err, j.task.Start(compute.Start{Now: p.now, From: p.Horizon, Cut: Cut(f.opts.Store, j.reads, p.Horizon)}))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,6 +33,22 @@ type InForce struct {
 	appliedAt vclock.Clock
 	// windows is the history of the dedup window, oldest first.
 	windows []dedupWindow
+	// sagasBegan holds, for each saga, what had settled when its start was last changed.
+	sagasBegan map[string]vclock.Clock
+}
+
+// SagaBegan covers the events that are too old to start a saga.
+func (r *InForce) SagaBegan(name string) vclock.Clock { return r.sagasBegan[name] }
+
+func (r *InForce) sagasBeganAfter(next *rules.Rules, settled vclock.Clock) map[string]vclock.Clock {
+	began := map[string]vclock.Clock{}
+	for name, rule := range next.Sagas {
+		began[name] = settled
+		if old := r.Sagas[name]; old != nil && old.Stream == rule.Stream && old.Type == rule.Type {
+			began[name] = r.sagasBegan[name]
+		}
+	}
+	return began
 }
 
 // dedupWindow is in force for the stamps above after.
@@ -77,6 +94,7 @@ func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
 		}
 		next.record = bytes.Clone(b.Record())
 		next.Rules, next.Document, next.Version, next.appliedAt = parsed, rules.DocumentOf(next.record), next.Version+1, vclock.Clock{b.Last()}
+		next.sagasBegan = p.Rules.sagasBeganAfter(parsed, p.Heads.Clock())
 		if parsed.DedupWindow != p.Rules.DedupWindow {
 			next.windows = append(slices.Clip(next.windows), dedupWindow{b.Stamp, parsed.DedupWindow})
 		}
@@ -119,6 +137,11 @@ func (r *InForce) encode() []byte {
 	w.Uint(r.Version)
 	w.Bytes(r.record)
 	w.Clock(r.appliedAt)
+	w.Len(len(r.sagasBegan))
+	for _, name := range slices.Sorted(maps.Keys(r.sagasBegan)) {
+		w.Text(name)
+		w.Clock(r.sagasBegan[name])
+	}
 	for _, window := range r.windows {
 		w.Stamp(window.after)
 		w.Int(int64(window.length))
@@ -133,7 +156,11 @@ func loadRules(state *store.Store) (_ *InForce, err error) {
 		return &InForce{Rules: initial, Document: initial.Canonical(), windows: []dedupWindow{{0, initial.DedupWindow}}}, state.Err()
 	}
 	r := codec.NewReader(data)
-	in := &InForce{Version: r.Uint(), record: r.Bytes(), appliedAt: r.Clock()}
+	in := &InForce{Version: r.Uint(), record: r.Bytes(), appliedAt: r.Clock(), sagasBegan: map[string]vclock.Clock{}}
+	for range r.Len() {
+		name := r.Text()
+		in.sagasBegan[name] = r.Clock()
+	}
 	for r.More() {
 		in.windows = append(in.windows, dedupWindow{r.Stamp(), time.Duration(r.Int())})
 	}

@@ -68,7 +68,7 @@ func (r *Region) trim() error {
 	if err := r.consumers.Maintain(saved.Heads.Stamp()); err != nil {
 		return err
 	}
-	covered, held := saved.Heads.Clock(), r.journal.Heads()
+	covered, held := saved.Heads.Clock().Meet(r.sagas.Checkpointed()), r.journal.Heads()
 	for _, member := range r.dir.Members {
 		covered = covered.Meet(held.OfRegion(member).Clock())
 	}

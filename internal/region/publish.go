@@ -55,7 +55,7 @@ func (r *Region) checkPublish(p Publish) error {
 	if err := checkName("stream", p.Stream); err != nil {
 		return err
 	}
-	if derived.Is(p.Stream) {
+	if derived.Reserved(p.Stream) {
 		return problem.New(problem.Invalid, "%s is a derived stream, which cannot be published to; choose a name that does not start with %s",
 			p.Stream, strings.Join(derived.Prefixes, " "))
 	}

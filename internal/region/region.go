@@ -28,6 +28,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
 	"replicator/internal/replay"
+	"replicator/internal/sagas"
 	"replicator/internal/skew"
 	"replicator/internal/windowview"
 	"replicator/transport"
@@ -72,6 +73,7 @@ type Region struct {
 	keys      *keyview.View
 	windows   *windowview.View
 	replays   *replay.Runner
+	sagas     *sagas.Driver
 	deciding  sync.Mutex
 
 	// life ends when the region stops, with the reason as its cause.
@@ -124,6 +126,12 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}); err != nil {
 		return nil, err
 	}
+	if r.sagas, err = sagas.Open(sagas.Options{
+		Self: dir.Self, Journal: dir.Journal, Store: dir.Sagas, Progress: r.fold.Progress, Publish: r.publishForSagas,
+		Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
+	}); err != nil {
+		return nil, err
+	}
 	r.links = transport.New(transport.Options{
 		Self: dir.Self, Members: dir.Members, Peers: cfg.Peers, Limits: limitsOf(cfg.Links), MaxSkew: maxSkew,
 		Journal: dir.Journal, Writer: r.writer, Ledger: ledger, Time: guard, Alarms: r.alarms,
@@ -140,7 +148,7 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.links.Run(ctx, links) },
-		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.maintain, r.scrub,
+		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
 		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run,
 	} {
 		group.Go(func() error {
@@ -159,7 +167,7 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 	if err != nil {
 		return err
 	}
-	return r.fold.Save()
+	return errors.Join(r.fold.Save(), r.sagas.Save())
 }
 
 // Close releases the data directory. Run must have returned, and no request may be under way.

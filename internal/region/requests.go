@@ -118,3 +118,10 @@ type Explain struct {
 	Limit int
 	After After
 }
+
+// SagaList asks for one page of instances: of all sagas and states, unless Name and State say which.
+type SagaList struct {
+	Name, State, Page string
+	Limit             int
+	After             After
+}

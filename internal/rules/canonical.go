@@ -23,6 +23,7 @@ type document struct {
 	Streams     map[string]streamDocument `json:"streams,omitempty"`
 	Windows     map[string]windowDocument `json:"windows,omitempty"`
 	Joins       map[string]joinDocument   `json:"joins,omitempty"`
+	Sagas       map[string]sagaDocument   `json:"sagas,omitempty"`
 }
 
 type duration time.Duration
@@ -40,7 +41,10 @@ func (d *duration) UnmarshalText(text []byte) error {
 // Canonical returns the rules as JSON that Parse accepts, with the
 // defaults filled in. It is the same for documents that mean the same.
 func (r *Rules) Canonical() []byte {
-	doc := document{duration(r.Retention), duration(r.DedupWindow), map[string]streamDocument{}, map[string]windowDocument{}, map[string]joinDocument{}}
+	doc := document{
+		duration(r.Retention), duration(r.DedupWindow),
+		map[string]streamDocument{}, map[string]windowDocument{}, map[string]joinDocument{}, map[string]sagaDocument{},
+	}
 	for name, s := range r.Streams {
 		doc.Streams[name] = s.document()
 	}
@@ -49,6 +53,9 @@ func (r *Rules) Canonical() []byte {
 	}
 	for name, j := range r.Joins {
 		doc.Joins[name] = j.document()
+	}
+	for name, s := range r.Sagas {
+		doc.Sagas[name] = documentOfSaga(s)
 	}
 	return encode(doc)
 }
@@ -106,6 +113,9 @@ func load(record []byte) (_ *Rules, err error) {
 		if r.Joins[name], err = doc.Joins[name].load(); err != nil {
 			return nil, fmt.Errorf("join %s: %w", name, err)
 		}
+	}
+	for name, s := range doc.Sagas {
+		r.Sagas[name] = s.load()
 	}
 	return r, r.loadZones(zones)
 }

@@ -35,6 +35,9 @@ func Diff(old, next *Rules) (changes, warnings []string) {
 	for _, name := range keysOfBoth(old.Joins, next.Joins) {
 		d.join("joins."+name, old.Joins[name], next.Joins[name])
 	}
+	for _, name := range keysOfBoth(old.Sagas, next.Sagas) {
+		d.saga("sagas."+name, old.Sagas[name], next.Sagas[name])
+	}
 	return d.changes, d.warnings
 }
 

@@ -23,7 +23,7 @@ const (
 
 var defaultTiming = windowing.Timing{OutOfOrder: time.Minute, IdleAfter: time.Minute, Lateness: windowing.Unlimited}
 
-// parseRules reads the windows or the joins. Each one's output is the stream KIND.NAME.
+// parseRules reads the windows, the joins or the sagas. Each one's output is the stream KIND.NAME.
 func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse func(*yamlfile.Node) (*R, error)) error {
 	entries, err := n.Entries()
 	if err != nil {
@@ -64,7 +64,7 @@ func inputFields(s *selector.Selector) yamlfile.Fields {
 }
 
 func parseInputStream(name string) (string, error) {
-	if derived.Is(name) {
+	if derived.Reserved(name) {
 		return "", fmt.Errorf("%.80q is a derived stream, and rules read only published ones; name the stream that it comes from", name)
 	}
 	return name, event.CheckName("stream", name)

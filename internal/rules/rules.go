@@ -11,6 +11,7 @@ import (
 
 	"replicator/internal/units"
 	"replicator/internal/yamlfile"
+	"replicator/saga"
 )
 
 // MaxBytes is the size of the largest document, with its schemas written in.
@@ -26,13 +27,14 @@ type Rules struct {
 	Streams map[string]Stream
 	Windows map[string]*Window
 	Joins   map[string]*Join
+	Sagas   map[string]*saga.Rule
 }
 
 // Default returns the rules that are in force before any are applied.
 func Default() *Rules {
 	return &Rules{
 		Retention: defaultRetention, DedupWindow: defaultRetention,
-		Streams: map[string]Stream{}, Windows: map[string]*Window{}, Joins: map[string]*Join{},
+		Streams: map[string]Stream{}, Windows: map[string]*Window{}, Joins: map[string]*Join{}, Sagas: map[string]*saga.Rule{},
 	}
 }
 
@@ -61,6 +63,9 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts) },
 		"windows":      func(n *yamlfile.Node) error { return parseRules(n, "window", r.Windows, parseWindow) },
 		"joins":        func(n *yamlfile.Node) error { return parseRules(n, "join", r.Joins, parseJoin) },
+		"sagas": func(n *yamlfile.Node) error {
+			return parseRules(n, "saga", r.Sagas, func(n *yamlfile.Node) (*saga.Rule, error) { return parseSaga(n, opts.Members) })
+		},
 	})
 	if err != nil {
 		return nil, err

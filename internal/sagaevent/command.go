@@ -1,0 +1,45 @@
+package sagaevent
+
+import (
+	"cmp"
+
+	"github.com/google/uuid"
+
+	"replicator/internal/jsonout"
+	"replicator/saga"
+)
+
+// An event has no time of its own, so that two drivers make equal commands.
+func (r Ref) event(id uuid.UUID, eventType, home string) jsonout.Object {
+	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator/sagas/"+r.Saga).
+		Text("type", eventType).Text("subject", r.ID).Text("homeregion", home)
+}
+
+func orNull(data []byte) []byte {
+	if len(data) == 0 {
+		return []byte("null")
+	}
+	return data
+}
+
+// Command returns the event that the leader's move sends. start is the first event's data.
+func (r Ref) Command(in *saga.Instance, m saga.Move, start []byte) []byte {
+	leader := in.Leader()
+	step := leader.Rule.Steps[m.Step]
+	var results jsonout.Object
+	for i, s := range leader.Rule.Steps {
+		if done := in.Success(saga.SendCommand, i); done != nil {
+			results = results.Raw(s.Name, orNull(done.Data))
+		}
+	}
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("step", step.Name).Uint("attempt", uint64(m.Attempt)).
+		Text("key", r.key(m.Kind, m.Step)).Raw("start", orNull(start)).Raw("results", results.Close())
+	if m.Kind == saga.SendCompensation {
+		undone := saga.Move{Kind: saga.SendCommand, Step: m.Step, Attempt: in.Attempts(saga.SendCommand, m.Step)}
+		if done := in.Success(saga.SendCommand, m.Step); done != nil {
+			undone = done.Answers
+		}
+		data = data.Text("command", r.CommandID(undone).String()).Text("command_key", r.key(saga.SendCommand, m.Step))
+	}
+	return r.event(r.CommandID(m), leader.Rule.TypeOf(m), cmp.Or(step.Region, leader.Driver())).Raw("data", data.Close()).Close()
+}
