@@ -56,10 +56,15 @@ type model struct {
 
 func judge(policy string, retention time.Duration, writes []write, held vclock.Clock) *model {
 	m, taken := &model{policy: policy, keys: map[string]*modelKey{}}, map[string]bool{}
-	for _, w := range slices.SortedFunc(slices.Values(writes), func(a, b write) int { return a.at.Compare(b.at) }) {
-		if !held.Has(w.at.Dot) {
-			continue
+	var order []*write
+	for i := range writes {
+		if held.Has(writes[i].at.Dot) {
+			order = append(order, &writes[i])
 		}
+	}
+	slices.SortFunc(order, func(a, b *write) int { return a.at.Compare(b.at) })
+	for _, next := range order {
+		w := *next
 		k := m.key(w.key)
 		if w.saw == nil && taken[w.id] {
 			k.noteCopy(w)

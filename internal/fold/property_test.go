@@ -269,6 +269,7 @@ func (m *mesh) checkReports(t *testing.T, r *foldtest.Replica, met map[string]in
 }
 
 func TestRandomHistoriesMatchTheModel(t *testing.T) {
+	foldtest.CollectRarely(t)
 	met, ran := map[string]int{}, 0
 	for seed := range meshes {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
