@@ -121,6 +121,23 @@ func TestAChangedRuleRepeatsNothing(t *testing.T) {
 	s.expect("join.j", "l1+r1", "l2+", "l3+", "+r2", "l2+r2")
 }
 
+func TestAChangedRuleDoesNotMakeItsHistoryLate(t *testing.T) {
+	for _, changed := range []string{"within: 10m, idle_after: 1s, lateness: 1m", "within: 10m, idle_after: 1s, lateness: 0s"} {
+		s := newStory(t, clicks("within: 10m, idle_after: 1h"))
+		s.publish(0, s.event("l1", "a", -48*time.Hour), s.event("r2", "b", -48*time.Hour))
+		s.pass(time.Minute)
+		s.publish(1, s.event("r1", "a", -48*time.Hour), s.event("l2", "b", -48*time.Hour), s.event("l3", "c", -48*time.Hour))
+		s.expect("join.j", "l1+r1", "l2+r2")
+		s.apply(clicks(changed))
+		s.restart()
+		s.pass(2 * time.Hour)
+		s.expect("join.j", "l1+r1", "l2+r2", "l3+")
+		s.expect("sys.late")
+		s.publish(0, s.event("r3", "c", -48*time.Hour))
+		s.expect("sys.late", "r3")
+	}
+}
+
 func TestAChangedRuleRemembersPartnersPastRetention(t *testing.T) {
 	const short = "retention: 1h\ndedup_window: 1h\n"
 	s := newStory(t, short+clicks(quick))

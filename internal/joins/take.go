@@ -29,6 +29,10 @@ func (t *Task) selector(s side) *selector.Selector {
 func (t *Task) Take(in *compute.Input) error {
 	b, latest := in.Batch, windowing.Earliest
 	t.met, t.written = meeting{horizon: in.Horizon, watermark: t.watermark.Advance(b.Stamp)}, 0
+	if t.changed && b.Stamp <= t.start.Now {
+		// An earlier version may have matched these, so they must not turn late and leave their partners unmatched.
+		t.met.watermark = windowing.Earliest
+	}
 	for i := range in.Events {
 		for s := left; s <= right; s++ {
 			if in.Dropped.Has(i) || t.selector(s).Stream != b.Stream {

@@ -38,6 +38,8 @@ type Task struct {
 	floor windowing.Time
 	// start is the history that this version of the rule read.
 	start compute.Start
+	// changed is set if the rule had an earlier version.
+	changed bool
 	// reading is set until that is read. No timer fires meanwhile: the watermark takes
 	// another course than it did, and would report events whose match has been emitted.
 	reading bool
@@ -83,7 +85,7 @@ func (t *Task) Start(s compute.Start) error {
 		t.floor = t.watermark.At(s.Now)
 	}
 	t.table.clear()
-	t.reading = true
+	t.reading, t.changed = true, t.watermark != nil
 	t.watermark, t.start, t.met = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now), s, meeting{}
 	if s.Cut {
 		reason := fmt.Sprintf("events stamped before %s are past retention, so this version of the join neither matches nor reports them", s.From)
@@ -130,14 +132,15 @@ func (t *Task) encode() []byte {
 	}
 	w.Bool(t.reading)
 	w.Bool(t.met.backlog)
+	w.Bool(t.changed)
 	return t.watermark.Append(t.table.nextTimer.Append(t.floor.Append(t.met.watermark.Append(w))))
 }
 
 func (t *Task) decode(data []byte) (err error) {
 	r := codec.NewReader(data)
 	t.start.Now, t.start.From = r.Stamp(), r.Stamp()
-	t.met.horizon, t.reading, t.met.backlog, t.met.watermark = r.Stamp(), r.Bool(), r.Bool(), readTime(r)
-	t.floor, t.table.nextTimer = readTime(r), readTime(r)
+	t.met.horizon, t.reading, t.met.backlog, t.changed = r.Stamp(), r.Bool(), r.Bool(), r.Bool()
+	t.met.watermark, t.floor, t.table.nextTimer = readTime(r), readTime(r), readTime(r)
 	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
 		return err
 	}
