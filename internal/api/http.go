@@ -24,7 +24,7 @@ type route struct {
 
 var routes = []route{
 	{"POST", "/v1/streams/{stream}/events", withAfter("ack"), (*server).postEvents},
-	{"GET", "/v1/streams/{stream}/events", withAfter("cursor", "consumer", "order", "types", "shard", "scope", "limit", "wait"), (*server).getEvents},
+	{"GET", "/v1/streams/{stream}/events", withAfter("cursor", "consumer", "order", "types", "shard", "scope", "region", "limit", "wait"), inRegion((*server).getEvents)},
 	{"PUT", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).putConsumer},
 	{"GET", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).getConsumer},
 	{"DELETE", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).deleteConsumer},
@@ -35,6 +35,10 @@ var routes = []route{
 	{"POST", "/v1/conflicts/{id}/resolution", withAfter(), (*server).postResolution},
 	{"GET", "/v1/windows/{name}", withAfter("key", "from", "to", "page", "limit"), (*server).getWindows},
 	{"GET", "/v1/windows/{name}/explain", withAfter("key", "start", "page", "limit"), (*server).getExplanation},
+	{"GET", "/v1/sagas", withAfter("state", "page", "limit"), (*server).getSagas},
+	{"GET", "/v1/sagas/{name}", withAfter("state", "page", "limit"), (*server).getSagas},
+	{"GET", "/v1/sagas/{name}/{id...}", withAfter(), (*server).getSaga},
+	{"POST", "/v1/sagas/{name}/{id...}", withAfter(), (*server).postSagaRetry},
 	{"GET", "/v1/digests", withAfter(), (*server).getDigests},
 	{"PUT", "/v1/rules", withAfter("dry_run"), (*server).putRules},
 	{"GET", "/v1/rules", withAfter(), (*server).getRules},
@@ -98,7 +102,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("/", s.adapt(func(x *exchange) error {
 		return problem.New(problem.NotFound, "there is nothing at %.200q; events are at /v1/streams/STREAM/events, and docs/api.md lists the rest", x.URL.Path)
 	}))
-	return keepKeys(mux)
+	return keepSagaIDs(keepKeys(mux))
 }
 
 // sameOrigin keeps a web page from publishing to a region on its visitor's

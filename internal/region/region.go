@@ -182,3 +182,6 @@ func (r *Region) SetLimits(l config.Links) { r.links.SetLimits(limitsOf(l)) }
 func limitsOf(l config.Links) transport.Limits {
 	return transport.Limits{BytesPerSecond: l.MaxBytesPerSecond, EventsPerSecond: l.MaxEventsPerSecond}
 }
+
+// Name returns the region's name.
+func (r *Region) Name() string { return r.dir.Self.Region }

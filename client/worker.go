@@ -1,0 +1,156 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxConcurrency = 1024
+	// idleCommit keeps the stored cursor of a worker with nothing to do within retention.
+	idleCommit = time.Hour
+)
+
+// Worker says which of a saga's commands Work takes, and what it does with them.
+type Worker struct {
+	// Stream is that of the steps.
+	Stream string
+	// Region is the one whose commands it takes. A server of any other refuses the worker.
+	Region string
+	// Name keeps its place in the stream, as the consumer NAME.REGION; the default
+	// is "worker". Workers with different Handlers on one stream need different names.
+	Name string
+	// Handlers has a function for each type of command and compensation.
+	Handlers map[string]Handler
+	// Concurrency is how many calls may run at once, up to 1,024; the default is 1.
+	// The calls for one subject are made one at a time, in order.
+	Concurrency int
+	// OnError is told of each event that gets no answer, perhaps from several
+	// goroutines. The default logs it with slog.
+	OnError func(error)
+}
+
+// Work calls the worker's handlers and publishes their answers. It stores its
+// cursor only once a page's answers are durable, so after a crash calls may be
+// repeated, and none is lost. It outlasts any outage, and returns the error of
+// ctx or a refusal, such as 421 from a server of another region.
+func (c *Client) Work(ctx context.Context, w Worker) error {
+	if w.Stream == "" || w.Region == "" || len(w.Handlers) == 0 {
+		return errors.New("a worker needs a Stream, a Region and Handlers")
+	}
+	if w.Concurrency < 0 || w.Concurrency > maxConcurrency {
+		return fmt.Errorf("a worker's Concurrency is at most %d, and not negative", maxConcurrency)
+	}
+	if w.OnError == nil {
+		w.OnError = func(err error) { slog.Warn("saga worker", "stream", w.Stream, "error", err) }
+	}
+	q := Query{Consumer: cmp.Or(w.Name, "worker") + "." + w.Region, Types: slices.Sorted(maps.Keys(w.Handlers)), Home: true, Wait: followWait}
+	for committed := (time.Time{}); ; {
+		read, began := q.call(w.Stream), time.Now()
+		read.forever = true
+		read.query.Set("region", w.Region)
+		page, err := do(ctx, c, read, Page.complete)
+		if err != nil {
+			return err
+		}
+		if len(page.Events) == 0 {
+			err = sleep(ctx, minEmptyPoll-time.Since(began))
+		} else {
+			err = c.workOn(ctx, w, page.Events)
+		}
+		if err == nil && (len(page.Events) > 0 || time.Since(committed) > idleCommit) {
+			body, _ := json.Marshal(position{page.Cursor}) // a string always encodes
+			put := call{method: http.MethodPut, path: consumerPath(w.Stream, q.Consumer), contentType: "application/json", body: body, forever: true}
+			_, err = do(ctx, c, put, position.complete)
+			committed = time.Now()
+		}
+		if err != nil {
+			return err
+		}
+		q.Cursor = page.Cursor
+	}
+}
+
+// workOn handles one page. An answer goes out as soon as the request before it
+// has returned, so it never waits for a slow call.
+func (c *Client) workOn(ctx context.Context, w Worker, events []json.RawMessage) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer cancel()
+
+	// Each event sends exactly one value, which is nil if it gets no answer.
+	answers := make(chan json.RawMessage, len(events))
+	lanes := map[uint32][]Command{}
+	for _, text := range events {
+		cmd, err := decodeCommand(text)
+		if err != nil {
+			w.OnError(err)
+			answers <- nil
+			continue
+		}
+		lane := crc32.ChecksumIEEE([]byte(cmd.Subject)) % uint32(max(1, w.Concurrency))
+		lanes[lane] = append(lanes[lane], cmd)
+	}
+	for _, lane := range lanes {
+		calls.Go(func() {
+			for _, cmd := range lane {
+				answers <- w.handle(ctx, cmd)
+			}
+		})
+	}
+	for left := len(events); left > 0; {
+		var batch []json.RawMessage
+		for size, more := 0, true; more; more = len(answers) > 0 && size < maxBatchBytes {
+			if answer := <-answers; answer != nil {
+				batch, size = append(batch, answer), size+len(answer)
+			}
+			left--
+		}
+		if err := cmp.Or(ctx.Err(), c.sendAnswers(ctx, w, batch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w Worker) handle(ctx context.Context, cmd Command) json.RawMessage {
+	if ctx.Err() != nil {
+		return nil
+	}
+	answer, err := cmd.answer(w.Handlers[cmd.Type](ctx, cmd))
+	if err != nil && ctx.Err() == nil {
+		w.OnError(fmt.Errorf("%s for %q, attempt %d, gets no answer and will time out: %w", cmd.Type, cmd.Subject, cmd.Attempt, err))
+	}
+	return answer
+}
+
+// sendAnswers leaves out an answer that the region can never take, for instance
+// because of the stream's schema: it would block every command after it.
+func (c *Client) sendAnswers(ctx context.Context, w Worker, batch []json.RawMessage) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	_, err := c.publish(ctx, w.Stream, batch, []PublishOption{func(c *call) { c.forever = true }})
+	if refused, ok := errors.AsType[*Error](err); !ok || refused.Status != http.StatusBadRequest && refused.Status != http.StatusRequestEntityTooLarge {
+		return err
+	}
+	if len(batch) == 1 {
+		w.OnError(fmt.Errorf("the answer %.300s was refused, so its step will time out: %w", batch[0], err))
+		return nil
+	}
+	if err := c.sendAnswers(ctx, w, batch[:len(batch)/2]); err != nil {
+		return err
+	}
+	return c.sendAnswers(ctx, w, batch[len(batch)/2:])
+}
