@@ -14,8 +14,8 @@ import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindo
 /** Times a tumbling sum in Flink, from the first event read to the last result. */
 public final class Throughput {
   private static final int KEYS = 10_000;
-  private static final int WARM_UP_RUNS = 2;
-  private static final Duration MINUTE = Duration.ofMinutes(1);
+  private static final int WARM_UP_RUNS = 4;
+  private static final Duration OUT_OF_ORDER = Duration.ofSeconds(5);
 
   // Static, because Flink runs serialized copies of the functions that use them.
   private static final AtomicReference<Long> FIRST_EVENT = new AtomicReference<>();
@@ -56,10 +56,10 @@ public final class Throughput {
         .fromSequence(0, events.length - 1)
         .map(Throughput::event, Types.TUPLE(Types.STRING, Types.LONG, Types.LONG))
         .assignTimestampsAndWatermarks(
-            WatermarkStrategy.<Tuple3<String, Long, Long>>forBoundedOutOfOrderness(MINUTE)
+            WatermarkStrategy.<Tuple3<String, Long, Long>>forBoundedOutOfOrderness(OUT_OF_ORDER)
                 .withTimestampAssigner((usage, unused) -> usage.f1))
         .keyBy(usage -> usage.f0)
-        .window(TumblingEventTimeWindows.of(MINUTE))
+        .window(TumblingEventTimeWindows.of(Duration.ofMinutes(1)))
         .reduce((sum, usage) -> Tuple3.of(sum.f0, sum.f1, sum.f2 + usage.f2))
         .map(Throughput::result)
         .sinkTo(results);
