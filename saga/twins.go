@@ -14,7 +14,7 @@ func (in *Instance) Disagreement() string {
 	leader := in.Leader()
 	overruled := slices.ContainsFunc(leader.Decisions, func(d Decision) bool { return d.Disagreed && in.retry(d.Attempt) != nil })
 	switch {
-	case leader.Last().Kind == FinishUndo && in.leftBehind():
+	case in.claimsUndone() && in.leftBehind():
 		return "two regions started this saga, and one sent a command that the other has not undone"
 	case overruled:
 		return ""
@@ -26,12 +26,20 @@ func (in *Instance) Disagreement() string {
 	return ""
 }
 
+// claimsUndone reports whether the leader has finished undoing, and no person has asked for more.
+func (in *Instance) claimsUndone() bool {
+	decisions := in.Leader().Decisions
+	if last := in.Leader().Last(); last.Disagreed && in.retry(last.Attempt) == nil {
+		decisions = decisions[:len(decisions)-1]
+	}
+	return len(decisions) > 0 && decisions[len(decisions)-1].Kind == FinishUndo
+}
+
 // leftBehind reports whether only a second driver has sent a command that still needs undoing.
 func (in *Instance) leftBehind() bool {
 	leader := in.Leader()
 	for step := range leader.Rule.Steps {
-		unknown := in.Attempts(SendCommand, step) > leader.Attempts(SendCommand, step)
-		if unknown && in.owes(step) && leader.Attempts(SendCompensation, step) == 0 {
+		if in.Attempts(SendCommand, step) > leader.Attempts(SendCommand, step) && in.owes(step) {
 			return true
 		}
 	}

@@ -45,7 +45,9 @@ func (d *Driver) adoptRules(p fold.Progress) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Rules.Sagas)) {
 		rule, began := p.Rules.Sagas[name], p.Rules.SagaBegan(name)
-		if d.watch(name, rule); slices.Equal(d.began[name], began) {
+		d.watch(name, rule)
+		// After a crash the fold goes through earlier rules again, whose starts have been read.
+		if read, known := d.began[name]; known && read.Covers(began) {
 			continue
 		}
 		again := d.opts.Journal.NewReader(began.Merge(d.opts.Journal.Trimmed().Clock()), journal.Query{Stream: rule.Stream})
@@ -151,6 +153,27 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 	}
 }
 
+// recallStart fetches the data of this region's own start if the driver has passed
+// over it, as it does after a crash when the rule is not the one in force.
+func (d *Driver) recallStart(in *instance, start vclock.Place) error {
+	if t := in.Track(start.Origin.Region); start.Origin != d.opts.Self || t != nil && t.Start.Dot == start.Dot {
+		return nil
+	}
+	b, err := d.opts.Journal.Find(start.Dot)
+	if b == nil {
+		if errors.Is(err, journal.ErrTrimmed) {
+			return nil // the instance can still be undone, by its keys
+		}
+		return err
+	}
+	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+		if at.Dot == start.Dot {
+			in.start = bytes.Clone(e.Data())
+		}
+		return nil
+	})
+}
+
 // record applies an event of a saga's own stream.
 func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.Place) error {
 	rec, err := sagaevent.Read(e, at)
@@ -164,6 +187,9 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 			in = d.replace(ref, in)
 		}
 		if rec.First.Rule, err = d.pin(rec.RuleJSON); err != nil {
+			return err
+		}
+		if err := d.recallStart(in, rec.First.Start); err != nil {
 			return err
 		}
 		d.watch(name, rec.First.Rule)

@@ -48,13 +48,18 @@ func (d *Driver) maintain() error {
 	return d.failure()
 }
 
-// checkpoint turns what is ready into timers as well, so that it survives.
+// checkpoint turns what is ready or being sent into timers as well, so that it survives.
 func (d *Driver) checkpoint() {
 	if d.failure() != nil {
 		return
 	}
 	for ref := range d.ready {
 		d.enqueue(timerKeys, 0, ref)
+	}
+	for _, p := range d.sending {
+		for _, ref := range p.refs {
+			d.enqueue(timerKeys, 0, ref)
+		}
 	}
 	d.putMeta()
 	number := d.store.Checkpoint()

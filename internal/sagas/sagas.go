@@ -61,7 +61,9 @@ type Driver struct {
 	version uint64
 	// ready holds the instances of this region that have something to do at once.
 	ready map[sagaevent.Ref]struct{}
-	saves checkpoints
+	// sending is what has left ready, and is not yet known to be durable.
+	sending outbox
+	saves   checkpoints
 }
 
 // Open returns a driver that goes on from its store's checkpoint.
@@ -121,6 +123,7 @@ func (d *Driver) Step(ctx context.Context) (worked bool, err error) {
 	if err == nil {
 		out, err = d.plan(now)
 	}
+	d.sending = out
 	d.mu.Unlock()
 	if err != nil || len(out) == 0 {
 		return false, err
@@ -128,5 +131,6 @@ func (d *Driver) Step(ctx context.Context) (worked bool, err error) {
 	out.send(ctx, d.opts.Publish)
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.sending = nil
 	return true, d.confirm(out, now)
 }
