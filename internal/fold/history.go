@@ -69,13 +69,13 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	for {
 		b, order, err := f.peekHistory(c, j, within)
 		due, isDue := j.task.Due()
-		isDue = isDue && b != nil && due <= b.Stamp
+		isDue = isDue && (b == nil && due <= p.now || b != nil && due <= b.Stamp)
 		switch {
 		case err != nil:
 			return err
 		case b != nil && b.Stamp < c.from:
 			// Regions have trimmed different amounts of this, so none may count it.
-		case b != nil && budget <= 0:
+		case budget <= 0 && (b != nil || isDue):
 			c.notePassed(j, within)
 			return nil
 		case isDue:

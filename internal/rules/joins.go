@@ -45,11 +45,16 @@ func intoSide(s *selector.Selector) func(*yamlfile.Node) error {
 	}
 }
 
-// checkNames keeps names apart, since sys.late and sys.rejected give only a rule's name.
-func (r *Rules) checkNames(joins *yamlfile.Node) error {
+// checkJoins keeps names apart, since sys.late and sys.rejected give only a rule's
+// name, and refuses a join that would forget events before their partners come.
+func (r *Rules) checkJoins(joins *yamlfile.Node) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
 		if r.Windows[name] != nil {
 			return joins.At(name).Errorf("a window is named %q too; rename one", name)
+		}
+		if j := r.Joins[name]; j.Timing.Lateness == windowing.Unlimited && j.Within > r.Retention {
+			return joins.At(name, "within").Errorf("retention is %v, and without `lateness` an event is kept no longer, so pairs would be missed; raise it to %v or more, or set `lateness`",
+				duration(r.Retention), duration(j.Within))
 		}
 	}
 	return nil

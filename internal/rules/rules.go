@@ -73,7 +73,7 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 	if r.DedupWindow == 0 {
 		r.DedupWindow = r.Retention
 	}
-	if err := cmp.Or(r.checkKept(root.At("windows")), r.checkNames(root.At("joins"))); err != nil {
+	if err := cmp.Or(r.checkKept(root.At("windows")), r.checkJoins(root.At("joins"))); err != nil {
 		return nil, err
 	}
 	// Whatever is accepted can be fetched, in either form, and applied again.

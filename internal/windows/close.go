@@ -19,6 +19,8 @@ const closeAtOnce = 2048
 // Due implements compute.Task.
 func (t *Task) Due() (vclock.Stamp, bool) {
 	switch {
+	case t.current.waiting:
+		return t.current.at.Stamp, true
 	case t.phase == handOver:
 		return t.old.at, true
 	case t.phase == history || t.table.nextTimer == windowing.Latest:
@@ -29,7 +31,9 @@ func (t *Task) Due() (vclock.Stamp, bool) {
 
 // Fire implements compute.Task.
 func (t *Task) Fire(now vclock.Stamp) error {
-	if t.phase == handOver {
+	if t.current.waiting {
+		return t.takeWaiting()
+	} else if t.phase == handOver {
 		return t.handOverSome()
 	}
 	watermark := t.watermark.Advance(now)

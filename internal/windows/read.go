@@ -80,7 +80,7 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 	}
 	err := unsettled(func(record []byte) error {
 		return ps.addRecord(record, func(span windowing.Span) bool {
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, r.watermark) == ""
+			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, seal{r.watermark, t.rule.Timing.Lateness}) == ""
 		})
 	})
 	r.pending = ps.sorted()

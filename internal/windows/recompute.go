@@ -24,8 +24,8 @@ type predecessor struct {
 	generation uint64
 	names      []string
 	watermark  windowing.Time
-	// from is the stamp at which history began.
-	from vclock.Stamp
+	// from is the stamp at which history began, and until that of the last batch that the table can have.
+	from, until vclock.Stamp
 	// at is when the hand-over began, and next the position that it has reached.
 	at   vclock.Stamp
 	next []byte
@@ -35,8 +35,9 @@ type predecessor struct {
 func (t *Task) Start(s compute.Start) error {
 	if t.phase == history {
 		t.table.drop() // nobody has seen it
+		t.dropWaiting()
 	} else if t.generation > 0 {
-		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now)}
+		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now), until: s.Now}
 	} else {
 		t.old = predecessor{watermark: windowing.Earliest}
 	}
@@ -133,10 +134,11 @@ func (p predecessor) write(w *codec.Writer) {
 	writeNames(w, p.names)
 	*w = p.watermark.Append(*w)
 	w.Stamp(p.from)
+	w.Stamp(p.until)
 	w.Stamp(p.at)
 	w.Bytes(p.next)
 }
 
 func readPredecessor(r *codec.Reader) predecessor {
-	return predecessor{r.Uint(), readNames(r), readTime(r), r.Stamp(), r.Stamp(), r.Bytes()}
+	return predecessor{r.Uint(), readNames(r), readTime(r), r.Stamp(), r.Stamp(), r.Stamp(), r.Bytes()}
 }

@@ -53,11 +53,41 @@ func TestChangedRulesMatchTheModel(t *testing.T) {
 	requireCases(t, met, seeds, "previous", "replaces", "revived", wire.WindowWithdrawn)
 }
 
-func TestALatenessAppliesToHistoryAsItWouldHaveLive(t *testing.T) {
+func TestAChangedRuleKeepsWhatWasCountedAndWhatWasLate(t *testing.T) {
 	for seed, shape := range shapes[:3] {
 		m := newMesh(t, seed)
 		s := randomSpec(t, m.rng, shape)
+		s.lateness = 20 * time.Minute
 		m.apply(only(s))
+		m.traffic(60, time.Hour)
+		m.pass(8 * time.Hour)
+		r := m.folded()
+		results, emitted, late := each(table(t, r, "w"), line), len(stream(t, r, "window.w")), reported(t, r, derived.Late, "w")
+		if len(late) == 0 {
+			t.Fatalf("no event is late for %s", s.yaml())
+		}
+
+		s.lateness = time.Second
+		m.apply(only(s))
+		m.pass(time.Minute)
+		m.catchUp(r)
+		same(t, "the results under a shorter lateness", each(table(t, r, "w"), line), results)
+		same(t, "the late events", reported(t, r, derived.Late, "w"), late)
+		if now := len(stream(t, r, "window.w")); now != emitted {
+			t.Errorf("%d results were revised", now-emitted)
+		}
+
+		s.lateness = 0
+		m.apply(only(s))
+		m.pass(time.Minute)
+		m.checkValues(m.catchUp(r), s)
+	}
+}
+
+func TestANewRulesLatenessAppliesToHistoryAsItWouldHaveLive(t *testing.T) {
+	for seed, shape := range shapes[:3] {
+		m := newMesh(t, seed)
+		s := randomSpec(t, m.rng, shape)
 		m.traffic(60, time.Hour)
 		m.pass(time.Second)
 		s.lateness = 5 * time.Minute

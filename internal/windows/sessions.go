@@ -15,16 +15,16 @@ type session struct {
 
 // addToSession starts a session with the sample, or adds it to the one or two
 // that it overlaps. Sessions bypass the cache, since they are found by scanning.
-func (t *Task) addToSession(at vclock.Place, watermark windowing.Time) (missed string) {
+func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
 	key, span := t.sample.key, t.sample.pane
 	last := t.table.get(key, windowing.Latest)
 	overlapped, isLast := t.overlapping(key, span, last)
 	// An event too late to stand alone can still fall inside a session that is not sealed.
 	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
-		missed = t.refusal(key, span, nil, watermark)
+		missed = t.refusal(key, span, nil, sealed)
 	}
 	for _, s := range overlapped {
-		if why := t.refusal(key, s.Span, s.window, watermark); why != "" {
+		if why := t.refusal(key, s.Span, s.window, sealed); why != "" {
 			missed = why
 		}
 	}

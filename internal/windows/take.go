@@ -4,56 +4,42 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/internal/compute"
+	"replicator/event"
 	"replicator/internal/derived"
 	"replicator/vclock"
 	"replicator/windowing"
 )
 
-// cacheBytes makes a batch that touches very many windows write some out on the way.
-const cacheBytes = 32 << 20
-
-// Take implements compute.Task. All events of a batch meet the same watermark.
-func (t *Task) Take(in *compute.Input) error {
-	b, s := in.Batch, &t.sample
-	watermark, latest := t.watermark.Advance(b.Stamp), windowing.Earliest
-	for i := range in.Events {
-		if in.Dropped.Has(i) {
-			continue
-		}
-		e, at := &in.Events[i], b.Place(i)
-		selected, err := s.read(e, at)
-		if err != nil {
-			t.Out.Reject(derived.Rejected, t.name, b.Stream, *e, at, err.Error())
-		}
-		if !selected {
-			continue
-		}
-		latest = latest.Max(s.time)
-		add := t.addToWindows
-		if t.sessions() {
-			add = t.addToSession
-		}
-		if missed := add(at, watermark); missed != "" {
-			t.Out.Reject(derived.Late, t.name, b.Stream, *e, at, missed)
-		}
-		if t.Cached() > cacheBytes {
-			t.table.flush()
-			clear(t.table.cache)
-		}
+// takeEvent counts an event of the current batch, or reports why not, and returns
+// how many windows it looked at.
+func (t *Task) takeEvent(e *event.Event, at vclock.Place) (work int) {
+	s, c, stream := &t.sample, &t.current, t.rule.Input.Stream
+	selected, err := s.read(e, at)
+	if err != nil {
+		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, err.Error())
 	}
-	t.settleTouched(b.Stamp, watermark)
-	t.watermark.Contribute(b.Origin.Region, latest)
-	return t.table.failure()
+	if !selected {
+		return 1
+	}
+	c.latest = c.latest.Max(s.time)
+	add := t.addToWindows
+	if t.sessions() {
+		add = t.addToSession
+	}
+	if missed := add(at, c.seal); missed != "" {
+		c.late = true
+		t.Out.Reject(derived.Late, t.name, stream, *e, at, missed)
+	}
+	return len(s.spans)
 }
 
 // addToWindows adds the sample to each of its windows that can still change, and
 // says why not if one cannot.
-func (t *Task) addToWindows(at vclock.Place, watermark windowing.Time) (missed string) {
+func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed string) {
 	key := t.sample.key
 	for _, span := range t.sample.spans {
 		w := t.table.get(key, span.End)
-		if why := t.refusal(key, span, w, watermark); why != "" {
+		if why := t.refusal(key, span, w, sealed); why != "" {
 			missed = why
 			continue
 		}
@@ -78,9 +64,9 @@ func (t *Task) addSample(w *window, at vclock.Place) {
 
 // refusal says why a window, which may not exist yet, takes no more events.
 // While history is read, incomplete windows do, and are discarded afterwards.
-func (t *Task) refusal(key []byte, span windowing.Span, w *window, watermark windowing.Time) string {
+func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) string {
 	switch {
-	case t.rule.Timing.Sealed(span.End, watermark):
+	case sealed.covers(span.End):
 		return fmt.Sprintf("the window from %s to %s is sealed: the watermark has reached its end plus the lateness", span.Start, span.End)
 	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
 		return fmt.Sprintf("the window from %s to %s is not computed: some of its events may have been trimmed before the rule was applied", span.Start, span.End)
@@ -88,12 +74,12 @@ func (t *Task) refusal(key []byte, span windowing.Span, w *window, watermark win
 	return ""
 }
 
-// settleTouched emits the windows that the batch changed behind the watermark,
-// once each, and sets timers for the others.
-func (t *Task) settleTouched(now vclock.Stamp, watermark windowing.Time) {
+// settleTouched emits, if it may, the windows that the batch changed behind the
+// watermark, once each. It sets timers for the others.
+func (t *Task) settleTouched(now vclock.Stamp, watermark windowing.Time, emit bool) {
 	slices.SortFunc(t.touched, timer.compare)
 	for _, at := range slices.Compact(t.touched) {
-		if t.phase == live && !watermark.Before(at.end) {
+		if emit && !watermark.Before(at.end) {
 			t.close(at, now, watermark)
 		} else if t.stillEnds(at) {
 			t.table.arm(at)

@@ -40,6 +40,7 @@ type Task struct {
 	table  *table
 	// touched holds the windows that the current batch has opened, moved or reopened.
 	touched []timer
+	current current
 
 	phase      phase
 	generation uint64
@@ -79,7 +80,8 @@ func (t *Task) sessions() bool { return t.rule.Shape.Gap > 0 }
 func (t *Task) Cached() int { return len(t.table.cache) * (320 + 96*len(t.names)) }
 
 // Tidy implements compute.Task.
-func (t *Task) Tidy(vclock.Stamp, vclock.Clock) error {
+func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
+	t.forgetSeals(horizon)
 	t.table.flush()
 	t.table.cache, t.table.dirty = map[string]*window{}, nil
 	t.Store.Put(t.metaKey(), t.encode())
@@ -103,13 +105,14 @@ func (t *Task) encode() []byte {
 	writeNames(&w, t.names)
 	w = t.frozenUntil.Append(t.complete.Append(w))
 	t.old.write(&w)
+	t.current.write(&w)
 	return t.watermark.Append(w)
 }
 
 func (t *Task) decode(data []byte) (err error) {
 	r := codec.NewReader(data)
 	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), readNames(r), readTime(r)
-	t.frozenUntil, t.old = readTime(r), readPredecessor(r)
+	t.frozenUntil, t.old, t.current = readTime(r), readPredecessor(r), readCurrent(r)
 	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
 		return err
 	}
