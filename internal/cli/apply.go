@@ -33,24 +33,11 @@ func newApply() *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		file, err := openRules(args[0], cmd.InOrStdin())
+		document, err := checkedRules(cmd, c, args[0])
 		if err != nil {
 			return err
 		}
-		// The region checks all this too, but it sees neither the user's file nor its lines.
-		// The first pass needs no server; the second knows the members.
-		if _, err := file.parse(nil); err != nil {
-			return err
-		}
-		status, err := c.Status(cmd.Context())
-		if err != nil {
-			return err
-		}
-		parsed, err := file.parse(status.Members)
-		if err != nil {
-			return err
-		}
-		change, err := c.ApplyRules(cmd.Context(), parsed.Canonical(), client.ApplyOptions{DryRun: *dryRun, Timeout: max(time.Duration(timeout), time.Nanosecond)})
+		change, err := c.ApplyRules(cmd.Context(), document, client.ApplyOptions{DryRun: *dryRun, Timeout: max(time.Duration(timeout), time.Nanosecond)})
 		if err != nil {
 			return err
 		}
@@ -66,6 +53,28 @@ func newApply() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// checkedRules returns the canonical form of a rules file. The region checks it
+// too, but sees neither the user's file nor its lines.
+func checkedRules(cmd *cobra.Command, c *client.Client, path string) ([]byte, error) {
+	file, err := openRules(path, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	// The first pass needs no server; the second knows the members.
+	if _, err := file.parse(nil); err != nil {
+		return nil, err
+	}
+	status, err := c.Status(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := file.parse(status.Members)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Canonical(), nil
 }
 
 // rulesFile is a rules document, with the directory that its schema files are relative to.

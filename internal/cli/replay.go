@@ -36,23 +36,11 @@ func newReplay() *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		file, err := openRules(*path, cmd.InOrStdin())
+		document, err := checkedRules(cmd, c, *path)
 		if err != nil {
 			return err
 		}
-		// The first pass needs no server; the second knows the members.
-		if _, err := file.parse(nil); err != nil {
-			return err
-		}
-		status, err := c.Status(cmd.Context())
-		if err != nil {
-			return err
-		}
-		parsed, err := file.parse(status.Members)
-		if err != nil {
-			return err
-		}
-		replay, err := c.Replay(cmd.Context(), parsed.Canonical(), opts)
+		replay, err := c.Replay(cmd.Context(), document, opts)
 		if err != nil {
 			return err
 		}
