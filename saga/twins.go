@@ -18,12 +18,18 @@ func (in *Instance) Disagreement() string {
 		return "two regions started this saga, and one sent a command that the other has not undone"
 	case overruled:
 		return ""
-	case slices.ContainsFunc(in.Tracks, func(t *Track) bool { return !t.Rule.Equal(leader.Rule) }):
+	case slices.ContainsFunc(in.Tracks, func(t *Track) bool { return !slices.EqualFunc(t.Rule.Steps, leader.Rule.Steps, sendsAlike) }):
 		return "two regions started this saga, under different rules"
 	case in.anyDecided(Complete) && in.anyDecided(SendCompensation, FinishUndo):
 		return "two regions started this saga; one completed it, and the other undid it"
 	}
 	return ""
+}
+
+// sendsAlike reports whether two steps differ at most in their patience, which no worker can see.
+func sendsAlike(a, b Step) bool {
+	a.Timeout, a.Retries = b.Timeout, b.Retries
+	return a == b
 }
 
 // claimsUndone reports whether the leader has finished undoing, and no person has asked for more.

@@ -166,12 +166,12 @@ func (d *Driver) recallStart(in *instance, start vclock.Place) error {
 		}
 		return err
 	}
-	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
-		if at.Dot == start.Dot {
-			in.start = bytes.Clone(e.Data())
-		}
-		return nil
-	})
+	// The driver's own unpacker holds the batch that is being applied.
+	events, err := new(batch.Unpacker).Unpack(b)
+	if err == nil {
+		in.start = event.View(events[start.Seq-b.First]).Data()
+	}
+	return err
 }
 
 // record applies an event of a saga's own stream.
