@@ -84,7 +84,7 @@ func reasonOf(in *saga.Instance) string {
 	if in.State() == saga.Stuck {
 		return cmp.Or(in.Disagreement(), leader.Last().Reason)
 	}
-	if i := slices.IndexFunc(leader.Decisions, func(d saga.Decision) bool { return d.Kind != saga.SendCommand }); i >= 0 {
+	if i := slices.IndexFunc(leader.Decisions, func(d saga.Decision) bool { return d.Kind != saga.SendCommand && d.Reason != "" }); i >= 0 {
 		return leader.Decisions[i].Reason
 	}
 	return ""
