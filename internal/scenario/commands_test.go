@@ -36,6 +36,16 @@ var commands = map[string]struct {
 	"windows":   {"WHERE RULE", where((*story).windowsCommand)},
 	"results":   {"WHERE RULE", where((*story).resultsCommand)},
 	"waiting":   {"REGION RULE", (*story).waitingCommand},
+	"stop":      {"REGION", func(s *story, at step) []string { must(s.t, s.Stop(at.args[0])); return nil }},
+	"pass":      {"DURATION", (*story).passCommand},
+	"post":      {"REGION STREAM", (*story).postCommand},
+	"answer":    {"REGION STREAM TYPE KEY ATTEMPTS OUTCOME", (*story).answerCommand},
+	"retry":     {"REGION SAGA KEY", (*story).retryCommand},
+	"saga":      {"WHERE SAGA KEY", awaited((*story).sagaCommand)},
+	"timeline":  {"WHERE SAGA KEY", awaited((*story).timelineCommand)},
+	"alarms":    {"WHERE", awaited((*story).alarmsCommand)},
+	"see":       {"WHERE STREAM FIELD...", awaited(readCommand(client.Query{}))},
+	"distinct":  {"WHERE STREAM TYPE", awaited((*story).distinctCommand)},
 }
 
 func where(read func(s *story, region string, args []string) []string) func(*story, step) []string {
