@@ -40,16 +40,18 @@ func (d *Driver) catchUp() error {
 // adoptRules watches the streams of new sagas. A rule takes effect at its place
 // in settled order, which is known only later, so the events since are read again.
 func (d *Driver) adoptRules(p fold.Progress) error {
-	if d.version == p.Rules.Version {
+	if p.Rules.Version <= d.version {
 		return nil
 	}
+	d.inForce = p.Rules.Sagas
+	maps.DeleteFunc(d.began, func(name string, _ vclock.Clock) bool { return d.inForce[name] == nil })
 	for _, name := range slices.Sorted(maps.Keys(p.Rules.Sagas)) {
 		rule, began := p.Rules.Sagas[name], p.Rules.SagaBegan(name)
 		d.watch(name, rule)
-		// After a crash the fold goes through earlier rules again, whose starts have been read.
-		if read, known := d.began[name]; known && read.Covers(began) {
+		if read, known := d.began[name]; known && slices.Equal(read, began) {
 			continue
 		}
+		d.began[name] = began
 		again := d.opts.Journal.NewReader(began.Merge(d.opts.Journal.Trimmed().Clock()), journal.Query{Stream: rule.Stream})
 		for {
 			b, err := again.Next()
@@ -65,7 +67,6 @@ func (d *Driver) adoptRules(p fold.Progress) error {
 				return err
 			}
 		}
-		d.began[name] = began
 	}
 	d.version = p.Rules.Version
 	return nil
@@ -102,8 +103,8 @@ func noticeOf(e *event.Event, at vclock.Place) saga.Notice {
 }
 
 func (d *Driver) startOrAbort(p fold.Progress, name, stream string, e *event.Event, at vclock.Place) {
-	rule := p.Rules.Sagas[name]
-	starts := rule != nil && rule.Stream == stream && rule.Type == string(e.Type()) && !p.Rules.SagaBegan(name).Has(at.Dot)
+	rule := d.inForce[name]
+	starts := rule != nil && rule.Stream == stream && rule.Type == string(e.Type()) && !d.began[name].Has(at.Dot)
 	if e.Subject() == nil || !starts && !d.abortTypes[string(e.Type())] {
 		return
 	}

@@ -57,8 +57,6 @@ type Driver struct {
 	table
 	reader   *journal.Reader
 	unpacker batch.Unpacker
-	// version is that of the rules which the driver has last looked at.
-	version uint64
 	// ready holds the instances of this region that have something to do at once.
 	ready map[sagaevent.Ref]struct{}
 	// sending is what has left ready, and is not yet known to be durable.

@@ -41,7 +41,11 @@ type table struct {
 	// starts or aborts. Instances outlive their rules, so nothing leaves it.
 	watched    map[string][]string
 	abortTypes map[string]bool
-	// began is where each saga's rule took effect, as far as its starts have been read.
+	// inForce is the sagas of the newest rules that the driver has seen. It keeps them
+	// itself, since after a crash the fold may go back to earlier rules than position does.
+	inForce map[string]*saga.Rule
+	version uint64
+	// began is where each of them took effect.
 	began map[string]vclock.Clock
 	stuck int
 
@@ -70,7 +74,7 @@ func (t *table) open(state *store.Store) error {
 	if v := r.Uint(); v != formatVersion {
 		return fmt.Errorf("the sagas' state has format %d, and this program reads format %d; run a newer replicator", v, formatVersion)
 	}
-	t.position, t.stuck = r.Clock(), int(r.Uint())
+	t.position, t.stuck, t.version, t.inForce = r.Clock(), int(r.Uint()), r.Uint(), map[string]*saga.Rule{}
 	for range r.Len() {
 		stream := r.Text()
 		t.watched[stream] = nil
@@ -84,8 +88,10 @@ func (t *table) open(state *store.Store) error {
 	for r.More() {
 		name := r.Text()
 		t.began[name] = r.Clock()
+		rule, err := sagaevent.DecodeRule(r.Text())
+		t.inForce[name], t.err = rule, cmp.Or(t.err, err)
 	}
-	if err := r.Close(); err != nil {
+	if err := cmp.Or(r.Close(), t.err); err != nil {
 		return fmt.Errorf("read the sagas' checkpoint: %w", err)
 	}
 	return nil
@@ -96,6 +102,7 @@ func (t *table) putMeta() {
 	w.Uint(formatVersion)
 	w.Clock(t.position)
 	w.Len(t.stuck)
+	w.Uint(t.version)
 	texts := func(all []string) {
 		w.Len(len(all))
 		for _, text := range all {
@@ -111,6 +118,7 @@ func (t *table) putMeta() {
 	for name, clock := range t.began {
 		w.Text(name)
 		w.Clock(clock)
+		w.Text(string(sagaevent.EncodeRule(t.inForce[name])))
 	}
 	t.store.Put([]byte{metaKey}, w)
 }

@@ -1,0 +1,192 @@
+package sagas
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"replicator/event"
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/fold/foldtest"
+	"replicator/internal/sagaevent"
+	"replicator/internal/store"
+	"replicator/internal/wire"
+	"replicator/vclock"
+)
+
+// mesh is three regions, each with a real journal, fold and driver, on one simulated clock.
+type mesh struct {
+	*foldtest.History
+	t     *testing.T
+	rng   *rand.Rand
+	sites []*site
+	// arrived is called for each event that a region stores.
+	arrived func(s *site, b *batch.Batch, e event.Event)
+}
+
+func (m *mesh) Wall() time.Time                    { return m.Now }
+func (m *mesh) Elapsed() time.Duration             { return time.Duration(m.Now.UnixNano()) }
+func (*mesh) After(time.Duration) <-chan time.Time { return nil }
+
+type site struct {
+	*mesh
+	*foldtest.Replica
+	n      int
+	path   string
+	state  *store.Store
+	driver *Driver
+	alarms *alarm.Board
+	// lacks is the index of the first batch that the journal may not hold.
+	lacks int
+	// seen stands in for the writer's dedup: when each id was stored, by stream.
+	seen map[[2]string]vclock.Stamp
+
+	mu sync.Mutex
+	// parcels are stored after the step, in an order that the seed decides and the scheduler does not.
+	parcels map[string][]string
+	// whileSending is called in the midst of a step.
+	whileSending func()
+}
+
+func newMesh(t *testing.T, seed uint64) *mesh {
+	m := &mesh{History: foldtest.NewHistory(t, 3), t: t, rng: rand.New(rand.NewPCG(seed, 0))}
+	for n := range m.Members {
+		s := &site{mesh: m, Replica: foldtest.NewReplica(t, m.Members), n: n, path: filepath.Join(t.TempDir(), "sagas"), seen: map[[2]string]vclock.Stamp{}}
+		s.open()
+		t.Cleanup(func() { m.must(s.state.Close()) })
+		m.sites = append(m.sites, s)
+	}
+	return m
+}
+
+func (m *mesh) must(err error) {
+	if err != nil {
+		m.t.Helper()
+		m.t.Fatal(err)
+	}
+}
+
+func (s *site) open() {
+	var err error
+	s.state, err = store.Open(s.path, store.Options{NoSync: true, MapSize: 64 << 20})
+	s.must(err)
+	s.alarms = alarm.NewBoard(s.mesh, slog.New(slog.DiscardHandler))
+	s.driver, err = Open(Options{
+		Self: vclock.Origin{Region: s.Members[s.n], Incarnation: 1}, Journal: s.Journal, Store: s.state,
+		Progress: s.Fold.Progress, Publish: s.accept, Now: s.Wall, Clock: s.mesh, Alarms: s.alarms,
+	})
+	s.must(err)
+}
+
+// kill takes the fold and the driver back to their own last checkpoints.
+func (s *site) kill() {
+	s.must(s.state.Close())
+	s.Crash(s.rng)
+	s.open()
+}
+
+func (s *site) isNew(stream string, e event.Event) bool {
+	at, seen := s.seen[[2]string{stream, string(e.ID())}]
+	return !seen || at.Add(s.Fold.Progress().Rules.DedupWindow) < vclock.StampOf(s.Now)
+}
+
+func (s *site) accept(_ context.Context, stream string, events []event.Event) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.whileSending != nil {
+		s.whileSending()
+	}
+	slices.SortFunc(events, func(a, b event.Event) int { return bytes.Compare(a.Raw, b.Raw) })
+	for _, e := range events {
+		if s.isNew(stream, e) {
+			s.parcels[stream] = append(s.parcels[stream], string(e.Raw))
+		}
+	}
+	return len(s.parcels[stream]), nil
+}
+
+// step steps the driver, and stores each parcel with the given chance in 100.
+func (s *site) step(chance int) bool {
+	s.parcels = map[string][]string{}
+	worked, err := s.driver.Step(context.Background())
+	s.must(err)
+	for _, stream := range slices.Sorted(maps.Keys(s.parcels)) {
+		if s.rng.IntN(100) < chance {
+			s.publish(stream, s.parcels[stream]...)
+		}
+	}
+	return worked
+}
+
+func (s *site) publish(stream string, events ...string) {
+	s.Publish(s.n, stream, events...)
+	s.receive()
+}
+
+// receive brings the journal up to what the history says that the region holds.
+func (s *site) receive() {
+	var unpacker batch.Unpacker
+	for i, held := s.lacks, s.Held(s.n); i < len(s.Batches); i++ {
+		b := s.Batches[i]
+		if !held.Has(b.Last()) {
+			continue
+		}
+		if i == s.lacks {
+			s.lacks++
+		}
+		if s.Journal.Heads().Has(b.Last()) {
+			continue
+		}
+		if s.Take(b); b.Kind != batch.Events {
+			continue
+		}
+		events, err := unpacker.Unpack(b)
+		s.must(err)
+		for _, raw := range events {
+			e := event.View(bytes.Clone(raw))
+			if s.arrived != nil {
+				s.arrived(s, b, e)
+			}
+			s.seen[[2]string{b.Stream, string(e.ID())}] = b.Stamp
+		}
+	}
+}
+
+// settle heals the network, and lets every region fold all that was written.
+func (m *mesh) settle() {
+	m.Settle()
+	m.Settle()
+	for _, s := range m.sites {
+		s.receive()
+		s.Drain()
+	}
+}
+
+// rest settles and drives until no driver has anything to do.
+func (m *mesh) rest() {
+	for worked := true; worked; {
+		m.settle()
+		worked = false
+		for _, s := range m.sites {
+			for s.step(100) {
+				worked = true
+			}
+		}
+	}
+}
+
+func checkout(id string) sagaevent.Ref { return sagaevent.Ref{Saga: "checkout", ID: id} }
+
+func (s *site) show(id string) (*wire.Saga, int) {
+	shown, episode, err := s.driver.Show(checkout(id))
+	s.must(err)
+	return shown, episode
+}
