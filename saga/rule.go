@@ -4,10 +4,7 @@
 // or randomness.
 package saga
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Rule says what a saga does. An instance keeps the one that it started under.
 type Rule struct {
@@ -28,11 +25,6 @@ type Step struct {
 	Timeout time.Duration
 	// Retries is how often the command is sent again after a failure or a time-out.
 	Retries int
-}
-
-// Equal reports whether two rules say the same.
-func (r *Rule) Equal(o *Rule) bool {
-	return r == o || r.Stream == o.Stream && r.Type == o.Type && slices.Equal(r.AbortOn, o.AbortOn) && slices.Equal(r.Steps, o.Steps)
 }
 
 // MaxAttempts is how often a compensation is sent before the saga is stuck.

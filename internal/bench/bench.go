@@ -54,7 +54,7 @@ type workload struct {
 	headline string
 }
 
-var workloads = []workload{throughput, latency, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows}
+var workloads = []workload{throughput, latency, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas}
 
 // Workloads lists the names of the workloads.
 func Workloads() []string {
@@ -138,7 +138,11 @@ func Run(ctx context.Context, o Options) (Report, error) {
 			return Report{}, fmt.Errorf("run %d of the peer: %w", run, err)
 		}
 		theirs = append(theirs, figures)
-		fmt.Fprintf(o.Progress, "run %d of %d: nats       %s %s\n", run, o.Runs, w.headline, format(figures[w.headline]))
+		headline := w.headline
+		if _, measured := figures[headline]; !measured {
+			headline = throughput.headline
+		}
+		fmt.Fprintf(o.Progress, "run %d of %d: nats       %s %s\n", run, o.Runs, headline, format(figures[headline]))
 	}
 	return newReport(o, ours, theirs), nil
 }

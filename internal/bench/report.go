@@ -36,6 +36,8 @@ var measures = []struct {
 	{"seconds", "seconds", false},
 	{"publish_seconds", "  of which publishing", false},
 	{"events_per_sec", "events/s", true},
+	{"sagas_per_sec", "sagas/s", false},
+	{"sagas_per_100_nats_events", "sagas per 100 NATS events", false},
 	{"ack_p50_ms", "acknowledged, p50 ms", true},
 	{"ack_p99_ms", "acknowledged, p99 ms", true},
 	{"remote_p50_ms", "visible in another region, p50 ms", true},
@@ -63,6 +65,9 @@ func newReport(o Options, ours, theirs []Figures) Report {
 	}
 	peer := newSeries(theirs)
 	r.NATS, r.Ratio = &peer, Figures{}
+	if rate, ok := r.Replicator.Median["sagas_per_sec"]; ok && peer.Median["events_per_sec"] > 0 {
+		r.Replicator.Median["sagas_per_100_nats_events"] = 100 * rate / peer.Median["events_per_sec"]
+	}
 	for _, m := range measures {
 		if value, ok := r.Replicator.Median[m.name]; ok && m.comparable && peer.Median[m.name] > 0 {
 			r.Ratio[m.name] = value / peer.Median[m.name]

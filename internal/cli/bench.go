@@ -19,14 +19,15 @@ func newBench() *cobra.Command {
 			"The keyed workload does so on a last-writer-wins stream. The unsettled one first stops a region,\n" +
 			"so that nothing settles, and then times reads of keys. The windows workload is throughput under a\n" +
 			"tumbling sum; windows-open measures the heap with a window open for each key; windows-unsettled\n" +
-			"and windows-hot time reads of one key's windows while nothing settles, with 10,000 keys and with one.",
+			"and windows-hot time reads of one key's windows while nothing settles, with 10,000 keys and with one.\n" +
+			"The sagas workload completes a two-step saga for each event; sagas-waiting measures the heap with all waiting.",
 		Args: cobra.NoArgs,
 	}
 	var o bench.Options
 	flags, timeout := cmd.Flags(), durationFlag(10*time.Minute)
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
-	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, or 10000 for latency)")
+	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, 100000 for sagas, or 10000 for latency)")
 	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")
 	flags.IntVar(&o.EventSize, "event-size", bench.DefaultEventSize, "bytes in an event")
 	flags.IntVar(&o.Batch, "batch", 500, "events in a request")

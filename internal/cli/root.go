@@ -27,6 +27,7 @@ func commands() []*cobra.Command {
 		newConflicts(),
 		newWindows(),
 		newExplain(),
+		newSagas(),
 		newStatus(),
 		newVerify(),
 		newDemo(),

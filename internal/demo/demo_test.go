@@ -14,7 +14,7 @@ func TestTheStoryHolds(t *testing.T) {
 	if err := Run(t.Context(), &out, Options{}); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"ok: every region has settled exactly 13500 orders", "ok: the three digests are equal", "ok: there is one compensation", "ok: every region issues it as revision 1"} {
+	for _, want := range []string{"ok: every region has settled exactly 13500 orders", "ok: the three digests are equal", "ok: there is one compensation", "ok: every region issues it as revision 1", "ok: the customer got one refund"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the story lacks %q:\n%s", want, &out)
 		}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"replicator/client"
+)
+
+// order is the data of order.placed.
+type order struct {
+	Customer string `json:"customer"`
+	Cents    int64  `json:"cents"`
+	Item     string `json:"item"`
+	Quantity int64  `json:"quantity"`
+}
+
+func payments(l ledger) client.Worker {
+	return client.Worker{Stream: "payments", Region: "virginia", Handlers: map[string]client.Handler{
+		"payment.charge": do(l, func(o order) (string, int64) { return o.Customer, o.Cents }),
+		"payment.refund": undo(l),
+	}}
+}
+
+func stock(l ledger) client.Worker {
+	return client.Worker{Stream: "stock", Region: "frankfurt", Handlers: map[string]client.Handler{
+		"stock.reserve": do(l, func(o order) (string, int64) { return o.Item, o.Quantity }),
+		"stock.release": undo(l),
+	}}
+}
+
+func do(l ledger, need func(order) (account string, amount int64)) client.Handler {
+	return func(_ context.Context, cmd client.Command) (any, error) {
+		var o order
+		if err := json.Unmarshal(cmd.Start, &o); err != nil {
+			return nil, fmt.Errorf("%w: the order cannot be read: %w", client.ErrFailed, err)
+		}
+		account, amount := need(o)
+		return l.take(cmd.CommandKey, account, amount)
+	}
+}
+
+func undo(l ledger) client.Handler {
+	return func(_ context.Context, cmd client.Command) (any, error) { return nil, l.giveBack(cmd.CommandKey) }
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"replicator/client"
+	"replicator/internal/localmesh/meshtest"
+)
+
+func TestRetryingAStuckSaga(t *testing.T) {
+	server := meshtest.Start(t, "a").URL("a")
+	c, err := client.New([]string{server})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	const rules = `sagas: {buy: {start: {stream: orders, type: placed}, steps: [{name: pay, stream: pay, command: charge, compensation: refund, timeout: 20ms}]}}`
+	if _, err := c.ApplyRules(t.Context(), []byte(rules), client.ApplyOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	const id = "eu/1"
+	start, _ := client.Event{Source: "/shop", Type: "placed", Subject: id}.Encode()
+	if _, err := c.Publish(t.Context(), "orders", []json.RawMessage{start}); err != nil {
+		t.Fatal(err)
+	}
+	run := func(status int, args ...string) string {
+		t.Helper()
+		stdout, stderr := invoke(t, status, append([]string{"sagas", "--server", server}, args...)...)
+		if strings.Contains(stdout+stderr, "\u009b") {
+			t.Errorf("%q printed %q", args, stdout+stderr)
+		}
+		return stdout + stderr
+	}
+	await := func(state string, refunds int) {
+		t.Helper()
+		meshtest.Eventually(t, func() error {
+			if s, err := c.Saga(t.Context(), "buy", id); err != nil || s.State != state || s.Steps[0].Compensations < refunds {
+				return fmt.Errorf("got %+v: %w", s, err)
+			}
+			return nil
+		})
+	}
+	await("stuck", 10)
+	mustContain(t, run(0, "list", "--state", "stuck"), "buy", "eu/1", "after 10 attempts")
+	mustContain(t, run(0, "list", "buy", "--state", "running"), "No running sagas.")
+	mustContain(t, run(0, "show", "buy", id), "stuck", "pay timed out", "refund", "pay (attempt 10)")
+	mustContain(t, run(0, "retry", "buy", id), "The retry is stored")
+	await("stuck", 20)
+
+	var worker sync.WaitGroup
+	ctx, stop := context.WithCancel(t.Context())
+	defer worker.Wait()
+	defer stop()
+	worker.Go(func() {
+		_ = c.Work(ctx, client.Worker{Stream: "pay", Region: "a", Handlers: map[string]client.Handler{
+			"refund": func(context.Context, client.Command) (any, error) { return "receipt\u009b", nil },
+		}})
+	})
+	await("compensated", 20)
+	mustContain(t, run(0, "show", "buy", id), "refund.done", "receipt")
+	mustContain(t, run(0, "show", "buy", id, "--json"), `"state":"compensated"`)
+	mustContain(t, run(1, "retry", "buy", id), "only a stuck one")
+	mustContain(t, run(1, "show", "buy", "other"), "knows no saga")
+	mustContain(t, run(2, "show", "buy"), "an instance's id")
+	mustContain(t, run(2, "list", "--state", "done"), "must be one of")
+}
