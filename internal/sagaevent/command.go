@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"replicator/event"
 	"replicator/internal/jsonout"
 	"replicator/saga"
 )
@@ -13,6 +14,18 @@ import (
 func (r Ref) event(id uuid.UUID, eventType, home string) jsonout.Object {
 	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator/sagas/"+r.Saga).
 		Text("type", eventType).Text("subject", r.ID).Text("homeregion", home)
+}
+
+// Data returns what commands carry of a start or an answer: its data, or an
+// object with its data_base64, or nil.
+func Data(e *event.Event) []byte {
+	if data := e.Data(); data != nil {
+		return data
+	}
+	if encoded := e.Attribute("data_base64"); len(encoded) > 0 && encoded[0] == '"' {
+		return jsonout.Object{}.Raw("data_base64", encoded).Close()
+	}
+	return nil
 }
 
 func orNull(data []byte) []byte {

@@ -113,7 +113,7 @@ func (d *Driver) startOrAbort(p fold.Progress, name, stream string, e *event.Eve
 	switch {
 	case starts && at.Origin == d.opts.Self && (in == nil || expired(p, in, at.Stamp)):
 		in = d.replace(ref, in)
-		in.start = bytes.Clone(e.Data())
+		in.start = bytes.Clone(sagaevent.Data(e))
 		in.Join(&saga.Track{Start: at, StartID: n.ID, Rule: rule})
 	case in == nil:
 		return
@@ -142,10 +142,11 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 	}
 	ref, move, in := d.command(id)
 	if in == nil {
+		d.keepEarly(id, stream, e, at)
 		return
 	}
 	n, rule := noticeOf(e, at), in.Leader().Rule
-	n.Answers, n.Done, n.Data = move, done, e.Data()
+	n.Answers, n.Done, n.Data = move, done, sagaevent.Data(e)
 	if rule.TypeOf(move) != to || to == "" || rule.Steps[move.Step].Stream != stream {
 		n.Ignored = "its type or stream is not that of the command which it names"
 	}
@@ -170,7 +171,8 @@ func (d *Driver) recallStart(in *instance, start vclock.Place) error {
 	// The driver's own unpacker holds the batch that is being applied.
 	events, err := new(batch.Unpacker).Unpack(b)
 	if err == nil {
-		in.start = event.View(events[start.Seq-b.First]).Data()
+		e := event.View(events[start.Seq-b.First])
+		in.start = sagaevent.Data(&e)
 	}
 	return err
 }
@@ -212,5 +214,8 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 		}
 	}
 	d.changed(ref, in)
+	if d.anyEarly && rec.Sends() && at.Origin != d.opts.Self {
+		d.claimEarly(ref.CommandID(rec.Move), rec.Stamp)
+	}
 	return d.failure()
 }

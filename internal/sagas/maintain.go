@@ -44,6 +44,7 @@ func (d *Driver) maintain() error {
 			d.replace(ref, in)
 		}
 	}
+	d.expireEarly(p.LogTime().Add(-keptFor(p)))
 	d.checkpoint()
 	return d.failure()
 }

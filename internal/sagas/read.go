@@ -3,6 +3,7 @@ package sagas
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 
 	"replicator/internal/sagaevent"
@@ -29,6 +30,16 @@ func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) 
 	out := describe(ref, &in.Instance)
 	out.Timeline = timeline(ref, &in.Instance)
 	return &out, in.Episode(), nil
+}
+
+// Names returns the sagas that this region has ever known, since instances outlive their rules.
+func (d *Driver) Names() ([]string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.catchUp()
+	names := slices.Concat(slices.Collect(maps.Values(d.watched))...)
+	slices.Sort(names)
+	return slices.Compact(names), err
 }
 
 // List calls fn for some instances of a saga, or of all if name is empty, from the

@@ -26,6 +26,8 @@ const (
 	timerKeys    = 'T' // by due time, saga and id
 	finishedKeys = 'F' // by the time of finishing, saga and id
 	stuckKeys    = 'S' // by saga and id
+	earlyKeys    = 'E' // answers that came first, by the command's id and their place
+	earlyAgeKeys = 'A' // those keys, by stamp
 
 	formatVersion = 1
 	ruleIDSize    = 12
@@ -48,6 +50,8 @@ type table struct {
 	// began is where each of them took effect.
 	began map[string]vclock.Clock
 	stuck int
+	// anyEarly spares each decision a search for answers that came before it.
+	anyEarly bool
 
 	rules   map[string]*saga.Rule
 	ruleIDs map[*saga.Rule][]byte
@@ -70,6 +74,7 @@ func (t *table) open(state *store.Store) error {
 	if !found {
 		return state.Err()
 	}
+	t.lookForEarly()
 	r := codec.NewReader(data)
 	if v := r.Uint(); v != formatVersion {
 		return fmt.Errorf("the sagas' state has format %d, and this program reads format %d; run a newer replicator", v, formatVersion)
