@@ -128,6 +128,9 @@ func (x *Index) Close() error {
 	return errors.Join(err, x.file.close())
 }
 
+// Fail stops the index, which then writes nothing more to its file.
+func (x *Index) Fail(cause error) { _ = x.fail(cause) }
+
 func (x *Index) err() error {
 	if err := x.failure.Load(); err != nil {
 		return *err

@@ -1,14 +1,9 @@
 package transport
 
 import (
-	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"replicator/internal/clock"
 )
 
 // A new connection starts at an eighth of its limits, and doubles them three times.
@@ -17,10 +12,15 @@ const (
 	slowStartStep  = 500 * time.Millisecond
 )
 
-// window is how many bytes a peer may send before this region has taken them.
+// Limits bounds what a region pulls from each peer. Zero is no limit.
+type Limits struct {
+	BytesPerSecond, EventsPerSecond int64
+}
+
+// Window is how many bytes a peer may send before this region has taken them.
 // It covers a round trip of half a second at the limit, and no more, so that
 // the wire keeps to the limit too.
-func (l Limits) window() int32 {
+func (l Limits) Window() int32 {
 	const smallest, largest = 64 << 10, 8 << 20
 	if l.BytesPerSecond == 0 {
 		return largest
@@ -28,47 +28,30 @@ func (l Limits) window() int32 {
 	return int32(min(largest, max(smallest, l.BytesPerSecond/2)))
 }
 
-// throttle holds the token buckets of one link. Each holds a second of its rate.
-type throttle struct {
-	clock  clock.Clock
-	limits *atomic.Pointer[Limits]
-
-	mu            sync.Mutex
+// Throttle holds the token buckets of one connection. Each holds a second of its rate.
+type Throttle struct {
 	bytes, events *rate.Limiter
 	started       time.Duration
 }
 
-func newThrottle(c clock.Clock, limits *atomic.Pointer[Limits]) throttle {
-	return throttle{clock: c, limits: limits}
+// NewThrottle begins a slow start. Its times are those of any steady clock.
+func NewThrottle(now time.Duration) *Throttle { return &Throttle{started: now} }
+
+// Debt is the tokens that a batch has yet to take.
+type Debt struct {
+	Bytes, Events int
+	until         time.Duration
 }
 
-func (t *throttle) startSlowly() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.started, t.bytes, t.events = t.clock.Elapsed(), nil, nil
-}
-
-// wait takes the tokens for a batch, a little at a time: so one larger than a
-// bucket passes too, and new limits apply at once. It calls waiting before each sleep.
-func (t *throttle) wait(ctx context.Context, bytes, events int, waiting func()) error {
-	for bytes > 0 || events > 0 {
-		if delay := t.take(&bytes, &events); delay > 0 {
-			waiting()
-			if err := clock.Sleep(ctx, t.clock, delay); err != nil {
-				return err
-			}
-		}
+// Pay takes tokens a little at a time: so a batch that is larger than a bucket
+// passes too, and new limits apply at once. It returns how long to wait before
+// calling again, or zero once the debt is paid.
+func (t *Throttle) Pay(d *Debt, limits Limits, now time.Duration) time.Duration {
+	halvings := max(0, slowStartSteps-int((now-t.started)/slowStartStep))
+	for at := time.Unix(0, int64(now)); d.until <= now && d.Bytes+d.Events > 0; {
+		d.until = now + max(reserve(&t.bytes, at, limits.BytesPerSecond, halvings, &d.Bytes), reserve(&t.events, at, limits.EventsPerSecond, halvings, &d.Events))
 	}
-	return nil
-}
-
-func (t *throttle) take(bytes, events *int) time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	elapsed, limits := t.clock.Elapsed(), t.limits.Load()
-	halvings := max(0, slowStartSteps-int((elapsed-t.started)/slowStartStep))
-	now := time.Unix(0, int64(elapsed))
-	return max(reserve(&t.bytes, now, limits.BytesPerSecond, halvings, bytes), reserve(&t.events, now, limits.EventsPerSecond, halvings, events))
+	return max(0, d.until-now)
 }
 
 // reserve takes up to a tenth of a second's worth of what is owed, and returns the wait for it.

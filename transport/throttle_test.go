@@ -1,34 +1,29 @@
 package transport
 
 import (
-	"context"
-	"errors"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
-
-	"replicator/internal/clock"
 )
 
-func startThrottle(l Limits) *throttle {
-	var limits atomic.Pointer[Limits]
-	limits.Store(&l)
-	t := newThrottle(clock.System(), &limits)
-	t.startSlowly()
-	return &t
+type paced struct {
+	*Throttle
+	limits Limits
+	now    time.Duration
 }
 
-// wantWait passes equal batches, and checks how much of the bubble's time that takes.
-func wantWait(t *testing.T, th *throttle, batches, bytes, events int, least, most time.Duration) {
+func startThrottle(l Limits) *paced { return &paced{Throttle: NewThrottle(0), limits: l} }
+
+// wantWait passes equal batches, and checks how long that takes.
+func wantWait(t *testing.T, p *paced, batches, bytes, events int, least, most time.Duration) {
 	t.Helper()
-	began := time.Now()
+	began := p.now
 	for range batches {
-		if err := th.wait(t.Context(), bytes, events, func() {}); err != nil {
-			t.Fatal(err)
+		debt := Debt{Bytes: bytes, Events: events}
+		for wait := time.Duration(1); wait > 0; p.now += wait {
+			wait = p.Pay(&debt, p.limits, p.now)
 		}
 	}
-	if took := time.Since(began); took < least || took > most {
+	if took := p.now - began; took < least || took > most {
 		t.Errorf("%d batches of %d bytes and %d events took %s, want %s to %s", batches, bytes, events, took, least, most)
 	}
 }
@@ -40,45 +35,49 @@ func TestABacklogDrainsAtTheTighterLimit(t *testing.T) {
 		"larger than a bucket": {1, 1_000_000, 10},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				th := startThrottle(Limits{BytesPerSecond: 10_000, EventsPerSecond: 100})
-				wantWait(t, th, c.batches, c.bytes, c.events, 100*time.Second, 102*time.Second)
-			})
+			p := startThrottle(Limits{BytesPerSecond: 10_000, EventsPerSecond: 100})
+			wantWait(t, p, c.batches, c.bytes, c.events, 100*time.Second, 102*time.Second)
 		})
 	}
 }
 
 func TestEachConnectionStartsSlowly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		th := startThrottle(Limits{BytesPerSecond: 8000})
-		for range 2 {
-			wantWait(t, th, 10, 100, 1, 0, 0)
-			wantWait(t, th, 4, 100, 1, 399*time.Millisecond, 401*time.Millisecond)
-			time.Sleep(2600 * time.Millisecond)
-			wantWait(t, th, 80, 100, 1, 0, time.Second)
-			th.startSlowly()
-		}
-	})
+	p := startThrottle(Limits{BytesPerSecond: 8000})
+	for range 2 {
+		wantWait(t, p, 10, 100, 1, 0, 0)
+		wantWait(t, p, 4, 100, 1, 399*time.Millisecond, 401*time.Millisecond)
+		p.now += 2600 * time.Millisecond
+		wantWait(t, p, 80, 100, 1, 0, time.Second)
+		p.Throttle = NewThrottle(p.now)
+	}
 }
 
 func TestABucketHoldsOneSecond(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		th := startThrottle(Limits{EventsPerSecond: 100})
-		time.Sleep(time.Hour)
-		wantWait(t, th, 1, 1, 100, 0, 0)
-		wantWait(t, th, 1, 1, 100, 999*time.Millisecond, 1001*time.Millisecond)
-	})
+	p := startThrottle(Limits{EventsPerSecond: 100})
+	p.now += time.Hour
+	wantWait(t, p, 1, 1, 100, 0, 0)
+	wantWait(t, p, 1, 1, 100, 999*time.Millisecond, 1001*time.Millisecond)
 }
 
-func TestAWaitFollowsNewLimitsAndItsContext(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		th := startThrottle(Limits{BytesPerSecond: 100})
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		if err := th.wait(ctx, 1<<20, 1, func() {}); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("got %v, want the context's error", err)
+func TestAWaitFollowsNewLimits(t *testing.T) {
+	p, debt := startThrottle(Limits{BytesPerSecond: 100}), Debt{Bytes: 1 << 20, Events: 1}
+	for wait := time.Duration(1); wait > 0; p.now += wait {
+		if p.now >= 5*time.Second {
+			p.limits = Limits{}
 		}
-		time.AfterFunc(5*time.Second, func() { th.limits.Store(&Limits{}) })
-		wantWait(t, th, 1, 1<<20, 1, 5*time.Second, 5200*time.Millisecond)
-	})
+		wait = p.Pay(&debt, p.limits, p.now)
+	}
+	if p.now < 5*time.Second || p.now > 5200*time.Millisecond {
+		t.Errorf("the batch passed after %s, want just after the limit was lifted at 5s", p.now)
+	}
+}
+
+func TestBackoffDoublesWithJitterUpToItsLimit(t *testing.T) {
+	var short, long Backoff
+	for _, span := range []time.Duration{50, 100, 200, 400, 800, 1600, 3000, 3000} {
+		span *= time.Millisecond
+		if least, most := short.Next(0), long.Next(uint64(span/2-1)); least != span/2 || most != span-1 {
+			t.Errorf("got pauses from %s to %s, want from %s to just under %s", least, most, span/2, span)
+		}
+	}
 }

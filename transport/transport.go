@@ -1,119 +1,60 @@
-// Package transport moves batches between regions. A region dials each peer and
-// pulls from its own vector clock, so a link has no state to lose. A batch is
-// taken only after all that caused it, with the same hashes, and within the
-// link's rate limits. A link that fails says so, and recovers by itself.
+// Package transport carries the links between regions over gRPC, and paces them
+// with rate limits and backoff. Nothing that it gives a link blocks, so one
+// goroutine can drive all links, on this network or on a simulated one.
 package transport
 
 import (
 	"context"
-	"maps"
-	"net"
-	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
+	"errors"
+	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
-	"replicator/internal/alarm"
-	"replicator/internal/clock"
-	"replicator/internal/digests"
-	"replicator/internal/ingest"
-	"replicator/internal/journal"
-	"replicator/internal/skew"
-	"replicator/internal/wire"
-	"replicator/vclock"
+	"replicator/internal/pb/linkpb"
 )
 
-// Dialer connects to a peer's address. It is the seam for the network.
-type Dialer func(ctx context.Context, address string) (net.Conn, error)
-
-// Limits bounds what a region pulls from each peer. Zero is no limit.
-type Limits struct {
-	BytesPerSecond, EventsPerSecond int64
+// Network is the seam through which a region reaches its peers.
+type Network interface {
+	// Connect begins one connection, on which the peer may send up to window bytes
+	// that have not been taken. A failure shows in its streams. It calls wake
+	// whenever one of them has something new.
+	Connect(address string, window int32, wake func()) Conn
 }
 
-// Options is what the links of a region work with.
-type Options struct {
-	Self vclock.Origin
-	// Members is the founding set, sorted.
-	Members []string
-	// Peers gives the addresses of each other member.
-	Peers   map[string][]string
-	Limits  Limits
-	MaxSkew time.Duration
-
-	Journal *journal.Journal
-	Writer  *ingest.Writer
-	Ledger  *digests.Ledger
-	Time    *skew.Guard
-	Alarms  *alarm.Board
-	Clock   clock.Clock
-	Dial    Dialer
-	// Fail is told of damage to the journal.
-	Fail func(error)
+// Conn is one connection to a peer. It never reconnects.
+type Conn interface {
+	Watch(*linkpb.Hello) Stream[*linkpb.Beat]
+	Pull(*linkpb.PullRequest) Stream[[]byte]
+	// Received counts the bytes that have arrived.
+	Received() uint64
+	Close()
 }
 
-// Links is both ends of a region's links: it pulls from the peers, and lets them pull.
-type Links struct {
-	opts   Options
-	gate   *gate
-	links  map[string]*link
-	limits atomic.Pointer[Limits]
-
-	introduced chan struct{}
-	introduce  func()
-	untried    atomic.Int32
+// Stream is a sequence of messages, at either end of a connection.
+type Stream[T any] interface {
+	// Next returns the next message, if there is one yet.
+	Next() (message T, ok bool, err error)
+	Close()
 }
 
-// introduceWithin bounds how long a region that has just started waits to hear a peer.
-const introduceWithin = time.Second
-
-// New returns links that do nothing until Run.
-func New(opts Options) *Links {
-	ls := &Links{opts: opts, links: map[string]*link{}, introduced: make(chan struct{})}
-	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
-	ls.gate = newGate(&ls.opts)
-	ls.limits.Store(&opts.Limits)
-	ls.untried.Store(int32(len(opts.Peers)))
-	for peer, addresses := range opts.Peers {
-		ls.links[peer] = newLink(ls, peer, addresses)
-	}
-	return ls
+// Source is a Stream at the end that sends.
+type Source[T any] interface {
+	Stream[T]
+	// Wait returns when Next, having had nothing, may have something.
+	Wait(context.Context) error
 }
 
-// Run keeps the links up, and serves the peers on the listener, until ctx ends.
-// A region without peers needs no listener.
-func (ls *Links) Run(ctx context.Context, listener net.Listener) error {
-	group, ctx := errgroup.WithContext(ctx)
-	if listener != nil {
-		group.Go(func() error { return ls.serve(ctx, listener) })
-	}
-	for _, l := range ls.links {
-		group.Go(func() error {
-			l.run(ctx)
-			return nil
-		})
-	}
-	if len(ls.links) > 0 {
-		_ = clock.Sleep(ctx, ls.opts.Clock, introduceWithin) // ending early is as good
-	}
-	ls.introduce()
-	<-ctx.Done()
-	return group.Wait()
+// Server is what a region offers its peers.
+type Server interface {
+	Watch(*linkpb.Hello) (Source[*linkpb.Beat], error)
+	Pull(*linkpb.PullRequest) (Source[[]byte], error)
 }
 
-// Introduced is closed once a peer's clock has been heard, or none could be.
-func (ls *Links) Introduced() <-chan struct{} { return ls.introduced }
+type refusal struct{ reason string }
 
-// SetLimits changes the limits of every link, also in the middle of a wait.
-func (ls *Links) SetLimits(limits Limits) { ls.limits.Store(&limits) }
+func (r refusal) Error() string { return r.reason }
 
-// Peers describes the links, by name.
-func (ls *Links) Peers() []wire.Peer {
-	peers := []wire.Peer{}
-	for _, name := range slices.Sorted(maps.Keys(ls.links)) {
-		peers = append(peers, ls.links[name].status())
-	}
-	return peers
-}
+// Refuse returns a reason why two regions must not exchange batches. Trying
+// again does not help until an operator has acted.
+func Refuse(format string, args ...any) error { return refusal{fmt.Sprintf(format, args...)} }
+
+// Refused reports whether either end made err with Refuse.
+func Refused(err error) bool { return errors.As(err, new(refusal)) }

@@ -21,6 +21,7 @@ type Code string
 const (
 	LinkDown       Code = "link-down"
 	LinkRefused    Code = "link-refused"
+	NeverCatchesUp Code = "never-catches-up"
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"

@@ -12,6 +12,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/units"
+	"replicator/internal/wire"
 )
 
 func newStatus() *cobra.Command {
@@ -63,9 +64,9 @@ func printStatus(w io.Writer, s client.Status) error {
 		{"Waiting for:", cmp.Or(strings.Join(s.WaitingFor, ", "), "nobody")},
 		{"Alarms:", fmt.Sprint(len(s.Alarms))},
 	}
-	peers := [][]string{{"PEER", "STATE", "LAG EVENTS", "LAG", "RECEIVED"}}
+	peers := [][]string{{"PEER", "STATE", "LAG EVENTS", "LAG", "RECEIVED", "CATCHING UP"}}
 	for _, p := range s.Peers {
-		peers = append(peers, []string{p.Region, p.State, fmt.Sprint(p.LagEvents), fmt.Sprintf("%.1fs", p.LagSeconds), units.FormatSize(int64(p.ReceivedBytes))})
+		peers = append(peers, []string{p.Region, p.State, fmt.Sprint(p.LagEvents), fmt.Sprintf("%.1fs", p.LagSeconds), units.FormatSize(int64(p.ReceivedBytes)), catchingUp(p)})
 	}
 	alarms := [][]string{{"ALARM", "SINCE", "DETAIL"}}
 	for _, a := range s.Alarms {
@@ -83,6 +84,16 @@ func printStatus(w io.Writer, s client.Status) error {
 		}
 	}
 	return err
+}
+
+func catchingUp(p client.Peer) string {
+	switch {
+	case p.State != wire.PeerCatchingUp:
+		return "-"
+	case p.SecondsLeft == nil:
+		return fmt.Sprintf("%.0f events/s, not gaining", p.CatchUpRate)
+	}
+	return fmt.Sprintf("%.0f events/s, %s left", p.CatchUpRate, units.FormatDuration(time.Duration(*p.SecondsLeft)*time.Second))
 }
 
 // watermarkRows gives each rule a row, and one for each of its members.

@@ -47,24 +47,32 @@ type Dir struct {
 	path    string
 	fs      disk.FS
 	maxDisk int64
+	tuning  Tuning
 	closers []io.Closer
+}
+
+// Tuning overrides the sizes at which files are split, so that a short test reaches them.
+type Tuning struct {
+	SegmentSize int64
+	Store       store.Options
+	Index       dedup.Options
 }
 
 // Open opens or creates a data directory. The identity and the journal go
 // through fs; bbolt maps its files, so they are always on the machine's disk.
-// A segmentSize of zero chooses one.
-func Open(cfg config.Region, fs disk.FS, segmentSize int64) (*Dir, error) {
-	if segmentSize == 0 && cfg.MaxDisk > 0 {
-		segmentSize = min(64<<20, max(64<<10, cfg.MaxDisk/32))
+// A new directory takes its incarnation from random.
+func Open(cfg config.Region, fs disk.FS, random func() uint64, tuning Tuning) (*Dir, error) {
+	if tuning.SegmentSize == 0 && cfg.MaxDisk > 0 {
+		tuning.SegmentSize = min(64<<20, max(64<<10, cfg.MaxDisk/32))
 	}
-	d := &Dir{path: cfg.DataDir, fs: fs, maxDisk: cfg.MaxDisk}
-	if err := d.open(cfg, segmentSize); err != nil {
+	d := &Dir{path: cfg.DataDir, fs: fs, maxDisk: cfg.MaxDisk, tuning: tuning}
+	if err := d.open(cfg, random); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Dir) open(cfg config.Region, segmentSize int64) error {
+func (d *Dir) open(cfg config.Region, random func() uint64) error {
 	if err := (disk.OS{}).MkdirAll(d.path); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
@@ -75,18 +83,18 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 		return err
 	}
 	d.closers = append(d.closers, lock)
-	if err := d.identify(cfg); err != nil {
+	if err := d.identify(cfg, random); err != nil {
 		return err
 	}
 
-	if d.State, err = store.Open(d.file(stateFile), store.Options{}); err != nil {
+	if d.State, err = store.Open(d.file(stateFile), d.tuning.Store); err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.State)
 	if d.Checkpoint, err = fold.Load(d.State); err != nil {
 		return err
 	}
-	if d.Sagas, err = store.Open(d.file(sagasFile), store.Options{}); err != nil {
+	if d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store); err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.Sagas)
@@ -100,12 +108,12 @@ func (d *Dir) open(cfg config.Region, segmentSize int64) error {
 	if d.WindowOverlay, err = d.openScratch(windowsFile); err != nil {
 		return err
 	}
-	if d.Index, err = dedup.Open(d.file(indexFile), dedup.Options{}); err != nil {
+	if d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index); err != nil {
 		return err
 	}
 	d.closers = append(d.closers, d.Index)
 	folded := d.Checkpoint.Heads.Clock()
-	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: segmentSize, Known: folded.Merge(driven).Merge(d.Index.Position())})
+	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: d.tuning.SegmentSize, Known: folded.Merge(driven).Merge(d.Index.Position())})
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,9 @@ func (d *Dir) openScratch(name string) (*store.Store, error) {
 	if err := os.RemoveAll(d.file(name)); err != nil {
 		return nil, err
 	}
-	s, err := store.Open(d.file(name), store.Options{NoSync: true})
+	opts := d.tuning.Store
+	opts.NoSync = true
+	s, err := store.Open(d.file(name), opts)
 	if err == nil {
 		d.closers = append(d.closers, s)
 	}
@@ -146,6 +156,15 @@ func (d *Dir) Space() (free, total int64, err error) {
 		used += info.Size()
 	}
 	return min(free, d.maxDisk-used), min(total, d.maxDisk), nil
+}
+
+// Abandon closes the files as a crash would leave them: the bbolt files stay at their last commit.
+func (d *Dir) Abandon(cause error) {
+	d.Index.Fail(cause)
+	for _, s := range []*store.Store{d.State, d.Sagas, d.KeyOverlay, d.WindowOverlay} {
+		s.Fail(cause)
+	}
+	_ = d.Close() // it repeats the cause
 }
 
 // Close closes the files, and gives up the lock last.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -28,10 +27,10 @@ type identity struct {
 	Founders    []string `json:"founders"`
 }
 
-func (d *Dir) identify(cfg config.Region) error {
+func (d *Dir) identify(cfg config.Region, random func() uint64) error {
 	founders := append(slices.Collect(maps.Keys(cfg.Peers)), cfg.Name)
 	slices.Sort(founders)
-	id, path := identity{identityVersion, cfg.Name, rand.Uint64(), founders}, d.file(identityFile)
+	id, path := identity{identityVersion, cfg.Name, random(), founders}, d.file(identityFile)
 	data, err := disk.ReadFile(d.fs, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = d.create(id)

@@ -21,9 +21,6 @@ type commit struct {
 
 func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	tick := w.tickDue()
-	if len(local)+len(remote) == 0 && !tick {
-		return nil
-	}
 	c := commit{Writer: w, heads: w.opts.Journal.Heads()}
 	if err := w.measureShare(c.heads, false); err != nil {
 		return err

@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 
 func newTestWriter(t *testing.T) *Writer {
 	t.Helper()
-	dir, err := datadir.Open(config.Region{Name: "a", DataDir: t.TempDir()}, memdisk.New(1<<30), 0)
+	dir, err := datadir.Open(config.Region{Name: "a", DataDir: t.TempDir()}, memdisk.New(1<<30), rand.Uint64, datadir.Tuning{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,7 @@ func TestEachConditionOnAKeySeesTheWritesBeforeIt(t *testing.T) {
 		}
 		// Those that fail need no commit each: one turns them all away.
 		for range room + 1 {
-			if err := w.Step(); err != nil {
+			if _, err := w.Step(); err != nil {
 				t.Fatal(err)
 			}
 		}

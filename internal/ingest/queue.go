@@ -61,29 +61,51 @@ type request struct {
 	err    error
 }
 
+// Pending waits for a request that has been queued.
+type Pending func(context.Context) (Result, error)
+
 // Publish stores those of events that are not duplicates, all or none. It keeps
 // no reference to them. The condition may be nil.
 func (w *Writer) Publish(ctx context.Context, stream string, events []event.Event, cond *Condition) (Result, error) {
+	return w.submit(newPublish(stream, events, cond))(ctx)
+}
+
+// Begin is Publish for a caller with several, which can then share a commit.
+func (w *Writer) Begin(stream string, events []event.Event) Pending {
+	return w.submit(newPublish(stream, events, nil))
+}
+
+func newPublish(stream string, events []event.Event, cond *Condition) *request {
 	r := &request{stream: stream, events: events, cond: cond, ids: make([]uuid.UUID, len(events))}
 	for i := range events {
 		r.ids[i] = events[i].Identity()
 		r.size += len(events[i].Raw)
 	}
-	return w.submit(ctx, r)
+	return r
 }
 
 // Record stores a control record.
 func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Result, error) {
-	return w.submit(ctx, &request{stream: topic, record: record, size: len(record)})
+	return w.submit(&request{stream: topic, record: record, size: len(record)})(ctx)
 }
 
-func (w *Writer) submit(ctx context.Context, r *request) (Result, error) {
-	if err := w.CheckStall(); err != nil {
-		return Result{}, err
-	}
+func (w *Writer) submit(r *request) Pending {
 	r.done = make(chan struct{})
-	if err := w.queue.add(r); err != nil {
-		return Result{}, err
+	err := w.CheckStall()
+	if err == nil {
+		err = w.queue.add(r)
+	}
+	return func(ctx context.Context) (Result, error) {
+		if err != nil {
+			return Result{}, err
+		}
+		return w.await(ctx, r)
+	}
+}
+
+func (w *Writer) await(ctx context.Context, r *request) (Result, error) {
+	for w.opts.Yield != nil && ctx.Err() == nil && !r.isDone() {
+		w.opts.Yield()
 	}
 	select {
 	case <-r.done:
@@ -94,6 +116,15 @@ func (w *Writer) submit(ctx context.Context, r *request) (Result, error) {
 		<-r.done // the commit is under way, and reads the caller's bytes
 	}
 	return r.result, r.err
+}
+
+func (r *request) isDone() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
 }
 
 // Take queues a batch of another origin. Batches are stored in the order of the

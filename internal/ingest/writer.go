@@ -44,6 +44,8 @@ type Options struct {
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space   func() (free, total int64, err error)
 	Members []string
+	// Yield, if set, is called by a request in place of blocking.
+	Yield func()
 }
 
 // Writer commits what its queues hold. Publish, Record and Take may be called
@@ -91,14 +93,14 @@ func replay(j *journal.Journal, index *dedup.Index) error {
 // Run commits until ctx ends or the disk fails. It stamps nothing before start
 // is closed, so that the peers get a chance to contradict a wrong clock.
 func (w *Writer) Run(ctx context.Context, start <-chan struct{}) (err error) {
-	defer func() { w.queue.close(stopped(err)) }()
+	defer func() { w.Stop(err) }()
 	select {
 	case <-start:
 	case <-ctx.Done():
 	}
 	var tick <-chan time.Time
 	for ctx.Err() == nil {
-		if err := w.Step(); err != nil {
+		if _, err := w.Step(); err != nil {
 			return err
 		}
 		if tick == nil {
@@ -118,6 +120,9 @@ func (w *Writer) Run(ctx context.Context, start <-chan struct{}) (err error) {
 	return nil
 }
 
+// Stop fails the requests that wait, and all later ones. No Step may be under way.
+func (w *Writer) Stop(cause error) { w.queue.close(stopped(cause)) }
+
 func stopped(cause error) error {
 	if cause == nil {
 		return problem.New(problem.Unavailable, "the region is stopping; send the request again, here or to another region")
@@ -126,10 +131,13 @@ func stopped(cause error) error {
 }
 
 // Step makes one commit, if anything is queued or a tick is due. An error is fatal.
-func (w *Writer) Step() error {
+func (w *Writer) Step() (worked bool, err error) {
 	local, remote := w.queue.take()
+	if len(local)+len(remote) == 0 && !w.tickDue() {
+		return false, nil
+	}
 	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
-	err := w.commit(local, remote)
+	err = w.commit(local, remote)
 	w.stallsAt.Store(0)
 	var postponed []*request
 	for _, r := range local {
@@ -142,7 +150,7 @@ func (w *Writer) Step() error {
 		close(r.done)
 	}
 	w.queue.putBack(postponed)
-	return err
+	return true, err
 }
 
 // CheckStall returns a refusal, and raises an alarm, while a commit hangs.

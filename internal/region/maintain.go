@@ -25,23 +25,33 @@ const (
 	scrubEvery          = 24 * time.Hour
 )
 
-// maintain trims what has expired, and raises the alarms that come from the fold.
-func (r *Region) maintain(ctx context.Context) error {
-	var logTime vclock.Stamp
-	movedAt := r.seams.Clock.Elapsed()
-	for {
-		if err := clock.Sleep(ctx, r.seams.Clock, maintainEvery); err != nil {
-			return err
-		}
-		progress, now := r.fold.Progress(), r.seams.Clock.Elapsed()
-		if progress.LogTime() != logTime {
-			logTime, movedAt = progress.LogTime(), now
-		}
-		r.alarmOnFold(progress, now-movedAt >= stalledAfter)
-		if err := r.trim(); err != nil {
-			return err
+// upkeep is when the region was last maintained, and since when log time had stood still then.
+type upkeep struct {
+	at, movedAt time.Duration
+	logTime     vclock.Stamp
+}
+
+func (r *Region) maintain(ctx context.Context) (err error) {
+	for err == nil {
+		if err = clock.Sleep(ctx, r.seams.Clock, maintainEvery); err == nil {
+			err = r.maintainIfDue()
 		}
 	}
+	return err
+}
+
+// maintainIfDue trims what has expired, and raises the alarms that come from the fold.
+func (r *Region) maintainIfDue() error {
+	u, now := &r.upkeep, r.seams.Clock.Elapsed()
+	if now-u.at < maintainEvery {
+		return nil
+	}
+	progress := r.fold.Progress()
+	if u.at = now; progress.LogTime() != u.logTime {
+		u.logTime, u.movedAt = progress.LogTime(), now
+	}
+	r.alarmOnFold(progress, now-u.movedAt >= stalledAfter)
+	return r.trim()
 }
 
 func (r *Region) alarmOnFold(p fold.Progress, stalled bool) {

@@ -16,48 +16,22 @@ import (
 
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
-	"replicator/internal/clock"
 	"replicator/internal/config"
 	"replicator/internal/consumers"
 	"replicator/internal/datadir"
 	"replicator/internal/digests"
-	"replicator/internal/disk"
 	"replicator/internal/feed"
 	"replicator/internal/fold"
 	"replicator/internal/ingest"
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
+	"replicator/internal/links"
 	"replicator/internal/replay"
 	"replicator/internal/sagas"
 	"replicator/internal/skew"
 	"replicator/internal/windowview"
 	"replicator/transport"
 )
-
-// Seams are the time, disk and network that a region runs on. The zero value is
-// this machine's.
-type Seams struct {
-	Clock clock.Clock
-	FS    disk.FS
-	Dial  transport.Dialer
-	// SegmentSize overrides the size of the journal's files.
-	SegmentSize int64
-}
-
-func (s Seams) withDefaults() Seams {
-	if s.Clock == nil {
-		s.Clock = clock.System()
-	}
-	if s.FS == nil {
-		s.FS = disk.OS{}
-	}
-	if s.Dial == nil {
-		s.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
-		}
-	}
-	return s
-}
 
 // Region is one region of a mesh. Its methods are safe for concurrent use.
 type Region struct {
@@ -67,7 +41,7 @@ type Region struct {
 	alarms    *alarm.Board
 	writer    *ingest.Writer
 	fold      *fold.Fold
-	links     *transport.Links
+	links     *links.Links
 	consumers *consumers.Table
 	feeds     feed.Source
 	keys      *keyview.View
@@ -75,6 +49,7 @@ type Region struct {
 	replays   *replay.Runner
 	sagas     *sagas.Driver
 	deciding  sync.Mutex
+	upkeep    upkeep
 
 	// life ends when the region stops, with the reason as its cause.
 	life context.Context
@@ -87,7 +62,7 @@ var errStopped = errors.New("it was told to stop")
 // Open recovers a region from its data directory. The caller must Run it, or else Close it.
 func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err error) {
 	seams = seams.withDefaults()
-	dir, err := datadir.Open(cfg, seams.FS, seams.SegmentSize)
+	dir, err := datadir.Open(cfg, seams.FS, seams.Random, seams.Tuning)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +73,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}()
 	r := &Region{seams: seams, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log)}
 	r.life, r.end = context.WithCancelCause(context.Background())
+	r.upkeep = upkeep{at: seams.Clock.Elapsed(), movedAt: seams.Clock.Elapsed()}
 	maxSkew := cmp.Or(cfg.MaxSkew, time.Minute)
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
@@ -121,7 +97,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}
 	if r.writer, err = ingest.NewWriter(ingest.Options{
 		Self: dir.Self, Members: dir.Members, Journal: dir.Journal, Index: dir.Index,
-		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space,
+		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space, Yield: seams.Yield,
 		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry, Dropped: r.fold.DroppedAmong,
 	}); err != nil {
 		return nil, err
@@ -132,23 +108,23 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}); err != nil {
 		return nil, err
 	}
-	r.links = transport.New(transport.Options{
+	r.links = links.New(links.Options{
 		Self: dir.Self, Members: dir.Members, Peers: cfg.Peers, Limits: limitsOf(cfg.Links), MaxSkew: maxSkew,
 		Journal: dir.Journal, Writer: r.writer, Ledger: ledger, Time: guard, Alarms: r.alarms,
-		Clock: seams.Clock, Dial: seams.Dial, Fail: r.end,
+		Clock: seams.Clock, Network: seams.Network, Random: seams.Random, Fail: r.end,
 	})
 	return r, nil
 }
 
 // Run works until ctx ends, or until the disk fails or is found damaged, and
 // returns that failure. Peers pull from the listener.
-func (r *Region) Run(ctx context.Context, links net.Listener) error {
+func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	defer context.AfterFunc(ctx, func() { r.end(errStopped) })()
 	var group errgroup.Group
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
-		func(ctx context.Context) error { return r.links.Run(ctx, links) },
-		r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
+		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
+		r.links.Run, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
 		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run,
 	} {
 		group.Go(func() error {
@@ -161,6 +137,9 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 		})
 	}
 	err := group.Wait()
+	if network, ok := r.seams.Network.(*transport.GRPC); ok {
+		network.Wait()
+	}
 	if cause := context.Cause(r.life); !errors.Is(cause, errStopped) {
 		return cause
 	}
@@ -168,6 +147,14 @@ func (r *Region) Run(ctx context.Context, links net.Listener) error {
 		return err
 	}
 	return errors.Join(r.fold.Save(), r.sagas.Save())
+}
+
+// servePeers needs no listener in a region without peers.
+func (r *Region) servePeers(ctx context.Context, listener net.Listener) error {
+	if listener == nil {
+		return nil
+	}
+	return transport.Serve(ctx, listener, r.Server())
 }
 
 // Close releases the data directory. Run must have returned, and no request may be under way.

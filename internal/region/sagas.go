@@ -10,6 +10,7 @@ import (
 	"replicator/event"
 	"replicator/internal/problem"
 	"replicator/internal/sagaevent"
+	"replicator/internal/sagas"
 	"replicator/internal/wire"
 	"replicator/saga"
 	"replicator/vclock"
@@ -51,6 +52,11 @@ func (r *Region) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 	if err := cmp.Or(checkLimit(q.Limit), checkName("saga", cmp.Or(q.Name, "any")), r.await(ctx, q.After, false)); err != nil {
 		return page, err
 	}
+	if names, err := r.sagas.Names(); err != nil {
+		return page, r.watch(err)
+	} else if q.Name != "" && !slices.Contains(names, q.Name) {
+		return page, problem.New(problem.NotFound, "%s has no saga %s; it has %s", r.dir.Self.Region, q.Name, cmp.Or(strings.Join(names, ", "), "none"))
+	}
 	next, size, full := &sagaevent.Ref{Saga: name, ID: id}, 0, false
 	for next != nil && !full {
 		next, err = r.sagas.List(q.Name, q.State, *next, func(s wire.Saga) bool {
@@ -87,7 +93,10 @@ func (r *Region) RetrySaga(ctx context.Context, name, id string, after After) (w
 	return wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}, err
 }
 
-func (r *Region) publishForSagas(ctx context.Context, stream string, events []event.Event) (accepted int, err error) {
-	result, err := r.writer.Publish(ctx, stream, events, nil)
-	return result.Accepted, err
+func (r *Region) publishForSagas(stream string, events []event.Event) sagas.Pending {
+	wait := r.writer.Begin(stream, events)
+	return func(ctx context.Context) (int, error) {
+		result, err := wait(ctx)
+		return result.Accepted, err
+	}
 }

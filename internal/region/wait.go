@@ -23,6 +23,9 @@ func (a After) timeout() time.Duration { return cmp.Or(a.Timeout, DefaultTimeout
 // until waits up to limit for a condition on the journal or, if settled, on the
 // fold too. It reports whether the condition came true.
 func (r *Region) until(ctx context.Context, limit time.Duration, settled bool, condition func() bool) (bool, error) {
+	if r.seams.Yield != nil {
+		return r.poll(ctx, limit, condition)
+	}
 	var expired <-chan time.Time
 	for {
 		grown, folded := r.journal.Changed(), (<-chan struct{})(nil)
@@ -49,6 +52,20 @@ func (r *Region) until(ctx context.Context, limit time.Duration, settled bool, c
 			return false, r.running()
 		}
 	}
+}
+
+// poll is until for a region that is stepped.
+func (r *Region) poll(ctx context.Context, limit time.Duration, condition func() bool) (bool, error) {
+	for deadline := r.seams.Clock.Elapsed() + limit; !condition(); {
+		if r.seams.Clock.Elapsed() >= deadline {
+			return false, nil
+		}
+		r.seams.Yield()
+		if err := cmp.Or(ctx.Err(), r.running()); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // await waits until the region holds, or has settled, what a request's cursor covers.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"replicator/event"
@@ -88,7 +90,7 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 		}
 	}
 	out, size := outbox{}, 0
-	for ref := range d.ready {
+	for _, ref := range slices.SortedFunc(maps.Keys(d.ready), compareRefs) {
 		if size >= stepBytes {
 			break
 		}
@@ -114,19 +116,27 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 	return out, d.failure()
 }
 
+func compareRefs(a, b sagaevent.Ref) int {
+	return cmp.Or(strings.Compare(a.Saga, b.Saga), strings.Compare(a.ID, b.ID))
+}
+
 // send publishes the parcels together, so that they can share an fsync.
-func (o outbox) send(ctx context.Context, publish func(context.Context, string, []event.Event) (int, error)) {
-	var sending sync.WaitGroup
-	for stream, p := range o {
-		sending.Go(func() { p.accepted, p.err = publish(ctx, stream, p.events) })
+func (o outbox) send(ctx context.Context, publish func(string, []event.Event) Pending) {
+	streams := slices.Sorted(maps.Keys(o))
+	pending := make([]Pending, len(streams))
+	for i, stream := range streams {
+		pending[i] = publish(stream, o[stream].events)
 	}
-	sending.Wait()
+	for i, stream := range streams {
+		o[stream].accepted, o[stream].err = pending[i](ctx)
+	}
 }
 
 // confirm notes the commands that are durable. Decisions need nothing, since they are read back.
 func (d *Driver) confirm(out outbox, now vclock.Stamp) error {
 	var refusal error
-	for _, p := range out {
+	for _, stream := range slices.Sorted(maps.Keys(out)) {
+		p := out[stream]
 		isDecisions := p.upTo == nil
 		if p.err != nil || isDecisions && p.accepted < len(p.refs) {
 			refusal = cmp.Or(refusal, p.err, errTakenID)

@@ -98,7 +98,7 @@ func (s *site) isNew(stream string, e event.Event) bool {
 	return !seen || at.Add(s.Fold.Progress().Rules.DedupWindow) < vclock.StampOf(s.Now)
 }
 
-func (s *site) accept(_ context.Context, stream string, events []event.Event) (int, error) {
+func (s *site) accept(stream string, events []event.Event) Pending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.whileSending != nil {
@@ -110,7 +110,8 @@ func (s *site) accept(_ context.Context, stream string, events []event.Event) (i
 			s.parcels[stream] = append(s.parcels[stream], string(e.Raw))
 		}
 	}
-	return len(s.parcels[stream]), nil
+	accepted := len(s.parcels[stream])
+	return func(context.Context) (int, error) { return accepted, nil }
 }
 
 // step steps the driver, and stores each parcel with the given chance in 100.

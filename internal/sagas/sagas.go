@@ -32,6 +32,9 @@ const (
 	startGrace = 2 * time.Second
 )
 
+// Pending returns once the events of a publish are durable.
+type Pending func(context.Context) (accepted int, err error)
+
 // Options is what a Driver works with.
 type Options struct {
 	Self    vclock.Origin
@@ -40,8 +43,8 @@ type Options struct {
 	Store *store.Store
 	// Progress gives the rules in force and the horizon.
 	Progress func() fold.Progress
-	// Publish stores events as a client's would be, and returns once they are durable.
-	Publish func(ctx context.Context, stream string, events []event.Event) (accepted int, err error)
+	// Publish stores events as a client's would be.
+	Publish func(stream string, events []event.Event) Pending
 	// Now is the time that the region stamps from.
 	Now    func() time.Time
 	Clock  clock.Clock

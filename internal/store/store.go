@@ -155,6 +155,9 @@ func (s *Store) fail(err error) error {
 	return s.Err()
 }
 
+// Fail stops the store, which then writes nothing more to its file.
+func (s *Store) Fail(cause error) { _ = s.fail(cause) }
+
 // Close finishes a frozen checkpoint, discards later writes, and ends Run. It
 // returns the store's failure, if any. Closing again does nothing.
 func (s *Store) Close() error {

@@ -1,13 +1,13 @@
-package transport
+package links
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"replicator/event"
 	"replicator/internal/batch"
 	"replicator/internal/pb/linkpb"
+	"replicator/transport"
 	"replicator/vclock"
 )
 
@@ -16,14 +16,6 @@ const (
 	oldestProtocol = 1
 	newestProtocol = 1
 )
-
-// refusal is a reason why two regions must not exchange batches. Trying again
-// does not help until an operator has acted.
-type refusal struct{ reason string }
-
-func (r refusal) Error() string { return r.reason }
-
-func refuse(format string, args ...any) error { return refusal{fmt.Sprintf(format, args...)} }
 
 func (ls *Links) hello(to string) *linkpb.Hello {
 	self := ls.opts.Self
@@ -64,19 +56,19 @@ func (ls *Links) check(h *linkpb.Hello) error {
 	self, peer := ls.opts.Self, originOf(h)
 	switch {
 	case !wellFormed(h):
-		return refuse("the other end did not introduce itself as a region")
+		return transport.Refuse("the other end did not introduce itself as a region")
 	case h.GetOldestProtocol() > newestProtocol || h.GetNewestProtocol() < oldestProtocol:
-		return refuse("%s speaks link protocols %d to %d, and %s speaks %d to %d; upgrade the older",
+		return transport.Refuse("%s speaks link protocols %d to %d, and %s speaks %d to %d; upgrade the older",
 			peer.Region, h.GetOldestProtocol(), h.GetNewestProtocol(), self.Region, oldestProtocol, newestProtocol)
 	case peer == self:
-		return refuse("the address that %s has for %s leads back to %s itself; correct its peers", self.Region, h.GetTo(), self.Region)
+		return transport.Refuse("the address that %s has for %s leads back to %s itself; correct its peers", self.Region, h.GetTo(), self.Region)
 	case !slices.Equal(h.GetFounders(), ls.opts.Members):
-		return refuse("%s belongs to the mesh [%s], and %s to another, [%s]; correct their peers",
+		return transport.Refuse("%s belongs to the mesh [%s], and %s to another, [%s]; correct their peers",
 			peer.Region, strings.Join(h.GetFounders(), ", "), self.Region, strings.Join(ls.opts.Members, ", "))
 	case peer.Region == self.Region:
-		return refuse("two regions are named %s; correct their files", self.Region)
+		return transport.Refuse("two regions are named %s; correct their files", self.Region)
 	case h.GetTo() != self.Region:
-		return refuse("the address that %s has for %s leads to %s; correct its peers", peer.Region, h.GetTo(), self.Region)
+		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", peer.Region, h.GetTo(), self.Region)
 	}
 	claims := []batch.Dep{{Dot: vclock.Dot{Origin: peer}}}
 	for _, head := range h.GetHeads() {

@@ -1,4 +1,4 @@
-package transport
+package links
 
 import (
 	"errors"
@@ -7,7 +7,7 @@ import (
 
 	"replicator/internal/batch"
 	"replicator/internal/journal"
-	"replicator/internal/notify"
+	"replicator/transport"
 	"replicator/vclock"
 )
 
@@ -15,8 +15,7 @@ import (
 // before it, with the same hashes. It holds no batch back itself: the link that
 // offered one keeps it, and reads nothing more meanwhile.
 type gate struct {
-	opts   *Options
-	opened notify.Signal
+	opts *Options
 
 	mu sync.Mutex
 	// passed is the last batch of each other origin that went through.
@@ -79,7 +78,6 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash) (outcome, vclo
 	}
 	g.passed, g.queued = g.passed.With(b), append(g.queued, end)
 	g.opts.Writer.Take(b)
-	g.opened.Fire()
 	return taken, none, nil
 }
 
@@ -106,12 +104,12 @@ func (g *gate) holds(peer string, claim batch.Dep) (bool, error) {
 	}
 	switch {
 	case head.Origin != claim.Origin && head.Origin.Region != "":
-		return false, refuse("%s knows incarnation %016x of %s, and %s knows %016x: %s was started on an empty data directory, or belongs to another mesh",
+		return false, transport.Refuse("%s knows incarnation %016x of %s, and %s knows %016x: %s was started on an empty data directory, or belongs to another mesh",
 			self.Region, head.Origin.Incarnation, region, peer, claim.Origin.Incarnation, region)
 	case head.Origin != claim.Origin && !slices.Contains(g.opts.Members, region):
-		return false, refuse("%s knows %s, which %s does not have as a member", peer, region, self.Region)
+		return false, transport.Refuse("%s knows %s, which %s does not have as a member", peer, region, self.Region)
 	case claim.Seq > head.Seq && region == self.Region:
-		return false, refuse("%s holds the history of %s up to number %d, but %s itself only up to %d: its data directory was put back to an older copy",
+		return false, transport.Refuse("%s holds the history of %s up to number %d, but %s itself only up to %d: its data directory was put back to an older copy",
 			peer, region, claim.Seq, region, head.Seq)
 	case claim.Seq > head.Seq:
 		return false, nil
@@ -147,6 +145,6 @@ func (g *gate) checkHash(peer string, claim batch.Dep) error {
 }
 
 func (g *gate) forked(peer string, at vclock.Dot) error {
-	return refuse("%s and %s hold different histories of %s at number %d: its data directory was put back to an older copy, or runs twice",
+	return transport.Refuse("%s and %s hold different histories of %s at number %d: its data directory was put back to an older copy, or runs twice",
 		g.opts.Self.Region, peer, at.Origin.Region, at.Seq)
 }

@@ -1,0 +1,84 @@
+package links
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/transport"
+)
+
+// refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.
+const refusalLife = 3 * transport.MaxBackoff
+
+// link pulls from one peer, through one connection after another.
+type link struct {
+	*Links
+	peer      string
+	addresses []string
+	news      news
+	// called is set when the peer has shown that it is there.
+	called atomic.Bool
+
+	conn *connection
+	// attempts counts the connections that have failed.
+	attempts int
+	backoff  transport.Backoff
+	retryAt  time.Duration
+	// eager lets a call from the peer cut the backoff short.
+	eager  bool
+	failed bool
+	// heldBack is when the link last waited for something other than the network,
+	// and throttled when that was its limits.
+	heldBack, throttled time.Duration
+}
+
+func newLink(ls *Links, peer string, addresses []string) *link {
+	now := ls.opts.Clock.Elapsed()
+	return &link{Links: ls, peer: peer, addresses: addresses, heldBack: now, news: news{heardAt: now}}
+}
+
+func (l *link) address() string { return l.addresses[l.attempts%len(l.addresses)] }
+
+func (l *link) step() (worked bool) {
+	if l.conn == nil {
+		if called := l.called.Swap(false); l.now < l.retryAt && (!called || !l.eager) {
+			l.stepAgainIn(l.retryAt - l.now)
+			return false
+		}
+		l.conn = l.connect()
+	}
+	worked, err := l.conn.step()
+	if errors.Is(err, errWindowChanged) {
+		l.disconnect()
+	} else if err != nil {
+		l.fail(err)
+	}
+	return worked || err != nil
+}
+
+func (l *link) disconnect() {
+	if l.conn != nil {
+		l.conn.Close()
+		l.conn = nil
+	}
+}
+
+func (l *link) fail(err error) {
+	wasUp := l.news.lose()
+	if wasUp && l.now-l.conn.began > transport.MaxBackoff {
+		l.backoff = transport.Backoff{}
+	}
+	l.disconnect()
+	self, refused := l.opts.Self.Region, transport.Refused(err)
+	if refused {
+		l.opts.Alarms.RaiseFor(refusalLife, alarm.LinkRefused, l.peer, fmt.Sprintf("the link from %s to %s at %s is refused: %v", self, l.peer, l.address(), err))
+	}
+	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
+	l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %v", self, l.peer, l.address(), err))
+	// Two regions that refuse each other must not spur each other on.
+	l.eager, l.failed = !refused && !wasUp, true
+	l.attempts, l.retryAt = l.attempts+1, l.now+l.backoff.Next(l.opts.Random())
+}

@@ -1,0 +1,161 @@
+// Package links moves batches between regions. A region dials each peer and
+// pulls from its own vector clock, so a link has no state to lose. A batch is
+// taken only after all that caused it, with the same hashes, and within the
+// link's rate limits. A link that fails says so, and recovers by itself.
+package links
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/internal/clock"
+	"replicator/internal/digests"
+	"replicator/internal/ingest"
+	"replicator/internal/journal"
+	"replicator/internal/skew"
+	"replicator/internal/wire"
+	"replicator/transport"
+	"replicator/vclock"
+)
+
+// Options is what the links of a region work with.
+type Options struct {
+	Self vclock.Origin
+	// Members is the founding set, sorted.
+	Members []string
+	// Peers gives the addresses of each other member.
+	Peers   map[string][]string
+	Limits  transport.Limits
+	MaxSkew time.Duration
+
+	Journal *journal.Journal
+	Writer  *ingest.Writer
+	Ledger  *digests.Ledger
+	Time    *skew.Guard
+	Alarms  *alarm.Board
+	Clock   clock.Clock
+	Network transport.Network
+	Random  func() uint64
+	// Fail is told of damage to the journal.
+	Fail func(error)
+}
+
+// Links is both ends of a region's links: it pulls from the peers, and lets them
+// pull. Step and Run belong to one goroutine; the other methods are for any.
+type Links struct {
+	opts   Options
+	gate   *gate
+	links  []*link // sorted by peer
+	limits atomic.Pointer[transport.Limits]
+	woken  chan struct{}
+
+	startedAt  time.Duration
+	introduced chan struct{}
+	introduce  func()
+
+	// turn is the link that goes first in the next step.
+	turn int
+	// A step leaves in due when it must be repeated, and in room what it waits for at the writer.
+	now, due time.Duration
+	room     <-chan struct{}
+}
+
+const (
+	// introduceWithin bounds how long a region that has just started waits to hear a peer.
+	introduceWithin = time.Second
+	// lookEvery is how often the links look at the clock when nothing happens.
+	lookEvery = 250 * time.Millisecond
+)
+
+// New returns links that do nothing until they are stepped.
+func New(opts Options) *Links {
+	ls := &Links{opts: opts, introduced: make(chan struct{}), woken: make(chan struct{}, 1), startedAt: opts.Clock.Elapsed()}
+	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
+	ls.gate = newGate(&ls.opts)
+	ls.limits.Store(&opts.Limits)
+	for _, peer := range slices.Sorted(maps.Keys(opts.Peers)) {
+		ls.links = append(ls.links, newLink(ls, peer, opts.Peers[peer]))
+	}
+	return ls
+}
+
+// Run keeps the links up until ctx ends.
+func (ls *Links) Run(ctx context.Context) error {
+	defer ls.Close()
+	var timer <-chan time.Time
+	var firesAt time.Duration
+	for ctx.Err() == nil {
+		if ls.Step() {
+			continue
+		}
+		if timer == nil || ls.due < firesAt {
+			timer, firesAt = ls.opts.Clock.After(ls.due-ls.now), ls.due
+		}
+		select {
+		case <-ls.woken:
+		case <-ls.room:
+		case <-timer:
+			timer = nil
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// Step takes at most one batch from each stream, and reports whether anything happened.
+func (ls *Links) Step() (worked bool) {
+	ls.now, ls.room = ls.opts.Clock.Elapsed(), nil
+	ls.due = ls.now + lookEvery
+	for i, first := 0, ls.turn; i < len(ls.links); i++ {
+		if at := (first + i) % len(ls.links); ls.links[at].step() {
+			worked, ls.turn = true, at+1
+		}
+	}
+	if ls.now-ls.startedAt >= introduceWithin || !slices.ContainsFunc(ls.links, func(l *link) bool { return l.attempts == 0 }) {
+		ls.introduce()
+	}
+	return worked
+}
+
+func (ls *Links) stepAgainIn(d time.Duration) { ls.due = min(ls.due, ls.now+d) }
+
+func (ls *Links) wake() {
+	select {
+	case ls.woken <- struct{}{}:
+	default:
+	}
+}
+
+// Close ends the connections that steps have made.
+func (ls *Links) Close() {
+	for _, l := range ls.links {
+		l.disconnect()
+	}
+}
+
+func (ls *Links) linkTo(peer string) *link {
+	if i := slices.IndexFunc(ls.links, func(l *link) bool { return l.peer == peer }); i >= 0 {
+		return ls.links[i]
+	}
+	return nil
+}
+
+// Introduced is closed once a peer's clock has been heard, or none could be.
+func (ls *Links) Introduced() <-chan struct{} { return ls.introduced }
+
+// SetLimits changes the limits of every link, also in the middle of a wait.
+func (ls *Links) SetLimits(limits transport.Limits) { ls.limits.Store(&limits) }
+
+// Peers describes the links, by name.
+func (ls *Links) Peers() []wire.Peer {
+	peers := []wire.Peer{}
+	for _, l := range ls.links {
+		peers = append(peers, l.status())
+	}
+	return peers
+}

@@ -1,0 +1,132 @@
+package links
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/pb/linkpb"
+	"replicator/transport"
+	"replicator/vclock"
+)
+
+// pull is one stream of one origin's batches.
+type pull struct {
+	*connection
+	origin vclock.Origin
+	direct bool
+	// leasedUntil keeps a relay going although the origin's own link is up.
+	leasedUntil time.Duration
+
+	chunks transport.Stream[[]byte]
+	data   []byte
+	// fedAt is when it last had something other than the network to wait for.
+	fedAt time.Duration
+	// next has waited since arrivedAt for tokens, for room at the writer or for the gate.
+	next      *batch.Batch
+	sum       batch.Hash
+	debt      transport.Debt
+	arrivedAt time.Duration
+	// fresh and stale count the batches that were taken, and that were already held.
+	fresh, stale int
+}
+
+func (c *connection) startPull(p *pull) {
+	p.connection, c.pulls = c, append(c.pulls, p)
+	p.request()
+}
+
+func (p *pull) request() {
+	p.data, p.fedAt = nil, p.now
+	p.chunks = p.Pull(&linkpb.PullRequest{
+		Hello: p.hello(p.peer), Region: p.origin.Region, Incarnation: p.origin.Incarnation, After: p.gate.head(p.origin).Seq,
+	})
+}
+
+func (p *pull) step() (worked bool, err error) {
+	if p.next == nil {
+		if worked, err = p.receive(); p.next == nil {
+			return worked, err
+		}
+	}
+	p.fedAt = p.now
+	if err := p.deliver(); err != nil {
+		return false, err
+	}
+	if p.next != nil {
+		p.heldBack = p.now
+	}
+	return worked || p.next == nil, nil
+}
+
+// receive decodes the next batch, with at most one more chunk.
+func (p *pull) receive() (worked bool, err error) {
+	b, err := batch.Decode(p.data)
+	if errors.Is(err, batch.ErrShort) {
+		chunk, ok, failure := p.chunks.Next()
+		if !ok {
+			return false, failure
+		}
+		if p.fedAt = p.now; len(p.data) == 0 {
+			p.data = chunk
+		} else {
+			p.data = append(p.data, chunk...)
+		}
+		b, err = batch.Decode(p.data)
+	}
+	switch {
+	case errors.Is(err, batch.ErrShort):
+		return true, nil
+	case err != nil:
+		return false, err
+	case b.Origin != p.origin:
+		return false, fmt.Errorf("asked for the batches of %s, and got another origin's", p.origin)
+	}
+	p.data, p.next, p.sum = p.data[len(b.Raw):], b, b.Sum()
+	p.debt, p.arrivedAt = transport.Debt{Bytes: len(b.Raw), Events: len(b.IDs)}, p.now
+	if p.direct {
+		p.news.arriving.Store(int64(b.Stamp))
+	}
+	return true, nil
+}
+
+// deliver passes the next batch on, unless it must wait.
+func (p *pull) deliver() error {
+	b := p.next
+	if wait := p.throttle.Pay(&p.debt, *p.limits.Load(), p.now); wait > 0 {
+		p.throttled, p.arrivedAt = p.now, p.now
+		p.stepAgainIn(wait)
+		return nil
+	}
+	if room := p.opts.Writer.Full(); room != nil {
+		if p.room == nil {
+			p.room = room
+		}
+		return nil
+	}
+	outcome, missing, err := p.gate.offer(p.peer, b, p.sum)
+	if err != nil {
+		return err
+	}
+	switch outcome {
+	case taken:
+		if p.next, p.fresh = nil, p.fresh+1; p.fresh == 1 && p.direct {
+			p.opts.Alarms.Set(alarm.LinkRefused, p.peer, "")
+		}
+	case alreadyHeld:
+		// A pull that is delivering what a relay brought long ago starts again.
+		if p.next, p.stale = nil, p.stale+1; p.direct && p.gate.head(p.origin).Stamp > b.Stamp.Add(slowAfter) {
+			p.chunks.Close()
+			p.request()
+		}
+	case lacksCause:
+		p.relayIfNeeded(missing, max(p.now-p.arrivedAt, p.opts.Time.Now().Sub(b.Stamp.Time())))
+	case tooEarly:
+		p.opts.Alarms.RaiseFor(8*lookEvery, alarm.ClockSkew, "stamps of "+b.Origin.Region, fmt.Sprintf(
+			"%s has stamped a batch %s, more than max_skew ahead of the time in %s, so it waits at the gate; correct whichever clock is wrong",
+			b.Origin.Region, b.Stamp, p.opts.Self.Region))
+	}
+	return nil
+}

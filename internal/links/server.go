@@ -1,0 +1,158 @@
+package links
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/internal/clock"
+	"replicator/internal/journal"
+	"replicator/internal/pb/linkpb"
+	"replicator/transport"
+	"replicator/vclock"
+)
+
+const (
+	// Beats come this often, and sooner when the journal has grown.
+	beatEvery  = time.Second
+	beatAtMost = 200 * time.Millisecond
+	chunkSize  = 128 << 10
+)
+
+// Server returns what the peers call.
+func (ls *Links) Server() transport.Server { return server{ls} }
+
+type server struct{ *Links }
+
+// admit checks a caller. A refusal raises an alarm at this end too.
+func (s server) admit(h *linkpb.Hello) error {
+	err := s.check(h)
+	if transport.Refused(err) {
+		caller := "a stranger"
+		if wellFormed(h) {
+			caller = h.GetRegion()
+		}
+		detail := fmt.Sprintf("%s refused a link from %s: %v", s.opts.Self.Region, caller, err)
+		s.opts.Alarms.RaiseFor(refusalLife, alarm.LinkRefused, "from "+caller, detail)
+	}
+	return err
+}
+
+func (s server) Watch(h *linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
+	if err := s.admit(h); err != nil {
+		return nil, err
+	}
+	l := s.linkTo(h.GetRegion())
+	if l == nil {
+		return nil, fmt.Errorf("%s has no link to %s", s.opts.Self.Region, h.GetRegion())
+	}
+	l.called.Store(true)
+	l.countWatchers(1)
+	s.wake()
+	return &beats{link: l, sentAt: s.opts.Clock.Elapsed() - beatEvery}, nil
+}
+
+type beats struct {
+	link   *link
+	sentAt time.Duration
+	grown  <-chan struct{}
+}
+
+func (b *beats) Next() (*linkpb.Beat, bool, error) {
+	opts, pause := &b.link.opts, beatEvery
+	select {
+	case <-b.grown:
+		pause = beatAtMost
+	default:
+	}
+	if opts.Clock.Elapsed()-b.sentAt < pause {
+		return nil, false, nil
+	}
+	b.sentAt, b.grown = opts.Clock.Elapsed(), opts.Journal.Changed()
+	wall := opts.Clock.Wall()
+	beat := &linkpb.Beat{Hello: b.link.hello(b.link.peer), WallUnixSeconds: wall.Unix(), WallNanos: int32(wall.Nanosecond())}
+	for _, m := range opts.Ledger.Latest() {
+		beat.Marks = append(beat.Marks, &linkpb.Mark{Name: m.Name, Position: m.Position, Digest: m.Digest[:]})
+	}
+	return beat, true, nil
+}
+
+func (b *beats) Wait(ctx context.Context) error {
+	c := b.link.opts.Clock
+	since := c.Elapsed() - b.sentAt
+	if since < beatAtMost {
+		return clock.Sleep(ctx, c, beatAtMost-since)
+	}
+	select {
+	case <-b.grown:
+	case <-c.After(beatEvery - since):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (b *beats) Close() { b.link.countWatchers(-1) }
+
+func (s server) Pull(req *linkpb.PullRequest) (transport.Source[[]byte], error) {
+	if err := s.admit(req.GetHello()); err != nil {
+		return nil, err
+	}
+	origin := originOf(req)
+	if origin.Region == "" {
+		return nil, errors.New("the pull names no origin")
+	}
+	from := vclock.Clock(nil).With(vclock.Dot{Origin: origin, Seq: req.GetAfter()})
+	return &chunks{opts: &s.opts, to: req.GetHello().GetRegion(), reader: s.opts.Journal.NewReader(from, journal.Query{Origin: origin})}, nil
+}
+
+type chunks struct {
+	opts   *Options
+	to     string
+	reader *journal.Reader
+	rest   []byte
+	grown  <-chan struct{}
+}
+
+func (c *chunks) Next() (chunk []byte, ok bool, err error) {
+	if len(c.rest) == 0 {
+		c.grown = c.opts.Journal.Changed()
+		c.rest, err = nextData(c.reader)
+	}
+	if errors.Is(err, journal.ErrTrimmed) {
+		return nil, false, transport.Refuse("%s lacks events that %s has trimmed: its data directory was put back to an older copy", c.to, c.opts.Self.Region)
+	} else if err != nil {
+		c.opts.Fail(err)
+		return nil, false, err
+	}
+	n := min(len(c.rest), chunkSize)
+	chunk, c.rest = c.rest[:n:n], c.rest[n:]
+	return chunk, n > 0, nil
+}
+
+func (c *chunks) Wait(ctx context.Context) error {
+	select {
+	case <-c.grown:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (c *chunks) Close() {}
+
+// nextData returns the next batches end to end. A lone batch is not copied.
+func nextData(reader *journal.Reader) (data []byte, err error) {
+	for len(data) < chunkSize/4 {
+		b, err := reader.Next()
+		if b == nil {
+			return data, err
+		}
+		if data == nil {
+			data = b.Raw // its capacity is its length, so appending copies it
+		} else {
+			data = append(data, b.Raw...)
+		}
+	}
+	return data, nil
+}
