@@ -113,7 +113,10 @@ func (d *Dir) open(cfg config.Region, random func() uint64) error {
 	}
 	d.closers = append(d.closers, d.Index)
 	folded := d.Checkpoint.Heads.Clock()
-	d.Journal, err = journal.Open(journal.Options{FS: d.fs, Dir: d.file(journalDir), SegmentSize: d.tuning.SegmentSize, Known: folded.Merge(driven).Merge(d.Index.Position())})
+	d.Journal, err = journal.Open(journal.Options{
+		FS: d.fs, Dir: d.file(journalDir), SegmentSize: d.tuning.SegmentSize, Random: random,
+		Known: folded.Merge(driven).Merge(d.Index.Position()),
+	})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package journal
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 
 	"replicator/internal/batch"
 	"replicator/internal/disk"
@@ -156,7 +155,7 @@ func (j *Journal) segmentToWrite() (*segment, error) {
 }
 
 func (j *Journal) createSegment(id uint64, before batch.Heads) (*segment, error) {
-	s, path := newSegment(id, rand.Uint64(), before), j.path(id, segmentSuffix)
+	s, path := newSegment(id, j.opts.Random(), before), j.path(id, segmentSuffix)
 	if err := disk.WriteFile(j.opts.FS, path, encodeSegmentHeader(id, s.salt)); err != nil {
 		return nil, err
 	}

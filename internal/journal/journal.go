@@ -25,6 +25,8 @@ type Options struct {
 	// Known is what the journal is known to have held. A tail that ends before
 	// it is damaged, not torn.
 	Known vclock.Clock
+	// Random salts the checksums of each segment. The default is rand.Uint64.
+	Random func() uint64
 }
 
 // Journal is safe for one appender, one trimmer and any number of readers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 
@@ -17,6 +18,9 @@ import (
 // Scrub checks the rest.
 func Open(opts Options) (*Journal, error) {
 	opts.SegmentSize = cmp.Or(opts.SegmentSize, 64<<20)
+	if opts.Random == nil {
+		opts.Random = rand.Uint64
+	}
 	j := &Journal{
 		opts:    opts,
 		blocks:  newCache[blockKey, []*batch.Batch](blockCacheBytes),

@@ -71,16 +71,21 @@ func (f *file) ReadAt(p []byte, off int64) (n int, err error) {
 	return n, err
 }
 
+// WriteAt writes as much as there is room for.
 func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
-	err = f.fs.do("writeat", f.path, func() error {
+	err = f.fs.do("writeat", f.path, func() (err error) {
 		end := int(off) + len(p)
-		if int64(end-len(f.data)) > f.fs.free() {
-			return syscall.ENOSPC
+		if end > len(f.data) {
+			if limit := int64(len(f.data)) + f.fs.free(); limit <= off {
+				return syscall.ENOSPC
+			} else if limit < int64(end) {
+				end, err = int(limit), syscall.ENOSPC
+			}
 		}
 		f.touch(min(int(off), len(f.data)), end)
 		f.data = resized(f.data, max(end, len(f.data)))
 		n = copy(f.data[off:], p)
-		return nil
+		return err
 	})
 	return n, err
 }

@@ -41,6 +41,20 @@ func (m *FS) Inject(fault func(op, path string) error) {
 	m.fault = fault
 }
 
+// SetCapacity changes the size of the disk, as another program that fills or frees it would.
+func (m *FS) SetCapacity(capacity int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.capacity = capacity
+}
+
+// Used returns the bytes that the files take.
+func (m *FS) Used() int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.used()
+}
+
 // Crash ends m, and returns the file system that the next boot finds.
 func (m *FS) Crash(rng *rand.Rand) *FS {
 	m.mu.Lock()
@@ -157,16 +171,17 @@ func (m *FS) SyncDir(dir string) error {
 // Space implements disk.FS.
 func (m *FS) Space(dir string) (free, total int64, err error) {
 	err = m.do("space", dir, func() error {
-		free = m.free()
+		free, total = m.free(), m.capacity
 		return nil
 	})
-	return free, m.capacity, err
+	return free, total, err
 }
 
-func (m *FS) free() int64 {
-	free := m.capacity
+func (m *FS) free() int64 { return max(0, m.capacity-m.used()) }
+
+func (m *FS) used() (bytes int64) {
 	for _, n := range m.names {
-		free -= int64(len(n.data))
+		bytes += int64(len(n.data))
 	}
-	return free
+	return bytes
 }
