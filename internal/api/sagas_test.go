@@ -54,6 +54,11 @@ func TestAnyTextIsASagasID(t *testing.T) {
 		}
 	}
 	wantProblem(t, send(t, "GET", base+"/v1/sagas/buy/b", ""), http.StatusNotFound, "knows no saga")
+	wantProblem(t, send(t, "GET", base+"/v1/sagas/buyy?state=stuck", ""), http.StatusNotFound, "it has buy")
+	decoded[wire.RulesChange](t, send(t, "PUT", base+"/v1/rules", "{}"))
+	if page := decoded[wire.Sagas](t, send(t, "GET", base+"/v1/sagas/buy", "")); len(page.Sagas) != len(ids) {
+		t.Errorf("without its rule, the saga lists %+v", page)
+	}
 	wantProblem(t, send(t, "GET", base+"/v1/sagas/buy/", ""), http.StatusBadRequest, "the id is empty")
 	wantProblem(t, send(t, "GET", base+"/v1/sagas?state=done", ""), http.StatusBadRequest, "`state`")
 	wantProblem(t, send(t, "POST", base+"/v1/sagas/buy/a", ""), http.StatusMethodNotAllowed, "/retry")
