@@ -1,0 +1,155 @@
+// Package checker judges the eight promises from what clients sent, were told
+// and read. It shares no logic with the product, reads no clock, and gives the
+// same verdicts for the same calls in the same order.
+//
+// The order of the calls is its notion of "before": call Send and Reader.Begin
+// before the request leaves, and Answered and Got after the answer has come.
+// It assumes that the rules were in force before the first publish, and that
+// neither retention nor the dedup window ends during the run.
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Catalog knows the events that clients send, by numbers that are dense from 0.
+// It must be safe for concurrent use.
+type Catalog interface {
+	// Number returns the number of the event with this id, if there is one.
+	Number(id string) (uint32, bool)
+	// AppendEvent appends the event's JSON, on one line and with a time.
+	AppendEvent(dst []byte, n uint32) []byte
+	// Fact describes the event.
+	Fact(n uint32) Fact
+}
+
+// Fact is what the rules see of an event.
+type Fact struct {
+	Type, Subject string
+	Time          time.Time
+	// Thousandths is data.amount times 1,000.
+	Thousandths int64
+}
+
+// Window is a rule keyed by subject, whose aggregates are `n: count` and
+// `total: sum(data.amount)`.
+type Window struct {
+	Name, Stream string
+	// Size and Slide are equal in a tumbling window. A session has Gap instead.
+	Size, Slide, Gap time.Duration
+	// Seals says that the rule has a lateness. Only a tumbling one may.
+	Seals bool
+}
+
+// Keyed is a keyed stream. Each of its types may be empty.
+type Keyed struct {
+	Stream, Policy string
+	// Delete deletes a key, Terminal ends it, and a Compensated write that loses is compensated.
+	Delete, Terminal, Compensated string
+}
+
+// Saga is a saga that every event of Stream starts, and whose steps can all be undone.
+type Saga struct {
+	Name, Stream string
+	Steps        []string
+}
+
+// Config describes the mesh and its rules.
+type Config struct {
+	Regions []string
+	Catalog Catalog
+	Windows []Window
+	Keyed   []Keyed
+	Sagas   []Saga
+	// Grace is how long status may overlook a fault. Zero means 10 s.
+	Grace time.Duration
+	// HeapLimit is the most bytes that a heap sample may show. Zero means 200 MiB.
+	HeapLimit uint64
+}
+
+// Checker holds one history. It is safe for concurrent use. Naming a region
+// that is not in its Config is a bug in the caller, and panics.
+type Checker struct {
+	cfg Config
+
+	mu       sync.Mutex
+	found    report
+	regions  []*region
+	events   []record
+	twins    map[uint32][]place // the copies after the first that was read
+	commands map[string]uint32  // the sagas' own events, by stream and id
+	named    []command
+	streams  []*stream
+	sends    moment
+	doubtful []*Sent // publishes that failed
+	losses   int     // disks destroyed
+	faults   []*period
+	results  results
+	ledger   []Order
+}
+
+// moment orders what clients knew against what they sent. A publish has the
+// next moment, from 1, and so has all that was learnt since the one before.
+type moment = uint32
+
+// region is what clients know of one region.
+type region struct {
+	name    string
+	removed bool
+	losses  int
+	// sent and held give, by event, when it was first sent here, and first known to be here.
+	sent, held []moment
+	// reached is, by origin, the latest publish of which an event was read here.
+	reached []moment
+	healthy []time.Time
+	state   *State
+}
+
+// New returns a checker with an empty history.
+func New(cfg Config) *Checker {
+	if cfg.Grace == 0 {
+		cfg.Grace = 10 * time.Second
+	}
+	if cfg.HeapLimit == 0 {
+		cfg.HeapLimit = 200 << 20
+	}
+	c := &Checker{cfg: cfg, twins: map[uint32][]place{}, commands: map[string]uint32{}, results: newResults()}
+	for _, name := range cfg.Regions {
+		c.regions = append(c.regions, &region{name: name, reached: make([]moment, len(cfg.Regions))})
+	}
+	return c
+}
+
+func (c *Checker) index(name string) int {
+	i := slices.Index(c.cfg.Regions, name)
+	if i < 0 {
+		panic(fmt.Sprintf("checker: %q is not one of the regions %q", name, c.cfg.Regions))
+	}
+	return i
+}
+
+// Report records a broken promise that the caller saw for itself, such as a
+// healed mesh that never came to rest.
+func (c *Checker) Report(p Promise, format string, args ...any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.found.add(p, format, args...)
+}
+
+// Verdicts judges the history so far, and returns one verdict for each promise,
+// in order. Loss, totals and sagas are judged only in regions that have given
+// their final feeds and State. It takes time in proportion to the history.
+func (c *Checker) Verdicts() Verdicts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	out := c.found.clone()
+	c.judgeLoss(&out)
+	c.judgeFailures(&out)
+	c.judgeStamps(&out)
+	c.judgeStatus(&out)
+	c.judgeStates(&out)
+	return out.verdicts()
+}

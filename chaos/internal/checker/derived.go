@@ -1,0 +1,98 @@
+package checker
+
+import (
+	"fmt"
+	"hash/fnv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// results is what the regions were seen to conclude.
+type results struct {
+	// late has the events in sys.late, by rule.
+	late map[string]*set
+	// losers has the writes that lost, and compensated those that were compensated.
+	losers, compensated set
+	// homes has the region that gave a derived event with scope=home, by stream and id.
+	homes map[string]int
+	// emitted has the last revision in a window's stream.
+	emitted map[windowID]revision
+	// closed has the values of each revision that was read, and closedOrder their order.
+	closed      map[closedID]string
+	closedOrder []closedID
+	// settledKeys has the writes that were read as the settled value of a key.
+	settledKeys set
+	// digests has the digest of a stream ("" for all published ones) at each count.
+	digests map[digestID]sighting
+}
+
+func newResults() results {
+	return results{
+		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
+		closed: map[closedID]string{}, digests: map[digestID]sighting{},
+	}
+}
+
+// takeDerived judges one event of a derived stream.
+func (r *Reader) takeDerived(raw []byte) {
+	c, s := r.c, r.stream
+	id := gjson.GetBytes(raw, "id").Str
+	if r.ids[id] {
+		c.found.add(Once, "%s got event %s of %s twice", r, id, s.name)
+	}
+	r.ids[id] = true
+	if r.Home {
+		if home, ok := c.results.homes[s.name+" "+id]; ok && home != r.region && c.losses == 0 {
+			c.found.add(Once, "event %s of %s has two homes: %s and %s", id, s.name, c.cfg.Regions[home], c.cfg.Regions[r.region])
+		}
+		c.results.homes[s.name+" "+id] = r.region
+	}
+	if !r.whole() {
+		return
+	}
+	h := fnv.New64a()
+	h.Write(raw)
+	if r.count == len(s.hashes) {
+		s.hashes = append(s.hashes, h.Sum64())
+		c.learn(s.name, gjson.ParseBytes(raw))
+	} else if s.hashes[r.count] != h.Sum64() {
+		c.found.add(r.blame(), "%s got at place %d of %s an event that differs from the one read there before: %s", r, r.count, s.name, excerpt(raw))
+	}
+	r.advance()
+}
+
+// learn takes in a derived event that nobody has read before.
+func (c *Checker) learn(stream string, e gjson.Result) {
+	switch stream {
+	case "sys.late":
+		rule := strings.TrimPrefix(e.Get("data.rule").Str, "windows.")
+		if n, ok := c.number(e.Get("data.event").Raw); ok {
+			if c.results.late[rule] == nil {
+				c.results.late[rule] = &set{}
+			}
+			c.results.late[rule].add(n)
+		}
+	case "sys.conflicts":
+		if n, ok := c.number(e.Get("data.loser").Raw); ok {
+			if c.results.losers.has(n) && c.keyed(n).Policy != "fields" {
+				c.found.add(Once, "%s is recorded as a loser twice", c.describe(n))
+			}
+			c.results.losers.add(n)
+		}
+	case "sys.compensations":
+		n, ok := c.number(fmt.Sprintf(`{"id":%q}`, e.Get("causationid").Str))
+		if !ok {
+			c.found.add(Once, "a compensation answers no write that was sent: %s", excerpt([]byte(e.Raw)))
+			return
+		}
+		if c.results.compensated.has(n) && c.keyed(n).Policy != "fields" {
+			c.found.add(Once, "%s was compensated twice", c.describe(n))
+		}
+		c.results.compensated.add(n)
+	default:
+		if name, ok := strings.CutPrefix(stream, "window."); ok {
+			c.learnWindow(name, e)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package checker
+
+import (
+	"slices"
+
+	"replicator/internal/wire"
+)
+
+// Order is the workers' record of one instance of a saga.
+type Order struct {
+	Saga, ID string
+	// InEffect names each step as often as it was done and not undone.
+	InEffect []string
+}
+
+// Ledger records what the workers have done, in place of any earlier ledger.
+func (c *Checker) Ledger(orders []Order) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ledger = orders
+}
+
+// judgeSaga requires each order to be fully done, fully undone, or stuck with an alarm.
+func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
+	var ids []string
+	for _, n := range c.counted(s.Stream) {
+		ids = append(ids, c.cfg.Catalog.Fact(n).Subject)
+	}
+	effects := map[string][]string{}
+	for _, o := range c.ledger {
+		if o.Saga != s.Name {
+			continue
+		}
+		effects[o.ID] = slices.Sorted(slices.Values(o.InEffect))
+		// A lost disk may take a start with it, whatever the workers had done by then.
+		if len(o.InEffect) > 0 && c.losses == 0 {
+			ids = append(ids, o.ID)
+		}
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	all, first := slices.Sorted(slices.Values(s.Steps)), map[string]string{}
+	for i, r := range members {
+		states := map[string]string{}
+		for _, instance := range r.state.Sagas {
+			if instance.Saga == s.Name {
+				states[instance.ID] = instance.State
+			}
+		}
+		if i == 0 {
+			first = states
+		}
+		alarmed := slices.ContainsFunc(r.state.Status.Alarms, func(a wire.Alarm) bool { return a.Code == "saga-stuck" })
+		out.checked(Once, len(ids))
+		for _, id := range ids {
+			state, done := states[id], effects[id]
+			if state != first[id] {
+				out.add(Convergent, "saga %s %s is %q in %s, and %q in %s", s.Name, id, first[id], members[0].name, state, r.name)
+			}
+			switch state {
+			case "completed", "compensated":
+				if state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0 {
+					out.add(Once, "saga %s %s is %s in %s, but of the steps %v the workers have %v in effect", s.Name, id, state, r.name, s.Steps, done)
+				}
+			case "stuck":
+				if out.checked(Loud, 1); !alarmed {
+					out.add(Loud, "saga %s %s is stuck, and %s raises no alarm", s.Name, id, r.name)
+				}
+			case "":
+				out.add(Loud, "saga %s %s was started, with %v in effect, and %s does not know it", s.Name, id, done, r.name)
+			default:
+				out.add(Loud, "saga %s %s is still %s in %s after the mesh came to rest", s.Name, id, state, r.name)
+			}
+		}
+	}
+}
