@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	httppprof "net/http/pprof"
@@ -24,11 +25,12 @@ type debugger struct {
 }
 
 // startDebugger listens on address until stop is called.
-func startDebugger(address string) (stop func(), err error) {
+func startDebugger(address string, log *slog.Logger) (stop func(), err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--debug-listen: %w", err)
 	}
+	log.Info("debugging", "address", listener.Addr().String())
 	var d debugger
 	mux := http.NewServeMux()
 	mux.HandleFunc("/debug/pprof/", httppprof.Index)

@@ -31,6 +31,7 @@ func commands() []*cobra.Command {
 		newStatus(),
 		newVerify(),
 		newDemo(),
+		newDrill(),
 		newBench(),
 		newVersion(),
 	}

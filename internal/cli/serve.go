@@ -2,17 +2,21 @@ package cli
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"reflect"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"replicator/internal/clock"
 	"replicator/internal/config"
 	"replicator/internal/node"
+	"replicator/internal/region"
 )
 
 func newServe() *cobra.Command {
@@ -26,6 +30,10 @@ func newServe() *cobra.Command {
 	path := flags.String("config", "", "the region's `FILE`")
 	debugAddress := flags.String("debug-listen", "", "serve profiles and heap figures on this loopback `ADDRESS`")
 	format := flags.String("log-format", "text", "text or json")
+	// For drills.
+	clockOffset := flags.Duration("clock-offset", 0, "run with a wall clock that is this far ahead")
+	untilInputEnds := flags.Bool("until-input-ends", false, "stop when standard input ends")
+	flags.Lookup("clock-offset").Hidden, flags.Lookup("until-input-ends").Hidden = true, true
 	var logOptions slog.HandlerOptions
 	flags.Func("log-level", "the least `LEVEL` to log: debug, info (default), warn or error", func(text string) error {
 		var level slog.Level
@@ -45,12 +53,27 @@ func newServe() *cobra.Command {
 		case *format != "text":
 			return usagef("--log-format is %q; it must be text or json", *format)
 		}
-		return serve(cmd.Context(), *path, *debugAddress, slog.New(handler))
+		ctx, stop := context.WithCancel(cmd.Context())
+		defer stop()
+		if *untilInputEnds {
+			go func() { // a read of standard input cannot be interrupted, so this may last as long as the process
+				_, _ = io.Copy(io.Discard, cmd.InOrStdin())
+				stop()
+			}()
+		}
+		return serve(ctx, *path, *debugAddress, region.Seams{Clock: offsetClock{clock.System(), *clockOffset}}, slog.New(handler))
 	}
 	return cmd
 }
 
-func serve(ctx context.Context, path, debugAddress string, log *slog.Logger) error {
+type offsetClock struct {
+	clock.Clock
+	offset time.Duration
+}
+
+func (c offsetClock) Wall() time.Time { return c.Clock.Wall().Add(c.offset) }
+
+func serve(ctx context.Context, path, debugAddress string, seams region.Seams, log *slog.Logger) error {
 	// The heap is mostly bytes without pointers, so collecting it more often costs little.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
@@ -60,27 +83,27 @@ func serve(ctx context.Context, path, debugAddress string, log *slog.Logger) err
 	signal.Notify(hangup, syscall.SIGHUP)
 	defer signal.Stop(hangup)
 
-	region, err := config.Load(path)
+	file, err := config.Load(path)
 	if err != nil {
 		return err
 	}
 	if debugAddress != "" {
-		stop, err := startDebugger(debugAddress)
+		stop, err := startDebugger(debugAddress, log)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	n, err := node.Start(node.Options{Config: region, Log: log})
+	n, err := node.Start(node.Options{Config: file, Log: log, Seams: seams})
 	if err != nil {
 		return err
 	}
-	log = log.With("region", region.Name)
-	log.Info("serving", "url", n.URL(), "data_dir", region.DataDir)
+	log = log.With("region", file.Name)
+	log.Info("serving", "url", n.URL(), "data_dir", file.DataDir)
 	for {
 		select {
 		case <-hangup:
-			reload(n, path, region, log)
+			reload(n, path, file, log)
 		case <-n.Done():
 			return n.Stop()
 		case <-ctx.Done():

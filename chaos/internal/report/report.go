@@ -32,10 +32,13 @@ type Report struct {
 // Verdict says whether one promise was kept.
 type Verdict struct {
 	Promise string `json:"promise"`
-	Kept    bool   `json:"kept"`
+	// Outcome is "held", "broken" or "not exercised".
+	Outcome string `json:"outcome"`
 	// Details say what was examined, or else what went wrong.
 	Details []string `json:"details"`
 }
+
+const broken = "broken"
 
 // Figure is one measure.
 type Figure struct {
@@ -62,7 +65,7 @@ type Entry struct {
 func (r *Report) Broken() (promises []string) {
 	for ; r != nil; r = r.Comparison {
 		for _, v := range r.Verdicts {
-			if !v.Kept && !slices.Contains(promises, v.Promise) {
+			if v.Outcome == broken && !slices.Contains(promises, v.Promise) {
 				promises = append(promises, v.Promise)
 			}
 		}
@@ -74,8 +77,8 @@ func (r *Report) Broken() (promises []string) {
 func (r *Report) VerdictTable() [][]string {
 	rows := [][]string{{"PROMISE", "VERDICT", "EVIDENCE"}}
 	for _, v := range r.Verdicts {
-		promise, word := v.Promise, "kept"
-		if !v.Kept {
+		promise, word := v.Promise, v.Outcome
+		if word == broken {
 			word = "BROKEN"
 		}
 		for _, detail := range v.Details {

@@ -23,7 +23,7 @@ func TestPageDrawsLinesGapsAndFaultsToScale(t *testing.T) {
 	chart.Line("a").Skip()
 	chart.Line("a").Add(10, 10)
 	text := render(t, &Report{Passed: true, Seconds: 10, Charts: []Chart{chart, {Title: "Empty"}}, Faults: []Fault{{"cut", 2, 6}}})
-	for _, want := range []string{`d="M0 100.00h0L50 12.50M100 75.00h0"`, `<rect x="20" width="40"`, `bottom: 100%">40<`, "peak 35", "Nothing was measured", "Every promise kept"} {
+	for _, want := range []string{`d="M0 100.00h0L50 12.50M100 75.00h0"`, `<rect x="20" width="40"`, `bottom: 100%">40<`, "peak 35", "Nothing was measured", "No promise broken"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the page lacks %s", want)
 		}
@@ -36,7 +36,7 @@ func TestPageDrawsLinesGapsAndFaultsToScale(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	const odd = `"></title><em>`
 	r := Report{
-		Drill: odd, Summary: odd, Verdicts: []Verdict{{odd, false, []string{odd}}}, Figures: []Figure{{odd, odd, 1, odd}},
+		Drill: odd, Summary: odd, Verdicts: []Verdict{{odd, broken, []string{odd}}}, Figures: []Figure{{odd, odd, 1, odd}},
 		Faults: []Fault{{Label: odd}}, Timeline: []Entry{{0, odd}}, Charts: []Chart{{odd, odd, odd, []Series{{Name: odd, Points: []Point{{}}}}}},
 	}
 	if text := render(t, &r); strings.Contains(text, "<em>") || !strings.Contains(text, "&lt;em&gt;") {
@@ -46,8 +46,8 @@ func TestTextStaysText(t *testing.T) {
 
 func TestComparisonStandsBesideAndCanFail(t *testing.T) {
 	r := Report{
-		Verdicts: []Verdict{{Promise: "once", Kept: true}}, Figures: []Figure{{"limit", "limit", 2, "MiB/s"}, {"p99", "p99", 3, "ms"}},
-		Comparison: &Report{Verdicts: []Verdict{{Promise: "once"}}, Figures: []Figure{{"p99", "p99", 9, "ms"}}},
+		Verdicts: []Verdict{{Promise: "once", Outcome: "held"}}, Figures: []Figure{{"limit", "limit", 2, "MiB/s"}, {"p99", "p99", 3, "ms"}},
+		Comparison: &Report{Verdicts: []Verdict{{Promise: "once", Outcome: broken}}, Figures: []Figure{{"p99", "p99", 9, "ms"}}},
 	}
 	if got, want := r.FigureTable()[1:], [][]string{{"limit", "2 MiB/s", "-"}, {"p99", "3 ms", "9 ms"}}; !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %q", got)
