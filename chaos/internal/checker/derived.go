@@ -23,7 +23,7 @@ type results struct {
 	closedOrder []closedID
 	// settledKeys has the writes that were read as the settled value of a key.
 	settledKeys set
-	// digests has the digest of a stream ("" for all published ones) at each count.
+	// digests has the digest of a stream, or of all published ones, at each count.
 	digests map[digestID]sighting
 }
 

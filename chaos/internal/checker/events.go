@@ -43,7 +43,7 @@ type place struct {
 	stamp  int64
 }
 
-// command is an event that a saga put in a published stream. Its number has commandBit set.
+// command is an event that a saga put in the journal. Its number has commandBit set.
 type command struct {
 	id        string
 	stream    *stream
@@ -74,7 +74,7 @@ func (c *Checker) stream(name string) *stream {
 	prefix, _, dotted := strings.Cut(name, ".")
 	s := &stream{
 		name: name, index: uint16(len(c.streams)), held: make([][]uint32, len(c.regions)), longest: make([]int, len(c.regions)),
-		derived: dotted && slices.Contains([]string{"sys", "window", "join", "saga"}, prefix),
+		derived: dotted && slices.Contains([]string{"sys", "window", "join"}, prefix),
 	}
 	c.streams = append(c.streams, s)
 	return s

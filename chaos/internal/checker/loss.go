@@ -4,8 +4,8 @@ import "slices"
 
 // DiskLost says that a region's disk has just been destroyed, or put back to an
 // older copy. An event that no other region is known to hold may then be missing,
-// though from all members alike. An event that was sent to the region and is not
-// known to have settled may come again under a new origin, out of its first order.
+// though from all members alike. An event that was sent to the region may come
+// again under a new origin, so only its settled place is judged from then on.
 // Call it once the region has stopped, and before it starts again.
 func (c *Checker) DiskLost(region string) {
 	c.mu.Lock()

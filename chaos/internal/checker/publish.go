@@ -132,7 +132,7 @@ func (s *Sent) excused() bool {
 		return true
 	}
 	// Only the wait for other regions may fail, and the answer then says that the events are here.
-	if s.Ack != AckLocal && strings.Contains(s.detail, "stored") && !s.refused {
+	if s.Ack != AckLocal && strings.Contains(s.detail, "are stored here") {
 		return true
 	}
 	return slices.ContainsFunc(s.c.faults, func(p *period) bool {
@@ -159,7 +159,7 @@ func (c *Checker) judgeFailures(out *report) {
 			out.add(Durable, "%s refused %s, and it was stored all the same: %s", s.Region, stored, s.detail)
 			continue
 		}
-		missing := slices.IndexFunc(s.Numbers, func(n uint32) bool { return !c.events[n].is(wasRead) })
+		missing := slices.IndexFunc(s.Numbers, func(n uint32) bool { return !c.events[n].is(wasRead | mayBeLost) })
 		if missing >= 0 && len(c.finals(c.stream(s.Stream))) > 0 {
 			out.add(Durable, "an unanswered publish to %s was stored in part: %s is there, and %s is not", s.Region, stored, c.describe(s.Numbers[missing]))
 		}

@@ -96,18 +96,17 @@ func (c *Checker) judgeStates(out *report) {
 func (c *Checker) judgeCount(out *report, members []*region) {
 	var distinct uint64
 	for _, s := range c.streams {
-		if !s.derived {
-			distinct += uint64(len(c.counted(s.name)))
+		var seen set
+		for _, n := range s.order {
+			if !seen.has(n) {
+				seen.add(n)
+				distinct++
+			}
 		}
 	}
-	// The sagas' commands and decisions are in the journal too.
-	most := distinct + uint64(len(c.named))
-	for _, s := range c.cfg.Sagas {
-		most += uint64(len(c.stream("saga." + s.Name).hashes))
-	}
 	for _, r := range members {
-		if out.checked(Once, 1); r.state.Digest.Events < distinct || r.state.Digest.Events > most {
-			out.add(Once, "the digest of %s counts %d events, but clients' distinct events are %d, and %d with those of sagas", r.name, r.state.Digest.Events, distinct, most)
+		if out.checked(Once, 1); r.state.Digest.Events != distinct {
+			out.add(Once, "the digest of %s counts %d events, but the settled feeds have %d distinct ones", r.name, r.state.Digest.Events, distinct)
 		}
 	}
 }

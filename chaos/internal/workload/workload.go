@@ -132,11 +132,14 @@ func (w *Workload) Config() checker.Config {
 	return cfg
 }
 
-// Streams names the published streams.
+// Streams names the streams that have both orders: the published ones, and the saga's decisions.
 func (w *Workload) Streams() []string {
 	var names []string
 	for _, s := range w.streams {
 		names = append(names, s.name)
+	}
+	if w.opts.Saga {
+		names = append(names, "saga."+sagaName)
 	}
 	return names
 }
@@ -152,9 +155,6 @@ func (w *Workload) Derived() []string {
 	}
 	if w.opts.Join {
 		names = append(names, "join."+joinName)
-	}
-	if w.opts.Saga {
-		names = append(names, "saga."+sagaName)
 	}
 	return names
 }
