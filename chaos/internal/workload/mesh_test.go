@@ -139,9 +139,10 @@ func TestARealMeshKeepsItsPromisesThroughAPartition(t *testing.T) {
 		roaming = append(roaming, c.Reader(checker.Feed{Stream: stream}), c.Reader(checker.Feed{Stream: stream, Settled: true}))
 	}
 	for i := range 300 {
-		if i == 100 {
+		switch i {
+		case 100:
 			mesh.Isolate("c")
-		} else if i == 200 {
+		case 200:
 			mesh.Heal()
 		}
 		region, keyed := regions[i%3], w.Config().Keyed[i%5].Stream
