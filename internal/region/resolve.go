@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +13,10 @@ import (
 
 	"replicator/conflict"
 	"replicator/event"
+	"replicator/internal/batch"
 	"replicator/internal/derived"
 	"replicator/internal/feed"
+	"replicator/internal/journal"
 	"replicator/internal/jsonout"
 	"replicator/internal/keyed"
 	"replicator/internal/problem"
@@ -70,11 +73,31 @@ func (r *Region) recordDecision(ctx context.Context, c *keyed.Conflict, write co
 	if !supersedes && slices.ContainsFunc(inForce, func(w conflict.Write) bool { return w.ID == write.ID }) {
 		return r.journal.Heads().Clock(), nil
 	}
-	if c.Winner != nil || keyed.OpenID(c.Stream, c.Key, &register) != c.ID {
+	overturns, err := r.holdsUnseenDecision(register.Siblings(), write, d)
+	if err != nil {
+		return nil, r.watch(err)
+	}
+	if overturns || c.Winner != nil || keyed.OpenID(c.Stream, c.Key, &register) != c.ID {
 		return nil, problem.New(problem.Conflict, "conflict %s has been decided otherwise; read key %q, and publish a new write to change it", c.ID, c.Key)
 	}
 	result, err := r.writer.Record(ctx, keyed.DecisionTopic(c.Stream), keyed.DecisionRecord(write.ID, write.Event, d))
 	return result.Held, err
+}
+
+// holdsUnseenDecision finds another decision that the conflict does not list yet.
+// A write that crossed it keeps the conflict open, under the same id.
+func (r *Region) holdsUnseenDecision(siblings []conflict.Write, write conflict.Write, d conflict.Decision) (bool, error) {
+	for _, w := range siblings {
+		if w.ID == write.ID || slices.Contains(d.Seen, w.Place.Dot) {
+			continue
+		}
+		if b, err := r.journal.Find(w.Place.Dot); err != nil && !errors.Is(err, journal.ErrTrimmed) {
+			return false, err
+		} else if b != nil && b.Kind == batch.Control {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // decide turns a resolution into a write, whose id is the same for equal decisions.

@@ -88,3 +88,25 @@ func TestOnlyADeletionWithoutDataIsExemptFromTheSchema(t *testing.T) {
 	_, err := m.clients["a"].Key(t.Context(), "orders", "k", client.KeyQuery{})
 	wantRefusal(t, err, 404)
 }
+
+func TestACrossingWriteDoesNotLetASecondDecisionOverturnTheFirst(t *testing.T) {
+	m := start(t, "a b")
+	m.apply(reviewed)
+	m.clash("a", "b", "k")
+	id := m.conflicts("a", client.ConflictsQuery{})[0].ID
+	m.Cut("a", "b")
+	m.eventually(func() error { return unless(m.peer("a", "b").State == "down", "the link is up") })
+	m.publish("a", "orders", keyedWrite("crossing", "changed", "k", ""))
+	first, err := m.clients["a"].Resolve(t.Context(), id, client.Resolution{Choose: "cancel-k"})
+	must(t, err)
+	// The conflict is still open, and still lists the write that has just lost.
+	_, err = m.clients["a"].Resolve(t.Context(), id, client.Resolution{Choose: "change-k"})
+	wantRefusal(t, err, 409, "decided otherwise")
+
+	m.Heal()
+	m.settle(first.Cursor)
+	review, err := m.clients["a"].Resolve(t.Context(), id, client.Resolution{Choose: "crossing"})
+	must(t, err)
+	m.settle(review.Cursor)
+	m.wantDecided("k", "change-k")
+}
