@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"replicator/chaos/internal/checker"
 	"replicator/event"
-	"replicator/internal/disk/memdisk"
 	"replicator/internal/problem"
 	"replicator/internal/region"
 	"replicator/internal/wire"
@@ -37,8 +35,7 @@ func (w *world) call(n *node, request func(context.Context, *region.Region) erro
 	kind := problem.KindOf(err)
 	w.note("%s answers with an error of kind %d", n.name, kind)
 	w.explain(err)
-	injected := errors.Is(err, syscall.EIO) || errors.Is(err, memdisk.ErrCrashed)
-	if !injected && kind != problem.Unavailable && kind != problem.Timeout && !slices.Contains(expected, kind) {
+	if !injected(err) && kind != problem.Unavailable && kind != problem.Timeout && !slices.Contains(expected, kind) {
 		w.fail(fmt.Errorf("%s answered a sound request with: %w", n.name, err))
 	}
 	return err

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -14,9 +16,17 @@ type diskFaults struct {
 	failure error
 	op      string
 	left    int
-	// struck and powerLost say what has happened to the process that is running.
-	struck, powerLost bool
-	squeezes          int
+	// powerLost fails every operation, until the process notices.
+	powerLost bool
+	squeezes  int
+}
+
+// injected reports whether err names a fault of the simulated disk. It goes by the
+// text, which is all that the journal keeps of a block that it cannot read.
+func injected(err error) bool {
+	return slices.ContainsFunc([]error{syscall.EIO, syscall.ENOSPC, memdisk.ErrCrashed}, func(fault error) bool {
+		return strings.Contains(err.Error(), fault.Error())
+	})
 }
 
 func (n *node) diskFault(op, path string) error {
@@ -34,7 +44,7 @@ func (n *node) diskFault(op, path string) error {
 		return nil
 	}
 	failure := d.failure
-	d.failure, d.struck, d.powerLost = nil, true, failure == memdisk.ErrCrashed //nolint:errorlint // it is never wrapped
+	d.failure, d.powerLost = nil, errors.Is(failure, memdisk.ErrCrashed)
 	n.w.note("the disk of %s fails in %s: %v", n.name, op, failure)
 	return failure
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/internal/config"
 	"replicator/internal/disk/memdisk"
-	"replicator/internal/journal"
 	"replicator/internal/region"
 )
 
@@ -62,7 +60,7 @@ func (w *world) addNode(name string, members []string) {
 
 func (n *node) start() {
 	w := n.w
-	n.dark, n.disk.struck, n.disk.powerLost = false, false, false
+	n.dark, n.disk.powerLost = false, false
 	n.fs.Inject(n.diskFault)
 	r, err := region.Open(n.config, region.Seams{
 		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Tuning: w.plan.tuning,
@@ -130,7 +128,7 @@ func (n *node) stopped(cause error) {
 	n.w.note("%s stops", n.name)
 	n.w.explain(cause)
 	n.w.check.Stopped(n.name, cause.Error())
-	if !n.disk.struck && n.disk.squeezes == 0 || errors.As(cause, new(*journal.Damage)) {
+	if !injected(cause) {
 		n.w.fail(fmt.Errorf("%s stopped: %w", n.name, cause))
 	}
 	if n.disk.powerLost {

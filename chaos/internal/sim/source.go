@@ -2,13 +2,9 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"syscall"
 
 	"replicator/chaos/internal/checker"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/problem"
 	"replicator/internal/region"
 	"replicator/internal/wire"
 )
@@ -88,7 +84,7 @@ func (n *node) archiving(fold func() (bool, error)) func() (bool, error) {
 				n.archive[feeds[i]] = &archived{}
 			}
 			err := n.archive[feeds[i]].catchUp(n.region, feeds[i])
-			if errors.Is(err, syscall.EIO) || errors.Is(err, memdisk.ErrCrashed) || problem.KindOf(err) == problem.Unavailable {
+			if err != nil && injected(err) {
 				return false, nil
 			} else if err != nil {
 				return false, fmt.Errorf("read %s as soon as it has settled: %w", feeds[i].Stream, err)
