@@ -8,6 +8,7 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/fleet"
+	"replicator/chaos/internal/workload"
 	"replicator/client"
 	"replicator/internal/units"
 )
@@ -25,8 +26,8 @@ type stretch struct {
 	pulled map[string][]reading
 }
 
-// catchUp measures n from the first byte that it pulls until it holds all that
-// the receipts cover, and returns the latencies of its publishes in that time.
+// catchUp measures n from the first byte that it pulls until it has settled all
+// that the receipts cover, and returns the latencies of its publishes in that time.
 func (r *run) catchUp(ctx context.Context, n *fleet.Node, receipts []client.Receipt) (histogram, error) {
 	before := r.pulledBy(n)
 	err := expect(ctx, checker.Durable, func() error {
@@ -53,13 +54,27 @@ func (r *run) catchUp(ctx context.Context, n *fleet.Node, receipts []client.Rece
 	if err != nil {
 		return nil, err
 	}
-	during := latencies.takePhase()
 	r.note("%s holds the whole backlog", n.Name)
 	r.figure("catch_up_seconds", "time to catch up", r.now()-start, "s")
+	// Folding the backlog is as much of the storm as pulling it.
+	if err := r.whileSettling(ctx, func() error { return hasSettled(ctx, n, receipts) }); err != nil {
+		return nil, err
+	}
+	r.note("%s has settled the whole backlog", n.Name)
+	r.figure("settle_seconds", "time to catch up and settle", r.now()-start, "s")
 	for _, s := range stretches {
 		r.judgeRate(n, s)
 	}
-	return during, nil
+	return latencies.takePhase(), nil
+}
+
+func hasSettled(ctx context.Context, n *fleet.Node, receipts []client.Receipt) error {
+	for _, receipt := range receipts {
+		if _, err := n.Client.Read(ctx, workload.Stream, client.Query{After: receipt.Cursor, Settled: true, Limit: 1}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) pulledBy(n *fleet.Node) (bytes uint64) {

@@ -99,6 +99,8 @@ type plan struct {
 	most int
 	// unread leaves out the readers that follow the feeds during the run.
 	unread bool
+	// focus, if set, is the only node whose link rate is drawn.
+	focus string
 }
 
 func (d Drill) plan(o Options) plan {

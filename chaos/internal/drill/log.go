@@ -85,9 +85,9 @@ func (l *log) conclude(verdicts checker.Verdicts) *report.Report {
 	defer l.mu.Unlock()
 	outcome := l.outcome
 	for _, v := range verdicts {
-		evidence := "checks: " + report.Number(float64(v.Checks))
+		evidence := counted(v.Checks, "check")
 		if v.Violations > 0 {
-			evidence = "violations: " + report.Number(float64(v.Violations))
+			evidence = counted(v.Violations, "violation")
 		}
 		outcome.Verdicts = append(outcome.Verdicts, report.Verdict{
 			Promise: strings.ToLower(string(v.Promise)), Outcome: string(v.Outcome), Details: append([]string{evidence}, v.Findings...),
@@ -95,4 +95,11 @@ func (l *log) conclude(verdicts checker.Verdicts) *report.Report {
 	}
 	outcome.Passed = len(outcome.Broken()) == 0
 	return &outcome
+}
+
+func counted(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return report.Number(float64(n)) + " " + noun
 }

@@ -3,6 +3,7 @@ package drill
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -23,14 +24,15 @@ const (
 // monitor samples every node, as an operator's dashboard would, for the charts and the checker.
 type monitor struct {
 	run *run
-	// settled is the most events that a node has settled, and limit the link limit to draw.
+	// settled is the fewest events that a node has settled, and limit the link limit to draw.
 	settled, limit atomic.Int64
 
 	backlog, rate, latency, memory, watermark report.Chart
 
-	peakHeap map[string]uint64
-	alarms   map[string][]string
-	pulled   map[[2]string][]reading
+	settledBy map[string]int64
+	peakHeap  map[string]uint64
+	alarms    map[string][]string
+	pulled    map[[2]string][]reading
 }
 
 // reading is a count of bytes, at some second of the run.
@@ -45,9 +47,9 @@ func (to reading) rateSince(from reading) float64 {
 
 func newMonitor(r *run) *monitor {
 	m := &monitor{
-		run: r, peakHeap: map[string]uint64{}, alarms: map[string][]string{}, pulled: map[[2]string][]reading{},
+		run: r, settledBy: map[string]int64{}, peakHeap: map[string]uint64{}, alarms: map[string][]string{}, pulled: map[[2]string][]reading{},
 		backlog:   report.Chart{Title: "Backlog", Unit: "events", Note: "What each region holds that has not settled, and what the links know that they have yet to pull."},
-		rate:      report.Chart{Title: "Link rate", Unit: "KiB/s", Note: "The busiest link into each region, over the last second, as the proxy counts it."},
+		rate:      report.Chart{Title: "Link rate", Unit: "KiB/s", Note: "The busiest link into a region, over the last second, as the proxy counts it."},
 		latency:   report.Chart{Title: "Publish latency", Unit: "ms", Note: "The slowest acknowledgement in each quarter of a second."},
 		memory:    report.Chart{Title: "Memory", Unit: "MiB", Note: "The heap of each node, garbage included."},
 		watermark: report.Chart{Title: "Watermarks", Unit: "seconds behind", Note: "How far the watermark of a window trails the time of day. It waits for an absent region."},
@@ -66,6 +68,7 @@ func (m *monitor) watch(ctx context.Context, abort func(error)) {
 		var unsettled, lag uint64
 		outlook := ""
 		for _, n := range m.run.Nodes {
+			// Asked twice, since a script may have started the node again in between.
 			if exit := n.Exited(); exit != nil && m.run.meantToRun(n) && n.Exited() != nil {
 				abort(exit)
 			}
@@ -102,7 +105,9 @@ func (m *monitor) sampleOutside(n *fleet.Node) {
 		recent := append(m.pulled[link], latest)
 		m.pulled[link], busiest = recent[max(0, len(recent)-samplesASecond):], max(busiest, latest.rateSince(recent[0]))
 	}
-	m.rate.Line(n.Name).Add(now, busiest/1024)
+	if focus := m.run.focus; focus == "" || focus == n.Name {
+		m.rate.Line(n.Name).Add(now, busiest/1024)
+	}
 	if h := m.run.traffic.latencies[n.Name].takeSample(); len(h) > 0 {
 		m.latency.Line(n.Name).Add(now, h.percentile(100))
 	} else {
@@ -122,7 +127,8 @@ func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) wire.Status {
 	}
 	if digest, err := n.Client.Digest(ctx); err == nil {
 		r.judge.Digest(n.Region, digest)
-		m.settled.Store(max(m.settled.Load(), int64(digest.Events)))
+		m.settledBy[n.Name] = int64(digest.Events)
+		m.settled.Store(slices.Min(slices.Collect(maps.Values(m.settledBy))))
 	}
 	asked = time.Now()
 	status, err := n.Client.Status(ctx)

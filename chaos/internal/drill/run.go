@@ -131,21 +131,29 @@ func (r *run) play(ctx context.Context, script func(context.Context, *run) error
 	return err
 }
 
-// awaitRest gives up only when nothing has settled for a while, since a backlog may be of any size.
 func (r *run) awaitRest(ctx context.Context) error {
 	var sources []workload.Source
 	for _, n := range r.Nodes {
 		sources = append(sources, source{n.Client})
 	}
+	if err := r.whileSettling(ctx, func() error { return r.load.AtRest(ctx, sources...) }); err != nil {
+		return err
+	}
+	r.note("all has settled, every window has closed, and every saga has ended")
+	return nil
+}
+
+// whileSettling waits for condition. A backlog may be of any size, so it gives
+// up only when the slowest node has settled nothing for a while.
+func (r *run) whileSettling(ctx context.Context, condition func() error) error {
 	for {
 		before := r.monitor.settled.Load()
-		err := await(ctx, 2*patience, func() error { return r.load.AtRest(ctx, sources...) })
+		err := await(ctx, 2*patience, condition)
 		if err == nil {
-			r.note("all has settled, every window has closed, and every saga has ended")
 			return nil
 		}
-		if ctx.Err() != nil || r.monitor.settled.Load() == before {
-			return breach{checker.Convergent, fmt.Errorf("the healed mesh did not come to rest: %w", err)}
+		if ctx.Err() != nil || r.monitor.settled.Load() <= before {
+			return breach{checker.Convergent, fmt.Errorf("the healed mesh has stopped settling: %w", err)}
 		}
 	}
 }

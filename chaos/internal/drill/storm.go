@@ -32,7 +32,7 @@ var storm = Drill{
 		p.Backlog, p.Limit = cmp.Or(p.Backlog, 150_000), cmp.Or(p.Limit, 1<<20)
 		p.work = workload.Options{Seed: p.Seed, Keys: 100, Padding: 100, SettledOnly: p.Backlog > readBackTwice}
 		p.most, p.unread, p.pace[fleet.Frankfurt] = 1, true, probePace
-		p.settings(fleet.Frankfurt).LinkLimit = p.Limit
+		p.focus, p.settings(fleet.Frankfurt).LinkLimit = fleet.Frankfurt, p.Limit
 	},
 	script: func(ctx context.Context, r *run) error {
 		n := r.Node(fleet.Frankfurt)
