@@ -160,3 +160,17 @@ func TestALostDisk(t *testing.T) {
 		h.final("a")
 	})
 }
+
+func TestOnlyAChosenEventLosesAgain(t *testing.T) {
+	loses := func(policy, again string) func(history) {
+		return func(h history) {
+			h.cfg.Keyed = []Keyed{{Stream: "s", Policy: policy}}
+			h.both()
+			h.read(Feed{Stream: "sys.conflicts"}, "a", `{"id":"c","data":{"loser":`+a1+`}}`, `{"id":"d","data":{"loser":`+again+`}}`)
+		}
+	}
+	chosen := ev(1, "b", 7, 9) // in the place of the decision
+	passes(t, loses("manual", chosen))
+	finds(t, Once, "loser twice", loses("manual", a1))
+	finds(t, Once, "loser twice", loses("last-writer-wins", chosen))
+}

@@ -14,6 +14,8 @@ type results struct {
 	late map[string]*set
 	// losers has the writes that lost, and compensated those that were compensated.
 	losers, compensated set
+	// lostWrites has the losers under the manual policy, each with its place.
+	lostWrites map[string]bool
 	// homes has the region that gave a derived event with scope=home, by stream and id.
 	homes map[string]int
 	// emitted has the last revision in a window's stream.
@@ -30,7 +32,7 @@ type results struct {
 func newResults() results {
 	return results{
 		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
-		closed: map[closedID]string{}, digests: map[digestID]sighting{},
+		closed: map[closedID]string{}, digests: map[digestID]sighting{}, lostWrites: map[string]bool{},
 	}
 }
 
@@ -75,10 +77,14 @@ func (c *Checker) learn(stream string, e gjson.Result) {
 		}
 	case "sys.conflicts":
 		if n, ok := c.number(e.Get("data.loser").Raw); ok {
-			if c.results.losers.has(n) && c.keyed(n).Policy != "fields" {
+			// A person may choose an event that lost to a rival decision. That is a new write, which can lose too.
+			policy, write := c.keyed(n).Policy, e.Get("data.loser").Raw
+			if c.results.losers.has(n) && policy != "fields" && (policy != "manual" || c.results.lostWrites[write]) {
 				c.found.add(Once, "%s is recorded as a loser twice", c.describe(n))
 			}
-			c.results.losers.add(n)
+			if c.results.losers.add(n); policy == "manual" {
+				c.results.lostWrites[write] = true
+			}
 		}
 	case "sys.compensations":
 		n, ok := c.number(fmt.Sprintf(`{"id":%q}`, e.Get("causationid").Str))
