@@ -56,7 +56,7 @@ func (w *world) startClients() {
 
 // publisher does not wait for an answer, so its requests overlap and share commits.
 func (w *world) publisher(n *node) {
-	for w.hold(w.upTo(2 * w.plan.publishEvery)); !w.healed; w.hold(w.upTo(2 * w.plan.publishEvery)) {
+	for w.idle(2 * w.plan.publishEvery) {
 		for range pick(w.chance, 1, 1, 1, 3) {
 			p := w.load.Next(n.name, w.time(), pick(w.chance, 1, 4, 12))
 			p.Ack = pick(w.chance, checker.AckLocal, checker.AckLocal, checker.AckRemote, checker.AckAll)
@@ -125,7 +125,7 @@ func (w *world) arbiter() {
 	if !slices.ContainsFunc(w.judged.Keyed, func(k checker.Keyed) bool { return k.Policy == "manual" }) {
 		return
 	}
-	for w.hold(w.upTo(w.plan.length / 4)); !w.healed; w.hold(w.upTo(w.plan.length / 4)) {
+	for w.idle(w.plan.length / 12) {
 		_ = w.call(w.anyNode(), func(ctx context.Context, r *region.Region) error {
 			open, err := r.Conflicts(ctx, region.ConflictList{})
 			if err != nil || len(open.Conflicts) == 0 {

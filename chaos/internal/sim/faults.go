@@ -14,7 +14,7 @@ var faults = []func(*world){
 	(*world).killProcess, (*world).cutPower, (*world).pause, (*world).starve,
 	(*world).crashInWrite, (*world).crashInRecovery, (*world).failDisk, (*world).failDiskThenPower, (*world).fillDisk,
 	(*world).driftClock, (*world).jumpClock, (*world).leapClock,
-	(*world).limitLinks, (*world).changeRules,
+	(*world).limitLinks, (*world).changeRules, (*world).retrySagas,
 }
 
 func (w *world) strike() {
@@ -24,7 +24,7 @@ func (w *world) strike() {
 }
 
 func (w *world) strikeOften() {
-	for w.sleep(w.upTo(2 * w.plan.faultEvery)); !w.healed; w.sleep(w.upTo(2 * w.plan.faultEvery)) {
+	for w.idle(2 * w.plan.faultEvery) {
 		w.strike()
 	}
 }
@@ -160,7 +160,7 @@ func (n *node) setLimits(limits config.Links) {
 // longOutage takes a region away for Options.Outage. Time passes in leaps, and
 // between two of them the others work, and meet faults, at the usual pace.
 func (w *world) longOutage() {
-	const leaps, roundsBetween, noticedWithin = 144, 24, 12 * time.Second
+	const leaps, roundsBetween, noticedWithin = 72, 24, 12 * time.Second
 	span := w.opts.Outage
 	outage := w.spawn(pick(w.chance, func() { w.isolateFor(span) }, func() { w.takeDown((*node).losePower, span) }))
 	w.sleep(noticedWithin)

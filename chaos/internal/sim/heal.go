@@ -37,6 +37,12 @@ func (w *world) hold(d time.Duration) {
 	}
 }
 
+// idle holds for any time up to most, and reports whether the mesh is still to heal.
+func (w *world) idle(most time.Duration) bool {
+	w.hold(w.upTo(most))
+	return !w.healed
+}
+
 // heal ends the faults, and waits for the clients other than the workers.
 func (w *world) heal() {
 	const quantum = 400 * time.Millisecond

@@ -39,12 +39,12 @@ func newPlan(c chance) plan {
 		tuning: datadir.Tuning{
 			SegmentSize: c.scale(2<<10, 64<<10),
 			Store:       store.Options{NoSync: true, BlockSize: int(c.scale(64, 1<<10)), SegmentSize: int(c.scale(512, 16<<10)), MapSize: 1 << 20},
-			Index:       dedup.Options{NoSync: true, SpillAt: int(c.scale(4, 256)), FilterCache: int(c.scale(64, 64<<10))},
+			Index:       dedup.Options{NoSync: true, SpillAt: int(c.scale(8, 256)), FilterCache: int(c.scale(64, 64<<10))},
 		},
 	}
-	p.length = min(40*time.Second, p.quantum*time.Duration(c.scale(100, 300)))
+	p.length = min(40*time.Second, p.quantum*time.Duration(c.scale(60, 240)))
 	p.faultEvery = p.length / time.Duration(c.scale(2, 16))
-	p.publishEvery = p.length * time.Duration(len(p.members)) / time.Duration(c.scale(20, 120))
+	p.publishEvery = p.length * time.Duration(len(p.members)) / time.Duration(c.scale(12, 96))
 	p.stepTimeout = max(time.Second, p.quantum*time.Duration(c.scale(4, 16))).Round(time.Millisecond)
 	if c.oneIn(5) {
 		p.retention = c.span(3*time.Second, 8*time.Second).Round(time.Millisecond)

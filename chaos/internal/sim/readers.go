@@ -7,8 +7,10 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
+	"replicator/internal/derived"
 	"replicator/internal/problem"
 	"replicator/internal/region"
+	"replicator/vclock"
 )
 
 func (w *world) read(n *node, q region.Read) (page region.Page, err error) {
@@ -32,18 +34,24 @@ func (w *world) startReaders() {
 		{Stream: pick(w.chance, workload.Stream, pick(w.chance, streams...)), Settled: true},
 		{Stream: pick(w.chance, w.load.Derived()...), Settled: true},
 	} {
-		// It takes its first cursor before anything is published that could be trimmed.
-		var page region.Page
-		w.await("a first cursor", func() (err error) {
-			page, err = w.read(w.anyNode(), region.Read{Stream: feed.Stream, Settled: feed.Settled})
-			return err
-		})
-		w.spawnUntilHealed(func() { w.reader(feed, page.Cursor) })
+		w.spawnUntilHealed(func() { w.reader(feed) })
 	}
 }
 
+// startOf returns the cursor before a feed's first event. Without one, a read would skip what has been trimmed.
+func startOf(feed checker.Feed) string {
+	start := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(feed.Stream)}
+	if derived.Is(feed.Stream) {
+		start.Order = vclock.Derived
+	} else if feed.Settled {
+		start.Order = vclock.Settled
+	}
+	return start.String()
+}
+
 // reader follows a feed, and takes its cursor to another region when one fails, or on a whim.
-func (w *world) reader(feed checker.Feed, cursor string) {
+func (w *world) reader(feed checker.Feed) {
+	cursor := startOf(feed)
 	reader, n, roams := w.check.Reader(feed), w.anyNode(), w.oneIn(2)
 	for !w.healed {
 		q := region.Read{Stream: feed.Stream, Settled: feed.Settled, Cursor: cursor, Limit: pick(w.chance, 1, 5, 100, 100)}
@@ -72,7 +80,7 @@ func (w *world) reader(feed checker.Feed, cursor string) {
 
 // monitor samples a region's status and digests.
 func (w *world) monitor(n *node) {
-	for w.hold(w.upTo(3 * time.Second)); !w.healed; w.hold(w.upTo(3 * time.Second)) {
+	for w.idle(3 * time.Second) {
 		_ = w.call(n, func(ctx context.Context, r *region.Region) error {
 			w.check.Status(r.Status(), w.time())
 			digest, err := r.Digest(ctx, region.After{})
@@ -90,7 +98,7 @@ func (w *world) monitor(n *node) {
 
 // inspector reads keys and windows, provisional ones too.
 func (w *world) inspector() {
-	for w.hold(w.upTo(w.plan.length / 10)); !w.healed; w.hold(w.upTo(w.plan.length / 10)) {
+	for w.idle(w.plan.length / 10) {
 		inspect := w.inspectWindow
 		if len(w.judged.Keyed) > 0 && !w.oneIn(3) {
 			inspect = w.inspectKey

@@ -81,7 +81,7 @@ func (n *node) archiving(fold func() (bool, error)) func() (bool, error) {
 	return func() (bool, error) {
 		for i := 0; i < len(feeds) && unread && readAt < n.w.now; i++ {
 			if n.archive[feeds[i]] == nil {
-				n.archive[feeds[i]] = &archived{}
+				n.archive[feeds[i]] = &archived{cursor: startOf(feeds[i])}
 			}
 			err := n.archive[feeds[i]].catchUp(n.region, feeds[i])
 			if err != nil && injected(err) {
