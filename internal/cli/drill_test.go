@@ -123,7 +123,7 @@ func TestDrillListAndMistakes(t *testing.T) {
 		"partition --for 0s":               {2, "more than 0"},
 		"partition --for 3d":               {2, "at most 1h"},
 		"rehydration-storm --backlog 0":    {2, "--backlog is 0"},
-		"rehydration-storm --limit 5":      {2, "at least 64KiB"},
+		"rehydration-storm --limit 5":      {2, "at least 128KiB"},
 		"partition --report absent/a.html": {2, "no directory absent"},
 		"partition --dir absent":           {1, "name another with --dir"},
 	} {

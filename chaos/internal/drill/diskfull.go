@@ -30,6 +30,7 @@ var diskFull = Drill{
 			_, err := r.traffic.publish(ctx, n, r.load.Fresh(n.Region, time.Now(), 200))
 			return err
 		}
+		r.judge.Fault(checker.Fault{Kind: checker.SmallDisk, Region: r.Node(fleet.Frankfurt).Region}, time.Now())
 		heal := r.isolate(r.Node(fleet.Frankfurt))
 		taken := 0
 		for ; publish() == nil; taken += 200 {

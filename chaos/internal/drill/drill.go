@@ -39,7 +39,7 @@ func All() []Drill {
 const (
 	maxFor     = time.Hour
 	maxBacklog = 100_000_000
-	minLimit   = 64 << 10
+	minLimit   = 128 << 10
 )
 
 // Options chooses a drill and its settings. A zero means the default.

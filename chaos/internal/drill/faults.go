@@ -58,21 +58,22 @@ func cannotPull(n, from *fleet.Node) checker.Fault {
 
 // takeDown excuses n, which the caller then stops or kills, until restart has started it.
 func (r *run) takeDown(label string, n *fleet.Node) (restart func(context.Context) error) {
-	r.down.Store(n.Name, true)
+	r.turns[n].Add(1)
 	end := r.declare(label, checker.Fault{Kind: checker.Down, Region: n.Region})
 	return func(ctx context.Context) error {
 		if err := n.Start(ctx); err != nil {
 			return err
 		}
 		end()
-		r.down.Delete(n.Name)
+		r.turns[n].Add(1)
 		return nil
 	}
 }
 
-func (r *run) meantToRun(n *fleet.Node) bool {
-	_, down := r.down.Load(n.Name)
-	return !down
+// meantToRun returns a function that reports whether n was meant to run from now until its call.
+func (r *run) meantToRun(n *fleet.Node) (throughout func() bool) {
+	before := r.turns[n].Load()
+	return func() bool { return before%2 == 0 && r.turns[n].Load() == before }
 }
 
 // expect waits for something that a promise implies.

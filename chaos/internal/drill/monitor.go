@@ -68,8 +68,8 @@ func (m *monitor) watch(ctx context.Context, abort func(error)) {
 		var unsettled, lag uint64
 		outlook := ""
 		for _, n := range m.run.Nodes {
-			// Asked twice, since a script may have started the node again in between.
-			if exit := n.Exited(); exit != nil && m.run.meantToRun(n) && n.Exited() != nil {
+			meantToRun := m.run.meantToRun(n)
+			if exit := n.Exited(); exit != nil && meantToRun() {
 				abort(exit)
 			}
 			m.sampleOutside(n)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,8 +39,8 @@ type run struct {
 	monitor *monitor
 	// rand is for the script alone, so that its choices follow from the seed.
 	rand *rand.Rand
-	// down holds the names of the nodes that are meant not to run.
-	down sync.Map
+	// turns counts how often each node was taken down or brought back, so it is odd while that node is down.
+	turns map[*fleet.Node]*atomic.Uint64
 }
 
 // breach is a broken promise after which a script cannot go on.
@@ -56,6 +56,10 @@ func (d Drill) perform(ctx context.Context, p plan) (_ *report.Report, err error
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
 	r := &run{plan: p, Fleet: f, load: workload.New(p.work), rand: rand.New(rand.NewPCG(p.Seed, 3))}
+	r.turns = map[*fleet.Node]*atomic.Uint64{}
+	for _, n := range f.Nodes {
+		r.turns[n] = new(atomic.Uint64)
+	}
 	config := r.load.Config()
 	config.Grace = grace
 	r.judge = checker.New(config)

@@ -109,10 +109,10 @@ func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
 func (t *traffic) follow(ctx context.Context, n *fleet.Node, feed checker.Feed, handle func(event []byte)) {
 	reader, cursor := t.run.judge.Reader(feed), ""
 	for sleep(ctx, pollPeriod) == nil {
-		read, wasUp := reader.Begin(n.Region), t.run.meantToRun(n)
+		read, meantToRun := reader.Begin(n.Region), t.run.meantToRun(n)
 		events, next, err := source{n.Client}.Read(ctx, feed, cursor)
 		if err != nil {
-			if ctx.Err() == nil && wasUp && t.run.meantToRun(n) {
+			if ctx.Err() == nil && meantToRun() {
 				t.run.judge.Report(checker.Available, "%s did not serve a read of %s: %v", n.Name, feed.Stream, err)
 			}
 			continue
