@@ -40,8 +40,8 @@ type Window struct {
 	Name, Stream string
 	// Size and Slide are equal in a tumbling window. A session has Gap instead.
 	Size, Slide, Gap time.Duration
-	// Seals says that the rule has a lateness. Only a tumbling one may.
-	Seals bool
+	// Lateness is zero in a rule that has none. Only a tumbling one may have one.
+	Lateness time.Duration
 }
 
 // Keyed is a keyed stream. Each of its types may be empty.
@@ -104,7 +104,7 @@ type region struct {
 	sent, held []moment
 	// reached is, by origin, the latest publish of which an event was read here.
 	reached []moment
-	healthy []time.Time
+	samples []sample
 	state   *State
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"replicator/internal/wire"
 )
@@ -13,7 +14,7 @@ func TestASoundHistoryHoldsAndAnEmptyOneProvesNothing(t *testing.T) {
 		h.end(nil)
 		h.Heap("a", 100, second(0))
 		h.Fault(Fault{Kind: Down, Region: "b"}, second(0))
-		h.Status(wire.Status{Region: "a", Peers: []wire.Peer{{State: wire.PeerDown}}}, second(20))
+		h.Status(alarmed(wire.Peer{Region: "b", State: wire.PeerDown}), second(20))
 	})
 	for i, empty := range judge(func(history) {}) {
 		if sound[i].Outcome != Held || empty.Outcome != NotExercised {
@@ -126,6 +127,24 @@ func TestSettledResults(t *testing.T) {
 	})
 }
 
+func TestOnlyALateEventGoesToSysLate(t *testing.T) {
+	late := func(stamp int) func(history) {
+		return func(h history) {
+			h.cfg.Windows[0].Lateness, h.cfg.Keyed, h.cfg.Sagas = 5*time.Second, nil, nil
+			h.publish("a", 1)
+			h.final("a", ev(1, "a", 1, stamp))
+			h.read(Feed{Stream: "sys.late"}, "a", `{"id":"l","data":{"rule":"w","event":`+a1+`}}`)
+			h.State("a", State{Digest: wire.Digest{Events: 1}})
+		}
+	}
+	passes(t, late(15))
+	finds(t, Once, "takes it until", late(14))
+}
+
+func alarmed(peers ...wire.Peer) wire.Status {
+	return wire.Status{Region: "a", Peers: peers, Alarms: []wire.Alarm{{Code: "link-down"}}}
+}
+
 func TestFaults(t *testing.T) {
 	fail := func(h history, why string) { h.send("a", 1).Failed(errors.New(why), second(1)) }
 	healthy := func(h history, at int) { h.Status(wire.Status{Region: "a"}, second(at)) }
@@ -133,7 +152,17 @@ func TestFaults(t *testing.T) {
 	finds(t, Available, "EOF", func(h history) { h.Fault(link, second(0)); fail(h, "EOF") })
 	finds(t, Available, "EOF", func(h history) { h.Fault(Fault{Kind: Down, Region: "a"}, second(-5))(second(-1)); fail(h, "EOF") })
 	passes(t, func(h history) { fail(h, "EOF"); h.Fault(Fault{Kind: Down, Region: "a"}, second(1)) })
-	passes(t, func(h history) { fail(h, "nothing was stored: the request needs up to 1 KiB") })
+	const full = "nothing was stored: the request needs up to 1 KiB"
+	passes(t, func(h history) { h.Fault(Fault{Kind: SmallDisk, Region: "b"}, second(0)); fail(h, full) })
+	finds(t, Available, "needs up to", func(h history) { fail(h, full); h.Fault(Fault{Kind: SmallDisk, Region: "b"}, second(2)) })
+	finds(t, Available, "is stopping", func(h history) { fail(h, "the region is stopping") })
+	for _, status := range []wire.Status{
+		alarmed(wire.Peer{Region: "b", State: wire.PeerUp}, wire.Peer{Region: "c", State: wire.PeerDown}),
+		alarmed(wire.Peer{Region: "b", State: wire.PeerCatchingUp}),
+		{Region: "a", Peers: []wire.Peer{{Region: "b", State: wire.PeerDown}}},
+	} {
+		finds(t, Loud, "a broken link from b", func(h history) { h.Fault(link, second(0)); h.Status(status, second(11)) })
+	}
 	finds(t, Loud, "11s of a broken link", func(h history) { h.Fault(link, second(0)); healthy(h, 11) })
 	finds(t, Loud, "b being down", func(h history) { h.Fault(Fault{Kind: Down, Region: "b"}, second(0)); healthy(h, 11) })
 	passes(t, func(h history) { h.Fault(link, second(0))(second(20)); healthy(h, 9); healthy(h, 21) })

@@ -23,6 +23,9 @@ const (
 	DiskFault
 	// Alarming is any other fault that Region must notice.
 	Alarming
+	// SmallDisk is a disk in Region that may fill. From then on any member may
+	// refuse publishes for lack of room, since an offer of room can be old.
+	SmallDisk
 )
 
 // Fault is something that was done to the mesh.
@@ -65,10 +68,31 @@ func (c *Checker) Status(status wire.Status, at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.regions[c.index(status.Region)]
-	if len(status.Alarms) == 0 && !slices.ContainsFunc(status.Peers, func(p wire.Peer) bool { return p.State != wire.PeerUp }) {
-		r.healthy = append(r.healthy, at)
-	} else if slices.ContainsFunc(c.faults, func(p *period) bool { return c.mustNotice(r, p) && p.overlaps(at, at) }) {
-		c.found.checked(Loud, 1)
+	s := sample{at: at, alarmed: len(status.Alarms) > 0}
+	for _, p := range status.Peers {
+		if p.State == wire.PeerDown {
+			s.down = append(s.down, p.Region)
+		}
+	}
+	r.samples = append(r.samples, s)
+}
+
+// sample is what one status admitted.
+type sample struct {
+	at      time.Time
+	alarmed bool
+	down    []string
+}
+
+// shows reports whether the status told of the fault. Another link's alarm does not.
+func (s sample) shows(f Fault) bool {
+	switch f.Kind {
+	case Down:
+		return s.alarmed && slices.Contains(s.down, f.Region)
+	case LinkDown:
+		return s.alarmed && slices.Contains(s.down, f.Peer)
+	default:
+		return s.alarmed
 	}
 }
 
@@ -96,23 +120,29 @@ func (c *Checker) Heap(region string, bytes uint64, at time.Time) {
 
 func (c *Checker) mustNotice(r *region, p *period) bool {
 	gone := func(name string) bool { return name != "" && c.regions[c.index(name)].removed }
-	if r.removed || gone(p.Region) || gone(p.Peer) || p.Kind == DiskFault {
+	if r.removed || gone(p.Region) || gone(p.Peer) || p.Kind == DiskFault || p.Kind == SmallDisk {
 		return false
 	}
 	return (p.Kind == Down) != (p.Region == r.name)
 }
 
-// judgeStatus holds each healthy status against the faults of its time.
+// judgeStatus holds each status against each fault of its time.
 func (c *Checker) judgeStatus(out *report) {
 	for _, r := range c.regions {
-		for _, at := range r.healthy {
-			since := at.Add(-c.cfg.Grace)
-			i := slices.IndexFunc(c.faults, func(p *period) bool {
-				return p.from.Before(since) && (!p.ended || p.to.After(at)) && c.mustNotice(r, p)
-			})
+		due := slices.DeleteFunc(slices.Clone(c.faults), func(p *period) bool { return !c.mustNotice(r, p) })
+		for _, s := range r.samples {
+			since := s.at.Add(-c.cfg.Grace)
 			// A region that has just started has had no time to notice.
-			if i >= 0 && !slices.ContainsFunc(c.faults, func(p *period) bool { return p.Kind == Down && p.Region == r.name && p.overlaps(since, at) }) {
-				out.add(Loud, "%s said at %s that it was healthy, after %s of %s", r.name, clock(at), at.Sub(c.faults[i].from).Round(time.Millisecond), c.faults[i].describe())
+			fresh := slices.ContainsFunc(c.faults, func(p *period) bool { return p.Kind == Down && p.Region == r.name && p.overlaps(since, s.at) })
+			for _, p := range due {
+				switch {
+				case !p.overlaps(s.at, s.at):
+				case s.shows(p.Fault):
+					out.checked(Loud, 1)
+				case !fresh && p.from.Before(since) && (!p.ended || p.to.After(s.at)):
+					out.add(Loud, "the status of %s at %s did not show %s of %s (an alarm: %t; peers down: %v)",
+						r.name, clock(s.at), s.at.Sub(p.from).Round(time.Millisecond), p.describe(), s.alarmed, s.down)
+				}
 			}
 		}
 	}

@@ -119,16 +119,22 @@ func (s *Sent) Failed(err error, at time.Time) {
 	c.doubtful = append(c.doubtful, s)
 }
 
-// statedReasons are the words in which a region names a limit that the promise allows.
-var statedReasons = []string{
-	"the request needs up to", "of the disk is free", // its share of the disk
-	"is stopping", "is shutting down",
-	"requests are waiting for the disk", "requests in flight is used up", "which is the limit",
+// The words in which a region names a limit that the promise allows.
+var (
+	noRoom   = []string{"the request needs up to", "of the disk is free"}
+	overload = []string{"requests are waiting for the disk", "requests in flight is used up", "are still arriving, which is the limit"}
+)
+
+func (s *Sent) says(reasons []string) bool {
+	return slices.ContainsFunc(reasons, func(r string) bool { return strings.Contains(s.detail, r) })
 }
 
 // excused reports whether the failure leaves the region available.
 func (s *Sent) excused() bool {
-	if s.c.regions[s.region].removed || slices.ContainsFunc(statedReasons, func(r string) bool { return strings.Contains(s.detail, r) }) {
+	if s.c.regions[s.region].removed || s.says(overload) {
+		return true
+	}
+	if s.says(noRoom) && slices.ContainsFunc(s.c.faults, func(p *period) bool { return p.Kind == SmallDisk && !p.from.After(s.to) }) {
 		return true
 	}
 	// Only the wait for other regions may fail, and the answer then says that the events are here.

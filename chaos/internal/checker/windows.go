@@ -101,9 +101,7 @@ func (c *Checker) totals(out *report, w Window) map[windowID]*total {
 	}
 	for _, n := range c.counted(w.Stream) {
 		if late.has(n) {
-			if !w.Seals {
-				out.add(Once, "%s went to sys.late, though window %s has no lateness", c.describe(n), w.Name)
-			}
+			c.judgeLate(out, w, n)
 			continue
 		}
 		f := c.cfg.Catalog.Fact(n)
@@ -130,6 +128,20 @@ func (c *Checker) totals(out *report, w Window) map[windowID]*total {
 		}
 	}
 	return totals
+}
+
+// judgeLate asks whether the window of an event in sys.late can have been sealed.
+// A watermark never passes log time, which is the stamp of the event when it is folded.
+func (c *Checker) judgeLate(out *report, w Window, n uint32) {
+	if w.Lateness == 0 {
+		out.add(Once, "%s went to sys.late, though window %s has no lateness", c.describe(n), w.Name)
+		return
+	}
+	at, size := c.cfg.Catalog.Fact(n).Time.UnixNano(), int64(w.Size)
+	sealed := at - (at%size+size)%size + size + int64(w.Lateness)
+	if !c.events[n].is(mayMove) && !slices.ContainsFunc(c.places(nil, n), func(p place) bool { return p.stamp >= sealed }) {
+		out.add(Once, "%s went to sys.late with the stamp %s, though window %s takes it until %s", c.describe(n), stampText(c.events[n].stamp), w.Name, stampText(sealed))
+	}
 }
 
 func (c *Checker) judgeWindow(out *report, w Window, members []*region) {

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"replicator/chaos/internal/checker"
 	"replicator/internal/disk/memdisk"
 )
 
@@ -84,6 +85,7 @@ func (w *world) fillDisk() {
 	w.note("the disk of %s has %d bytes left", n.name, room)
 	n.fs.SetCapacity(n.fs.Used() + room)
 	n.disk.squeezes++
+	w.tell(checker.Fault{Kind: checker.SmallDisk, Region: n.name})
 	w.hold(w.faultSpan())
 	if n.disk.squeezes--; n.disk.squeezes == 0 {
 		n.fs.SetCapacity(diskSize)

@@ -20,6 +20,9 @@ func (w *world) read(n *node, q region.Read) (page region.Page, err error) {
 	}
 	err = w.call(n, func(ctx context.Context, r *region.Region) (err error) {
 		page, err = r.Read(ctx, q)
+		if err != nil && problem.KindOf(err) != problem.Gone && n.region == r && !injected(err) {
+			w.check.Report(checker.Available, "%s was running, but did not serve a read of %s: %v", n.name, q.Stream, err)
+		}
 		return err
 	}, expected...)
 	return page, err

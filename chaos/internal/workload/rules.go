@@ -65,7 +65,7 @@ func (w *Workload) planWindows(doc *strings.Builder) {
 	add(true, checker.Window{Name: Sum, Size: size, Slide: size}, "tumbling: "+ms(size))
 	add(w.opts.Sliding, checker.Window{Name: "sliding", Size: size, Slide: size / 2}, fmt.Sprintf("sliding: {size: %s, slide: %s}", ms(size), ms(size/2)))
 	add(w.opts.Session, checker.Window{Name: "session", Gap: size / 2}, "session: "+ms(size/2))
-	add(w.opts.Sealing, checker.Window{Name: "sealing", Size: size, Slide: size, Seals: true}, fmt.Sprintf("tumbling: %s\n    lateness: %s", ms(size), ms(2*size)))
+	add(w.opts.Sealing, checker.Window{Name: "sealing", Size: size, Slide: size, Lateness: 2 * size}, fmt.Sprintf("tumbling: %s\n    lateness: %s", ms(size), ms(2*size)))
 }
 
 func (w *Workload) watermark() string {
