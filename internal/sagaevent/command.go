@@ -41,6 +41,10 @@ func (r Ref) Command(in *saga.Instance, m saga.Move, start []byte) []byte {
 	step := leader.Rule.Steps[m.Step]
 	var results jsonout.Object
 	for i, s := range leader.Rule.Steps {
+		// Another driver's command may have been answered by now, and must still equal this one.
+		if m.Kind == saga.SendCommand && i == m.Step {
+			break
+		}
 		if done := in.Success(saga.SendCommand, i); done != nil {
 			results = results.Raw(s.Name, orNull(done.Data))
 		}
