@@ -20,7 +20,7 @@ import (
 func main() {
 	// A run's heap is small and short-lived, so the default would collect all the time.
 	debug.SetGCPercent(1000)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	context.AfterFunc(ctx, stop) // a second signal ends a run that hangs
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }

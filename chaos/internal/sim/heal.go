@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -94,10 +95,14 @@ func (w *world) atRest() error {
 	return w.load.AtRest(context.Background(), sources...)
 }
 
-// wellAgain allows only the alarm that needs an operator.
+// aboutCommand tells a saga's command, whose id is a UUID, from a client's event, whose id is a number.
+var aboutCommand = regexp.MustCompile(`^event "[-0-9a-f]{36}"`)
+
+// wellAgain allows only the alarms of sagas, which outlast their cause. Two drivers
+// that heard different results send twins that differ.
 func wellAgain(status wire.Status) error {
 	for _, a := range status.Alarms {
-		if a.Code != string(alarm.SagaStuck) {
+		if code := alarm.Code(a.Code); code != alarm.SagaStuck && (code != alarm.TwinsDiffer || !aboutCommand.MatchString(a.Detail)) {
 			return fmt.Errorf("%s has the alarm %s: %s", status.Region, a.Code, a.Detail)
 		}
 	}
