@@ -55,11 +55,11 @@ func (w *world) run() {
 // round moves time on, and gives the network, each node and each task a turn.
 func (w *world) round() {
 	w.now += w.plan.quantum/4 + w.upTo(w.plan.quantum*3/4) + w.leap
-	w.leap = 0
 	w.conns = slices.DeleteFunc(w.conns, func(c *conn) bool { return !c.move() })
 	for _, n := range w.nodes {
 		n.step()
 	}
+	w.leap = 0
 	for i := 0; i < len(w.tasks) && w.failure == nil; i++ {
 		if t := w.tasks[i]; t.wakeAt <= w.now && (t.inside == nil || t.inside.pauses == 0) {
 			w.resume(t)
@@ -69,9 +69,10 @@ func (w *world) round() {
 }
 
 // turns is how many steps in a row a part may take. Mostly it may finish its work.
+// After a leap it always may, or it would have stood still for the whole leap.
 func (w *world) turns() int {
 	const most = 1000
-	if n := w.IntN(32); n < 4 {
+	if n := w.IntN(32); n < 4 && w.leap == 0 {
 		return n
 	}
 	return most
