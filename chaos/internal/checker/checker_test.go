@@ -121,6 +121,7 @@ func TestSettledResults(t *testing.T) {
 	finds(t, Final, "and had 1 events", func(h history) { h.Windows("a", "w", result("1", "1", 0)); h.end(nil) })
 	finds(t, Final, "withdrawn", func(h history) { h.Windows("a", "w", result("3", "4", 1)); h.end(nil) })
 	finds(t, Final, "where 1 was due", func(h history) { h.read(window, "a", `{"id":"x","data":{}}`, `{"id":"y","data":{}}`) })
+	finds(t, Loud, "does not end with", func(h history) { h.end(nil); h.read(window, "a").Finish() })
 	finds(t, Once, "no lateness", func(h history) {
 		h.end(nil)
 		h.read(Feed{Stream: "sys.late"}, "a", `{"id":"l","data":{"rule":"w","event":`+a1+`}}`)

@@ -173,6 +173,7 @@ func (c *Checker) judgeWindow(out *report, w Window, members []*region) {
 			}
 		}
 		if i == 0 {
+			c.judgeEmitted(out, w, r)
 			continue
 		}
 		// Whether it is sealed depends on the moment of the read.
@@ -180,6 +181,19 @@ func (c *Checker) judgeWindow(out *report, w Window, members []*region) {
 			return fmt.Sprintf("revision %d of %s with %s", r.Revision, idOf(w.Name, r), r.Values)
 		}); differ {
 			out.add(Convergent, "%s has %s, where %s has %s", members[0].name, a, r.name, b)
+		}
+	}
+}
+
+// judgeEmitted requires the window's stream, once read to its end, to have given each closed result.
+func (c *Checker) judgeEmitted(out *report, w Window, r *region) {
+	if len(c.finals(c.stream("window."+w.Name))) == 0 {
+		return
+	}
+	for _, result := range r.state.Windows[w.Name] {
+		id := idOf(w.Name, result)
+		if last, ok := c.results.emitted[id]; result.State != wire.WindowOpen && (!ok || last != result.Revision) {
+			out.add(Loud, "%s has revision %d of %s, and its stream does not end with that", r.name, result.Revision, id)
 		}
 	}
 }

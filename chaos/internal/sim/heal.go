@@ -76,6 +76,7 @@ func (w *world) awaitRest() bool {
 		}
 		if w.now > deadline {
 			w.check.Report(checker.Convergent, "%s after the last fault the mesh is not at rest: %v", patience, err)
+			w.probe()
 			return false
 		}
 	}
@@ -112,6 +113,16 @@ func wellAgain(status wire.Status) error {
 		}
 	}
 	return nil
+}
+
+func (w *world) probe() {
+	for _, n := range w.nodes {
+		if n.region != nil {
+			if err := w.load.Probe(context.Background(), w.check, n.name, source{n}); err != nil {
+				w.fail(err)
+			}
+		}
+	}
 }
 
 func (w *world) collect() {

@@ -92,8 +92,12 @@ func (w *Workload) Collect(ctx context.Context, c *checker.Checker, region strin
 		feeds = append(feeds, checker.Feed{Stream: "sys.compensations", Settled: true, Home: true})
 	}
 	for _, feed := range feeds {
-		if err := drain(ctx, c.Reader(feed), region, src); err != nil {
+		r := c.Reader(feed)
+		if err := drain(ctx, r, region, src); err != nil {
 			return fmt.Errorf("read %s in %s: %w", feed.Stream, region, err)
+		}
+		if !feed.Home {
+			r.Finish()
 		}
 	}
 	state, err := w.state(ctx, src)
@@ -105,6 +109,20 @@ func (w *Workload) Collect(ctx context.Context, c *checker.Checker, region strin
 	return nil
 }
 
+// Probe reads a region's live feeds to their ends, in a mesh that has not come to
+// rest. The checker then still names what the region has lost.
+func (w *Workload) Probe(ctx context.Context, c *checker.Checker, region string, src Source) error {
+	if w.opts.SettledOnly {
+		return nil
+	}
+	for _, name := range w.Streams() {
+		if err := drain(ctx, c.Reader(checker.Feed{Stream: name}), region, src); err != nil {
+			return fmt.Errorf("read %s in %s: %w", name, region, err)
+		}
+	}
+	return nil
+}
+
 func drain(ctx context.Context, r *checker.Reader, region string, src Source) error {
 	for cursor := ""; ; {
 		read := r.Begin(region)
@@ -113,9 +131,6 @@ func drain(ctx context.Context, r *checker.Reader, region string, src Source) er
 			return err
 		}
 		if read.Got(events); len(events) == 0 {
-			if !r.Home {
-				r.Finish()
-			}
 			return nil
 		}
 		if next == cursor {
