@@ -103,7 +103,8 @@ func (n *node) inTask(step func() (bool, error)) func() (bool, error) {
 // step gives the parts their turns, in an order of the seed's choosing.
 func (n *node) step() {
 	w := n.w
-	if n.region == nil && n.outages == 0 && n.pauses == 0 && w.now >= n.startAt {
+	starts := n.region == nil && n.outages == 0 && n.pauses == 0 && w.now >= n.startAt
+	if starts {
 		n.start()
 	}
 	if n.region == nil || n.pauses > 0 {
@@ -113,7 +114,7 @@ func (n *node) step() {
 	n.parts[a], n.parts[b] = n.parts[b], n.parts[a]
 	for i := range n.parts {
 		p := &n.parts[i]
-		for turns, worked := w.turns(), w.now >= p.starvedUntil; worked && turns > 0; turns-- {
+		for turns, worked := w.turns(starts), w.now >= p.starvedUntil; worked && turns > 0; turns-- {
 			var err error
 			if worked, err = p.Step(); err != nil {
 				n.stopped(err)

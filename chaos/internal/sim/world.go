@@ -69,10 +69,10 @@ func (w *world) round() {
 }
 
 // turns is how many steps in a row a part may take. Mostly it may finish its work.
-// After a leap it always may, or it would have stood still for the whole leap.
-func (w *world) turns() int {
+// It always may when it has just started and after a leap, or a leap could pass it by.
+func (w *world) turns(started bool) int {
 	const most = 1000
-	if n := w.IntN(32); n < 4 && w.leap == 0 {
+	if n := w.IntN(32); n < 4 && w.leap == 0 && !started {
 		return n
 	}
 	return most
