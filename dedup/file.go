@@ -42,9 +42,12 @@ func openFile(path string, noSync bool) (*file, error) {
 		NoStatistics: true,
 		PageSize:     4096,
 		FreelistType: bolt.FreelistMapType,
-		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-			f.handle, err = os.OpenFile(name, flag, mode)
-			return f.handle, err
+		OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
+			opened, err := os.OpenFile(name, flag, mode)
+			if f.handle == nil { // bbolt opens the file again to copy it
+				f.handle = opened
+			}
+			return opened, err
 		},
 	}
 	if runtime.GOOS != "windows" { // where the file would be as large as its map

@@ -17,8 +17,11 @@ import (
 	"crypto/cipher"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
+
+	bolt "go.etcd.io/bbolt"
 
 	"replicator/vclock"
 )
@@ -55,7 +58,7 @@ type Index struct {
 	maybe    []int
 	frozenAt vclock.Clock // the position of the last table frozen
 
-	work      sync.Mutex // the side that writes the file
+	work      sync.Mutex   // the side that writes the file
 	durable   vclock.Clock // changed under both work and mu
 	lastRun   uint64
 	spilling  *spill
@@ -126,6 +129,17 @@ func (x *Index) Close() error {
 	x.failure.Store(&errClosed)
 	x.signal()
 	return errors.Join(err, x.file.close())
+}
+
+// WriteTo copies the index's file as of its last commit.
+func (x *Index) WriteTo(w io.Writer) (n int64, err error) {
+	// A failure of w is not one of the index.
+	var copyErr error
+	err = x.file.view(func(tx *bolt.Tx) error {
+		n, copyErr = tx.WriteTo(w)
+		return nil
+	})
+	return n, errors.Join(x.fail(err), copyErr)
 }
 
 // Fail stops the index, which then writes nothing more to its file.

@@ -52,6 +52,19 @@ func NewWatermark(timing Timing, members []string, at vclock.Stamp) *Watermark {
 	return w
 }
 
+// SetMembers changes the members at a log time. A new one holds the watermark
+// where it is until it contributes or becomes idle.
+func (w *Watermark) SetMembers(regions []string, at vclock.Stamp) {
+	members := make([]member, len(regions))
+	for i, region := range regions {
+		members[i] = member{region: region, latest: Earliest, heard: at}
+		if known := slices.IndexFunc(w.members, func(m member) bool { return m.region == region }); known >= 0 {
+			members[i] = w.members[known]
+		}
+	}
+	w.members = members
+}
+
 func (w *Watermark) idleFrom(m member) vclock.Stamp {
 	return max(m.heard, w.began).Add(w.Timing.IdleAfter)
 }

@@ -22,6 +22,8 @@ const (
 	LinkDown       Code = "link-down"
 	LinkRefused    Code = "link-refused"
 	NeverCatchesUp Code = "never-catches-up"
+	RemovalBlocked Code = "removal-blocked"
+	Removed        Code = "removed"
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"

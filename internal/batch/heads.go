@@ -49,10 +49,10 @@ func (hs Heads) Of(o vclock.Origin) Head {
 	return Head{}
 }
 
-// OfRegion returns the head of a region's origin, or the zero Head.
-func (hs Heads) OfRegion(region string) Head {
+// OfMember returns the head of a member's origin, or the zero Head.
+func (hs Heads) OfMember(m vclock.Member) Head {
 	for i := range hs {
-		if hs[i].Origin.Region == region {
+		if hs[i].Origin.Member() == m {
 			return hs[i]
 		}
 	}

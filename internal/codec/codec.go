@@ -179,3 +179,11 @@ func (r *Reader) Clock() vclock.Clock {
 	}
 	return c
 }
+
+// Member appends a member.
+func (w *Writer) Member(m vclock.Member) { w.Text(m.Region); w.Uint(uint64(m.Epoch)) }
+
+// Member reads a member.
+func (r *Reader) Member() vclock.Member {
+	return vclock.Member{Region: r.Name(), Epoch: uint16(r.Uint())}
+}

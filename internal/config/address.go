@@ -69,11 +69,23 @@ func (r *Region) readPeers(peers *yamlfile.Node, taken owners) error {
 			if err := taken.claim(address, "peers."+peer.Key); err != nil {
 				return node.Errorf("%w", err)
 			}
-			if host, port, _ := net.SplitHostPort(address); host == "" || port == "0" {
-				return node.Errorf("%q cannot be dialled; give the peer's host and port", address)
+			if err := CheckDialable(address); err != nil {
+				return node.Errorf("%w", err)
 			}
 			r.Peers[peer.Key] = append(r.Peers[peer.Key], address)
 		}
+	}
+	return nil
+}
+
+// CheckDialable returns an error unless address names a host and a port.
+func CheckDialable(address string) error {
+	if err := (owners{}).claim(address, ""); err != nil {
+		return err
+	}
+	const longestAddress = 260
+	if host, port, _ := net.SplitHostPort(address); host == "" || port == "0" || len(address) > longestAddress {
+		return fmt.Errorf("%.80q cannot be dialled; give the peer's host and port", address)
 	}
 	return nil
 }

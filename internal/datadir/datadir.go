@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"replicator/dedup"
 	"replicator/internal/config"
@@ -33,18 +34,21 @@ const (
 // Dir is an open data directory.
 type Dir struct {
 	Self vclock.Origin
-	// Members is the founding set, sorted.
-	Members []string
-	Journal *journal.Journal
-	Index   *dedup.Index
-	State   *store.Store
-	Sagas   *store.Store
+	// Founders is sorted.
+	Founders []string
+	Journal  *journal.Journal
+	Index    *dedup.Index
+	State    *store.Store
+	Sagas    *store.Store
 	// The overlays are empty at each start, and hold nothing that must last.
 	KeyOverlay, WindowOverlay *store.Store
 	// Checkpoint is where State stood when it was opened.
 	Checkpoint fold.Progress
 
-	path    string
+	path string
+	id   identity
+	// copy numbers the set of files in use. Each snapshot that is installed begins a new one.
+	copy    int
 	fs      disk.FS
 	maxDisk int64
 	tuning  Tuning
@@ -72,18 +76,28 @@ func Open(cfg config.Region, fs disk.FS, random func() uint64, tuning Tuning) (*
 	return d, nil
 }
 
-func (d *Dir) open(cfg config.Region, random func() uint64) error {
+func (d *Dir) lock() error {
 	if err := (disk.OS{}).MkdirAll(d.path); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
-	lock, err := disk.Lock(d.file("lock"))
+	lock, err := disk.Lock(filepath.Join(d.path, "lock"))
 	if errors.Is(err, disk.ErrLocked) {
 		return fmt.Errorf("the data directory %s is in use by another replicator; stop that one, or give this one its own data_dir", d.path)
 	} else if err != nil {
 		return err
 	}
 	d.closers = append(d.closers, lock)
+	return nil
+}
+
+func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
+	if err := d.lock(); err != nil {
+		return err
+	}
 	if err := d.identify(cfg, random); err != nil {
+		return err
+	}
+	if err := errors.Join(d.sweep(), os.RemoveAll(d.file(snapshotsDir))); err != nil {
 		return err
 	}
 
@@ -91,7 +105,7 @@ func (d *Dir) open(cfg config.Region, random func() uint64) error {
 		return err
 	}
 	d.closers = append(d.closers, d.State)
-	if d.Checkpoint, err = fold.Load(d.State); err != nil {
+	if d.Checkpoint, err = fold.Load(d.State, d.Founders); err != nil {
 		return err
 	}
 	if d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store); err != nil {
@@ -127,7 +141,7 @@ func (d *Dir) open(cfg config.Region, random func() uint64) error {
 			return fmt.Errorf("%s is missing or older than the journal, which has been trimmed, so it cannot be rebuilt; put it back", d.file(name))
 		}
 	}
-	return nil
+	return d.checkPeers(cfg)
 }
 
 func (d *Dir) openScratch(name string) (*store.Store, error) {
@@ -143,7 +157,12 @@ func (d *Dir) openScratch(name string) (*store.Store, error) {
 	return s, err
 }
 
-func (d *Dir) file(name string) string { return filepath.Join(d.path, name) }
+func (d *Dir) file(name string) string {
+	if d.copy == 0 {
+		return filepath.Join(d.path, name)
+	}
+	return filepath.Join(d.path, "copy-"+strconv.Itoa(d.copy), name)
+}
 
 // Space returns the bytes that the region may still use, and may use in all.
 func (d *Dir) Space() (free, total int64, err error) {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"replicator/internal/config"
 	"replicator/internal/disk"
+	"replicator/internal/membership"
 	"replicator/vclock"
 )
 
@@ -19,51 +21,77 @@ const (
 	identityVersion = 1
 )
 
-// identity is written once, before anything else in the directory.
+// identity is written before anything else in a founder's directory, and after a snapshot has been received.
 type identity struct {
 	Format      int      `json:"format"`
 	Region      string   `json:"region"`
 	Incarnation uint64   `json:"incarnation,string"`
 	Founders    []string `json:"founders"`
+	// Copy is the set of files in use, and Stranded those that are kept from before a rejoin.
+	Copy     int   `json:"copy,omitempty"`
+	Stranded []int `json:"stranded,omitempty"`
 }
 
-func (d *Dir) identify(cfg config.Region, random func() uint64) error {
-	founders := append(slices.Collect(maps.Keys(cfg.Peers)), cfg.Name)
-	slices.Sort(founders)
-	id, path := identity{identityVersion, cfg.Name, random(), founders}, d.file(identityFile)
+func (id identity) origin() vclock.Origin {
+	return vclock.Origin{Region: id.Region, Incarnation: id.Incarnation}
+}
+
+func (d *Dir) identityPath() string { return filepath.Join(d.path, identityFile) }
+
+func (d *Dir) identify(cfg config.Region, random func() uint64) (err error) {
+	if d.id, err = d.readIdentity(cfg.Name); errors.Is(err, fs.ErrNotExist) {
+		founder := vclock.Member{Region: cfg.Name}.Origin(random())
+		d.id = identity{Format: identityVersion, Region: cfg.Name, Incarnation: founder.Incarnation, Founders: regionsOf(cfg)}
+		err = d.create(d.id)
+	}
+	d.Self, d.Founders, d.copy = d.id.origin(), d.id.Founders, d.id.Copy
+	return err
+}
+
+func (d *Dir) readIdentity(region string) (id identity, err error) {
+	path := d.identityPath()
 	data, err := disk.ReadFile(d.fs, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = d.create(id)
-	} else if err == nil {
-		id = identity{}
-		if err = json.Unmarshal(data, &id); err != nil {
-			err = fmt.Errorf("%s is damaged: %w", path, err)
-		}
+	if err != nil {
+		return id, err
 	}
-	switch {
+	switch err := json.Unmarshal(data, &id); {
 	case err != nil:
-		return err
+		return id, fmt.Errorf("%s is damaged: %w", path, err)
 	case id.Format != identityVersion:
-		return fmt.Errorf("%s has format %d, and this program reads format %d; run a newer replicator", path, id.Format, identityVersion)
-	case id.Region != cfg.Name:
-		return fmt.Errorf("the data directory %s belongs to region %s, not %s; correct `region` or `data_dir`", d.path, id.Region, cfg.Name)
-	case !slices.Equal(id.Founders, founders):
-		return fmt.Errorf("the data directory %s belongs to the mesh [%s], but `region` and `peers` name [%s]; put `peers` back as it was, or start on a new data_dir",
-			d.path, strings.Join(id.Founders, ", "), strings.Join(founders, ", "))
+		return id, fmt.Errorf("%s has format %d, and this program reads format %d; run a newer replicator", path, id.Format, identityVersion)
+	case id.Region != region:
+		return id, fmt.Errorf("the data directory %s belongs to region %s, not %s; correct `region` or `data_dir`", d.path, id.Region, region)
 	}
-	d.Self, d.Members = vclock.Origin{Region: id.Region, Incarnation: id.Incarnation}, id.Founders
-	return nil
+	return id, nil
+}
+
+func regionsOf(cfg config.Region) []string {
+	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(cfg.Peers)), cfg.Name)))
+}
+
+// checkPeers catches an attempt to change the members by editing the file. Once they
+// have been changed through the journal, `peers` only gives addresses.
+func (d *Dir) checkPeers(cfg config.Region) error {
+	if _, changed := d.Journal.Streams(membership.Topic); changed || slices.Equal(d.Founders, regionsOf(cfg)) {
+		return nil
+	}
+	return fmt.Errorf("the data directory %s belongs to the mesh [%s], but `region` and `peers` name [%s]; put `peers` back as it was, and use `region add` or `region remove`",
+		d.path, strings.Join(d.Founders, ", "), strings.Join(regionsOf(cfg), ", "))
 }
 
 func (d *Dir) create(id identity) error {
 	if names, err := d.fs.List(d.file(journalDir)); len(names) > 0 {
-		return fmt.Errorf("%s is missing, but the data directory holds a journal; put the file back", d.file(identityFile))
+		return fmt.Errorf("%s is missing, but the data directory holds a journal; put the file back", d.identityPath())
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	return d.writeIdentity(id)
+}
+
+func (d *Dir) writeIdentity(id identity) error {
 	data, err := json.MarshalIndent(id, "", "  ")
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(d.fs, d.file(identityFile), append(data, '\n'))
+	return disk.WriteFile(d.fs, d.identityPath(), append(data, '\n'))
 }

@@ -51,6 +51,16 @@ func ReadFile(fs FS, path string) ([]byte, error) {
 	return data, err
 }
 
+// Size returns the length of a file.
+func Size(fs FS, path string) (int64, error) {
+	f, err := fs.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	return f.Size()
+}
+
 // WriteFile replaces a file durably. A crash leaves the old content or the new.
 func WriteFile(fs FS, path string, data []byte) error {
 	temp := path + ".tmp"

@@ -14,13 +14,13 @@ import (
 type Filter struct {
 	Types         []string
 	Shard, Shards int
-	// Home selects the events whose home is this region.
-	Home string
+	// Home selects events by their home region and their stamp.
+	Home func(region string, at vclock.Stamp) bool
 }
 
 // matches takes the origin's region for the home of an event that names none.
-func (f Filter) matches(raw []byte, origin string) bool {
-	if len(f.Types) == 0 && f.Shards == 0 && f.Home == "" {
+func (f Filter) matches(raw []byte, at vclock.Place) bool {
+	if len(f.Types) == 0 && f.Shards == 0 && f.Home == nil {
 		return true
 	}
 	e := event.View(raw)
@@ -31,9 +31,9 @@ func (f Filter) matches(raw []byte, origin string) bool {
 		return false
 	}
 	if home := e.Home(); home != nil {
-		origin = string(home)
+		at.Origin.Region = string(home)
 	}
-	return f.Home == "" || f.Home == origin
+	return f.Home == nil || f.Home(at.Origin.Region, at.Stamp)
 }
 
 // shardOf must never change: workers keep one cursor for each shard.
@@ -78,7 +78,7 @@ func (p *Page) addBatch(b *batch.Batch, skipped batch.Set) error {
 	}
 	i := int(max(b.First, p.Cursor.Clock.Get(b.Origin)+1) - b.First)
 	for ; i < b.Count && !p.full(); i++ {
-		if skipped.Has(i) || !p.Filter.matches(events[i], b.Origin.Region) {
+		if skipped.Has(i) || !p.Filter.matches(events[i], b.Place(i)) {
 			continue
 		}
 		p.add(events[i], b.Place(i))

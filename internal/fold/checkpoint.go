@@ -53,8 +53,8 @@ func (f *Fold) checkpoint() error {
 
 func (f *Fold) tidyJobs(p Progress) error {
 	covered := p.Heads.Clock()
-	for _, member := range f.opts.Members {
-		covered = covered.Meet(p.Heads.OfRegion(member).Clock())
+	for _, member := range p.Roster.Members {
+		covered = covered.Meet(p.Heads.OfMember(member).Clock())
 	}
 	for _, j := range f.jobs {
 		horizon := p.Horizon
@@ -82,10 +82,13 @@ func (f *Fold) Checkpointed() Progress {
 	return f.checkpointed()
 }
 
-// Save makes the state durable as it stands. It is for a fold that has stopped without an error.
+// Save makes the state durable as it stands.
 func (f *Fold) Save() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.failure != nil {
+		return f.failure
+	}
 	if err := f.checkpoint(); err != nil {
 		return err
 	}

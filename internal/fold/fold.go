@@ -5,6 +5,7 @@
 package fold
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"replicator/internal/digests"
 	"replicator/internal/journal"
 	"replicator/internal/keyed"
+	"replicator/internal/membership"
 	"replicator/internal/notify"
 	"replicator/internal/settle"
 	"replicator/internal/store"
@@ -28,7 +30,8 @@ import (
 
 // Options is what a Fold works with.
 type Options struct {
-	Members []string
+	// Awaited returns those of a roster's members that are not excused by fences.
+	Awaited func(*membership.Roster) membership.Set
 	Journal *journal.Journal
 	Index   *dedup.Index
 	Store   *store.Store
@@ -54,6 +57,8 @@ type Fold struct {
 	derived *derived.Streams
 	jobs    []*job
 	saves   checkpoints
+	// failure has left a step half done.
+	failure error
 }
 
 // New returns a fold that goes on from the checkpoint that Load returned.
@@ -65,7 +70,7 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 	if f.derived, err = derived.Load(opts.Store, opts.Ledger); err != nil {
 		return nil, err
 	}
-	if f.jobs, err = f.jobsFor(from.Rules.Rules); err != nil {
+	if f.jobs, err = f.jobsFor(from.Rules.Rules, from.Roster); err != nil {
 		return nil, err
 	}
 	if j, due := f.nextDue(&from); j == nil || due > from.now {
@@ -105,6 +110,7 @@ func (f *Fold) Run(ctx context.Context) error {
 // Step does the next thing that is due before the next settled batch, or else
 // applies that batch. An error is fatal.
 func (f *Fold) Step() (worked bool, err error) {
+	awaited := f.opts.Awaited(f.progress.Load().Roster)
 	held := f.opts.Journal.Heads()
 	b, err := f.order.Peek(held.Clock())
 	if err != nil {
@@ -112,9 +118,10 @@ func (f *Fold) Step() (worked bool, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	defer func() { f.failure = cmp.Or(f.failure, err) }()
 	p := f.Progress()
 	reach := p.now
-	if b != nil && settle.Settled(b, held, f.opts.Members) {
+	if b != nil && settle.Settled(b, held, awaited) {
 		reach = b.Stamp
 	} else {
 		b = nil
@@ -170,6 +177,8 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return consumers.Settle(f.opts.Store, b)
 	case b.Stream == RulesTopic:
 		return f.takeRules(p, b)
+	case b.Stream == membership.Topic:
+		return f.takeMembers(p, b)
 	case isDecision:
 		return f.dispatch(p, b, nil)
 	}

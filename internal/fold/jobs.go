@@ -10,6 +10,7 @@ import (
 	"replicator/internal/compute"
 	"replicator/internal/joins"
 	"replicator/internal/keyed"
+	"replicator/internal/membership"
 	"replicator/internal/rules"
 	"replicator/internal/sagaevent"
 	"replicator/internal/settle"
@@ -51,8 +52,8 @@ type job struct {
 }
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
-func (f *Fold) jobsFor(r *rules.Rules) (jobs []*job, err error) {
-	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: f.opts.Members})
+func (f *Fold) jobsFor(r *rules.Rules, roster *membership.Roster) (jobs []*job, err error) {
+	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: roster.Members.Regions()})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
 	}
@@ -69,18 +70,23 @@ func taskOf(jobs []*job, rule string) compute.Task {
 // Task returns the task of a rule, or nil. Only Exclusive lets a reader call it.
 func (v View) Task(rule string) compute.Task { return taskOf(v.jobs, rule) }
 
-// changeJobs drops the rules that are gone, and starts the new and changed ones at the horizon.
-func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
-	// The time up to here counts under the old timing, or a watermark could go back.
+// advanceWatermarks lets the time up to a change count under the old timing and
+// members, or a watermark could go back.
+func (f *Fold) advanceWatermarks(p *Progress) {
 	for _, j := range f.jobs {
 		if task, ok := j.task.(compute.Watermarked); ok && !p.IsComputing(j.rule) {
 			task.Watermark().Advance(p.now)
 		}
 	}
+}
+
+// changeJobs drops the rules that are gone, and starts the new and changed ones at the horizon.
+func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
+	f.advanceWatermarks(p)
 	if err := f.tidyJobs(*p); err != nil {
 		return err
 	}
-	jobs, err := f.jobsFor(next)
+	jobs, err := f.jobsFor(next, p.Roster)
 	for _, j := range f.jobs {
 		if taskOf(jobs, j.rule) == nil && err == nil {
 			reached := p.now

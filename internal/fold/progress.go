@@ -8,6 +8,7 @@ import (
 	"replicator/internal/codec"
 	"replicator/internal/digests"
 	"replicator/internal/keyspace"
+	"replicator/internal/membership"
 	"replicator/internal/store"
 	"replicator/vclock"
 )
@@ -26,6 +27,7 @@ type Progress struct {
 	// Unlike is the last event that was dropped although it differed from its twin.
 	Unlike UnlikeTwin
 	Rules  *InForce
+	Roster *membership.Roster
 	// Computing holds the rules that are still reading history, sorted.
 	Computing []Computation
 
@@ -77,6 +79,7 @@ func (p Progress) encode() []byte {
 	w.Uint(p.Unlike.Count)
 	w.Stamp(p.Unlike.Stamp)
 	w.Text(p.Unlike.Detail)
+	p.Roster.Write(&w)
 	w.Len(len(p.Computing))
 	for _, c := range p.Computing {
 		c.write(&w)
@@ -84,9 +87,9 @@ func (p Progress) encode() []byte {
 	return w
 }
 
-// Load returns the checkpoint that a store holds.
-func Load(state *store.Store) (p Progress, err error) {
-	p.Events.Name = "events"
+// Load returns the checkpoint that a store holds, or else the start of a mesh.
+func Load(state *store.Store, founders []string) (p Progress, err error) {
+	p.Events.Name, p.Roster = "events", membership.Found(founders)
 	if p.Rules, err = loadRules(state); err != nil {
 		return p, err
 	}
@@ -101,6 +104,7 @@ func Load(state *store.Store) (p Progress, err error) {
 	p.Heads, p.now, p.Horizon, p.Events.Position = batch.ReadHeads(r), r.Stamp(), r.Stamp(), r.Uint()
 	copy(p.Events.Digest[:], r.Raw(len(p.Events.Digest)))
 	p.Unlike = UnlikeTwin{r.Uint(), r.Stamp(), r.Text()}
+	p.Roster = membership.ReadRoster(r)
 	for range r.Len() {
 		p.Computing = append(p.Computing, readComputation(r))
 	}

@@ -59,7 +59,7 @@ func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 
 func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin dedup.Twin) (vclock.Place, bool) {
 	for _, other := range twin.Others {
-		if other.Compare(at) < 0 && at.Stamp < f.Expiry(other.Stamp) && !earlier.dropped(other) {
+		if other.Compare(at) < 0 && !f.opts.Journal.Cuts().Void(other.Dot) && at.Stamp < f.Expiry(other.Stamp) && !earlier.dropped(other) {
 			return other, true
 		}
 	}
@@ -75,13 +75,13 @@ func (f *Fold) Dropped(b *batch.Batch) (batch.Set, error) {
 	return v.dropped, known.err
 }
 
-// DroppedAmong returns, by index, those of the given events that the fold has dropped as twins.
+// DroppedAmong returns, by index, those of the given events that are void, or that the fold has dropped as twins.
 func (f *Fold) DroppedAmong(events []vclock.Place) (dropped batch.Set, err error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	known := verdicts{store: f.opts.Store}
 	for i, at := range events {
-		if known.dropped(at) {
+		if known.dropped(at) || f.opts.Journal.Cuts().Void(at.Dot) {
 			dropped.Add(i, len(events))
 		}
 	}

@@ -50,7 +50,10 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	if err := w.opts.Journal.Append(c.batches); err != nil {
 		return err
 	}
-	return w.opts.Index.Commit(c.heads.Clock())
+	if err := w.opts.Index.Commit(c.heads.Clock()); err != nil {
+		return err
+	}
+	return w.opts.Stored(c.batches)
 }
 
 func (c *commit) addRemote(b *batch.Batch) error {
@@ -91,7 +94,8 @@ func (c *commit) addLocal(requests []*request) (err error) {
 }
 
 func (c *commit) addRecord(r *request) error {
-	if r.err = c.share.checkReserve(); r.err != nil {
+	if refusal := c.share.checkReserve(); refusal != nil && !r.vital {
+		r.err = refusal
 		return nil //nolint:nilerr // the refusal is the request's, not the commit's
 	}
 	b, err := c.seal(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())

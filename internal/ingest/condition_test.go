@@ -16,6 +16,7 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/disk/memdisk"
+	"replicator/internal/membership"
 	"replicator/internal/problem"
 	"replicator/internal/skew"
 	"replicator/vclock"
@@ -31,8 +32,10 @@ func newTestWriter(t *testing.T) *Writer {
 	now := clock.System()
 	alarms := alarm.NewBoard(now, slog.New(slog.DiscardHandler))
 	w, err := NewWriter(Options{
-		Self: dir.Self, Members: dir.Members, Journal: dir.Journal, Index: dir.Index, Space: dir.Space,
+		Self: dir.Self, Journal: dir.Journal, Index: dir.Index, Space: dir.Space,
 		Clock: now, Time: skew.NewGuard("a", time.Minute, now, alarms), Alarms: alarms, Settled: dir.Journal.Heads,
+		Members: func() membership.Set { return dir.Checkpoint.Roster.Members },
+		Stored:  func([]*batch.Batch) error { return nil },
 		Expiry:  func(s vclock.Stamp) vclock.Stamp { return s.Add(time.Hour) },
 		Dropped: func([]vclock.Place) (none batch.Set, _ error) { return none, nil },
 	})

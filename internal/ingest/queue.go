@@ -53,6 +53,8 @@ type request struct {
 	record []byte
 	size   int
 	cond   *Condition
+	// vital is set for a record that may use the last of the disk.
+	vital bool
 	// postponed is set by a commit that leaves the request to the next.
 	postponed bool
 
@@ -87,6 +89,12 @@ func newPublish(stream string, events []event.Event, cond *Condition) *request {
 // Record stores a control record.
 func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Result, error) {
 	return w.submit(&request{stream: topic, record: record, size: len(record)})(ctx)
+}
+
+// Note queues a control record that settling depends on, and does not wait for it.
+// Unless Note fails or the writer stops, the record is stored.
+func (w *Writer) Note(topic string, record []byte) error {
+	return w.queue.add(&request{stream: topic, record: record, size: len(record), vital: true, done: make(chan struct{})})
 }
 
 func (w *Writer) submit(r *request) Pending {

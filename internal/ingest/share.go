@@ -51,7 +51,7 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 	settledEvents, settledCost := settled.Totals()
 	unsettledBytes := int64(heldCost-settledCost) - batch.IndexCost*int64(heldEvents-settledEvents)
 	reserve := min(maxReserve, total/reserveParts)
-	each := max(0, free+unsettledBytes-reserve) / int64(len(w.opts.Members))
+	each := max(0, free+unsettledBytes-reserve) / int64(len(w.opts.Members()))
 	w.share = share{uint64(each), settled, free, reserve, now, heldCost, true}
 	w.alarmIfFull(held)
 	return nil
@@ -62,8 +62,8 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 func (w *Writer) room(held batch.Heads) (bytes uint64, limitedBy string) {
 	self := w.opts.Self
 	credit, limitedBy := w.share.settled.Of(self).Cost+w.share.each, self.Region
-	for _, h := range held {
-		if h.Origin != self && h.Credit(self) < credit {
+	for _, m := range w.opts.Members() {
+		if h := held.OfMember(m); h.Seq > 0 && h.Origin != self && h.Credit(self) < credit {
 			credit, limitedBy = h.Credit(self), h.Origin.Region
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"replicator/internal/batch"
 	"replicator/internal/clock"
 	"replicator/internal/journal"
+	"replicator/internal/membership"
 	"replicator/internal/problem"
 	"replicator/internal/skew"
 	"replicator/vclock"
@@ -42,8 +43,11 @@ type Options struct {
 	// Dropped returns which of the given events the fold has dropped as twins.
 	Dropped func([]vclock.Place) (batch.Set, error)
 	// Space returns the bytes that the region may still use, and may use in all.
-	Space   func() (free, total int64, err error)
-	Members []string
+	Space func() (free, total int64, err error)
+	// Members returns those that settling waits for.
+	Members func() membership.Set
+	// Stored is told of each commit once it is durable.
+	Stored func([]*batch.Batch) error
 	// Yield, if set, is called by a request in place of blocking.
 	Yield func()
 }
@@ -167,6 +171,6 @@ func (w *Writer) CheckStall() error {
 // tickDue is false for a region that has neither heard a peer nor been made to
 // stamp: nobody waits for its ticks, and its clock is unchecked.
 func (w *Writer) tickDue() bool {
-	trusted := w.stamped || len(w.opts.Members) == 1 || w.opts.Time.Heard()
+	trusted := w.stamped || len(w.opts.Members()) == 1 || w.opts.Time.Heard()
 	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
 }

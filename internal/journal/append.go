@@ -32,7 +32,10 @@ func (j *Journal) Append(batches []*batch.Batch) error {
 	if j.tail.failed != nil || len(batches) == 0 {
 		return j.tail.failed
 	}
-	heads, err := extend(j.Heads(), batches)
+	j.mu.RLock()
+	stored := j.last().heads
+	j.mu.RUnlock()
+	heads, err := extend(stored, batches, j.Cuts())
 	if err != nil {
 		return fmt.Errorf("append to the journal: %w", err)
 	}
@@ -73,7 +76,7 @@ func (j *Journal) write(batches []*batch.Batch, heads batch.Heads) error {
 			j.streams.add(b)
 		}
 	}
-	j.heads.Store(&heads)
+	j.heads.Store(new(j.forks.Load().visible(heads)))
 	j.mu.Unlock()
 	j.changed.Fire()
 	return nil

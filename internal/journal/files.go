@@ -12,7 +12,7 @@ import (
 	"replicator/internal/disk"
 )
 
-// A segment's header, an index file and the base file are each a record: eight
+// A segment's header, an index file, the base file and the cuts file are each a record: eight
 // bytes that say which, the format version, the fields, and a checksum.
 const (
 	formatVersion = 1
@@ -20,6 +20,7 @@ const (
 	segmentMagic = "REPL-LOG"
 	indexMagic   = "REPL-IDX"
 	baseMagic    = "REPL-BAS"
+	cutsMagic    = "REPL-CUT"
 
 	segmentHeaderSize = 8 + 1 + 8 + 8 + 4
 )

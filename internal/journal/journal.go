@@ -34,11 +34,15 @@ type Journal struct {
 	opts    Options
 	changed notify.Signal
 	heads   atomic.Pointer[batch.Heads]
+	forks   atomic.Pointer[forks]
 	// rollBefore ends the last segment early if it began before this stamp.
 	rollBefore atomic.Int64
 	blocks     *cache[blockKey, []*batch.Batch]
 	indexes    *cache[uint64, []block]
 	tail       tailFile
+	// holds counts those who need the files to stay. It rises only between trims.
+	holds    atomic.Int32
+	trimming sync.Mutex
 
 	mu       sync.RWMutex
 	base     base
@@ -67,7 +71,7 @@ func (j *Journal) Changed() <-chan struct{} { return j.changed.Next() }
 func (j *Journal) Trimmed() batch.Heads {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
-	return j.base.heads
+	return j.forks.Load().visible(j.base.heads)
 }
 
 // Streams returns how many streams the journal has met, and whether name is one.

@@ -32,7 +32,7 @@ func Open(opts Options) (*Journal, error) {
 		}
 		return nil, err
 	}
-	heads := j.last().heads
+	heads := j.forks.Load().visible(j.last().heads)
 	j.heads.Store(&heads)
 	return j, nil
 }
@@ -58,6 +58,9 @@ func (j *Journal) recover() error {
 		return err
 	}
 	j.streams = maps.Clone(j.base.last)
+	if err := j.readCuts(); err != nil {
+		return err
+	}
 
 	lastID, err := j.sweep(names)
 	if err != nil {
@@ -183,7 +186,7 @@ func (j *Journal) scan(id uint64, before batch.Heads) (s *segment, rest []byte, 
 		heads := s.heads
 		batches, err := decodeBatches(nil, payload)
 		if err == nil {
-			heads, err = extend(heads, batches)
+			heads, err = extend(heads, batches, j.Cuts())
 		}
 		if err != nil {
 			return nil, nil, &Damage{path, s.size, err.Error()}

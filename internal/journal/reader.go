@@ -33,6 +33,9 @@ type Reader struct {
 	rest    []*batch.Batch
 	restEnd vclock.Clock
 	current *batch.Batch
+	// cuts is the journal's, unless the reader is one that sees void batches.
+	cuts     batch.Cuts
+	seesVoid bool
 }
 
 // NewReader reads the batches that q selects and from does not wholly cover.
@@ -52,11 +55,14 @@ func (r *Reader) Next() (*batch.Batch, error) {
 		r.passed, r.current = r.passed.With(r.current.Last()), nil
 	}
 	for {
+		if !r.seesVoid {
+			r.cuts = r.j.Cuts()
+		}
 		for len(r.rest) > 0 {
 			b := r.rest[0]
 			r.rest = r.rest[1:]
 			switch {
-			case r.query.Origin.Region != "" && b.Origin != r.query.Origin, r.passed.Has(b.Last()):
+			case r.query.Origin.Region != "" && b.Origin != r.query.Origin, r.passed.Has(b.Last()), r.cuts.Void(b.Last()):
 			case r.query.Stream != "" && b.Stream != r.query.Stream:
 				r.passed = r.passed.With(b.Last())
 			default:
@@ -73,6 +79,7 @@ func (r *Reader) Next() (*batch.Batch, error) {
 }
 
 func (r *Reader) covers(c vclock.Clock) bool {
+	c = r.cuts.ClampAll(c)
 	if o := r.query.Origin; o.Region != "" {
 		return r.passed.Get(o) >= c.Get(o)
 	}
@@ -80,6 +87,7 @@ func (r *Reader) covers(c vclock.Clock) bool {
 }
 
 func (r *Reader) pass(c vclock.Clock) {
+	c = r.cuts.ClampAll(c)
 	if o := r.query.Origin; o.Region != "" {
 		r.passed = r.passed.With(vclock.Dot{Origin: o, Seq: c.Get(o)})
 	} else {

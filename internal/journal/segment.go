@@ -94,7 +94,7 @@ func (s *segment) add(batches []*batch.Batch, frameSize int, heads batch.Heads) 
 }
 
 // extend returns the heads after batches, each of which must follow all that it names.
-func extend(heads batch.Heads, batches []*batch.Batch) (batch.Heads, error) {
+func extend(heads batch.Heads, batches []*batch.Batch, cuts batch.Cuts) (batch.Heads, error) {
 	for _, b := range batches {
 		if last := heads.Of(b.Origin).Seq; b.First != last+1 {
 			return nil, fmt.Errorf("batch %d of %s does not follow number %d", b.First, b.Origin, last)
@@ -103,7 +103,7 @@ func extend(heads batch.Heads, batches []*batch.Batch) (batch.Heads, error) {
 			if dep.Origin == b.Origin && dep.ShortHash != heads.Of(b.Origin).Hash.Short() {
 				return nil, fmt.Errorf("batch %d of %s follows another history than the one held", b.First, b.Origin)
 			}
-			if !heads.Has(dep.Dot) {
+			if !heads.Has(cuts.Clamp(dep.Dot)) {
 				return nil, fmt.Errorf("batch %d of %s comes before its cause, number %d of %s", b.First, b.Origin, dep.Seq, dep.Origin)
 			}
 		}

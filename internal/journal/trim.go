@@ -16,12 +16,17 @@ func (j *Journal) RollBefore(stamp vclock.Stamp) { j.rollBefore.Store(int64(stam
 // Trim removes the oldest segments, as far as they are wholly stamped before
 // horizon and done agrees, given the clock at a segment's end.
 func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error {
+	j.trimming.Lock()
+	defer j.trimming.Unlock()
+	if j.holds.Load() > 0 {
+		return nil
+	}
 	j.mu.RLock()
 	sealed, old := j.segments[:len(j.segments)-1], j.base
 	j.mu.RUnlock()
 	// Sealed segments never change, so done runs without the lock, and may block.
 	n := 0
-	for n < len(sealed) && sealed[n].heads.Stamp() < horizon && done(sealed[n].clock) {
+	for n < len(sealed) && sealed[n].heads.Stamp() < horizon && done(j.Cuts().ClampAll(sealed[n].clock)) {
 		n++
 	}
 	if n == 0 {

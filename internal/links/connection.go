@@ -86,13 +86,11 @@ func (c *connection) watchdog() error {
 func (c *connection) takeBeat(beat *linkpb.Beat) error {
 	hello, first := beat.GetHello(), len(c.pulls) == 0
 	if first {
-		if err := c.check(hello); err != nil {
+		if err := c.shakeHands(hello); err != nil {
 			return err
 		}
-		if named := hello.GetRegion(); named != c.peer {
-			return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", c.opts.Self.Region, c.peer, named)
-		}
 	}
+	c.hearHello(hello)
 	c.opts.Time.Observe(c.peer, time.Unix(beat.GetWallUnixSeconds(), int64(beat.GetWallNanos())))
 	for _, m := range beat.GetMarks() {
 		mark := digests.Mark{Name: m.GetName(), Position: m.GetPosition()}
@@ -106,7 +104,23 @@ func (c *connection) takeBeat(beat *linkpb.Beat) error {
 		c.opts.Alarms.Set(alarm.LinkDown, c.peer, "")
 		c.introduce()
 		c.failed, c.heldBack, c.throttle = false, c.now, transport.NewThrottle(c.now)
-		c.startPull(&pull{origin: originOf(hello), direct: true})
+		c.startPull(&pull{origin: originOf(hello), direct: true}, c.gate.head(originOf(hello)).Seq)
 	}
 	return nil
+}
+
+func (c *connection) shakeHands(h *linkpb.Hello) error {
+	err := c.checkNames(h)
+	switch {
+	case err != nil:
+		return err
+	case h.GetRegion() != c.peer:
+		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", c.opts.Self.Region, c.peer, h.GetRegion())
+	case h.GetDismissed():
+		c.dismissed.Store(true)
+		return errRemoved(c.opts.Self.Region, c.peer)
+	case originOf(h).Member() != c.member:
+		return fmt.Errorf("it runs as admitted in epoch %d, and %s expects epoch %d", originOf(h).Member().Epoch, c.opts.Self.Region, c.member.Epoch)
+	}
+	return c.check(h)
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"replicator/internal/batch"
-	"replicator/internal/journal"
+	"replicator/internal/membership"
 	"replicator/transport"
 	"replicator/vclock"
 )
@@ -24,6 +24,9 @@ type gate struct {
 	queued []batch.Dep
 	// agreed is the last claim about each origin that was looked up and found true.
 	agreed map[vclock.Origin]batch.Dep
+	// lost is the fenced members. None of their batches passes until the fence is signed.
+	lost   membership.Set
+	signed bool
 }
 
 // outcome is what became of a batch that was offered.
@@ -34,6 +37,7 @@ const (
 	alreadyHeld
 	lacksCause
 	tooEarly
+	fencedOff
 )
 
 func newGate(opts *Options) *gate {
@@ -46,105 +50,66 @@ func (g *gate) head(o vclock.Origin) batch.Head {
 	return g.passed.Of(o)
 }
 
-// offer takes b from a peer if it can. sum is b.Sum. With lacksCause it returns
-// the origin of what is missing.
-func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash) (outcome, vclock.Origin, error) {
-	var none vclock.Origin
+func (g *gate) fence(lost membership.Set, signed bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	end := batch.Dep{Dot: b.Last(), ShortHash: b.Hash.Short()}
+	g.lost, g.signed = lost, signed
+}
+
+// drained reports whether the journal has all of the lost that has passed.
+func (g *gate) drained() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	durable, cuts := g.opts.Journal.Heads(), g.opts.Journal.Cuts()
+	return !slices.ContainsFunc(g.passed, func(h batch.Head) bool {
+		return g.lost.Has(h.Origin.Member()) && !durable.Has(cuts.Clamp(h.Dot))
+	})
+}
+
+// offer takes b from a peer if it can. sum is b.Sum. A fenced member's batch passes
+// only if a survivor's needs it. With lacksCause it returns what is missing.
+func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (outcome, vclock.Dot, error) {
+	var none vclock.Dot
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	end, cuts := batch.Dep{Dot: b.Last(), ShortHash: b.Hash.Short()}, g.opts.Journal.Cuts()
+	if cuts.Void(end.Dot) {
+		return fencedOff, none, nil
+	}
 	if held, err := g.holds(peer, end); held || err != nil {
 		return alreadyHeld, none, err
+	}
+	previous, p := g.passed.Of(b.Origin), g.opts.Fold.Progress()
+	if b.First <= previous.Seq {
+		return 0, none, g.forked(peer, vclock.Dot{Origin: b.Origin, Seq: b.First})
+	}
+	if m := b.Origin.Member(); g.lost.Has(m) && (!g.signed || !needed) || !p.Roster.Members.Has(m) {
+		return fencedOff, none, nil
 	}
 	if b.Stamp > vclock.StampOf(g.opts.Time.Now()).Add(g.opts.MaxSkew) {
 		return tooEarly, none, nil
 	}
 	for _, dep := range b.Deps {
 		if held, err := g.holds(peer, dep); !held || err != nil {
-			return lacksCause, dep.Origin, err
+			if err == nil && p.Roster.Removed(dep.Origin.Member()) {
+				err = transport.Refuse("%s holds more of %s than was agreed when that was removed; run `region rejoin` in %[1]s", peer, dep.Origin.Region)
+			}
+			return lacksCause, cuts.Clamp(dep.Dot), err
 		}
-	}
-	previous := g.passed.Of(b.Origin)
-	if b.First != previous.Seq+1 {
-		return 0, none, g.forked(peer, vclock.Dot{Origin: b.Origin, Seq: b.First})
 	}
 	if b.Stamp <= previous.Stamp || batch.Chain(previous.Hash, sum) != b.Hash {
 		return 0, none, errors.New("a batch arrived damaged: it does not extend its origin's hash chain")
 	}
+	if b.Stamp < p.LogTime() {
+		return 0, none, transport.Refuse("%s has a batch of %s that comes before what %s has settled; run `region rejoin` in %[1]s",
+			peer, b.Origin.Region, g.opts.Self.Region)
+	}
 
 	durable := g.opts.Journal.Heads()
-	for len(g.queued) > 0 && durable.Has(g.queued[0].Dot) {
+	for len(g.queued) > 0 && durable.Has(cuts.Clamp(g.queued[0].Dot)) {
 		g.queued = g.queued[1:]
 	}
 	g.passed, g.queued = g.passed.With(b), append(g.queued, end)
 	g.opts.Writer.Take(b)
 	return taken, none, nil
-}
-
-// checkHistory compares what a peer holds with what this region does.
-func (g *gate) checkHistory(peer string, claims []batch.Dep) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, claim := range claims {
-		if _, err := g.holds(peer, claim); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// holds reports whether the batch that ends at claim has gone through. It
-// returns a refusal if this region's history cannot have that batch in it.
-func (g *gate) holds(peer string, claim batch.Dep) (bool, error) {
-	self, region := g.opts.Self, claim.Origin.Region
-	head := g.passed.OfRegion(region)
-	if region == self.Region {
-		head = g.opts.Journal.Heads().Of(self)
-		head.Origin = self
-	}
-	switch {
-	case head.Origin != claim.Origin && head.Origin.Region != "":
-		return false, transport.Refuse("%s knows incarnation %016x of %s, and %s knows %016x: %s was started on an empty data directory, or belongs to another mesh",
-			self.Region, head.Origin.Incarnation, region, peer, claim.Origin.Incarnation, region)
-	case head.Origin != claim.Origin && !slices.Contains(g.opts.Members, region):
-		return false, transport.Refuse("%s knows %s, which %s does not have as a member", peer, region, self.Region)
-	case claim.Seq > head.Seq && region == self.Region:
-		return false, transport.Refuse("%s holds the history of %s up to number %d, but %s itself only up to %d: its data directory was put back to an older copy",
-			peer, region, claim.Seq, region, head.Seq)
-	case claim.Seq > head.Seq:
-		return false, nil
-	case claim.Seq == 0, claim.Seq == head.Seq && claim.ShortHash == head.Hash.Short():
-		return true, nil
-	}
-	return true, g.checkHash(peer, claim)
-}
-
-func (g *gate) checkHash(peer string, claim batch.Dep) error {
-	claim.SettledCost = 0
-	if g.agreed[claim.Origin] == claim {
-		return nil
-	}
-	for _, end := range slices.Backward(g.queued) {
-		if end == claim {
-			return nil
-		}
-	}
-	b, err := g.opts.Journal.Find(claim.Dot)
-	switch {
-	case errors.Is(err, journal.ErrTrimmed):
-		// Every member had covered it, and that was checked then.
-		return nil
-	case err != nil:
-		g.opts.Fail(err)
-		return err
-	case b == nil || b.Last() != claim.Dot || b.Hash.Short() != claim.ShortHash:
-		return g.forked(peer, claim.Dot)
-	}
-	g.agreed[claim.Origin] = claim
-	return nil
-}
-
-func (g *gate) forked(peer string, at vclock.Dot) error {
-	return transport.Refuse("%s and %s hold different histories of %s at number %d: its data directory was put back to an older copy, or runs twice",
-		g.opts.Self.Region, peer, at.Origin.Region, at.Seq)
 }

@@ -1,11 +1,13 @@
 package links
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"replicator/event"
 	"replicator/internal/batch"
+	"replicator/internal/membership"
 	"replicator/internal/pb/linkpb"
 	"replicator/transport"
 	"replicator/vclock"
@@ -21,7 +23,10 @@ func (ls *Links) hello(to string) *linkpb.Hello {
 	self := ls.opts.Self
 	h := &linkpb.Hello{
 		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol,
-		Region: self.Region, Incarnation: self.Incarnation, Founders: ls.opts.Members, To: to,
+		Region: self.Region, Incarnation: self.Incarnation, Founders: ls.opts.Founders, To: to,
+	}
+	if f := ls.opts.Members.Fences().Of(self.Member()); len(f.Lost) > 0 {
+		h.Fence = membership.Record{Fence: &f}.Encode()
 	}
 	for _, head := range ls.opts.Journal.Heads() {
 		h.Heads = append(h.Heads, &linkpb.Head{
@@ -42,7 +47,7 @@ func originOf(h interface {
 
 // wellFormed makes sure that a hello's names are safe to repeat in logs and alarms.
 func wellFormed(h *linkpb.Hello) bool {
-	const maxNames = 256
+	const maxNames = 2 + membership.MaxMembers + membership.MaxTenures
 	names := append([]string{h.GetRegion(), h.GetTo()}, h.GetFounders()...)
 	for _, head := range h.GetHeads() {
 		names = append(names, head.GetRegion())
@@ -50,9 +55,8 @@ func wellFormed(h *linkpb.Hello) bool {
 	return len(names) <= maxNames && !slices.ContainsFunc(names, func(name string) bool { return event.CheckName("region", name) != nil })
 }
 
-// check returns a refusal unless the sender of h is another member of this mesh,
-// and its history agrees with this region's. Both ends check the other's hello.
-func (ls *Links) check(h *linkpb.Hello) error {
+// checkNames returns a refusal unless h is meant for this region, and comes from another of its mesh.
+func (ls *Links) checkNames(h *linkpb.Hello) error {
 	self, peer := ls.opts.Self, originOf(h)
 	switch {
 	case !wellFormed(h):
@@ -62,14 +66,35 @@ func (ls *Links) check(h *linkpb.Hello) error {
 			peer.Region, h.GetOldestProtocol(), h.GetNewestProtocol(), self.Region, oldestProtocol, newestProtocol)
 	case peer == self:
 		return transport.Refuse("the address that %s has for %s leads back to %s itself; correct its peers", self.Region, h.GetTo(), self.Region)
-	case !slices.Equal(h.GetFounders(), ls.opts.Members):
+	case !slices.Equal(h.GetFounders(), ls.opts.Founders):
 		return transport.Refuse("%s belongs to the mesh [%s], and %s to another, [%s]; correct their peers",
-			peer.Region, strings.Join(h.GetFounders(), ", "), self.Region, strings.Join(ls.opts.Members, ", "))
+			peer.Region, strings.Join(h.GetFounders(), ", "), self.Region, strings.Join(ls.opts.Founders, ", "))
 	case peer.Region == self.Region:
 		return transport.Refuse("two regions are named %s; correct their files", self.Region)
 	case h.GetTo() != self.Region:
 		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", peer.Region, h.GetTo(), self.Region)
 	}
+	return nil
+}
+
+func errRemoved(region, by string) error {
+	return transport.Refuse("%s has been removed from the mesh of %s; run `region rejoin` in %[1]s", region, by)
+}
+
+// check returns a refusal unless the sender of h is a member, and its history agrees
+// with this region's. Both ends check the other's hello.
+func (ls *Links) check(h *linkpb.Hello) error {
+	self, peer := ls.opts.Self, originOf(h)
+	switch roster := ls.opts.Fold.Progress().Roster; {
+	case roster.Removed(peer.Member()):
+		return errRemoved(peer.Region, self.Region)
+	case ls.Fenced().Has(peer.Member()):
+		return transport.Refuse("%s is removing %s; once that is done, run `region rejoin` in %[2]s", self.Region, peer.Region)
+	case !roster.Members.Has(peer.Member()):
+		return fmt.Errorf("the addition of %s has yet to settle in %s", peer.Region, self.Region)
+	}
+	// The peer's fence may be what excuses a difference, and takes effect with the next step.
+	ls.hearHello(h)
 	claims := []batch.Dep{{Dot: vclock.Dot{Origin: peer}}}
 	for _, head := range h.GetHeads() {
 		claims = append(claims, batch.Dep{Dot: vclock.Dot{Origin: originOf(head), Seq: head.GetSeq()}, ShortHash: head.GetShortHash()})

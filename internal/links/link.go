@@ -8,6 +8,7 @@ import (
 
 	"replicator/internal/alarm"
 	"replicator/transport"
+	"replicator/vclock"
 )
 
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.
@@ -16,6 +17,7 @@ const refusalLife = 3 * transport.MaxBackoff
 // link pulls from one peer, through one connection after another.
 type link struct {
 	*Links
+	member    vclock.Member
 	peer      string
 	addresses []string
 	news      news
@@ -35,14 +37,19 @@ type link struct {
 	heldBack, throttled time.Duration
 }
 
-func newLink(ls *Links, peer string, addresses []string) *link {
+func newLink(ls *Links, m vclock.Member, addresses []string) *link {
 	now := ls.opts.Clock.Elapsed()
-	return &link{Links: ls, peer: peer, addresses: addresses, heldBack: now, news: news{heardAt: now}}
+	return &link{Links: ls, member: m, peer: m.Region, addresses: addresses, heldBack: now, news: news{heardAt: now}}
 }
 
 func (l *link) address() string { return l.addresses[l.attempts%len(l.addresses)] }
 
 func (l *link) step() (worked bool) {
+	if len(l.addresses) == 0 {
+		l.failed = true
+		l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s has no address for %s; add it to `peers`, and restart", l.opts.Self.Region, l.peer))
+		return false
+	}
 	if l.conn == nil {
 		if called := l.called.Swap(false); l.now < l.retryAt && (!called || !l.eager) {
 			l.stepAgainIn(l.retryAt - l.now)
@@ -63,6 +70,16 @@ func (l *link) disconnect() {
 	if l.conn != nil {
 		l.conn.Close()
 		l.conn = nil
+	}
+}
+
+// retire ends the link to a member that has been fenced.
+func (l *link) retire() {
+	l.disconnect()
+	l.opts.Time.Forget(l.peer)
+	for _, subject := range []string{l.peer, "from " + l.peer} {
+		l.opts.Alarms.Set(alarm.LinkDown, subject, "")
+		l.opts.Alarms.Set(alarm.LinkRefused, subject, "")
 	}
 }
 

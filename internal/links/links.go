@@ -6,7 +6,6 @@ package links
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,8 +14,10 @@ import (
 	"replicator/internal/alarm"
 	"replicator/internal/clock"
 	"replicator/internal/digests"
+	"replicator/internal/fold"
 	"replicator/internal/ingest"
 	"replicator/internal/journal"
+	"replicator/internal/membership"
 	"replicator/internal/skew"
 	"replicator/internal/wire"
 	"replicator/transport"
@@ -26,15 +27,17 @@ import (
 // Options is what the links of a region work with.
 type Options struct {
 	Self vclock.Origin
-	// Members is the founding set, sorted.
-	Members []string
-	// Peers gives the addresses of each other member.
+	// Founders is sorted.
+	Founders []string
+	// Peers gives the addresses that the region's file has.
 	Peers   map[string][]string
 	Limits  transport.Limits
 	MaxSkew time.Duration
 
 	Journal *journal.Journal
 	Writer  *ingest.Writer
+	Fold    *fold.Fold
+	Members *membership.Live
 	Ledger  *digests.Ledger
 	Time    *skew.Guard
 	Alarms  *alarm.Board
@@ -48,16 +51,20 @@ type Options struct {
 // Links is both ends of a region's links: it pulls from the peers, and lets them
 // pull. Step and Run belong to one goroutine; the other methods are for any.
 type Links struct {
-	opts   Options
-	gate   *gate
-	links  []*link // sorted by peer
-	limits atomic.Pointer[transport.Limits]
-	woken  chan struct{}
+	opts      Options
+	gate      *gate
+	signer    signer
+	links     atomic.Pointer[[]*link] // sorted by peer
+	dismissed atomic.Bool
+	limits    atomic.Pointer[transport.Limits]
+	woken     chan struct{}
 
 	startedAt  time.Duration
 	introduced chan struct{}
 	introduce  func()
 
+	// hearAt is when the fences in the journal are next looked at.
+	hearAt time.Duration
 	// turn is the link that goes first in the next step.
 	turn int
 	// A step leaves in due when it must be repeated, and in room what it waits for at the writer.
@@ -78,9 +85,10 @@ func New(opts Options) *Links {
 	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
 	ls.gate = newGate(&ls.opts)
 	ls.limits.Store(&opts.Limits)
-	for _, peer := range slices.Sorted(maps.Keys(opts.Peers)) {
-		ls.links = append(ls.links, newLink(ls, peer, opts.Peers[peer]))
-	}
+	ls.links.Store(new([]*link))
+	ls.signer.wanted = opts.Members.Fences().Of(opts.Self.Member())
+	ls.gate.fence(ls.Fenced(), true)
+	ls.followRoster()
 	return ls
 }
 
@@ -111,12 +119,15 @@ func (ls *Links) Run(ctx context.Context) error {
 func (ls *Links) Step() (worked bool) {
 	ls.now, ls.room = ls.opts.Clock.Elapsed(), nil
 	ls.due = ls.now + lookEvery
-	for i, first := 0, ls.turn; i < len(ls.links); i++ {
-		if at := (first + i) % len(ls.links); ls.links[at].step() {
+	worked = ls.sign()
+	ls.followRoster()
+	all := ls.all()
+	for i, first := 0, ls.turn; i < len(all); i++ {
+		if at := (first + i) % len(all); all[at].step() {
 			worked, ls.turn = true, at+1
 		}
 	}
-	if ls.now-ls.startedAt >= introduceWithin || !slices.ContainsFunc(ls.links, func(l *link) bool { return l.attempts == 0 }) {
+	if ls.now-ls.startedAt >= introduceWithin || !slices.ContainsFunc(all, func(l *link) bool { return l.attempts == 0 }) {
 		ls.introduce()
 	}
 	return worked
@@ -133,17 +144,24 @@ func (ls *Links) wake() {
 
 // Close ends the connections that steps have made.
 func (ls *Links) Close() {
-	for _, l := range ls.links {
+	for _, l := range ls.all() {
 		l.disconnect()
 	}
 }
 
-func (ls *Links) linkTo(peer string) *link {
-	if i := slices.IndexFunc(ls.links, func(l *link) bool { return l.peer == peer }); i >= 0 {
-		return ls.links[i]
+func (ls *Links) all() []*link { return *ls.links.Load() }
+
+func (ls *Links) linkTo(m vclock.Member) *link {
+	for _, l := range ls.all() {
+		if l.member == m {
+			return l
+		}
 	}
 	return nil
 }
+
+// Dismissed reports whether a peer has said that this region has been removed.
+func (ls *Links) Dismissed() bool { return ls.dismissed.Load() }
 
 // Introduced is closed once a peer's clock has been heard, or none could be.
 func (ls *Links) Introduced() <-chan struct{} { return ls.introduced }
@@ -154,7 +172,7 @@ func (ls *Links) SetLimits(limits transport.Limits) { ls.limits.Store(&limits) }
 // Peers describes the links, by name.
 func (ls *Links) Peers() []wire.Peer {
 	peers := []wire.Peer{}
-	for _, l := range ls.links {
+	for _, l := range ls.all() {
 		peers = append(peers, l.status())
 	}
 	return peers

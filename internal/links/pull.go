@@ -17,6 +17,8 @@ type pull struct {
 	*connection
 	origin vclock.Origin
 	direct bool
+	// compares is set for a relay that looks for where a fork begins, and done for one that is over.
+	compares, done bool
 	// leasedUntil keeps a relay going although the origin's own link is up.
 	leasedUntil time.Duration
 
@@ -33,19 +35,22 @@ type pull struct {
 	fresh, stale int
 }
 
-func (c *connection) startPull(p *pull) {
+func (c *connection) startPull(p *pull, after uint64) {
 	p.connection, c.pulls = c, append(c.pulls, p)
-	p.request()
+	p.request(after)
 }
 
-func (p *pull) request() {
+func (p *pull) request(after uint64) {
 	p.data, p.fedAt = nil, p.now
 	p.chunks = p.Pull(&linkpb.PullRequest{
-		Hello: p.hello(p.peer), Region: p.origin.Region, Incarnation: p.origin.Incarnation, After: p.gate.head(p.origin).Seq,
+		Hello: p.hello(p.peer), Region: p.origin.Region, Incarnation: p.origin.Incarnation, After: after,
 	})
 }
 
 func (p *pull) step() (worked bool, err error) {
+	if p.done {
+		return false, nil
+	}
 	if p.next == nil {
 		if worked, err = p.receive(); p.next == nil {
 			return worked, err
@@ -106,9 +111,9 @@ func (p *pull) deliver() error {
 		}
 		return nil
 	}
-	outcome, missing, err := p.gate.offer(p.peer, b, p.sum)
+	outcome, missing, err := p.gate.offer(p.peer, b, p.sum, p.needs(b.Last()))
 	if err != nil {
-		return err
+		return p.findCut(err)
 	}
 	switch outcome {
 	case taken:
@@ -119,10 +124,11 @@ func (p *pull) deliver() error {
 		// A pull that is delivering what a relay brought long ago starts again.
 		if p.next, p.stale = nil, p.stale+1; p.direct && p.gate.head(p.origin).Stamp > b.Stamp.Add(slowAfter) {
 			p.chunks.Close()
-			p.request()
+			p.request(p.gate.head(p.origin).Seq)
 		}
 	case lacksCause:
-		p.relayIfNeeded(missing, max(p.now-p.arrivedAt, p.opts.Time.Now().Sub(b.Stamp.Time())))
+		p.relayIfNeeded(missing.Origin, max(p.now-p.arrivedAt, p.opts.Time.Now().Sub(b.Stamp.Time())))
+	case fencedOff:
 	case tooEarly:
 		p.opts.Alarms.RaiseFor(8*lookEvery, alarm.ClockSkew, "stamps of "+b.Origin.Region, fmt.Sprintf(
 			"%s has stamped a batch %s, more than max_skew ahead of the time in %s, so it waits at the gate; correct whichever clock is wrong",

@@ -28,7 +28,10 @@ type server struct{ *Links }
 
 // admit checks a caller. A refusal raises an alarm at this end too.
 func (s server) admit(h *linkpb.Hello) error {
-	err := s.check(h)
+	err := s.checkNames(h)
+	if err == nil {
+		err = s.check(h)
+	}
 	if transport.Refused(err) {
 		caller := "a stranger"
 		if wellFormed(h) {
@@ -42,9 +45,14 @@ func (s server) admit(h *linkpb.Hello) error {
 
 func (s server) Watch(h *linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
 	if err := s.admit(h); err != nil {
-		return nil, err
+		if s.checkNames(h) != nil || !s.opts.Fold.Progress().Roster.Removed(originOf(h).Member()) {
+			return nil, err
+		}
+		hello := s.hello(h.GetRegion())
+		hello.Dismissed = true
+		return &dismissal{&linkpb.Beat{Hello: hello}, err}, nil
 	}
-	l := s.linkTo(h.GetRegion())
+	l := s.linkTo(originOf(h).Member())
 	if l == nil {
 		return nil, fmt.Errorf("%s has no link to %s", s.opts.Self.Region, h.GetRegion())
 	}
@@ -54,6 +62,23 @@ func (s server) Watch(h *linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
 	return &beats{link: l, sentAt: s.opts.Clock.Elapsed() - beatEvery}, nil
 }
 
+// dismissal tells a removed member so, and then refuses it.
+type dismissal struct {
+	beat    *linkpb.Beat
+	refusal error
+}
+
+func (d *dismissal) Next() (beat *linkpb.Beat, ok bool, err error) {
+	if beat, d.beat = d.beat, nil; beat == nil {
+		return nil, false, d.refusal
+	}
+	return beat, true, nil
+}
+
+func (d *dismissal) Wait(context.Context) error { return d.refusal }
+
+func (d *dismissal) Close() {}
+
 type beats struct {
 	link   *link
 	sentAt time.Duration
@@ -62,6 +87,9 @@ type beats struct {
 
 func (b *beats) Next() (*linkpb.Beat, bool, error) {
 	opts, pause := &b.link.opts, beatEvery
+	if b.link.linkTo(b.link.member) != b.link {
+		return nil, false, fmt.Errorf("%s is removing %s", opts.Self.Region, b.link.peer)
+	}
 	select {
 	case <-b.grown:
 		pause = beatAtMost
@@ -121,7 +149,7 @@ func (c *chunks) Next() (chunk []byte, ok bool, err error) {
 		c.rest, err = nextData(c.reader)
 	}
 	if errors.Is(err, journal.ErrTrimmed) {
-		return nil, false, transport.Refuse("%s lacks events that %s has trimmed: its data directory was put back to an older copy", c.to, c.opts.Self.Region)
+		return nil, false, transport.Refuse("%s lacks events that %s has trimmed: its data directory was put back to an older copy; run `region rejoin` there", c.to, c.opts.Self.Region)
 	} else if err != nil {
 		c.opts.Fail(err)
 		return nil, false, err

@@ -25,16 +25,36 @@ type boundedListener struct {
 	*net.TCPListener
 	limit   int64
 	log     *slog.Logger
-	open    atomic.Int64
-	warning rate.Sometimes
+	open    *atomic.Int64
+	warning *rate.Sometimes
 }
 
-func listenBounded(address string, limit int64, log *slog.Logger) (net.Listener, error) {
+func listenBounded(address string, limit int64, log *slog.Logger) (*boundedListener, error) {
 	l, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	return &boundedListener{TCPListener: l.(*net.TCPListener), limit: limit, log: log, warning: rate.Sometimes{Interval: time.Minute}}, nil
+	return &boundedListener{TCPListener: l.(*net.TCPListener), limit: limit, log: log, open: new(atomic.Int64), warning: &rate.Sometimes{Interval: time.Minute}}, nil
+}
+
+// lend returns another listener on the same socket, or nil if l is. A server may
+// close it: new connections then wait for the next server, and are not refused.
+func (l *boundedListener) lend() (net.Listener, error) {
+	if l == nil {
+		return nil, nil
+	}
+	socket, err := l.File()
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	second, err := net.FileListener(socket)
+	if err != nil {
+		return nil, err
+	}
+	lent := *l
+	lent.TCPListener = second.(*net.TCPListener)
+	return &lent, nil
 }
 
 func (l *boundedListener) Accept() (net.Conn, error) {

@@ -2,6 +2,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,10 +31,13 @@ type Options struct {
 	Seams  region.Seams
 }
 
-// Node is a running node.
+// Node is a running node. Its listeners outlast its region, which is opened anew
+// whenever its files are replaced.
 type Node struct {
-	region           *region.Region
-	http, grpc, link net.Listener
+	opts             Options
+	region           atomic.Pointer[region.Region]
+	limits           atomic.Pointer[config.Links]
+	http, grpc, link *boundedListener
 	stop             context.CancelFunc
 	done             chan struct{}
 	err              error
@@ -43,11 +48,12 @@ func Start(opts Options) (*Node, error) {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
-	r, err := region.Open(opts.Config, opts.Seams, opts.Log)
+	n := &Node{opts: opts, done: make(chan struct{})}
+	n.limits.Store(&opts.Config.Links)
+	r, err := n.open()
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{region: r, done: make(chan struct{})}
 	if err := n.listen(opts.Config, opts.Log); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
@@ -56,28 +62,55 @@ func Start(opts Options) (*Node, error) {
 	n.stop = stop
 	go func() {
 		defer close(n.done)
-		n.err = n.serve(ctx, opts.Log)
-		if err := r.Close(); n.err == nil {
-			n.err = err
-		}
+		defer n.closeListeners()
+		n.err = n.run(ctx, r)
 	}()
 	return n, nil
 }
 
+func (n *Node) open() (*region.Region, error) {
+	r, err := region.Open(n.opts.Config, n.opts.Seams, n.opts.Log)
+	if err == nil {
+		n.region.Store(r)
+		r.SetLimits(*n.limits.Load())
+	}
+	return r, err
+}
+
+func (n *Node) run(ctx context.Context, r *region.Region) error {
+	for {
+		err := n.serve(ctx, r)
+		closeErr := r.Close()
+		if !errors.Is(err, region.ErrReopen) {
+			return cmp.Or(err, closeErr)
+		}
+		if closeErr != nil || ctx.Err() != nil {
+			return closeErr
+		}
+		if r, err = n.open(); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *Node) closeListeners() {
+	for _, l := range []*boundedListener{n.http, n.grpc, n.link} {
+		if l != nil {
+			l.Close()
+		}
+	}
+}
+
 func (n *Node) listen(cfg config.Region, log *slog.Logger) (err error) {
-	var opened []net.Listener
-	open := func(key, address string, limit int64) net.Listener {
+	open := func(key, address string, limit int64) *boundedListener {
 		if address == "" || err != nil {
 			return nil
 		}
 		l, listenErr := listenBounded(address, limit, log)
 		if listenErr != nil {
 			err = fmt.Errorf("listen.%s: %w; choose another address", key, listenErr)
-			for _, l := range opened {
-				l.Close()
-			}
+			n.closeListeners()
 		}
-		opened = append(opened, l)
 		return l
 	}
 	limits := limitsFor(openFilesLimit())
@@ -88,16 +121,26 @@ func (n *Node) listen(cfg config.Region, log *slog.Logger) (err error) {
 }
 
 // serve lets the requests under way finish before it stops the region.
-func (n *Node) serve(ctx context.Context, log *slog.Logger) error {
+func (n *Node) serve(ctx context.Context, r *region.Region) error {
+	var lent [3]net.Listener
+	for i, l := range []*boundedListener{n.http, n.grpc, n.link} {
+		var err error
+		if lent[i], err = l.lend(); err != nil {
+			return err
+		} else if l != nil {
+			defer lent[i].Close()
+		}
+	}
+	forHTTP, forGRPC, forPeers := lent[0], lent[1], lent[2]
 	group, ctx := errgroup.WithContext(ctx)
 	regionCtx, stopRegion := context.WithCancel(context.Background())
 	defer stopRegion()
-	group.Go(func() error { return n.region.Run(regionCtx, n.link) })
+	group.Go(func() error { return r.Run(regionCtx, forPeers) })
 
-	httpServer, grpcServer := api.NewHTTPServer(n.region, log), api.NewGRPCServer(n.region, log)
-	group.Go(func() error { return ignore(httpServer.Serve(n.http), http.ErrServerClosed) })
-	if n.grpc != nil {
-		group.Go(func() error { return ignore(grpcServer.Serve(n.grpc), grpc.ErrServerStopped) })
+	httpServer, grpcServer := api.NewHTTPServer(r, n.opts.Log), api.NewGRPCServer(r, n.opts.Log)
+	group.Go(func() error { return ignore(httpServer.Serve(forHTTP), http.ErrServerClosed) })
+	if forGRPC != nil {
+		group.Go(func() error { return ignore(grpcServer.Serve(forGRPC), grpc.ErrServerStopped) })
 	}
 	<-ctx.Done()
 
@@ -134,7 +177,10 @@ func (n *Node) Stop() error {
 }
 
 // SetLimits changes the limits of the links.
-func (n *Node) SetLimits(l config.Links) { n.region.SetLimits(l) }
+func (n *Node) SetLimits(l config.Links) {
+	n.limits.Store(&l)
+	n.region.Load().SetLimits(l)
+}
 
 // URL returns the root of the HTTP API.
 func (n *Node) URL() string { return "http://" + n.http.Addr().String() }
@@ -144,7 +190,7 @@ func (n *Node) Addresses() (http, grpc, link string) {
 	return addressOf(n.http), addressOf(n.grpc), addressOf(n.link)
 }
 
-func addressOf(l net.Listener) string {
+func addressOf(l *boundedListener) string {
 	if l == nil {
 		return ""
 	}

@@ -20,7 +20,7 @@ func (o *Overlay) lacksWork(folded batch.Heads) bool {
 // indexNext adds one batch, and reports whether more of what held covers may be missing.
 func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	p := o.fold.Progress()
-	if err := o.follow(p); err != nil || o.indexed.Covers(held) {
+	if err := o.follow(p); err != nil || o.indexed.Covers(o.cuts.ClampAll(held)) {
 		return false, err
 	}
 	b, err := o.reader.Next()
@@ -38,10 +38,10 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	return true, errors.Join(o.noteTwins(p, b.Origin, b.First, b.Last().Seq, b.Place(0)), o.spill())
 }
 
-// follow starts again if the rules have changed, and passes over what has settled.
+// follow starts again if the rules have changed or a history has been cut, and passes over what has settled.
 func (o *Overlay) follow(p fold.Progress) error {
-	if o.version != p.Rules.Version {
-		o.version, o.reader, o.indexed = p.Rules.Version, nil, nil
+	if cuts := o.journal.Cuts(); o.version != p.Rules.Version || !o.cuts.Cover(cuts) {
+		o.version, o.cuts, o.reader, o.indexed = p.Rules.Version, cuts, nil, nil
 		o.empty()
 		o.indexer.Skipped()
 	}

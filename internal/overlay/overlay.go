@@ -47,6 +47,7 @@ type Overlay struct {
 	mu sync.Mutex
 	// version is that of the rules which the table reflects.
 	version uint64
+	cuts    batch.Cuts
 	reader  *journal.Reader
 	indexed vclock.Clock
 	// readUntil is how long the last read keeps the overlay up to date.
@@ -131,6 +132,6 @@ func (o *Overlay) wanted() bool {
 	if p.LogTime() != o.logTime || held == settled {
 		o.logTime, o.movedAt = p.LogTime(), now
 	}
-	backlog := held-settled > largeBacklog || now-o.movedAt > stalledAfter
+	backlog := held > settled+largeBacklog || now-o.movedAt > stalledAfter
 	return now < o.readUntil || backlog && o.fold.Waiting() && p.Rules.Version > 0
 }

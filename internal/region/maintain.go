@@ -65,6 +65,12 @@ func (r *Region) alarmOnFold(p fold.Progress, stalled bool) {
 	r.alarms.Set(alarm.NotSettling, "", detail)
 
 	detail = ""
+	if err := r.checkMember(); err != nil {
+		detail = err.Error()
+	}
+	r.alarms.Set(alarm.Removed, "", detail)
+
+	detail = ""
 	if u := p.Unlike; u.Count > 0 && p.LogTime() < u.Stamp.Add(unlikeAlarm) {
 		detail = fmt.Sprintf("%s (%d such twins in all)", u.Detail, u.Count)
 	}
@@ -79,8 +85,8 @@ func (r *Region) trim() error {
 		return err
 	}
 	covered, held := saved.Heads.Clock().Meet(r.sagas.Checkpointed()), r.journal.Heads()
-	for _, member := range r.dir.Members {
-		covered = covered.Meet(held.OfRegion(member).Clock())
+	for _, member := range saved.Roster.Members {
+		covered = covered.Meet(held.OfMember(member).Clock())
 	}
 	done := func(end vclock.Clock) bool { return covered.Covers(end) && r.dir.Index.Release(end) }
 	r.journal.RollBefore(saved.LogTime().Add(-saved.Rules.Retention / segmentsPerRetention))
@@ -91,8 +97,11 @@ func (r *Region) trim() error {
 	// Feeds need the notes on twins for as long as the journal has the events.
 	identities := saved.Expired()
 	twins, trimmed := identities, r.journal.Trimmed()
-	for _, member := range r.dir.Members {
-		twins = min(twins, trimmed.OfRegion(member).Stamp)
+	for _, t := range saved.Roster.Tenures {
+		// A member's batches are all stamped after its admission, and a removed one has a last.
+		if gone := trimmed.OfMember(t.Member); t.Until == 0 || gone.Seq < held.OfMember(t.Member).Seq {
+			twins = min(twins, max(gone.Stamp, t.From))
+		}
 	}
 	r.dir.Index.Expire(identities, twins)
 	if twins > 0 {

@@ -59,10 +59,10 @@ func (r *Region) checkPublish(p Publish) error {
 		return problem.New(problem.Invalid, "%s is a derived stream, which cannot be published to; choose a name that does not start with %s",
 			p.Stream, strings.Join(derived.Prefixes, " "))
 	}
-	if p.Ack == AckRemote && len(r.dir.Members) == 1 {
+	if p.Ack == AckRemote && len(r.roster().Members) == 1 {
 		return problem.New(problem.Invalid, "ack=remote needs another region, and %s has no peers; use ack=local", r.dir.Self.Region)
 	}
-	return nil
+	return r.checkMember()
 }
 
 // checkEvents applies the settled rules of the stream.
@@ -78,9 +78,11 @@ func (r *Region) checkEvents(p Publish) error {
 				return problem.New(problem.Invalid, "event %d (id %q) does not fit the schema of %s: %w", i+1, e.ID(), p.Stream, err)
 			}
 		}
-		if home := e.Home(); home != nil && !slices.Contains(r.dir.Members, string(home)) {
-			return problem.New(problem.Invalid, "event %d: homeregion %q is not a member, so no worker would get the event; use one of %s",
-				i+1, home, strings.Join(r.dir.Members, ", "))
+		if home := e.Home(); home != nil {
+			// A removed region has an heir.
+			if _, known := r.roster().Latest(string(home)); !known {
+				return problem.New(problem.Invalid, "event %d: homeregion %q is not a member, so no worker would get the event; use one of %s", i+1, home, r.roster().Members)
+			}
 		}
 	}
 	return nil
@@ -89,19 +91,24 @@ func (r *Region) checkEvents(p Publish) error {
 // lacking returns the peers that have not shown that they hold stored, or none
 // if enough have.
 func (r *Region) lacking(stored vclock.Clock, ack Ack) (peers []string) {
+	members := r.awaited()
 	held := r.journal.Heads()
+	stored = r.journal.Cuts().ClampAll(stored)
 	var elsewhere vclock.Clock
-	for _, member := range r.dir.Members {
-		if member == r.dir.Self.Region {
+	for _, member := range members {
+		if member.Region == r.Name() {
 			continue
 		}
-		theirs := held.OfRegion(member).Clock()
+		theirs := held.OfMember(member).Clock()
 		if elsewhere = elsewhere.Merge(theirs); !theirs.Covers(stored) {
-			peers = append(peers, member)
+			peers = append(peers, member.Region)
 		}
 	}
 	if ack == AckRemote && elsewhere.Covers(stored) {
 		return nil
+	}
+	if ack == AckRemote && len(members) == 1 {
+		return []string{"another region"}
 	}
 	return peers
 }

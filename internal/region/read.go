@@ -31,7 +31,7 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 		MaxEvents: cmp.Or(q.Limit, DefaultLimit), MaxBytes: MaxPageBytes, EachCursor: q.EachCursor, Cursor: start,
 	}
 	if q.Home {
-		page.Filter.Home = r.dir.Self.Region
+		page.Filter.Home = r.isHome
 	}
 	var readErr error
 	_, err = r.until(ctx, q.Wait, q.Settled, func() bool {
@@ -50,6 +50,12 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 		return Page{}, r.watch(err)
 	}
 	return Page{Events: page.Events, Cursor: page.Cursor.String(), Cursors: page.Cursors}, nil
+}
+
+// isHome reports whether this region answers for what had the named home at a stamp.
+func (r *Region) isHome(home string, at vclock.Stamp) bool {
+	roster := r.members.Expected(r.roster())
+	return roster.Owner(roster.At(home, at)) == r.dir.Self.Member()
 }
 
 func checkRead(q Read) error {

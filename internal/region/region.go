@@ -26,6 +26,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
 	"replicator/internal/links"
+	"replicator/internal/membership"
 	"replicator/internal/replay"
 	"replicator/internal/sagas"
 	"replicator/internal/skew"
@@ -41,6 +42,7 @@ type Region struct {
 	alarms    *alarm.Board
 	writer    *ingest.Writer
 	fold      *fold.Fold
+	members   *membership.Live
 	links     *links.Links
 	consumers *consumers.Table
 	feeds     feed.Source
@@ -50,6 +52,8 @@ type Region struct {
 	sagas     *sagas.Driver
 	deciding  sync.Mutex
 	upkeep    upkeep
+	// linkable is set if peers can pull from this region.
+	linkable bool
 
 	// life ends when the region stops, with the reason as its cause.
 	life context.Context
@@ -58,6 +62,9 @@ type Region struct {
 
 // errStopped is the cause of a stop that was asked for.
 var errStopped = errors.New("it was told to stop")
+
+// ErrReopen ends a Run after which the node goes on with the region opened anew.
+var ErrReopen = errors.New("it is being opened again")
 
 // Open recovers a region from its data directory. The caller must Run it, or else Close it.
 func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err error) {
@@ -71,15 +78,18 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 			err = errors.Join(err, dir.Close())
 		}
 	}()
-	r := &Region{seams: seams, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log)}
+	r := &Region{seams: seams, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log), linkable: cfg.Listen.Link != ""}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	r.upkeep = upkeep{at: seams.Clock.Elapsed(), movedAt: seams.Clock.Elapsed()}
 	maxSkew := cmp.Or(cfg.MaxSkew, time.Minute)
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
 
+	if r.members, err = membership.Load(dir.Self.Member(), dir.Journal, dir.Checkpoint.Roster, dir.Checkpoint.Heads.Clock()); err != nil {
+		return nil, err
+	}
 	if r.fold, err = fold.New(fold.Options{
-		Members: dir.Members, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
+		Awaited: r.members.Awaited, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
 		Ledger: ledger, Clock: seams.Clock,
 	}, dir.Checkpoint); err != nil {
 		return nil, err
@@ -88,7 +98,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	r.windows = windowview.New(dir.Journal, r.fold, dir.WindowOverlay, seams.Clock)
 	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
 	if r.replays, err = replay.New(replay.Options{
-		Dir: filepath.Join(cfg.DataDir, "replay"), Members: dir.Members, Journal: dir.Journal, Fold: r.fold, Space: dir.Space,
+		Dir: filepath.Join(cfg.DataDir, "replay"), Journal: dir.Journal, Fold: r.fold, Space: dir.Space,
 	}); err != nil {
 		return nil, err
 	}
@@ -96,7 +106,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		return nil, err
 	}
 	if r.writer, err = ingest.NewWriter(ingest.Options{
-		Self: dir.Self, Members: dir.Members, Journal: dir.Journal, Index: dir.Index,
+		Self: dir.Self, Members: r.awaited, Stored: r.members.Follow, Journal: dir.Journal, Index: dir.Index,
 		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space, Yield: seams.Yield,
 		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry, Dropped: r.fold.DroppedAmong,
 	}); err != nil {
@@ -109,7 +119,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		return nil, err
 	}
 	r.links = links.New(links.Options{
-		Self: dir.Self, Members: dir.Members, Peers: cfg.Peers, Limits: limitsOf(cfg.Links), MaxSkew: maxSkew,
+		Self: dir.Self, Founders: dir.Founders, Members: r.members, Fold: r.fold, Peers: cfg.Peers, Limits: limitsOf(cfg.Links), MaxSkew: maxSkew,
 		Journal: dir.Journal, Writer: r.writer, Ledger: ledger, Time: guard, Alarms: r.alarms,
 		Clock: seams.Clock, Network: seams.Network, Random: seams.Random, Fail: r.end,
 	})
@@ -146,7 +156,17 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.fold.Save(), r.sagas.Save())
+	return r.save()
+}
+
+func (r *Region) save() error { return errors.Join(r.fold.Save(), r.sagas.Save()) }
+
+// Snapshot returns a copy of all that the region holds. It must be closed before the region is.
+func (r *Region) Snapshot() (*datadir.Snapshot, error) {
+	if err := r.running(); err != nil {
+		return nil, err
+	}
+	return r.dir.Snapshot(r.save)
 }
 
 // servePeers needs no listener in a region without peers.

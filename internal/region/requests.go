@@ -125,3 +125,13 @@ type SagaList struct {
 	Limit             int
 	After             After
 }
+
+// Removal asks for regions to be removed.
+type Removal struct {
+	Regions []string
+	// Heir takes over their home events and sagas. The default is the first survivor by name.
+	Heir string
+	// Force goes on although the survivors are no majority.
+	Force, DryRun bool
+	After         After
+}

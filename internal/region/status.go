@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"slices"
+	"time"
 
 	"replicator/internal/batch"
 	"replicator/internal/digests"
@@ -16,7 +17,7 @@ import (
 )
 
 // Ready returns an error if the region cannot take publishes.
-func (r *Region) Ready() error { return cmp.Or(r.running(), r.writer.CheckStall()) }
+func (r *Region) Ready() error { return cmp.Or(r.running(), r.checkMember(), r.writer.CheckStall()) }
 
 func (r *Region) running() error {
 	if r.life.Err() == nil {
@@ -39,7 +40,8 @@ func (r *Region) Status() wire.Status {
 	settled, _ := progress.Heads.Totals()
 	held, _ := r.journal.Heads().Totals()
 	return wire.Status{
-		Region: r.dir.Self.Region, Members: r.dir.Members, Peers: r.links.Peers(),
+		Region: r.dir.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(),
+		Removing: progress.Roster.Members.Meet(r.links.Fenced()).Regions(), Peers: r.links.Peers(),
 		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(), Computing: computing, Watermarks: watermarks,
 	}
 }
@@ -48,11 +50,11 @@ func (r *Region) Status() wire.Status {
 // that hold log time back.
 func (r *Region) waitingFor() []string {
 	held, waiting := r.journal.Heads(), []string{}
-	for _, member := range r.dir.Members {
-		head := held.OfRegion(member)
+	for _, member := range r.awaited() {
+		head := held.OfMember(member)
 		unconfirmed := slices.ContainsFunc(held, func(h batch.Head) bool { return !head.Has(vclock.Dot{Origin: h.Origin, Seq: h.Work}) })
-		if member != r.dir.Self.Region && (unconfirmed || isSilent(held, member)) {
-			waiting = append(waiting, member)
+		if member.Region != r.Name() && (unconfirmed || isSilent(held, member)) {
+			waiting = append(waiting, member.Region)
 		}
 	}
 	return waiting
@@ -61,11 +63,11 @@ func (r *Region) waitingFor() []string {
 // silentPeers names the peers that hold log time back.
 func (r *Region) silentPeers() []string {
 	held := r.journal.Heads()
-	return slices.DeleteFunc(slices.Clone(r.dir.Members), func(m string) bool { return m == r.dir.Self.Region || !isSilent(held, m) })
+	return slices.DeleteFunc(slices.Clone(r.awaited()), func(m vclock.Member) bool { return m.Region == r.Name() || !isSilent(held, m) }).Regions()
 }
 
-func isSilent(held batch.Heads, member string) bool {
-	head := held.OfRegion(member)
+func isSilent(held batch.Heads, member vclock.Member) bool {
+	head := held.OfMember(member)
 	return head.Seq == 0 || head.Stamp.Add(3*ingest.TickEvery) < held.Stamp()
 }
 
@@ -93,4 +95,11 @@ func (r *Region) Digests(ctx context.Context, after After) (wire.Digests, error)
 
 func digestOf(mark digests.Mark) wire.Digest {
 	return wire.Digest{Events: mark.Position, Digest: hex.EncodeToString(mark.Digest[:])}
+}
+
+func timeOfStamp(s vclock.Stamp) *time.Time {
+	if s == 0 {
+		return nil
+	}
+	return new(s.Time())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -81,7 +80,7 @@ func (r *Region) await(ctx context.Context, after After, settled bool) error {
 		return problem.New(problem.Invalid, "`after` is a cursor of a derived stream; pass the cursor of a publish")
 	}
 	reached, err := r.until(ctx, after.timeout(), settled, func() bool {
-		if settled {
+		if c.Clock = r.attainable(c.Clock); settled {
 			return feed.Reached(c.Clock, r.journal.Heads(), r.fold.Progress().Done)
 		}
 		return r.journal.Heads().Clock().Covers(c.Clock)
@@ -102,19 +101,34 @@ func (r *Region) await(ctx context.Context, after After, settled bool) error {
 		units.FormatDuration(after.timeout()), r.dir.Self.Region, verb, cmp.Or(strings.Join(waiting, ", "), "its fold"))
 }
 
+// attainable leaves out of a clock what was stranded with a removed member, and will never come.
+func (r *Region) attainable(c vclock.Clock) (attainable vclock.Clock) {
+	roster := r.members.Expected(r.roster())
+	held := r.journal.Heads()
+	for _, d := range c {
+		if roster.Removed(d.Origin.Member()) {
+			d.Seq = min(d.Seq, held.Of(d.Origin).Seq)
+		}
+		attainable = attainable.With(d)
+	}
+	return attainable
+}
+
 // parseCursor reads a cursor, and makes sure that it comes from this mesh.
 func (r *Region) parseCursor(parameter, text string) (vclock.Cursor, error) {
 	c, err := vclock.ParseCursor(text)
 	if err != nil {
 		return c, problem.New(problem.Invalid, "`%s` is %w", parameter, err)
 	}
-	held := r.journal.Heads()
+	held, roster := r.journal.Heads(), r.roster()
 	for _, d := range c.Clock {
-		known := held.OfRegion(d.Origin.Region).Origin
-		if d.Origin.Region == r.dir.Self.Region {
+		m := d.Origin.Member()
+		known := held.OfMember(m).Origin
+		if m == r.dir.Self.Member() {
 			known = r.dir.Self
 		}
-		if !slices.Contains(r.dir.Members, d.Origin.Region) || known.Region != "" && known != d.Origin {
+		// The addition of a later epoch may have yet to settle here.
+		if !roster.Removed(m) && m.Epoch <= roster.Epoch && (!roster.Members.Has(m) || known.Region != "" && known != d.Origin) {
 			return c, problem.New(problem.Invalid, "`%s` comes from another mesh, or from a data directory that has been replaced; start without it", parameter)
 		}
 		if d.Origin == r.dir.Self && !held.Has(d) {

@@ -32,7 +32,6 @@ import (
 type Options struct {
 	// Dir is the scratch directory. It exists only during a replay.
 	Dir     string
-	Members []string
 	Journal *journal.Journal
 	Fold    *fold.Fold
 	// Space returns the bytes that the region may still use.

@@ -166,7 +166,7 @@ func newBench(t *testing.T, h *foldtest.History) *bench {
 	b := &bench{dir: filepath.Join(t.TempDir(), "replay"), space: func() int64 { return 1 << 40 }}
 	var err error
 	b.Runner, err = replay.New(replay.Options{
-		Dir: b.dir, Members: h.Members, Journal: r.Journal, Fold: r.Fold,
+		Dir: b.dir, Journal: r.Journal, Fold: r.Fold,
 		Space: func() (free, total int64, err error) { return b.space(), 1 << 40, nil },
 	})
 	must(t, err)

@@ -22,13 +22,14 @@ func (d *Driver) catchUp() error {
 	if err := d.adoptRules(p); err != nil {
 		return err
 	}
-	for !d.position.Covers(end) {
+	for !d.position.Covers(d.opts.Journal.Cuts().ClampAll(end)) {
 		b, err := d.reader.Next()
 		if b == nil {
 			return err
 		}
 		if err := d.apply(p, b); err != nil {
-			return fmt.Errorf("follow the sagas in batch %d of %s: %w", b.First, b.Origin, err)
+			d.err = fmt.Errorf("follow the sagas in batch %d of %s: %w", b.First, b.Origin, err)
+			return d.err
 		}
 		if d.position = d.position.With(b.Last()); d.store.Dirty() >= checkpointBytes {
 			d.checkpoint()

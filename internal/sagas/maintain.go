@@ -81,7 +81,7 @@ func (d *Driver) Checkpointed() vclock.Clock {
 	return d.checkpointed()
 }
 
-// Save makes the state durable as it stands. It is for a driver that has stopped without an error.
+// Save makes the state durable as it stands.
 func (d *Driver) Save() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()

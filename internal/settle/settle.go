@@ -15,9 +15,9 @@ import (
 // A member's batch that covers b is stamped after b, and so are all of that
 // member's later ones; its earlier ones are held. A tick carries nothing that
 // could be lost, so it needs only the stamps.
-func Settled(b *batch.Batch, held batch.Heads, members []string) bool {
+func Settled(b *batch.Batch, held batch.Heads, members []vclock.Member) bool {
 	for _, member := range members {
-		head := held.OfRegion(member)
+		head := held.OfMember(member)
 		if b.Kind == batch.Tick && head.Stamp < b.Stamp || b.Kind != batch.Tick && !head.Has(b.Last()) {
 			return false
 		}

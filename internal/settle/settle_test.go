@@ -30,10 +30,10 @@ func sorted(h *batchtest.History) []*batch.Batch {
 }
 
 // vouched is the definition of settled, read off every batch that is held.
-func vouched(b *batch.Batch, held []*batch.Batch, members []string) bool {
-	return !slices.ContainsFunc(members, func(member string) bool {
+func vouched(b *batch.Batch, held []*batch.Batch, members []vclock.Member) bool {
+	return !slices.ContainsFunc(members, func(member vclock.Member) bool {
 		return !slices.ContainsFunc(held, func(w *batch.Batch) bool {
-			return w.Origin.Region == member && (b.Kind == batch.Tick && w.Stamp >= b.Stamp || w.Clock().Has(b.Last()))
+			return w.Origin.Member() == member && (b.Kind == batch.Tick && w.Stamp >= b.Stamp || w.Clock().Has(b.Last()))
 		})
 	})
 }

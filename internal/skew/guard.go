@@ -58,6 +58,14 @@ func (g *Guard) Observe(peer string, wall time.Time) {
 	g.alarms.Set(alarm.ClockSkew, peer, g.describe(peer, wall, g.Now(), "the time in "+g.region+"; correct whichever is wrong"))
 }
 
+// Forget drops what was observed of a peer that has left.
+func (g *Guard) Forget(peer string) {
+	g.mu.Lock()
+	delete(g.peers, peer)
+	g.mu.Unlock()
+	g.alarms.Set(alarm.ClockSkew, peer, "")
+}
+
 // Heard reports whether any peer's clock has been observed.
 func (g *Guard) Heard() bool {
 	g.mu.Lock()

@@ -71,9 +71,12 @@ func openBolt(path string, opts Options) (db *bolt.DB, err error) {
 			Timeout: opts.LockTimeout, InitialMmapSize: opts.MapSize,
 			NoSync: opts.NoSync, NoGrowSync: opts.NoSync, NoStatistics: true,
 			FreelistType: bolt.FreelistArrayType, // first fit keeps long free stretches whole
-			OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-				opened, err = os.OpenFile(name, flag, mode)
-				return opened, err
+			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
+				f, err := os.OpenFile(name, flag, mode)
+				if opened == nil { // bbolt opens the file again to copy it
+					opened = f
+				}
+				return f, err
 			},
 		})
 		return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -74,4 +75,21 @@ func (s *Store) pauseReads() {
 		s.paused.Unlock()
 		time.Sleep(50 * time.Microsecond)
 	}
+}
+
+// WriteTo copies the store's file as of its last commit. It needs no lock, and
+// holds back the next commit until it is done.
+func (s *Store) WriteTo(w io.Writer) (n int64, err error) {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if err := s.Err(); err != nil {
+		return 0, err
+	}
+	err = guarded(func() error {
+		return s.file.db.View(func(tx *bolt.Tx) (err error) {
+			n, err = tx.WriteTo(w)
+			return err
+		})
+	})
+	return n, err
 }

@@ -12,8 +12,11 @@ type Receipt struct {
 
 // Status is a region's view of the mesh.
 type Status struct {
-	Region          string   `json:"region"`
-	Members         []string `json:"members"`
+	Region  string   `json:"region"`
+	Members []string `json:"members"`
+	// Epoch counts the changes of members, and Removing names those that this region has fenced.
+	Epoch           uint16   `json:"epoch"`
+	Removing        []string `json:"removing,omitempty"`
 	Peers           []Peer   `json:"peers"`
 	UnsettledEvents uint64   `json:"unsettled_events"`
 	// WaitingFor names the members that keep events from settling.

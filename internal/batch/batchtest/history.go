@@ -34,7 +34,7 @@ type Options struct {
 // History is all that some regions wrote. It ends healed: a last tick from each
 // region covers every batch that is not a tick.
 type History struct {
-	Members []string
+	Members []vclock.Member
 	Origins []vclock.Origin
 	// Batches is in the order of their making, which is a causal order.
 	Batches []*batch.Batch
@@ -59,8 +59,8 @@ func New(rng *rand.Rand, opts Options) *History {
 	h := &History{}
 	regions := make([]*region, opts.Regions)
 	for i := range regions {
-		o := vclock.Origin{Region: fmt.Sprintf("region-%d", i), Incarnation: rng.Uint64()}
-		h.Members, h.Origins = append(h.Members, o.Region), append(h.Origins, o)
+		o := vclock.Member{Region: fmt.Sprintf("region-%d", i)}.Origin(rng.Uint64())
+		h.Members, h.Origins = append(h.Members, o.Member()), append(h.Origins, o)
 		regions[i] = &region{Author: batch.Author{Origin: o, Share: 1 << 30}, skew: time.Duration(rng.IntN(4)) * time.Second}
 	}
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

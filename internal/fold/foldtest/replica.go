@@ -18,6 +18,7 @@ import (
 	"replicator/internal/fold"
 	"replicator/internal/journal"
 	"replicator/internal/keyview"
+	"replicator/internal/membership"
 	"replicator/internal/store"
 	"replicator/internal/windowview"
 	"replicator/vclock"
@@ -79,13 +80,13 @@ func (r *Replica) open() {
 	must(r.t, err)
 	r.index, err = dedup.Open(filepath.Join(r.dir, "index"), dedup.Options{NoSync: true, SpillAt: 1024})
 	must(r.t, err)
-	from, err := fold.Load(r.state)
+	from, err := fold.Load(r.state, r.members)
 	must(r.t, err)
 	r.Journal, err = journal.Open(journal.Options{FS: r.disk, Dir: "journal", SegmentSize: 16 << 10, Known: from.Heads.Clock()})
 	must(r.t, err)
 	ledger := digests.NewLedger("replica", alarm.NewBoard(stoppedClock{}, slog.New(slog.DiscardHandler)))
 	r.Fold, err = fold.New(fold.Options{
-		Members: r.members, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
+		Awaited: func(roster *membership.Roster) membership.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
 	}, from)
 	must(r.t, err)
 	r.Keys, r.read = keyview.New(r.Journal, r.Fold, r.overlay, stoppedClock{}), map[string]uint64{}
@@ -145,7 +146,7 @@ func (r *Replica) Trim() {
 	must(r.t, r.Journal.Trim(saved.Needed(), saved.Heads.Clock().Covers))
 	twins := saved.Expired()
 	for _, member := range r.members {
-		twins = min(twins, r.Journal.Trimmed().OfRegion(member).Stamp)
+		twins = min(twins, r.Journal.Trimmed().OfMember(vclock.Member{Region: member}).Stamp)
 	}
 	r.index.Expire(saved.Expired(), twins)
 	if twins > 0 {

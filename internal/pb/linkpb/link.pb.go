@@ -32,8 +32,12 @@ type Hello struct {
 	Incarnation    uint64                 `protobuf:"fixed64,4,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Founders       []string               `protobuf:"bytes,5,rep,name=founders,proto3" json:"founders,omitempty"`
 	// The region that the sender takes the other end to be.
-	To            string  `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
-	Heads         []*Head `protobuf:"bytes,7,rep,name=heads,proto3" json:"heads,omitempty"`
+	To    string  `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
+	Heads []*Head `protobuf:"bytes,7,rep,name=heads,proto3" json:"heads,omitempty"`
+	// The sender's latest fence, as the journal stores it.
+	Fence []byte `protobuf:"bytes,8,opt,name=fence,proto3" json:"fence,omitempty"`
+	// Set in the only beat that a removed member gets.
+	Dismissed     bool `protobuf:"varint,9,opt,name=dismissed,proto3" json:"dismissed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,6 +119,20 @@ func (x *Hello) GetHeads() []*Head {
 		return x.Heads
 	}
 	return nil
+}
+
+func (x *Hello) GetFence() []byte {
+	if x != nil {
+		return x.Fence
+	}
+	return nil
+}
+
+func (x *Hello) GetDismissed() bool {
+	if x != nil {
+		return x.Dismissed
+	}
+	return false
 }
 
 // Head is the last batch that a region holds of one origin.
@@ -444,7 +462,7 @@ var File_replicator_link_v1_link_proto protoreflect.FileDescriptor
 
 const file_replicator_link_v1_link_proto_rawDesc = "" +
 	"\n" +
-	"\x1dreplicator/link/v1/link.proto\x12\x12replicator.link.v1\"\xef\x01\n" +
+	"\x1dreplicator/link/v1/link.proto\x12\x12replicator.link.v1\"\xa3\x02\n" +
 	"\x05Hello\x12'\n" +
 	"\x0foldest_protocol\x18\x01 \x01(\rR\x0eoldestProtocol\x12'\n" +
 	"\x0fnewest_protocol\x18\x02 \x01(\rR\x0enewestProtocol\x12\x16\n" +
@@ -452,7 +470,9 @@ const file_replicator_link_v1_link_proto_rawDesc = "" +
 	"\vincarnation\x18\x04 \x01(\x06R\vincarnation\x12\x1a\n" +
 	"\bfounders\x18\x05 \x03(\tR\bfounders\x12\x0e\n" +
 	"\x02to\x18\x06 \x01(\tR\x02to\x12.\n" +
-	"\x05heads\x18\a \x03(\v2\x18.replicator.link.v1.HeadR\x05heads\"\x89\x01\n" +
+	"\x05heads\x18\a \x03(\v2\x18.replicator.link.v1.HeadR\x05heads\x12\x14\n" +
+	"\x05fence\x18\b \x01(\fR\x05fence\x12\x1c\n" +
+	"\tdismissed\x18\t \x01(\bR\tdismissed\"\x89\x01\n" +
 	"\x04Head\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\tR\x06region\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x06R\vincarnation\x12\x10\n" +

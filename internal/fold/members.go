@@ -1,0 +1,27 @@
+package fold
+
+import (
+	"replicator/internal/batch"
+	"replicator/internal/compute"
+	"replicator/internal/membership"
+)
+
+// takeMembers applies a change of members. Watermarks wait for the new members
+// from here on, and no longer for the removed.
+func (f *Fold) takeMembers(p *Progress, b *batch.Batch) error {
+	rec, err := membership.ReadRecord(b.Record())
+	if err != nil {
+		return err
+	}
+	before := p.Roster.Epoch
+	if p.Roster = p.Roster.Apply(rec, b.Origin.Member(), b.Stamp); p.Roster.Epoch == before {
+		return nil
+	}
+	f.advanceWatermarks(p)
+	for _, j := range f.jobs {
+		if task, ok := j.task.(compute.Watermarked); ok {
+			task.Watermark().SetMembers(p.Roster.Members.Regions(), p.now)
+		}
+	}
+	return f.changeJobs(p, p.Rules.Rules)
+}

@@ -1,0 +1,130 @@
+package links
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"replicator/internal/alarm"
+	"replicator/internal/batch"
+	"replicator/internal/membership"
+	"replicator/internal/pb/linkpb"
+	"replicator/vclock"
+)
+
+// signer decides what this region's next fence is. Any goroutine may use it.
+type signer struct {
+	mu sync.Mutex
+	// wanted covers the fence in the journal, and sent is the last given to the writer.
+	wanted, sent membership.Fence
+}
+
+func (s *signer) fence() membership.Fence {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.wanted
+}
+
+// Propose has this region sign a fence, and reports whether it may. The other
+// survivors sign when they hear of it.
+func (ls *Links) Propose(f membership.Fence) (ok bool) {
+	members := ls.opts.Fold.Progress().Roster.Members
+	ls.signer.mu.Lock()
+	defer ls.signer.mu.Unlock()
+	ls.signer.wanted, ok = ls.signer.wanted.Join(f, members, ls.opts.Self.Member())
+	ls.wake()
+	return ok
+}
+
+// Fenced returns the members that this region has fenced, or is about to.
+func (ls *Links) Fenced() membership.Set { return ls.signer.fence().Lost }
+
+// KnowsMembers is false while an addition may have settled that the fold has yet
+// to apply. A majority of an outdated epoch would prove nothing.
+func (ls *Links) KnowsMembers() bool {
+	return ls.opts.Fold.Waiting() || !ls.opts.Members.Adding(ls.opts.Fold.Progress().Heads)
+}
+
+// hear joins another member's fence.
+func (ls *Links) hear(by vclock.Member, f membership.Fence) {
+	own, roster := ls.signer.fence(), ls.opts.Fold.Progress().Roster
+	if own.Covers(f) || own.Lost.Has(by) || !roster.Members.Has(by) || !ls.KnowsMembers() {
+		return
+	}
+	if slices.ContainsFunc(f.Lost, func(m vclock.Member) bool { return m.Epoch > roster.Epoch }) {
+		return // it is heard again once that addition has settled here
+	}
+	if !ls.Propose(f) {
+		ls.opts.Alarms.RaiseFor(refusalLife, alarm.RemovalBlocked, by.Region, fmt.Sprintf(
+			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority",
+			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost)))
+	}
+}
+
+// hearHello takes a fence from a handshake or a beat. The journal would bring it too,
+// but not past batches that depend on the other branch of a fork.
+func (ls *Links) hearHello(h *linkpb.Hello) {
+	if rec, err := membership.ReadRecord(h.GetFence()); err == nil && rec.Fence != nil {
+		ls.hear(originOf(h).Member(), *rec.Fence)
+	}
+}
+
+// sign writes the wanted fence once the gate is shut, and the journal has all that
+// passed it before: the fence's own clock then says how much of the lost it holds.
+func (ls *Links) sign() (worked bool) {
+	fences := ls.opts.Members.Fences()
+	if len(fences) > 0 && ls.now >= ls.hearAt {
+		ls.hearAt = ls.now + lookEvery
+		for _, s := range fences.ByTrust() {
+			ls.hear(s.By, s.Fence)
+		}
+	}
+	wanted := ls.signer.fence()
+	signed := fences.Of(ls.opts.Self.Member()).Covers(wanted)
+	ls.gate.fence(wanted.Lost, signed)
+	if signed || ls.signer.sent.Covers(wanted) {
+		return false
+	}
+	if !ls.gate.drained() {
+		ls.stepAgainIn(lookEvery / 10)
+		return false
+	}
+	if ls.opts.Writer.Note(membership.Topic, membership.Record{Fence: &wanted}.Encode()) != nil {
+		return false // the next step tries again
+	}
+	ls.signer.sent = wanted
+	return true
+}
+
+// cutAt ends a fenced member where a survivor's history of it parts from this region's.
+func (ls *Links) cutAt(last vclock.Dot) {
+	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: last.Origin.Member(), Seq: last.Seq}}})
+}
+
+// followRoster keeps one link to each other member that is not fenced.
+func (ls *Links) followRoster() {
+	roster, old := ls.opts.Fold.Progress().Roster, ls.all()
+	peers := roster.Members.Without(ls.Fenced()).Without(membership.Set{ls.opts.Self.Member()})
+	if slices.EqualFunc(old, peers, func(l *link, m vclock.Member) bool { return l.member == m }) {
+		return
+	}
+	var next []*link
+	for _, m := range peers {
+		if l := ls.linkTo(m); l != nil {
+			next = append(next, l)
+			continue
+		}
+		// A region's file knows better how a peer is reached from here.
+		addresses := ls.opts.Peers[m.Region]
+		if tenure, _ := roster.Latest(m.Region); len(addresses) == 0 {
+			addresses = tenure.Addresses
+		}
+		next = append(next, newLink(ls, m, addresses))
+	}
+	for _, l := range old {
+		if !peers.Has(l.member) {
+			l.retire()
+		}
+	}
+	ls.links.Store(&next)
+}

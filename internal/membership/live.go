@@ -1,0 +1,89 @@
+package membership
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"replicator/internal/batch"
+	"replicator/internal/journal"
+	"replicator/vclock"
+)
+
+// Live follows the records that a journal holds, settled or not. Follow belongs to
+// the journal's appender; the other methods may be called from any goroutine.
+type Live struct {
+	self    vclock.Member
+	journal *journal.Journal
+	held    atomic.Pointer[held]
+}
+
+type held struct {
+	fences    Fences
+	additions vclock.Clock
+}
+
+// Load reads the records that follow a roster, which is as of the given clock.
+func Load(self vclock.Member, j *journal.Journal, roster *Roster, folded vclock.Clock) (*Live, error) {
+	l := &Live{self: self, journal: j}
+	l.held.Store(&held{fences: roster.Fences})
+	for r := j.NewReader(folded, journal.Query{Stream: Topic}); ; {
+		b, err := r.Next()
+		if b == nil {
+			return l, err
+		}
+		if err := l.Follow([]*batch.Batch{b}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Follow takes batches that have just become durable. This region's own fence makes its cuts.
+func (l *Live) Follow(batches []*batch.Batch) error {
+	for _, b := range batches {
+		if b.Stream != Topic {
+			continue
+		}
+		rec, err := ReadRecord(b.Record())
+		if err != nil {
+			return fmt.Errorf("batch %d of %s: %w", b.First, b.Origin, err)
+		}
+		next, by := *l.held.Load(), b.Origin.Member()
+		if rec.Addition != nil {
+			next.additions = next.additions.With(b.Last())
+		} else if next.fences = next.fences.With(by, *rec.Fence); by == l.self {
+			if err := l.journal.Cut(rec.Fence.Cuts); err != nil {
+				return err
+			}
+		}
+		l.held.Store(&next)
+	}
+	return nil
+}
+
+// Fences returns the latest fence of each member.
+func (l *Live) Fences() Fences { return l.held.Load().fences }
+
+// Adding reports whether an addition is held that the fold has yet to pass.
+func (l *Live) Adding(folded batch.Heads) bool {
+	return !folded.Clock().Covers(l.journal.Cuts().ClampAll(l.held.Load().additions))
+}
+
+// Awaited returns the members that settling waits for. The journal's heads, if
+// they are read after this call, hold all that excused the others.
+func (l *Live) Awaited(r *Roster) Set {
+	return r.Members.Without(l.Fences().Excused(r.Members, l.self))
+}
+
+// Expected returns the roster as it will be once the fences that excuse members
+// have settled. An heir acts on it, since all that waited for them settles first.
+func (l *Live) Expected(r *Roster) *Roster {
+	fences := l.Fences()
+	if len(fences.Excused(r.Members, l.self)) == 0 {
+		return r
+	}
+	next := *r
+	next.Fences = fences
+	for next.dropFenced(l.journal.Heads().Stamp()) {
+	}
+	return &next
+}

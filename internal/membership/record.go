@@ -1,0 +1,132 @@
+package membership
+
+import (
+	"fmt"
+
+	"replicator/internal/batch"
+	"replicator/internal/codec"
+)
+
+// Topic is the topic of the control records that change the membership.
+const Topic = "$members"
+
+// Record is one of the two changes.
+type Record struct {
+	Addition *Addition
+	Fence    *Fence
+}
+
+// Addition admits a region if the epoch is still the one that its author knew. So
+// additions follow one another, and majorities of neighbouring epochs overlap.
+type Addition struct {
+	Epoch     uint16
+	Region    string
+	Addresses []string
+}
+
+// The first field of a record. The numbers are stored.
+const (
+	additionKind = 1
+	fenceKind    = 2
+)
+
+// Encode returns the bytes that ReadRecord takes.
+func (rec Record) Encode() []byte {
+	var w codec.Writer
+	if a := rec.Addition; a != nil {
+		w.Uint(additionKind)
+		w.Uint(uint64(a.Epoch))
+		w.Text(a.Region)
+		writeTexts(&w, a.Addresses)
+	} else {
+		w.Uint(fenceKind)
+		rec.Fence.write(&w)
+	}
+	return w
+}
+
+// ReadRecord decodes a record.
+func ReadRecord(data []byte) (rec Record, err error) {
+	r := codec.NewReader(data)
+	switch r.Uint() {
+	case additionKind:
+		rec.Addition = &Addition{uint16(r.Uint()), r.Name(), readTexts(r)}
+	case fenceKind:
+		rec.Fence = new(readFence(r))
+	default:
+		r.Fail()
+	}
+	if err := r.Close(); err != nil {
+		return Record{}, fmt.Errorf("read a change of members: %w", err)
+	}
+	return rec, nil
+}
+
+func (f Fence) write(w *codec.Writer) {
+	w.Len(len(f.Lost))
+	for _, m := range f.Lost {
+		w.Member(m)
+	}
+	f.Cuts.Write(w)
+	w.Text(f.Heir)
+	w.Bool(f.Forced)
+}
+
+func readFence(r *codec.Reader) (f Fence) {
+	for range min(r.Len(), MaxTenures) {
+		f.Lost = f.Lost.Merge(Set{r.Member()})
+	}
+	f.Cuts, f.Heir, f.Forced = batch.ReadCuts(r), r.Text(), r.Bool()
+	return f
+}
+
+// Write encodes the roster for ReadRoster.
+func (r *Roster) Write(w *codec.Writer) {
+	w.Uint(uint64(r.Epoch))
+	w.Len(len(r.Tenures))
+	for _, t := range r.Tenures {
+		w.Member(t.Member)
+		writeTexts(w, t.Addresses)
+		w.Stamp(t.From)
+		if w.Stamp(t.Until); t.Until != 0 {
+			w.Member(t.Heir)
+		}
+	}
+	w.Len(len(r.Fences))
+	for _, s := range r.Fences {
+		w.Member(s.By)
+		s.write(w)
+	}
+}
+
+// ReadRoster decodes what Roster.Write wrote.
+func ReadRoster(r *codec.Reader) *Roster {
+	roster := &Roster{Epoch: uint16(r.Uint())}
+	for range r.Len() {
+		t := Tenure{Member: r.Member(), Addresses: readTexts(r), From: r.Stamp(), Until: r.Stamp()}
+		if t.Until != 0 {
+			t.Heir = r.Member()
+		} else {
+			roster.Members = roster.Members.Merge(Set{t.Member})
+		}
+		roster.Tenures = append(roster.Tenures, t)
+	}
+	for range r.Len() {
+		roster.Fences = roster.Fences.With(r.Member(), readFence(r))
+	}
+	return roster
+}
+
+func writeTexts(w *codec.Writer, texts []string) {
+	w.Len(len(texts))
+	for _, text := range texts {
+		w.Text(text)
+	}
+}
+
+func readTexts(r *codec.Reader) (texts []string) {
+	for range r.Len() {
+		texts = append(texts, r.Text())
+	}
+	return texts
+}

@@ -1,0 +1,78 @@
+package region
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"replicator/internal/membership"
+	"replicator/internal/problem"
+	"replicator/vclock"
+)
+
+// Applicant is a region that wants a snapshot to start from.
+type Applicant struct {
+	Region string
+	// Rejoins is set for one that has been a member, and asks to be removed and added
+	// again. Epoch is then that of its old data directory.
+	Rejoins bool
+	Epoch   uint16
+}
+
+// Admission answers an Applicant.
+type Admission struct {
+	// Waiting says why it must ask again. If it is empty, any snapshot of this region
+	// from now on will do, and the applicant starts on it as a new origin of Member.
+	Waiting string
+	Member  vclock.Member
+}
+
+// Admit takes the next step toward an applicant's membership. It keeps no state, so
+// the applicant may ask any member, as often as it likes.
+func (r *Region) Admit(ctx context.Context, a Applicant) (Admission, error) {
+	if err := checkName("region", a.Region); err != nil {
+		return Admission{}, err
+	}
+	if err := r.Ready(); err != nil {
+		return Admission{}, err
+	}
+	p := r.fold.Progress()
+	tenure, known := p.Roster.Latest(a.Region)
+	wait := func(format string, args ...any) (Admission, error) {
+		return Admission{Waiting: fmt.Sprintf(format, args...)}, nil
+	}
+	started := r.journal.Heads().OfMember(tenure.Member).Seq > 0
+	switch {
+	case a.Region == r.Name():
+		return Admission{}, problem.New(problem.Conflict, "two regions are named %s; correct their files", a.Region)
+	case !known, tenure.Until != 0 && !a.Rejoins:
+		return wait("%s is not a member of the mesh of %s; run `region add %[1]s ADDRESS` there", a.Region, r.Name())
+	case tenure.Until != 0:
+		return r.readmit(ctx, tenure)
+	case r.links.Fenced().Has(tenure.Member):
+		return wait("the removal of the earlier %s waits for %s", a.Region, strings.Join(r.unsigned(), ", "))
+	case !started && (!a.Rejoins || tenure.Epoch > a.Epoch):
+		return Admission{Member: tenure.Member}, nil
+	case !a.Rejoins:
+		return wait("%s has run before, on another data directory; run `region rejoin` on this node", a.Region)
+	}
+	// The applicant's consent is its vote, so two regions need no force.
+	lost := membership.Set{tenure.Member}
+	fence := membership.Fence{Lost: lost, Heir: p.Roster.Members.Without(lost)[0].Region, Forced: len(p.Roster.Members) == 2}
+	if !r.links.KnowsMembers() || !r.links.Propose(fence) {
+		return wait("%s cannot remove the earlier %s yet: it is busy, or with its other removals no majority would be left", r.Name(), a.Region)
+	}
+	return wait("the earlier %s is being removed", a.Region)
+}
+
+func (r *Region) readmit(ctx context.Context, last membership.Tenure) (_ Admission, err error) {
+	p := r.fold.Progress()
+	if _, added := p.Roster.Members.Named(last.Region); !added && !r.members.Adding(p.Heads) {
+		if refusal := p.Roster.Refusal(last.Region); refusal != "" {
+			return Admission{}, problem.New(problem.Conflict, "%s cannot be added: %s", last.Region, refusal)
+		}
+		addition := membership.Addition{Epoch: p.Roster.Epoch, Region: last.Region, Addresses: last.Addresses}
+		_, err = r.writer.Record(ctx, membership.Topic, membership.Record{Addition: &addition}.Encode())
+	}
+	return Admission{Waiting: fmt.Sprintf("the addition of %s waits for %s", last.Region, strings.Join(r.waitingFor(), ", "))}, err
+}
