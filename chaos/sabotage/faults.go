@@ -53,7 +53,7 @@ var faults = []fault{
 	// The journal checks causes again, and would stop the region before a client saw anything.
 	{"no-causal-gate", checker.Causal, []edit{
 		{"internal/links/gate.go", "return lacksCause,", "if err == nil {\ncontinue\n}\nreturn lacksCause,"},
-		{"internal/journal/segment.go", "!heads.Has(dep.Dot)", "false"},
+		{"internal/journal/segment.go", "!heads.Has(cuts.Clamp(dep.Dot))", "false"},
 	}},
 	{"stamp-from-wall-clock", checker.Causal, []edit{
 		{"internal/ingest/commit.go", "c.heads.Stamp().Next(", "c.heads.Of(c.opts.Self).Stamp.Next("},
