@@ -1,7 +1,6 @@
 package links
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
@@ -98,7 +97,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 		}
 	}
 	if b.Stamp <= previous.Stamp || batch.Chain(previous.Hash, sum) != b.Hash {
-		return 0, none, errors.New("a batch arrived damaged: it does not extend its origin's hash chain")
+		return 0, none, transport.Refuse("a batch from %s arrived damaged: it does not extend its origin's hash chain", peer)
 	}
 	if b.Stamp < p.LogTime() {
 		return 0, none, transport.Refuse("%s has a batch of %s that comes before what %s has settled; run `region rejoin` in %[1]s",

@@ -9,9 +9,11 @@ import (
 )
 
 // A link's pace is measured over the last few periods. It must lose ground in
-// each of them for an alarm, so that one burst raises none.
+// each of them for an alarm, so that one burst raises none. The long periods are
+// for producers that send only now and then.
 const (
-	pacePeriod  = 2 * time.Second
+	shortPeriod = 2 * time.Second
+	longPeriod  = time.Minute
 	pacePeriods = 3
 )
 
@@ -24,8 +26,8 @@ type sample struct {
 // pace holds samples a period apart, and then the latest.
 type pace []sample
 
-func (p *pace) add(s sample) {
-	if n := len(*p); n >= 2 && (*p)[n-1].at-(*p)[n-2].at < pacePeriod {
+func (p *pace) add(s sample, period time.Duration) {
+	if n := len(*p); n >= 2 && (*p)[n-1].at-(*p)[n-2].at < period {
 		*p = (*p)[:n-1]
 	}
 	if *p = append(*p, s); len(*p) > pacePeriods+2 {
@@ -65,9 +67,12 @@ func (p pace) losing() (made, taken float64, losing bool) {
 func (l *link) checkPace() {
 	l.news.mu.Lock()
 	made, taken, losing := l.news.pace.losing()
+	if !losing {
+		made, taken, losing = l.news.longPace.losing()
+	}
 	l.news.mu.Unlock()
-	if losing && l.throttled > 0 && l.now-l.throttled < pacePeriod {
-		l.opts.Alarms.RaiseFor(pacePeriod, alarm.NeverCatchesUp, l.peer, fmt.Sprintf(
+	if losing && l.throttled > 0 && l.now-l.throttled < shortPeriod {
+		l.opts.Alarms.RaiseFor(shortPeriod, alarm.NeverCatchesUp, l.peer, fmt.Sprintf(
 			"%s will never catch up with %s, which takes %.0f new events a second while the link's limits let %.0f through; raise `links` in the file of %[1]s and send SIGHUP",
 			l.opts.Self.Region, l.peer, made, taken))
 	}

@@ -85,7 +85,7 @@ func (p *pull) receive() (worked bool, err error) {
 	case errors.Is(err, batch.ErrShort):
 		return true, nil
 	case err != nil:
-		return false, err
+		return false, transport.Refuse("a batch from %s cannot be read: %v", p.peer, err)
 	case b.Origin != p.origin:
 		return false, fmt.Errorf("asked for the batches of %s, and got another origin's", p.origin)
 	}

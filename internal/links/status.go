@@ -25,7 +25,7 @@ type news struct {
 	// announced is the peer's own head in its last beat, and goal in the beat of goalAt.
 	announced, goal *linkpb.Head
 	goalAt          time.Duration
-	pace            pace
+	pace, longPace  pace
 	// watchers counts the peer's connections to this region, and watchedAt is when
 	// it last had one or could not be expected to.
 	watchers  int
@@ -53,11 +53,13 @@ func (l *link) heard(hello *linkpb.Hello, first bool) {
 	defer n.mu.Unlock()
 	n.connected, n.heardAt, n.announced = true, l.now, head
 	if first {
-		n.goal, n.goalAt, n.pace = head, l.now-behindAfter, nil
+		n.goal, n.goalAt, n.pace, n.longPace = head, l.now-behindAfter, nil, nil
 	} else if held.Seq >= n.goal.GetSeq() {
 		n.goal, n.goalAt = head, l.now
 	}
-	n.pace.add(sample{at: l.now, made: head.GetEvents(), taken: held.Events})
+	latest := sample{at: l.now, made: head.GetEvents(), taken: held.Events}
+	n.pace.add(latest, shortPeriod)
+	n.longPace.add(latest, longPeriod)
 }
 
 // owed reports whether the peer has long announced a batch that is not held.
