@@ -10,7 +10,9 @@ import (
 type Decision struct {
 	Move
 	// Stamp is when it was stored. Time-outs count from there.
-	Stamp  vclock.Stamp
+	Stamp vclock.Stamp
+	// Dot is its event. The origin is the track's own, or an heir's.
+	Dot    vclock.Dot
 	Reason string
 	// Cause is the id of the event that led to it, if one did.
 	Cause string
@@ -18,17 +20,19 @@ type Decision struct {
 	Disagreed bool
 }
 
-// Track is the decisions of one driver.
+// Track is the decisions of one driver, and after its removal those of its heirs.
 type Track struct {
 	// Start is the place of the event that started it. Its origin is the driver.
-	Start     vclock.Place
-	StartID   string
+	Start   vclock.Place
+	StartID string
+	// Data is the JSON of the start's data.
+	Data      []byte
 	Rule      *Rule
 	Decisions []Decision
 }
 
-// Driver returns the region that makes the track's decisions.
-func (t *Track) Driver() string { return t.Start.Origin.Region }
+// Driver returns the member that accepted the track's start.
+func (t *Track) Driver() vclock.Member { return t.Start.Origin.Member() }
 
 // Notice is an event that concerns an instance, and that no driver made.
 type Notice struct {
@@ -44,6 +48,9 @@ type Notice struct {
 	// Aborts marks one of the rule's AbortOn types. Retries names the giving up that a person has overruled.
 	Aborts  bool
 	Retries int
+	// Stranded is a move of a removed driver whose decision is not part of the mesh's
+	// history. Workers may have acted on it, so it counts as a second driver's does.
+	Stranded Move
 }
 
 // maxIgnored bounds the notices that an instance keeps only for its timeline.
@@ -60,8 +67,8 @@ type Instance struct {
 // Leader returns the track that goes on.
 func (in *Instance) Leader() *Track { return in.Tracks[0] }
 
-// Track returns a region's track, or nil.
-func (in *Instance) Track(driver string) *Track {
+// Track returns a member's track, or nil.
+func (in *Instance) Track(driver vclock.Member) *Track {
 	if i := slices.IndexFunc(in.Tracks, func(t *Track) bool { return t.Driver() == driver }); i >= 0 {
 		return in.Tracks[i]
 	}
@@ -80,7 +87,7 @@ func (in *Instance) Join(t *Track) {
 func (in *Instance) Note(n Notice) bool {
 	ignored := 0
 	for _, o := range in.Notices {
-		if o.ID == n.ID && o.Type == n.Type && o.Answers == n.Answers {
+		if o.ID == n.ID && o.Type == n.Type && o.Answers == n.Answers || n.Stranded.Kind != 0 && o.Stranded == n.Stranded {
 			return false
 		} else if o.Ignored != "" {
 			ignored++
@@ -157,18 +164,26 @@ func (in *Instance) Attempts(kind Kind, step int) (n int) {
 	for _, t := range in.Tracks {
 		n = max(n, t.Attempts(kind, step))
 	}
+	for i := range in.Notices {
+		if m := in.Notices[i].Stranded; m.Kind == kind && m.Step == step {
+			n = max(n, m.Attempt)
+		}
+	}
 	return n
 }
 
 func (in *Instance) anyDecided(kinds ...Kind) bool {
-	return slices.ContainsFunc(in.Tracks, func(t *Track) bool {
+	stranded := in.notice(func(n *Notice) bool { return slices.Contains(kinds, n.Stranded.Kind) })
+	return stranded != nil || slices.ContainsFunc(in.Tracks, func(t *Track) bool {
 		return slices.ContainsFunc(t.Decisions, func(d Decision) bool { return slices.Contains(kinds, d.Kind) })
 	})
 }
 
 // State returns where the instance stands.
 func (in *Instance) State() State {
-	if in.Disagreement() != "" {
+	if len(in.Tracks) == 0 {
+		return Running
+	} else if in.Disagreement() != "" {
 		return Stuck
 	}
 	return in.Leader().Last().Kind.State()

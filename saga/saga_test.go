@@ -155,8 +155,8 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 	}{{"b", 3, "b"}, {"c", 4, "b"}, {"a", 2, "a"}} {
 		joining := track(c.region, c.start)
 		joining.Decisions = make([]saga.Decision, 1)
-		if in.Join(joining); in.Leader().Driver() != c.leader {
-			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver(), c.leader)
+		if in.Join(joining); in.Leader().Driver().Region != c.leader {
+			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver().Region, c.leader)
 		}
 	}
 }

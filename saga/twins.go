@@ -8,20 +8,24 @@ import "slices"
 // if that one has, and otherwise undoes that one's commands with its own. Only
 // what can no longer be reconciled needs a person, whose retry undoes it all.
 func (in *Instance) Disagreement() string {
+	both := "two regions started this saga"
 	if len(in.Tracks) < 2 {
-		return ""
+		if len(in.Tracks) == 0 || in.notice(func(n *Notice) bool { return n.Stranded.Kind != 0 }) == nil {
+			return ""
+		}
+		both = "two regions drove this saga, of which one has been removed"
 	}
 	leader := in.Leader()
 	overruled := slices.ContainsFunc(leader.Decisions, func(d Decision) bool { return d.Disagreed && in.retry(d.Attempt) != nil })
 	switch {
 	case in.claimsUndone() && in.leftBehind():
-		return "two regions started this saga, and one sent a command that the other has not undone"
+		return both + ", and one sent a command that the other has not undone"
 	case overruled:
 		return ""
 	case slices.ContainsFunc(in.Tracks, func(t *Track) bool { return !slices.EqualFunc(t.Rule.Steps, leader.Rule.Steps, sendsAlike) }):
-		return "two regions started this saga, under different rules"
+		return both + ", under different rules"
 	case in.anyDecided(Complete) && in.anyDecided(SendCompensation, FinishUndo):
-		return "two regions started this saga; one completed it, and the other undid it"
+		return both + "; one completed it, and the other undid it"
 	}
 	return ""
 }

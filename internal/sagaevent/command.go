@@ -1,18 +1,23 @@
 package sagaevent
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"replicator/event"
 	"replicator/internal/jsonout"
 	"replicator/saga"
 )
 
+const sourcePrefix = "replicator/sagas/"
+
 // An event has no time of its own, so that two drivers make equal commands.
 func (r Ref) event(id uuid.UUID, eventType, home string) jsonout.Object {
-	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator/sagas/"+r.Saga).
+	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", sourcePrefix+r.Saga).
 		Text("type", eventType).Text("subject", r.ID).Text("homeregion", home)
 }
 
@@ -35,8 +40,8 @@ func orNull(data []byte) []byte {
 	return data
 }
 
-// Command returns the event that the leader's move sends. start is the first event's data.
-func (r Ref) Command(in *saga.Instance, m saga.Move, start []byte) []byte {
+// Command returns the event that the leader's move sends. home is the region that drives it now.
+func (r Ref) Command(in *saga.Instance, m saga.Move, home string) []byte {
 	leader := in.Leader()
 	step := leader.Rule.Steps[m.Step]
 	var results jsonout.Object
@@ -50,7 +55,7 @@ func (r Ref) Command(in *saga.Instance, m saga.Move, start []byte) []byte {
 		}
 	}
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("step", step.Name).Uint("attempt", uint64(m.Attempt)).
-		Text("key", r.key(m.Kind, m.Step)).Raw("start", orNull(start)).Raw("results", results.Close())
+		Text("key", r.key(m.Kind, m.Step)).Raw("start", orNull(leader.Data)).Raw("results", results.Close())
 	if m.Kind == saga.SendCompensation {
 		undone := saga.Move{Kind: saga.SendCommand, Step: m.Step, Attempt: in.Attempts(saga.SendCommand, m.Step)}
 		if done := in.Success(saga.SendCommand, m.Step); done != nil {
@@ -58,5 +63,33 @@ func (r Ref) Command(in *saga.Instance, m saga.Move, start []byte) []byte {
 		}
 		data = data.Text("command", r.CommandID(undone).String()).Text("command_key", r.key(saga.SendCommand, m.Step))
 	}
-	return r.event(r.CommandID(m), leader.Rule.TypeOf(m), cmp.Or(step.Region, leader.Driver())).Raw("data", data.Close()).Close()
+	return r.event(r.CommandID(m), leader.Rule.TypeOf(m), cmp.Or(step.Region, home)).Raw("data", data.Close()).Close()
 }
+
+// RefOf returns the instance that an event says it comes from, if any.
+func RefOf(e *event.Event) (Ref, bool) {
+	name, ok := bytes.CutPrefix(e.Source(), []byte(sourcePrefix))
+	if !ok {
+		return Ref{}, false
+	}
+	return Ref{Saga: string(name), ID: string(e.Subject())}, true
+}
+
+// MoveOf returns the move that made an event, if it is what Command makes under a rule.
+func (r Ref) MoveOf(rule *saga.Rule, stream string, e *event.Event) (saga.Move, bool) {
+	name := gjson.GetBytes(e.Data(), "step").Str
+	step := slices.IndexFunc(rule.Steps, func(s saga.Step) bool { return s.Name == name && s.Stream == stream })
+	attempt := gjson.GetBytes(e.Data(), "attempt").Int()
+	if step < 0 || attempt < 1 || attempt > maxAttempt {
+		return saga.Move{}, false
+	}
+	for _, kind := range []saga.Kind{saga.SendCommand, saga.SendCompensation} {
+		if m := (saga.Move{Kind: kind, Step: step, Attempt: int(attempt)}); rule.TypeOf(m) == string(e.Type()) && r.CommandID(m).String() == string(e.ID()) {
+			return m, true
+		}
+	}
+	return saga.Move{}, false
+}
+
+// maxAttempt is far above what any rule allows.
+const maxAttempt = 1 << 16

@@ -13,7 +13,7 @@ func TestACommandDoesNotCarryItsOwnAnswer(t *testing.T) {
 	rule := &saga.Rule{Steps: []saga.Step{{Name: "pay"}, {Name: "stock", Region: "a"}, {Name: "ship"}}}
 	in := &saga.Instance{Tracks: []*saga.Track{{Rule: rule}}}
 	results := func(kind saga.Kind) string {
-		return gjson.GetBytes(Ref{"checkout", "o1"}.Command(in, saga.Move{Kind: kind, Step: 1, Attempt: 1}, nil), "data.results").Raw
+		return gjson.GetBytes(Ref{"checkout", "o1"}.Command(in, saga.Move{Kind: kind, Step: 1, Attempt: 1}, "a"), "data.results").Raw
 	}
 	for i, step := range rule.Steps {
 		in.Note(saga.Notice{ID: step.Name, Answers: saga.Move{Kind: saga.SendCommand, Step: i, Attempt: 1}, Done: true, Data: []byte("7")})

@@ -17,6 +17,9 @@ import (
 // RetryType is the type of a person's request that a stuck instance go on.
 const RetryType = "saga.retried"
 
+// StrandedType is the type of a region's report that it had followed a decision which became void.
+const StrandedType = "saga.stranded"
+
 var kindOfType = map[string]saga.Kind{}
 
 func init() {
@@ -28,8 +31,9 @@ func init() {
 // TypeOf returns the type of a decision's event, which names the state that it leads to.
 func TypeOf(kind saga.Kind) string { return "saga." + string(kind.State()) }
 
-// Decision returns the event that records a decision. A track's first holds its start and its rule.
-func (r Ref) Decision(t *saga.Track, d saga.Decision) []byte {
+// Decision returns the event that records a decision. A track's first holds its start and its rule,
+// and an heir's says which track it continues, and from where.
+func (r Ref) Decision(t *saga.Track, d saga.Decision, by vclock.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(d.Kind.State())).Uint("attempt", uint64(d.Attempt))
 	if d.Sends() {
 		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text("command", r.CommandID(d.Move).String())
@@ -43,17 +47,30 @@ func (r Ref) Decision(t *saga.Track, d saga.Decision) []byte {
 	if d.Disagreed {
 		data = data.Raw("disagreed", []byte("true"))
 	}
+	if from := t.Start.Origin; by != t.Driver() {
+		data = data.Raw("inherited", jsonout.Object{}.Text("region", from.Region).Text("incarnation", strconv.FormatUint(from.Incarnation, 10)).
+			Uint("decisions", uint64(len(t.Decisions))).Close())
+	}
 	if len(t.Decisions) == 0 {
 		start := jsonout.Object{}.Text("id", t.StartID).Text("originseq", strconv.FormatUint(t.Start.Seq, 10)).Text("stamp", t.Start.Stamp.String())
 		data = data.Raw("start", start.Close()).Raw("rule", EncodeRule(t.Rule))
 	}
-	return r.event(r.DecisionID(t.Driver(), d.Move), TypeOf(d.Kind), t.Driver()).Raw("data", data.Close()).Close()
+	return r.event(r.DecisionID(t.Driver(), by, d.Move), TypeOf(d.Kind), by.Region).Raw("data", data.Close()).Close()
 }
 
 // Retry returns the event that lets an instance go on after it was stuck for the given time.
 func (r Ref) Retry(episode int, home string) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Uint("attempt", uint64(episode))
-	return r.event(r.id("retry", saga.Move{Attempt: episode}), RetryType, home).Raw("data", data.Close()).Close()
+	return r.event(r.RetryID(episode), RetryType, home).Raw("data", data.Close()).Close()
+}
+
+// Stranded returns a member's report of a void decision.
+func (r Ref) Stranded(m saga.Move, by vclock.Member) []byte {
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(m.Kind.State())).Uint("attempt", uint64(m.Attempt))
+	if m.Sends() {
+		data = data.Uint("index", uint64(m.Step)).Text("command", r.CommandID(m).String())
+	}
+	return r.event(r.id("stranded "+nameOf(by), m), StrandedType, by.Region).Raw("data", data.Close()).Close()
 }
 
 // Record is an event of a saga's stream.
@@ -63,11 +80,21 @@ type Record struct {
 	// First is the track that the decision begins, without its Rule, which is RuleJSON.
 	First    *saga.Track
 	RuleJSON string
+	// Track is the origin of the track's start. If that is not the event's, then an
+	// heir has decided, which knew of Earlier decisions before this one.
+	Track   vclock.Origin
+	Earlier int
+	// Stranded marks a report, which is no decision.
+	Stranded bool
 }
 
-// Read decodes what Decision or Retry made.
+// Read decodes what Decision, Retry or Stranded made.
 func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
 	rec.Kind, rec.Stamp = kindOfType[string(e.Type())], at.Stamp
+	rec.Dot, rec.Track = at.Dot, at.Origin
+	if rec.Stranded = string(e.Type()) == StrandedType; rec.Stranded {
+		rec.Kind = kindOfType["saga."+gjson.GetBytes(e.Data(), "state").Str]
+	}
 	if rec.Kind == 0 && string(e.Type()) != RetryType {
 		return rec, errors.New("this program does not know the saga event " + strconv.Quote(string(e.Type())) + "; run a newer replicator")
 	}
@@ -85,10 +112,13 @@ func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
 			rec.Disagreed = value.Bool()
 		case "rule":
 			rec.RuleJSON = value.Raw
+		case "inherited": // it comes before the start
+			rec.Track = vclock.Origin{Region: value.Get("region").Str, Incarnation: value.Get("incarnation").Uint()}
+			rec.Earlier = int(value.Get("decisions").Int())
 		case "start":
 			var stamp time.Time
 			stamp, err = time.Parse(time.RFC3339Nano, value.Get("stamp").Str)
-			start := vclock.Place{Stamp: vclock.StampOf(stamp), Dot: vclock.Dot{Origin: at.Origin, Seq: value.Get("originseq").Uint()}}
+			start := vclock.Place{Stamp: vclock.StampOf(stamp), Dot: vclock.Dot{Origin: rec.Track, Seq: value.Get("originseq").Uint()}}
 			rec.First = &saga.Track{Start: start, StartID: value.Get("id").Str}
 		}
 		return err == nil

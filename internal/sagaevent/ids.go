@@ -14,6 +14,7 @@ import (
 	"replicator/event"
 	"replicator/internal/derived"
 	"replicator/saga"
+	"replicator/vclock"
 )
 
 // Ref names an instance.
@@ -40,7 +41,23 @@ func (r Ref) CommandID(m saga.Move) uuid.UUID {
 }
 
 // DecisionID differs between drivers, so that dedup hides no disagreement.
-func (r Ref) DecisionID(driver string, m saga.Move) uuid.UUID { return r.id("decision "+driver, m) }
+// by is the track's own member, or an heir.
+func (r Ref) DecisionID(track, by vclock.Member, m saga.Move) uuid.UUID {
+	if by != track {
+		return r.id("decision "+nameOf(track)+" by "+nameOf(by), m)
+	}
+	return r.id("decision "+nameOf(track), m)
+}
+
+func nameOf(m vclock.Member) string {
+	if m.Epoch == 0 {
+		return m.Region
+	}
+	return m.Region + " " + strconv.Itoa(int(m.Epoch))
+}
+
+// RetryID is the same in every region, so that two people's requests count once.
+func (r Ref) RetryID(episode int) uuid.UUID { return r.id("retry", saga.Move{Attempt: episode}) }
 
 // key is the same for every attempt of a move.
 func (r Ref) key(kind saga.Kind, step int) string {

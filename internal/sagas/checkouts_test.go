@@ -1,6 +1,7 @@
 package sagas
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -44,7 +45,9 @@ type shop struct {
 	amounts         map[string]int64
 	ids             map[string]string
 	// decided holds the types of decisions, by order and driver.
-	decided map[string]map[string][]string
+	decided   map[string]map[string][]string
+	moves     map[string]bool
+	inherited int
 	// screeners holds, by order, where the rules that it was started under put its second step.
 	screeners map[string]map[string]bool
 }
@@ -66,7 +69,15 @@ func (w *shop) observe(s *site, b *batch.Batch, e event.Event) {
 			w.screeners[order][region] = true
 		}
 		if s.Members[s.n] == b.Origin.Region && string(e.Type()) != "saga.retried" {
-			w.decided[order][b.Origin.Region] = append(w.decided[order][b.Origin.Region], string(e.Type()))
+			track := cmp.Or(gjson.GetBytes(e.Data(), "inherited.region").Str, b.Origin.Region)
+			w.decided[order][track] = append(w.decided[order][track], string(e.Type()))
+			move := fmt.Sprint(order, track, e.Type(), gjson.GetManyBytes(e.Data(), "index", "attempt"))
+			if w.moves[move] {
+				w.t.Errorf("%s repeats a decision: %s", b.Origin, e.Raw)
+			}
+			if w.moves[move] = true; track != b.Origin.Region {
+				w.inherited++
+			}
 		}
 		return
 	}
@@ -161,7 +172,7 @@ func (w *shop) round() {
 		w.Partition(w.rng.IntN(3), 1)
 	}
 	if w.oneIn(20) {
-		w.Rules(w.rng.IntN(3), checkoutRules(w.rng.IntN(3), w.rng.IntN(2)))
+		w.Rules(w.sites[w.rng.IntN(3)].owner().n, checkoutRules(w.rng.IntN(3), w.rng.IntN(2)))
 	}
 	for _, s := range w.sites {
 		if w.oneIn(15) {
@@ -172,7 +183,9 @@ func (w *shop) round() {
 				w.Deliver(from, s.n)
 			}
 		}
-		w.Tick(s.n)
+		if s.heir == nil {
+			w.Tick(s.n)
+		}
 		if s.receive(); !w.oneIn(3) {
 			s.Drain()
 		}
@@ -229,13 +242,13 @@ func (w *shop) disagreed(order string) bool {
 func (w *shop) audit() map[string][]string {
 	outcomes := map[string][]string{}
 	for _, id := range slices.Sorted(maps.Keys(w.amounts)) {
-		shown, _ := w.sites[0].show(id)
+		shown, _ := w.survivors()[0].show(id)
 		if shown == nil {
 			w.t.Fatalf("%s never started", id)
 		}
-		for _, s := range w.sites[1:] {
+		for _, s := range w.survivors()[1:] {
 			if other, _ := s.show(id); other == nil || other.State != shown.State || other.Home != shown.Home || fmt.Sprint(other.Steps) != fmt.Sprint(shown.Steps) {
-				w.t.Fatalf("r0 shows\n%+v\nand r%d shows\n%+v", shown, s.n, other)
+				w.t.Fatalf("one region shows\n%+v\nand r%d shows\n%+v", shown, s.n, other)
 			}
 		}
 		outcome, right := shown.State, false
@@ -255,7 +268,7 @@ func (w *shop) audit() map[string][]string {
 		}
 		outcomes[outcome] = append(outcomes[outcome], id)
 	}
-	for _, s := range w.sites {
+	for _, s := range w.survivors() {
 		alarms, stuck := s.alarms.List(), len(outcomes["disagreed"])+len(outcomes["gave up"])
 		if len(alarms) != min(stuck, 1) || stuck > 0 && (alarms[0].Code != string(alarm.SagaStuck) || !strings.Contains(alarms[0].Detail, fmt.Sprintf("(%d in all)", stuck))) {
 			w.t.Errorf("%d are stuck, and r%d has the alarms %v", stuck, s.n, alarms)
@@ -274,16 +287,28 @@ func TestCheckoutsBalance(t *testing.T) {
 			w := &shop{
 				mesh: newMesh(t, seed), broken: map[string]bool{}, applied: map[string]bool{}, undone: map[string]bool{},
 				books: map[[2]string]int64{}, amounts: map[string]int64{}, ids: map[string]string{}, decided: map[string]map[string][]string{},
-				screeners: map[string]map[string]bool{},
+				screeners: map[string]map[string]bool{}, moves: map[string]bool{},
 			}
 			w.arrived = w.observe
 			w.Rules(0, checkoutRules(1, 0))
 			w.Settle()
-			for range 200 {
+			removals := int(seed % 3)
+			for i := range 200 {
 				w.order(5)
+				if left := w.survivors(); i%70 == 69 && len(left) > 3-removals {
+					// The second to go is the first one's heir.
+					lost := left[w.rng.IntN(len(left))]
+					if gone := slices.IndexFunc(w.sites, func(s *site) bool { return s.heir != nil }); gone >= 0 {
+						lost = w.sites[gone].heir
+					}
+					lost.step(50)
+					w.remove(lost, left[(slices.Index(left, lost)+1)%len(left)])
+				}
 				w.round()
 			}
-			w.finish()
+			if w.finish(); (w.inherited > 0) != (removals > 0) {
+				t.Errorf("heirs made %d decisions after %d removals", w.inherited, removals)
+			}
 			before := w.audit()
 			for outcome, orders := range before {
 				total[outcome] += len(orders)
@@ -292,7 +317,7 @@ func TestCheckoutsBalance(t *testing.T) {
 			w.mended = true
 			stuck := slices.Concat(before["disagreed"], before["gave up"])
 			for _, id := range stuck {
-				s := w.sites[w.rng.IntN(3)]
+				s := w.sites[w.rng.IntN(3)].owner()
 				shown, episode := s.show(id)
 				s.publish("saga.checkout", string(checkout(id).Retry(episode, shown.Home)))
 			}

@@ -27,15 +27,22 @@ const (
 // unsent returns the move whose command this region has yet to send, if it leads.
 func (in *instance) unsent() (saga.Move, bool) {
 	last := in.Leader().Last()
-	return last.Move, last.Sends() && in.sent < len(in.Leader().Decisions)
+	return last.Move, last.Sends() && in.sent != last.Move
 }
 
-func (d *Driver) leads(in *instance) bool { return in.Leader().Start.Origin == d.opts.Self }
+func (d *Driver) leads(in *instance) bool {
+	return d.duty.writes && in.started() && d.duty.members.Has(in.Leader().Driver())
+}
 
 // changed stores an instance, and arranges for what it has to do next.
 func (d *Driver) changed(ref sagaevent.Ref, in *instance) {
-	if in.Finished() {
+	if in.begin(d.duty.members); in.Finished() {
 		d.enqueue(finishedKeys, in.Leader().Last().Stamp, ref)
+	} else if !in.started() {
+		d.enqueue(finishedKeys, in.lastHeard(), ref)
+	}
+	if d.duty.writes && len(in.unreported) > 0 {
+		d.makeReady(ref)
 	}
 	if d.leads(in) {
 		_, unsent := in.unsent()
@@ -62,8 +69,8 @@ func (d *Driver) makeReady(ref sagaevent.Ref) {
 type parcel struct {
 	events []event.Event
 	refs   []sagaevent.Ref
-	// upTo holds, for commands, how many decisions each instance had.
-	upTo     []int
+	// moves holds, for commands, what each instance sends.
+	moves    []saga.Move
 	accepted int
 	err      error
 }
@@ -81,6 +88,9 @@ func (o outbox) add(stream string, ref sagaevent.Ref, raw []byte) *parcel {
 
 // plan returns the next event of each instance that has one due.
 func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
+	if !d.duty.writes {
+		return nil, d.failure()
+	}
 	if d.opts.Clock.Elapsed()-d.startedAt < startGrace {
 		now = 0
 	}
@@ -89,24 +99,29 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 			d.ready[ref] = struct{}{}
 		}
 	}
-	out, size := outbox{}, 0
+	out, size, self := outbox{}, 0, d.opts.Self.Member()
 	for _, ref := range slices.SortedFunc(maps.Keys(d.ready), compareRefs) {
 		if size >= stepBytes {
 			break
 		}
 		delete(d.ready, ref)
 		in := d.load(ref)
-		if in == nil || !d.leads(in) {
+		if in != nil && len(in.unreported) > 0 {
+			raw := ref.Stranded(in.unreported[0], self)
+			out.add(sagaevent.Stream(ref.Saga), ref, raw)
+			size += len(raw)
+			continue
+		} else if !d.leads(in) {
 			continue
 		}
 		leader := in.Leader()
 		var raw []byte
 		if move, unsent := in.unsent(); unsent {
-			raw = ref.Command(&in.Instance, move, in.start)
+			raw = ref.Command(&in.Instance, move, self.Region)
 			p := out.add(leader.Rule.Steps[move.Step].Stream, ref, raw)
-			p.upTo = append(p.upTo, len(leader.Decisions))
+			p.moves = append(p.moves, move)
 		} else if next, due, pending := in.Next(); pending && due <= now {
-			raw = ref.Decision(leader, next)
+			raw = ref.Decision(leader, next, self)
 			out.add(sagaevent.Stream(ref.Saga), ref, raw)
 		} else if pending {
 			d.enqueue(timerKeys, due, ref)
@@ -137,7 +152,7 @@ func (d *Driver) confirm(out outbox, now vclock.Stamp) error {
 	var refusal error
 	for _, stream := range slices.Sorted(maps.Keys(out)) {
 		p := out[stream]
-		isDecisions := p.upTo == nil
+		isDecisions := p.moves == nil
 		if p.err != nil || isDecisions && p.accepted < len(p.refs) {
 			refusal = cmp.Or(refusal, p.err, errTakenID)
 			for _, ref := range p.refs {
@@ -145,9 +160,9 @@ func (d *Driver) confirm(out outbox, now vclock.Stamp) error {
 			}
 			continue
 		}
-		for i, sent := range p.upTo {
+		for i, sent := range p.moves {
 			if in := d.load(p.refs[i]); in != nil {
-				in.sent = sent
+				in.sent, in.sentAt = sent, vclock.Dot{}
 				d.changed(p.refs[i], in)
 			}
 		}

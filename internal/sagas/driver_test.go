@@ -60,7 +60,7 @@ func (s *story) succeed() {
 func (s *story) expect(id, state string, commands ...string) {
 	s.t.Helper()
 	s.rest()
-	for _, at := range s.sites {
+	for _, at := range s.survivors() {
 		if shown, _ := at.show(id); (shown == nil) != (state == "") || shown != nil && shown.State != state {
 			s.t.Errorf("r%d shows %+v; want %q", at.n, shown, state)
 		}

@@ -37,8 +37,8 @@ func (t *table) keepEarly(command uuid.UUID, stream string, e *event.Event, at v
 	t.anyEarly = true
 }
 
-// claimEarly applies the answers that came before another region's decision to send a command.
-func (d *Driver) claimEarly(command uuid.UUID, decided vclock.Stamp) {
+// claimEarly applies the answers that came before the decision to send a command, unless they are older than a stamp.
+func (d *Driver) claimEarly(command uuid.UUID, since vclock.Stamp) {
 	var keys, values [][]byte
 	prefix := earlyPrefix(command)
 	d.store.Scan(prefix, store.PrefixEnd(prefix), func(key, value []byte) bool {
@@ -49,7 +49,7 @@ func (d *Driver) claimEarly(command uuid.UUID, decided vclock.Stamp) {
 		d.store.Delete(keys[i])
 		r := codec.NewReader(value)
 		at, stream, e := r.Place(), r.Text(), event.View(r.Rest())
-		if d.err = cmp.Or(d.err, r.Close()); d.err == nil && at.Stamp.Add(earlyBy) >= decided {
+		if d.err = cmp.Or(d.err, r.Close()); d.err == nil && at.Stamp >= since {
 			d.answer(stream, &e, at)
 		}
 	}

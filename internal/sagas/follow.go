@@ -2,7 +2,6 @@ package sagas
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +18,7 @@ import (
 // catchUp applies all that the journal holds.
 func (d *Driver) catchUp() error {
 	p, end := d.opts.Progress(), d.opts.Journal.Heads().Clock()
+	d.assume(p.Roster)
 	if err := d.adoptRules(p); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (d *Driver) adoptRules(p fold.Progress) error {
 				break
 			}
 			if err := d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
-				d.startOrAbort(p, name, b.Stream, e, at)
+				d.startOrAbort(p, name, b, e, at)
 				return nil
 			}); err != nil {
 				return err
@@ -92,8 +92,9 @@ func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
 	}
 	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
 		d.answer(b.Stream, e, at)
+		d.noteCommand(b, e, at)
 		for _, name := range names {
-			d.startOrAbort(p, name, b.Stream, e, at)
+			d.startOrAbort(p, name, b, e, at)
 		}
 		return nil
 	})
@@ -103,29 +104,27 @@ func noticeOf(e *event.Event, at vclock.Place) saga.Notice {
 	return saga.Notice{ID: string(e.ID()), Type: string(e.Type()), Region: at.Origin.Region, Stamp: at.Stamp}
 }
 
-func (d *Driver) startOrAbort(p fold.Progress, name, stream string, e *event.Event, at vclock.Place) {
-	rule := d.inForce[name]
+func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *event.Event, at vclock.Place) {
+	rule, stream := d.inForce[name], b.Stream
 	starts := rule != nil && rule.Stream == stream && rule.Type == string(e.Type()) && !d.began[name].Has(at.Dot)
 	if e.Subject() == nil || !starts && !d.abortTypes[string(e.Type())] {
 		return
 	}
 	ref, n := sagaevent.Ref{Saga: name, ID: string(e.Subject())}, noticeOf(e, at)
 	in := d.load(ref)
-	switch {
-	case starts && at.Origin == d.opts.Self && (in == nil || expired(p, in, at.Stamp)):
-		in = d.replace(ref, in)
-		in.start = bytes.Clone(sagaevent.Data(e))
-		in.Join(&saga.Track{Start: at, StartID: n.ID, Rule: rule})
-	case in == nil:
-		return
-	case starts:
+	if starts {
+		if in == nil || expired(p, in, firstStamp(b)) {
+			in = d.replace(ref, in)
+		}
+		known := slices.ContainsFunc(in.Tracks, func(t *saga.Track) bool { return t.StartID == n.ID })
 		n.Ignored = "the saga had started already"
-		if slices.ContainsFunc(in.Tracks, func(t *saga.Track) bool { return t.StartID == n.ID }) || !in.Note(n) {
+		noted := in.started() && !known && in.Note(n)
+		if !in.hear(&saga.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule}) && !noted {
 			return
 		}
-	default:
-		pinned := in.Leader().Rule
-		if n.Aborts = pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type); !n.Aborts || !in.Note(n) {
+	} else {
+		pinned := in.rule()
+		if n.Aborts = pinned != nil && pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type); !n.Aborts || !in.Note(n) {
 			return
 		}
 	}
@@ -146,9 +145,9 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 		d.keepEarly(id, stream, e, at)
 		return
 	}
-	n, rule := noticeOf(e, at), in.Leader().Rule
+	n, rule := noticeOf(e, at), in.rule()
 	n.Answers, n.Done, n.Data = move, done, sagaevent.Data(e)
-	if rule.TypeOf(move) != to || to == "" || rule.Steps[move.Step].Stream != stream {
+	if rule != nil && (rule.TypeOf(move) != to || to == "" || rule.Steps[move.Step].Stream != stream) {
 		n.Ignored = "its type or stream is not that of the command which it names"
 	}
 	if in.Note(n) {
@@ -156,67 +155,31 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 	}
 }
 
-// recallStart fetches the data of this region's own start if the driver has passed
-// over it, as it does after a crash when the rule is not the one in force.
-func (d *Driver) recallStart(in *instance, start vclock.Place) error {
-	if t := in.Track(start.Origin.Region); start.Origin != d.opts.Self || t != nil && t.Start.Dot == start.Dot {
-		return nil
+// noteCommand learns that a command has been sent, so that whoever drives next does
+// not send it again. One that no decision asked for was stranded, and its decision with it.
+func (d *Driver) noteCommand(b *batch.Batch, e *event.Event, at vclock.Place) {
+	ref, isOurs := sagaevent.RefOf(e)
+	if !isOurs {
+		return
 	}
-	b, err := d.opts.Journal.Find(start.Dot)
-	if b == nil {
-		if errors.Is(err, journal.ErrTrimmed) {
-			return nil // the instance can still be undone, by its keys
+	in := d.load(ref)
+	if in.rule() == nil {
+		return
+	}
+	switch move, isCommand := ref.MoveOf(in.rule(), b.Stream, e); {
+	case !isCommand:
+	case in.started() && in.Leader().Last().Move == move:
+		if in.sent != move {
+			in.sent, in.sentAt = move, at.Dot
+			d.changed(ref, in)
 		}
-		return err
+	case firstStamp(b) != b.Stamp && in.Attempts(move.Kind, move.Step) < move.Attempt:
+		d.strand(ref, in, move, noticeOf(e, at))
 	}
-	// The driver's own unpacker holds the batch that is being applied.
-	events, err := new(batch.Unpacker).Unpack(b)
-	if err == nil {
-		e := event.View(events[start.Seq-b.First])
-		in.start = sagaevent.Data(&e)
-	}
-	return err
 }
 
-// record applies an event of a saga's own stream.
-func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.Place) error {
-	rec, err := sagaevent.Read(e, at)
-	if err != nil {
-		return err
-	}
-	ref := sagaevent.Ref{Saga: name, ID: string(e.Subject())}
-	in := d.load(ref)
-	if rec.First != nil {
-		if in == nil || expired(p, in, rec.First.Start.Stamp) || in.drivenBefore(rec.First.Driver()) {
-			in = d.replace(ref, in)
-		}
-		if rec.First.Rule, err = d.pin(rec.RuleJSON); err != nil {
-			return err
-		}
-		if err := d.recallStart(in, rec.First.Start); err != nil {
-			return err
-		}
-		d.watch(name, rec.First.Rule)
-		in.Join(rec.First)
-	}
-	if in == nil {
-		return d.failure() // it has expired here
-	}
-	if track := in.Track(at.Origin.Region); rec.Kind == 0 {
-		n := noticeOf(e, at)
-		n.Retries = rec.Attempt
-		in.Note(n)
-	} else if track != nil {
-		if rec.Sends() && track.Rule.TypeOf(rec.Move) == "" {
-			return errors.New("a decision names a step that its rule does not have")
-		}
-		if track.Decisions = append(track.Decisions, rec.Decision); rec.Sends() {
-			d.putCommand(ref, rec.Move)
-		}
-	}
-	d.changed(ref, in)
-	if d.anyEarly && rec.Sends() && at.Origin != d.opts.Self {
-		d.claimEarly(ref.CommandID(rec.Move), rec.Stamp)
-	}
-	return d.failure()
+// firstStamp returns when a batch's events were first accepted, which is earlier
+// than its stamp if they were stranded and have been published again.
+func firstStamp(b *batch.Batch) vclock.Stamp {
+	return b.Stamp
 }

@@ -27,7 +27,7 @@ type checkpoints struct {
 // expired reports whether an instance had been finished for so long, by the given
 // stamp, that neither its events nor their ids are kept.
 func expired(p fold.Progress, in *instance, now vclock.Stamp) bool {
-	return in.Finished() && in.Leader().Last().Stamp.Add(keptFor(p)) < now
+	return in.Finished() && len(in.unreported) == 0 && in.Leader().Last().Stamp.Add(keptFor(p)) < now
 }
 
 func keptFor(p fold.Progress) time.Duration { return max(p.Rules.Retention, p.Rules.DedupWindow) }
@@ -42,6 +42,12 @@ func (d *Driver) maintain() error {
 	for _, ref := range d.dequeue(finishedKeys, p.LogTime().Add(-keptFor(p)), expireAtOnce) {
 		if in := d.load(ref); in != nil && expired(p, in, p.LogTime()) {
 			d.replace(ref, in)
+		} else if in != nil && !in.started() {
+			if d.passedOver(p, ref.Saga, in) {
+				d.replace(ref, in)
+			} else {
+				d.enqueue(finishedKeys, p.LogTime(), ref)
+			}
 		}
 	}
 	d.expireEarly(p.LogTime().Add(-keptFor(p)))

@@ -2,6 +2,7 @@ package sagas
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -15,7 +16,9 @@ import (
 	"replicator/event"
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
+	"replicator/internal/fold"
 	"replicator/internal/fold/foldtest"
+	"replicator/internal/membership"
 	"replicator/internal/sagaevent"
 	"replicator/internal/store"
 	"replicator/internal/wire"
@@ -44,6 +47,11 @@ type site struct {
 	state  *store.Store
 	driver *Driver
 	alarms *alarm.Board
+	// heir is set once the region is lost. Its journal goes on, but not its driver.
+	heir *site
+	// roster, if set, stands in for the fold's.
+	roster   *membership.Roster
+	follower bool
 	// lacks is the index of the first batch that the journal may not hold.
 	lacks int
 	// seen stands in for the writer's dedup: when each id was stored, by stream.
@@ -81,9 +89,38 @@ func (s *site) open() {
 	s.alarms = alarm.NewBoard(s.mesh, slog.New(slog.DiscardHandler))
 	s.driver, err = Open(Options{
 		Self: vclock.Origin{Region: s.Members[s.n], Incarnation: 1}, Journal: s.Journal, Store: s.state,
-		Progress: s.Fold.Progress, Publish: s.accept, Now: s.Wall, Clock: s.mesh, Alarms: s.alarms,
+		Progress: s.progress, Publish: s.accept, Now: s.Wall, Clock: s.mesh, Alarms: s.alarms, Follower: s.follower,
 	})
 	s.must(err)
+}
+
+func (s *site) progress() fold.Progress {
+	p := s.Fold.Progress()
+	p.Roster = cmp.Or(s.roster, p.Roster)
+	return p
+}
+
+// owner returns the region that answers for s.
+func (s *site) owner() *site {
+	if s.heir != nil {
+		return s.heir.owner()
+	}
+	return s
+}
+
+func (m *mesh) survivors() []*site {
+	return slices.DeleteFunc(slices.Clone(m.sites), func(s *site) bool { return s.heir != nil })
+}
+
+// remove stops a region's driver, and has the others fence it. They fold that later.
+func (m *mesh) remove(lost, heir *site) {
+	lost.heir = heir
+	fence := membership.Fence{Lost: membership.Set{{Region: m.Members[lost.n]}}, Heir: m.Members[heir.n]}
+	m.Settle()
+	for _, s := range m.survivors() {
+		m.Control(s.n, membership.Topic, membership.Record{Fence: &fence}.Encode())
+	}
+	m.Settle()
 }
 
 // kill takes the fold and the driver back to their own last checkpoints.
@@ -116,6 +153,9 @@ func (s *site) accept(stream string, events []event.Event) Pending {
 
 // step steps the driver, and stores each parcel with the given chance in 100.
 func (s *site) step(chance int) bool {
+	if s.heir != nil {
+		return false
+	}
 	s.parcels = map[string][]string{}
 	worked, err := s.driver.Step(context.Background())
 	s.must(err)
@@ -128,6 +168,7 @@ func (s *site) step(chance int) bool {
 }
 
 func (s *site) publish(stream string, events ...string) {
+	s = s.owner()
 	s.Publish(s.n, stream, events...)
 	s.receive()
 }
@@ -143,7 +184,7 @@ func (s *site) receive() {
 		if i == s.lacks {
 			s.lacks++
 		}
-		if s.Journal.Heads().Has(b.Last()) {
+		if s.Journal.Heads().Has(b.Last()) || s.Journal.Cuts().Void(b.Last()) {
 			continue
 		}
 		if s.Take(b); b.Kind != batch.Events {

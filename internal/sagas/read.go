@@ -24,10 +24,10 @@ func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) 
 		return nil, 0, err
 	}
 	in := d.load(ref)
-	if in == nil {
+	if !in.started() {
 		return nil, 0, d.failure()
 	}
-	out := describe(ref, &in.Instance)
+	out := d.describe(ref, &in.Instance)
 	out.Timeline = timeline(ref, &in.Instance)
 	return &out, in.Episode(), nil
 }
@@ -62,8 +62,8 @@ func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga)
 	d.store.Scan(slices.MaxFunc([][]byte{start, prefix}, bytes.Compare), store.PrefixEnd(prefix), func(key, _ []byte) bool {
 		ref := readRef(key[1:])
 		in := d.load(ref)
-		wanted := in != nil && (state == "" || state == string(in.State()))
-		if looked++; looked > listAtOnce || wanted && !fn(describe(ref, &in.Instance)) {
+		wanted := in.started() && (state == "" || state == string(in.State()))
+		if looked++; looked > listAtOnce || wanted && !fn(d.describe(ref, &in.Instance)) {
 			next = &ref
 		}
 		return next == nil
@@ -71,10 +71,10 @@ func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga)
 	return next, d.failure()
 }
 
-func describe(ref sagaevent.Ref, in *saga.Instance) wire.Saga {
+func (d *Driver) describe(ref sagaevent.Ref, in *saga.Instance) wire.Saga {
 	leader := in.Leader()
 	out := wire.Saga{
-		Saga: ref.Saga, ID: ref.ID, State: string(in.State()), Reason: reasonOf(in), Home: leader.Driver(),
+		Saga: ref.Saga, ID: ref.ID, State: string(in.State()), Reason: reasonOf(in), Home: d.roster.Owner(leader.Driver()).Region,
 		Started: leader.Start.Stamp.Time(), Updated: max(leader.Start.Stamp, leader.Last().Stamp).Time(),
 	}
 	for i, step := range leader.Rule.Steps {
@@ -124,9 +124,10 @@ func stepState(in *saga.Instance, step int) string {
 
 func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
 	for _, t := range in.Tracks {
-		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver(), Type: t.Rule.Type, ID: t.StartID})
+		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID})
 		for _, d := range t.Decisions {
-			line := wire.SagaEvent{Time: d.Stamp.Time(), Region: t.Driver(), Type: sagaevent.TypeOf(d.Kind), ID: ref.DecisionID(t.Driver(), d.Move).String(), Reason: d.Reason}
+			by := d.Dot.Origin.Member()
+			line := wire.SagaEvent{Time: d.Stamp.Time(), Region: by.Region, Type: sagaevent.TypeOf(d.Kind), ID: ref.DecisionID(t.Driver(), by, d.Move).String(), Reason: d.Reason}
 			if d.Sends() {
 				line.Type, line.ID, line.Step, line.Attempt = t.Rule.TypeOf(d.Move), ref.CommandID(d.Move).String(), t.Rule.Steps[d.Step].Name, d.Attempt
 			}
@@ -135,8 +136,8 @@ func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
 	}
 	for _, n := range in.Notices {
 		line := wire.SagaEvent{Time: n.Stamp.Time(), Region: n.Region, Type: n.Type, ID: n.ID, Ignored: n.Ignored, Data: n.Data}
-		if rule := in.Leader().Rule; rule.TypeOf(n.Answers) != "" {
-			line.Step, line.Attempt = rule.Steps[n.Answers.Step].Name, n.Answers.Attempt
+		if rule, m := in.Leader().Rule, cmp.Or(n.Answers, n.Stranded); rule.TypeOf(m) != "" {
+			line.Step, line.Attempt = rule.Steps[m.Step].Name, m.Attempt
 		}
 		lines = append(lines, line)
 	}

@@ -1,5 +1,6 @@
 // Package sagas follows a region's journal in live order, keeps every saga that
-// it hears of, and drives those that started here.
+// it hears of, and drives those that started here or in a removed region
+// whose heir this one is.
 //
 // A decision counts only once it has been read back from the journal, and its
 // command is sent only then. The driver decides nothing until it has read all
@@ -10,6 +11,7 @@ package sagas
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"replicator/event"
@@ -18,6 +20,7 @@ import (
 	"replicator/internal/clock"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
+	"replicator/internal/membership"
 	"replicator/internal/sagaevent"
 	"replicator/internal/store"
 	"replicator/vclock"
@@ -49,15 +52,22 @@ type Options struct {
 	Now    func() time.Time
 	Clock  clock.Clock
 	Alarms *alarm.Board
+	// Follower keeps the driver from writing until Lead is called.
+	Follower bool
 }
 
 // Driver is stepped by one goroutine, and read by any.
 type Driver struct {
-	opts      Options
-	startedAt time.Duration
+	opts     Options
+	follower atomic.Bool
 
 	mu sync.Mutex
 	table
+	// startedAt is when it last took on instances whose answers may still be on their way.
+	startedAt time.Duration
+	// owned is the members that this region answers for in roster.
+	roster   *membership.Roster
+	owned    membership.Set
 	reader   *journal.Reader
 	unpacker batch.Unpacker
 	// ready holds the instances of this region that have something to do at once.
@@ -73,6 +83,7 @@ func Open(opts Options) (*Driver, error) {
 	if err := d.open(opts.Store); err != nil {
 		return nil, err
 	}
+	d.follower.Store(opts.Follower)
 	d.saves.durable, d.saves.last = d.position, d.position
 	d.reader = opts.Journal.NewReader(d.position, journal.Query{})
 	return d, nil
@@ -119,6 +130,7 @@ func (d *Driver) Step(ctx context.Context) (worked bool, err error) {
 	d.mu.Lock()
 	var out outbox
 	if err = d.catchUp(); err == nil {
+		worked = d.review()
 		err = d.maintain()
 	}
 	if err == nil {
@@ -127,7 +139,7 @@ func (d *Driver) Step(ctx context.Context) (worked bool, err error) {
 	d.sending = out
 	d.mu.Unlock()
 	if err != nil || len(out) == 0 {
-		return false, err
+		return worked, err
 	}
 	out.send(ctx, d.opts.Publish)
 	d.mu.Lock()

@@ -50,6 +50,7 @@ type table struct {
 	// began is where each of them took effect.
 	began map[string]vclock.Clock
 	stuck int
+	duty  duty
 	// anyEarly spares each decision a search for answers that came before it.
 	anyEarly bool
 
@@ -80,6 +81,7 @@ func (t *table) open(state *store.Store) error {
 		return fmt.Errorf("the sagas' state has format %d, and this program reads format %d; run a newer replicator", v, formatVersion)
 	}
 	t.position, t.stuck, t.version, t.inForce = r.Clock(), int(r.Uint()), r.Uint(), map[string]*saga.Rule{}
+	t.duty = readDuty(r)
 	for range r.Len() {
 		stream := r.Text()
 		t.watched[stream] = nil
@@ -108,6 +110,7 @@ func (t *table) putMeta() {
 	w.Clock(t.position)
 	w.Len(t.stuck)
 	w.Uint(t.version)
+	t.duty.write(&w)
 	texts := func(all []string) {
 		w.Len(len(all))
 		for _, text := range all {
@@ -191,8 +194,16 @@ func readRef(b []byte) sagaevent.Ref {
 	return sagaevent.Ref{Saga: string(name), ID: string(id)}
 }
 
-// load returns an instance, or nil.
+// load returns an instance without what has become void, or nil.
 func (t *table) load(ref sagaevent.Ref) *instance {
+	in := t.loadAsStored(ref)
+	if in != nil {
+		in.dropVoid(ref, t.duty.cuts)
+	}
+	return in
+}
+
+func (t *table) loadAsStored(ref sagaevent.Ref) *instance {
 	data, found := t.store.Get(appendRef([]byte{instanceKeys}, ref))
 	if !found {
 		return nil
@@ -230,6 +241,11 @@ func (t *table) replace(ref sagaevent.Ref, old *instance) *instance {
 			if d.Sends() {
 				t.store.Delete(commandKey(ref.CommandID(d.Move)))
 			}
+		}
+	}
+	for _, n := range old.Notices {
+		if n.Stranded.Sends() {
+			t.store.Delete(commandKey(ref.CommandID(n.Stranded)))
 		}
 	}
 	t.markStuck(ref, old, false)
