@@ -33,15 +33,17 @@ type file struct {
 // damaged ends the current transaction with ErrDamaged.
 func damaged(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
 
-func openFile(path string, noSync bool) (*file, error) {
+func openFile(path string, noSync, readOnly bool) (*file, error) {
 	f := &file{path: path}
 	opts := &bolt.Options{
-		Timeout:      lockTimeout,
-		NoSync:       noSync,
-		NoGrowSync:   noSync,
-		NoStatistics: true,
-		PageSize:     4096,
-		FreelistType: bolt.FreelistMapType,
+		Timeout:         lockTimeout,
+		NoSync:          noSync,
+		NoGrowSync:      noSync,
+		NoStatistics:    true,
+		ReadOnly:        readOnly,
+		PreLoadFreelist: true,
+		PageSize:        4096,
+		FreelistType:    bolt.FreelistMapType,
 		OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
 			opened, err := os.OpenFile(name, flag, mode)
 			if f.handle == nil { // bbolt opens the file again to copy it

@@ -85,7 +85,7 @@ func Open(path string, opts Options) (*Index, error) {
 	}
 	opts.SpillAt = cmp.Or(opts.SpillAt, 256<<10)
 	opts.FilterCache = cmp.Or(opts.FilterCache, 32<<20)
-	f, err := openFile(path, opts.NoSync)
+	f, err := openFile(path, opts.NoSync, false)
 	if err != nil {
 		return nil, err
 	}

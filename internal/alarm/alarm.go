@@ -24,14 +24,20 @@ const (
 	NeverCatchesUp Code = "never-catches-up"
 	RemovalBlocked Code = "removal-blocked"
 	Removed        Code = "removed"
+	Standby        Code = "standby"
+	SplitMesh      Code = "split-mesh"
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"
 	DiskStalled    Code = "disk-stalled"
+	StateRebuilt   Code = "state-rebuilt"
 	SagaStuck      Code = "saga-stuck"
 	SagasBlocked   Code = "sagas-blocked"
 	DigestMismatch Code = "digest-mismatch"
 	TwinsDiffer    Code = "twins-differ"
+
+	StrandedDamaged Code = "stranded-damaged"
+	StrandedOld     Code = "stranded-old"
 )
 
 // maxPassing bounds the alarms that others can cause by calling this region. It

@@ -24,7 +24,7 @@ type route struct {
 
 var routes = []route{
 	{"POST", "/v1/streams/{stream}/events", withAfter("ack"), (*server).postEvents},
-	{"GET", "/v1/streams/{stream}/events", withAfter("cursor", "consumer", "order", "types", "shard", "scope", "region", "limit", "wait"), inRegion((*server).getEvents)},
+	{"GET", "/v1/streams/{stream}/events", withAfter("cursor", "consumer", "order", "types", "shard", "scope", "home", "region", "limit", "wait"), inRegion((*server).getEvents)},
 	{"PUT", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).putConsumer},
 	{"GET", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).getConsumer},
 	{"DELETE", "/v1/streams/{stream}/consumers/{name}", withAfter(), (*server).deleteConsumer},
@@ -43,6 +43,10 @@ var routes = []route{
 	{"PUT", "/v1/rules", withAfter("dry_run"), (*server).putRules},
 	{"GET", "/v1/rules", withAfter(), (*server).getRules},
 	{"POST", "/v1/replay", withAfter("limit"), (*server).postReplay},
+	{"GET", "/v1/backup", nil, (*server).getBackup},
+	{"POST", "/v1/members", withAfter(), (*server).postAddition},
+	{"POST", "/v1/members/removal", withAfter(), (*server).postRemoval},
+	{"POST", "/v1/rejoin", nil, (*server).postRejoin},
 	{"GET", "/v1/status", nil, (*server).getStatus},
 	{"GET", "/v1/digest", withAfter(), (*server).getDigest},
 	{"GET", "/healthz", nil, (*server).getHealth},

@@ -57,6 +57,17 @@ func Write(w io.Writer, s *datadir.Snapshot) error {
 	return err
 }
 
+// Size returns how many bytes Write gives for a snapshot.
+func Size(m datadir.Manifest) (int64, error) {
+	text, err := json.Marshal(manifest{formatVersion, m})
+	size, sums := int64(2*blockSize), int64(0)
+	for _, f := range append([]datadir.File{{Name: manifestName, Size: int64(len(text))}}, m.Files...) {
+		size += blockSize + f.Size + padding(f.Size)
+		sums += int64(len(sumLine(make([]byte, sha256.Size), f.Name)))
+	}
+	return size + blockSize + sums + padding(sums), err
+}
+
 type writer struct {
 	w    io.Writer
 	sums strings.Builder

@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"replicator/internal/config"
 	"replicator/internal/datadir"
 )
 
@@ -49,6 +50,17 @@ func Read(r io.Reader, into *datadir.Staging) (datadir.Manifest, error) {
 	return a.Manifest, a.Files(func(name string, data io.Reader) error { return into.Receive(name, 0, data) })
 }
 
+// Restore fills the empty data directory of a region from a stream.
+func Restore(r io.Reader, cfg config.Region, random func() uint64) (datadir.Restored, error) {
+	return datadir.Restore(cfg, random, func(into *datadir.Staging) (datadir.Manifest, error) {
+		a, err := NewReader(r)
+		if err != nil {
+			return datadir.Manifest{}, err
+		}
+		return a.Manifest, a.Files(func(name string, data io.Reader) error { return into.Receive(name, 0, data) })
+	})
+}
+
 // Verify reads a whole stream, and keeps none of it.
 func Verify(r io.Reader) (datadir.Manifest, error) {
 	a, err := NewReader(r)
@@ -78,14 +90,6 @@ func NewReader(r io.Reader) (*Reader, error) {
 	}
 	a.Manifest = m.Manifest
 	return a, nil
-}
-
-// Size returns about how long the stream is.
-func (a *Reader) Size() (size int64) {
-	for _, f := range a.Manifest.Files {
-		size += blockSize + f.Size + padding(f.Size)
-	}
-	return size
 }
 
 // Files gives each file to receive, and then checks the sums and the stream's end.

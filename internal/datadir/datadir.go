@@ -4,6 +4,7 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,7 @@ import (
 )
 
 const (
+	lockFile    = "lock"
 	journalDir  = "journal"
 	indexFile   = "dedup.db"
 	stateFile   = "state.db"
@@ -44,6 +46,8 @@ type Dir struct {
 	KeyOverlay, WindowOverlay *store.Store
 	// Checkpoint is where State stood when it was opened.
 	Checkpoint fold.Progress
+	// Rebuilding names the files that were damaged or missing, and have begun again from nothing.
+	Rebuilding []string
 
 	path string
 	id   identity
@@ -53,6 +57,8 @@ type Dir struct {
 	maxDisk int64
 	tuning  Tuning
 	closers []io.Closer
+	// condemned is set once damage has been dealt with, so that Close does not repeat it.
+	condemned bool
 }
 
 // Tuning overrides the sizes at which files are split, so that a short test reaches them.
@@ -80,7 +86,7 @@ func (d *Dir) lock() error {
 	if err := (disk.OS{}).MkdirAll(d.path); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
 	}
-	lock, err := disk.Lock(filepath.Join(d.path, "lock"))
+	lock, err := disk.Lock(filepath.Join(d.path, lockFile))
 	if errors.Is(err, disk.ErrLocked) {
 		return fmt.Errorf("the data directory %s is in use by another replicator; stop that one, or give this one its own data_dir", d.path)
 	} else if err != nil {
@@ -101,18 +107,7 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 		return err
 	}
 
-	if d.State, err = store.Open(d.file(stateFile), d.tuning.Store); err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.State)
-	if d.Checkpoint, err = fold.Load(d.State, d.Founders); err != nil {
-		return err
-	}
-	if d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store); err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.Sagas)
-	driven, err := sagas.Position(d.Sagas)
+	driven, err := d.openState()
 	if err != nil {
 		return err
 	}
@@ -122,10 +117,6 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 	if d.WindowOverlay, err = d.openScratch(windowsFile); err != nil {
 		return err
 	}
-	if d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index); err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.Index)
 	folded := d.Checkpoint.Heads.Clock()
 	d.Journal, err = journal.Open(journal.Options{
 		FS: d.fs, Dir: d.file(journalDir), SegmentSize: d.tuning.SegmentSize, Random: random,
@@ -138,10 +129,41 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 
 	for name, at := range map[string]vclock.Clock{stateFile: folded, sagasFile: driven, indexFile: d.Index.Position()} {
 		if !at.Covers(d.Journal.Trimmed().Clock()) {
-			return fmt.Errorf("%s is missing or older than the journal, which has been trimmed, so it cannot be rebuilt; put it back", d.file(name))
+			return stateLost(d.file(name), cfg)
 		}
 	}
 	return d.checkPeers(cfg)
+}
+
+// openState opens the bbolt files that last, and returns the position of the sagas.
+func (d *Dir) openState() (driven vclock.Clock, err error) {
+	if err := d.findLost(); err != nil {
+		return nil, err
+	}
+	err = errors.Join(
+		d.openOrRebuild(stateFile, func() (err error) {
+			if d.State, err = store.Open(d.file(stateFile), d.tuning.Store); err != nil {
+				return err
+			}
+			d.closers = append(d.closers, d.State)
+			d.Checkpoint, err = fold.Load(d.State, d.Founders)
+			return cmp.Or(d.State.Err(), err)
+		}),
+		d.openOrRebuild(sagasFile, func() (err error) {
+			if d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store); err != nil {
+				return err
+			}
+			d.closers = append(d.closers, d.Sagas)
+			driven, err = sagas.Position(d.Sagas)
+			return cmp.Or(d.Sagas.Err(), err)
+		}),
+		d.openOrRebuild(indexFile, func() (err error) {
+			if d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index); err == nil {
+				d.closers = append(d.closers, d.Index)
+			}
+			return err
+		}))
+	return driven, err
 }
 
 func (d *Dir) openScratch(name string) (*store.Store, error) {
@@ -192,7 +214,9 @@ func (d *Dir) Abandon(cause error) {
 // Close closes the files, and gives up the lock last.
 func (d *Dir) Close() (err error) {
 	for _, c := range slices.Backward(d.closers) {
-		err = errors.Join(err, c.Close())
+		if failure := c.Close(); !d.condemned || !isDamage(failure) {
+			err = errors.Join(err, failure)
+		}
 	}
 	d.closers = nil
 	return err

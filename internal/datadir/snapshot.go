@@ -3,7 +3,6 @@ package datadir
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -117,9 +116,4 @@ func (s *Snapshot) Open(name string, offset int64) (io.ReadCloser, error) {
 func (s *Snapshot) Close() error {
 	s.release()
 	return os.RemoveAll(s.copies)
-}
-
-// Verify reads all the files, and returns the first damage.
-func (s *Snapshot) Verify(ctx context.Context) error {
-	return s.dir.Journal.Scrub(func(int) error { return ctx.Err() })
 }

@@ -141,8 +141,8 @@ func (d *Dir) removeCopy(n int) error {
 	if n > 0 {
 		return errors.Join(err, os.RemoveAll(old.file("")))
 	}
-	for _, name := range []string{journalDir, snapshotsDir, indexFile, stateFile, sagasFile, keysFile, windowsFile} {
-		err = errors.Join(err, os.RemoveAll(old.file(name)))
+	for _, name := range []string{journalDir, snapshotsDir, rebuildingFile, indexFile, stateFile, sagasFile, keysFile, windowsFile} {
+		err = errors.Join(err, os.RemoveAll(old.file(name)), os.RemoveAll(old.file(name+damagedSuffix)))
 	}
 	return err
 }

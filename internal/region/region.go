@@ -10,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,7 @@ import (
 	"replicator/internal/membership"
 	"replicator/internal/replay"
 	"replicator/internal/sagas"
+	"replicator/internal/salvage"
 	"replicator/internal/skew"
 	"replicator/internal/windowview"
 	"replicator/transport"
@@ -36,6 +38,7 @@ import (
 
 // Region is one region of a mesh. Its methods are safe for concurrent use.
 type Region struct {
+	config    config.Region
 	seams     Seams
 	dir       *datadir.Dir
 	journal   *journal.Journal
@@ -50,8 +53,13 @@ type Region struct {
 	windows   *windowview.View
 	replays   *replay.Runner
 	sagas     *sagas.Driver
+	salvage   *salvage.Salvager
 	deciding  sync.Mutex
+	noting    sync.Mutex
 	upkeep    upkeep
+	rebuild   rebuild
+	log       *slog.Logger
+	backups   atomic.Int32
 	// linkable is set if peers can pull from this region.
 	linkable bool
 
@@ -67,21 +75,30 @@ var errStopped = errors.New("it was told to stop")
 var ErrReopen = errors.New("it is being opened again")
 
 // Open recovers a region from its data directory. The caller must Run it, or else Close it.
-func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err error) {
-	seams = seams.withDefaults()
+func Open(cfg config.Region, seams Seams, log *slog.Logger) (*Region, error) {
+	r, err := open(cfg, seams, log)
+	if errors.Is(err, ErrReopen) {
+		return open(cfg, seams, log)
+	}
+	return r, err
+}
+
+func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err error) {
+	seams = seams.WithDefaults()
 	dir, err := datadir.Open(cfg, seams.FS, seams.Random, seams.Tuning)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, dir.Close())
+			err = errors.Join(setAside(dir, err, log), dir.Close())
 		}
 	}()
-	r := &Region{seams: seams, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log), linkable: cfg.Listen.Link != ""}
+	r := &Region{seams: seams, log: log, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log), linkable: cfg.Listen.Link != ""}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	r.upkeep = upkeep{at: seams.Clock.Elapsed(), movedAt: seams.Clock.Elapsed()}
 	maxSkew := cmp.Or(cfg.MaxSkew, time.Minute)
+	r.config, r.config.MaxSkew = cfg, maxSkew
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
 
@@ -89,7 +106,7 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		return nil, err
 	}
 	if r.fold, err = fold.New(fold.Options{
-		Awaited: r.members.Awaited, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
+		Awaited: r.awaitedByFold, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
 		Ledger: ledger, Clock: seams.Clock,
 	}, dir.Checkpoint); err != nil {
 		return nil, err
@@ -112,6 +129,13 @@ func Open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}); err != nil {
 		return nil, err
 	}
+	if err := r.refold(); err != nil {
+		return nil, err
+	}
+	r.salvage = salvage.New(salvage.Options{
+		Self: dir.Self, Journal: dir.Journal, Fold: r.fold, Republish: r.writer.Republish,
+		FS: seams.FS, Old: dir.Stranded(), Discard: dir.DiscardStranded, Clock: seams.Clock, Alarms: r.alarms,
+	})
 	if r.sagas, err = sagas.Open(sagas.Options{
 		Self: dir.Self, Journal: dir.Journal, Store: dir.Sagas, Progress: r.fold.Progress, Publish: r.publishForSagas,
 		Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
@@ -134,7 +158,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
-		r.links.Run, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
+		r.links.Run, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.salvage.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
 		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run,
 	} {
 		group.Go(func() error {
@@ -151,7 +175,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 		network.Wait()
 	}
 	if cause := context.Cause(r.life); !errors.Is(cause, errStopped) {
-		return cause
+		return r.afterFailure(cause)
 	}
 	if err != nil {
 		return err
@@ -174,7 +198,7 @@ func (r *Region) servePeers(ctx context.Context, listener net.Listener) error {
 	if listener == nil {
 		return nil
 	}
-	return transport.Serve(ctx, listener, r.Server())
+	return r.serveLinks(ctx, listener)
 }
 
 // Close releases the data directory. Run must have returned, and no request may be under way.

@@ -52,7 +52,7 @@ func openFile(path string, opts Options) (*file, error) {
 	case err != nil:
 		return nil, damage(err)
 	}
-	if !opts.NoSync {
+	if !opts.NoSync && !opts.ReadOnly {
 		if err := syncDir(filepath.Dir(path)); err != nil {
 			_ = db.Close()
 			return nil, err
@@ -70,6 +70,7 @@ func openBolt(path string, opts Options) (db *bolt.DB, err error) {
 		db, err = bolt.Open(path, 0o600, &bolt.Options{
 			Timeout: opts.LockTimeout, InitialMmapSize: opts.MapSize,
 			NoSync: opts.NoSync, NoGrowSync: opts.NoSync, NoStatistics: true,
+			ReadOnly: opts.ReadOnly, PreLoadFreelist: true,
 			FreelistType: bolt.FreelistArrayType, // first fit keeps long free stretches whole
 			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
 				f, err := os.OpenFile(name, flag, mode)

@@ -67,7 +67,9 @@ func (s *Store) load() error {
 	}); err != nil {
 		return err
 	}
-	if fresh {
+	if fresh && s.opts.ReadOnly {
+		return s.refresh(func(*bolt.Tx) []*run { return nil })
+	} else if fresh {
 		if err := f.update(true, layOut); err != nil {
 			return err
 		}

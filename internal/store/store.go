@@ -45,6 +45,8 @@ var (
 type Options struct {
 	// NoSync skips fsync, for disposable stores and tests.
 	NoSync bool
+	// ReadOnly opens a file that exists, and never changes it.
+	ReadOnly bool
 	// LockTimeout is how long Open waits for the file's lock. Default 1 s.
 	LockTimeout time.Duration
 	// BlockSize is the number of bytes under one checksum. Default 1 KiB.

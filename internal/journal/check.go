@@ -1,0 +1,189 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"replicator/internal/batch"
+	"replicator/internal/disk"
+)
+
+// Checked is what Check has read.
+type Checked struct {
+	Segments, Batches int
+	// Heads and Trimmed can be relied on only if Whole is set: every batch was read, and follows its causes.
+	Heads, Trimmed batch.Heads
+	Whole          bool
+	// Last and End are the file and the offset at which the journal ends.
+	Last string
+	End  int64
+	// Torn is set if a commit that was never acknowledged follows End.
+	Torn bool
+}
+
+type checker struct {
+	Checked
+	j      *Journal
+	report func(*Damage)
+	// chained is set while Heads is known, so that the next batch can be held against it.
+	chained bool
+}
+
+// Check reads every frame, hash and index of a journal that is not open, and changes
+// nothing. It reports each damage, and goes on behind it.
+func Check(ctx context.Context, fsys disk.FS, dir string, report func(*Damage)) (Checked, error) {
+	j := &Journal{opts: Options{FS: fsys, Dir: dir}}
+	c := &checker{Checked: Checked{Whole: true}, j: j, report: report, chained: true}
+	names, err := fsys.List(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return c.Checked, err
+	}
+	first := max(1, firstID(names))
+	switch j.base, err = j.readBase(); {
+	case err == nil:
+		first = j.base.next
+	case errors.Is(err, fs.ErrNotExist) && first > 1:
+		err = &Damage{j.basePath(), 0, "the file is missing, or else the first segments are"}
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	}
+	if err := errors.Join(c.broken(err), c.broken(j.readCuts())); err != nil {
+		return c.Checked, err
+	}
+	c.Heads = j.base.heads
+	last := j.base.next
+	for _, name := range names {
+		if id, suffix := parseName(name); id > 0 && suffix == indexSuffix {
+			last = max(last, id+1)
+		} else {
+			last = max(last, id)
+		}
+	}
+	for id := first; id <= last; id++ {
+		if err := errors.Join(c.broken(c.segment(id, id == last)), ctx.Err()); err != nil {
+			return c.Checked, err
+		}
+		if id < last {
+			if err := c.resume(id); err != nil {
+				return c.Checked, err
+			}
+		}
+	}
+	c.Heads, c.Trimmed = j.forks.Load().visible(c.Heads), j.Trimmed()
+	return c.Checked, nil
+}
+
+// broken reports damage that breaks the chain, and returns any other error.
+func (c *checker) broken(err error) error {
+	damage, ok := errors.AsType[*Damage](err)
+	if !ok {
+		return err
+	}
+	c.report(damage)
+	c.Whole, c.chained = false, false
+	return nil
+}
+
+func (c *checker) segment(id uint64, isLast bool) error {
+	path := c.j.path(id, segmentSuffix)
+	data, err := disk.ReadFile(c.j.opts.FS, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Damage{path, 0, "the file is missing"}
+	} else if err != nil {
+		return err
+	}
+	c.Segments++
+	salt, err := decodeSegmentHeader(path, id, data)
+	if err != nil {
+		return err
+	}
+	s, at := newSegment(id, salt, c.Heads), int64(segmentHeaderSize)
+	for at < int64(len(data)) {
+		payload := framePayload(data[at:], salt, at)
+		if len(payload) > 0 {
+			if err := c.frame(s, payload); err != nil {
+				_ = c.broken(&Damage{path, at, err.Error()})
+			}
+			at += int64(frameHeaderSize + len(payload))
+			continue
+		}
+		next := nextHeader(data, salt, at+1)
+		if isLast && next == int64(len(data)) {
+			c.Torn = !isHeader(data[at:], salt, at) && len(bytes.Trim(data[at:], "\x00")) > 0 || isHeader(data[at:], salt, at) && !isEndMark(data[at:])
+			break
+		}
+		_ = c.broken(&Damage{path, at, "a commit's checksum is wrong"})
+		at = next
+	}
+	if c.Last, c.End = path, at; isLast || !c.chained {
+		return nil
+	}
+	switch stored, ix, err := c.j.readIndex(id); {
+	case err != nil: // resume reports it
+	case stored.size > s.size:
+		return &Damage{path, s.size, "the file is cut short"}
+	case stored.salt != salt || !slices.EqualFunc(stored.heads, s.heads, sameHead) || !slices.EqualFunc(ix.blocks, s.open.blocks, sameBlock):
+		c.report(&Damage{c.j.path(id, indexSuffix), 0, "it does not describe its segment"})
+	}
+	return nil
+}
+
+func isEndMark(header []byte) bool { return [4]byte(header[4:]) == [4]byte{} }
+
+func sameHead(a, b batch.Head) bool { return a.Dot == b.Dot && a.Hash == b.Hash }
+
+func sameBlock(a, b block) bool {
+	return a.to == b.to && a.streams == b.streams && slices.Equal(a.clock, b.clock)
+}
+
+// nextHeader returns the offset of the first sound header at or after from, or the end of the data.
+func nextHeader(data []byte, salt uint64, from int64) int64 {
+	for ; ; from++ {
+		skip := bytes.Index(data[from:], frameMagic)
+		if skip < 0 {
+			return int64(len(data))
+		}
+		if from += int64(skip); isHeader(data[from:], salt, from) {
+			return from
+		}
+	}
+}
+
+func (c *checker) frame(s *segment, payload []byte) error {
+	batches, err := decodeBatches(nil, payload)
+	if c.Batches += len(batches); err != nil || !c.chained {
+		return err
+	}
+	for _, b := range batches {
+		before := c.Heads.Of(b.Origin).Hash
+		if c.Heads, err = extend(c.Heads, []*batch.Batch{b}, c.j.Cuts()); err != nil {
+			return err
+		}
+		if batch.Chain(before, b.Sum()) != b.Hash {
+			return fmt.Errorf("the hash of batch %d of %s is wrong", b.First, b.Origin)
+		}
+	}
+	s.add(batches, frameHeaderSize+len(payload), c.Heads)
+	return nil
+}
+
+// resume checks a sealed segment's index, and takes up a broken chain from it.
+func (c *checker) resume(id uint64) error {
+	s, _, err := c.j.readIndex(id)
+	damage, damaged := errors.AsType[*Damage](err)
+	switch {
+	case damaged:
+		c.report(damage)
+	case errors.Is(err, fs.ErrNotExist):
+		c.report(&Damage{c.j.path(id, indexSuffix), 0, "the file is missing"})
+	case err != nil:
+		return err
+	case !c.chained:
+		c.Heads, c.chained = s.heads, true
+	}
+	return nil
+}

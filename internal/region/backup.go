@@ -1,0 +1,34 @@
+package region
+
+import (
+	"errors"
+	"io"
+
+	"replicator/internal/archive"
+	"replicator/internal/journal"
+	"replicator/internal/problem"
+)
+
+// maxBackups bounds the backups under way. Each holds a copy of the bbolt files, and stops trimming.
+const maxBackups = 2
+
+// Backup writes an archive of all that the region holds. It calls begin, which
+// gives the writer, once there is a snapshot.
+func (r *Region) Backup(begin func(size int64) io.Writer) error {
+	defer r.backups.Add(-1)
+	if r.backups.Add(1) > maxBackups {
+		return problem.New(problem.Busy, "%d backups of %s are under way, which is the limit; try again when one has ended", maxBackups, r.Name())
+	}
+	s, err := r.Snapshot()
+	if err != nil {
+		return err
+	}
+	size, err := archive.Size(s.Manifest)
+	if err == nil {
+		err = archive.Write(begin(size), s)
+	}
+	if damage, ok := errors.AsType[*journal.Damage](err); ok {
+		r.end(damage)
+	}
+	return errors.Join(err, s.Close())
+}

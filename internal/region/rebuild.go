@@ -1,0 +1,79 @@
+package region
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"replicator/internal/alarm"
+	"replicator/internal/datadir"
+	"replicator/internal/membership"
+)
+
+// rebuildTrial is how long a rebuild stays on the board. More damage within it stops
+// the node, since a disk that spoils what has just been written would never let it finish.
+const rebuildTrial = 10 * time.Minute
+
+// rebuild is the state of a region that has lost a bbolt file.
+type rebuild struct {
+	// folding is set only within Open.
+	folding bool
+	// trialEnds is zero if nothing was rebuilt.
+	trialEnds time.Duration
+}
+
+func (r *Region) awaitedByFold(roster *membership.Roster) membership.Set {
+	if r.rebuild.folding {
+		return r.members.AwaitedAgain(roster)
+	}
+	return r.members.Awaited(roster)
+}
+
+// refold brings a fold that has lost its state up to date before any request or peer
+// can meet it, since its members and rules would be those of long ago.
+func (r *Region) refold() error {
+	if len(r.dir.Rebuilding) == 0 {
+		return nil
+	}
+	files := strings.Join(r.dir.Rebuilding, ", ")
+	r.log.Warn("rebuilding damaged or missing state from the journal", "files", files, "journal_bytes", r.journal.Size())
+	r.rebuild.folding = true
+	for worked := true; worked; {
+		var err error
+		if worked, err = r.fold.Step(); err == nil {
+			_, err = r.dir.State.Step()
+		}
+		if err != nil {
+			return fmt.Errorf("rebuild %s: %w", files, err)
+		}
+	}
+	r.rebuild = rebuild{trialEnds: r.seams.Clock.Elapsed() + rebuildTrial}
+	if err := r.fold.Save(); err != nil {
+		return fmt.Errorf("rebuild %s: %w", files, err)
+	}
+	r.alarms.RaiseFor(rebuildTrial, alarm.StateRebuilt, "", fmt.Sprintf("%s found %s damaged or missing, and has rebuilt that from its journal; check the disk", r.Name(), files))
+	return r.dir.Rebuilt()
+}
+
+// afterFailure returns what Run ends with.
+func (r *Region) afterFailure(cause error) error {
+	err := setAside(r.dir, cause, r.log)
+	if errors.Is(err, ErrReopen) && !errors.Is(cause, ErrReopen) && r.seams.Clock.Elapsed() < r.rebuild.trialEnds {
+		return fmt.Errorf("state is damaged again just after it was rebuilt, so replace the disk; the next start rebuilds it once more: %w", cause)
+	}
+	return err
+}
+
+// setAside adds ErrReopen to a failure that came of damage to a bbolt file.
+func setAside(dir *datadir.Dir, cause error, log *slog.Logger) error {
+	switch damaged, err := dir.SetAside(cause); {
+	case err != nil:
+		return errors.Join(cause, err)
+	case !damaged:
+		return cause
+	}
+	log.Error("damaged state has been set aside", "error", cause)
+	return fmt.Errorf("%w: %w", ErrReopen, cause)
+}
