@@ -56,7 +56,8 @@ func (ls *Links) hear(by vclock.Member, f membership.Fence) {
 	}
 	if !ls.Propose(f) {
 		ls.opts.Alarms.RaiseFor(refusalLife, alarm.RemovalBlocked, by.Region, fmt.Sprintf(
-			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority",
+			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority; "+
+				"choose the regions that stay, stop the others, and run `region remove --force` for all of those in one that stays",
 			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost)))
 	}
 }

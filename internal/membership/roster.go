@@ -56,6 +56,16 @@ func (r *Roster) Latest(region string) (Tenure, bool) {
 	return Tenure{}, false
 }
 
+// Regions returns the sorted names of all that have ever been members. Rules may
+// go on naming a removed one, which has an heir, and may come back.
+func (r *Roster) Regions() (names []string) {
+	for _, t := range r.Tenures {
+		names = append(names, t.Region)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Removed reports whether m was a member, and is one no more.
 func (r *Roster) Removed(m vclock.Member) bool {
 	return slices.ContainsFunc(r.Tenures, func(t Tenure) bool { return t.Member == m && t.Until != 0 })

@@ -59,8 +59,12 @@ func (r *Region) Admit(ctx context.Context, a Applicant) (Admission, error) {
 	// The applicant's consent is its vote, so two regions need no force.
 	lost := membership.Set{tenure.Member}
 	fence := membership.Fence{Lost: lost, Heir: p.Roster.Members.Without(lost)[0].Region, Forced: len(p.Roster.Members) == 2}
-	if !r.links.KnowsMembers() || !r.links.Propose(fence) {
-		return wait("%s cannot remove the earlier %s yet: it is busy, or with its other removals no majority would be left", r.Name(), a.Region)
+	if !r.links.KnowsMembers() {
+		return wait("%s is still applying what has settled", r.Name())
+	}
+	if !r.links.Propose(fence) {
+		return wait("%s cannot remove the earlier %s: with %s, no majority would be left; if they are truly gone, run `region remove --force %[2]s` there",
+			r.Name(), a.Region, p.Roster.Members.Meet(r.links.Fenced()))
 	}
 	return wait("the earlier %s is being removed", a.Region)
 }

@@ -25,7 +25,7 @@ func (r *Region) Rules(ctx context.Context, after After) (*rules.Rules, uint64, 
 }
 
 func (r *Region) parseRules(document []byte) (*rules.Rules, error) {
-	parsed, err := rules.Parse("rules", document, rules.Options{Members: r.roster().Members.Regions()})
+	parsed, err := rules.Parse("rules", document, rules.Options{Members: r.roster().Regions()})
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%w", err)
 	}
