@@ -22,6 +22,7 @@ const (
 type sweep struct {
 	from, count       uint64
 	outage            time.Duration
+	membership        bool
 	verbose, failFast bool
 	simulate          func(sim.Options) (sim.Result, error)
 	out, progress     io.Writer
@@ -41,7 +42,7 @@ func (s *sweep) run(ctx context.Context) bool {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed, ok := s.next(); ok && ctx.Err() == nil; seed, ok = s.next() {
-				opts := sim.Options{Seed: seed, Outage: s.outage}
+				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership}
 				if s.verbose {
 					opts.Log = s.out
 				}
@@ -90,8 +91,8 @@ func (s *sweep) record(seed uint64, r sim.Result, err error) {
 }
 
 func (s *sweep) summarise() {
-	fmt.Fprintf(s.out, "%d of %d seeds passed in %s: %.1f simulated hours, %d events, %d faults, %d restarts, %d trimmed segments\n",
-		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims)
+	fmt.Fprintf(s.out, "%d of %d seeds passed in %s: %.1f simulated hours, %d events, %d faults, %d restarts, %d trimmed segments, %d changes of members, %d joins\n",
+		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims, s.total.Epochs, s.total.Joins)
 	if s.done < s.count {
 		fmt.Fprintf(s.out, "%d were not run\n", s.count-s.done)
 	}
@@ -99,12 +100,15 @@ func (s *sweep) summarise() {
 		return
 	}
 	fmt.Fprintf(s.out, "%d failed; to see why:\n", s.failed)
-	outage := ""
+	flags := ""
 	if s.outage > 0 {
-		outage = " --outage " + s.outage.String()
+		flags = " --outage " + s.outage.String()
+	}
+	if s.membership {
+		flags += " --membership"
 	}
 	slices.Sort(s.listed)
 	for _, seed := range s.listed {
-		fmt.Fprintf(s.out, "  go run ./chaos/simulate --seed %d%s -v\n", seed, outage)
+		fmt.Fprintf(s.out, "  go run ./chaos/simulate --seed %d%s -v\n", seed, flags)
 	}
 }

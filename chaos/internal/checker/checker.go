@@ -75,20 +75,21 @@ type Config struct {
 type Checker struct {
 	cfg Config
 
-	mu       sync.Mutex
-	found    report
-	regions  []*region
-	events   []record
-	twins    map[uint32][]place // the copies after the first that was read
-	commands map[string]uint32  // the sagas' own events, by stream and id
-	named    []command
-	streams  []*stream
-	sends    moment
-	doubtful []*Sent // publishes that failed
-	losses   int     // disks destroyed
-	faults   []*period
-	results  results
-	ledger   []Order
+	mu        sync.Mutex
+	found     report
+	regions   []*region
+	events    []record
+	twins     map[uint32][]place // the copies after the first that was read
+	commands  map[string]uint32  // the sagas' own events, by stream and id
+	named     []command
+	streams   []*stream
+	sends     moment
+	doubtful  []*Sent // publishes that failed
+	losses    int     // histories that have ended
+	destroyed bool    // whether a disk was lost with one of them
+	faults    []*period
+	results   results
+	ledger    []Order
 }
 
 // moment orders what clients knew against what they sent. A publish has the
@@ -97,11 +98,13 @@ type moment = uint32
 
 // region is what clients know of one region.
 type region struct {
-	name    string
-	removed bool
-	losses  int
+	name            string
+	removed, forked bool
+	// ended has the last moment of each of its earlier histories.
+	ended []moment
 	// sent and held give, by event, when it was first sent here, and first known to be here.
-	sent, held []moment
+	// kept is held for the files of an earlier history, which no feed shows.
+	sent, held, kept []moment
 	// reached is, by origin, the latest publish of which an event was read here.
 	reached []moment
 	samples []sample

@@ -45,7 +45,7 @@ func (r *Reader) takeDerived(raw []byte) {
 	}
 	r.ids[id] = true
 	if r.Home {
-		if home, ok := c.results.homes[s.name+" "+id]; ok && home != r.region && c.losses == 0 {
+		if home, ok := c.results.homes[s.name+" "+id]; ok && home != r.region && len(c.regions[home].ended)+len(c.regions[r.region].ended) == 0 {
 			c.found.add(Once, "event %s of %s has two homes: %s and %s", id, s.name, c.cfg.Regions[home], c.cfg.Regions[r.region])
 		}
 		c.results.homes[s.name+" "+id] = r.region

@@ -45,9 +45,11 @@ type place struct {
 
 // command is an event that a saga put in the journal. Its number has commandBit set.
 type command struct {
-	id        string
-	stream    *stream
-	mayBeLost bool
+	id     string
+	stream *stream
+	// origins has a bit for each region of which a copy was read.
+	origins            uint64
+	settled, mayBeLost bool
 }
 
 const commandBit = 1 << 31
@@ -85,7 +87,7 @@ func (c *Checker) grow(n uint32) {
 	for int(n) >= len(c.events) {
 		c.events = append(c.events, record{})
 		for _, r := range c.regions {
-			r.sent, r.held = append(r.sent, 0), append(r.held, 0)
+			r.sent, r.held, r.kept = append(r.sent, 0), append(r.held, 0), append(r.kept, 0)
 		}
 	}
 }
@@ -100,10 +102,10 @@ func (c *Checker) holds(region int, n uint32) {
 	}
 }
 
-// allHold notes that every member has event n. A region that has lost its disk may be none.
+// allHold notes that every member has event n. A region that has joined or lost its disk may have been none.
 func (c *Checker) allHold(n uint32) {
 	for i, r := range c.regions {
-		if !r.removed && r.losses == 0 {
+		if !r.removed && len(r.ended) == 0 {
 			c.holds(i, n)
 		}
 	}

@@ -68,7 +68,12 @@ func (c *Checker) Status(status wire.Status, at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.regions[c.index(status.Region)]
-	s := sample{at: at, alarmed: len(status.Alarms) > 0}
+	s := sample{at: at, alarmed: len(status.Alarms) > 0, epoch: status.Epoch, outside: slices.Clone(status.Removing)}
+	for _, name := range c.cfg.Regions {
+		if len(status.Members) > 0 && !slices.Contains(status.Members, name) {
+			s.outside = append(s.outside, name)
+		}
+	}
 	for _, p := range status.Peers {
 		if p.State == wire.PeerDown {
 			s.down = append(s.down, p.Region)
@@ -82,6 +87,9 @@ type sample struct {
 	at      time.Time
 	alarmed bool
 	down    []string
+	// outside has the regions that are no members there, or are being removed.
+	outside []string
+	epoch   uint16
 }
 
 // shows reports whether the status told of the fault. Another link's alarm does not.
@@ -130,16 +138,21 @@ func (c *Checker) mustNotice(r *region, p *period) bool {
 func (c *Checker) judgeStatus(out *report) {
 	for _, r := range c.regions {
 		due := slices.DeleteFunc(slices.Clone(c.faults), func(p *period) bool { return !c.mustNotice(r, p) })
+		// A region that has just started has had no time to notice, nor has one that has just got a new peer.
+		var epoch uint16
+		var changed time.Time
 		for _, s := range r.samples {
+			if s.epoch != epoch {
+				epoch, changed = s.epoch, s.at
+			}
 			since := s.at.Add(-c.cfg.Grace)
-			// A region that has just started has had no time to notice.
 			fresh := slices.ContainsFunc(c.faults, func(p *period) bool { return p.Kind == Down && p.Region == r.name && p.overlaps(since, s.at) })
 			for _, p := range due {
 				switch {
-				case !p.overlaps(s.at, s.at):
+				case !p.overlaps(s.at, s.at), p.Kind == Down && slices.Contains(s.outside, p.Region), slices.Contains(s.outside, p.Peer):
 				case s.shows(p.Fault):
 					out.checked(Loud, 1)
-				case !fresh && p.from.Before(since) && (!p.ended || p.to.After(s.at)):
+				case !fresh && (changed.Before(since) || !c.joined(p.Fault)) && p.from.Before(since) && (!p.ended || p.to.After(s.at)):
 					out.add(Loud, "the status of %s at %s did not show %s of %s (an alarm: %t; peers down: %v)",
 						r.name, clock(s.at), s.at.Sub(p.from).Round(time.Millisecond), p.describe(), s.alarmed, s.down)
 				}

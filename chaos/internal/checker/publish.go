@@ -37,10 +37,10 @@ type Sent struct {
 	moment   moment
 	from, to time.Time
 	// known counts the events that the region must call duplicates.
-	known   int
-	losses  int
-	refused bool
-	detail  string
+	known            int
+	losses, history  int
+	refused, removed bool
+	detail           string
 }
 
 // Send records a publish. Call it before the request leaves.
@@ -50,6 +50,7 @@ func (c *Checker) Send(p Publish, at time.Time) *Sent {
 	c.sends++
 	s := &Sent{c: c, Publish: p, region: c.index(p.Region), moment: c.sends, from: at, losses: c.losses}
 	r, stream := c.regions[s.region], c.stream(p.Stream)
+	s.history = len(r.ended)
 	for _, n := range p.Numbers {
 		c.grow(n)
 		e := &c.events[n]
@@ -58,7 +59,10 @@ func (c *Checker) Send(p Publish, at time.Time) *Sent {
 		}
 		e.flags, e.stream = e.flags|wasSent, stream.index
 		e.chances++
-		if r.held[n] != 0 || r.sent[n] == s.moment {
+		if r.forked {
+			e.flags |= mayMove
+		}
+		if r.held[n] != 0 && !e.is(mayMove) || r.sent[n] == s.moment {
 			s.known++
 		}
 		if r.sent[n] == 0 {
@@ -83,7 +87,7 @@ func (s *Sent) Answered(receipt wire.Receipt) {
 		if s.Ack != AckLocal && len(c.regions) > 1 {
 			e.flags = e.flags&^mayBeLost | onTwoDisks
 		}
-		if s.losses != c.losses {
+		if s.history != len(c.regions[s.region].ended) {
 			continue // the answer may be from a disk that is gone
 		}
 		if c.holds(s.region, n); s.Ack == AckAll {
@@ -109,7 +113,7 @@ func (s *Sent) Failed(err error, at time.Time) {
 	c := s.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.to, s.detail = at, err.Error()
+	s.to, s.detail, s.removed = at, err.Error(), c.regions[s.region].removed
 	s.refused = strings.Contains(strings.ToLower(s.detail), "nothing was stored")
 	if s.refused {
 		for _, n := range s.Numbers {
@@ -131,7 +135,7 @@ func (s *Sent) says(reasons []string) bool {
 
 // excused reports whether the failure leaves the region available.
 func (s *Sent) excused() bool {
-	if s.c.regions[s.region].removed || s.says(overload) {
+	if s.removed && strings.Contains(s.detail, "has been removed from its mesh") || s.says(overload) {
 		return true
 	}
 	if s.says(noRoom) && slices.ContainsFunc(s.c.faults, func(p *period) bool { return p.Kind == SmallDisk && !p.from.After(s.to) }) {

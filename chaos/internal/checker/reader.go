@@ -32,8 +32,9 @@ type Reader struct {
 // view is how far a reader has come with one region.
 type view struct {
 	losses int
-	// seq is the last number that it read of that origin.
-	seq uint64
+	// seq is the last number that it read of that origin, in the given one of its histories.
+	seq     uint64
+	history int
 	// latest is the latest publish to the region that it has read from, and witness the event.
 	latest  moment
 	witness uint32
@@ -100,8 +101,8 @@ func (p Read) Got(events [][]byte) {
 	r.moved = r.moved || r.region >= 0 && r.region != p.region
 	r.region = p.region
 	for i, region := range c.regions {
-		if r.views[i].losses != region.losses {
-			r.views[i] = view{losses: region.losses}
+		if v := &r.views[i]; v.losses != len(region.ended) {
+			*v = view{losses: len(region.ended), history: v.history, seq: v.seq}
 		}
 	}
 	for i, raw := range events {
@@ -135,6 +136,9 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 	c := r.c
 	if d.command != "" {
 		d.n = c.numberCommand(r.stream, d.command)
+		cmd := &c.named[d.n&^commandBit]
+		cmd.origins, cmd.settled = cmd.origins|1<<d.origin, cmd.settled || r.Settled
+		cmd.mayBeLost = !cmd.settled && (cmd.mayBeLost || len(c.regions[d.origin].ended) > 0)
 	} else if d.flaw == "" {
 		d.flaw = c.admit(r.stream, d)
 	}
@@ -151,7 +155,9 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 		if r.Settled || !metTwin && !replayed {
 			c.found.add(Once, "%s got %s twice", r, c.describe(d.n))
 		}
-		r.views[d.origin].seq = max(r.views[d.origin].seq, d.seq)
+		if !replayed {
+			r.views[d.origin].seq = max(r.views[d.origin].seq, d.seq)
+		}
 		return
 	}
 	r.seen.add(d.n)
@@ -166,9 +172,9 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 	}
 	if fresh {
 		c.holds(r.region, d.n)
-		if !e.is(mayMove) {
+		if origin := c.regions[d.origin]; !e.is(mayMove) && origin.history(d.n) == len(origin.ended) {
 			c.holds(d.origin, d.n)
-			here.reached[d.origin] = max(here.reached[d.origin], c.regions[d.origin].sent[d.n])
+			here.reached[d.origin] = max(here.reached[d.origin], origin.sent[d.n])
 		}
 	}
 }

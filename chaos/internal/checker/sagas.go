@@ -33,7 +33,7 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 		}
 		effects[o.ID] = slices.Sorted(slices.Values(o.InEffect))
 		// A lost disk may take a start with it, whatever the workers had done by then.
-		if len(o.InEffect) > 0 && c.losses == 0 {
+		if len(o.InEffect) > 0 && !c.destroyed {
 			ids = append(ids, o.ID)
 		}
 	}

@@ -28,6 +28,9 @@ func (w *world) call(n *node, request func(context.Context, *region.Region) erro
 	if n.region == nil {
 		return errDown
 	}
+	if n.wiped { // it has no rules
+		expected = append(expected, problem.NotFound)
+	}
 	err := request(context.Background(), n.region)
 	if err == nil {
 		return nil
@@ -44,14 +47,18 @@ func (w *world) call(n *node, request func(context.Context, *region.Region) erro
 func (w *world) startClients() {
 	w.startReaders()
 	for _, n := range w.nodes {
-		w.spawnUntilHealed(func() { w.publisher(n) })
-		w.spawnUntilHealed(func() { w.monitor(n) })
-		for _, stream := range w.load.CommandStreams() {
-			w.spawn(func() { w.worker(n, stream) })
-		}
+		w.startClientsOf(n)
 	}
 	w.spawnUntilHealed(w.inspector)
 	w.spawnUntilHealed(w.arbiter)
+}
+
+func (w *world) startClientsOf(n *node) {
+	w.spawnUntilHealed(func() { w.publisher(n) })
+	w.spawnUntilHealed(func() { w.monitor(n) })
+	for _, stream := range w.load.CommandStreams() {
+		w.spawn(func() { w.worker(n, stream) })
+	}
 }
 
 // publisher does not wait for an answer, so its requests overlap and share commits.
@@ -85,6 +92,9 @@ func (w *world) publish(p checker.Publish) error {
 		request.Events = append(request.Events, e)
 	}
 	return w.call(w.nodeNamed(p.Region), func(ctx context.Context, r *region.Region) error {
+		if p.Ack == checker.AckRemote && w.plan.membership && len(r.Status().Members) == 1 {
+			p.Ack, request.Ack = checker.AckLocal, region.AckLocal
+		}
 		sent := w.check.Send(p, w.time())
 		w.note("%v go to %s in %s, ack=%s", p.Numbers, p.Stream, p.Region, p.Ack)
 		receipt, err := r.Publish(ctx, request)
@@ -102,7 +112,7 @@ func (w *world) publish(p checker.Publish) error {
 func (w *world) worker(n *node, stream string) {
 	for cursor := ""; ; w.sleep(w.upTo(w.plan.stepTimeout / 3)) {
 		page, err := w.read(n, region.Read{Stream: stream, Cursor: cursor, Home: true})
-		if problem.KindOf(err) == problem.Gone {
+		if problem.KindOf(err) == problem.Gone || errors.Is(err, errOutdated) {
 			cursor = ""
 		}
 		if err != nil {

@@ -56,7 +56,9 @@ func (n *node) armDisk(failure error) {
 }
 
 // crashInWrite cuts the power in the middle of a commit, a roll, a trim or a recovery.
-func (w *world) crashInWrite() { w.anyNode().armDisk(memdisk.ErrCrashed) }
+func (w *world) crashInWrite() { w.anyNode().armPowerLoss() }
+
+func (n *node) armPowerLoss() { n.armDisk(memdisk.ErrCrashed) }
 
 // failDisk makes one operation fail.
 func (w *world) failDisk() { w.anyNode().armDisk(syscall.EIO) }

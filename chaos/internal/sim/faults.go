@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"replicator/chaos/internal/checker"
@@ -76,15 +77,16 @@ func (w *world) cutPair() {
 
 func (w *world) isolate() { w.isolateFor(w.faultSpan()) }
 
-func (w *world) isolateFor(span time.Duration) {
-	var pairs [][2]*node
-	lone := w.anyNode()
-	for _, n := range w.nodes {
-		if n != lone {
-			pairs = append(pairs, [2]*node{lone, n}, [2]*node{n, lone})
+func (w *world) isolateFor(span time.Duration) { w.sever(span, w.around(w.anyNode())...) }
+
+// around returns the routes between a group and the rest, both ways.
+func (w *world) around(group ...*node) (pairs [][2]*node) {
+	for _, n := range w.nodesThat(func(n *node) bool { return !slices.Contains(group, n) }) {
+		for _, inside := range group {
+			pairs = append(pairs, [2]*node{inside, n}, [2]*node{n, inside})
 		}
 	}
-	w.sever(span, pairs...)
+	return pairs
 }
 
 func (w *world) resetConnections() {

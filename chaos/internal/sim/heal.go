@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -84,11 +85,12 @@ func (w *world) awaitRest() bool {
 
 func (w *world) atRest() error {
 	var sources []workload.Source
-	for _, n := range w.nodes {
-		if n.region == nil {
-			return fmt.Errorf("%s is down", n.name)
+	for _, n := range w.living() {
+		if n.region == nil || n.joining {
+			return fmt.Errorf("%s is down, or has yet to join", n.name)
 		}
-		if err := wellAgain(n.region.Status()); err != nil {
+		status := n.region.Status()
+		if err := cmp.Or(wellAgain(status), w.checkMembers(status)); err != nil {
 			return err
 		}
 		sources = append(sources, source{n})
@@ -106,6 +108,9 @@ func wellAgain(status wire.Status) error {
 		if code := alarm.Code(a.Code); code != alarm.SagaStuck && (code != alarm.TwinsDiffer || !aboutCommand.MatchString(a.Detail)) {
 			return fmt.Errorf("%s has the alarm %s: %s", status.Region, a.Code, a.Detail)
 		}
+	}
+	if status.Stranded != nil {
+		return fmt.Errorf("%s has yet to publish stranded events again: %+v", status.Region, *status.Stranded)
 	}
 	for _, p := range status.Peers {
 		if p.State != wire.PeerUp {
@@ -126,8 +131,10 @@ func (w *world) probe() {
 }
 
 func (w *world) collect() {
-	for _, n := range w.nodes {
+	for _, n := range w.living() {
 		ctx := context.Background()
+		w.check.SetMember(n.name, true) // a removal may have come to nothing
+		w.counts.Epochs = int(n.region.Status().Epoch)
 		digest, err := source{n}.Digest(ctx)
 		if err == nil {
 			err = w.load.Collect(ctx, w.check, n.name, source{n})

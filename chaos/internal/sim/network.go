@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"replicator/internal/pb/linkpb"
@@ -12,6 +13,8 @@ import (
 
 // keepalive is how long a server keeps the streams of a peer that has vanished.
 const keepalive = 40 * time.Second
+
+const linkPort = ":7401"
 
 var (
 	errRefused = errors.New("connection refused")
@@ -46,9 +49,9 @@ func (w *world) send(r *route, bytes int) time.Duration {
 	return r.busyUntil + r.delay + r.extraDelay + w.upTo(r.jitter)
 }
 
-// Connect implements transport.Network. A node's address is its name.
+// Connect implements transport.Network. A node's address is its name, with or without linkPort.
 func (n *node) Connect(address string, window int32, _ func()) transport.Conn {
-	to := n.w.nodeNamed(address)
+	to := n.w.nodeNamed(strings.TrimSuffix(address, linkPort))
 	c := &conn{w: n.w, from: n, to: to, route: n.w.route(n, to), window: int(window) / n.w.plan.windowDivisor}
 	c.dialledAt = n.w.send(c.route, 0)
 	n.w.conns = append(n.w.conns, c)

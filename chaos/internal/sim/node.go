@@ -21,6 +21,7 @@ type node struct {
 	fs     *memdisk.FS
 	clock  nodeClock
 	routes map[*node]*route
+	standing
 
 	// region is nil while the node is down.
 	region *region.Region
@@ -45,23 +46,29 @@ type part struct {
 	starvedUntil time.Duration
 }
 
-func (w *world) addNode(name string, members []string) {
+func (w *world) addNode(name string, members []string) *node {
 	n := &node{w: w, name: name, fs: memdisk.New(diskSize), routes: map[*node]*route{}, archive: map[checker.Feed]*archived{}}
 	n.cameUp = w.tell(checker.Fault{Kind: checker.Down, Region: name})
 	n.clock = nodeClock{w: w, offset: w.upTo(2*w.plan.skew) - w.plan.skew}
 	n.config = config.Region{Name: name, DataDir: filepath.Join(w.dir, name), MaxSkew: maxSkew, Peers: map[string][]string{}}
+	n.config.Listen.Link = name + linkPort
 	for _, peer := range members {
 		if peer != name {
 			n.config.Peers[peer] = []string{peer}
 		}
 	}
 	w.nodes = append(w.nodes, n)
+	return n
+}
+
+func (n *node) powerOn() {
+	n.dark, n.disk.powerLost = false, false
+	n.fs.Inject(n.diskFault)
 }
 
 func (n *node) start() {
 	w := n.w
-	n.dark, n.disk.powerLost = false, false
-	n.fs.Inject(n.diskFault)
+	n.powerOn()
 	r, err := region.Open(n.config, region.Seams{
 		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Tuning: w.plan.tuning,
 	}, w.logger(n))
@@ -103,7 +110,7 @@ func (n *node) inTask(step func() (bool, error)) func() (bool, error) {
 // step gives the parts their turns, in an order of the seed's choosing.
 func (n *node) step() {
 	w := n.w
-	starts := n.region == nil && n.outages == 0 && n.pauses == 0 && w.now >= n.startAt
+	starts := n.region == nil && n.outages == 0 && n.pauses == 0 && w.now >= n.startAt && !n.dead && !n.blank && !n.receiving
 	if starts {
 		n.start()
 	}

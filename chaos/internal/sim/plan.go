@@ -12,7 +12,9 @@ var regionNames = []string{"fra", "gru", "iad", "nrt", "syd"}
 
 // plan is what a seed decides before the run begins.
 type plan struct {
-	members []string
+	// members are the founders, and membership lets them change.
+	members    []string
+	membership bool
 	// length is how long clients publish and faults strike, and quantum the longest step of time.
 	length, quantum time.Duration
 	// Each run has only some kinds of fault, so that those strike often and meet each other.
@@ -49,6 +51,7 @@ func newPlan(c chance) plan {
 	if c.oneIn(5) {
 		p.retention = c.span(3*time.Second, 8*time.Second).Round(time.Millisecond)
 	}
+	p.membership = c.IntN(5) < 2
 	for len(p.faults) == 0 {
 		for _, fault := range faults {
 			if c.oneIn(3) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,12 +21,27 @@ func (w *world) read(n *node, q region.Read) (page region.Page, err error) {
 	}
 	err = w.call(n, func(ctx context.Context, r *region.Region) (err error) {
 		page, err = r.Read(ctx, q)
+		if w.outdates(n, q.Cursor, err) {
+			return errOutdated
+		}
 		if err != nil && problem.KindOf(err) != problem.Gone && n.region == r && !injected(err) {
 			w.check.Report(checker.Available, "%s was running, but did not serve a read of %s: %v", n.name, q.Stream, err)
 		}
 		return err
 	}, expected...)
 	return page, err
+}
+
+var errOutdated = problem.New(problem.Unavailable, "the cursor and the region do not share a history")
+
+// outdates reports whether a read has failed because a disk was replaced: that of the
+// region itself, or that of one whose second data directory the cursor or the region knows.
+func (w *world) outdates(n *node, cursor string, err error) bool {
+	if kind := problem.KindOf(err); err == nil || kind != problem.Invalid {
+		return err != nil && kind == problem.NotFound && n.wiped
+	}
+	c, _ := vclock.ParseCursor(cursor)
+	return n.forked || slices.ContainsFunc(c.Clock, func(d vclock.Dot) bool { return w.doubled[d.Origin.Member()] })
 }
 
 func (w *world) startReaders() {

@@ -11,10 +11,12 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
+	"replicator/vclock"
 )
 
 // MaxOutage keeps an outage within the dedup window, which the checker assumes.
@@ -25,13 +27,15 @@ type Options struct {
 	Seed uint64
 	// Outage, if set, takes one region away for that long.
 	Outage time.Duration
+	// Membership changes the members in this run, as some seeds do anyway.
+	Membership bool
 	// Log gets the run's story.
 	Log io.Writer
 }
 
 // Result describes a run.
 type Result struct {
-	// Trace is a hash of all that happened. It is the same for the same Seed and Outage.
+	// Trace is a hash of all that happened. It is the same for the same Options.
 	Trace     uint64
 	Simulated time.Duration
 	Verdicts  checker.Verdicts
@@ -42,11 +46,13 @@ type Result struct {
 type Counts struct {
 	// Events have settled, and Trims are the segments that retention deleted.
 	Events, Faults, Restarts, Trims int
+	// Epochs are the changes of members that took effect, and Joins the snapshots that were installed.
+	Epochs, Joins int
 }
 
 // Add adds another run's counts.
 func (c *Counts) Add(more Counts) {
-	*c = Counts{c.Events + more.Events, c.Faults + more.Faults, c.Restarts + more.Restarts, c.Trims + more.Trims}
+	*c = Counts{c.Events + more.Events, c.Faults + more.Faults, c.Restarts + more.Restarts, c.Trims + more.Trims, c.Epochs + more.Epochs, c.Joins + more.Joins}
 }
 
 // Run simulates one seed. Its error tells of a broken promise, a panic, or a
@@ -77,11 +83,16 @@ func scratchDir() (string, error) {
 func newWorld(opts Options, dir string) *world {
 	w := &world{chance: chance{rand.New(rand.NewPCG(opts.Seed, 3))}, opts: opts, dir: dir, trace: fnv.New64a()}
 	w.plan = newPlan(w.chance)
+	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[vclock.Member]bool{}
 	load := workload.Vary(opts.Seed, w.plan.members)
 	load.StepTimeout, load.SettledOnly = w.plan.stepTimeout, w.plan.retention > 0
 	w.load = workload.New(load)
 	w.judged = w.load.Config()
+	w.judged.Regions = slices.Concat(w.plan.members, newNames)
 	w.check = checker.New(w.judged)
+	for _, name := range newNames {
+		w.check.SetMember(name, false)
+	}
 	for _, name := range w.plan.members {
 		w.addNode(name, w.plan.members)
 	}
@@ -98,6 +109,9 @@ func (w *world) script() {
 	w.applyFirstRules()
 	w.startClients()
 	w.spawn(w.strikeOften)
+	if p.membership {
+		w.changeMembers()
+	}
 	if w.opts.Outage > 0 {
 		w.sleep(p.length / 2)
 		w.longOutage()

@@ -10,6 +10,7 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
+	"replicator/vclock"
 )
 
 // world is one run.
@@ -36,6 +37,9 @@ type world struct {
 	// furthestAhead is the most that a clock which may be believed has been fast.
 	furthestAhead time.Duration
 	clockLeapt    bool
+	// doubled has the members that have run on two data directories. removals counts those that the operator has begun.
+	doubled  map[vclock.Member]bool
+	removals int
 
 	trace    hash.Hash64
 	counts   Counts

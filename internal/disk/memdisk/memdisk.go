@@ -72,6 +72,18 @@ func (m *FS) Crash(rng *rand.Rand) *FS {
 	return next
 }
 
+// Copy returns a file system with the files as they can be read now, all of them synced.
+func (m *FS) Copy() *FS {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	next := New(m.capacity)
+	for path, n := range m.names {
+		next.names[path] = &inode{data: slices.Clone(n.data), synced: slices.Clone(n.data)}
+	}
+	next.synced = maps.Clone(next.names)
+	return next
+}
+
 // do runs one operation. The fault is called without the lock, so that it may block.
 func (m *FS) do(op, path string, run func() error) error {
 	m.mu.Lock()
