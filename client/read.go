@@ -35,6 +35,8 @@ type Query struct {
 	// Home keeps only events whose home is the region that answers, so use it
 	// with the servers of one region only.
 	Home bool
+	// HomeOf, with Home, keeps only what the region has inherited from that removed one.
+	HomeOf string
 	// Limit is the most events in a page; 0 means the server's default.
 	Limit int
 	// Wait is how long the region waits for an event before it gives an empty page.
@@ -90,6 +92,7 @@ func (q Query) call(stream string) call {
 	setQuery(query, "cursor", q.Cursor)
 	setQuery(query, "types", strings.Join(q.Types, ","))
 	setQuery(query, "shard", q.Shard)
+	setQuery(query, "home", q.HomeOf)
 	if q.Cursor == "" {
 		setQuery(query, "consumer", q.Consumer)
 	}

@@ -22,7 +22,7 @@ const (
 )
 
 // Serve answers the peers on a listener until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, server Server) error {
+func Serve(ctx context.Context, listener net.Listener, server Server, join linkpb.JoinServer) error {
 	s := grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxMessage), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.ConnectionTimeout(handshakeWithin), grpc.WaitForHandlers(true),
@@ -30,6 +30,7 @@ func Serve(ctx context.Context, listener net.Listener, server Server) error {
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute, Time: 10 * time.Second, Timeout: 30 * time.Second}),
 	)
 	linkpb.RegisterLinkServer(s, service{server: server})
+	linkpb.RegisterJoinServer(s, joinService{join})
 	defer s.Stop()
 	defer context.AfterFunc(ctx, s.Stop)()
 	if err := s.Serve(listener); err != nil && ctx.Err() == nil {

@@ -26,6 +26,8 @@ const (
 	Removed        Code = "removed"
 	Standby        Code = "standby"
 	SplitMesh      Code = "split-mesh"
+	NoLeader       Code = "no-leader"
+	NodeDown       Code = "node-down"
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
 	DiskShare      Code = "disk-share"

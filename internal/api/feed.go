@@ -23,6 +23,7 @@ func (s *server) getEvents(x *exchange) error {
 		Settled:  q.choice("order", "live", "settled") == "settled",
 		Types:    q.list("types"),
 		Home:     q.choice("scope", "all", "home") == "home",
+		HomeOf:   q.text("home"),
 		Limit:    q.limit(),
 		Wait:     q.duration("wait"),
 		After:    q.after(),

@@ -47,6 +47,7 @@ var routes = []route{
 	{"POST", "/v1/members", withAfter(), (*server).postAddition},
 	{"POST", "/v1/members/removal", withAfter(), (*server).postRemoval},
 	{"POST", "/v1/rejoin", nil, (*server).postRejoin},
+	{"POST", "/v1/upgrade/finalize", withAfter(), (*server).postFinalize},
 	{"GET", "/v1/status", nil, (*server).getStatus},
 	{"GET", "/v1/digest", withAfter(), (*server).getDigest},
 	{"GET", "/healthz", nil, (*server).getHealth},
@@ -125,6 +126,9 @@ func (s *server) dispatch(x *exchange, methods map[string]route) (err error) {
 	}
 	if x.query, err = parseQuery(x.URL.RawQuery, r.params); err != nil {
 		return err
+	}
+	if s.region != nil && s.region.Follows() && isWrite(r) {
+		return s.forward(x)
 	}
 	return r.serve(s, x)
 }

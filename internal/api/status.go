@@ -5,17 +5,19 @@ import (
 
 	"replicator/internal/problem"
 	"replicator/internal/region"
+	"replicator/internal/wire"
 )
 
 type health struct {
 	Status string `json:"status"`
 }
 
-func (s *server) getStatus(x *exchange) error {
-	status := s.region.Status()
+func (s *server) getStatus(x *exchange) error { return x.answerStatus(s.status(x.Context())) }
+
+func (x *exchange) answerStatus(status wire.Status) error {
 	status.Members, status.Peers = orEmpty(status.Members), orEmpty(status.Peers)
 	status.WaitingFor, status.Alarms = orEmpty(status.WaitingFor), orEmpty(status.Alarms)
-	status.Computing = orEmpty(status.Computing)
+	status.Computing, status.Versions.Members = orEmpty(status.Computing), orEmpty(status.Versions.Members)
 	status.Watermarks = orEmpty(status.Watermarks)
 	for i, w := range status.Watermarks {
 		status.Watermarks[i] = withLists(w)

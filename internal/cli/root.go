@@ -30,6 +30,8 @@ func commands() []*cobra.Command {
 		newSagas(),
 		newStatus(),
 		newVerify(),
+		newUpgrade(),
+		newRegion(),
 		newBackup(),
 		newRestore(),
 		newCheck(),

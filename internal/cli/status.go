@@ -57,12 +57,26 @@ func reportRetries(cmd *cobra.Command) client.Option {
 }
 
 func printStatus(w io.Writer, s client.Status) error {
+	if b := s.Standby; b != nil {
+		return printTable(w, [][]string{{"Region:", s.Region}, {"In standby:", b.Reason}, {"State:", b.State}, {"Detail:", b.Detail + snapshotCount(b)}})
+	}
 	summary := [][]string{
 		{"Region:", s.Region},
 		{"Members:", strings.Join(s.Members, ", ")},
+		{"Epoch:", fmt.Sprint(s.Epoch)},
+		{"Versions:", describeVersions(s.Versions)},
 		{"Unsettled events:", fmt.Sprint(s.UnsettledEvents)},
 		{"Waiting for:", cmp.Or(strings.Join(s.WaitingFor, ", "), "nobody")},
 		{"Alarms:", fmt.Sprint(len(s.Alarms))},
+	}
+	if p := s.Stranded; p != nil {
+		summary = append(summary, []string{"Stranded events:", fmt.Sprintf("%d left, %d published again, %d reported", p.Left, p.Published, p.Reported)})
+	}
+	if len(s.Removing) > 0 {
+		summary = append(summary, []string{"Removing:", strings.Join(s.Removing, ", ")})
+	}
+	if s.Node != "" {
+		summary = slices.Insert(summary, 1, []string{"Node:", s.Node}, []string{"Leader:", cmp.Or(s.Leader, "none")})
 	}
 	peers := [][]string{{"PEER", "STATE", "LAG EVENTS", "LAG", "RECEIVED", "CATCHING UP"}}
 	for _, p := range s.Peers {
@@ -77,7 +91,7 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), cmp.Or(c.Reached, "-")})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{peers, watermarkRows(s.Watermarks), computing, alarms} {
+	for _, table := range [][][]string{peers, versionRows(s.Versions), watermarkRows(s.Watermarks), computing, alarms} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)

@@ -41,6 +41,7 @@ func newTail() *cobra.Command {
 	remote, flags := addRemoteFlags(cmd), cmd.Flags()
 	order := flags.String("order", "live", "live or settled")
 	scope := flags.String("scope", "all", "all, or home for only the events whose home is the region")
+	flags.StringVar(&t.query.HomeOf, "home", "", "with --scope home, only what was inherited from this removed `REGION`")
 	flags.StringVar(&t.query.Cursor, "cursor", "", "start after this cursor")
 	flags.StringVar(&t.query.Consumer, "consumer", "", "start at this consumer's cursor, and move it as events are printed")
 	flags.StringSliceVar(&t.query.Types, "types", nil, "only events of these types")
@@ -53,6 +54,8 @@ func newTail() *cobra.Command {
 			return usagef("--order is %q; it must be live or settled", *order)
 		case *scope != "all" && *scope != "home":
 			return usagef("--scope is %q; it must be all or home", *scope)
+		case t.query.HomeOf != "" && *scope != "home":
+			return usagef("--home narrows --scope home; pass that too")
 		case t.limit < 0:
 			return usagef("--limit is %d; it cannot be negative", t.limit)
 		}

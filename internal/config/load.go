@@ -24,12 +24,13 @@ func Load(path string) (Region, error) {
 	}
 	r := Region{Links: Links{MaxBytesPerSecond: DefaultMaxBytesPerSecond}, MaxSkew: DefaultMaxSkew}
 	// Addresses are read last, since what they may be depends on the other keys.
-	var listen, peers *yamlfile.Node
+	var listen, peers, cluster *yamlfile.Node
 	err = root.Decode(yamlfile.Fields{
 		"region":   yamlfile.Into(&r.Name, parseName),
 		"data_dir": yamlfile.Into(&r.DataDir, pathFrom(filepath.Dir(path))),
 		"listen":   func(n *yamlfile.Node) error { listen = n; return nil },
 		"peers":    func(n *yamlfile.Node) error { peers = n; return nil },
+		"cluster":  func(n *yamlfile.Node) error { cluster = n; return nil },
 		"links": func(n *yamlfile.Node) error {
 			return n.Decode(yamlfile.Fields{
 				"max_bytes_per_second":  yamlfile.Into(&r.Links.MaxBytesPerSecond, limit(units.ParseSize)),
@@ -38,10 +39,17 @@ func Load(path string) (Region, error) {
 		},
 		"max_disk": yamlfile.Into(&r.MaxDisk, limit(units.ParseSize)),
 		"max_skew": yamlfile.Into(&r.MaxSkew, parseSkew),
+		"join":     yamlfile.Into(&r.Join, yamlfile.ParseBool),
 		"insecure": yamlfile.Into(&r.Insecure, yamlfile.ParseBool),
 	}, "region", "data_dir", "listen")
 	if err == nil {
 		err = r.readAddresses(listen, peers)
+	}
+	if err == nil && cluster != nil {
+		err = r.readCluster(cluster)
+	}
+	if err == nil && r.Join && len(r.Peers) == 0 {
+		err = root.Errorf("`join` is set, and there is no peer to get a snapshot from; name a member under `peers`")
 	}
 	if err != nil {
 		return Region{}, err

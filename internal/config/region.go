@@ -22,6 +22,9 @@ type Region struct {
 	// MaxDisk is in bytes; 0 leaves only the limit of the disk itself.
 	MaxDisk int64
 	MaxSkew time.Duration
+	Cluster Cluster
+	// Join makes a node without data start from a peer's snapshot, and not as a founder.
+	Join bool
 	// Insecure allows listening beyond loopback.
 	Insecure bool
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"replicator/internal/config"
@@ -30,11 +32,13 @@ type Mesh struct {
 
 	mu    sync.Mutex
 	nodes map[string]*node.Node
+	// joiners start with `join: true`.
+	joiners map[string]bool
 }
 
 // Start starts every region.
 func Start(opts Options) (*Mesh, error) {
-	m := &Mesh{opts: opts, nodes: map[string]*node.Node{}, network: newNetwork()}
+	m := &Mesh{opts: opts, nodes: map[string]*node.Node{}, joiners: map[string]bool{}, network: newNetwork()}
 	for _, name := range opts.Regions {
 		if err := m.Restart(name); err != nil {
 			return nil, errors.Join(err, m.Close())
@@ -86,6 +90,9 @@ func (m *Mesh) Restart(name string) error {
 			opts.Config.Peers[peer] = []string{peer}
 		}
 	}
+	m.mu.Lock()
+	opts.Config.Join = m.joiners[name]
+	m.mu.Unlock()
 	opts.Seams.Dial = m.network.dialer(name)
 	if m.opts.Log != nil {
 		opts.Log = m.opts.Log.With("region", name)
@@ -105,11 +112,30 @@ func (m *Mesh) Restart(name string) error {
 	return nil
 }
 
+// Join is Restart with `join: true`, which the region then keeps. Its peers are the founders.
+func (m *Mesh) Join(name string) error {
+	m.mu.Lock()
+	m.joiners[name] = true
+	m.mu.Unlock()
+	return m.Restart(name)
+}
+
+// Address returns where the other regions reach one, as `region add` wants it.
+func (m *Mesh) Address(name string) string { return name + anyPeerPort }
+
+// names returns every region that has been started.
+func (m *Mesh) names() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.nodes))
+}
+
 // Close stops every region.
 func (m *Mesh) Close() error {
-	errs := make([]error, len(m.opts.Regions))
+	names := m.names()
+	errs := make([]error, len(names))
 	var stopping sync.WaitGroup
-	for i, name := range m.opts.Regions {
+	for i, name := range names {
 		stopping.Go(func() { errs[i] = m.Stop(name) })
 	}
 	stopping.Wait()
@@ -127,10 +153,13 @@ func (m *Mesh) Silence(a, b string) { m.network.set(silent, route{a, b}, route{b
 
 // Isolate cuts a region off from all others.
 func (m *Mesh) Isolate(name string) {
-	for _, peer := range m.opts.Regions {
+	for _, peer := range slices.Concat(m.opts.Regions, m.names()) {
 		m.Cut(name, peer)
 	}
 }
+
+// Mend mends the links between two regions.
+func (m *Mesh) Mend(a, b string) { m.network.set(sound, route{a, b}, route{b, a}) }
 
 // Heal mends every link.
 func (m *Mesh) Heal() { m.network.heal() }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"replicator/transport"
 )
+
+// anyPeerPort makes an address of a region's name.
+const anyPeerPort = ":1"
 
 // route is one region's link to another.
 type route struct{ from, to string }
@@ -16,7 +20,8 @@ type route struct{ from, to string }
 type fault int
 
 const (
-	cut fault = iota + 1
+	sound fault = iota
+	cut
 	silent
 )
 
@@ -42,6 +47,7 @@ func (n *network) dialer(from string) transport.Dialer {
 	return func(ctx context.Context, to string) (net.Conn, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
+		to = strings.TrimSuffix(to, anyPeerPort)
 		r := route{from, to}
 		if n.faults[r] == cut {
 			return nil, errors.New("the cable is cut")

@@ -50,12 +50,15 @@ func Start(opts Options) (*Node, error) {
 	}
 	n := &Node{opts: opts, done: make(chan struct{})}
 	n.limits.Store(&opts.Config.Links)
-	r, err := n.open()
-	if err != nil {
+	if err := n.startCluster(); err != nil {
 		return nil, err
 	}
+	p, err := n.begin()
+	if err != nil {
+		return nil, errors.Join(err, n.stopCluster())
+	}
 	if err := n.listen(opts.Config, opts.Log); err != nil {
-		return nil, errors.Join(err, r.Close())
+		return nil, errors.Join(err, p.close(), n.stopCluster())
 	}
 	opts.Log.Info("listening", "http", addressOf(n.http), "grpc", addressOf(n.grpc), "link", addressOf(n.link))
 	ctx, stop := context.WithCancel(context.Background())
@@ -63,7 +66,7 @@ func Start(opts Options) (*Node, error) {
 	go func() {
 		defer close(n.done)
 		defer n.closeListeners()
-		n.err = n.run(ctx, r)
+		n.err = errors.Join(n.run(ctx, p), n.stopCluster())
 	}()
 	return n, nil
 }
@@ -77,17 +80,17 @@ func (n *Node) open() (*region.Region, error) {
 	return r, err
 }
 
-func (n *Node) run(ctx context.Context, r *region.Region) error {
+func (n *Node) run(ctx context.Context, p phase) error {
 	for {
-		err := n.serve(ctx, r)
-		closeErr := r.Close()
+		err := n.play(ctx, p)
+		closeErr := p.close()
 		if !errors.Is(err, region.ErrReopen) {
 			return cmp.Or(err, closeErr)
 		}
 		if closeErr != nil || ctx.Err() != nil {
 			return closeErr
 		}
-		if r, err = n.open(); err != nil {
+		if p, err = n.begin(); err != nil {
 			return err
 		}
 	}
@@ -120,8 +123,12 @@ func (n *Node) listen(cfg config.Region, log *slog.Logger) (err error) {
 	return err
 }
 
-// serve lets the requests under way finish before it stops the region.
 func (n *Node) serve(ctx context.Context, r *region.Region) error {
+	return n.listenFor(ctx, api.NewHTTPServer(r, n.opts.Log), api.NewGRPCServer(r, n.opts.Log), r.Run)
+}
+
+// listenFor lets the requests under way finish before it stops run.
+func (n *Node) listenFor(ctx context.Context, httpServer *http.Server, grpcServer *grpc.Server, run func(context.Context, net.Listener) error) error {
 	var lent [3]net.Listener
 	for i, l := range []*boundedListener{n.http, n.grpc, n.link} {
 		var err error
@@ -135,9 +142,7 @@ func (n *Node) serve(ctx context.Context, r *region.Region) error {
 	group, ctx := errgroup.WithContext(ctx)
 	regionCtx, stopRegion := context.WithCancel(context.Background())
 	defer stopRegion()
-	group.Go(func() error { return r.Run(regionCtx, forPeers) })
-
-	httpServer, grpcServer := api.NewHTTPServer(r, n.opts.Log), api.NewGRPCServer(r, n.opts.Log)
+	group.Go(func() error { return run(regionCtx, forPeers) })
 	group.Go(func() error { return ignore(httpServer.Serve(forHTTP), http.ErrServerClosed) })
 	if forGRPC != nil {
 		group.Go(func() error { return ignore(grpcServer.Serve(forGRPC), grpc.ErrServerStopped) })
@@ -179,7 +184,9 @@ func (n *Node) Stop() error {
 // SetLimits changes the limits of the links.
 func (n *Node) SetLimits(l config.Links) {
 	n.limits.Store(&l)
-	n.region.Load().SetLimits(l)
+	if r := n.region.Load(); r != nil {
+		r.SetLimits(l)
+	}
 }
 
 // URL returns the root of the HTTP API.

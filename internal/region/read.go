@@ -33,6 +33,12 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 	if q.Home {
 		page.Filter.Home = r.isHome
 	}
+	if q.HomeOf != "" {
+		if err := r.checkHeir(q); err != nil {
+			return Page{}, err
+		}
+		page.Filter.Home = r.inheritedFrom(q.HomeOf)
+	}
 	var readErr error
 	_, err = r.until(ctx, q.Wait, q.Settled, func() bool {
 		readErr = r.feeds.Read(ctx, q.Stream, &page)

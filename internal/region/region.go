@@ -17,6 +17,7 @@ import (
 
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
+	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/consumers"
 	"replicator/internal/datadir"
@@ -57,9 +58,13 @@ type Region struct {
 	deciding  sync.Mutex
 	noting    sync.Mutex
 	upkeep    upkeep
+	announcer announcer
 	rebuild   rebuild
 	log       *slog.Logger
 	backups   atomic.Int32
+	// seat is nil in a region of one node, and leads is closed once this node does.
+	seat  *cluster.Seat
+	leads chan struct{}
 	// linkable is set if peers can pull from this region.
 	linkable bool
 
@@ -95,6 +100,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		}
 	}()
 	r := &Region{seams: seams, log: log, dir: dir, journal: dir.Journal, alarms: alarm.NewBoard(seams.Clock, log), linkable: cfg.Listen.Link != ""}
+	r.leads = make(chan struct{})
 	r.life, r.end = context.WithCancelCause(context.Background())
 	r.upkeep = upkeep{at: seams.Clock.Elapsed(), movedAt: seams.Clock.Elapsed()}
 	maxSkew := cmp.Or(cfg.MaxSkew, time.Minute)
@@ -107,7 +113,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}
 	if r.fold, err = fold.New(fold.Options{
 		Awaited: r.awaitedByFold, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
-		Ledger: ledger, Clock: seams.Clock,
+		Ledger: ledger, Clock: seams.Clock, Supports: seams.Supports,
 	}, dir.Checkpoint); err != nil {
 		return nil, err
 	}
@@ -124,7 +130,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}
 	if r.writer, err = ingest.NewWriter(ingest.Options{
 		Self: dir.Self, Members: r.awaited, Stored: r.members.Follow, Journal: dir.Journal, Index: dir.Index,
-		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space, Yield: seams.Yield,
+		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space, Yield: seams.Yield, Agree: r.agree,
 		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry, Dropped: r.fold.DroppedAmong,
 	}); err != nil {
 		return nil, err
@@ -138,7 +144,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	})
 	if r.sagas, err = sagas.Open(sagas.Options{
 		Self: dir.Self, Journal: dir.Journal, Store: dir.Sagas, Progress: r.fold.Progress, Publish: r.publishForSagas,
-		Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
+		Follower: seams.Cluster != nil, Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
 	}); err != nil {
 		return nil, err
 	}
@@ -147,6 +153,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		Journal: dir.Journal, Writer: r.writer, Ledger: ledger, Time: guard, Alarms: r.alarms,
 		Clock: seams.Clock, Network: seams.Network, Random: seams.Random, Fail: r.end,
 	})
+	r.makeSeat()
 	return r, nil
 }
 
@@ -158,8 +165,8 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
-		r.links.Run, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.salvage.Run, r.dir.Sagas.Run, r.maintain, r.scrub,
-		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run,
+		r.keepSeat, r.lead, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.asLeader(r.salvage.Run), r.dir.Sagas.Run, r.maintain, r.scrub,
+		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.runAnnouncer,
 	} {
 		group.Go(func() error {
 			err := part(r.life)
@@ -198,7 +205,7 @@ func (r *Region) servePeers(ctx context.Context, listener net.Listener) error {
 	if listener == nil {
 		return nil
 	}
-	return r.serveLinks(ctx, listener)
+	return r.serveLinks(ctx, leaderListener{listener, r})
 }
 
 // Close releases the data directory. Run must have returned, and no request may be under way.

@@ -56,7 +56,9 @@ type Read struct {
 	// Shard selects part Shard of Shards, counted from 0. Zero Shards selects all.
 	Shard, Shards int
 	Home          bool
-	Limit         int
+	// HomeOf narrows Home to what has been inherited from that region.
+	HomeOf string
+	Limit  int
 	// Wait is how long to wait for an event when there is none.
 	Wait  time.Duration
 	After After

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"replicator/internal/clock"
+	"replicator/internal/cluster"
 	"replicator/internal/datadir"
 	"replicator/internal/disk"
 	"replicator/transport"
@@ -21,10 +22,13 @@ type Seams struct {
 	// Yield is for a region that is stepped and not run. Where a request or a step
 	// would block, it calls Yield and looks again.
 	Yield func()
+	// Cluster is the Raft node of a region that has several. It outlives the region.
+	Cluster *cluster.Node
 	datadir.Tuning
 }
 
-func (s Seams) withDefaults() Seams {
+// WithDefaults fills in this machine's for what is missing.
+func (s Seams) WithDefaults() Seams {
 	if s.Clock == nil {
 		s.Clock = clock.System()
 	}

@@ -17,7 +17,9 @@ import (
 )
 
 // Ready returns an error if the region cannot take publishes.
-func (r *Region) Ready() error { return cmp.Or(r.running(), r.checkMember(), r.writer.CheckStall()) }
+func (r *Region) Ready() error {
+	return cmp.Or(r.running(), r.checkCluster(), r.checkMember(), r.writer.CheckStall())
+}
 
 func (r *Region) running() error {
 	if r.life.Err() == nil {
@@ -39,11 +41,12 @@ func (r *Region) Status() wire.Status {
 	}
 	settled, _ := progress.Heads.Totals()
 	held, _ := r.journal.Heads().Totals()
-	return wire.Status{
+	return r.withCluster(wire.Status{
 		Region: r.dir.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(),
-		Removing: progress.Roster.Members.Meet(r.links.Fenced()).Regions(), Peers: r.links.Peers(),
+		Removing: progress.Roster.Members.Meet(r.links.Fenced()).Regions(), Standby: r.standby(), Peers: r.links.Peers(), Versions: r.describeVersions(),
 		UnsettledEvents: held - settled, WaitingFor: r.waitingFor(), Alarms: r.alarms.List(), Computing: computing, Watermarks: watermarks,
-	}
+		Stranded: r.salvage.Status(),
+	})
 }
 
 // waitingFor names the peers that have not confirmed all that is held here, or

@@ -14,6 +14,9 @@ type Receipt struct {
 type Status struct {
 	Region  string   `json:"region"`
 	Members []string `json:"members"`
+	// Node and Leader are set in a cluster. Leader is absent while there is none.
+	Node   string `json:"node,omitempty"`
+	Leader string `json:"leader,omitempty"`
 	// Epoch counts the changes of members, and Removing names those that this region has fenced.
 	Epoch           uint16   `json:"epoch"`
 	Removing        []string `json:"removing,omitempty"`
@@ -26,6 +29,11 @@ type Status struct {
 	Computing []Computation `json:"computing"`
 	// Watermarks says where each window and join rule stands in event time.
 	Watermarks []Watermark `json:"watermarks"`
+	Versions   Versions    `json:"versions"`
+	// Standby is set in a node that waits for a snapshot.
+	Standby *Standby `json:"standby,omitempty"`
+	// Stranded is set until all that this region holds from past a cut has settled again.
+	Stranded *Stranded `json:"stranded,omitempty"`
 }
 
 // The states of a Peer.

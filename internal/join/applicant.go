@@ -1,0 +1,177 @@
+package join
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"replicator/internal/clock"
+	"replicator/internal/config"
+	"replicator/internal/datadir"
+	"replicator/internal/disk"
+	"replicator/internal/pb/linkpb"
+	"replicator/internal/wire"
+	"replicator/transport"
+)
+
+const (
+	// askEvery is the longest pause between two rounds of asking.
+	askEvery = 500 * time.Millisecond
+	// silentAfter ends a call that brings nothing.
+	silentAfter = 10 * time.Second
+)
+
+// Options is what an Applicant works with.
+type Options struct {
+	Config config.Region
+	// Reason says why a node that has data cannot run on it. Such a node waits for Rejoin.
+	Reason string
+	Limits func() transport.Limits
+	FS     disk.FS
+	Dial   transport.Dialer
+	Clock  clock.Clock
+	Random func() uint64
+	Log    *slog.Logger
+}
+
+// Applicant is a node in standby. Run belongs to one goroutine; the other methods are for any.
+type Applicant struct {
+	opts    Options
+	self    Self
+	staging *datadir.Staging
+	note    note
+
+	mu     sync.Mutex
+	intent *Intent
+	state  wire.Standby
+	since  time.Time
+}
+
+// Open returns an Applicant that holds the data directory until Close, or nil if the
+// node can run as it is.
+func Open(opts Options) (_ *Applicant, err error) {
+	a := &Applicant{opts: opts, since: opts.Clock.Wall().UTC()}
+	if a.self.Origin, a.self.Founders, err = datadir.Peek(opts.Config, opts.FS); err != nil {
+		return nil, err
+	}
+	if a.intent, err = Pending(opts.FS, opts.Config.DataDir, a.self.Origin); err != nil {
+		return nil, err
+	}
+	switch a.state.Reason = opts.Reason; {
+	case a.intent != nil:
+		a.state.Reason, a.state.Rejoining = a.intent.Reason, true
+	case opts.Reason == "" && opts.Config.Join && a.self.Region == "":
+		a.state.Reason = "it has no data yet"
+	case opts.Reason == "":
+		return nil, nil
+	}
+	a.self.Region, a.state.State, a.state.Detail = opts.Config.Name, wire.StandbyWaiting, "it is asking its peers"
+	if a.staging, err = datadir.Stage(opts.Config, opts.FS); err != nil {
+		return nil, err
+	}
+	a.note = readNote(a.staging)
+	opts.Log.Warn("in standby", "reason", a.state.Reason)
+	return a, nil
+}
+
+// Close gives up the data directory.
+func (a *Applicant) Close() error { return a.staging.Close() }
+
+// Run returns nil once the data directory holds a member, and otherwise runs until ctx ends.
+func (a *Applicant) Run(ctx context.Context) error {
+	for backoff := (transport.Backoff{}); ; {
+		err := a.round(ctx)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		pause := backoff.Next(a.opts.Random())
+		if transport.Refused(err) {
+			a.report(wire.StandbyRefused, err.Error())
+		} else if !errors.Is(err, errWindowChanged) {
+			a.report(wire.StandbyWaiting, err.Error())
+			pause = min(pause, askEvery)
+		}
+		if err := clock.Sleep(ctx, a.opts.Clock, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// round asks each peer once, and returns what the node waits for.
+func (a *Applicant) round(ctx context.Context) error {
+	peers := map[string][]string{}
+	a.mu.Lock()
+	rejoins := a.intent != nil
+	if rejoins {
+		maps.Copy(peers, a.intent.Peers)
+	}
+	a.mu.Unlock()
+	switch maps.Copy(peers, a.opts.Config.Peers); {
+	case len(peers) == 0:
+		return transport.Refuse("%s has no peers to get a snapshot from; name a member under `peers` and restart, or restore a backup", a.self.Region)
+	case !rejoins && a.staging.Was.Region != "":
+		return errors.New("run `region rejoin` on this node")
+	}
+	donors, failure := a.donors(Inquire(ctx, a.self, a.opts.Dial, peers, false))
+	if len(donors) == 0 {
+		return failure
+	}
+	failure = nil
+	for _, donor := range donors {
+		err := transport.Call(a.opts.Dial, donor.Address, a.opts.Limits().Window(), func(c linkpb.JoinClient) error { return a.apply(ctx, c, donor, rejoins) })
+		if err == nil {
+			return nil
+		}
+		if !errors.As(err, new(told)) {
+			err = donor.explain(err)
+		}
+		// Another donor's files would differ, so one that has begun keeps its turn for as long as it answers.
+		if failure = cmp.Or(failure, err); a.note.Donor == donor.Address || ctx.Err() != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+// donors returns those that answered, the one that has begun to give first. With none, the error says why.
+func (a *Applicant) donors(answers []Answer) (donors []Answer, err error) {
+	var failures []string
+	for _, answer := range answers {
+		switch {
+		case transport.Refused(answer.Err):
+			return nil, answer.Err
+		case answer.Err != nil:
+			failures = append(failures, answer.Err.Error())
+		case len(donors) > 0 && !slices.Equal(answer.GetFounders(), donors[0].GetFounders()):
+			return nil, errOtherMesh(donors[0].Peer, donors[0].GetFounders(), answer.Peer, answer.GetFounders())
+		case answer.Address == a.note.Donor:
+			donors = slices.Insert(donors, 0, answer)
+		default:
+			donors = append(donors, answer)
+		}
+	}
+	return donors, fmt.Errorf("no peer answers: %s", strings.Join(failures, "; "))
+}
+
+// told is a donor's own word on what the applicant waits for.
+type told struct{ error }
+
+func (a *Applicant) apply(ctx context.Context, c linkpb.JoinClient, donor Answer, rejoins bool) error {
+	asking, cancel := context.WithTimeout(ctx, silentAfter)
+	defer cancel()
+	offer, err := c.Apply(asking, &linkpb.Application{Caller: a.self.caller(donor.Peer), Rejoins: rejoins})
+	if err != nil {
+		return err
+	}
+	if offer.GetWaiting() != "" {
+		return told{fmt.Errorf("%.1000s", offer.GetWaiting())}
+	}
+	return a.take(ctx, c, donor, offer)
+}

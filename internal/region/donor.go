@@ -1,0 +1,42 @@
+package region
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"golang.org/x/sync/errgroup"
+
+	"replicator/internal/join"
+	"replicator/internal/pb/linkpb"
+	"replicator/transport"
+	"replicator/vclock"
+)
+
+func (r *Region) self() join.Self { return join.Self{Origin: r.dir.Self, Founders: r.dir.Founders} }
+
+// serveLinks answers peers and applicants, and closes the snapshots that it gave out.
+func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
+	donor := join.NewDonor(join.DonorOptions{
+		Self: r.self(), Standing: r.standing, Snapshot: r.Snapshot, Clock: r.seams.Clock, Random: r.seams.Random,
+		Admit: func(ctx context.Context, was vclock.Member, rejoins bool) (vclock.Member, string, error) {
+			admission, err := r.Admit(ctx, Applicant{Region: was.Region, Rejoins: rejoins, Epoch: was.Epoch})
+			return admission.Member, admission.Waiting, err
+		},
+		Awaits: func(m vclock.Member) bool { return r.roster().Members.Has(m) && r.journal.Heads().OfMember(m).Seq == 0 },
+	})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return donor.Run(ctx) })
+	group.Go(func() error { return r.watchSplit(ctx) })
+	group.Go(func() error { return transport.Serve(ctx, listener, r.Server(), donor) })
+	return errors.Join(group.Wait(), donor.Close())
+}
+
+func (r *Region) standing(m vclock.Member, removedThis bool) *linkpb.Standing {
+	head := r.journal.Heads().OfMember(m)
+	removed := r.roster().Removed(m) || r.links.Fenced().Has(m)
+	if removed && removedThis {
+		r.alarmOnSplit(m.Region)
+	}
+	return &linkpb.Standing{Removed: removed, Incarnation: head.Origin.Incarnation, Seq: head.Seq, ShortHash: head.Hash.Short()}
+}
