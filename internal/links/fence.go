@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
@@ -54,11 +55,13 @@ func (ls *Links) hear(by vclock.Member, f membership.Fence) {
 	if slices.ContainsFunc(f.Lost, func(m vclock.Member) bool { return m.Epoch > roster.Epoch }) {
 		return // it is heard again once that addition has settled here
 	}
+	if f.Lost.Has(ls.opts.Self.Member()) && len(roster.Members.Meet(own.Lost)) == 0 {
+		return // nothing is blocked: the others need no fence of this region
+	}
 	if !ls.Propose(f) {
 		ls.opts.Alarms.RaiseFor(refusalLife, alarm.RemovalBlocked, by.Region, fmt.Sprintf(
-			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority; "+
-				"choose the regions that stay, stop the others, and run `region remove --force` for all of those in one that stays",
-			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost)))
+			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority; %s",
+			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost), wayOut))
 	}
 }
 
@@ -81,6 +84,7 @@ func (ls *Links) sign() (worked bool) {
 		}
 	}
 	wanted := ls.signer.fence()
+	ls.watchRemoval(fences, wanted.Lost)
 	signed := fences.Of(ls.opts.Self.Member()).Covers(wanted)
 	ls.gate.fence(wanted.Lost, signed)
 	if signed || ls.signer.sent.Covers(wanted) {
@@ -96,6 +100,30 @@ func (ls *Links) sign() (worked bool) {
 	ls.signer.sent = wanted
 	return true
 }
+
+// blockedAfter is how long a removal may lack a survivor's fence before that is an alarm.
+const blockedAfter = 10 * time.Second
+
+// watchRemoval raises the alarm that hear cannot: regions that remove each other in a
+// ring refuse each other's links, so none hears a fence that it would have to reject.
+func (ls *Links) watchRemoval(fences membership.Fences, fenced membership.Set) {
+	members, detail := ls.opts.Fold.Progress().Roster.Members, ""
+	var unsigned membership.Set
+	if lost := members.Meet(fenced); len(lost) > 0 {
+		if unsigned = fences.Unsigned(members, lost); len(unsigned) > 0 && ls.now-ls.agreedAt > blockedAfter {
+			detail = fmt.Sprintf("the removal of %s waits for %s to agree; if they are gone too, or are removing others, %s", lost, unsigned, wayOut)
+		}
+	}
+	if len(unsigned) == 0 {
+		ls.agreedAt = ls.now
+	}
+	if detail != ls.blocked {
+		ls.blocked = detail
+		ls.opts.Alarms.Set(alarm.RemovalBlocked, ls.opts.Self.Region, detail)
+	}
+}
+
+const wayOut = "choose the regions that stay, stop the others, and run `region remove --force` for all of those in one that stays"
 
 // cutAt ends a fenced member where a survivor's history of it parts from this region's.
 func (ls *Links) cutAt(last vclock.Dot) {

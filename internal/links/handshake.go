@@ -85,19 +85,26 @@ func errRemoved(region, by string) error {
 // with this region's. Both ends check the other's hello.
 func (ls *Links) check(h *linkpb.Hello) error {
 	self, peer := ls.opts.Self, originOf(h)
-	switch roster := ls.opts.Fold.Progress().Roster; {
+	roster := ls.opts.Fold.Progress().Roster
+	switch {
 	case roster.Removed(peer.Member()):
 		return errRemoved(peer.Region, self.Region)
 	case ls.Fenced().Has(peer.Member()):
 		return transport.Refuse("%s is removing %s; once that is done, run `region rejoin` in %[2]s", self.Region, peer.Region)
-	case !roster.Members.Has(peer.Member()):
-		return fmt.Errorf("the addition of %s has yet to settle in %s", peer.Region, self.Region)
 	}
 	// The peer's fence may be what excuses a difference, and takes effect with the next step.
 	ls.hearHello(h)
 	claims := []batch.Dep{{Dot: vclock.Dot{Origin: peer}}}
 	for _, head := range h.GetHeads() {
+		if m := originOf(head).Member(); m.Region == self.Region && m.Epoch > self.Member().Epoch {
+			return transport.Refuse("%s knows %s as admitted in epoch %d, and this data directory is from before that; run `region rejoin` in %[2]s", peer.Region, self.Region, m.Epoch)
+		}
 		claims = append(claims, batch.Dep{Dot: vclock.Dot{Origin: originOf(head), Seq: head.GetSeq()}, ShortHash: head.GetShortHash()})
 	}
-	return ls.gate.checkHistory(peer.Region, claims)
+	// A region that has lost its history will never hear of the addition, so that comes first.
+	err := ls.gate.checkHistory(peer.Region, claims)
+	if err == nil && !roster.Members.Has(peer.Member()) {
+		err = fmt.Errorf("the addition of %s has yet to settle in %s", peer.Region, self.Region)
+	}
+	return err
 }

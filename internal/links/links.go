@@ -65,6 +65,9 @@ type Links struct {
 
 	// hearAt is when the fences in the journal are next looked at.
 	hearAt time.Duration
+	// agreedAt is when no removal last lacked a fence, and blocked is the alarm on one that has for long.
+	agreedAt time.Duration
+	blocked  string
 	// turn is the link that goes first in the next step.
 	turn int
 	// A step leaves in due when it must be repeated, and in room what it waits for at the writer.
@@ -83,13 +86,28 @@ const (
 func New(opts Options) *Links {
 	ls := &Links{opts: opts, introduced: make(chan struct{}), woken: make(chan struct{}, 1), startedAt: opts.Clock.Elapsed()}
 	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
-	ls.gate = newGate(&ls.opts)
+	ls.gate, ls.agreedAt = newGate(&ls.opts), ls.startedAt
 	ls.limits.Store(&opts.Limits)
 	ls.links.Store(new([]*link))
 	ls.signer.wanted = opts.Members.Fences().Of(opts.Self.Member())
 	ls.gate.fence(ls.Fenced(), true)
 	ls.followRoster()
 	return ls
+}
+
+// Resume brings links that have never been stepped level with a journal that another
+// node's commits have filled.
+func (ls *Links) Resume() {
+	ls.startedAt = ls.opts.Clock.Elapsed()
+	ls.gate.mu.Lock()
+	ls.gate.passed = ls.opts.Journal.Heads()
+	ls.gate.mu.Unlock()
+	ls.signer.mu.Lock()
+	ls.signer.wanted = ls.opts.Members.Fences().Of(ls.opts.Self.Member())
+	ls.signer.mu.Unlock()
+	ls.gate.fence(ls.Fenced(), true)
+	ls.links.Store(new([]*link))
+	ls.followRoster()
 }
 
 // Run keeps the links up until ctx ends.
