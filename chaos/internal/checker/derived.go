@@ -16,6 +16,8 @@ type results struct {
 	losers, compensated set
 	// lostWrites has the losers under the manual policy, each with its place.
 	lostWrites map[string]bool
+	// decided has the ids of the commands whose decisions have settled, and stranded of those in sys.rejected.
+	decided, stranded map[string]bool
 	// homes has the region that gave a derived event with scope=home, by stream and id.
 	homes map[string]int
 	// emitted has the last revision in a window's stream.
@@ -33,6 +35,7 @@ func newResults() results {
 	return results{
 		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
 		closed: map[closedID]string{}, digests: map[digestID]sighting{}, lostWrites: map[string]bool{},
+		decided: map[string]bool{}, stranded: map[string]bool{},
 	}
 }
 
@@ -75,6 +78,8 @@ func (c *Checker) learn(stream string, e gjson.Result) {
 			}
 			c.results.late[rule].add(n)
 		}
+	case "sys.rejected":
+		c.results.stranded[e.Get("data.event.data.command").Str] = true
 	case "sys.conflicts":
 		if n, ok := c.number(e.Get("data.loser").Raw); ok {
 			// A person may choose an event that lost to a rival decision. That is a new write, which can lose too.

@@ -73,7 +73,7 @@ func (c *Checker) leave(name string) *region {
 			r.kept[n] = held
 		}
 		// An event may have settled as its twin, and not as this copy.
-		if e := &c.events[n]; r.sent[n] != 0 && (!e.is(wasSettled) || c.mayHaveTwin(uint32(n))) {
+		if e := &c.events[n]; c.mayStrand(r, n) && (!e.is(wasSettled) || c.mayHaveTwin(uint32(n))) {
 			e.flags |= mayMove
 		}
 	}
@@ -89,6 +89,12 @@ func (c *Checker) leave(name string) *region {
 		}
 	}
 	return r
+}
+
+// mayStrand reports whether event n was sent to r, or to a region that is being removed:
+// r may hold more of that than the survivors do.
+func (c *Checker) mayStrand(r *region, n int) bool {
+	return slices.ContainsFunc(c.regions, func(to *region) bool { return to.sent[n] != 0 && (to == r || to.removed) })
 }
 
 // history says which of a region's histories event n was first sent to. Each numbers its events anew.

@@ -3,6 +3,9 @@ package checker
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Feed says what a reader reads. It starts at the oldest event, and follows its cursor.
@@ -136,6 +139,9 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 	c := r.c
 	if d.command != "" {
 		d.n = c.numberCommand(r.stream, d.command)
+		if r.Settled && strings.HasPrefix(r.Stream, "saga.") {
+			c.results.decided[gjson.GetBytes(raw, "data.command").Str] = true
+		}
 		cmd := &c.named[d.n&^commandBit]
 		cmd.origins, cmd.settled = cmd.origins|1<<d.origin, cmd.settled || r.Settled
 		cmd.mayBeLost = !cmd.settled && (cmd.mayBeLost || len(c.regions[d.origin].ended) > 0)

@@ -11,6 +11,8 @@ type Order struct {
 	Saga, ID string
 	// InEffect names each step as often as it was done and not undone.
 	InEffect []string
+	// Commands has the ids of those that a worker has acted on.
+	Commands []string
 }
 
 // Ledger records what the workers have done, in place of any earlier ledger.
@@ -20,20 +22,27 @@ func (c *Checker) Ledger(orders []Order) {
 	c.ledger = orders
 }
 
+// strayed reports whether a worker has acted on a decision that was stranded, of which
+// the heir knows nothing. Unless a disk was lost, sys.rejected must report that decision.
+func (c *Checker) strayed(o Order) bool {
+	return slices.ContainsFunc(o.Commands, func(id string) bool {
+		return !c.results.decided[id] && (c.destroyed || c.results.stranded[id])
+	})
+}
+
 // judgeSaga requires each order to be fully done, fully undone, or stuck with an alarm.
 func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 	var ids []string
 	for _, n := range c.counted(s.Stream) {
 		ids = append(ids, c.cfg.Catalog.Fact(n).Subject)
 	}
-	effects := map[string][]string{}
+	effects, strayed := map[string][]string{}, map[string]bool{}
 	for _, o := range c.ledger {
 		if o.Saga != s.Name {
 			continue
 		}
 		effects[o.ID] = slices.Sorted(slices.Values(o.InEffect))
-		// A lost disk may take a start with it, whatever the workers had done by then.
-		if len(o.InEffect) > 0 && !c.destroyed {
+		if strayed[o.ID] = c.strayed(o); len(o.InEffect) > 0 && !strayed[o.ID] {
 			ids = append(ids, o.ID)
 		}
 	}
@@ -59,7 +68,7 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 			}
 			switch state {
 			case "completed", "compensated":
-				if state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0 {
+				if !strayed[id] && (state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0) {
 					out.add(Once, "saga %s %s is %s in %s, but of the steps %v the workers have %v in effect", s.Name, id, state, r.name, s.Steps, done)
 				}
 			case "stuck":

@@ -17,6 +17,8 @@ type workers struct {
 	answers map[uint32]answer
 	// effects has what was done, by the command's key.
 	effects map[string]effect
+	// commands has the ids of those that were handled, by order.
+	commands map[string][]string
 }
 
 type answer struct{ kind, subject, cause string }
@@ -27,7 +29,7 @@ type effect struct {
 }
 
 func newWorkers() workers {
-	return workers{handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{}}
+	return workers{handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{}, commands: map[string][]string{}}
 }
 
 // CommandStreams names the streams that carry the saga's commands. Each region
@@ -62,7 +64,7 @@ func (w *Workload) Handle(region string, event []byte, now time.Time) (checker.P
 				numbers = w.number(slices.IndexFunc(w.streams, func(t stream) bool { return t.name == s.stream }), now, 1)
 				w.workers.answers[numbers[0]] = answer{kind + outcome, order, id}
 			}
-			w.workers.handled[id] = numbers
+			w.workers.handled[id], w.workers.commands[order] = numbers, append(w.workers.commands[order], id)
 		}
 		return checker.Publish{Region: region, Stream: s.stream, Numbers: numbers}, numbers != nil
 	}
@@ -98,9 +100,9 @@ func (w *Workload) Ledger() []checker.Order {
 		}
 	}
 	var orders []checker.Order
-	for _, id := range slices.Sorted(maps.Keys(inEffect)) {
+	for _, id := range slices.Sorted(maps.Keys(w.workers.commands)) {
 		slices.Sort(inEffect[id])
-		orders = append(orders, checker.Order{Saga: sagaName, ID: id, InEffect: inEffect[id]})
+		orders = append(orders, checker.Order{Saga: sagaName, ID: id, InEffect: inEffect[id], Commands: slices.Clone(w.workers.commands[id])})
 	}
 	return orders
 }
