@@ -17,7 +17,7 @@ type Outcome struct {
 // Loss records that a write, or some of its fields, gave way to another.
 type Loss struct {
 	Winner, Loser Write
-	// Reason is the policy's name, ReasonTerminal or ReasonResolution.
+	// Reason is the policy's name, ReasonTerminal, ReasonStranded or ReasonResolution.
 	Reason string
 	// Fields names, in sorted order, the fields in dispute under the Fields policy.
 	Fields []string
@@ -55,7 +55,10 @@ func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
 	if t := r.terminal(rule, known); t != nil {
 		return Outcome{Losses: []Loss{{Winner: t.Write, Loser: w, Reason: ReasonTerminal}}}
 	}
-	e := entry{Write: w, deletes: rule.deletes(&w)}
+	return r.judge(rule, entry{Write: w, deletes: rule.deletes(&w)}, known)
+}
+
+func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
 	switch rule.Policy {
 	case Fields:
 		return r.merge(e, known)

@@ -15,6 +15,7 @@ const (
 	flagDeletes = 1 << iota
 	flagFollowUp
 	flagTwins
+	flagYielded
 	flagLimit
 )
 
@@ -48,12 +49,21 @@ func (e *entry) encode(w *codec.Writer) {
 	if len(e.twins) > 0 {
 		flags |= flagTwins
 	}
+	if len(e.yielded) > 0 {
+		flags |= flagYielded
+	}
 	w.Uint(flags)
 	w.Place(e.Place)
 	w.Raw(e.ID[:])
 	w.Bytes(e.Event)
 	if len(e.twins) > 0 {
 		w.Clock(e.twins)
+	}
+	if len(e.yielded) > 0 {
+		w.Len(len(e.yielded))
+		for _, name := range e.yielded {
+			w.Text(name)
+		}
 	}
 }
 
@@ -95,6 +105,11 @@ func decodeEntry(in *codec.Reader) entry {
 	e.Place, e.ID, e.Event = in.Place(), decodeID(in), in.Bytes()
 	if flags&flagTwins != 0 {
 		e.twins = in.Clock()
+	}
+	if flags&flagYielded != 0 {
+		for range in.Len() {
+			e.yielded = append(e.yielded, in.Text())
+		}
 	}
 	return e
 }

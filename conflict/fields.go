@@ -28,11 +28,15 @@ func layerOf(e entry) layer {
 	if data := dataOf(&e.Write); !e.deletes && data[0] == '{' {
 		l.whole, l.owned = false, fieldsOf(data)
 	}
+	l.owned = slices.DeleteFunc(l.owned, func(f field) bool {
+		_, yielded := slices.BinarySearch(e.yielded, f.name)
+		return yielded
+	})
 	return l
 }
 
-// layersOf works out who owns what. The later write always takes a field, so
-// ownership follows from the order and need not be stored.
+// layersOf works out who owns what. The later write takes each field that it has not
+// yielded, so ownership follows from the order and need not be stored.
 func layersOf(held []entry) []layer {
 	layers := make([]layer, len(held), len(held)+1)
 	taken := map[string]bool{}

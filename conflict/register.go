@@ -54,11 +54,13 @@ const (
 // entry is a write in force.
 type entry struct {
 	Write
-	// twins holds the first dropped copy from each other origin.
+	// twins holds the first dropped or stranded copy from each other origin.
 	twins   vclock.Clock
 	deletes bool
 	// followUp marks a sibling that was written in knowledge of all the contested ones.
 	followUp bool
+	// yielded names, in sorted order, the fields that a stranded write left to concurrent ones.
+	yielded []string
 }
 
 // anyCopy reports whether the write or one of its twins passes the test.

@@ -55,6 +55,8 @@ type Batch struct {
 	Stream string
 	IDs    []uuid.UUID
 	Hash   Hash
+	// Stranded is set if the events are published again.
+	Stranded *Stranded
 	// Raw is the whole encoded batch.
 	Raw []byte
 

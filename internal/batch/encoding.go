@@ -16,8 +16,8 @@ import (
 )
 
 // An encoded batch is its size (4 bytes), its Hash, and then the content that
-// the hash covers: version, kind, origin, stamp, deps, share, stream,
-// identities and body. First follows from the dep on the origin itself.
+// the hash covers: version, kind, origin, stamp, deps, share, stream, any
+// Stranded, identities and body. First follows from the dep on the origin itself.
 const (
 	version   = 1
 	sizeBytes = 4
@@ -37,6 +37,8 @@ type Draft struct {
 	IDs    []uuid.UUID
 	// Body is the result of Packer.Pack, or a control record.
 	Body []byte
+	// Stranded is for events only, and may be nil.
+	Stranded *Stranded
 }
 
 // Author is the region that makes a batch, as it stands at that moment.
@@ -58,12 +60,17 @@ func Seal(d Draft, by Author, stamp vclock.Stamp) (*Batch, error) {
 	}
 	w := make(codec.Writer, contentAt, 128+48*len(deps)+len(d.Stream)+16*len(d.IDs)+len(d.Body))
 	w.Uint(version)
+	if d.Stranded != nil {
+		d.Kind = strandedKind
+	}
 	w.Uint(uint64(d.Kind))
 	w.Origin(by.Origin)
 	w.Stamp(stamp)
 	writeDeps(&w, deps)
 	w.Uint(by.Share)
-	w.Text(d.Stream)
+	if w.Text(d.Stream); d.Stranded != nil {
+		d.Stranded.Write(&w)
+	}
 	w.Len(len(d.IDs))
 	for i := range d.IDs {
 		w.Raw(d.IDs[i][:])
@@ -94,18 +101,20 @@ func Decode(data []byte) (*Batch, error) {
 	b := &Batch{Raw: data[:size:size], Hash: Hash(data[sizeBytes:contentAt])}
 	r := codec.NewReader(b.Raw[contentAt:])
 	if v := r.Uint(); v != version {
-		return nil, fmt.Errorf("the batch has format %d, and this program reads format %d", v, version)
+		return nil, fmt.Errorf("the batch has format %d, and this program reads format %d; run a newer replicator", v, version)
 	}
 	kind := r.Uint()
 	b.Kind, b.Origin, b.Stamp, b.Deps = Kind(kind), r.Origin(), r.Stamp(), readDeps(r)
-	b.Share, b.Stream = r.Uint(), r.Name()
+	if b.Share, b.Stream = r.Uint(), r.Name(); kind == strandedKind {
+		b.Kind, b.Stranded = Events, ReadStranded(r)
+	}
 	if ids := r.Raw(r.Len() * len(uuid.UUID{})); len(ids) > 0 {
 		// A UUID is an array of bytes, so the identities can be used where they lie.
 		b.IDs = unsafe.Slice((*uuid.UUID)(ids), len(ids)/len(uuid.UUID{}))
 	}
 	b.body = r.Rest()
 	b.First, b.Count = depOn(b.Deps, b.Origin).Seq+1, max(1, len(b.IDs))
-	if kind > uint64(Control) || b.Stamp <= 0 || (b.Kind == Events) != (len(b.IDs) > 0) ||
+	if kind > strandedKind || b.Stamp <= 0 || (b.Kind == Events) != (len(b.IDs) > 0) ||
 		(b.Kind == Tick) != (b.Stream == "") || (b.Kind == Control) != strings.HasPrefix(b.Stream, "$") {
 		r.Fail()
 	}

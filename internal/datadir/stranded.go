@@ -5,24 +5,22 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-
-	"replicator/internal/journal"
 )
 
-// OpenStranded opens the oldest journal that is kept from before a rejoin, or
-// returns nil. It belongs to one goroutine, with DiscardStranded.
-func (d *Dir) OpenStranded() (*journal.Journal, error) {
-	if len(d.id.Stranded) == 0 {
-		return nil, nil
+// Stranded returns the folders of the journals that are kept from before a rejoin, oldest first.
+func (d *Dir) Stranded() (folders []string) {
+	for _, n := range d.id.Stranded {
+		folders = append(folders, d.strandedFolder(n))
 	}
-	old := Dir{path: d.path, copy: d.id.Stranded[0]}
-	return journal.Open(journal.Options{FS: d.fs, Dir: old.file(journalDir)})
+	return folders
 }
 
-// DiscardStranded deletes the files of that journal, which must be closed.
-func (d *Dir) DiscardStranded() error {
+func (d *Dir) strandedFolder(n int) string { return (&Dir{path: d.path, copy: n}).file(journalDir) }
+
+// DiscardStranded deletes one of them, with the other files of its set.
+func (d *Dir) DiscardStranded(folder string) error {
 	id := d.id
-	id.Stranded = id.Stranded[1:]
+	id.Stranded = slices.DeleteFunc(slices.Clone(id.Stranded), func(n int) bool { return d.strandedFolder(n) == folder })
 	if err := d.writeIdentity(id); err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ import (
 	"replicator/internal/notify"
 	"replicator/internal/settle"
 	"replicator/internal/store"
+	"replicator/internal/versions"
 	"replicator/vclock"
 )
 
@@ -38,6 +39,8 @@ type Options struct {
 	Ledger  *digests.Ledger
 	// Clock paces checkpoints and what status shows, and nothing else.
 	Clock clock.Clock
+	// Supports is this program's unless it is set.
+	Supports versions.Level
 }
 
 // Fold is advanced by one goroutine, and read by any.
@@ -70,7 +73,7 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 	if f.derived, err = derived.Load(opts.Store, opts.Ledger); err != nil {
 		return nil, err
 	}
-	if f.jobs, err = f.jobsFor(from.Rules.Rules, from.Roster); err != nil {
+	if f.jobs, err = f.jobsFor(from.Rules.Rules, &from); err != nil {
 		return nil, err
 	}
 	if j, due := f.nextDue(&from); j == nil || due > from.now {
@@ -179,6 +182,10 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return f.takeRules(p, b)
 	case b.Stream == membership.Topic:
 		return f.takeMembers(p, b)
+	case b.Stream == ReportTopic:
+		return f.takeReport(b)
+	case b.Stream == versions.Topic:
+		return f.takeVersions(p, b)
 	case isDecision:
 		return f.dispatch(p, b, nil)
 	}
@@ -187,7 +194,7 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 
 func (f *Fold) takeEvents(p *Progress, b *batch.Batch) error {
 	noteFirst(f.opts.Store, b)
-	dropped, err := f.judgeTwins(p, b)
+	dropped, err := f.judge(p, b)
 	if err != nil {
 		return err
 	}

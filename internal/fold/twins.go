@@ -41,12 +41,12 @@ func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 		e := event.View(events[i])
 		taken, found := f.takenTwin(&earlier, b.Place(i), twin)
 		if !found {
-			v.keep(i, contentOf(&e))
+			v.keep(i, contentOf(&e, b))
 			continue
 		}
 		v.dropped.Add(i, b.Count)
 		// Only a concurrent twin is sure to have been noted when the first was taken.
-		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e) {
+		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e, b) {
 			p.Unlike = UnlikeTwin{p.Unlike.Count + 1, b.Stamp, fmt.Sprintf(
 				"event %q of stream %s was published in %s and, with other content, in %s; only the first counts",
 				e.ID(), b.Stream, taken.Origin.Region, b.Origin.Region)}
@@ -91,9 +91,14 @@ func (f *Fold) DroppedAmong(events []vclock.Place) (dropped batch.Set, err error
 // Delivered returns the events of b that a live reader has already had a copy
 // of, given all that it has passed.
 func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered batch.Set, err error) {
+	if b.Stranded != nil {
+		for i := range b.Stranded.Covered(passed, b.Count) {
+			delivered.Add(i, b.Count)
+		}
+	}
 	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	if err != nil || len(twins) == 0 {
-		return nil, err
+		return delivered, err
 	}
 	f.mu.RLock()
 	defer f.mu.RUnlock()
@@ -148,7 +153,9 @@ func (f *Fold) TwinsOf(origin vclock.Origin, first, last uint64) (others []vcloc
 // sameEvent returns the copies that the fold counts, or will count, as one with
 // the copy at the given place. Those a dedup window apart are different events.
 func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin dedup.Twin) []vclock.Place {
-	copies := append(slices.Clone(twin.Others), at)
+	// A cursor that covers the number of a void copy may have read another branch.
+	cuts := f.opts.Journal.Cuts()
+	copies := append(slices.DeleteFunc(slices.Clone(twin.Others), func(c vclock.Place) bool { return cuts.Void(c.Dot) }), at)
 	slices.SortFunc(copies, vclock.Place.Compare)
 	first, expiry := 0, vclock.Stamp(0)
 	for i, c := range copies {

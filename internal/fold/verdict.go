@@ -85,12 +85,13 @@ func (vs *verdicts) dropped(at vclock.Place) bool {
 	return v.dropped.Has(int(at.Seq - v.first))
 }
 
-// contentOf hashes what an event says, however it was laid out or carried.
-func contentOf(e *event.Event) uint64 {
+// contentOf hashes what an event says, however it was laid out or carried. A stranded
+// event that had no time was given its first stamp.
+func contentOf(e *event.Event, in *batch.Batch) uint64 {
 	var w codec.Writer
 	w.Bytes(e.Type())
 	w.Bytes(e.Subject())
-	if t, ok := e.Time(); ok {
+	if t, ok := e.Time(); ok && (in.Stranded == nil || !t.Equal(in.Stranded.Stamp.Time())) {
 		w.Int(t.Unix())
 		w.Len(t.Nanosecond())
 	}

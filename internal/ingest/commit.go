@@ -47,13 +47,10 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 			return err
 		}
 	}
-	if err := w.opts.Journal.Append(c.batches); err != nil {
-		return err
+	if w.opts.Agree == nil {
+		return w.store(c.batches)
 	}
-	if err := w.opts.Index.Commit(c.heads.Clock()); err != nil {
-		return err
-	}
-	return w.opts.Stored(c.batches)
+	return w.opts.Agree(c.batches, func() error { return w.store(c.batches) })
 }
 
 func (c *commit) addRemote(b *batch.Batch) error {
@@ -82,6 +79,8 @@ func (c *commit) addLocal(requests []*request) (err error) {
 		first, n := requests[0], 1
 		if first.record != nil {
 			err = c.addRecord(first)
+		} else if first.drafts != nil {
+			err = c.addStranded(first)
 		} else {
 			for n < len(requests) && requests[n].stream == first.stream {
 				n++

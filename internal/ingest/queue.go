@@ -45,12 +45,13 @@ type Condition struct {
 	Check func() error
 }
 
-// request is a publish, or else a control record.
+// request is a publish, a control record, or the drafts of stranded events.
 type request struct {
 	stream string
 	events []event.Event
 	ids    []uuid.UUID
 	record []byte
+	drafts []batch.Draft
 	size   int
 	cond   *Condition
 	// vital is set for a record that may use the last of the disk.

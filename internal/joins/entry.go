@@ -34,6 +34,8 @@ type entry struct {
 	waiting bool
 	// reported is set while a join.unmatched stands that no match has replaced.
 	reported bool
+	// stranded is set for an event that was published again, and so is exempt from lateness.
+	stranded bool
 	// event is as it is delivered.
 	event []byte
 }
@@ -61,6 +63,7 @@ func (e *entry) appendValue(dst codec.Writer) []byte {
 	dst.Raw(e.name[:])
 	dst.Bool(e.waiting)
 	dst.Bool(e.reported)
+	dst.Bool(e.stranded)
 	return append(dst, e.event...)
 }
 
@@ -77,7 +80,7 @@ func decodeEntry(id, value []byte) (*entry, error) {
 	}
 	r = codec.NewReader(value)
 	copy(e.name[:], r.Raw(len(e.name)))
-	e.waiting, e.reported, e.event = r.Bool(), r.Bool(), r.Rest()
+	e.waiting, e.reported, e.stranded, e.event = r.Bool(), r.Bool(), r.Bool(), r.Rest()
 	return e, r.Close()
 }
 

@@ -31,7 +31,7 @@ func (t *Task) Fire(now vclock.Stamp) error {
 		if e.waiting && !e.reported {
 			t.report(e, now)
 		}
-		if len(e.key) == 0 || t.hasLateness() && t.keptUntil(e).Before(watermark) {
+		if len(e.key) == 0 || t.goesByLateness(e) && t.keptUntil(e).Before(watermark) {
 			t.table.remove(e)
 		} else {
 			t.retire(e)

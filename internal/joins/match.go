@@ -39,9 +39,12 @@ func (t *Task) keptUntil(e *entry) windowing.Time {
 
 func (t *Task) hasLateness() bool { return t.rule.Timing.Lateness != windowing.Unlimited }
 
+// goesByLateness is false for an entry that is kept until it is below the horizon.
+func (t *Task) goesByLateness(e *entry) bool { return t.hasLateness() && !e.stranded }
+
 // expired does not ask the store, which deletes by the horizon at no fixed moment.
 func (t *Task) expired(e *entry) bool {
-	if t.hasLateness() {
+	if t.goesByLateness(e) {
 		return t.keptUntil(e).Before(t.met.watermark)
 	}
 	return e.at.Stamp < t.met.horizon
@@ -67,13 +70,17 @@ func (t *Task) arrive(e *entry) {
 
 	t.written += len(e.event) + overhead
 	switch {
-	case t.hasLateness() && t.expired(e):
+	case t.goesByLateness(e) && t.expired(e):
 		t.reject(derived.Late, e, "the watermark has passed the event's time plus `within` plus `lateness`, so it is not kept, and partners may be gone")
 	case matched:
 		t.retire(e)
 	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.met.watermark):
 		// To call it unmatched could be wrong.
-		t.reject(derived.Late, e, "the watermark has passed the event's time plus `lateness`, and no partner is kept, though one may be gone")
+		reason := "the watermark has passed the event's time plus `lateness`, and no partner is kept, though one may be gone"
+		if e.stranded {
+			reason = "the event was stranded, and its partners may be gone; it is kept for those that are still to come"
+		}
+		t.reject(derived.Late, e, reason)
 		t.retire(e)
 	default:
 		e.waiting = true
@@ -135,7 +142,7 @@ func (t *Task) match(e, partner *entry) {
 func (t *Task) retire(e *entry) {
 	e.waiting = false
 	t.table.put(e)
-	if t.hasLateness() {
+	if t.goesByLateness(e) {
 		t.table.arm(e, t.keptUntil(e))
 	} else {
 		t.table.age(e)

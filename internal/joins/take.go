@@ -45,7 +45,10 @@ func (t *Task) Take(in *compute.Input) error {
 			if e == nil {
 				continue
 			}
-			latest = latest.Max(e.time)
+			// A stranded event says nothing of where its publisher stands in event time.
+			if e.stranded = b.Stranded != nil; !e.stranded {
+				latest = latest.Max(e.time)
+			}
 			if t.met.backlog = t.written >= stepBytes; t.met.backlog {
 				t.table.enqueue(e)
 			} else {

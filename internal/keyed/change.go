@@ -22,17 +22,28 @@ type Change struct {
 	// Twin marks a copy of an earlier write. Decision marks a person's decision.
 	Twin     bool
 	Decision *conflict.Decision
+
+	// A stranded write has the dots of its earlier copies, and the clock of the first.
+	copies     []vclock.Dot
+	firstClock vclock.Clock
 }
 
-// EventChange returns the change that an event makes, given its batch's clock.
-func EventChange(e *event.Event, at vclock.Place, clock vclock.Clock, twin bool) Change {
-	return Change{Key: e.Subject(), Write: conflict.Write{Place: at, ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin}
+// EventChange returns the change that the i-th event of b makes, given b's clock.
+func EventChange(e *event.Event, b *batch.Batch, i int, clock vclock.Clock, twin bool) Change {
+	c := Change{Key: e.Subject(), Write: conflict.Write{Place: b.Place(i), ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin}
+	if s := b.Stranded; s != nil {
+		c.copies, c.firstClock = s.CopiesOf(i), s.Clock
+	}
+	return c
 }
 
 // Apply changes r, and reports whether it may have.
 func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.Stamp) (_ conflict.Outcome, changed bool) {
 	if c.Twin {
-		return conflict.Outcome{}, r.Twin(c.Write.ID, c.Write.Place.Dot)
+		for _, at := range c.copies {
+			changed = r.Twin(c.Write.ID, at) || changed
+		}
+		return conflict.Outcome{}, r.Twin(c.Write.ID, c.Write.Place.Dot) || changed
 	}
 	// An old deletion counts as forgotten whether or not Tidy has come to it yet.
 	if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon && c.Clock.Has(at.Dot) {
@@ -40,6 +51,9 @@ func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.
 	}
 	if c.Decision != nil {
 		return r.Resolve(rule, c.Write, c.Clock, *c.Decision), true
+	}
+	if c.copies != nil {
+		return r.ApplyStranded(rule, c.Write, c.copies, c.firstClock), true
 	}
 	return r.Apply(rule, c.Write, c.Clock), true
 }

@@ -60,7 +60,7 @@ func (t *Task) Take(in *compute.Input) error {
 	}
 	clock := in.Batch.Clock()
 	for i := range in.Events {
-		c := EventChange(&in.Events[i], in.Batch.Place(i), clock, in.Dropped.Has(i))
+		c := EventChange(&in.Events[i], in.Batch, i, clock, in.Dropped.Has(i))
 		if c.Key != nil {
 			if err := t.apply(c, in.Horizon); err != nil {
 				return err

@@ -17,6 +17,8 @@ const (
 	Consumers Space = 'C'
 	// Rules is the one key that holds the rules in force.
 	Rules Space = 'F'
+	// Versions is the one key that holds the versions in force, and those announced.
+	Versions Space = 'V'
 	// LostRules marks the changes of rules that lost, by place.
 	LostRules Space = 'L'
 	// DerivedHeads holds the length and digest of each derived stream, by name.
@@ -38,6 +40,8 @@ const (
 	Emitted Space = 'E'
 	// FirstEvents holds the stamp of each stream's first event.
 	FirstEvents Space = 'S'
+	// Salvaged marks the runs of stranded events that have settled, by their first batch and number.
+	Salvaged Space = 'X'
 	// Windows and Joins hold the state of those rules, by name.
 	Windows Space = 'W'
 	Joins   Space = 'J'

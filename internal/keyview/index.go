@@ -76,7 +76,7 @@ func (v *View) changeAt(at vclock.Place) (keyed.Change, error) {
 		return keyed.Change{}, err
 	}
 	e := event.View(bytes.Clone(v.events[at.Seq-b.First])) // the register keeps it
-	return keyed.EventChange(&e, at, b.Clock(), false), nil
+	return keyed.EventChange(&e, b, int(at.Seq-b.First), b.Clock(), false), nil
 }
 
 func (v *View) unpack(b *batch.Batch) (err error) {

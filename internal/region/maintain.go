@@ -88,7 +88,12 @@ func (r *Region) trim() error {
 	for _, member := range saved.Roster.Members {
 		covered = covered.Meet(held.OfMember(member).Clock())
 	}
-	done := func(end vclock.Clock) bool { return covered.Covers(end) && r.dir.Index.Release(end) }
+	// A batch that becomes void after this was unsettled, and so lies above the horizon.
+	salvaging, err := r.salvage.Holds()
+	if err != nil {
+		return err
+	}
+	done := func(end vclock.Clock) bool { return !salvaging && covered.Covers(end) && r.dir.Index.Release(end) }
 	r.journal.RollBefore(saved.LogTime().Add(-saved.Rules.Retention / segmentsPerRetention))
 	if err := r.journal.Trim(min(saved.Needed(), r.replays.Needed()), done); err != nil {
 		return err

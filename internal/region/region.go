@@ -166,7 +166,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
 		r.keepSeat, r.lead, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.asLeader(r.salvage.Run), r.dir.Sagas.Run, r.maintain, r.scrub,
-		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.runAnnouncer,
+		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.asLeader(r.runAnnouncer),
 	} {
 		group.Go(func() error {
 			err := part(r.life)

@@ -22,6 +22,7 @@ func (r *Region) Parts() []Part {
 		{"writer", r.stepWriter},
 		{"fold", r.fold.Step},
 		{"sagas", func() (bool, error) { return r.sagas.Step(r.life) }},
+		{"salvage", r.salvage.Step},
 		{"dedup", r.dir.Index.Step},
 		{"state", r.dir.State.Step},
 		{"saga state", r.dir.Sagas.Step},
@@ -29,6 +30,7 @@ func (r *Region) Parts() []Part {
 		{"key overlay state", r.dir.KeyOverlay.Step},
 		{"window overlay", func() (bool, error) { return false, r.windows.CatchUp(r.life) }},
 		{"window overlay state", r.dir.WindowOverlay.Step},
+		{"versions", r.announce},
 		{"maintenance", func() (bool, error) { return false, r.maintainIfDue() }},
 	}
 	for i, part := range parts {

@@ -24,6 +24,8 @@ type current struct {
 	// latest is the latest event time so far, and late is set once an event has been too late.
 	latest windowing.Time
 	late   bool
+	// stranded events meet no seal, and say nothing of where their publisher stands in event time.
+	stranded bool
 	// waiting is set while some of its events are in the store.
 	waiting bool
 }
@@ -32,6 +34,9 @@ type current struct {
 func (t *Task) Take(in *compute.Input) error {
 	b := in.Batch
 	t.current = current{at: b.Place(0), seal: t.sealFor(b.Place(0), t.watermark.Advance(b.Stamp)), latest: windowing.Earliest}
+	if b.Stranded != nil {
+		t.current.stranded, t.current.seal.lateness = true, windowing.Unlimited
+	}
 	work := 0
 	for i := range in.Events {
 		switch at := b.Place(i); {
@@ -78,6 +83,8 @@ func (t *Task) endStep(whole bool) error {
 	t.settleTouched(c.at.Stamp, t.watermark.At(c.at.Stamp), whole && t.phase == live)
 	if !c.waiting {
 		t.keepSeal(c)
+	}
+	if !c.waiting && !c.stranded {
 		t.watermark.Contribute(c.at.Origin.Region, c.latest)
 	}
 	return t.table.failure()
@@ -94,6 +101,7 @@ func (c current) write(w *codec.Writer) {
 		c.seal.write(w)
 		*w = c.latest.Append(*w)
 		w.Bool(c.late)
+		w.Bool(c.stranded)
 	}
 }
 
@@ -101,5 +109,5 @@ func readCurrent(r *codec.Reader) current {
 	if !r.Bool() {
 		return current{}
 	}
-	return current{at: r.Place(), seal: readSeal(r), latest: readTime(r), late: r.Bool(), waiting: true}
+	return current{at: r.Place(), seal: readSeal(r), latest: readTime(r), late: r.Bool(), stranded: r.Bool(), waiting: true}
 }

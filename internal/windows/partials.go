@@ -105,6 +105,7 @@ func Summarize(rule *rules.Window, b *batch.Batch, events [][]byte, dropped batc
 	var w codec.Writer
 	for key, ps := range byKey {
 		w = w[:0]
+		w.Bool(b.Stranded != nil)
 		for _, p := range ps.sorted() {
 			p.write(&w)
 			writeNames(&w, slices.Collect(maps.Keys(p.members)))
@@ -114,8 +115,9 @@ func Summarize(rule *rules.Window, b *batch.Batch, events [][]byte, dropped batc
 }
 
 // addRecord takes in a record of Summarize, as far as want selects its windows.
-func (ps *partials) addRecord(record []byte, want func(windowing.Span) bool) error {
+func (ps *partials) addRecord(record []byte, want func(span windowing.Span, stranded bool) bool) error {
 	r := codec.NewReader(record)
+	stranded := r.Bool()
 	var spans []windowing.Span
 	for r.More() {
 		pane := partial{tally: readTally(r)}
@@ -128,7 +130,7 @@ func (ps *partials) addRecord(record []byte, want func(windowing.Span) bool) err
 		}
 		spans = ps.rule.Shape.AppendWindows(spans[:0], pane.Span)
 		for _, span := range spans {
-			if want(span) {
+			if want(span, stranded) {
 				ps.at(span).absorb(&pane)
 			}
 		}

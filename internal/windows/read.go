@@ -79,8 +79,12 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 		unsettled = func(func([]byte) error) error { return nil }
 	}
 	err := unsettled(func(record []byte) error {
-		return ps.addRecord(record, func(span windowing.Span) bool {
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, seal{r.watermark, t.rule.Timing.Lateness}) == ""
+		return ps.addRecord(record, func(span windowing.Span, stranded bool) bool {
+			sealed := seal{r.watermark, t.rule.Timing.Lateness}
+			if stranded {
+				sealed.lateness = windowing.Unlimited
+			}
+			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == ""
 		})
 	})
 	r.pending = ps.sorted()

@@ -1,0 +1,110 @@
+package salvage
+
+import (
+	"errors"
+
+	"replicator/internal/batch"
+	"replicator/internal/journal"
+	"replicator/vclock"
+)
+
+// source gives batches in a causal order, and then nil.
+type source interface {
+	Next() (*batch.Batch, error)
+}
+
+// voided gives the batches that a journal holds past its cuts, by stamp.
+type voided struct {
+	readers []*journal.Reader
+	next    []*batch.Batch
+}
+
+func readVoided(j *journal.Journal) *voided {
+	readers := j.Voided()
+	return &voided{readers, make([]*batch.Batch, len(readers))}
+}
+
+func (v *voided) Next() (first *batch.Batch, err error) {
+	from := 0
+	for i, r := range v.readers {
+		if v.next[i] == nil && r != nil {
+			if v.next[i], err = r.Next(); err != nil {
+				return nil, err
+			} else if v.next[i] == nil {
+				v.readers[i] = nil
+			}
+		}
+		if b := v.next[i]; b != nil && (first == nil || b.Place(0).Compare(first.Place(0)) < 0) {
+			first, from = b, i
+		}
+	}
+	if first != nil {
+		v.next[from] = nil
+	}
+	return first, nil
+}
+
+// inHistory reports whether a journal has, or has trimmed, the batch that ends at last.
+// Of what is trimmed only the last hash is known, so an earlier batch goes by its stamp.
+func inHistory(j *journal.Journal, last vclock.Dot, hash batch.Hash, stamp vclock.Stamp) (bool, error) {
+	for j.Heads().Has(last) {
+		if trimmed := j.Trimmed().Of(last.Origin); last.Seq <= trimmed.Seq {
+			return hash == trimmed.Hash || last.Seq < trimmed.Seq && stamp < trimmed.Stamp, nil
+		}
+		if b, err := j.Find(last); !errors.Is(err, journal.ErrTrimmed) {
+			return b != nil && b.Hash == hash, err
+		}
+	}
+	return false, nil
+}
+
+// allInHistory reports whether a journal has all that the heads end.
+func allInHistory(j *journal.Journal, heads batch.Heads) (bool, error) {
+	for _, h := range heads {
+		if has, err := inHistory(j, h.Dot, h.Hash, h.Stamp); !has || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// branch is the stranded part of one origin's history.
+type branch struct {
+	// after is the last event before it.
+	after vclock.Dot
+	// as is the origin that it goes by. If the history forked, that is made from the
+	// hash of the branch's first batch, and so is alike in every region that holds it.
+	as vclock.Origin
+}
+
+// branches is by origin.
+type branches map[vclock.Origin]branch
+
+// note is called for each stranded batch, in order.
+func (bs branches) note(b *batch.Batch, j *journal.Journal) {
+	if _, known := bs[b.Origin]; known {
+		return
+	}
+	held := j.Heads().Of(b.Origin).Seq
+	br := branch{vclock.Dot{Origin: b.Origin, Seq: min(held, b.First-1)}, b.Origin}
+	if held >= b.First || j.Cuts().Void(b.Last()) {
+		br.as = b.Origin.Member().Origin(b.Hash.Short())
+	}
+	bs[b.Origin] = br
+}
+
+// dot returns the name of the i-th event of a stranded batch.
+func (bs branches) dot(b *batch.Batch, i int) vclock.Dot {
+	return vclock.Dot{Origin: bs[b.Origin].as, Seq: b.First + uint64(i)}
+}
+
+// clock returns the clock of a stranded batch, without claims to events of another branch.
+func (bs branches) clock(b *batch.Batch) (c vclock.Clock) {
+	for _, d := range b.Clock() {
+		if br, stranded := bs[d.Origin]; stranded && d.Seq > br.after.Seq {
+			c, d.Origin = c.With(br.after), br.as
+		}
+		c = c.With(d)
+	}
+	return c
+}
