@@ -35,6 +35,10 @@ type Worker struct {
 	// Concurrency is how many calls may run at once, up to 1,024; the default is 1.
 	// The calls for one subject are made one at a time, in order.
 	Concurrency int
+	// Timeout ends the context of a call that takes longer; the default is no limit.
+	// A call that hangs holds up the next page, so set it, to about the step's
+	// timeout, and have each handler pass its context on.
+	Timeout time.Duration
 	// OnError is told of each event that gets no answer, perhaps from several
 	// goroutines. The default logs it with slog.
 	OnError func(error)
@@ -50,6 +54,9 @@ func (c *Client) Work(ctx context.Context, w Worker) error {
 	}
 	if w.Concurrency < 0 || w.Concurrency > maxConcurrency {
 		return fmt.Errorf("a worker's Concurrency is at most %d, and not negative", maxConcurrency)
+	}
+	if w.Timeout < 0 {
+		return errors.New("a worker's Timeout cannot be negative; leave it zero for no limit")
 	}
 	if w.OnError == nil {
 		w.OnError = func(err error) { slog.Warn("saga worker", "stream", w.Stream, "error", err) }
@@ -128,7 +135,13 @@ func (w Worker) handle(ctx context.Context, cmd Command) json.RawMessage {
 	if ctx.Err() != nil {
 		return nil
 	}
-	answer, err := cmd.answer(w.Handlers[cmd.Type](ctx, cmd))
+	bounded := ctx
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, w.Timeout)
+		defer cancel()
+	}
+	answer, err := cmd.answer(w.Handlers[cmd.Type](bounded, cmd))
 	if err != nil && ctx.Err() == nil {
 		w.OnError(fmt.Errorf("%s for %q, attempt %d, gets no answer and will time out: %w", cmd.Type, cmd.Subject, cmd.Attempt, err))
 	}

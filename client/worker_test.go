@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"replicator/client"
 	"replicator/internal/localmesh/meshtest"
@@ -150,5 +151,25 @@ func TestAWorkerDoesNotFailOverToAnotherRegion(t *testing.T) {
 	err := c.Work(ctx, client.Worker{Stream: "pay", Region: "a", Handlers: map[string]client.Handler{"charge": nil}})
 	if refused, ok := errors.AsType[*client.Error](err); !ok || refused.Status != http.StatusMisdirectedRequest {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHungHandlerHoldsUpNoOther(t *testing.T) {
+	c := shop(t, []string{meshtest.Start(t, "a").URL("a")}, "1h", "hangs", "next")
+	var told atomic.Bool
+	work(t, c, client.Worker{
+		Timeout: 10 * time.Millisecond,
+		OnError: func(err error) { told.Store(errors.Is(err, context.DeadlineExceeded)) },
+		Handlers: map[string]client.Handler{"charge": func(ctx context.Context, cmd client.Command) (any, error) {
+			if cmd.Subject == "hangs" {
+				<-ctx.Done()
+				return nil, ctx.Err()
+			}
+			return 1, nil
+		}},
+	})
+	awaitSaga(t, c, "next", "completed")
+	if awaitSaga(t, c, "hangs", "running"); !told.Load() {
+		t.Error("OnError was not told of the deadline")
 	}
 }

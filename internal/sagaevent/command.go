@@ -3,10 +3,8 @@ package sagaevent
 import (
 	"bytes"
 	"cmp"
-	"slices"
 
 	"github.com/google/uuid"
-	"github.com/tidwall/gjson"
 
 	"replicator/event"
 	"replicator/internal/jsonout"
@@ -74,22 +72,3 @@ func RefOf(e *event.Event) (Ref, bool) {
 	}
 	return Ref{Saga: string(name), ID: string(e.Subject())}, true
 }
-
-// MoveOf returns the move that made an event, if it is what Command makes under a rule.
-func (r Ref) MoveOf(rule *saga.Rule, stream string, e *event.Event) (saga.Move, bool) {
-	name := gjson.GetBytes(e.Data(), "step").Str
-	step := slices.IndexFunc(rule.Steps, func(s saga.Step) bool { return s.Name == name && s.Stream == stream })
-	attempt := gjson.GetBytes(e.Data(), "attempt").Int()
-	if step < 0 || attempt < 1 || attempt > maxAttempt {
-		return saga.Move{}, false
-	}
-	for _, kind := range []saga.Kind{saga.SendCommand, saga.SendCompensation} {
-		if m := (saga.Move{Kind: kind, Step: step, Attempt: int(attempt)}); rule.TypeOf(m) == string(e.Type()) && r.CommandID(m).String() == string(e.ID()) {
-			return m, true
-		}
-	}
-	return saga.Move{}, false
-}
-
-// maxAttempt is far above what any rule allows.
-const maxAttempt = 1 << 16

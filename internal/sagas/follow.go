@@ -92,7 +92,7 @@ func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
 	}
 	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
 		d.answer(b.Stream, e, at)
-		d.noteCommand(b, e, at)
+		d.noteCommand(e, at)
 		for _, name := range names {
 			d.startOrAbort(p, name, b, e, at)
 		}
@@ -155,31 +155,25 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 	}
 }
 
-// noteCommand learns that a command has been sent, so that whoever drives next does
-// not send it again. One that no decision asked for was stranded, and its decision with it.
-func (d *Driver) noteCommand(b *batch.Batch, e *event.Event, at vclock.Place) {
+// noteCommand learns that a command has been sent, so that whoever drives next does not send it again.
+func (d *Driver) noteCommand(e *event.Event, at vclock.Place) {
 	ref, isOurs := sagaevent.RefOf(e)
 	if !isOurs {
 		return
 	}
-	in := d.load(ref)
-	if in.rule() == nil {
-		return
-	}
-	switch move, isCommand := ref.MoveOf(in.rule(), b.Stream, e); {
-	case !isCommand:
-	case in.started() && in.Leader().Last().Move == move:
-		if in.sent != move {
+	if in := d.load(ref); in.started() {
+		if move, unsent := in.unsent(); unsent && ref.CommandID(move).String() == string(e.ID()) {
 			in.sent, in.sentAt = move, at.Dot
 			d.changed(ref, in)
 		}
-	case firstStamp(b) != b.Stamp && in.Attempts(move.Kind, move.Step) < move.Attempt:
-		d.strand(ref, in, move, noticeOf(e, at))
 	}
 }
 
 // firstStamp returns when a batch's events were first accepted, which is earlier
 // than its stamp if they were stranded and have been published again.
 func firstStamp(b *batch.Batch) vclock.Stamp {
+	if b.Stranded != nil {
+		return b.Stranded.Stamp
+	}
 	return b.Stamp
 }

@@ -221,3 +221,20 @@ func TestAVoidCommandThatComesToLightTooLateIsLoud(t *testing.T) {
 	s.succeed()
 	s.expect("a", "compensated", "charge", "refund", "release")
 }
+
+func TestAStrandedStartDoesNotRunAFinishedSagaAgain(t *testing.T) {
+	s := newStory(t, twoSteps)
+	first := s.Publish(0, "orders", foldtest.Event("a", "placed", "a", `{"amount":7}`))
+	s.succeed()
+	s.succeed()
+	s.expect("a", "completed", "charge", "reserve")
+	s.Advance(time.Hour)
+	again := first.Again()
+	again.Stranded = &batch.Stranded{Stamp: first.Stamp, Copies: []vclock.Dot{{Origin: vclock.Origin{Region: "lost", Incarnation: 1}, Seq: 1}}}
+	s.Write(0, again)
+	s.receive()
+	s.drive()
+	if shown, _ := s.show("a"); shown.State != "completed" || len(s.commands) != 2 {
+		t.Errorf("after %d commands it is %+v", len(s.commands), shown)
+	}
+}

@@ -59,6 +59,11 @@ func (h *History) Held(r int) vclock.Clock { return h.regions[r].Held.Clock() }
 // Publish stores events in a region as one batch. It does not look for duplicates.
 func (h *History) Publish(r int, stream string, events ...string) *batch.Batch {
 	h.t.Helper()
+	return h.write(r, h.draft(stream, events))
+}
+
+func (h *History) draft(stream string, events []string) batch.Draft {
+	h.t.Helper()
 	d := batch.Draft{Kind: batch.Events, Stream: stream}
 	var p batch.Packer
 	for _, raw := range events {
@@ -68,7 +73,7 @@ func (h *History) Publish(r int, stream string, events ...string) *batch.Batch {
 		d.IDs = append(d.IDs, e.Identity())
 	}
 	d.Body = p.Pack()
-	return h.write(r, d)
+	return d
 }
 
 // Control stores a control record in a region.
@@ -83,6 +88,9 @@ func (h *History) Rules(r int, document string) *batch.Batch {
 	must(h.t, err)
 	return h.Control(r, fold.RulesTopic, parsed.Record())
 }
+
+// Write stores any draft in a region.
+func (h *History) Write(r int, d batch.Draft) *batch.Batch { return h.write(r, d) }
 
 // Tick makes a region tick.
 func (h *History) Tick(r int) *batch.Batch { return h.write(r, batch.Draft{}) }
