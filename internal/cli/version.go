@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"replicator/internal/versions"
 )
 
 func newVersion() *cobra.Command {
@@ -17,9 +19,12 @@ func newVersion() *cobra.Command {
 			version = build.Main.Version
 		}
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), map[string]string{"version": version, "go": runtime.Version(), "platform": platform})
+			return printJSON(cmd.OutOrStdout(), map[string]any{
+				"version": version, "go": runtime.Version(), "platform": platform,
+				"format": versions.Supported().Format, "semantics": versions.Supported().Semantics,
+			})
 		}
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), "replicator", version, runtime.Version(), platform)
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "replicator", version, runtime.Version(), platform+", up to", versions.Supported())
 		return err
 	}
 	return cmd

@@ -18,6 +18,8 @@ type Env struct {
 	Out   *derived.Streams
 	// Members is sorted.
 	Members []string
+	// Semantics is the version in force. Tasks are made anew when it changes.
+	Semantics uint64
 }
 
 // HomeOf chooses the home of a result that belongs to no region in particular.

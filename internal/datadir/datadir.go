@@ -20,6 +20,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/sagas"
 	"replicator/internal/store"
+	"replicator/internal/versions"
 	"replicator/vclock"
 )
 
@@ -66,6 +67,8 @@ type Tuning struct {
 	SegmentSize int64
 	Store       store.Options
 	Index       dedup.Options
+	// Supports lets a test stand in for an older or a newer program.
+	Supports versions.Level
 }
 
 // Open opens or creates a data directory. The identity and the journal go
@@ -146,7 +149,9 @@ func (d *Dir) openState() (driven vclock.Clock, err error) {
 				return err
 			}
 			d.closers = append(d.closers, d.State)
-			d.Checkpoint, err = fold.Load(d.State, d.Founders)
+			if d.Checkpoint, err = fold.Load(d.State, d.Founders); err == nil {
+				err = d.Checkpoint.Versions.Check(d.tuning.Supports.OrSupported())
+			}
 			return cmp.Or(d.State.Err(), err)
 		}),
 		d.openOrRebuild(sagasFile, func() (err error) {

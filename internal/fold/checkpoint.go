@@ -26,7 +26,9 @@ type checkpoints struct {
 func (f *Fold) checkpointIfDue() error {
 	p := f.progress.Load()
 	due := f.opts.Clock.Elapsed()-f.saves.at >= min(checkpointEvery, p.Rules.Retention/4)
-	if due && p.now > f.saves.last.now || f.opts.Store.Dirty()+f.cached() >= checkpointBytes {
+	// An older program looks for a switch in the checkpoint, before it touches a file.
+	switched := p.Versions.InForce != f.saves.last.Versions.InForce
+	if switched || due && p.now > f.saves.last.now || f.opts.Store.Dirty()+f.cached() >= checkpointBytes {
 		return f.checkpoint()
 	}
 	return nil

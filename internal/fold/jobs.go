@@ -10,7 +10,6 @@ import (
 	"replicator/internal/compute"
 	"replicator/internal/joins"
 	"replicator/internal/keyed"
-	"replicator/internal/membership"
 	"replicator/internal/rules"
 	"replicator/internal/sagaevent"
 	"replicator/internal/settle"
@@ -52,8 +51,8 @@ type job struct {
 }
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
-func (f *Fold) jobsFor(r *rules.Rules, roster *membership.Roster) (jobs []*job, err error) {
-	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: roster.Members.Regions()})
+func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
+	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
 	}
@@ -86,7 +85,7 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 	if err := f.tidyJobs(*p); err != nil {
 		return err
 	}
-	jobs, err := f.jobsFor(next, p.Roster)
+	jobs, err := f.jobsFor(next, p)
 	for _, j := range f.jobs {
 		if taskOf(jobs, j.rule) == nil && err == nil {
 			reached := p.now

@@ -10,6 +10,7 @@ import (
 	"replicator/internal/keyspace"
 	"replicator/internal/membership"
 	"replicator/internal/store"
+	"replicator/internal/versions"
 	"replicator/vclock"
 )
 
@@ -28,6 +29,8 @@ type Progress struct {
 	Unlike UnlikeTwin
 	Rules  *InForce
 	Roster *membership.Roster
+	// Versions says which semantics are in force.
+	Versions *versions.State
 	// Computing holds the rules that are still reading history, sorted.
 	Computing []Computation
 
@@ -91,6 +94,9 @@ func (p Progress) encode() []byte {
 func Load(state *store.Store, founders []string) (p Progress, err error) {
 	p.Events.Name, p.Roster = "events", membership.Found(founders)
 	if p.Rules, err = loadRules(state); err != nil {
+		return p, err
+	}
+	if p.Versions, err = versions.Load(state); err != nil {
 		return p, err
 	}
 	data, found := state.Get(keyspace.Progress.Key())

@@ -40,7 +40,7 @@ func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{comparison: c, Env: compute.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions()}}
+	t := &trial{comparison: c, Env: compute.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics}}
 	tasks, err := fold.TasksFor(r, t.Env)
 	t.task = tasks[c.rule]
 	return t, err

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"replicator/internal/localmesh"
+	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node"
+	"replicator/internal/versions"
+)
+
+// rollout is a mesh whose regions can be restarted as other programs.
+type rollout struct {
+	*localmesh.Mesh
+	t        *testing.T
+	programs map[string]versions.Level
+}
+
+var newerProgram = versions.Level{Format: versions.Supported().Format, Semantics: versions.Supported().Semantics + 1}
+
+func newRollout(t *testing.T, regions ...string) *rollout {
+	r := &rollout{t: t, programs: map[string]versions.Level{}}
+	r.Mesh = meshtest.StartTuned(t, func(o *node.Options) { o.Seams.Supports = r.programs[o.Config.Name] }, regions...)
+	return r
+}
+
+func (r *rollout) install(region string, program versions.Level) {
+	r.t.Helper()
+	r.programs[region] = program
+	if err := r.Restart(region); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rollout) run(status int, region string, args ...string) string {
+	r.t.Helper()
+	stdout, stderr := invoke(r.t, status, append(args, "--server", r.URL(region))...)
+	return stdout + stderr
+}
+
+func (r *rollout) awaitStatus(region, text string) {
+	r.t.Helper()
+	meshtest.Eventually(r.t, func() error {
+		if status := r.run(0, region, "status"); !strings.Contains(status, text) {
+			return fmt.Errorf("%s lacks %q:\n%s", region, text, status)
+		}
+		return nil
+	})
+}
+
+func (r *rollout) files(region string) map[string][sha256.Size]byte {
+	sums := map[string][sha256.Size]byte{}
+	if err := filepath.WalkDir(r.DataDir(region), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var data []byte
+			data, err = os.ReadFile(path)
+			sums[path] = sha256.Sum256(data)
+		}
+		return err
+	}); err != nil {
+		r.t.Fatal(err)
+	}
+	return sums
+}
+
+func TestRollingUpgrade(t *testing.T) {
+	r := newRollout(t, "east", "west")
+	mustContain(t, r.run(0, "east", "upgrade", "finalize"), "Nothing to switch")
+	r.install("east", newerProgram)
+	r.awaitStatus("west", "the mesh is mixed")
+	mustContain(t, r.run(0, "west", "status", "--json"), `"mixed":true`, fmt.Sprintf(`{"region":"east","format":%d,"semantics":%d}`, newerProgram.Format, newerProgram.Semantics))
+	mustContain(t, r.run(1, "east", "upgrade", "finalize"), "not been announced by west;")
+
+	r.install("west", newerProgram)
+	r.awaitStatus("east", "would switch")
+	r.Isolate("west")
+	mustContain(t, r.run(1, "east", "upgrade", "finalize", "--timeout", "10ms"), "not in force yet", "west")
+	r.Heal()
+	r.run(0, "east", "upgrade", "finalize", "--timeout", "1m")
+	r.awaitStatus("west", newerProgram.String())
+	mustContain(t, r.run(0, "west", "upgrade", "finalize"), "Nothing to switch", newerProgram.String())
+
+	if err := r.Stop("west"); err != nil {
+		t.Fatal(err)
+	}
+	before := r.files("west")
+	r.programs["west"] = versions.Supported()
+	mustContain(t, fmt.Sprint(r.Restart("west")), newerProgram.String(), "run a newer replicator")
+	if !maps.Equal(before, r.files("west")) {
+		t.Error("the older program changed the files that it refused")
+	}
+	r.install("west", newerProgram)
+	r.awaitStatus("west", newerProgram.String())
+}
+
+func TestARegionDowngradedWhileTheSwitchWaitsStops(t *testing.T) {
+	r := newRollout(t, "east", "west")
+	r.install("east", newerProgram)
+	r.install("west", newerProgram)
+	r.awaitStatus("east", "would switch")
+	if err := r.Stop("west"); err != nil {
+		t.Fatal(err)
+	}
+	r.run(1, "east", "upgrade", "finalize", "--timeout", "10ms")
+	r.install("west", versions.Supported())
+	meshtest.Eventually(t, func() error {
+		select {
+		case <-r.Node("west").Done():
+			return nil
+		default:
+			return fmt.Errorf("the older program still runs")
+		}
+	})
+	mustContain(t, fmt.Sprint(r.Stop("west")), newerProgram.String(), "run a newer replicator")
+	r.install("west", newerProgram)
+	r.awaitStatus("west", newerProgram.String())
+	r.awaitStatus("east", newerProgram.String())
+}
