@@ -13,6 +13,7 @@ import (
 	"replicator/internal/problem"
 	"replicator/internal/region"
 	"replicator/internal/units"
+	"replicator/internal/wire"
 )
 
 // maxMessageEvents, in bytes, keeps a page under the 4 MiB that gRPC clients take by default.
@@ -39,7 +40,12 @@ func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb
 	if c.lasting = waits(req); c.tryGrow(size) != nil {
 		return nil, s.statusOf(ctx, errNoMemory)
 	}
-	receipt, err := s.publish(ctx, req)
+	var receipt wire.Receipt
+	if s.region.Follows() {
+		receipt, err = s.forwardGRPC(ctx, in)
+	} else {
+		receipt, err = s.publish(ctx, req)
+	}
 	if err != nil {
 		return nil, s.statusOf(ctx, err)
 	}

@@ -48,6 +48,8 @@ type Options struct {
 	Members func() membership.Set
 	// Stored is told of each commit once it is durable.
 	Stored func([]*batch.Batch) error
+	// Agree, if set, calls store once the region's other nodes have agreed on a commit.
+	Agree func(batches []*batch.Batch, store func() error) error
 	// Yield, if set, is called by a request in place of blocking.
 	Yield func()
 }

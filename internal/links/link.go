@@ -25,10 +25,11 @@ type link struct {
 	called atomic.Bool
 
 	conn *connection
-	// attempts counts the connections that have failed.
-	attempts int
-	backoff  transport.Backoff
-	retryAt  time.Duration
+	// attempts counts the times that no node of the peer would serve. node is the one
+	// being tried, and passed is how many have failed in this attempt.
+	attempts, node, passed int
+	backoff                transport.Backoff
+	retryAt                time.Duration
 	// eager lets a call from the peer cut the backoff short.
 	eager  bool
 	failed bool
@@ -42,7 +43,7 @@ func newLink(ls *Links, m vclock.Member, addresses []string) *link {
 	return &link{Links: ls, member: m, peer: m.Region, addresses: addresses, heldBack: now, news: news{heardAt: now}}
 }
 
-func (l *link) address() string { return l.addresses[l.attempts%len(l.addresses)] }
+func (l *link) address() string { return l.addresses[l.node%len(l.addresses)] }
 
 func (l *link) step() (worked bool) {
 	if len(l.addresses) == 0 {
@@ -93,6 +94,15 @@ func (l *link) fail(err error) {
 	if refused {
 		l.opts.Alarms.RaiseFor(refusalLife, alarm.LinkRefused, l.peer, fmt.Sprintf("the link from %s to %s at %s is refused: %v", self, l.peer, l.address(), err))
 	}
+	defer func() { l.node++ }()
+	// Only the leader of a region serves links, so the other nodes are tried at once.
+	if wasUp {
+		l.passed = 0
+	}
+	if l.passed++; l.passed < len(l.addresses) {
+		return
+	}
+	l.passed = 0
 	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
 	l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %v", self, l.peer, l.address(), err))
 	// Two regions that refuse each other must not spur each other on.

@@ -143,7 +143,11 @@ func (n *Node) listenFor(ctx context.Context, httpServer *http.Server, grpcServe
 	regionCtx, stopRegion := context.WithCancel(context.Background())
 	defer stopRegion()
 	group.Go(func() error { return run(regionCtx, forPeers) })
-	group.Go(func() error { return ignore(httpServer.Serve(forHTTP), http.ErrServerClosed) })
+	arrivals, accepting := watchArrivals(httpServer), make(chan struct{})
+	group.Go(func() error {
+		defer close(accepting)
+		return ignore(httpServer.Serve(forHTTP), net.ErrClosed)
+	})
 	if forGRPC != nil {
 		group.Go(func() error { return ignore(grpcServer.Serve(forGRPC), grpc.ErrServerStopped) })
 	}
@@ -156,6 +160,9 @@ func (n *Node) listenFor(ctx context.Context, httpServer *http.Server, grpcServe
 		defer context.AfterFunc(deadline, grpcServer.Stop)()
 		grpcServer.GracefulStop()
 	})
+	forHTTP.Close()
+	<-accepting
+	arrivals.wait(deadline)
 	if httpServer.Shutdown(deadline) != nil {
 		httpServer.Close()
 	}

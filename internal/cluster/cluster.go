@@ -1,0 +1,188 @@
+// Package cluster makes three or five nodes one region, with Raft. Every node appends
+// the same commits to its own journal, and a commit counts once a majority has it in its
+// log. A Node lasts as long as the process; each life of the region takes a Seat in it.
+//
+// A Raft server is one data directory, not one name. A node that has been emptied is a
+// new server, which cannot be mistaken for the old, and has no vote until it holds the data.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"replicator/internal/cluster/raftlog"
+	"replicator/internal/config"
+	"replicator/internal/disk"
+	"replicator/internal/notify"
+	"replicator/vclock"
+)
+
+const (
+	raftDir = "raft"
+	// A follower that hears no leader for one to three times electAfter stands for
+	// election, and a leader that hears no majority for that long steps down.
+	electAfter = 400 * time.Millisecond
+	// tellCommitsEvery bounds how long a follower of a quiet leader waits to apply an entry.
+	tellCommitsEvery = 10 * time.Millisecond
+	lookEvery        = 200 * time.Millisecond
+)
+
+// Options configures a node.
+type Options struct {
+	Config config.Region
+	FS     disk.FS
+	Log    *slog.Logger
+	// KeepLog overrides the bytes of log that are kept for nodes that lag.
+	KeepLog int64
+}
+
+// Node is one node's part in its region's Raft. It is safe for concurrent use.
+type Node struct {
+	opts  Options
+	log   *raftlog.Log
+	state *raftlog.State
+	mux   *mux
+	// client reaches the other nodes' HTTP, by their addresses.
+	client *http.Transport
+	// raft is nil until the node knows whether it founds the cluster or joins it.
+	raft    atomic.Pointer[raft.Raft]
+	seat    atomic.Pointer[Seat]
+	changed notify.Signal
+	hasData atomic.Bool
+	// copying counts the copies being sent, and copiedAt is when the last ended.
+	copying  atomic.Int32
+	copiedAt atomic.Pointer[time.Time]
+
+	// applying is held while the journal is written, and guards the rest.
+	applying sync.Mutex
+	// needed is what a journal must hold before the next entry can be applied to it.
+	needed  vclock.Clock
+	lacking bool
+
+	heard sync.Map // the latest hearing of each other node, by name
+
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+	closers []io.Closer
+}
+
+var errClosed = errors.New("the node is stopping")
+
+// Start opens the Raft files and the cluster address. The caller must Close the node.
+func Start(opts Options) (_ *Node, err error) {
+	n := &Node{opts: opts}
+	n.life, n.end = context.WithCancelCause(context.Background())
+	defer func() {
+		if err != nil {
+			n.end(err)
+			err = errors.Join(err, n.release())
+		}
+	}()
+	if err := n.openFiles(); err != nil {
+		return nil, err
+	}
+	if n.mux, err = newMux(opts.Config, raft.ServerID(n.state.Server())); err != nil {
+		return nil, err
+	}
+	n.client = n.mux.newClient()
+	n.running.Go(func() { n.mux.run(n.life) })
+	n.running.Go(n.serve)
+	for name := range opts.Config.Cluster.Nodes {
+		if name != n.Name() {
+			n.running.Go(func() { n.listenTo(name) })
+		}
+	}
+	n.running.Go(func() { n.end(n.run()) })
+	return n, nil
+}
+
+func (n *Node) openFiles() error {
+	cfg, dir := n.opts.Config, filepath.Join(n.opts.Config.DataDir, raftDir)
+	if err := errors.Join(disk.OS{}.MkdirAll(dir), n.opts.FS.MkdirAll(dir)); err != nil {
+		return fmt.Errorf("create the data directory: %w", err)
+	}
+	lock, err := disk.Lock(filepath.Join(dir, "lock"))
+	if errors.Is(err, disk.ErrLocked) {
+		return fmt.Errorf("the data directory %s is in use by another replicator; give each node its own data_dir", cfg.DataDir)
+	} else if err != nil {
+		return err
+	}
+	n.closers = append(n.closers, lock)
+	if n.state, err = raftlog.OpenState(n.opts.FS, dir, fmt.Sprintf("%s/%016x", n.Name(), rand.Uint64())); err != nil {
+		return err
+	}
+	if was := nameOf(raft.ServerID(n.state.Server())); was != n.Name() {
+		return fmt.Errorf("the data directory %s belongs to node %s, not %s; correct `cluster.node` or `data_dir`", cfg.DataDir, was, n.Name())
+	}
+	if n.log, err = raftlog.Open(n.opts.FS, dir, n.keepLog()/8); err != nil {
+		return err
+	}
+	n.closers = append(n.closers, n.log)
+	_, err = disk.Size(n.opts.FS, filepath.Join(cfg.DataDir, "identity.json"))
+	n.hasData.Store(!errors.Is(err, os.ErrNotExist))
+	return nil
+}
+
+// CheckAlone refuses to run a node of a cluster by itself, where it would write a second history.
+func CheckAlone(cfg config.Region) error {
+	dir := filepath.Join(cfg.DataDir, raftDir)
+	if state, err := raftlog.OpenState(disk.OS{}, dir, ""); err == nil && !state.Blank() {
+		return fmt.Errorf("the data directory %s belongs to a node of a cluster, but the file has no `cluster`; put it back or, if the other nodes are gone for good, delete %s", cfg.DataDir, dir)
+	}
+	return nil
+}
+
+// Name returns the node's name within its region.
+func (n *Node) Name() string { return n.opts.Config.Cluster.Node }
+
+// Close hands over the leadership, if the node has it, and stops. No Seat may be taken.
+func (n *Node) Close() error {
+	if r := n.raft.Load(); r != nil && n.life.Err() == nil && r.State() == raft.Leader {
+		ctx, cancel := context.WithTimeout(n.life, 2*electAfter)
+		defer cancel()
+		_ = n.outcome(ctx, r.LeadershipTransfer()) // or else the others hold an election
+	}
+	n.end(errClosed)
+	n.running.Wait()
+	n.client.CloseIdleConnections()
+	return n.release()
+}
+
+func (n *Node) release() (err error) {
+	for _, c := range n.closers {
+		err = errors.Join(err, c.Close())
+	}
+	return err
+}
+
+// await returns when a condition holds. It looks whenever the leader or the seat changes.
+func (n *Node) await(ctx context.Context, condition func() bool) error {
+	for {
+		changed := n.changed.Next()
+		if n.life.Err() != nil {
+			return context.Cause(n.life)
+		} else if condition() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-time.After(lookEvery):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-n.life.Done():
+		}
+	}
+}

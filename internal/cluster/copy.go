@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"replicator/internal/archive"
+	"replicator/internal/codec"
+	"replicator/internal/datadir"
+	"replicator/internal/journal"
+	"replicator/internal/problem"
+)
+
+const (
+	// keptLog is the log that stays for nodes that lag. One that lags by more needs a copy.
+	keptLog = 128 << 20
+	// While a copy is sent, and for copyGrace after, the log may be copyRoom times as long.
+	copyRoom  = 8
+	copyGrace = time.Minute
+	// A copy that moves no bytes for this long is given up.
+	copySilence = 5 * time.Minute
+)
+
+func (n *Node) keepLog() int64 {
+	if most := n.opts.Config.MaxDisk / 128; most > 0 {
+		return cmp.Or(n.opts.KeepLog, min(keptLog, most))
+	}
+	return cmp.Or(n.opts.KeepLog, keptLog)
+}
+
+// compact bounds the log in bytes, where Raft would count entries.
+func (n *Node) compact(r *raft.Raft) {
+	keep := n.keepLog()
+	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
+		keep *= copyRoom
+	}
+	if n.log.Size() <= keep+keep/4 || n.seat.Load() == nil {
+		return
+	}
+	c := r.ReloadableConfig()
+	c.TrailingLogs = max(1, n.log.Within(keep))
+	if r.ReloadConfig(c) == nil {
+		_ = n.outcome(n.life, r.Snapshot()) // the next look tries again
+	}
+}
+
+// sendCopy streams the region's origin, and then its files.
+func (s *Seat) sendCopy(w http.ResponseWriter, req *http.Request) {
+	n := s.node
+	encoded, _ := hex.DecodeString(req.URL.RawQuery)
+	if needed, err := decodeClock(encoded); err != nil || !s.holds(needed) {
+		http.Error(w, "node "+n.Name()+" is behind too", http.StatusServiceUnavailable)
+		return
+	}
+	n.copying.Add(1)
+	defer func() {
+		n.copiedAt.Store(new(time.Now()))
+		n.copying.Add(-1)
+	}()
+	snapshot, err := s.Snapshot()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	defer snapshot.Close()
+	conn := http.NewResponseController(w)
+	defer context.AfterFunc(req.Context(), func() { _ = conn.SetWriteDeadline(time.Now()) })()
+	var origin codec.Writer
+	origin.Origin(s.Self)
+	if _, err = w.Write(append([]byte{byte(len(origin))}, origin...)); err == nil {
+		err = archive.Write(w, snapshot)
+	}
+	if errors.As(err, new(*journal.Damage)) {
+		n.end(err)
+	} else if err != nil {
+		n.opts.Log.Warn("a copy for another node broke off", "error", err)
+	}
+}
+
+// Ripe reports whether the region can be opened without Prepare.
+func (n *Node) Ripe() bool {
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	return !n.state.Blank() && n.hasData.Load() && !n.lacking
+}
+
+// Prepare returns once the data directory can be opened: at once, or when the cluster has
+// been founded, or when another node has sent a copy. The region must be closed.
+func (n *Node) Prepare(ctx context.Context) error {
+	if err := n.await(ctx, func() bool { return !n.state.Blank() }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(n.life, cancel)()
+	// The leader is asked first: it then keeps its log for as long as the copy takes.
+	for wait := retryEvery; !n.Ripe(); wait = min(2*wait, 2*time.Second) {
+		for _, name := range append([]string{n.Leader()}, n.names()...) {
+			if r, _ := n.latest(name); !r.Seated || n.Ripe() {
+				continue
+			}
+			if err := n.fetchCopy(ctx, name); err != nil && ctx.Err() == nil {
+				n.opts.Log.Warn("no copy of the region yet", "from", name, "error", err)
+			}
+		}
+		if !n.Ripe() {
+			pause(ctx, wait)
+		}
+		if ctx.Err() != nil {
+			return cmp.Or(context.Cause(n.life), ctx.Err())
+		}
+	}
+	return nil
+}
+
+// Waiting says what keeps the region from being opened.
+func (n *Node) Waiting() error {
+	if n.Leader() == "" {
+		return n.errNoLeader()
+	}
+	return problem.New(problem.Unavailable, "node %s is copying %s from another node; use that one meanwhile", n.Name(), n.opts.Config.Name)
+}
+
+func (n *Node) fetchCopy(ctx context.Context, from string) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	silence := time.AfterFunc(copySilence, cancel)
+	defer silence.Stop()
+	n.applying.Lock()
+	needed := n.needed
+	n.applying.Unlock()
+	body, err := n.get(ctx, n.opts.Config.Cluster.Nodes[from], copyPath+"?"+hex.EncodeToString(encodeClock(needed)))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	n.opts.Log.Info("copying the region", "node", n.Name(), "from", from)
+	size := make([]byte, 1)
+	_, sizeErr := io.ReadFull(body, size)
+	encoded := make([]byte, size[0])
+	_, err = io.ReadFull(body, encoded)
+	r := codec.NewReader(encoded)
+	origin := r.Origin()
+	if err := cmp.Or(sizeErr, err, r.Close()); err != nil {
+		return err
+	}
+	staging, err := datadir.Stage(n.opts.Config, n.opts.FS)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, staging.Close()) }()
+	manifest, err := archive.Read(timedReader{body, silence}, staging)
+	if err != nil {
+		return err
+	}
+	if err := staging.Install(manifest, origin); err != nil {
+		return err
+	}
+	n.hasData.Store(true)
+	n.applying.Lock()
+	defer n.applying.Unlock()
+	n.lacking = false
+	return nil
+}
+
+type timedReader struct {
+	io.Reader
+	silence *time.Timer
+}
+
+func (r timedReader) Read(p []byte) (int, error) {
+	r.silence.Reset(copySilence)
+	return r.Reader.Read(p)
+}

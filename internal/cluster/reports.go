@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"replicator/internal/alarm"
+	"replicator/internal/problem"
+)
+
+const (
+	reportWithin = 2 * time.Second
+	maxReport    = 16 << 10
+)
+
+// report is what a node tells the others of itself.
+type report struct {
+	Server raft.ServerID `json:"server"`
+	// Nodes is the names in its file, sorted.
+	Nodes   []string `json:"nodes"`
+	Founded bool     `json:"founded"`
+	HasData bool     `json:"has_data"`
+	Seated  bool     `json:"seated"`
+	Leading bool     `json:"leading"`
+	Applied uint64   `json:"applied"`
+}
+
+type hearing struct {
+	report
+	err error
+}
+
+func (n *Node) report() report {
+	r := report{Server: raft.ServerID(n.state.Server()), Nodes: n.names(), Founded: !n.state.Blank(), HasData: n.hasData.Load()}
+	if s, running := n.seat.Load(), n.raft.Load(); s != nil && running != nil {
+		r.Seated, r.Leading, r.Applied = true, n.leads(s.term.Load()), running.AppliedIndex()
+	}
+	return r
+}
+
+// get asks another node for something on its cluster address. The caller closes the answer.
+func (n *Node) get(ctx context.Context, address, path string) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := n.client.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		why, _ := io.ReadAll(io.LimitReader(resp.Body, maxReport))
+		return nil, fmt.Errorf("it answers %.300q", strings.TrimSpace(string(why)))
+	}
+	return resp.Body, nil
+}
+
+func (n *Node) ask(name string) (r report, err error) {
+	ctx, cancel := context.WithTimeout(n.life, reportWithin)
+	defer cancel()
+	body, err := n.get(ctx, n.opts.Config.Cluster.Nodes[name], reportPath)
+	if err != nil {
+		return r, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(io.LimitReader(body, maxReport)).Decode(&r); err != nil {
+		return report{}, err
+	}
+	if nameOf(r.Server) != name {
+		return report{}, fmt.Errorf("that address leads to node %.64q; correct `cluster.nodes`", nameOf(r.Server))
+	}
+	return r, nil
+}
+
+func (n *Node) listenTo(name string) {
+	for ; n.life.Err() == nil; pause(n.life, lookEvery) {
+		r, err := n.ask(name)
+		n.heard.Store(name, hearing{r, err})
+	}
+}
+
+func (n *Node) hearingOf(name string) (_ hearing, asked bool) {
+	if name == n.Name() {
+		return hearing{report: n.report()}, true
+	}
+	h, asked := n.heard.Load(name)
+	if !asked {
+		return hearing{}, false
+	}
+	return h.(hearing), true
+}
+
+func (n *Node) latest(name string) (_ report, up bool) {
+	h, asked := n.hearingOf(name)
+	return h.report, asked && h.err == nil
+}
+
+// Leader returns the name of the node that leads, or "" if none is known.
+func (n *Node) Leader() string {
+	name, _ := n.leader()
+	return name
+}
+
+func (n *Node) leader() (name, address string) {
+	if r := n.raft.Load(); r != nil {
+		server, _ := r.LeaderWithID()
+		id, address := n.mux.resolve(server)
+		return nameOf(id), address
+	}
+	return "", ""
+}
+
+// Ready returns a refusal unless some node is taking writes.
+func (n *Node) Ready() error {
+	leader := n.Leader()
+	if _, inFile := n.opts.Config.Cluster.Nodes[leader]; leader != "" && !inFile {
+		return nil // it is not asked for reports
+	} else if r, _ := n.latest(leader); r.Leading {
+		return nil
+	}
+	return n.errNoLeader()
+}
+
+func (n *Node) errNoLeader() error {
+	var away []string
+	for _, name := range n.names() {
+		if _, up := n.latest(name); !up {
+			away = append(away, name)
+		}
+	}
+	why := "one is being elected"
+	if len(away) > 0 {
+		why = "node " + n.Name() + " cannot reach " + strings.Join(away, ", ")
+	}
+	if len(away) > 0 && n.state.Blank() {
+		why += ", and a new cluster begins only once all its nodes run"
+	}
+	return problem.New(problem.Unavailable, "%s has no leader: %s; try again shortly, or use another region", n.opts.Config.Name, why)
+}
+
+func (n *Node) raiseAlarms(board *alarm.Board) {
+	detail := ""
+	if err := n.Ready(); err != nil {
+		detail = err.Error()
+	}
+	board.Set(alarm.NoLeader, "", detail)
+	servers := n.servers()
+	for _, name := range n.names() {
+		h, asked := n.hearingOf(name)
+		votes := slices.ContainsFunc(servers, func(s raft.Server) bool { return s.ID == h.Server && s.Suffrage == raft.Voter })
+		switch detail = ""; {
+		case h.err != nil:
+			detail = fmt.Sprintf("node %s of %s cannot reach node %s at %s: %v", n.Name(), n.opts.Config.Name, name, n.opts.Config.Cluster.Nodes[name], h.err)
+		case asked && (!votes || !h.Seated):
+			detail = fmt.Sprintf("node %s of %s runs, but has yet to catch up", name, n.opts.Config.Name)
+		}
+		board.Set(alarm.NodeDown, name, detail)
+	}
+}
