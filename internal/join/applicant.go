@@ -17,6 +17,7 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/disk"
 	"replicator/internal/pb/linkpb"
+	"replicator/internal/versions"
 	"replicator/internal/wire"
 	"replicator/transport"
 )
@@ -32,13 +33,14 @@ const (
 type Options struct {
 	Config config.Region
 	// Reason says why a node that has data cannot run on it. Such a node waits for Rejoin.
-	Reason string
-	Limits func() transport.Limits
-	FS     disk.FS
-	Dial   transport.Dialer
-	Clock  clock.Clock
-	Random func() uint64
-	Log    *slog.Logger
+	Reason   string
+	Supports versions.Level
+	Limits   func() transport.Limits
+	FS       disk.FS
+	Dial     transport.Dialer
+	Clock    clock.Clock
+	Random   func() uint64
+	Log      *slog.Logger
 }
 
 // Applicant is a node in standby. Run belongs to one goroutine; the other methods are for any.
@@ -57,7 +59,7 @@ type Applicant struct {
 // Open returns an Applicant that holds the data directory until Close, or nil if the
 // node can run as it is.
 func Open(opts Options) (_ *Applicant, err error) {
-	a := &Applicant{opts: opts, since: opts.Clock.Wall().UTC()}
+	a := &Applicant{opts: opts, self: Self{Supports: opts.Supports}, since: opts.Clock.Wall().UTC()}
 	if a.self.Origin, a.self.Founders, err = datadir.Peek(opts.Config, opts.FS); err != nil {
 		return nil, err
 	}

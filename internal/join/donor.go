@@ -16,6 +16,7 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/pb/linkpb"
 	"replicator/internal/problem"
+	"replicator/internal/versions"
 	"replicator/transport"
 	"replicator/vclock"
 )
@@ -33,6 +34,8 @@ type DonorOptions struct {
 	Standing func(m vclock.Member, splits bool) *linkpb.Standing
 	// Admit returns the member that an applicant may start as, or what it waits for.
 	Admit func(ctx context.Context, was vclock.Member, rejoins bool) (m vclock.Member, waiting string, err error)
+	// InForce is what a program must support to run on the region's files.
+	InForce func() versions.Level
 	// Awaits reports whether an admitted member has yet to start.
 	Awaits   func(vclock.Member) bool
 	Snapshot func() (*datadir.Snapshot, error)
@@ -74,6 +77,10 @@ func (d *Donor) Inquire(_ context.Context, c *linkpb.Caller) (*linkpb.Standing, 
 func (d *Donor) Apply(ctx context.Context, a *linkpb.Application) (*linkpb.Offer, error) {
 	if err := d.opts.Self.check(a.GetCaller()); err != nil {
 		return nil, err
+	}
+	supports := versions.Level{Format: a.GetCaller().GetFormat(), Semantics: a.GetCaller().GetSemantics()}
+	if needed := d.opts.InForce(); !supports.Covers(needed) {
+		return nil, transport.Refuse("%s supports up to %s, and %s runs on %s; upgrade %[1]s", a.GetCaller().GetRegion(), supports, d.opts.Self.Region, needed)
 	}
 	m, waiting, err := d.opts.Admit(ctx, memberOf(a.GetCaller()), a.GetRejoins())
 	if problem.KindOf(err) == problem.Conflict {

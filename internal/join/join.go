@@ -11,24 +11,26 @@ import (
 	"replicator/event"
 	"replicator/internal/membership"
 	"replicator/internal/pb/linkpb"
+	"replicator/internal/versions"
 	"replicator/transport"
 	"replicator/vclock"
 )
 
-// protocol is the version of the Join service, and format that of a snapshot's files.
-const (
-	protocol = 1
-	format   = 1
-)
+// protocol is the version of the Join service.
+const protocol = 1
 
 // Self is who calls, or is called. Its incarnation and founders are empty while it has no data.
 type Self struct {
 	vclock.Origin
 	Founders []string
+	Supports versions.Level
 }
 
 func (s Self) caller(to string) *linkpb.Caller {
-	return &linkpb.Caller{Protocol: protocol, Format: format, Region: s.Region, Incarnation: s.Incarnation, Founders: s.Founders, To: to}
+	return &linkpb.Caller{
+		Protocol: protocol, Format: s.Supports.Format, Semantics: s.Supports.Semantics,
+		Region: s.Region, Incarnation: s.Incarnation, Founders: s.Founders, To: to,
+	}
 }
 
 func memberOf(c *linkpb.Caller) vclock.Member {
@@ -40,15 +42,13 @@ func areNames(names ...string) bool {
 	return len(names) <= 2+membership.MaxMembers && !slices.ContainsFunc(names, func(name string) bool { return event.CheckName("region", name) != nil })
 }
 
-// check returns a refusal unless the caller means this region, and could run on its files.
+// check returns a refusal unless the caller means this region, and is of its mesh.
 func (s Self) check(c *linkpb.Caller) error {
 	switch peer := c.GetRegion(); {
 	case !areNames(append([]string{peer, c.GetTo()}, c.GetFounders()...)...):
 		return transport.Refuse("the other end did not introduce itself as a region")
 	case c.GetProtocol() != protocol:
 		return transport.Refuse("%s speaks join protocol %d, and %s speaks %d; upgrade the older", peer, c.GetProtocol(), s.Region, protocol)
-	case c.GetFormat() < format:
-		return transport.Refuse("%s reads data up to format %d, and %s writes format %d; upgrade %[1]s", peer, c.GetFormat(), s.Region, format)
 	case c.GetTo() != s.Region:
 		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", peer, c.GetTo(), s.Region)
 	case len(c.GetFounders()) > 0 && !slices.Equal(c.GetFounders(), s.Founders):

@@ -25,7 +25,8 @@ func (n *Node) applicant(reason string) (*join.Applicant, error) {
 	seams := n.opts.Seams.WithDefaults()
 	return join.Open(join.Options{
 		Config: n.opts.Config, Reason: reason, FS: seams.FS, Dial: seams.Dial, Clock: seams.Clock, Random: seams.Random, Log: n.opts.Log,
-		Limits: func() transport.Limits { return transport.Limits{BytesPerSecond: n.limits.Load().MaxBytesPerSecond} },
+		Supports: seams.Supports.OrSupported(),
+		Limits:   func() transport.Limits { return transport.Limits{BytesPerSecond: n.limits.Load().MaxBytesPerSecond} },
 	})
 }
 

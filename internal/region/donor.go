@@ -9,11 +9,14 @@ import (
 
 	"replicator/internal/join"
 	"replicator/internal/pb/linkpb"
+	"replicator/internal/versions"
 	"replicator/transport"
 	"replicator/vclock"
 )
 
-func (r *Region) self() join.Self { return join.Self{Origin: r.dir.Self, Founders: r.dir.Founders} }
+func (r *Region) self() join.Self {
+	return join.Self{Origin: r.dir.Self, Founders: r.dir.Founders, Supports: r.supports()}
+}
 
 // serveLinks answers peers and applicants, and closes the snapshots that it gave out.
 func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
@@ -23,7 +26,8 @@ func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
 			admission, err := r.Admit(ctx, Applicant{Region: was.Region, Rejoins: rejoins, Epoch: was.Epoch})
 			return admission.Member, admission.Waiting, err
 		},
-		Awaits: func(m vclock.Member) bool { return r.roster().Members.Has(m) && r.journal.Heads().OfMember(m).Seq == 0 },
+		InForce: func() versions.Level { return r.fold.Progress().Versions.InForce },
+		Awaits:  func(m vclock.Member) bool { return r.roster().Members.Has(m) && r.journal.Heads().OfMember(m).Seq == 0 },
 	})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return donor.Run(ctx) })

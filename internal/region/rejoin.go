@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/cluster"
 	"replicator/internal/join"
 	"replicator/internal/journal"
 	"replicator/internal/problem"
@@ -28,6 +29,9 @@ func (rejoining) Unwrap() error { return ErrReopen }
 func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	if err := r.running(); err != nil {
 		return wire.Rejoin{}, err
+	}
+	if r.seat != nil {
+		return wire.Rejoin{}, cluster.ErrRejoin
 	}
 	peers, reason := r.addresses(), ""
 	var sound, failures []string

@@ -27,9 +27,10 @@ const (
 type Caller struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Protocol uint32                 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	// The newest format of a data directory that it reads.
-	Format uint32 `protobuf:"varint,2,opt,name=format,proto3" json:"format,omitempty"`
-	Region string `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
+	// The newest format and semantics that its program supports.
+	Format    uint64 `protobuf:"varint,2,opt,name=format,proto3" json:"format,omitempty"`
+	Semantics uint64 `protobuf:"varint,8,opt,name=semantics,proto3" json:"semantics,omitempty"`
+	Region    string `protobuf:"bytes,3,opt,name=region,proto3" json:"region,omitempty"`
 	// These two are of its data directory, if it has one.
 	Incarnation uint64   `protobuf:"fixed64,4,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	Founders    []string `protobuf:"bytes,5,rep,name=founders,proto3" json:"founders,omitempty"`
@@ -78,9 +79,16 @@ func (x *Caller) GetProtocol() uint32 {
 	return 0
 }
 
-func (x *Caller) GetFormat() uint32 {
+func (x *Caller) GetFormat() uint64 {
 	if x != nil {
 		return x.Format
+	}
+	return 0
+}
+
+func (x *Caller) GetSemantics() uint64 {
+	if x != nil {
+		return x.Semantics
 	}
 	return 0
 }
@@ -466,10 +474,11 @@ var File_replicator_link_v1_join_proto protoreflect.FileDescriptor
 
 const file_replicator_link_v1_join_proto_rawDesc = "" +
 	"\n" +
-	"\x1dreplicator/link/v1/join.proto\x12\x12replicator.link.v1\"\xc3\x01\n" +
+	"\x1dreplicator/link/v1/join.proto\x12\x12replicator.link.v1\"\xe1\x01\n" +
 	"\x06Caller\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x16\n" +
-	"\x06format\x18\x02 \x01(\rR\x06format\x12\x16\n" +
+	"\x06format\x18\x02 \x01(\x04R\x06format\x12\x1c\n" +
+	"\tsemantics\x18\b \x01(\x04R\tsemantics\x12\x16\n" +
 	"\x06region\x18\x03 \x01(\tR\x06region\x12 \n" +
 	"\vincarnation\x18\x04 \x01(\x06R\vincarnation\x12\x1a\n" +
 	"\bfounders\x18\x05 \x03(\tR\bfounders\x12\x0e\n" +
