@@ -90,7 +90,11 @@ func (f Fence) Join(other Fence, members Set, self vclock.Member) (joined Fence,
 	if f.Lost.Covers(lost) {
 		return joined, true
 	}
-	joined.Heir, joined.Forced = other.Heir, other.Forced && other.Lost.Covers(lost)
+	// The heir of a removal that is under way may have begun to act.
+	if _, survives := members.Without(lost).Named(f.Heir); !survives || len(members.Meet(f.Lost)) == 0 {
+		joined.Heir = other.Heir
+	}
+	joined.Forced = other.Forced && other.Lost.Covers(lost)
 	if !joined.Forced && !IsMajority(members, lost) {
 		return f, false
 	}

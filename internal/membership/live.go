@@ -2,6 +2,7 @@ package membership
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"replicator/internal/batch"
@@ -20,6 +21,13 @@ type Live struct {
 type held struct {
 	fences    Fences
 	additions vclock.Clock
+	// signed has each fence that followed the roster at the start, in settled order.
+	signed []placed
+}
+
+type placed struct {
+	at vclock.Place
+	Record
 }
 
 // Load reads the records that follow a roster, which is as of the given clock.
@@ -50,7 +58,11 @@ func (l *Live) Follow(batches []*batch.Batch) error {
 		next, by := *l.held.Load(), b.Origin.Member()
 		if rec.Addition != nil {
 			next.additions = next.additions.With(b.Last())
-		} else if next.fences = next.fences.With(by, *rec.Fence); by == l.self {
+		} else {
+			next.fences, next.signed = next.fences.With(by, *rec.Fence), append(slices.Clip(next.signed), placed{b.Place(0), rec})
+			slices.SortFunc(next.signed, func(a, b placed) int { return a.at.Compare(b.at) })
+		}
+		if rec.Fence != nil && by == l.self {
 			if err := l.journal.Cut(rec.Fence.Cuts); err != nil {
 				return err
 			}
@@ -76,14 +88,16 @@ func (l *Live) Awaited(r *Roster) Set {
 
 // Expected returns the roster as it will be once the fences that excuse members
 // have settled. An heir acts on it, since all that waited for them settles first.
+// It takes them one by one, as the fold will: a later fence may name another heir.
 func (l *Live) Expected(r *Roster) *Roster {
-	fences := l.Fences()
-	if len(fences.Excused(r.Members, l.self)) == 0 {
+	held, cuts := l.held.Load(), l.journal.Cuts()
+	if len(held.fences.Excused(r.Members, l.self)) == 0 {
 		return r
 	}
-	next := *r
-	next.Fences = fences
-	for next.dropFenced(l.journal.Heads().Stamp()) {
+	for _, s := range held.signed {
+		if by := s.at.Origin.Member(); !cuts.Void(s.at.Dot) && !r.Fences.Of(by).Covers(*s.Fence) {
+			r = r.Apply(s.Record, by, s.at.Stamp)
+		}
 	}
-	return &next
+	return r
 }

@@ -5,6 +5,7 @@
 package membership
 
 import (
+	"cmp"
 	"slices"
 
 	"replicator/vclock"
@@ -124,12 +125,14 @@ func (r *Roster) dropFenced(at vclock.Stamp) bool {
 	return false
 }
 
-// heirAmong goes by the first survivor's fence, since two operators may have named different heirs.
+// heirAmong goes by the oldest survivor's fence, since two operators may have named
+// different heirs. An addition that crosses the removal then cannot change the heir.
 func heirAmong(survivors Set, fences Fences) vclock.Member {
-	if heir, survives := survivors.Named(fences.Of(survivors[0]).Heir); survives {
+	oldest := slices.MinFunc(survivors, func(a, b vclock.Member) int { return cmp.Compare(a.Epoch, b.Epoch) })
+	if heir, survives := survivors.Named(fences.Of(oldest).Heir); survives {
 		return heir
 	}
-	return survivors[0]
+	return oldest
 }
 
 // Owner returns the member that answers for m now: m itself, or an heir.

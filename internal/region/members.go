@@ -94,7 +94,10 @@ func (r *Region) RemoveRegions(ctx context.Context, q Removal) (wire.MembersChan
 			answer = r.describeChange(wire.MembersPending, r.unsigned())
 		}
 	}
-	answer.Heir = fence.Heir
+	// A removal that was under way keeps its heir.
+	if answer.Heir = fence.Heir; answer.State == wire.MembersChanged {
+		answer.Heir = r.roster().Owner(fence.Lost[0]).Region
+	}
 	for _, m := range fence.Lost {
 		head := r.journal.Heads().OfMember(m)
 		answer.Removed = append(answer.Removed, wire.RemovedRegion{Region: m.Region, Events: head.Events, LastHeard: timeOfStamp(head.Stamp)})
