@@ -64,6 +64,17 @@ var faults = []fault{
 	{"settle-early", checker.Final, []edit{
 		{"internal/settle/settle.go", "return false", "continue"},
 	}},
+	{"no-fence-at-the-gate", checker.Convergent, []edit{
+		{"internal/links/fence.go", "Members.Without(ls.Fenced())", "Members"},
+		{"internal/links/handshake.go", "case ls.Fenced().Has(peer.Member()):", "case false:"},
+		{"internal/links/gate.go", "g.lost.Has(m) && (!g.signed || !needed) || ", ""},
+	}},
+	{"excused-by-one-fence", checker.Convergent, []edit{
+		{"internal/membership/fence.go", "!theirs.Lost.Covers(lost) || ", ""},
+	}},
+	{"no-cut", checker.Convergent, []edit{
+		{"internal/links/relay.go", "if !forked || ", "if true || !forked || "},
+	}},
 	{"silent-link-stays-up", checker.Loud, []edit{
 		{"internal/links/connection.go", "c.now-c.readAt >", "false && c.now-c.readAt >"},
 	}},

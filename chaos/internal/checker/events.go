@@ -18,7 +18,7 @@ type record struct {
 	flags   flags
 }
 
-type flags uint8
+type flags uint16
 
 const (
 	wasSent flags = 1 << iota
@@ -27,6 +27,8 @@ const (
 	wasRead
 	// onTwoDisks marks an event that outlives the loss of one disk.
 	onTwoDisks
+	// sawLoss marks an event that was sent before a disk was lost, which may be the one that confirms it.
+	sawLoss
 	// mayBeLost marks an event of which no copy is known to have outlived a disk.
 	mayBeLost
 	// mayMove marks an event that may be published again, under another origin and out of order.

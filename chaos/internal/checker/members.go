@@ -40,7 +40,7 @@ func (c *Checker) RolledBack(to Copy) {
 		if e.is(mayMove) && !e.is(onTwoDisks|wasSettled) && !c.heldAnywhere(n) {
 			e.flags |= mayBeLost
 		}
-		e.flags &^= onTwoDisks
+		e.flags = e.flags&^onTwoDisks | sawLoss
 	}
 }
 
@@ -95,6 +95,20 @@ func (c *Checker) leave(name string) *region {
 // r may hold more of that than the survivors do.
 func (c *Checker) mayStrand(r *region, n int) bool {
 	return slices.ContainsFunc(c.regions, func(to *region) bool { return to.sent[n] != 0 && (to == r || to.removed) })
+}
+
+// displaced reports whether a delivery may have been published again. Nobody sent a
+// saga's event, so that holds for any whose copies include one of an ended history.
+func (c *Checker) displaced(d delivery) bool {
+	if d.command == "" {
+		return c.events[d.n].is(mayMove)
+	}
+	for i, r := range c.regions {
+		if len(r.ended) > 0 && c.named[d.n&^commandBit].origins&(1<<i) != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // history says which of a region's histories event n was first sent to. Each numbers its events anew.

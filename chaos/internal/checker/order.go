@@ -9,12 +9,8 @@ func stampText(stamp int64) string { return clock(time.Unix(0, stamp)) }
 // checkOrder judges the place of an event that is new to the reader.
 func (r *Reader) checkOrder(d delivery) {
 	c, v := r.c, &r.views[d.origin]
-	origin := c.regions[d.origin]
-	if d.command != "" && len(origin.ended) > 0 || d.command == "" && c.events[d.n].is(mayMove) {
+	if c.displaced(d) {
 		return
-	}
-	if d.command == "" && origin.history(d.n) != v.history {
-		v.history, v.seq = origin.history(d.n), 0
 	}
 	if d.seq <= v.seq {
 		c.found.add(Causal, "%s got %s, which is number %d of %s, after number %d", r, c.describe(d.n), d.seq, c.cfg.Regions[d.origin], v.seq)

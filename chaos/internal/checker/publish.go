@@ -85,7 +85,9 @@ func (s *Sent) Answered(receipt wire.Receipt) {
 		}
 		e.flags |= wasAcked
 		if s.Ack != AckLocal && len(c.regions) > 1 {
-			e.flags = e.flags&^mayBeLost | onTwoDisks
+			if e.flags &^= mayBeLost; !e.is(sawLoss) {
+				e.flags |= onTwoDisks
+			}
 		}
 		if s.history != len(c.regions[s.region].ended) {
 			continue // the answer may be from a disk that is gone
@@ -113,7 +115,7 @@ func (s *Sent) Failed(err error, at time.Time) {
 	c := s.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.to, s.detail, s.removed = at, err.Error(), c.regions[s.region].removed
+	s.to, s.detail, s.removed = at, err.Error(), c.regions[s.region].removed || c.regions[s.region].forked
 	s.refused = strings.Contains(strings.ToLower(s.detail), "nothing was stored")
 	if s.refused {
 		for _, n := range s.Numbers {

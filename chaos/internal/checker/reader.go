@@ -25,7 +25,7 @@ type Reader struct {
 	seen   set
 	ids    map[string]bool // of a derived stream
 	count  int
-	// region is where it read last, and moved says that it has read in two.
+	// region is where it read last, and moved says that it has read in two, or in two histories of one.
 	region int
 	moved  bool
 	last   place
@@ -101,7 +101,7 @@ func (p Read) Got(events [][]byte) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r.moved = r.moved || r.region >= 0 && r.region != p.region
+	r.moved = r.moved || r.region >= 0 && (r.region != p.region || r.views[p.region].losses != len(c.regions[p.region].ended))
 	r.region = p.region
 	for i, region := range c.regions {
 		if v := &r.views[i]; v.losses != len(region.ended) {
@@ -155,8 +155,11 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 	if r.Settled && r.whole() {
 		r.extendOrder(d)
 	}
+	replayed := c.displaced(d)
+	if v := &r.views[d.origin]; d.command == "" && !replayed && v.history != c.regions[d.origin].history(d.n) {
+		v.history, v.seq = c.regions[d.origin].history(d.n), 0
+	}
 	if r.seen.has(d.n) {
-		replayed := c.losses > 0 && (d.command != "" || c.events[d.n].is(mayMove))
 		metTwin := r.moved && c.mayHaveTwin(d.n) && d.seq > r.views[d.origin].seq
 		if r.Settled || !metTwin && !replayed {
 			c.found.add(Once, "%s got %s twice", r, c.describe(d.n))

@@ -68,7 +68,7 @@ func (n *node) fetch(donor *node, as vclock.Member) bool {
 	w.check.Joined(n.name)
 	// A donor that has yet to hear from a member may give its place to a second data directory.
 	twice := as.Epoch <= n.lastEpoch
-	n.standing = standing{epoch: as.Epoch, lastEpoch: max(n.lastEpoch, as.Epoch), forked: twice, accused: twice || n.isNew && n.accused, accusers: n.accusers}
+	n.standing = standing{epoch: as.Epoch, lastEpoch: max(n.lastEpoch, as.Epoch), forked: twice, accused: twice || n.accusedIn >= as.Epoch, accusers: n.accusers}
 	if n.archive = archive; twice {
 		w.doubled[as] = true
 		w.check.Forked(n.name)

@@ -29,6 +29,8 @@ type standing struct {
 	// accused is set once its removal has been asked for, and accusers counts the requests under way.
 	accused  bool
 	accusers int
+	// accusedIn is the latest epoch of a region that was asked, and so may name a member that has yet to start.
+	accusedIn uint16
 	// ousted has been removed by force, so the operator asks nothing more of it.
 	ousted bool
 	// A node that is joining is closed while it is receiving. outvoted says that no majority can admit it.
@@ -137,6 +139,12 @@ func (w *world) remove(at *node, lost ...*node) {
 		}
 		w.note("%s is asked to remove %v, with the heir %q; by force: %t", at.name, q.Regions, q.Heir, q.Force)
 		_, err := r.RemoveRegions(ctx, q)
+		if at.region == r {
+			status = r.Status()
+		}
+		for _, n := range lost {
+			n.accusedIn = max(n.accusedIn, status.Epoch)
+		}
 		return err
 	}
 	if err := w.call(at, request, problem.Conflict, problem.NotFound); problem.KindOf(err) == problem.Conflict && at.anchors() {
