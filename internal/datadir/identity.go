@@ -43,6 +43,9 @@ func (d *Dir) identify(cfg config.Region, random func() uint64) (err error) {
 		founder := vclock.Member{Region: cfg.Name}.Origin(random())
 		d.id = identity{Format: identityVersion, Region: cfg.Name, Incarnation: founder.Incarnation, Founders: regionsOf(cfg)}
 		err = d.create(d.id)
+	} else if err == nil {
+		// The process that wrote it may have ended before its name was durable.
+		err = d.fs.SyncDir(d.path)
 	}
 	d.Self, d.Founders, d.copy = d.id.origin(), d.id.Founders, d.id.Copy
 	return err
