@@ -26,6 +26,8 @@ type (
 	Receipt = wire.Receipt
 	// Status is a region's view of the mesh.
 	Status = wire.Status
+	// Stranded is the progress, in a Status, of publishing again what a removed region never shipped.
+	Stranded = wire.Stranded
 	// Peer describes one link in a Status.
 	Peer = wire.Peer
 	// Alarm is a condition in a Status that needs an operator's attention.

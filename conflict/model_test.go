@@ -19,6 +19,8 @@ type act struct {
 	data       map[string]int // nil for data that is not an object
 	knew       map[*act]bool
 	followUp   bool
+	// first is where a stranded write was accepted.
+	first []vclock.Dot
 }
 
 func (a *act) whole() bool { return a.kind == "del" || a.data == nil }
@@ -109,6 +111,10 @@ func (m *model) apply(a *act) (out Outcome) {
 		}
 	}
 	switch old := m.last; {
+	case a.first != nil && m.rule.Policy == Fields:
+		return Outcome{Losses: m.strandedFields(a)}
+	case a.first != nil && m.rule.Policy != Manual && old != nil && !a.knew[old]:
+		return Outcome{Losses: []Loss{loss(old, a, "stranded")}}
 	case m.rule.Policy == Manual:
 		out.Open = m.manual(a)
 	case m.rule.Policy == Fields:

@@ -1,11 +1,13 @@
 package salvage
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"replicator/internal/batch"
+	"replicator/internal/journal"
 )
 
 // audit finds out whether all that the journal holds past its cuts has settled in
@@ -38,7 +40,10 @@ func (a *audit) check() (open bool, err error) {
 	}
 	for p := a.pass; !p.done(); {
 		if len(p.runs) == 0 {
-			if moved, err := p.advance(); err != nil || !moved && !p.ended {
+			if moved, err := p.advance(); errors.Is(err, journal.ErrTrimmed) {
+				a.pass = nil // a trim that began before the last cut
+				return true, nil
+			} else if err != nil || !moved && !p.ended {
 				return true, err
 			}
 		} else if settled, err := a.opts.Fold.Salvaged(p.runs[0].stranded); !settled || err != nil {

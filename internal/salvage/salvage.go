@@ -7,6 +7,7 @@ package salvage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -69,7 +70,10 @@ func New(opts Options) *Salvager {
 
 // Run salvages until ctx ends or the disk fails. It may be called again.
 func (s *Salvager) Run(ctx context.Context) error {
-	s.job = nil // another node may have written meanwhile
+	defer func() {
+		s.job = nil // another node may write until the next Run
+		s.show()
+	}()
 	for ctx.Err() == nil {
 		worked, err := s.Step()
 		if err != nil {
@@ -103,6 +107,10 @@ func (s *Salvager) Step() (worked bool, err error) {
 		worked, err = true, s.end()
 	default:
 		worked, err = s.job.step()
+	}
+	// Void batches are trimmed only once they have settled again, perhaps through another region.
+	if errors.Is(err, journal.ErrTrimmed) {
+		s.job, worked, err = nil, true, nil
 	}
 	if s.show(); err != nil {
 		return false, fmt.Errorf("publish stranded events again: %w", err)
