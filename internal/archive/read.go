@@ -3,6 +3,7 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -144,7 +145,7 @@ func (a *Reader) entry(name string, size int64, receive func(io.Reader) error) e
 		size = h.Size
 	}
 	if want, err := header(name, size); err != nil || want != string(block) {
-		return &Damage{name, at, "its header is not the one that " + manifestName + " announces"}
+		return &Damage{cmp.Or(name, manifestName), at, "its header is not the one that " + manifestName + " announces"}
 	}
 	hash, rest := sha256.New(), &io.LimitedReader{R: &a.in, N: size}
 	if err := receive(io.TeeReader(rest, hash)); err != nil {

@@ -47,6 +47,9 @@ func newRestore() *cobra.Command {
 				"If the other regions have lived on, this is a rollback and they will refuse %s: start it, and run `replicator region rejoin` there.\n",
 				printable(strings.Join(restored.Members, ", ")), cfg.Name)
 		}
+		if cfg.Cluster.Node != "" {
+			text += fmt.Sprintf("Of this region's nodes only %s is restored. Start the others on empty data directories, and they copy it.\n", printable(cfg.Cluster.Node))
+		}
 		_, err = io.WriteString(cmd.OutOrStdout(), text)
 		return err
 	}

@@ -143,9 +143,9 @@ func (d *Dir) checkState(ctx context.Context, name string, held journal.Checked,
 	case isDamage(err):
 	case err != nil:
 		return err
-	case !at.Covers(held.Trimmed.Clock()):
+	case !at.Covers(held.Trimmed):
 		report(0, errors.New("it is older than the start of the journal"))
-	case held.Whole && !held.Heads.Clock().Covers(at):
+	case held.Whole && !held.Stored.Covers(at):
 		r.add(Fault{cmp.Or(held.Last, d.file(journalDir)), held.End, "the journal ends there, but " + name + " shows that it held more", replaceRemedy})
 	}
 	return nil

@@ -10,14 +10,16 @@ import (
 
 	"replicator/internal/batch"
 	"replicator/internal/disk"
+	"replicator/vclock"
 )
 
 // Checked is what Check has read.
 type Checked struct {
 	Segments, Batches int
-	// Heads and Trimmed can be relied on only if Whole is set: every batch was read, and follows its causes.
-	Heads, Trimmed batch.Heads
-	Whole          bool
+	// Stored includes the batches that are void. It can be relied on only if Whole is
+	// set: every batch was read, and follows its causes.
+	Stored, Trimmed vclock.Clock
+	Whole           bool
 	// Last and End are the file and the offset at which the journal ends.
 	Last string
 	End  int64
@@ -29,8 +31,9 @@ type checker struct {
 	Checked
 	j      *Journal
 	report func(*Damage)
-	// chained is set while Heads is known, so that the next batch can be held against it.
+	// chained is set while heads is known, so that the next batch can be held against it.
 	chained bool
+	heads   batch.Heads
 }
 
 // Check reads every frame, hash and index of a journal that is not open, and changes
@@ -54,7 +57,7 @@ func Check(ctx context.Context, fsys disk.FS, dir string, report func(*Damage)) 
 	if err := errors.Join(c.broken(err), c.broken(j.readCuts())); err != nil {
 		return c.Checked, err
 	}
-	c.Heads = j.base.heads
+	c.heads = j.base.heads
 	last := j.base.next
 	for _, name := range names {
 		if id, suffix := parseName(name); id > 0 && suffix == indexSuffix {
@@ -73,7 +76,7 @@ func Check(ctx context.Context, fsys disk.FS, dir string, report func(*Damage)) 
 			}
 		}
 	}
-	c.Heads, c.Trimmed = j.forks.Load().visible(c.Heads), j.Trimmed()
+	c.Stored, c.Trimmed = c.heads.Clock(), j.Trimmed().Clock()
 	return c.Checked, nil
 }
 
@@ -101,7 +104,7 @@ func (c *checker) segment(id uint64, isLast bool) error {
 	if err != nil {
 		return err
 	}
-	s, at := newSegment(id, salt, c.Heads), int64(segmentHeaderSize)
+	s, at := newSegment(id, salt, c.heads), int64(segmentHeaderSize)
 	for at < int64(len(data)) {
 		payload := framePayload(data[at:], salt, at)
 		if len(payload) > 0 {
@@ -113,7 +116,7 @@ func (c *checker) segment(id uint64, isLast bool) error {
 		}
 		next := nextHeader(data, salt, at+1)
 		if isLast && next == int64(len(data)) {
-			c.Torn = !isHeader(data[at:], salt, at) && len(bytes.Trim(data[at:], "\x00")) > 0 || isHeader(data[at:], salt, at) && !isEndMark(data[at:])
+			c.Torn = !isEndMark(data[at:], salt, at) && len(bytes.Trim(data[at:], "\x00")) > 0
 			break
 		}
 		_ = c.broken(&Damage{path, at, "a commit's checksum is wrong"})
@@ -132,7 +135,9 @@ func (c *checker) segment(id uint64, isLast bool) error {
 	return nil
 }
 
-func isEndMark(header []byte) bool { return [4]byte(header[4:]) == [4]byte{} }
+func isEndMark(data []byte, salt uint64, offset int64) bool {
+	return isHeader(data, salt, offset) && [4]byte(data[4:]) == [4]byte{}
+}
 
 func sameHead(a, b batch.Head) bool { return a.Dot == b.Dot && a.Hash == b.Hash }
 
@@ -159,15 +164,15 @@ func (c *checker) frame(s *segment, payload []byte) error {
 		return err
 	}
 	for _, b := range batches {
-		before := c.Heads.Of(b.Origin).Hash
-		if c.Heads, err = extend(c.Heads, []*batch.Batch{b}, c.j.Cuts()); err != nil {
+		before := c.heads.Of(b.Origin).Hash
+		if c.heads, err = extend(c.heads, []*batch.Batch{b}, c.j.Cuts()); err != nil {
 			return err
 		}
 		if batch.Chain(before, b.Sum()) != b.Hash {
 			return fmt.Errorf("the hash of batch %d of %s is wrong", b.First, b.Origin)
 		}
 	}
-	s.add(batches, frameHeaderSize+len(payload), c.Heads)
+	s.add(batches, frameHeaderSize+len(payload), c.heads)
 	return nil
 }
 
@@ -183,7 +188,7 @@ func (c *checker) resume(id uint64) error {
 	case err != nil:
 		return err
 	case !c.chained:
-		c.Heads, c.chained = s.heads, true
+		c.heads, c.chained = s.heads, true
 	}
 	return nil
 }
