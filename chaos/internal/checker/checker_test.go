@@ -98,7 +98,7 @@ func TestState(t *testing.T) {
 	ends(Loud, "no alarm", func(s *State) { s.Sagas[0].State = "stuck" })
 	ends(Loud, "still running", func(s *State) { s.Sagas[0].State = "running" })
 	ends(Loud, "does not know", func(s *State) { s.Sagas = nil })
-	finds(t, Once, "have [pay] in effect", func(h history) { h.end(nil); h.Ledger([]Order{{"g", "k", []string{"pay"}}}) })
+	finds(t, Once, "have [pay] in effect", func(h history) { h.end(nil); h.Ledger([]Order{{Saga: "g", ID: "k", InEffect: []string{"pay"}}}) })
 }
 
 func TestSettledResults(t *testing.T) {

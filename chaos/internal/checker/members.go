@@ -111,6 +111,17 @@ func (c *Checker) displaced(d delivery) bool {
 	return false
 }
 
+// mayHaveSkipped reports whether the reader's cursor has been through a forked history of
+// a region that took event n in an earlier one. Both give out the same numbers.
+func (r *Reader) mayHaveSkipped(n uint32) bool {
+	for i, region := range r.c.regions {
+		if r.views[i].astray && region.sent[n] != 0 && region.history(n) < len(region.ended) {
+			return true
+		}
+	}
+	return false
+}
+
 // history says which of a region's histories event n was first sent to. Each numbers its events anew.
 func (r *region) history(n uint32) int {
 	i, _ := slices.BinarySearch(r.ended, r.sent[n])

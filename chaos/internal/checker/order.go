@@ -40,7 +40,7 @@ func (r *Reader) probe(due []moment) {
 		v, held := &r.views[i], r.stream.held[i]
 		for ; v.probed < len(held) && region.held[held[v.probed]] <= due[i]; v.probed++ {
 			switch n := held[v.probed]; {
-			case r.seen.has(n), c.events[n].is(mayMove):
+			case r.seen.has(n), c.events[n].is(mayMove), r.mayHaveSkipped(n):
 			case i == r.region:
 				c.found.add(Durable, "%s came to the end without %s, which that region was known to hold", r, c.describe(n))
 			default:

@@ -41,6 +41,8 @@ type view struct {
 	// latest is the latest publish to the region that it has read from, and witness the event.
 	latest  moment
 	witness uint32
+	// astray says that it has read there on a fork, so that its cursor may cover numbers of the other branch.
+	astray bool
 	// probed counts the events known to be in the region that it was found to have.
 	probed int
 }
@@ -71,6 +73,7 @@ type Read struct {
 	r      *Reader
 	region int
 	losses int
+	forked bool
 	// due is, by region, the moment up to which all that it held must be here.
 	due []moment
 }
@@ -86,7 +89,7 @@ func (r *Reader) Begin(region string) Read {
 	due[i] = c.sends + 1
 	// What is learnt while this read is under way has the same moment as what is known now.
 	c.sends++
-	return Read{r: r, region: i, losses: c.losses, due: due}
+	return Read{r: r, region: i, losses: c.losses, forked: c.regions[i].forked, due: due}
 }
 
 // Got records the page, and keeps no reference to it. An empty page says that
@@ -105,9 +108,10 @@ func (p Read) Got(events [][]byte) {
 	r.region = p.region
 	for i, region := range c.regions {
 		if v := &r.views[i]; v.losses != len(region.ended) {
-			*v = view{losses: len(region.ended), history: v.history, seq: v.seq}
+			*v = view{losses: len(region.ended), history: v.history, seq: v.seq, astray: v.astray}
 		}
 	}
+	r.views[p.region].astray = r.views[p.region].astray || p.forked
 	for i, raw := range events {
 		if r.stream.derived {
 			r.takeDerived(raw)
