@@ -28,6 +28,8 @@ type Options struct {
 	Dir                                           string
 	Regions, Events, EventSize, Batch, Publishers int
 	Runs                                          int
+	// Nodes is the processes of each region; 0 means one.
+	Nodes int
 	// Timeout bounds one run.
 	Timeout time.Duration
 	// Profile, if set, is the directory that receives each region's profiles.
@@ -85,6 +87,8 @@ func (o Options) workload() (workload, error) {
 		return workload{}, errors.New("--batch must be at least 1, and keep a request under 32 MiB")
 	case o.Publishers < 1 || o.Publishers > 1024:
 		return workload{}, errors.New("--publishers must be from 1 to 1024")
+	case o.Nodes != 0 && o.Nodes != 1 && o.Nodes != 3 && o.Nodes != 5:
+		return workload{}, errors.New("--nodes must be 1, 3 or 5")
 	case o.Keys < 1 || o.Keys > maxKeys:
 		return workload{}, fmt.Errorf("--keys must be from 1 to %d", maxKeys)
 	case o.Runs < 1 || o.Timeout <= 0:

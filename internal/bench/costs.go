@@ -18,6 +18,7 @@ const mib = 1 << 20
 // timed runs work on the clock. If profiles names a directory, each region's
 // CPU profile of just that time, and its heap profile, are saved there.
 func (m mesh) timed(ctx context.Context, profiles string, work func() error) (began time.Time, took time.Duration, err error) {
+	m = m.everyNode()
 	runtime.GC() // so that the garbage of making the events is not collected on the clock
 	if profiles != "" {
 		if err := os.MkdirAll(profiles, 0o755); err != nil {
@@ -46,7 +47,7 @@ func (r *region) saveProfiles(ctx context.Context, dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, r.name+"."+p.kind+".pprof"), profile, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, r.name+r.node+"."+p.kind+".pprof"), profile, 0o644); err != nil {
 			return err
 		}
 	}
@@ -55,7 +56,7 @@ func (r *region) saveProfiles(ctx context.Context, dir string) error {
 
 // addLiveCosts adds the figures that only a running process can give.
 func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
-	for _, r := range m {
+	for _, r := range m.everyNode() {
 		answer, err := r.fetch(ctx, http.MethodGet, r.debugURL("heap"), nil)
 		if err != nil {
 			return err
@@ -73,7 +74,7 @@ func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
 			return err
 		}
 		for _, peer := range status.Peers {
-			if len(m) > 1 {
+			if len(m) > 1 && status.Leader == r.node {
 				f["link_bytes_per_event"] += float64(peer.ReceivedBytes) / float64(events*(len(m)-1))
 			}
 		}
@@ -93,6 +94,7 @@ func peakRSS(pid int) (bytes float64, ok bool) {
 
 // addFinalCosts adds the figures of a mesh that has stopped.
 func (m mesh) addFinalCosts(f Figures, events int) error {
+	m = m.everyNode()
 	for _, r := range m {
 		f["cpu_seconds"] += (r.cmd.ProcessState.UserTime() + r.cmd.ProcessState.SystemTime()).Seconds()
 		err := filepath.WalkDir(r.dir, func(_ string, entry fs.DirEntry, err error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"replicator/client"
+	"replicator/internal/localmesh"
 	"replicator/internal/wire"
 )
 
@@ -34,6 +34,10 @@ type region struct {
 	exited           chan struct{}
 	exitErr          error       // set once exited is closed
 	halted           atomic.Bool // stopped on purpose
+
+	// In a cluster, a mesh lists the leaders, and each has its followers.
+	node, cluster string
+	followers     mesh
 }
 
 type mesh []*region
@@ -41,47 +45,48 @@ type mesh []*region
 // startMesh returns once every link is up. It calls fail if a process ends.
 // The caller stops the mesh, even after an error.
 func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (mesh, error) {
-	addresses, err := freeAddresses(3 * o.Regions)
-	if err != nil {
-		return nil, err
-	}
-	m := make(mesh, o.Regions)
+	nodes := max(1, o.Nodes)
+	m := make(mesh, o.Regions*nodes)
 	for i := range m {
-		name := fmt.Sprintf("r%02d", i+1)
-		m[i] = &region{name: name, dir: filepath.Join(dir, name), api: addresses[3*i], link: addresses[3*i+1], debug: addresses[3*i+2]}
+		r := &region{name: fmt.Sprintf("r%02d", i/nodes+1)}
+		if nodes > 1 {
+			r.node = string(rune('a' + i%nodes))
+		}
+		m[i], r.dir = r, filepath.Join(dir, r.name+r.node)
+		for _, address := range []*string{&r.api, &r.link, &r.debug, &r.cluster} {
+			var err error
+			if *address, err = localmesh.FixedAddress(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	for i, r := range m {
 		if err := r.start(o, m, fail); err != nil {
 			return m[:i], fmt.Errorf("starting %s: %w", r.name, err)
 		}
 	}
-	return m, m.await(ctx, func(r *region) (bool, error) {
+	if err := m.await(ctx, func(r *region) (bool, error) {
 		status, err := r.client.Status(ctx)
 		lagging := slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp })
-		return err == nil && !lagging, nil
-	})
-}
-
-func freeAddresses(n int) ([]string, error) {
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // held to the end, so that no port comes up twice
-		addresses = append(addresses, listener.Addr().String())
+		return err == nil && !lagging && (nodes == 1 || len(status.Alarms) == 0), nil
+	}); err != nil {
+		return m, err
 	}
-	return addresses, nil
+	return m.leaders(ctx)
 }
 
 func (r *region) start(o Options, m mesh, fail func(error)) error {
-	file := fmt.Appendf(nil, "region: %s\ndata_dir: %[1]s\nlisten: {http: %q, link: %q}\nlinks: {max_bytes_per_second: none}\npeers:\n", r.name, r.api, r.link)
-	for _, peer := range m {
-		if peer != r {
-			file = fmt.Appendf(file, "  %s: %q\n", peer.name, peer.link)
+	file := fmt.Appendf(nil, "region: %s\ndata_dir: %s\nlisten: {http: %q, link: %q}\nlinks: {max_bytes_per_second: none}\npeers:\n", r.name, r.name+r.node, r.api, r.link)
+	for i, peer := range m {
+		if peer.name == r.name {
+			continue
 		}
+		if i == 0 || m[i-1].name != peer.name {
+			file = fmt.Appendf(file, "  %s:\n", peer.name)
+		}
+		file = fmt.Appendf(file, "    - %q\n", peer.link)
 	}
+	file = append(file, r.clusterKey(m)...)
 	if err := os.WriteFile(r.dir+".yaml", file, 0o600); err != nil {
 		return err
 	}
@@ -127,7 +132,9 @@ func (m mesh) applyRules(ctx context.Context, document string) error {
 
 // halt stops a region while the run goes on.
 func (r *region) halt() error {
-	r.halted.Store(true)
+	for _, n := range (mesh{r}).everyNode() {
+		n.halted.Store(true)
+	}
 	return mesh{r}.stop()
 }
 
@@ -137,6 +144,7 @@ func (m mesh) running() mesh {
 
 // stop ends every process, and reports those that did not end cleanly.
 func (m mesh) stop() error {
+	m = m.everyNode()
 	for _, r := range m {
 		r.http.CloseIdleConnections()
 		if r.cmd.Process.Signal(syscall.SIGTERM) != nil {
@@ -181,7 +189,7 @@ func (m mesh) await(ctx context.Context, done func(*region) (bool, error)) error
 // awaitSettled returns once every region has settled exactly events events, with one digest.
 func (m mesh) awaitSettled(ctx context.Context, events int) error {
 	var agreed string
-	return m.await(ctx, func(r *region) (bool, error) {
+	return m.everyNode().await(ctx, func(r *region) (bool, error) {
 		d, err := r.client.Digest(ctx)
 		if err != nil || d.Events < uint64(events) {
 			return false, err

@@ -20,6 +20,7 @@ type Series struct {
 type Report struct {
 	Workload   string  `json:"workload"`
 	Regions    int     `json:"regions"`
+	Nodes      int     `json:"nodes"`
 	Cores      int     `json:"cores"`
 	Replicator Series  `json:"replicator"`
 	NATS       *Series `json:"nats,omitempty"`
@@ -59,7 +60,7 @@ var measures = []struct {
 }
 
 func newReport(o Options, ours, theirs []Figures) Report {
-	r := Report{Workload: o.Workload, Regions: o.Regions, Cores: runtime.NumCPU(), Replicator: newSeries(ours)}
+	r := Report{Workload: o.Workload, Regions: o.Regions, Nodes: max(1, o.Nodes), Cores: runtime.NumCPU(), Replicator: newSeries(ours)}
 	if len(theirs) == 0 {
 		return r
 	}
@@ -91,7 +92,11 @@ func newSeries(runs []Figures) Series {
 
 // Table returns the medians as rows of cells, under a header.
 func (r Report) Table() [][]string {
-	header := []string{fmt.Sprintf("%s, %d regions, %d cores, median of %d", r.Workload, r.Regions, r.Cores, len(r.Replicator.Runs)), "REPLICATOR"}
+	regions := fmt.Sprintf("%d regions", r.Regions)
+	if r.Nodes > 1 {
+		regions += fmt.Sprintf(" of %d nodes", r.Nodes)
+	}
+	header := []string{fmt.Sprintf("%s, %s, %d cores, median of %d", r.Workload, regions, r.Cores, len(r.Replicator.Runs)), "REPLICATOR"}
 	columns := []Figures{r.Replicator.Median}
 	if r.NATS != nil {
 		header, columns = append(header, "NATS", "RATIO"), append(columns, r.NATS.Median, r.Ratio)

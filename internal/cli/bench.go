@@ -29,6 +29,7 @@ func newBench() *cobra.Command {
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
 	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, 100000 for sagas, or 10000 for latency)")
 	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")
+	flags.IntVar(&o.Nodes, "nodes", 1, "nodes in each region: 1, 3 or 5; the load goes to the leaders")
 	flags.IntVar(&o.EventSize, "event-size", bench.DefaultEventSize, "bytes in an event")
 	flags.IntVar(&o.Batch, "batch", 500, "events in a request")
 	flags.IntVar(&o.Publishers, "publishers", 4, "requests in flight in each region")

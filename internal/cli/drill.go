@@ -30,6 +30,7 @@ func newDrill() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.Seed, "seed", 0, "fixes the events, the jitter and the drill's choices (default: random)")
 	flags.Func("for", "keep the fault up for this `DURATION` (default: see 'drill list')", positive(&o.For, units.ParseDuration))
+	flags.IntVar(&o.Kills, "kills", 0, "leader-kill: how many `NODES` to kill, of which two in three lead (default 6)")
 	flags.IntVar(&o.Backlog, "backlog", 0, "storm: `EVENTS` that the returning region has missed (default 150000)")
 	flags.Func("limit", "storm: the `SIZE` that it may pull from each peer in a second (default 1MiB)", positive(&o.Limit, units.ParseSize))
 	flags.Func("new-limit", "storm: halfway, change the limit to this `SIZE` by SIGHUP", positive(&o.NewLimit, units.ParseSize))
@@ -45,6 +46,9 @@ func newDrill() *cobra.Command {
 		o.Progress = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), printable(line)) }
 		if !flags.Changed("seed") {
 			o.Seed = rand.Uint64N(1e9)
+		}
+		if flags.Changed("kills") && o.Kills == 0 {
+			return usagef("--kills is 0; it must be at least 1")
 		}
 		if flags.Changed("backlog") && o.Backlog == 0 {
 			return usagef("--backlog is 0, which leaves nothing to catch up with")

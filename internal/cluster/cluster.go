@@ -31,9 +31,9 @@ import (
 
 const (
 	raftDir = "raft"
-	// A follower that hears no leader for one to three times electAfter stands for
-	// election, and a leader that hears no majority for that long steps down.
-	electAfter = 400 * time.Millisecond
+	// Followers that hear no leader for electAfter elect another, and a leader that
+	// hears no majority for that long steps down.
+	electAfter = time.Second
 	// tellCommitsEvery bounds how long a follower of a quiet leader waits to apply an entry.
 	tellCommitsEvery = 10 * time.Millisecond
 	lookEvery        = 200 * time.Millisecond
@@ -151,7 +151,7 @@ func (n *Node) Name() string { return n.opts.Config.Cluster.Node }
 // Close hands over the leadership, if the node has it, and stops. No Seat may be taken.
 func (n *Node) Close() error {
 	if r := n.raft.Load(); r != nil && n.life.Err() == nil && r.State() == raft.Leader {
-		ctx, cancel := context.WithTimeout(n.life, 2*electAfter)
+		ctx, cancel := context.WithTimeout(n.life, electAfter)
 		defer cancel()
 		_ = n.outcome(ctx, r.LeadershipTransfer()) // or else the others hold an election
 	}

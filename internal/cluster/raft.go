@@ -55,6 +55,7 @@ func (n *Node) run() error {
 	}))
 	n.raft.Store(r)
 	n.changed.Fire()
+	n.running.Go(func() { n.hasten(r, network) })
 	// Raft's futures take no context, so only its shutdown ends a wait for one.
 	defer context.AfterFunc(n.life, func() { r.Shutdown() })()
 	for ; n.life.Err() == nil; pause(n.life, lookEvery/2) {

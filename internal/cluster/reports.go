@@ -31,6 +31,8 @@ type report struct {
 	Seated  bool     `json:"seated"`
 	Leading bool     `json:"leading"`
 	Applied uint64   `json:"applied"`
+	// Silence is how long ago it last heard a leader, and 0 if it leads.
+	Silence time.Duration `json:"silence"`
 }
 
 type hearing struct {
@@ -40,6 +42,9 @@ type hearing struct {
 
 func (n *Node) report() report {
 	r := report{Server: raft.ServerID(n.state.Server()), Nodes: n.names(), Founded: !n.state.Blank(), HasData: n.hasData.Load()}
+	if running := n.raft.Load(); running != nil && running.State() != raft.Leader {
+		r.Silence = time.Since(running.LastContact())
+	}
 	if s, running := n.seat.Load(), n.raft.Load(); s != nil && running != nil {
 		r.Seated, r.Leading, r.Applied = true, n.leads(s.term.Load()), running.AppliedIndex()
 	}

@@ -32,7 +32,7 @@ type Drill struct {
 
 // All lists the drills.
 func All() []Drill {
-	return []Drill{storm, partition, flapping, asymmetric, crashLoop, duplicateFlood, clockSkew, diskFull, corruption}
+	return []Drill{storm, partition, flapping, asymmetric, crashLoop, duplicateFlood, clockSkew, diskFull, corruption, leaderKill, regionLoss, rollback}
 }
 
 // The limits of Options.
@@ -53,6 +53,9 @@ type Options struct {
 	// Progress is given each line of progress, by one goroutine at a time.
 	Progress func(line string)
 
+	// Kills is how many nodes leader-kill kills.
+	Kills int
+
 	// The rest is for the storm. Limit and NewLimit are in bytes a second.
 	Backlog         int
 	Limit, NewLimit int64
@@ -67,6 +70,10 @@ func (o Options) Check() error {
 	switch {
 	case o.Name != storm.Name && (o.Backlog != 0 || o.Limit != 0 || o.NewLimit != 0 || o.Compare):
 		return fmt.Errorf("--backlog, --limit, --new-limit and --compare are for %s only", storm.Name)
+	case o.Kills != 0 && o.Name != leaderKill.Name:
+		return fmt.Errorf("--kills is for %s only", leaderKill.Name)
+	case o.Kills < 0 || o.Kills > maxKills:
+		return fmt.Errorf("--kills is %d; it must be from 1 to %d", o.Kills, maxKills)
 	case o.For < 0 || o.For > maxFor:
 		return fmt.Errorf("--for is %s; it can be at most %s, since the drill remembers every event", units.FormatDuration(o.For), units.FormatDuration(maxFor))
 	case o.Backlog < 0 || o.Backlog > maxBacklog:

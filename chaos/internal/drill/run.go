@@ -84,6 +84,9 @@ func (d Drill) perform(ctx context.Context, p plan) (_ *report.Report, err error
 }
 
 func (r *run) applyRules(ctx context.Context) error {
+	if err := r.awaitClusters(ctx); err != nil {
+		return err
+	}
 	if _, err := r.Nodes[0].Client.ApplyRules(ctx, r.load.Rules(), client.ApplyOptions{}); err != nil {
 		return err
 	}

@@ -22,13 +22,16 @@ const maxInFlight = 64
 type traffic struct {
 	run       *run
 	latencies map[string]*latencies
+	// histories is odd while a node's history is being replaced, and then higher than before.
+	histories map[string]*atomic.Uint64
 	// These count events, apart from failed, which counts requests.
 	accepted, duplicates, failed atomic.Uint64
 }
 
 func newTraffic(r *run) *traffic {
-	t := &traffic{run: r, latencies: map[string]*latencies{}}
+	t := &traffic{run: r, latencies: map[string]*latencies{}, histories: map[string]*atomic.Uint64{}}
 	for _, n := range r.Nodes {
+		t.histories[n.Name] = new(atomic.Uint64)
 		t.latencies[n.Name] = &latencies{sample: histogram{}, phase: histogram{}}
 	}
 	return t
@@ -86,6 +89,9 @@ func (t *traffic) pace(life, ctx context.Context, n *fleet.Node) {
 // clients returns the jobs of the readers and workers, whose answers run under life.
 func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
 	for _, n := range t.run.Nodes {
+		if n != t.run.NodesOf(n.Region)[0] {
+			continue // a region has one set of clients
+		}
 		for _, stream := range t.run.load.CommandStreams() {
 			jobs = append(jobs, func(ctx context.Context) {
 				t.follow(ctx, n, checker.Feed{Stream: stream, Home: true}, func(event []byte) {
@@ -108,8 +114,16 @@ func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
 // follow reads a feed in one node, through its restarts.
 func (t *traffic) follow(ctx context.Context, n *fleet.Node, feed checker.Feed, handle func(event []byte)) {
 	reader, cursor := t.run.judge.Reader(feed), ""
-	for sleep(ctx, pollPeriod) == nil {
+	for history := uint64(0); sleep(ctx, pollPeriod) == nil; {
+		if now := t.histories[n.Name].Load(); now%2 == 1 {
+			continue
+		} else if now != history {
+			history, reader, cursor = now, t.run.judge.Reader(feed), ""
+		}
 		read, meantToRun := reader.Begin(n.Region), t.run.meantToRun(n)
+		if !t.run.levelWithLeader(ctx, n) {
+			continue
+		}
 		events, next, err := source{n.Client}.Read(ctx, feed, cursor)
 		if err != nil {
 			if ctx.Err() == nil && meantToRun() {

@@ -85,6 +85,9 @@ func (f *Fleet) populate(ctx context.Context, members []Member) error {
 		}
 		f.Nodes = append(f.Nodes, n)
 	}
+	if err := f.formClusters(); err != nil {
+		return err
+	}
 	for _, n := range f.Nodes {
 		for _, peer := range f.Peers(n) {
 			address, err := f.Net.Route(n.Name, peer.Name, func() string { return peer.addresses().Link })

@@ -20,6 +20,7 @@ type Settings struct {
 	MaxDisk   int64
 	// ClockOffset is how far the node's wall clock is ahead.
 	ClockOffset time.Duration
+	Join        bool
 }
 
 // Unlimited turns a limit off.
@@ -37,6 +38,7 @@ type Node struct {
 
 	fleet   *Fleet
 	peers   map[string][]string
+	cluster map[string]string
 	http    *http.Transport
 	process atomic.Pointer[process]
 }
@@ -93,6 +95,9 @@ func (n *Node) Reload() error {
 	return n.process.Load().cmd.Process.Signal(syscall.SIGHUP)
 }
 
+// AddressesOf returns where n reaches the nodes of another region.
+func (n *Node) AddressesOf(region string) []string { return n.peers[region] }
+
 func (n *Node) file() string { return n.DataDir + ".yaml" }
 
 func (n *Node) writeFile() error {
@@ -105,6 +110,12 @@ func (n *Node) writeFile() error {
 		file["links"] = map[string]any{"max_bytes_per_second": "none"}
 	case limit > 0:
 		file["links"] = map[string]any{"max_bytes_per_second": limit}
+	}
+	if n.Settings.Join {
+		file["join"] = true
+	}
+	if n.cluster != nil {
+		file["cluster"] = map[string]any{"node": n.Name, "nodes": n.cluster}
 	}
 	if n.Settings.MaxDisk > 0 {
 		file["max_disk"] = n.Settings.MaxDisk
