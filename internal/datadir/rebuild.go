@@ -29,7 +29,7 @@ var ErrStateLost = errors.New("it cannot be rebuilt, because the journal has bee
 func stateLost(path string, cfg config.Region) error {
 	remedy := "run `replicator region rejoin` on this node, which fetches it from a peer"
 	if len(cfg.Peers) == 0 {
-		remedy = "move the data directory away, and use `replicator restore` with the latest backup"
+		remedy = "move the data directory away, and use `replicator restore` with the latest backup; or, if regions were added, name one under `peers` and use `region rejoin`"
 	}
 	return fmt.Errorf("%s is damaged, missing or out of date, and %w; %s", path, ErrStateLost, remedy)
 }
