@@ -73,7 +73,11 @@ func (w *world) awaitRest() bool {
 	for deadline := w.now + patience + w.furthestAhead; ; w.sleep(time.Second) {
 		err := w.atRest()
 		if err == nil {
-			return true
+			// A fold shows its watermark before it has emitted all that is due by then.
+			w.sleep(2 * time.Second)
+			if err = w.atRest(); err == nil {
+				return true
+			}
 		}
 		if w.now > deadline {
 			w.check.Report(checker.Convergent, "%s after the last fault the mesh is not at rest: %v", patience, err)

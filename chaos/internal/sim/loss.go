@@ -99,6 +99,8 @@ func (w *world) rollBackAfter(n *node, meanwhile func()) {
 		return
 	}
 	c := n.copyDisk()
+	n.rollbacks++
+	defer func() { n.rollbacks-- }()
 	if meanwhile(); !w.canLoseDisk(n) {
 		return
 	}
@@ -113,6 +115,13 @@ func (w *world) rollBack() {
 	w.rollBackAfter(w.anyNode(), func() { w.hold(w.span(w.plan.quantum, w.plan.length)) })
 }
 
+// rollBackUnheard has a region forget batches that no peer has pulled, so that nothing may ever show it.
+func (w *world) rollBackUnheard() {
+	n := w.anyNode()
+	pairs := slices.DeleteFunc(w.around(n), func(pair [2]*node) bool { return pair[0] == n })
+	w.rollBackAfter(n, func() { w.sever(w.span(w.plan.quantum, 4*time.Second), pairs...) })
+}
+
 // forkHistory gives one region only the new history of a disk that is put back, and the others only the old.
 func (w *world) forkHistory() {
 	n, witness := w.anyPair()
@@ -123,7 +132,7 @@ func (w *world) forkHistory() {
 // readSettled shows the checker what has settled, of which a loss excuses nothing.
 func (w *world) readSettled() {
 	n := w.anyThat(func(n *node) bool {
-		return n.anchors() && n.region != nil && n.disk.failure == nil && !n.disk.powerLost
+		return n.anchors() && n.rollbacks == 0 && n.region != nil && n.disk.failure == nil && !n.disk.powerLost
 	})
 	if n == nil {
 		return

@@ -15,7 +15,8 @@ var newNames = []string{"bom", "yul"}
 // changes lists what can happen to the members. The operator mends what they leave.
 var changes = []func(*world){
 	(*world).addRegion, (*world).loseRegion, (*world).loseTwoRegions, (*world).removeLive, (*world).removeCutOff,
-	(*world).wipeDisk, (*world).rollBack, (*world).forkHistory, (*world).crossRemovals, (*world).crossAddition,
+	(*world).wipeDisk, (*world).rollBack, (*world).rollBackUnheard, (*world).forkHistory,
+	(*world).crossRemovals, (*world).crossAddition,
 }
 
 // standing is what the operator knows of a node's place in the mesh.

@@ -22,6 +22,9 @@ type node struct {
 	clock  nodeClock
 	routes map[*node]*route
 	standing
+	// rollbacks counts the copies that its disk is about to be put back to. What it shows as
+	// settled meanwhile may rest on a batch that no peer has, and that it will forget.
+	rollbacks int
 
 	// region is nil while the node is down.
 	region *region.Region

@@ -89,7 +89,7 @@ func (ws *workers) act(key string, step effect, undo, fail bool) string {
 	return ".done"
 }
 
-// Ledger returns what the workers have in effect, by order.
+// Ledger returns what the workers have acted on and have in effect, by order.
 func (w *Workload) Ledger() []checker.Order {
 	w.mu.RLock()
 	defer w.mu.RUnlock()

@@ -3,9 +3,12 @@ package workload_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"replicator/chaos/internal/checker"
 
 	"replicator/chaos/internal/workload"
 	"replicator/event"
@@ -54,7 +57,8 @@ func TestWorkersActOnceInAnyOrder(t *testing.T) {
 		if got := string(w.Body(p)); !ok || !strings.Contains(got, step.kind+"."+step.answer) || !strings.Contains(got, `"causationid":"`+step.id) {
 			t.Errorf("%+v: the answer is %s", step, got)
 		}
-		if ledger := w.Ledger(); len(ledger) != step.inEffect || len(ledger) > 0 && len(ledger[0].InEffect) != 1 {
+		ledger := slices.DeleteFunc(w.Ledger(), func(o checker.Order) bool { return len(o.InEffect) == 0 })
+		if len(ledger) != step.inEffect || len(ledger) > 0 && len(ledger[0].InEffect) != 1 {
 			t.Errorf("%+v: the ledger is %v", step, ledger)
 		}
 	}
