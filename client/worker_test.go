@@ -173,3 +173,20 @@ func TestAHungHandlerHoldsUpNoOther(t *testing.T) {
 		t.Error("OnError was not told of the deadline")
 	}
 }
+
+func TestTheHeirFinishesASagaOfARemovedRegion(t *testing.T) {
+	mesh := meshtest.Start(t, "a", "b", "c")
+	shop(t, []string{mesh.URL("c")}, "1h", "orphan")
+	heir := shop(t, []string{mesh.URL("a")}, "1h")
+	awaitSaga(t, heir, "orphan", "running")
+	if err := mesh.Stop("c"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := heir.RemoveRegions(t.Context(), client.Removal{Regions: []string{"c"}}, time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	work(t, heir, client.Worker{Handlers: map[string]client.Handler{"charge": func(_ context.Context, cmd client.Command) (any, error) { return cmd.Start, nil }}})
+	if s := awaitSaga(t, heir, "orphan", "completed"); s.Home != "a" || s.Steps[0].Attempts != 1 || string(s.Steps[0].Result) != "7" {
+		t.Errorf("it ended as %+v", s)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"replicator/internal/localmesh"
 	"replicator/internal/localmesh/meshtest"
@@ -53,6 +54,16 @@ func (r *rollout) awaitStatus(region, text string) {
 		}
 		return nil
 	})
+}
+
+func (r *rollout) awaitRefusal(region string) {
+	r.t.Helper()
+	select {
+	case <-r.Node(region).Done():
+	case <-time.After(meshtest.Patience):
+		r.t.Fatalf("the older program still runs in %s", region)
+	}
+	mustContain(r.t, fmt.Sprint(r.Stop(region)), newerProgram.String(), "run a newer replicator")
 }
 
 func (r *rollout) files(region string) map[string][sha256.Size]byte {
@@ -110,16 +121,24 @@ func TestARegionDowngradedWhileTheSwitchWaitsStops(t *testing.T) {
 	}
 	r.run(1, "east", "upgrade", "finalize", "--timeout", "10ms")
 	r.install("west", versions.Supported())
-	meshtest.Eventually(t, func() error {
-		select {
-		case <-r.Node("west").Done():
-			return nil
-		default:
-			return fmt.Errorf("the older program still runs")
-		}
-	})
-	mustContain(t, fmt.Sprint(r.Stop("west")), newerProgram.String(), "run a newer replicator")
+	r.awaitRefusal("west")
 	r.install("west", newerProgram)
 	r.awaitStatus("west", newerProgram.String())
 	r.awaitStatus("east", newerProgram.String())
+}
+
+func TestAnOlderRegionAddedAfterTheSwitchIsRefused(t *testing.T) {
+	r := newRollout(t, "east", "west")
+	r.install("east", newerProgram)
+	r.install("west", newerProgram)
+	r.awaitStatus("east", "would switch")
+	r.run(0, "east", "upgrade", "finalize", "--timeout", "1m")
+	r.run(0, "east", "region", "add", "north", r.Address("north"))
+	if err := r.Join("north"); err != nil {
+		t.Fatal(err)
+	}
+	r.awaitStatus("north", "upgrade north")
+	r.install("north", newerProgram)
+	r.awaitStatus("north", "east, north, west")
+	r.awaitStatus("north", newerProgram.String())
 }

@@ -71,7 +71,7 @@ func (w *shop) observe(s *site, b *batch.Batch, e event.Event) {
 		if s.Members[s.n] == b.Origin.Region && string(e.Type()) != "saga.retried" {
 			track := cmp.Or(gjson.GetBytes(e.Data(), "inherited.region").Str, b.Origin.Region)
 			w.decided[order][track] = append(w.decided[order][track], string(e.Type()))
-			move := fmt.Sprint(order, track, e.Type(), gjson.GetManyBytes(e.Data(), "index", "attempt"))
+			move := fmt.Sprint(order, track, string(e.Type()), gjson.GetManyBytes(e.Data(), "index", "attempt"))
 			if w.moves[move] {
 				w.t.Errorf("%s repeats a decision: %s", b.Origin, e.Raw)
 			}
