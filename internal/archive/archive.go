@@ -6,6 +6,7 @@ package archive
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"replicator/internal/datadir"
 )
@@ -37,23 +39,23 @@ type manifest struct {
 func Write(w io.Writer, s *datadir.Snapshot) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	verified := make(chan error, 1)
-	go func() { verified <- s.Verify(ctx) }()
+	var verifying sync.WaitGroup
+	var damage error
+	verifying.Go(func() { damage = s.Verify(ctx) })
 
 	out := writer{w: w}
-	if err := out.files(s); err != nil {
+	err := out.files(s)
+	if err != nil {
 		cancel()
-		<-verified
-		return err
 	}
-	if err := <-verified; err != nil {
-		return err
+	if verifying.Wait(); err != nil || damage != nil {
+		return cmp.Or(err, damage)
 	}
 	sums := out.sums.String()
 	if err := out.entry(sumsName, int64(len(sums)), strings.NewReader(sums)); err != nil {
 		return err
 	}
-	_, err := w.Write(make([]byte, 2*blockSize))
+	_, err = w.Write(make([]byte, 2*blockSize))
 	return err
 }
 

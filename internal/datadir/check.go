@@ -111,12 +111,12 @@ func (d *Dir) checkIdentity(r *Report) error {
 	case err != nil:
 		return err
 	}
-	if err := json.Unmarshal(data, &d.id); err != nil {
-		r.add(Fault{d.identityPath(), 0, err.Error(), replaceRemedy})
-		return nil
+	if malformed := json.Unmarshal(data, &d.id); malformed != nil {
+		r.add(Fault{d.identityPath(), 0, malformed.Error(), replaceRemedy})
+	} else {
+		r.Region, d.Founders, d.copy = d.id.Region, d.id.Founders, d.id.Copy
+		_, err = d.readIdentity(d.id.Region)
 	}
-	r.Region, d.Founders, d.copy = d.id.Region, d.id.Founders, d.id.Copy
-	_, err = d.readIdentity(d.id.Region)
 	return err
 }
 

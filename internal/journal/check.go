@@ -125,11 +125,11 @@ func (c *checker) segment(id uint64, isLast bool) error {
 	if c.Last, c.End = path, at; isLast || !c.chained {
 		return nil
 	}
+	// An index that cannot be read is for resume to report.
 	switch stored, ix, err := c.j.readIndex(id); {
-	case err != nil: // resume reports it
-	case stored.size > s.size:
+	case err == nil && stored.size > s.size:
 		return &Damage{path, s.size, "the file is cut short"}
-	case stored.salt != salt || !slices.EqualFunc(stored.heads, s.heads, sameHead) || !slices.EqualFunc(ix.blocks, s.open.blocks, sameBlock):
+	case err == nil && (stored.salt != salt || !slices.EqualFunc(stored.heads, s.heads, sameHead) || !slices.EqualFunc(ix.blocks, s.open.blocks, sameBlock)):
 		c.report(&Damage{c.j.path(id, indexSuffix), 0, "it does not describe its segment"})
 	}
 	return nil

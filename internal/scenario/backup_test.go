@@ -159,7 +159,7 @@ func (u users) settledEvents(region string) uint64 {
 func (u users) sagaIs(region, id, state string) func() error {
 	return func() error {
 		saga, err := u.clients[region].Saga(u.t.Context(), "checkout", id)
-		return unless(err == nil && string(saga.State) == state, "saga %s is %q (%v), want %s", id, saga.State, err, state)
+		return unless(err == nil && saga.State == state, "saga %s is %q (%v), want %s", id, saga.State, err, state)
 	}
 }
 
