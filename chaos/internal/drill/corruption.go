@@ -17,10 +17,10 @@ import (
 
 var corruption = Drill{
 	Name: "corruption", For: 3 * time.Second,
-	Summary: "One bit flips in a node's journal. The node must stop and name the place, and run again from a sound copy.",
+	Summary: "One bit flips in a node's journal. The node must stop and name the place, and rejoin on an empty disk.",
 	script: func(ctx context.Context, r *run) error {
 		n := r.anyNode(r.Nodes)
-		restart := r.takeDown(n.Name+" is down, with a damaged journal", n)
+		away := r.astray(n.Name+" is down, with a damaged journal", n)
 		if err := n.Stop(ctx); err != nil {
 			return err
 		}
@@ -37,11 +37,14 @@ var corruption = Drill{
 		if err := hold(ctx, r.For, alarm.LinkDown, r.Peers(n)...); err != nil {
 			return err
 		}
-		r.note("a sound copy of the file is put back")
-		if err := os.WriteFile(path, sound, 0o600); err != nil {
+		r.judge.DiskLost(n.Region)
+		if err := r.wipe(ctx, n); err != nil {
 			return err
 		}
-		return restart(ctx)
+		if err := r.rejoin(ctx, n); err != nil {
+			return err
+		}
+		return away.end(ctx)
 	},
 }
 
