@@ -17,6 +17,8 @@ import (
 	"replicator/client"
 	"replicator/internal/disk"
 	"replicator/internal/journal"
+	"replicator/internal/node"
+	"replicator/internal/versions"
 )
 
 var keep = flag.String("keep", "", "write a data directory to "+keptDir+"/`NAME`.tar.gz")
@@ -55,7 +57,14 @@ func TestKeepADataDirectory(t *testing.T) {
 	if *keep == "" {
 		t.Skip("pass -keep NAME to write a data directory")
 	}
-	m, root := start(t, "a b c"), t.TempDir()
+	// A region announces its versions only if they differ from what is known.
+	cIsNewer := func(o *node.Options) {
+		if level := (versions.Level{}).OrSupported(); o.Config.Name == "c" {
+			level.Semantics++
+			o.Seams.Supports = level
+		}
+	}
+	m, root := start(t, "a b c", cIsNewer), t.TempDir()
 	m.apply("retention: 5s\n")
 	m.publish("a", "old", events("trimmed"))
 	m.trimOnce("a")
@@ -91,6 +100,8 @@ func TestKeepADataDirectory(t *testing.T) {
 
 	j, err := journal.Open(journal.Options{FS: disk.OS{}, Dir: filepath.Join(m.DataDir("a"), "journal")})
 	must(t, err)
+	_, announced := j.Streams(versions.Topic)
+	must(t, unless(announced, "no region has announced its versions"))
 	must(t, errors.Join(unless(len(j.Cuts()) > 0 && len(j.Trimmed()) > 0, "the journal has no cut, or is not trimmed"), j.Close()))
 	packed := pack(t, root)
 	must(t, unless(len(packed) <= maxKept, "it takes %d bytes, over the limit of %d", len(packed), maxKept))
