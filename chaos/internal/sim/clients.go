@@ -92,7 +92,8 @@ func (w *world) publish(p checker.Publish) error {
 		request.Events = append(request.Events, e)
 	}
 	return w.call(w.nodeNamed(p.Region), func(ctx context.Context, r *region.Region) error {
-		if p.Ack == checker.AckRemote && w.plan.membership && len(r.Status().Members) == 1 {
+		// The only member is all of them, and has no remote.
+		if p.Ack != checker.AckLocal && w.plan.membership && alone(r.Status()) {
 			p.Ack, request.Ack = checker.AckLocal, region.AckLocal
 		}
 		sent := w.check.Send(p, w.time())

@@ -10,6 +10,7 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/internal/disk/memdisk"
+	"replicator/internal/wire"
 	"replicator/vclock"
 )
 
@@ -93,6 +94,12 @@ func (n *node) replaceDisk(c diskCopy) {
 	}
 }
 
+// unsure reports whether what a node shows as settled is outside the promise. Before a rollback
+// that may rest on a batch which no peer has. After one to a time without peers, it settles alone.
+func (n *node) unsure() bool { return n.rollbacks > 0 || n.solitary }
+
+func alone(status wire.Status) bool { return len(status.Members)-len(status.Removing) == 1 }
+
 // rollBackAfter copies a node's disk, and puts that back when meanwhile has returned.
 func (w *world) rollBackAfter(n *node, meanwhile func()) {
 	if n.blank || n.joining {
@@ -132,7 +139,7 @@ func (w *world) forkHistory() {
 // readSettled shows the checker what has settled, of which a loss excuses nothing.
 func (w *world) readSettled() {
 	n := w.anyThat(func(n *node) bool {
-		return n.anchors() && n.rollbacks == 0 && n.region != nil && n.disk.failure == nil && !n.disk.powerLost
+		return n.anchors() && !n.unsure() && n.region != nil && n.disk.failure == nil && !n.disk.powerLost
 	})
 	if n == nil {
 		return

@@ -26,7 +26,8 @@ type standing struct {
 	// isNew has yet to be a member. A blank one has no files, and waits for a snapshot.
 	isNew, blank, dead bool
 	// forked is set while its files may not be those that its peers know, and wiped if it founded them anew.
-	forked, wiped bool
+	// A solitary one has been put back to a time when it was the only member.
+	forked, wiped, solitary bool
 	// accused is set once its removal has been asked for, and accusers counts the requests under way.
 	accused  bool
 	accusers int

@@ -22,8 +22,7 @@ type node struct {
 	clock  nodeClock
 	routes map[*node]*route
 	standing
-	// rollbacks counts the copies that its disk is about to be put back to. What it shows as
-	// settled meanwhile may rest on a batch that no peer has, and that it will forget.
+	// rollbacks counts the copies that its disk is about to be put back to.
 	rollbacks int
 
 	// region is nil while the node is down.
@@ -81,7 +80,7 @@ func (n *node) start() {
 	}
 	w.note("%s starts", n.name)
 	n.cameUp()
-	n.region = r
+	n.region, n.solitary = r, n.solitary || n.forked && alone(r.Status())
 	for _, p := range r.Parts() {
 		if p.Name == "sagas" {
 			p.Step = n.inTask(p.Step)

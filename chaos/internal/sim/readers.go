@@ -82,7 +82,7 @@ func (w *world) reader(feed checker.Feed) {
 		if problem.KindOf(err) == problem.Gone {
 			return
 		}
-		if err == nil && (!feed.Settled || n.rollbacks == 0) {
+		if err == nil && (!feed.Settled || !n.unsure()) {
 			read.Got(page.Events)
 			if cursor = page.Cursor; len(page.Events) > 0 {
 				w.note("%d events of %+v are read in %s: %s", len(page.Events), feed, n.name, cursor)
@@ -91,7 +91,7 @@ func (w *world) reader(feed checker.Feed) {
 		if err != nil || roams && w.oneIn(4) {
 			n = w.anyNode()
 		}
-		if len(page.Events) < q.Limit || n.rollbacks > 0 {
+		if len(page.Events) < q.Limit || n.unsure() {
 			w.hold(w.upTo(w.plan.length / 20))
 		}
 	}
@@ -103,7 +103,7 @@ func (w *world) monitor(n *node) {
 		_ = w.call(n, func(ctx context.Context, r *region.Region) error {
 			w.check.Status(r.Status(), w.time())
 			digest, err := r.Digest(ctx, region.After{})
-			if err != nil || n.rollbacks > 0 {
+			if err != nil || n.unsure() {
 				return err
 			}
 			w.check.Digest(n.name, digest)
@@ -132,7 +132,7 @@ func (w *world) inspectKey(ctx context.Context, r *region.Region) error {
 		Stream: stream, Key: "k" + strconv.Itoa(w.IntN(3)), Settled: w.oneIn(4), After: region.After{Timeout: time.Second},
 	})
 	if err == nil {
-		key.Settled = key.Settled && w.nodeNamed(r.Name()).rollbacks == 0
+		key.Settled = key.Settled && !w.nodeNamed(r.Name()).unsure()
 		w.check.Key(r.Name(), stream, key)
 		w.note("key %s of %s in %s is %s, settled: %t", key.Key, stream, r.Name(), key.ETag, key.Settled)
 	}
@@ -142,7 +142,7 @@ func (w *world) inspectKey(ctx context.Context, r *region.Region) error {
 func (w *world) inspectWindow(ctx context.Context, r *region.Region) error {
 	name := pick(w.chance, w.judged.Windows...).Name
 	page, err := r.Windows(ctx, region.WindowList{Name: name, From: w.time().Add(-10 * time.Second)})
-	if err == nil && w.nodeNamed(r.Name()).rollbacks == 0 {
+	if err == nil && !w.nodeNamed(r.Name()).unsure() {
 		w.check.Windows(r.Name(), name, page.Results)
 		w.note("window %s has %d recent results in %s", name, len(page.Results), r.Name())
 	}
