@@ -3,6 +3,7 @@ package region
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"replicator/internal/membership"
@@ -78,5 +79,9 @@ func (r *Region) readmit(ctx context.Context, last membership.Tenure) (_ Admissi
 		addition := membership.Addition{Epoch: p.Roster.Epoch, Region: last.Region, Addresses: last.Addresses}
 		_, err = r.writer.Record(ctx, membership.Topic, membership.Record{Addition: &addition}.Encode())
 	}
-	return Admission{Waiting: fmt.Sprintf("the addition of %s waits for %s", last.Region, strings.Join(r.waitingFor(), ", "))}, err
+	waiting := "the addition of " + last.Region + " is settling"
+	if peers := slices.DeleteFunc(r.waitingFor(), func(peer string) bool { return peer == last.Region }); len(peers) > 0 {
+		waiting = fmt.Sprintf("the addition of %s waits for %s", last.Region, strings.Join(peers, ", "))
+	}
+	return Admission{Waiting: waiting}, err
 }
