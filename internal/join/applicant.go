@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +48,8 @@ type Applicant struct {
 	self    Self
 	staging *datadir.Staging
 	note    note
+	// arrived counts the bytes of all attempts.
+	arrived int
 
 	mu     sync.Mutex
 	intent *Intent
@@ -89,9 +90,13 @@ func (a *Applicant) Close() error { return a.staging.Close() }
 // Run returns nil once the data directory holds a member, and otherwise runs until ctx ends.
 func (a *Applicant) Run(ctx context.Context) error {
 	for backoff := (transport.Backoff{}); ; {
-		err := a.round(ctx)
+		intent := a.intended()
+		err := a.round(ctx, intent)
 		if err == nil || ctx.Err() != nil {
 			return err
+		}
+		if intent != a.intended() {
+			continue // the answer was to another question
 		}
 		pause := backoff.Next(a.opts.Random())
 		if transport.Refused(err) {
@@ -106,16 +111,16 @@ func (a *Applicant) Run(ctx context.Context) error {
 	}
 }
 
-// round asks each peer once, and returns what the node waits for.
-func (a *Applicant) round(ctx context.Context) error {
-	peers := map[string][]string{}
+func (a *Applicant) intended() *Intent {
 	a.mu.Lock()
-	rejoins := a.intent != nil
-	if rejoins {
-		maps.Copy(peers, a.intent.Peers)
-	}
-	a.mu.Unlock()
-	switch maps.Copy(peers, a.opts.Config.Peers); {
+	defer a.mu.Unlock()
+	return a.intent
+}
+
+// round asks each peer once, and returns what the node waits for.
+func (a *Applicant) round(ctx context.Context, intent *Intent) error {
+	peers, rejoins := intent.whomToAsk(a.opts.Config.Peers), intent != nil
+	switch {
 	case len(peers) == 0:
 		return transport.Refuse("%s has no peers to get a snapshot from; name a member under `peers` and restart, or restore a backup", a.self.Region)
 	case !rejoins && a.staging.Was.Region != "":
@@ -127,15 +132,17 @@ func (a *Applicant) round(ctx context.Context) error {
 	}
 	failure = nil
 	for _, donor := range donors {
+		arrived := a.arrived
 		err := transport.Call(a.opts.Dial, donor.Address, a.opts.Limits().Window(), func(c linkpb.JoinClient) error { return a.apply(ctx, c, donor, rejoins) })
 		if err == nil {
 			return nil
 		}
-		if !errors.As(err, new(told)) {
+		patient := errors.As(err, new(told))
+		if !patient {
 			err = donor.explain(err)
 		}
-		// Another donor's files would differ, so one that has begun keeps its turn for as long as it answers.
-		if failure = cmp.Or(failure, err); a.note.Donor == donor.Address || ctx.Err() != nil {
+		// Another donor's files would differ, so one that has begun keeps its turn unless it fails outright.
+		if failure = cmp.Or(failure, err); a.note.Donor == donor.Address && (patient || a.arrived > arrived) || ctx.Err() != nil {
 			return err
 		}
 	}

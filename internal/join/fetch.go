@@ -161,6 +161,7 @@ func (in *incoming) receive() (err error) {
 			return err
 		}
 	}
+	in.arrived += len(in.piece.GetData())
 	for debt := (transport.Debt{Bytes: len(in.piece.GetData())}); ; {
 		limits := in.opts.Limits()
 		if limits.Window() != in.window {

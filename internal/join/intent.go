@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 
 	"replicator/internal/disk"
@@ -21,6 +22,22 @@ type Intent struct {
 	Reason string        `json:"reason"`
 	// Peers has the addresses that the region knew, also those that its file lacks.
 	Peers map[string][]string `json:"peers,omitempty"`
+	// Split says that Peers is the other side of a mesh that has become two. No one else is asked.
+	Split bool `json:"split,omitempty"`
+}
+
+// whomToAsk prefers the addresses in the region's file. The intent may be nil.
+func (i *Intent) whomToAsk(inFile map[string][]string) map[string][]string {
+	peers := map[string][]string{}
+	if i != nil {
+		maps.Copy(peers, i.Peers)
+	}
+	for peer, addresses := range inFile {
+		if i == nil || !i.Split || peers[peer] != nil {
+			peers[peer] = addresses
+		}
+	}
+	return peers
 }
 
 // Note makes the intent durable in a data directory.

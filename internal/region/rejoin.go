@@ -34,7 +34,7 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 		return wire.Rejoin{}, cluster.ErrRejoin
 	}
 	peers, reason := r.addresses(), ""
-	var sound, failures []string
+	var sound, otherSide, failures []string
 	for _, answer := range join.Inquire(ctx, r.self(), r.seams.Dial, peers, false) {
 		if answer.Err != nil {
 			failures = append(failures, answer.Err.Error())
@@ -47,6 +47,8 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 		// Of those that this region has removed, only one that has removed it in turn has a say.
 		if latest, _ := r.roster().Latest(answer.Peer); latest.Until != 0 && !answer.GetRemoved() {
 			continue
+		} else if latest.Until != 0 {
+			otherSide = append(otherSide, answer.Peer)
 		}
 		if sound = append(sound, answer.Peer); reason == "" {
 			reason = fault
@@ -64,11 +66,14 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	}
 	// The address of a region that is gone may be a stranger's by now.
 	maps.DeleteFunc(peers, func(peer string, _ []string) bool {
-		return !slices.Contains(sound, peer) && !slices.Contains(r.roster().Members.Regions(), peer)
+		if len(otherSide) > 0 {
+			return !slices.Contains(otherSide, peer)
+		}
+		return !slices.Contains(r.roster().Members.Regions(), peer)
 	})
 	r.noting.Lock()
 	defer r.noting.Unlock()
-	if err := (join.Intent{Was: r.dir.Self, Reason: reason, Peers: peers}).Note(r.seams.FS, r.config.DataDir); err != nil {
+	if err := (join.Intent{Was: r.dir.Self, Reason: reason, Peers: peers, Split: len(otherSide) > 0}).Note(r.seams.FS, r.config.DataDir); err != nil {
 		return wire.Rejoin{}, fmt.Errorf("note the rejoin: %w", err)
 	}
 	r.end(rejoining{reason})

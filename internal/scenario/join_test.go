@@ -127,7 +127,12 @@ func TestASnapshotKeepsToItsLimitAndResumes(t *testing.T) {
 	fetch(65)
 	must(t, m.Restart("a"))
 	fetch(80)
-	// The regions' time no longer hurries, so only a new limit can end this soon.
+	m.Node("d").SetLimits(config.Links{MaxBytesPerSecond: 1 << 10})
+	before := m.status("d").Standby.ReceivedBytes
+	m.pass(5 * time.Second)
+	if took := m.status("d").Standby.ReceivedBytes - before; took > limit/2 {
+		t.Fatalf("d took %d bytes in 5 s after its limit was lowered", took)
+	}
 	m.Node("d").SetLimits(config.Links{})
 	m.eventually(func() error { return unless(m.status("d").Standby == nil, "d is in standby") })
 	if got := read.Load(); got < total || got > total+total/3 {

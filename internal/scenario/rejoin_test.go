@@ -112,7 +112,7 @@ func TestARejoinSurvivesRestartsAndKeepsWhatAWipedFounderTook(t *testing.T) {
 	m.publish("c", "s", events("astray"))
 	// Without b, the earlier c cannot be removed.
 	must(t, m.Stop("b"))
-	m.operate("c", "region rejoin --timeout 300ms", 1, "another data directory", "goes on by itself")
+	m.operate("c", "region rejoin --timeout 300ms", 1, "knows it from another data directory", "goes on by itself")
 	must(t, m.Restart("c"))
 	m.eventually(m.inStandby("c", "waiting", "waits for b"))
 	_, err := m.clients["c"].Publish(t.Context(), "s", events("refused"))

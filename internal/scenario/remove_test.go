@@ -32,6 +32,11 @@ func TestM4SurvivorsSettleAllThatEitherHeldAndWindowsCloseAgain(t *testing.T) {
 	if removing := m.status("a").Removing; len(removing) > 0 {
 		t.Fatalf("a dry run began to remove %s", removing)
 	}
+	m.eventually(func() error {
+		change, err := m.clients["a"].RemoveRegions(t.Context(), client.Removal{Regions: []string{"c"}}, 100*time.Millisecond)
+		must(t, err)
+		return unless(change.State == "pending" && slices.Equal(change.WaitingFor, []string{"b"}), "got %+v", change)
+	})
 	m.operate("a", "region remove c --timeout 100ms", 1, "is stored, and waits for b")
 	if out := strings.Join(strings.Fields(m.operate("a", "status", 0)), " "); !containsAll(out, []string{"Epoch: 0", "Removing: c"}) {
 		t.Fatalf("the status hides the removal: %s", out)
@@ -93,6 +98,23 @@ func TestForceOnBothSidesRaisesAnAlarmOnContact(t *testing.T) {
 	}
 	m.rejoin("b", "a has removed it")
 	m.everywhere("from-a", "from-b")
+}
+
+func TestTheLargerSideOfASplitCanRejoinTheSmaller(t *testing.T) {
+	m := start(t, "a b c")
+	m.eventually(m.healthy)
+	m.Isolate("c")
+	m.operate("a", "region remove c", 0)
+	m.operate("c", "region remove a b --force", 0)
+	for _, region := range m.regions {
+		m.publish(region, "s", events("from-"+region))
+	}
+	m.holds("b", "s", 2)
+	m.Heal()
+	m.hurry(m.alarmed("a", "split-mesh", "a and c"))
+	m.rejoin("a", "c has removed it")
+	m.rejoin("b")
+	m.everywhere("from-a", "from-b", "from-c")
 }
 
 func TestTheHeirDrainsALostRegionsConsumer(t *testing.T) {
