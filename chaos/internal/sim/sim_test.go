@@ -59,7 +59,7 @@ func TestRunFailsOn(t *testing.T) {
 		},
 	} {
 		w := newWorld(Options{Seed: 1}, t.TempDir())
-		w.plan.faults = []func(*world){fault}
+		w.plan.faults, w.plan.membership = []func(*world){fault}, false
 		w.run()
 		if w.failure == nil {
 			w.failure = w.verdicts.Err()
