@@ -181,7 +181,7 @@ func (r *testRegion) hold(count int) (digest string) {
 		for _, name := range r.up() {
 			d, err := r.client(name).Digest(r.t.Context())
 			if err != nil || d.Events != uint64(count) || digest != "" && d.Digest != digest {
-				return fmt.Errorf("%s has %+v (%v), not %d events with digest %q", name, d, err, count, digest)
+				return fmt.Errorf("%s has %+v (%w), not %d events with digest %q", name, d, err, count, digest)
 			}
 			digest = d.Digest
 		}

@@ -25,11 +25,12 @@ var leaderKill = Drill{
 	Name: "leader-kill", For: time.Second,
 	Summary: "Each region has three nodes. Leaders and followers are killed, one at a time, and started again.",
 	prepare: func(p *plan) {
-		p.members = nil
+		// A step outlasts an election, so that retries do not swamp the workers.
+		p.members, p.work.StepTimeout = nil, 3*time.Second
 		for _, city := range fleet.Cities() {
 			for _, node := range []string{"a", "b", "c"} {
 				name := city.Region + "-" + node
-				p.members, p.pace[name] = append(p.members, fleet.Member{Name: name, Region: city.Region}), 75*time.Millisecond
+				p.members, p.pace[name] = append(p.members, fleet.Member{Name: name, Region: city.Region}), 150*time.Millisecond
 			}
 		}
 	},
