@@ -103,13 +103,17 @@ func (n *Node) nextChange(r *raft.Raft) (step string, _ raft.ServerID, _ raft.Fu
 		case servers[i].Suffrage == raft.Voter:
 			current[name] = node.Server
 		case node.Seated && node.Applied+closeEnough >= r.CommitIndex():
+			// The old server goes first: with both voting, the loss of the new one would end the majority.
+			if old := slices.IndexFunc(servers, func(s raft.Server) bool { return nameOf(s.ID) == name && s.ID != node.Server }); old >= 0 {
+				return "removed", servers[old].ID, r.RemoveServer(servers[old].ID, 0, 0)
+			}
 			return "given a vote", node.Server, r.AddVoter(node.Server, n.mux.addressOf(node.Server), 0, 0)
 		}
 		agreed = agreed && current[name] != "" && slices.Equal(node.Nodes, n.names())
 	}
 	for _, s := range servers {
 		// A name that the file lacks goes only when all files agree, since they are edited one by one.
-		if successor, named := current[nameOf(s.ID)]; named && successor != s.ID || !named && agreed {
+		if agreed && current[nameOf(s.ID)] != s.ID {
 			return "removed", s.ID, r.RemoveServer(s.ID, 0, 0)
 		}
 	}
