@@ -110,6 +110,9 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 			raw := ref.Stranded(in.unreported[0], self)
 			out.add(sagaevent.Stream(ref.Saga), ref, raw)
 			size += len(raw)
+			// The report may have taken the turn of a timer, which is set again when it is read back.
+			in.timer = 0
+			d.save(ref, in)
 			continue
 		} else if !d.leads(in) {
 			continue
