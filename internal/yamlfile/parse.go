@@ -71,7 +71,7 @@ func Parse(name string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	// Repeated keys are found while the tree is built, where both lines are known.
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(joinAtColons(tokens), 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, errorAt(name, syntax.GetToken().Position.Line, "not valid YAML: %s; check the indentation (spaces, not tabs), colons and quotes", syntax.GetMessage())
 	} else if err != nil {
