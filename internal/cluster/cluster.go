@@ -26,6 +26,7 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/disk"
 	"replicator/internal/notify"
+	"replicator/internal/versions"
 	"replicator/vclock"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	Log    *slog.Logger
 	// KeepLog overrides the bytes of log that are kept for nodes that lag.
 	KeepLog int64
+	// Supports is the highest level that this node's program supports.
+	Supports versions.Level
 }
 
 // Node is one node's part in its region's Raft. It is safe for concurrent use.

@@ -13,12 +13,21 @@ import (
 	"github.com/hashicorp/raft"
 
 	"replicator/internal/datadir"
+	"replicator/internal/join"
 	"replicator/internal/problem"
 )
 
 // ErrRejoin refuses `region rejoin` in a cluster.
 var ErrRejoin = problem.New(problem.Conflict, "a region rejoins as one node, and then grows: stop its nodes; on the one that led, take `cluster` out of the file "+
 	"and delete raft/ from the data directory; start it, and run `region rejoin` there; docs/cluster.md has the rest")
+
+// founderKey holds the server that founded the cluster, which tells it from any other of the region.
+const founderKey = "Founder"
+
+func (n *Node) founder() string {
+	id, _ := n.state.Get([]byte(founderKey)) // it reads only memory
+	return string(id)
+}
 
 func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.opts.Config.Cluster.Nodes)) }
 
@@ -41,9 +50,9 @@ func (n *Node) foundOrJoin() error {
 				r, err = n.ask(name)
 			}
 			if r.Founded && n.hasData.Load() {
-				return fmt.Errorf("node %s is in a cluster already, and the data in %s is not from that cluster; move it away, and this node copies the region from the others", name, n.opts.Config.DataDir)
+				return fmt.Errorf("node %s is in a cluster already, and the data in %s is not from that cluster; keep the one that is the region, and empty the other data directories", name, n.opts.Config.DataDir)
 			} else if r.Founded {
-				return nil
+				return n.state.Set([]byte(founderKey), []byte(r.Founder))
 			} else if r.HasData {
 				withData = append(withData, name)
 			}
@@ -74,13 +83,31 @@ func (n *Node) found() error {
 			return err
 		}
 		n.hasData.Store(true)
+	} else if err := n.checkRejoined(); err != nil {
+		return err
 	}
 	alone := raft.Configuration{Servers: []raft.Server{{ID: id, Address: n.mux.addressOf(id)}}}
 	if err := n.log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(alone)}); err != nil {
 		return err
 	}
 	n.opts.Log.Info("founding the cluster", "node", n.Name())
-	return n.state.Set([]byte("Founder"), []byte(id))
+	return n.state.Set([]byte(founderKey), []byte(id))
+}
+
+// checkRejoined refuses data that a rejoin is still at work on. A copy has neither the
+// rejoin's note nor the old journal, so another leader would never publish what was stranded.
+func (n *Node) checkRejoined() error {
+	cfg := n.opts.Config
+	self, _, err := datadir.Peek(cfg, n.opts.FS)
+	if err != nil {
+		return err
+	}
+	intent, intentErr := join.Pending(n.opts.FS, cfg.DataDir, self)
+	stranded, err := datadir.KeepsStranded(cfg, n.opts.FS)
+	if intent != nil || stranded {
+		return fmt.Errorf("%s has yet to finish its rejoin; take `cluster` out of this node's file, start it, and put it back once status shows no standby and nothing stranded", cfg.Name)
+	}
+	return errors.Join(intentErr, err)
 }
 
 // reconcile takes the leader one step towards the nodes that its file names.

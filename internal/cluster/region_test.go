@@ -17,6 +17,7 @@ import (
 	"replicator/internal/localmesh"
 	"replicator/internal/localmesh/meshtest"
 	"replicator/internal/node"
+	"replicator/internal/region"
 )
 
 // testRegion is a region whose nodes run in this process.
@@ -28,6 +29,7 @@ type testRegion struct {
 	running map[string]*node.Node
 	// keepLog is also the size of the journal's segments.
 	keepLog int64
+	tune    func(node string, seams *region.Seams)
 }
 
 func must[T any](v T, err error) T {
@@ -78,6 +80,9 @@ func (r *testRegion) pullFrom(peer *testRegion) {
 func (r *testRegion) try(name string) (*node.Node, error) {
 	opts := node.Options{Config: *r.files[name], Log: slog.New(slog.NewTextHandler(r.t.Output(), nil)).With("in", r.name+"/"+name)}
 	opts.Seams.SegmentSize = r.keepLog
+	if r.tune != nil {
+		r.tune(name, &opts.Seams)
+	}
 	return node.Start(opts)
 }
 

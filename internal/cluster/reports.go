@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,11 +15,15 @@ import (
 
 	"replicator/internal/alarm"
 	"replicator/internal/problem"
+	"replicator/internal/versions"
+	"replicator/vclock"
 )
 
 const (
 	reportWithin = 2 * time.Second
 	maxReport    = 16 << 10
+	// lagLimit is how much older than the leader's a node's last batch may be without an alarm.
+	lagLimit = 5 * time.Second
 )
 
 // report is what a node tells the others of itself.
@@ -27,12 +32,18 @@ type report struct {
 	// Nodes is the names in its file, sorted.
 	Nodes   []string `json:"nodes"`
 	Founded bool     `json:"founded"`
+	Founder string   `json:"founder"`
 	HasData bool     `json:"has_data"`
 	Seated  bool     `json:"seated"`
 	Leading bool     `json:"leading"`
 	Applied uint64   `json:"applied"`
 	// Silence is how long ago it last heard a leader, and 0 if it leads.
 	Silence time.Duration `json:"silence"`
+	// Stamp is the latest in its journal.
+	Stamp    vclock.Stamp   `json:"stamp"`
+	Supports versions.Level `json:"supports"`
+	// Refusal says why it takes no publishes although it leads.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 type hearing struct {
@@ -41,12 +52,17 @@ type hearing struct {
 }
 
 func (n *Node) report() report {
-	r := report{Server: raft.ServerID(n.state.Server()), Nodes: n.names(), Founded: !n.state.Blank(), HasData: n.hasData.Load()}
+	r := report{Server: raft.ServerID(n.state.Server()), Nodes: n.names(), Founded: !n.state.Blank(), HasData: n.hasData.Load(), Supports: n.opts.Supports}
+	r.Founder = n.founder() // after Founded, so that it is never missing beside it
 	if running := n.raft.Load(); running != nil && running.State() != raft.Leader {
 		r.Silence = time.Since(running.LastContact())
 	}
 	if s, running := n.seat.Load(), n.raft.Load(); s != nil && running != nil {
 		r.Seated, r.Leading, r.Applied = true, n.leads(s.term.Load()), running.AppliedIndex()
+		r.Stamp = s.Journal.Heads().Stamp()
+		if err := s.Refusal(); err != nil && r.Leading {
+			r.Refusal = err.Error()
+		}
 	}
 	return r
 }
@@ -82,6 +98,10 @@ func (n *Node) ask(name string) (r report, err error) {
 	}
 	if nameOf(r.Server) != name {
 		return report{}, fmt.Errorf("that address leads to node %.64q; correct `cluster.nodes`", nameOf(r.Server))
+	}
+	// Raft would take two logs for one wherever their terms happen to be equal.
+	if own := n.founder(); own != "" && r.Founder != "" && r.Founder != own {
+		return report{}, errors.New("their clusters were founded apart; empty the data directory of the node that is left from the earlier one")
 	}
 	return r, nil
 }
@@ -135,6 +155,30 @@ func (n *Node) Ready() error {
 	return n.errNoLeader()
 }
 
+// LeaderRefusal returns why the leader takes no publishes, which only it may know.
+func (n *Node) LeaderRefusal() error {
+	if r, _ := n.latest(n.Leader()); r.Refusal != "" {
+		return problem.New(problem.Unavailable, "%s", r.Refusal)
+	}
+	return nil
+}
+
+// Supports returns what all the nodes support, and names those that support less than
+// this one. A node that does not answer is taken to support the given level.
+func (n *Node) Supports(assumed versions.Level) (all versions.Level, older []string) {
+	all = n.opts.Supports
+	for _, name := range n.names() {
+		r, up := n.latest(name)
+		if !up {
+			r.Supports = assumed
+		}
+		if all = all.Meet(r.Supports); !r.Supports.Covers(n.opts.Supports) {
+			older = append(older, name)
+		}
+	}
+	return all, older
+}
+
 func (n *Node) errNoLeader() error {
 	var away []string
 	for _, name := range n.names() {
@@ -159,13 +203,14 @@ func (n *Node) raiseAlarms(board *alarm.Board) {
 	}
 	board.Set(alarm.NoLeader, "", detail)
 	servers := n.servers()
+	leader, _ := n.latest(n.Leader())
 	for _, name := range n.names() {
 		h, asked := n.hearingOf(name)
 		votes := slices.ContainsFunc(servers, func(s raft.Server) bool { return s.ID == h.Server && s.Suffrage == raft.Voter })
 		switch detail = ""; {
 		case h.err != nil:
 			detail = fmt.Sprintf("node %s of %s cannot reach node %s at %s: %v", n.Name(), n.opts.Config.Name, name, n.opts.Config.Cluster.Nodes[name], h.err)
-		case asked && (!votes || !h.Seated):
+		case asked && (!votes || !h.Seated || h.Stamp.Add(lagLimit) < leader.Stamp):
 			detail = fmt.Sprintf("node %s of %s runs, but has yet to catch up", name, n.opts.Config.Name)
 		}
 		board.Set(alarm.NodeDown, name, detail)

@@ -30,6 +30,8 @@ type Replica struct {
 	// Follow stores a commit that another writer has put together.
 	Follow   func([]*batch.Batch) error
 	Snapshot func() (*datadir.Snapshot, error)
+	// Refusal says what keeps this node from taking publishes, apart from the cluster.
+	Refusal func() error
 	// Reopen ends this life, and asks for another.
 	Reopen func(cause error)
 }

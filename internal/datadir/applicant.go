@@ -25,6 +25,12 @@ func Peek(cfg config.Region, fsys disk.FS) (self vclock.Origin, founders []strin
 	return self, nil, nil
 }
 
+// KeepsStranded reports whether a data directory still has a journal from before a rejoin.
+func KeepsStranded(cfg config.Region, fsys disk.FS) (bool, error) {
+	id, err := (&Dir{path: cfg.DataDir, fs: fsys}).readIdentity(cfg.Name)
+	return len(id.Stranded) > 0, err
+}
+
 // CopyReceived writes what is there of a file to w.
 func (s *Staging) CopyReceived(name string, w io.Writer) (int64, error) {
 	fsys, err := s.fsOf(name)

@@ -21,7 +21,9 @@ func (n *Node) startCluster() (err error) {
 	if cfg.Cluster.Node == "" {
 		return cluster.CheckAlone(cfg)
 	}
-	seams.Cluster, err = cluster.Start(cluster.Options{Config: cfg, FS: seams.WithDefaults().FS, Log: n.opts.Log, KeepLog: seams.SegmentSize})
+	seams.Cluster, err = cluster.Start(cluster.Options{
+		Config: cfg, FS: seams.WithDefaults().FS, Log: n.opts.Log, KeepLog: seams.SegmentSize, Supports: seams.Supports.OrSupported(),
+	})
 	return err
 }
 

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -17,7 +18,8 @@ func (r *Region) makeSeat() {
 	if r.seams.Cluster != nil {
 		r.seat = r.seams.Cluster.NewSeat(cluster.Replica{
 			Self: r.dir.Self, Journal: r.journal, Alarms: r.alarms, Follow: r.writer.Follow, Snapshot: r.Snapshot,
-			Reopen: func(cause error) { r.end(fmt.Errorf("%w, since %w", ErrReopen, cause)) },
+			Refusal: r.checkWriter,
+			Reopen:  func(cause error) { r.end(fmt.Errorf("%w, since %w", ErrReopen, cause)) },
 		})
 	}
 }
@@ -86,7 +88,7 @@ func (r *Region) checkCluster() error {
 	if r.seat == nil {
 		return nil
 	}
-	return r.seat.Node().Ready()
+	return cmp.Or(r.seat.Node().Ready(), r.seat.Node().LeaderRefusal())
 }
 
 // Applied is how far a node has come.

@@ -18,8 +18,10 @@ import (
 
 // Ready returns an error if the region cannot take publishes.
 func (r *Region) Ready() error {
-	return cmp.Or(r.running(), r.checkCluster(), r.checkMember(), r.writer.CheckStall())
+	return cmp.Or(r.running(), r.checkCluster(), r.checkWriter())
 }
+
+func (r *Region) checkWriter() error { return cmp.Or(r.checkMember(), r.writer.CheckStall()) }
 
 func (r *Region) running() error {
 	if r.life.Err() == nil {

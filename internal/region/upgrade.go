@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"replicator/internal/fold"
@@ -19,10 +20,20 @@ const announceEvery = 5 * time.Second
 // announcer belongs to the part that announces.
 type announcer struct {
 	next time.Duration
-	done bool
+	// announced is what the journal was last seen to say, or zero if that is not known.
+	announced versions.Level
 }
 
 func (r *Region) supports() versions.Level { return r.seams.Supports.OrSupported() }
+
+// regionSupports returns what every node of the region supports, and those that hold it
+// back. One that does not answer stands at what the region has announced.
+func (r *Region) regionSupports(announced versions.Level) (_ versions.Level, older []string) {
+	if r.seat == nil {
+		return r.supports(), nil
+	}
+	return r.seat.Node().Supports(announced)
+}
 
 // expectedVersions counts the records that have yet to settle, too.
 func (r *Region) expectedVersions() (fold.Progress, *versions.State, error) {
@@ -35,27 +46,33 @@ func (r *Region) expectedVersions() (fold.Progress, *versions.State, error) {
 	}
 }
 
-// announce writes what this program supports, if the journal says otherwise.
+// announce writes what the region supports, if the journal says otherwise.
 func (r *Region) announce() (worked bool, err error) {
-	now := r.seams.Clock.Elapsed()
-	if r.announcer.done || now < r.announcer.next {
+	a, now := &r.announcer, r.seams.Clock.Elapsed()
+	if level, _ := r.regionSupports(a.announced); now < a.next || level == a.announced && level != (versions.Level{}) {
 		return false, nil
 	}
 	_, expected, err := r.expectedVersions()
-	if r.announcer.done = expected.Of(r.dir.Self.Member()) == r.supports(); r.announcer.done || err != nil {
+	if err != nil {
 		return false, err
 	}
-	r.announcer.next = now + announceEvery
-	return r.writer.Note(versions.Topic, versions.Record{Level: r.supports()}.Encode()) == nil, nil
+	a.announced = expected.Of(r.dir.Self.Member())
+	level, _ := r.regionSupports(a.announced)
+	if level == a.announced {
+		return false, nil
+	}
+	a.announced, a.next = versions.Level{}, now+announceEvery
+	return r.writer.Note(versions.Topic, versions.Record{Level: level}.Encode()) == nil, nil
 }
 
+// runAnnouncer goes on in a cluster, where the other nodes' programs change.
 func (r *Region) runAnnouncer(ctx context.Context) error {
 	for {
-		if _, err := r.announce(); err != nil || r.announcer.done {
+		if _, err := r.announce(); err != nil || r.seat == nil && r.announcer.announced == r.supports() {
 			return err
 		}
 		select {
-		case <-r.seams.Clock.After(announceEvery):
+		case <-r.seams.Clock.After(time.Second):
 		case <-ctx.Done():
 			return nil
 		}
@@ -78,6 +95,12 @@ func (r *Region) describeVersions() wire.Versions {
 func (r *Region) FinalizeUpgrade(ctx context.Context, after After) (wire.Upgrade, error) {
 	if err := cmp.Or(r.checkMember(), r.await(ctx, after, false)); err != nil {
 		return wire.Upgrade{}, err
+	}
+	if _, expected, err := r.expectedVersions(); err != nil {
+		return wire.Upgrade{}, r.watch(err)
+	} else if _, older := r.regionSupports(expected.Of(r.dir.Self.Member())); len(older) > 0 {
+		return wire.Upgrade{}, problem.New(problem.Conflict, "the mesh cannot switch to %s, which node %s of %s is not known to support; upgrade or start it, and try again",
+			r.supports(), strings.Join(older, ", "), r.Name())
 	}
 	if announced, err := r.until(ctx, after.timeout(), false, func() bool {
 		_, expected, err := r.expectedVersions()

@@ -37,7 +37,8 @@ func (l Level) Covers(other Level) bool {
 	return l.Format >= other.Format && l.Semantics >= other.Semantics
 }
 
-func (l Level) meet(other Level) Level {
+// Meet returns the highest level that both cover.
+func (l Level) Meet(other Level) Level {
 	return Level{min(l.Format, other.Format), min(l.Semantics, other.Semantics)}
 }
 
@@ -82,7 +83,7 @@ func (s *State) Range(members membership.Set) (all, some Level) {
 	}
 	all = some
 	for _, m := range members {
-		all = all.meet(s.Of(m))
+		all = all.Meet(s.Of(m))
 	}
 	return all, some
 }
