@@ -95,7 +95,7 @@ func (c *commit) addLocal(requests []*request) (err error) {
 func (c *commit) addRecord(r *request) error {
 	if refusal := c.share.checkReserve(); refusal != nil && !r.vital {
 		r.err = refusal
-		return nil //nolint:nilerr // the refusal is the request's, not the commit's
+		return nil
 	}
 	b, err := c.seal(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())
 	if err == nil {
