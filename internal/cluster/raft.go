@@ -40,6 +40,9 @@ func (n *Node) run() error {
 	c.NoSnapshotRestoreOnStart, c.SnapshotThreshold = true, math.MaxInt64 // see recall and compact
 	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: streams{n.mux.raft, n}, Logger: c.Logger, MaxPool: 3, Timeout: answerWithin, MsgpackUseNewTimeFormat: true,
+		// The library's pipeline can block for ever once a follower has refused an entry,
+		// and Shutdown with it. There is one commit at a time, so it would gain nothing.
+		MaxRPCsInFlight: 1,
 	})
 	r, err := raft.NewRaft(c, machine{n}, guardedLog{n.log, n}, guardedState{n.state, n}, n.state, persistent{network, n})
 	if err != nil {
