@@ -1,0 +1,37 @@
+package config
+
+// Broker is the `pulsar` or the `kafka` section. Secrets stay in their files, which
+// are read at each connection.
+type Broker struct {
+	// Kind is "pulsar" or "kafka".
+	Kind string
+	// Addresses is Pulsar's one URL, or Kafka's host:port list.
+	Addresses []string
+	// TokenFile is for Pulsar, and SASL for Kafka.
+	TokenFile string
+	SASL      *SASL
+	TLS       *BrokerTLS
+	Sources   []Source
+	Sinks     []Sink
+}
+
+// SASL is how a region signs in to Kafka.
+type SASL struct {
+	// Mechanism is "plain", "scram-sha-256" or "scram-sha-512".
+	Mechanism, Username, PasswordFile string
+}
+
+// BrokerTLS names PEM files. Without CA the system's roots are trusted; Cert and Key go together.
+type BrokerTLS struct {
+	CA, Cert, Key string
+}
+
+// Source takes a topic into a stream.
+type Source struct {
+	Topic, Stream string
+}
+
+// Sink copies a stream to a topic.
+type Sink struct {
+	Stream, Topic string
+}
