@@ -1,9 +1,7 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,9 +9,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"replicator/event"
+	"replicator/internal/binarymode"
 )
 
 // curlDefault is the Content-Type that curl sends when it is told none.
@@ -52,33 +50,21 @@ func binaryJSON(h http.Header, body []byte) ([]byte, error) {
 			return nil, fmt.Errorf("header ce-%s is not an attribute; send the data as the body", name)
 		}
 		for _, value := range h[header] {
-			raw = appendMember(raw, name, headerText(value))
+			raw = binarymode.AppendMember(raw, name, headerText(value))
 		}
 	}
 	contentType := cmp.Or(h.Get("Content-Type"), h.Get("Ce-Datacontenttype"))
-	mediaType := mediaTypeOf(contentType)
-	saysJSON := strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")
-	saysText := strings.HasPrefix(mediaType, "text/") || strings.HasSuffix(mediaType, "/xml") || strings.HasSuffix(mediaType, "+xml") || mediaType == curlDefault
-	text := bytes.Trim(bytes.TrimPrefix(body, byteOrderMark), jsonSpace)
-	switch {
-	case len(body) == 0:
-	// Checking the data alone keeps it from closing the event and adding attributes.
-	case (saysJSON || mediaType == "" || mediaType == curlDefault) && json.Valid(text):
-		if mediaType == curlDefault {
-			contentType = "application/json"
+	mediaType := binarymode.MediaType(contentType)
+	if mediaType == curlDefault {
+		if mediaType = "text/plain"; json.Valid(binarymode.Trim(body)) {
+			mediaType, contentType = "application/json", "application/json"
 		}
-		raw = append(append(append(raw, `"data":`...), text...), ',')
-	case saysJSON:
-		return nil, fmt.Errorf("the body is not JSON, as its Content-Type says: %w; correct one of them", json.Unmarshal(text, new(json.RawMessage)))
-	case saysText && utf8.Valid(body):
-		raw = appendMember(raw, "data", string(body))
-	default:
-		raw = append(base64.StdEncoding.AppendEncode(append(raw, `"data_base64":"`...), body), `",`...)
 	}
+	raw, _, err := binarymode.AppendData(raw, mediaType, body)
 	if contentType != "" {
-		raw = appendMember(raw, "datacontenttype", contentType)
+		raw = binarymode.AppendMember(raw, "datacontenttype", contentType)
 	}
-	return append(bytes.TrimSuffix(raw, []byte(",")), '}'), nil
+	return binarymode.Close(raw), err
 }
 
 // headerText undoes the quoting and percent-encoding of the HTTP binding. Some
@@ -91,27 +77,4 @@ func headerText(value string) string {
 		return decoded
 	}
 	return value
-}
-
-func appendMember(dst []byte, name, value string) []byte {
-	return append(appendString(append(appendString(dst, name), ':'), value), ',')
-}
-
-// appendString writes a JSON string. Unlike encoding/json, it does not repair
-// broken UTF-8, which must be refused rather than stored as something else.
-func appendString(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for i := range len(s) {
-		switch c := s[i]; {
-		case c == '"' || c == '\\':
-			dst = append(dst, '\\', c)
-		case c == '\n':
-			dst = append(dst, `\n`...)
-		case c < ' ':
-			dst = fmt.Appendf(dst, `\u%04x`, c)
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"replicator/internal/binarymode"
 	"replicator/internal/region"
 )
 
@@ -42,7 +43,7 @@ func (s *server) getEvents(x *exchange) error {
 	}
 
 	const head = `{"events":[`
-	tail := string(appendString([]byte(`],"cursor":`), page.Cursor)) + "}\n"
+	tail := string(binarymode.AppendString([]byte(`],"cursor":`), page.Cursor)) + "}\n"
 	commas := max(0, len(page.Events)-1)
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(head)+sizeOf(page)+commas+len(tail)))
 	x.begin(http.StatusOK, "application/json")
@@ -70,7 +71,7 @@ func writeBuffered(x *exchange, c *claim, write func(*bufio.Writer)) error {
 
 func acceptsStream(h http.Header) bool {
 	for accepted := range strings.SplitSeq(strings.Join(h.Values("Accept"), ","), ",") {
-		if mediaTypeOf(accepted) == "text/event-stream" {
+		if binarymode.MediaType(accepted) == "text/event-stream" {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"replicator/event"
+	"replicator/internal/binarymode"
 	"replicator/internal/problem"
 	"replicator/internal/region"
 	"replicator/internal/wire"
@@ -82,7 +83,7 @@ func waits(req region.Publish) bool { return req.Ack != region.AckLocal || req.A
 // decoderFor tells the modes apart as the HTTP binding of CloudEvents does:
 // its own media types first, then its headers.
 func decoderFor(h http.Header) (decoder, error) {
-	mediaType := mediaTypeOf(h.Get("Content-Type"))
+	mediaType := binarymode.MediaType(h.Get("Content-Type"))
 	switch {
 	case mediaType == "application/cloudevents+json":
 		return fromText(decodeOne), nil
@@ -98,9 +99,4 @@ func decoderFor(h http.Header) (decoder, error) {
 		return fromText(decodeAny), nil
 	}
 	return nil, problem.New(problem.Unsupported, "Content-Type %.80q is not a format of events; use application/cloudevents+json, application/cloudevents-batch+json or application/x-ndjson, or put the attributes in ce- headers", mediaType)
-}
-
-func mediaTypeOf(contentType string) string {
-	mediaType, _, _ := strings.Cut(contentType, ";")
-	return strings.ToLower(strings.TrimSpace(mediaType))
 }

@@ -67,7 +67,7 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		if d.data, value, err = m.appendValue(d.data, c, roles[i]); err != nil {
 			return d, err
 		}
-		if c.text == "" {
+		if c.text == "" || m.named {
 			continue // absent, null and empty are one and the same to an id
 		}
 		if roles[i]&asTime != 0 && !parseNumber(c.text).valid() {
@@ -78,7 +78,9 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		values = append(values, strconv.Itoa(len(c.key))+":"+c.key+value)
 	}
 	d.data = append(d.data, '}')
-	d.content = contentKey(m.mapping.Type, m.mapping.Source, d.subject, values)
+	if !m.named {
+		d.content = contentKey(m.mapping.Type, m.mapping.Source, d.subject, values)
+	}
 	return d, nil
 }
 

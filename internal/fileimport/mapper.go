@@ -17,6 +17,8 @@ type Mapper struct {
 	mapping Mapping
 	times   timeColumn
 	file    convention
+	// named is set where a row's id never comes from its content, which then needs no hashing.
+	named bool
 
 	subject, time, ids, numbers, text []selector
 
@@ -164,6 +166,7 @@ func (m *Mapper) settle() error {
 // caller must derive from something that a redelivery keeps.
 func (m *Mapper) Event(row Row, id string) ([]byte, error) {
 	alone := *m
+	alone.named = true
 	if err := alone.observe(row); err != nil {
 		return nil, err
 	}

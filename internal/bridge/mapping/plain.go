@@ -1,0 +1,109 @@
+package mapping
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"replicator/event"
+	"replicator/internal/binarymode"
+	"replicator/internal/broker"
+	"replicator/internal/fileimport"
+)
+
+// idSpace is the namespace of derived ids. Were it to change, a message that is
+// delivered again after an upgrade would count twice.
+var idSpace = uuid.MustParse("b7d0c1e4-52a9-4f36-8d17-6e3a90f4c25b")
+
+// plain makes the event of a message that is no CloudEvent.
+func (m *Mapper) plain(d broker.Delivery, contentType string) (event.Event, binarymode.Form, error) {
+	if d.Identity == "" {
+		return event.Event{}, 0, errors.New("the broker gave the message no identity, so it cannot be told from others")
+	}
+	id, subject, body := uuid.NewSHA1(idSpace, []byte(d.Identity)).String(), []byte(m.opts.Subject), d.Payload
+	at, timed := timeOf(d)
+	// A tombstone has no columns.
+	if m.rows != nil && len(body) > 0 {
+		row, err := m.readRow(body, id)
+		if err != nil {
+			return event.Event{}, 0, err
+		}
+		id, subject, body, contentType = string(row.ID()), row.Subject(), row.Data(), "application/json"
+		if t, ok := row.Time(); ok {
+			at, timed = t, true
+		}
+	}
+	if len(subject) == 0 {
+		subject = subjectOf(d.Key)
+	}
+	raw := append(make([]byte, 0, len(body)+2*room), `{"specversion":"1.0",`...)
+	raw = binarymode.AppendMember(raw, "id", id)
+	raw = binarymode.AppendMember(raw, "source", m.opts.Source)
+	raw = binarymode.AppendMember(raw, "type", m.opts.Type)
+	if len(subject) > 0 {
+		raw = binarymode.AppendMember(raw, "subject", subject)
+	}
+	if timed {
+		raw = append(at.UTC().AppendFormat(append(raw, `"time":"`...), time.RFC3339Nano), `",`...)
+	}
+	return withAnyData(raw, contentType, body)
+}
+
+// withAnyData takes a body for what its content type says, or else for JSON, text or bytes.
+func withAnyData(raw []byte, contentType string, body []byte) (event.Event, binarymode.Form, error) {
+	if contentType != "" {
+		if e, form, err := withData(raw, contentType, body); err == nil {
+			return e, form, nil
+		}
+	}
+	if e, form, err := withData(raw, "", body); len(body) == 0 || err == nil && form != binarymode.Bytes {
+		return e, form, err
+	}
+	if utf8.Valid(body) && !bytes.ContainsFunc(body, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }) {
+		return withData(raw, "text/plain", body)
+	}
+	return withData(raw, "application/octet-stream", body)
+}
+
+func (m *Mapper) readRow(payload []byte, id string) (event.Event, error) {
+	row, err := fileimport.ParseRow(binarymode.Trim(payload))
+	if err != nil {
+		return event.Event{}, fmt.Errorf("the source names columns, so the payload must be a JSON object: %w", err)
+	}
+	raw, err := m.rows.Event(row, id)
+	if err != nil {
+		return event.Event{}, inSettings(err)
+	}
+	return event.View(raw), nil
+}
+
+func timeOf(d broker.Delivery) (time.Time, bool) {
+	if inCalendar(d.Time) {
+		return d.Time, true
+	}
+	return d.Stored, inCalendar(d.Stored)
+}
+
+func inCalendar(t time.Time) bool { return t.After(time.Time{}) && t.UTC().Year() <= 9999 }
+
+// subjectOf returns a key as it is if a subject may be that, and otherwise a text that stands for it.
+func subjectOf(key []byte) []byte {
+	const encoded = "base64:"
+	forbidden := func(r rune) bool {
+		return unicode.IsControl(r) || r >= 0xfdd0 && unicode.Is(unicode.Noncharacter_Code_Point, r)
+	}
+	switch {
+	case len(key) <= event.MaxIDSize && utf8.Valid(key) && !bytes.ContainsFunc(key, forbidden):
+		return key
+	case len(encoded)+base64.StdEncoding.EncodedLen(len(key)) <= event.MaxIDSize:
+		return base64.StdEncoding.AppendEncode([]byte(encoded), key)
+	}
+	return fmt.Appendf(nil, "sha256:%x", sha256.Sum256(key))
+}
