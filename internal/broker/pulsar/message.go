@@ -1,0 +1,97 @@
+package pulsar
+
+import (
+	"encoding/base64"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"replicator/internal/broker"
+)
+
+// A sink adds these properties, and a source removes them.
+const (
+	// sendProperty is the number of the Send. In its last message, a space and the cursor follow.
+	sendProperty = "replicator.send"
+	// keyProperty marks a key in base64: one that is empty, or not UTF-8.
+	keyProperty = "replicator.key"
+)
+
+// The client mangles an event time outside these.
+var earliestTime, latestTime = time.UnixMilli(1), time.Unix(0, math.MaxInt64)
+
+func encode(m broker.Message) *pulsar.ProducerMessage {
+	out := &pulsar.ProducerMessage{Key: string(m.Key), Payload: m.Payload, Properties: make(map[string]string, len(m.Properties)+1)}
+	for _, p := range m.Properties {
+		if p.Name != sendProperty && p.Name != keyProperty {
+			out.Properties[p.Name] = string(p.Value)
+		}
+	}
+	if m.Key != nil && (len(m.Key) == 0 || !utf8.Valid(m.Key)) {
+		out.Key, out.Properties[keyProperty] = base64.StdEncoding.EncodeToString(m.Key), "base64"
+	}
+	if !m.Time.Before(earliestTime) && m.Time.Before(latestTime) {
+		out.EventTime = m.Time
+	}
+	return out
+}
+
+func decode(m pulsar.Message) broker.Message {
+	var out broker.Message
+	if m.Key() != "" {
+		out.Key = []byte(m.Key())
+	}
+	if !m.IsNullValue() {
+		// The client's payloads share the buffer of their batch.
+		if out.Payload = slices.Clip(m.Payload()); out.Payload == nil {
+			out.Payload = []byte{}
+		}
+	}
+	if m.EventTime().UnixMilli() > 0 {
+		out.Time = m.EventTime().UTC()
+	}
+	for name, value := range m.Properties() {
+		switch name {
+		case sendProperty:
+		case keyProperty:
+			if key, err := base64.StdEncoding.DecodeString(m.Key()); err == nil {
+				out.Key = key
+			}
+		default:
+			out.Properties = append(out.Properties, broker.Property{Name: name, Value: []byte(value)})
+		}
+	}
+	slices.SortFunc(out.Properties, func(a, b broker.Property) int { return strings.Compare(a.Name, b.Name) })
+	return out
+}
+
+// delivery identifies a message by more than its place, since every cluster numbers its
+// ledgers from zero. The client does not show the sequence id; a checksum stands in for it.
+func delivery(m pulsar.Message) broker.Delivery {
+	id := m.ID()
+	place := fmt.Sprintf("%s %d:%d:%d", m.Topic(), id.LedgerID(), id.EntryID(), max(id.BatchIdx(), 0))
+	return broker.Delivery{
+		Message:  decode(m),
+		Place:    place,
+		Identity: fmt.Sprintf("%s %d %08x %s", place, m.PublishTime().UnixMilli(), crc32.ChecksumIEEE(m.Payload()), m.ProducerName()),
+		Stored:   m.PublishTime().UTC(),
+		Copied:   m.IsReplicated(),
+	}
+}
+
+// partitionOf is where Java's producer sends a key by default. The client's own
+// JavaStringHash hashes bytes, and so differs for keys that are not ASCII.
+func partitionOf(key string, partitions int) int {
+	var hash uint32
+	for _, unit := range utf16.Encode([]rune(key)) {
+		hash = 31*hash + uint32(unit)
+	}
+	return int(hash&math.MaxInt32) % partitions
+}
