@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -11,6 +12,12 @@ import (
 
 // Unlimited is the Lateness of a rule that never seals a window.
 const Unlimited time.Duration = -1
+
+// Never is when a watermark is due that a lease keeps from its target.
+const Never vclock.Stamp = math.MaxInt64
+
+// leaseGrace is the age from which a lease shows that a source is down or behind. A sound one is renewed each second.
+const leaseGrace = 5 * time.Second
 
 // Timing says how long a rule waits for events.
 type Timing struct {
@@ -34,6 +41,7 @@ type Watermark struct {
 	// began is where the members' idleness is counted from, until they contribute.
 	began   vclock.Stamp
 	members []member
+	leases  map[string]vclock.Stamp
 }
 
 type member struct {
@@ -65,13 +73,30 @@ func (w *Watermark) SetMembers(regions []string, at vclock.Stamp) {
 	w.members = members
 }
 
+// SetLeases names the members that read a broker, each with the stamp before which
+// it has read everything, or zero. Idleness takes such a member no further than that.
+// Advance to the log time of the change first.
+func (w *Watermark) SetLeases(until map[string]vclock.Stamp) { w.leases = until }
+
+// limitOf returns the time that a member cannot pass by being idle.
+func (w *Watermark) limitOf(m member) Time {
+	switch until, leased := w.leases[m.region]; {
+	case !leased:
+		return Latest
+	case until == 0:
+		return m.latest
+	default:
+		return TimeAt(until).Max(m.latest)
+	}
+}
+
 func (w *Watermark) idleFrom(m member) vclock.Stamp {
 	return max(m.heard, w.began).Add(w.Timing.IdleAfter)
 }
 
 func (w *Watermark) markOf(m member, now vclock.Stamp) Time {
 	if now >= w.idleFrom(m) {
-		return TimeAt(now).Add(-w.Timing.OutOfOrder)
+		return TimeAt(now).Min(w.limitOf(m)).Add(-w.Timing.OutOfOrder)
 	}
 	return m.latest.Add(-w.Timing.OutOfOrder)
 }
@@ -108,7 +133,8 @@ func (w *Watermark) Contribute(region string, latest Time) {
 	m.latest, m.heard = m.latest.Max(latest.Min(TimeAt(w.now))), w.now
 }
 
-// Due returns the log time at which the watermark reaches a target, if nobody contributes before.
+// Due returns the log time at which the watermark reaches a target, if nobody contributes
+// and no lease changes before.
 func (w *Watermark) Due(target Time) vclock.Stamp {
 	due := w.now
 	if !w.reached.Before(target) {
@@ -116,7 +142,9 @@ func (w *Watermark) Due(target Time) vclock.Stamp {
 	}
 	needed := target.Add(w.Timing.OutOfOrder)
 	for _, m := range w.members {
-		if m.latest.Before(needed) {
+		if w.limitOf(m).Before(needed) {
+			return Never
+		} else if m.latest.Before(needed) {
 			due = max(due, w.idleFrom(m), vclock.StampOf(needed.Std()))
 		}
 	}
@@ -128,6 +156,7 @@ type Mark struct {
 	Region string
 	// Time is not Valid if the member has neither contributed nor become idle.
 	Time Time
+	// Idle is not set for a member whose source is down or behind.
 	Idle bool
 }
 
@@ -135,12 +164,14 @@ type Mark struct {
 func (w *Watermark) Marks(now vclock.Stamp) []Mark {
 	marks := make([]Mark, len(w.members))
 	for i, m := range w.members {
-		marks[i] = Mark{m.region, w.markOf(m, now), now >= w.idleFrom(m)}
+		until, leased := w.leases[m.region]
+		behind := leased && (until == 0 || now >= until.Add(leaseGrace))
+		marks[i] = Mark{m.region, w.markOf(m, now), now >= w.idleFrom(m) && !behind}
 	}
 	return marks
 }
 
-// Append encodes all but the Timing, for DecodeWatermark.
+// Append encodes all but the Timing and the leases, for DecodeWatermark.
 func (w *Watermark) Append(dst []byte) []byte {
 	out := codec.Writer(w.reached.Append(dst))
 	out.Stamp(w.now)

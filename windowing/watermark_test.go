@@ -54,6 +54,7 @@ func TestWatermarkLaws(t *testing.T) {
 		timing := Timing{OutOfOrder: time.Duration(r.IntN(3) * r.IntN(10)), IdleAfter: time.Duration(1 + r.IntN(40))}
 		now, last := vclock.Stamp(1000), Earliest
 		quiet, ticked := NewWatermark(timing, members, now), NewWatermark(timing, members, now)
+		var leases map[string]vclock.Stamp
 		for range 50 {
 			for end := now + vclock.Stamp(r.IntN(25)); now < end; now++ {
 				at := ticked.At(now)
@@ -68,16 +69,48 @@ func TestWatermarkLaws(t *testing.T) {
 			quiet.Contribute(region, latest)
 			ticked.Contribute(region, latest)
 			var err error
+			if r.IntN(3) == 0 && round%2 == 1 {
+				leases = map[string]vclock.Stamp{members[r.IntN(3)]: vclock.Stamp(r.IntN(2)) * (now - vclock.Stamp(r.IntN(40)))}
+			}
 			if ticked, err = DecodeWatermark(ticked.Append(nil), timing); err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
 				t.Fatalf("round %d at %d: ticks changed the state (%v)", round, now, err)
 			}
+			quiet.SetLeases(leases)
+			ticked.SetLeases(leases)
 			target, want := TimeAt(now).Add(time.Duration(r.IntN(100)-60)), now
-			for quiet.At(want).Before(target) {
-				want++
+			for want != Never && quiet.At(want).Before(target) {
+				if want++; want > now+100 {
+					want = Never
+				}
 			}
 			if got := quiet.Due(target); got != want {
 				t.Fatalf("round %d: %v is due at %d, want %d", round, target, got, want)
 			}
+		}
+	}
+}
+
+func TestALeaseLimitsAnIdleMember(t *testing.T) {
+	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
+	w.SetLeases(map[string]vclock.Stamp{"b": 0})
+	if w.Advance(second(200)).Valid() || w.Due(Time{sec: -1000}) != Never {
+		t.Fatal("a source that has never caught up lets the watermark move")
+	}
+	w.Contribute("b", Time{sec: 150})
+	for _, step := range []struct {
+		why              string
+		now, until, want int64
+		idle             bool
+	}{
+		{"never below what it has contributed", 300, 120, 145, false},
+		{"behind", 400, 250, 245, false},
+		{"caught up", 500, 499, 494, true},
+		{"down", 600, 499, 494, false},
+	} {
+		w.SetLeases(map[string]vclock.Stamp{"b": second(step.until)})
+		want := Time{sec: step.want}
+		if got, b := w.Advance(second(step.now)), w.Marks(second(step.now))[1]; got != want || b != (Mark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
+			t.Errorf("%s: the watermark is %v, and the mark %v", step.why, got, b)
 		}
 	}
 }

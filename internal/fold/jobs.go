@@ -54,6 +54,7 @@ type job struct {
 func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
 	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
+		p.Limit(tasks[rule])
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
 	}
 	return jobs, err
@@ -103,6 +104,7 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 		if old := taskOf(f.jobs, j.rule); old == nil || old.Fingerprint() != j.task.Fingerprint() {
 			computing = append(computing, newComputation(j, p))
 			err = errors.Join(err, j.task.Start(compute.Start{Now: p.now, From: p.Horizon, Cut: Cut(f.opts.Store, j.reads, p.Horizon)}))
+			p.Limit(j.task)
 		} else if i := p.computation(j.rule); i >= 0 {
 			computing = append(computing, p.Computing[i])
 		}

@@ -23,5 +23,8 @@ func (f *Fold) takeMembers(p *Progress, b *batch.Batch) error {
 			task.Watermark().SetMembers(p.Roster.Members.Regions(), p.now)
 		}
 	}
+	if len(p.Sources) > 0 {
+		f.setSources(p, p.Sources)
+	}
 	return f.changeJobs(p, p.Rules.Rules)
 }

@@ -9,6 +9,7 @@ import (
 	"replicator/internal/digests"
 	"replicator/internal/keyspace"
 	"replicator/internal/membership"
+	"replicator/internal/sources"
 	"replicator/internal/store"
 	"replicator/internal/versions"
 	"replicator/vclock"
@@ -31,6 +32,8 @@ type Progress struct {
 	Roster *membership.Roster
 	// Versions says which semantics are in force.
 	Versions *versions.State
+	// Sources says how far the members have read their brokers.
+	Sources sources.Table
 	// Computing holds the rules that are still reading history, sorted.
 	Computing []Computation
 
@@ -97,6 +100,9 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 		return p, err
 	}
 	if p.Versions, err = versions.Load(state); err != nil {
+		return p, err
+	}
+	if p.Sources, err = sources.Load(state); err != nil {
 		return p, err
 	}
 	data, found := state.Get(keyspace.Progress.Key())

@@ -19,6 +19,8 @@ const (
 	Rules Space = 'F'
 	// Versions is the one key that holds the versions in force, and those announced.
 	Versions Space = 'V'
+	// Sources is the one key that holds the members' leases.
+	Sources Space = 'B'
 	// LostRules marks the changes of rules that lost, by place.
 	LostRules Space = 'L'
 	// DerivedHeads holds the length and digest of each derived stream, by name.
@@ -42,6 +44,9 @@ const (
 	FirstEvents Space = 'S'
 	// Salvaged marks the runs of stranded events that have settled, by their first batch and number.
 	Salvaged Space = 'X'
+	// Letters marks the dead letters that have been reported, by id, and LetterAges queues them for forgetting.
+	Letters    Space = 'Q'
+	LetterAges Space = 'Z'
 	// Windows and Joins hold the state of those rules, by name.
 	Windows Space = 'W'
 	Joins   Space = 'J'

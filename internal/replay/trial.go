@@ -59,6 +59,7 @@ func (t *trial) compute(ctx context.Context) error {
 	if err := t.task.Start(compute.Start{Now: now, From: t.at.Horizon, Cut: t.cut}); err != nil {
 		return err
 	}
+	t.at.Limit(t.task)
 	// What Start says about a cut is no rejected event.
 	_, notices := t.Out.Extent(derived.Rejected)
 	if err := t.readHistory(ctx); err != nil {

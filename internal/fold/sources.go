@@ -1,0 +1,55 @@
+package fold
+
+import (
+	"errors"
+
+	"replicator/internal/batch"
+	"replicator/internal/compute"
+	"replicator/internal/journal"
+	"replicator/internal/sources"
+	"replicator/vclock"
+)
+
+// takeLease applies what a member says of its sources. The time up to here counts under what it said before.
+func (f *Fold) takeLease(p *Progress, b *batch.Batch) error {
+	next, err := p.Sources.With(b)
+	if err != nil {
+		return err
+	}
+	f.advanceWatermarks(p)
+	f.setSources(p, next)
+	return nil
+}
+
+func (f *Fold) setSources(p *Progress, table sources.Table) {
+	p.Sources = table.Among(p.Roster.Members)
+	p.Sources.Save(f.opts.Store)
+	for _, j := range f.jobs {
+		p.Limit(j.task)
+	}
+}
+
+// Limit puts a task's watermark under the leases. A watermark does not store them,
+// so a task needs this when it has been made, and when it has been started.
+func (p Progress) Limit(task compute.Task) {
+	if t, ok := task.(compute.Watermarked); ok && t.Watermark() != nil {
+		t.Watermark().SetLeases(p.Sources.For(task.Reads()))
+	}
+}
+
+// Lease returns a member's last lease in the journal, settled or not.
+func (f *Fold) Lease(of vclock.Member) (sources.Lease, error) {
+	p := f.Progress()
+	table := p.Sources
+	for r := f.opts.Journal.NewReader(p.Heads.Clock(), journal.Query{Stream: sources.Topic}); ; {
+		b, err := r.Next()
+		if errors.Is(err, journal.ErrTrimmed) && f.Progress().now > p.now {
+			return f.Lease(of)
+		} else if b == nil {
+			return table[of], err
+		}
+		if table, err = table.With(b); err != nil {
+			return nil, err
+		}
+	}
+}
