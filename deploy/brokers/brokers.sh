@@ -46,7 +46,8 @@ resolve() {
   file="$root/$kind.$(cksum <"$pom" | cut -d' ' -f1).classpath"
   if [[ ! -s $file ]]; then
     command -v mvn >/dev/null || fail "install Maven, which fetches the broker"
-    mvn --batch-mode --quiet --file "$pom" dependency:build-classpath "-Dmdep.outputFile=$file.$$" >&2
+    mvn --batch-mode --quiet --file "$pom" dependency:build-classpath "-Dmdep.outputFile=$file.$$" >"$dir/log" 2>&1 ||
+      fail "Maven could not fetch the broker; see $dir/log"
     mv "$file.$$" "$file"
   fi
   classpath=$(cat "$file")

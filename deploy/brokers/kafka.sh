@@ -10,7 +10,8 @@ credentials() (
   openssl rand -hex 16 >password
   printf '%s\n' '[req]' 'distinguished_name=name' 'x509_extensions=extensions' 'prompt=no' \
     '[name]' 'CN=throwaway broker' '[extensions]' 'subjectAltName=IP:127.0.0.1' >openssl.cnf
-  openssl req -x509 -config openssl.cnf -newkey rsa:2048 -nodes -days 365 -keyout key.pem -out ca.pem 2>log
+  openssl req -x509 -config openssl.cnf -newkey rsa:2048 -nodes -days 365 -keyout key.pem -out ca.pem 2>log ||
+    fail "openssl could not make a certificate; see $dir/log"
   cat key.pem ca.pem >keystore.pem
 )
 
@@ -46,6 +47,7 @@ transaction.state.log.num.partitions=1
 share.coordinator.state.topic.replication.factor=1
 share.coordinator.state.topic.min.isr=1
 group.initial.rebalance.delay.ms=0
+log.cleaner.backoff.ms=500
 log.cleaner.dedupe.buffer.size=8388608
 # Recorded traces have old timestamps, by which Kafka would delete them at once.
 log.retention.ms=-1
@@ -54,7 +56,8 @@ PROPERTIES
   run_java kafka.tools.StorageTool format --config "$dir/server.properties" \
     "--cluster-id=$(openssl rand -base64 16 | tr '+/' 'Aa' | tr -d =)" \
     --add-scram "SCRAM-SHA-256=[name=replicator,password=$password]" \
-    --add-scram "SCRAM-SHA-512=[name=replicator,password=$password]"
+    --add-scram "SCRAM-SHA-512=[name=replicator,password=$password]" >"$dir/log" 2>&1 ||
+    fail "Kafka could not format its storage; see $dir/log"
 }
 
 launch() { serve -Xmx512m kafka.Kafka "$dir/server.properties"; }
