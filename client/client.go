@@ -28,6 +28,10 @@ type (
 	Status = wire.Status
 	// Stranded is the progress, in a Status, of publishing again what a removed region never shipped.
 	Stranded = wire.Stranded
+	// Source is the state, in a Status, of a broker's topic that is taken into a stream.
+	Source = wire.Source
+	// Sink is the state, in a Status, of a stream that is copied to a broker's topic.
+	Sink = wire.Sink
 	// Peer describes one link in a Status.
 	Peer = wire.Peer
 	// Alarm is a condition in a Status that needs an operator's attention.

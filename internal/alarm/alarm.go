@@ -40,6 +40,13 @@ const (
 
 	StrandedDamaged Code = "stranded-damaged"
 	StrandedOld     Code = "stranded-old"
+
+	BrokerDown    Code = "broker-down"
+	SourceWaiting Code = "source-waiting"
+	SourceGap     Code = "source-gap"
+	DeadLetters   Code = "dead-letters"
+	SinkBlocked   Code = "sink-blocked"
+	SinkGap       Code = "sink-gap"
 )
 
 // maxPassing bounds the alarms that others can cause by calling this region. It

@@ -91,13 +91,29 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), cmp.Or(c.Reached, "-")})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{peers, versionRows(s.Versions), watermarkRows(s.Watermarks), computing, alarms} {
+	for _, table := range [][][]string{peers, sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), computing, alarms} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)
 		}
 	}
 	return err
+}
+
+func sourceRows(sources []client.Source) [][]string {
+	rows := [][]string{{"SOURCE", "TOPIC", "STREAM", "STATE", "ACCEPTED", "DUPLICATES", "SKIPPED", "DEAD LETTERS"}}
+	for _, s := range sources {
+		rows = append(rows, []string{s.Broker, s.Topic, s.Stream, s.State, fmt.Sprint(s.Accepted), fmt.Sprint(s.Duplicates), fmt.Sprint(s.Skipped), fmt.Sprint(s.DeadLetters)})
+	}
+	return rows
+}
+
+func sinkRows(sinks []client.Sink) [][]string {
+	rows := [][]string{{"SINK", "TOPIC", "STREAM", "STATE", "SENT"}}
+	for _, s := range sinks {
+		rows = append(rows, []string{s.Broker, s.Topic, s.Stream, s.State, fmt.Sprint(s.Sent)})
+	}
+	return rows
 }
 
 func catchingUp(p client.Peer) string {

@@ -1,5 +1,13 @@
 package config
 
+import "replicator/internal/fileimport"
+
+// The kinds of broker.
+const (
+	Pulsar = "pulsar"
+	Kafka  = "kafka"
+)
+
 // Broker is the `pulsar` or the `kafka` section. Secrets stay in their files, which
 // are read at each connection.
 type Broker struct {
@@ -29,9 +37,18 @@ type BrokerTLS struct {
 // Source takes a topic into a stream.
 type Source struct {
 	Topic, Stream string
+	// Subscription is Pulsar's subscription or Kafka's group. Empty means one named after the region and the stream.
+	Subscription string
+	// Partitions is empty for all of them.
+	Partitions []int
+	// DeadLetter is the stream for messages that cannot be taken. Empty means sys.rejected.
+	DeadLetter string
+	Mapping    fileimport.Mapping
 }
 
 // Sink copies a stream to a topic.
 type Sink struct {
 	Stream, Topic string
+	// Settled is `order: settled`, and Home is `scope: home`.
+	Settled, Home bool
 }

@@ -25,12 +25,15 @@ func Load(path string) (Region, error) {
 	r := Region{Links: Links{MaxBytesPerSecond: DefaultMaxBytesPerSecond}, MaxSkew: DefaultMaxSkew}
 	// Addresses are read last, since what they may be depends on the other keys.
 	var listen, peers, cluster *yamlfile.Node
+	brokers := map[string]*yamlfile.Node{}
 	err = root.Decode(yamlfile.Fields{
 		"region":   yamlfile.Into(&r.Name, parseName),
 		"data_dir": yamlfile.Into(&r.DataDir, pathFrom(filepath.Dir(path))),
 		"listen":   func(n *yamlfile.Node) error { listen = n; return nil },
 		"peers":    func(n *yamlfile.Node) error { peers = n; return nil },
 		"cluster":  func(n *yamlfile.Node) error { cluster = n; return nil },
+		Pulsar:     func(n *yamlfile.Node) error { brokers[Pulsar] = n; return nil },
+		Kafka:      func(n *yamlfile.Node) error { brokers[Kafka] = n; return nil },
 		"links": func(n *yamlfile.Node) error {
 			return n.Decode(yamlfile.Fields{
 				"max_bytes_per_second":  yamlfile.Into(&r.Links.MaxBytesPerSecond, limit(units.ParseSize)),
@@ -47,6 +50,11 @@ func Load(path string) (Region, error) {
 	}
 	if err == nil && cluster != nil {
 		err = r.readCluster(cluster)
+	}
+	for _, kind := range []string{Pulsar, Kafka} {
+		if section := brokers[kind]; err == nil && section != nil {
+			err = r.readBroker(kind, section, filepath.Dir(path))
+		}
 	}
 	if err == nil && r.Join && len(r.Peers) == 0 {
 		err = root.Errorf("`join` is set, and there is no peer to get a snapshot from; name a member under `peers`")

@@ -23,6 +23,8 @@ type Region struct {
 	MaxDisk int64
 	MaxSkew time.Duration
 	Cluster Cluster
+	// Brokers holds at most one of each kind.
+	Brokers []Broker
 	// Join makes a node without data start from a peer's snapshot, and not as a founder.
 	Join bool
 	// Insecure allows listening beyond loopback.

@@ -152,11 +152,19 @@ func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at
 }
 
 // Tidy trims the events stamped before the horizon, and stores each stream's head.
-func (s *Streams) Tidy(horizon vclock.Stamp) error {
+// Unless sent is nil, it keeps those after the position that sent gives.
+func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, error)) error {
 	s.store.DeleteRange(emittedKey(0), emittedKey(s.Kept))
 	for name, h := range s.heads {
-		before := h.trimmed
-		err := s.Scan(name, before, min(h.Position, before+trimAtOnce), func(_ []byte, at vclock.Place) bool {
+		before, last := h.trimmed, min(h.Position, h.trimmed+trimAtOnce)
+		if sent != nil {
+			position, err := sent(name)
+			if err != nil {
+				return err
+			}
+			last = min(last, position)
+		}
+		err := s.Scan(name, before, last, func(_ []byte, at vclock.Place) bool {
 			if at.Stamp < horizon {
 				h.trimmed = at.Seq
 			}

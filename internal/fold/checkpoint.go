@@ -44,7 +44,7 @@ func (f *Fold) cached() (bytes int) {
 func (f *Fold) checkpoint() error {
 	p := f.Progress()
 	keyed.ForgetResolved(f.opts.Store, p.Horizon)
-	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Horizon)); err != nil {
+	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Horizon, f.opts.Sent)); err != nil {
 		return err
 	}
 	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())

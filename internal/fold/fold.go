@@ -24,6 +24,7 @@ import (
 	"replicator/internal/membership"
 	"replicator/internal/notify"
 	"replicator/internal/settle"
+	"replicator/internal/sources"
 	"replicator/internal/store"
 	"replicator/internal/versions"
 	"replicator/vclock"
@@ -39,6 +40,8 @@ type Options struct {
 	Ledger  *digests.Ledger
 	// Clock paces checkpoints and what status shows, and nothing else.
 	Clock clock.Clock
+	// Sent returns the position up to which sinks let a derived stream be trimmed. It may be nil.
+	Sent func(stream string) (uint64, error)
 	// Supports is this program's unless it is set.
 	Supports versions.Level
 }
@@ -184,8 +187,12 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return f.takeMembers(p, b)
 	case b.Stream == ReportTopic:
 		return f.takeReport(b)
+	case b.Stream == LettersTopic:
+		return f.takeLetters(p, b)
 	case b.Stream == versions.Topic:
 		return f.takeVersions(p, b)
+	case b.Stream == sources.Topic:
+		return f.takeLease(p, b)
 	case isDecision:
 		return f.dispatch(p, b, nil)
 	}

@@ -97,6 +97,12 @@ func (c *commit) addRecord(r *request) error {
 		r.err = refusal
 		return nil //nolint:nilerr // the refusal is the request's, not the commit's
 	}
+	if r.metered {
+		var err error
+		if r.err, err = c.admit(c.heads, uint64(r.size)); r.err != nil || err != nil {
+			return err
+		}
+	}
 	b, err := c.seal(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())
 	if err == nil {
 		r.result = Result{Stored: vclock.Clock{b.Last()}, Held: c.heads.Clock()}

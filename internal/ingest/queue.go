@@ -56,6 +56,8 @@ type request struct {
 	cond   *Condition
 	// vital is set for a record that may use the last of the disk.
 	vital bool
+	// metered is set for a record that must fit the disk share, like a publish.
+	metered bool
 	// postponed is set by a commit that leaves the request to the next.
 	postponed bool
 
@@ -92,7 +94,12 @@ func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Resul
 	return w.submit(&request{stream: topic, record: record, size: len(record)})(ctx)
 }
 
-// Note queues a control record that settling depends on, and does not wait for it.
+// RecordWithinShare is Record for what users can cause in any amount.
+func (w *Writer) RecordWithinShare(ctx context.Context, topic string, record []byte) (Result, error) {
+	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})(ctx)
+}
+
+// Note queues a control record that settling or trimming depends on, and does not wait for it.
 // Unless Note fails or the writer stops, the record is stored.
 func (w *Writer) Note(topic string, record []byte) error {
 	return w.queue.add(&request{stream: topic, record: record, size: len(record), vital: true, done: make(chan struct{})})

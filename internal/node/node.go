@@ -48,6 +48,9 @@ func Start(opts Options) (*Node, error) {
 	if opts.Log == nil {
 		opts.Log = slog.New(slog.DiscardHandler)
 	}
+	if opts.Seams.Broker == nil {
+		opts.Seams.Broker = newBroker
+	}
 	n := &Node{opts: opts, done: make(chan struct{})}
 	n.limits.Store(&opts.Config.Links)
 	if err := n.startCluster(); err != nil {

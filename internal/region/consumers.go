@@ -3,7 +3,9 @@ package region
 import (
 	"cmp"
 	"context"
+	"strings"
 
+	"replicator/internal/bridge"
 	"replicator/internal/consumers"
 	"replicator/internal/problem"
 )
@@ -50,6 +52,9 @@ func (r *Region) DeleteConsumer(ctx context.Context, stream, name string, after 
 }
 
 func (r *Region) recordConsumer(ctx context.Context, id consumers.ID, cursor string, after After) error {
+	if strings.HasPrefix(id.Name, bridge.ConsumerPrefix) {
+		return problem.New(problem.Invalid, "%s is kept for a sink, which alone moves its cursor; choose a name that does not start with %s", id.Name, bridge.ConsumerPrefix)
+	}
 	if err := r.await(ctx, after, false); err != nil {
 		return err
 	}

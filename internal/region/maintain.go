@@ -88,6 +88,10 @@ func (r *Region) trim() error {
 	for _, member := range saved.Roster.Members {
 		covered = covered.Meet(held.OfMember(member).Clock())
 	}
+	covered, err := r.bridge.Release(covered)
+	if err != nil {
+		return err
+	}
 	// A batch that becomes void after this was unsettled, and so lies above the horizon.
 	salvaging, err := r.salvage.Holds()
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"replicator/internal/alarm"
 	"replicator/internal/batch"
+	"replicator/internal/bridge"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/consumers"
@@ -55,6 +56,7 @@ type Region struct {
 	replays   *replay.Runner
 	sagas     *sagas.Driver
 	salvage   *salvage.Salvager
+	bridge    *bridge.Bridge
 	deciding  sync.Mutex
 	noting    sync.Mutex
 	upkeep    upkeep
@@ -114,6 +116,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	if r.fold, err = fold.New(fold.Options{
 		Awaited: r.awaitedByFold, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
 		Ledger: ledger, Clock: seams.Clock, Supports: seams.Supports,
+		Sent: func(stream string) (uint64, error) { return r.bridge.Sent(stream) },
 	}, dir.Checkpoint); err != nil {
 		return nil, err
 	}
@@ -135,6 +138,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	}); err != nil {
 		return nil, err
 	}
+	r.bridge = r.newBridge(guard.Now)
 	if err := r.refold(); err != nil {
 		return nil, err
 	}
@@ -166,7 +170,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
 		r.keepSeat, r.lead, r.fold.Run, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.asLeader(r.salvage.Run), r.dir.Sagas.Run, r.maintain, r.scrub,
-		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.asLeader(r.runAnnouncer),
+		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.asLeader(r.runAnnouncer), r.asLeader(r.bridge.Run),
 	} {
 		group.Go(func() error {
 			err := part(r.life)

@@ -3,8 +3,10 @@ package region
 import (
 	"math/rand/v2"
 
+	"replicator/internal/broker"
 	"replicator/internal/clock"
 	"replicator/internal/cluster"
+	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/disk"
 	"replicator/transport"
@@ -24,6 +26,8 @@ type Seams struct {
 	Yield func()
 	// Cluster is the Raft node of a region that has several. It outlives the region.
 	Cluster *cluster.Node
+	// Broker makes the back end of a `pulsar` or `kafka` section. The node fills in the real ones.
+	Broker func(config.Broker) broker.Broker
 	datadir.Tuning
 }
 

@@ -22,6 +22,7 @@ const runBytes = 256 << 10
 const (
 	reasonSaga     = "the region was removed before this step of a saga reached another, so it was not published again; a worker there may have acted on it"
 	reasonRules    = "the region was removed before this change of the rules reached another, so it never took effect; apply it again if it is still wanted"
+	reasonLetter   = "the region was removed before this dead letter reached another; its data says why the message was not taken"
 	reasonDecision = "the region was removed before this decision on a conflict reached another, so it never took effect; look at the key, and decide again"
 )
 
@@ -39,6 +40,9 @@ func weight(b *batch.Batch) (uint64, error) {
 	case b.Stream == fold.ReportTopic:
 		rep, err := fold.ReadReport(b.Record())
 		return uint64(len(rep.Events)), err
+	case b.Stream == fold.LettersTopic:
+		letters, err := fold.ReadLetters(b.Record())
+		return uint64(len(letters.Events)), err
 	case b.Stream == fold.RulesTopic, isDecision:
 		return 1, nil
 	}
@@ -59,6 +63,9 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 	case b.Stream == fold.ReportTopic:
 		rep, err := fold.ReadReport(b.Record())
 		return []run{{b.Again(), rep.Stranded, uint64(len(rep.Events))}}, err
+	case b.Stream == fold.LettersTopic:
+		letters, err := fold.ReadLetters(b.Record())
+		return []run{report(bs.stranded(b, 0), letters.Stream, reasonLetter, letters.Events...)}, err
 	case b.Stream == fold.RulesTopic:
 		change := jsonout.Object{}.Text("specversion", "1.0").Text("id", derived.ID("rules", b.Stamp.String(), b.Origin.Region).String()).
 			Text("source", "replicator").Text("type", "rules.changed").Raw("data", rules.DocumentOf(b.Record()))

@@ -34,6 +34,9 @@ type Status struct {
 	Standby *Standby `json:"standby,omitempty"`
 	// Stranded is set until all that this region holds from past a cut has settled again.
 	Stranded *Stranded `json:"stranded,omitempty"`
+	// Sources and Sinks are the region's topics in its brokers.
+	Sources []Source `json:"sources,omitempty"`
+	Sinks   []Sink   `json:"sinks,omitempty"`
 }
 
 // The states of a Peer.
