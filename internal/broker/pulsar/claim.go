@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -21,39 +22,51 @@ const (
 // lacks the one that takes over. So the name is the lock. Its holder also joins a subscription
 // that stores nothing, and lets go when a successor has the broker throw it out of that.
 func (s *sink) claim(ctx context.Context, c cluster, partitions []string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	for evicted := false; len(s.producers) < len(partitions); {
-		partition := partitions[len(s.producers)]
-		producer, err := s.client.CreateProducer(pulsar.ProducerOptions{
-			Topic:                   partition,
-			Name:                    s.name,
-			SendTimeout:             -1,
-			MaxPendingMessages:      pendingMessages,
-			BatchingMaxSize:         batchBytes,
-			BatchingMaxMessages:     batchMessages,
-			BatchingMaxPublishDelay: 100 * time.Millisecond,
-			MaxReconnectToBroker:    &never,
+	evict := sync.OnceFunc(func() { s.evict(ctx, c, partitions[0]) })
+	for _, partition := range partitions {
+		err := whileTaken(ctx, func() error {
+			producer, err := s.client.CreateProducer(pulsar.ProducerOptions{
+				Topic:                   partition,
+				Name:                    s.name,
+				SendTimeout:             -1,
+				MaxPendingMessages:      pendingMessages,
+				BatchingMaxSize:         batchBytes,
+				BatchingMaxMessages:     batchMessages,
+				BatchingMaxPublishDelay: 100 * time.Millisecond,
+				MaxReconnectToBroker:    &never,
+			})
+			if err == nil {
+				s.producers = append(s.producers, producer)
+			} else if taken(err) {
+				evict()
+			}
+			return err
 		})
-		if err == nil {
-			s.producers = append(s.producers, producer)
-			continue
-		}
-		if !strings.Contains(err.Error(), "already connected") {
+		if err != nil {
 			return fmt.Errorf("producing to %s: %w", partition, err)
-		}
-		if !evicted {
-			evicted = true
-			s.evict(ctx, c, partitions[0])
-		}
-		select {
-		case <-time.After(claimEvery):
-		case <-ctx.Done():
-			return fmt.Errorf("an earlier writer called %s holds %s until it stops or the broker drops it", s.name, partition)
 		}
 	}
 	_, err := s.join(s.connection, partitions[0])
 	return err
+}
+
+func taken(err error) bool { return err != nil && strings.Contains(err.Error(), "already connected") }
+
+// whileTaken tries again, for up to requestTimeout, while another client holds the name.
+func whileTaken(ctx context.Context, try func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for {
+		err := try()
+		if !taken(err) {
+			return err
+		}
+		select {
+		case <-time.After(claimEvery):
+		case <-ctx.Done():
+			return fmt.Errorf("an earlier writer holds the name until it stops or the broker drops it: %w", err)
+		}
+	}
 }
 
 // evict may fail: the holder also lets go when it learns that it is no longer the leader.

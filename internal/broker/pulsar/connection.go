@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 const requestTimeout = 10 * time.Second
 
 var (
+	errURL    = errors.New("the url must be like pulsar://host:6650")
 	errClosed = errors.New("the connection is closed")
 	errLost   = errors.New("the broker closed the connection")
 )
@@ -44,6 +46,10 @@ type connection struct {
 // connect runs open on a new connection. If that fails, the connection closes itself once
 // the client, which takes no context, has given up: within requestTimeout.
 func (c cluster) connect(ctx context.Context, open func(*connection) error) (*connection, error) {
+	// The client would print a url that it cannot parse.
+	if _, err := url.Parse(strings.Split(c.url(), ",")[0]); err != nil || c.url() == "" {
+		return nil, errURL
+	}
 	token, err := c.token()
 	if err != nil {
 		return nil, err
@@ -69,7 +75,7 @@ func (c cluster) connect(ctx context.Context, open func(*connection) error) (*co
 	conn.life, conn.fail = context.WithCancelCause(context.Background())
 	if conn.client, err = pulsar.NewClient(options); err != nil {
 		conn.fail(err)
-		return nil, fmt.Errorf("the url must be like pulsar://host:6650: %w", err)
+		return nil, fmt.Errorf("%w: %w", errURL, err)
 	}
 	context.AfterFunc(conn.life, func() {
 		defer close(conn.closed)

@@ -1,6 +1,7 @@
 package pulsar
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,10 +30,12 @@ const (
 )
 
 func (l listener) Debugf(format string, args ...any) {
-	if !strings.HasPrefix(format, "Received command") || len(args) == 0 {
+	if !strings.HasPrefix(format, "Received command") || len(args) != 2 {
 		return
 	}
-	if command, ok := args[0].(proto.Message); ok {
+	if f, ok := args[1].(frame); ok {
+		keepEmpty(f)
+	} else if command, ok := args[0].(proto.Message); ok {
 		command.ProtoReflect().Range(l.received)
 	}
 }
@@ -73,12 +76,16 @@ func (l listener) Debug(args ...any) {
 func (l listener) Warn(args ...any) {
 	if l.err != nil && (says(args, "Failed to connect") || says(args, "Failed to perform initial handshake")) {
 		l.refused(l.err.Error())
+		if errors.As(l.err, new(*tls.CertificateVerificationError)) {
+			l.conn.fail(errors.New("the broker is not trusted; check tls.ca and the url's host"))
+		}
 	}
 }
 
 func (l listener) Warnf(format string, args ...any) {
 	if strings.HasPrefix(format, "Failed to establish connection") {
 		l.refused(fmt.Sprint(args...))
+		l.conn.fail(errors.New("the broker refused the connection; check token_file and tls"))
 	}
 }
 
@@ -94,6 +101,7 @@ func (l listener) Errorf(format string, _ ...any) {
 	}
 }
 
+// refused keeps the reason, which the client leaves out of its errors.
 func (l listener) refused(why string) { l.conn.refusal.Store(&why) }
 
 func says(args []any, prefix string) bool {

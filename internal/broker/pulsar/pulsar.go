@@ -10,15 +10,15 @@
 //
 // A sink resumes from the topic itself. Its messages carry the number of their Send, the
 // last one the cursor too, and a subscription with the sink's name keeps them from there on.
-// For a caller that resumes from Cursor with the same messages:
+// What a Send that was cut short has stored is skipped when it is sent again, equal in every
+// byte, so the caller must make different messages differ, as an event's id does. For a
+// caller that resumes from Cursor or later:
 //
-//	the broker's dedup is on or off   each message is stored once, also if a Send was cut short
-//	the subscription was deleted,     Cursor is "", and what follows the caller's own
-//	or a TTL or quota emptied it      cursor may be stored again
-//	the number of partitions changed, the Send that was cut short may be stored again
-//	or it was the first Send
-//	a write of the earlier sink was   that write is stored again
-//	still on its way to the bookies
+//   - Each message is stored once, whether the broker's dedup is on or off.
+//   - If the subscription was deleted, or emptied by a TTL or a backlog quota, Cursor is "",
+//     and what follows the caller's own cursor may be stored again.
+//   - If partitions were added, the Send that was cut short may be stored again.
+//   - A write that was still on its way to the bookies when the next sink opened is stored again.
 //
 // The sink's subscription advances only when the sink writes to a partition. Delete it when
 // the sink is removed, or it keeps whatever others write.
@@ -54,7 +54,7 @@ func (c cluster) String() string { return "pulsar " + c.url() }
 func (c cluster) url() string {
 	scheme, hosts, found := strings.Cut(strings.Join(c.settings.Addresses, ","), "://")
 	if !found {
-		scheme, hosts = "", scheme
+		return ""
 	}
 	hosts, _, _ = strings.Cut(hosts[strings.LastIndex(hosts, "@")+1:], "?")
 	return scheme + "://" + hosts

@@ -1,6 +1,7 @@
 package pulsar
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"os"
@@ -86,3 +87,19 @@ func (s *server) admin(t *testing.T, method, path, body string) []byte {
 }
 
 func TestContract(t *testing.T) { brokertest.Run(t, realServer(t).Backend) }
+
+// fixedTopic opens one topic, whatever is asked for.
+type fixedTopic struct {
+	broker.Broker
+	topic string
+}
+
+func (f fixedTopic) Subscribe(ctx context.Context, wanted broker.Subscription) (broker.Source, error) {
+	wanted.Topic = f.topic
+	return f.Broker.Subscribe(ctx, wanted)
+}
+
+func (f fixedTopic) Produce(ctx context.Context, wanted broker.Producer) (broker.Sink, error) {
+	wanted.Topic = f.topic
+	return f.Broker.Produce(ctx, wanted)
+}

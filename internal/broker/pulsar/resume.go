@@ -30,22 +30,18 @@ func fingerprintOf(m *pulsar.ProducerMessage) fingerprint {
 // tail is what each partition holds of a Send that was cut short, in order.
 type tail map[int][]fingerprint
 
-// skip reports whether the partition already holds the message. A message that is not the
-// one expected shows that the caller is somewhere else, and then nothing more is skipped.
+// skip reports whether the partition already holds the message. The caller may resume inside
+// the tail. A message that is not in it shows that the caller has passed it.
 func (t tail) skip(partition int, m *pulsar.ProducerMessage) bool {
 	held := t[partition]
-	switch {
-	case len(held) == 0:
+	if len(held) == 0 {
 		return false
-	case held[0] != fingerprintOf(m):
-		clear(t)
-		return false
-	case len(held) == 1:
-		delete(t, partition)
-	default:
-		t[partition] = held[1:]
 	}
-	return true
+	found := slices.Index(held, fingerprintOf(m))
+	if t[partition] = held[found+1:]; found < 0 || found == len(held)-1 {
+		delete(t, partition)
+	}
+	return found >= 0
 }
 
 // resume reads the sink's subscription to its end, for the last cursor and the tail after it.

@@ -49,9 +49,8 @@ func (c cluster) Produce(ctx context.Context, wanted broker.Producer) (broker.Si
 			return err
 		}
 		s.history = newSubscription(conn, s.name, pulsar.SubscriptionPositionLatest, sinkPrefetch)
-		// The name is the lock, and its last holder may still be closing its consumers.
-		s.history.options.Type = pulsar.Failover
-		if err := s.history.extend(partitions); err != nil {
+		// The earlier writer may still be closing its consumers.
+		if err := whileTaken(ctx, func() error { return s.history.extend(partitions) }); err != nil {
 			return err
 		}
 		return s.resume(ctx)
@@ -84,23 +83,22 @@ func (s *sink) Send(ctx context.Context, messages []broker.Message, cursor strin
 }
 
 // send writes the cursor with the last message, and only once all others are stored.
-// While some of the tail is still to come it writes none, so that a successor finds the same tail.
+// While more of the tail may follow it writes none, so that a successor finds the same tail.
 func (s *sink) send(ctx context.Context, messages []broker.Message, cursor string) (marked bool, err error) {
 	number := strconv.FormatUint(s.number, 10)
 	var pending sync.WaitGroup
+	inTail := false
 	for i, message := range messages {
 		m, last := encode(message), i == len(messages)-1
 		// Messages without a key share a partition, and so keep their order too.
 		partition := partitionOf(cmp.Or(m.Key, s.name), len(s.producers))
-		if last && s.cursor == "" {
-			// With no cursor in the topic, a successor could not tell where the tail begins.
-			clear(s.tail)
-		}
 		if s.tail.skip(partition, m) {
+			inTail = true
 			continue
 		}
 		m.Properties[sendProperty] = number
-		if marked = last && len(s.tail) == 0; marked {
+		if last && (len(s.tail) == 0 || !inTail) {
+			clear(s.tail)
 			if err := s.flush(ctx, &pending); err != nil {
 				return false, err
 			}
