@@ -46,8 +46,8 @@ resolve() {
   file="$root/$kind.$(cksum <"$pom" | cut -d' ' -f1).classpath"
   if [[ ! -s $file ]]; then
     command -v mvn >/dev/null || fail "install Maven, which fetches the broker"
-    mvn --batch-mode --quiet --file "$pom" dependency:build-classpath "-Dmdep.outputFile=$file.$$" >"$dir/log" 2>&1 ||
-      fail "Maven could not fetch the broker; see $dir/log"
+    mvn --batch-mode --quiet --file "$pom" dependency:build-classpath "-Dmdep.outputFile=$file.$$" >"$root/maven.log" 2>&1 ||
+      fail "Maven could not fetch the broker; see $root/maven.log"
     mv "$file.$$" "$file"
   fi
   classpath=$(cat "$file")
@@ -64,6 +64,9 @@ serve() {
     CLASSPATH=$classpath nohup java "-Dbrokers.dir=$dir" "${java_options[@]}" "$@" >>log 2>&1 </dev/null &
     echo $! >pid
   )
+  # The process has a shell's command line until it has begun.
+  local deadline=$((SECONDS + 5))
+  until running || ((SECONDS > deadline)); do sleep 0.1; done
 }
 
 # running checks the command line too, since a process id can pass to a stranger.

@@ -9,14 +9,15 @@
 // that a stopped consumer group left under that name are taken over.
 //
 // If records were deleted before they were acknowledged, one Subscribe fails with
-// broker.ErrLost, and the next goes on from the oldest record left. Kafka forgets a subscription
-// that stays closed for offsets.retention.minutes (a week by default); it then starts
-// anew, and a loss goes unseen.
+// broker.ErrLost, and the next goes on from the oldest record left. Kafka forgets a
+// subscription that stays closed for offsets.retention.minutes (a week by default); it
+// then starts anew, and a loss goes unseen.
 //
 // A record's identity is its cluster id, topic id, partition and offset. Only a broker that
 // loses the end of a log, as in an unclean leader election, gives one out twice.
 //
 // A record has one timestamp, in milliseconds, which is both its Time and its Stored.
+// A message that is sent without a time gets the time of sending.
 //
 // MirrorMaker 2 leaves no mark on a record, so Copied is never set. By default it writes
 // its copies to a topic of another name (ALIAS.TOPIC), which a source of TOPIC does not
