@@ -37,8 +37,13 @@ type Options struct {
 	// NATS, if set, is the peer's source folder or binary.
 	NATS       string
 	NATSEvents int
+	// From and To are the brokers of the kafka and pulsar workloads.
+	From, To string
 	// Progress receives a line after each run.
 	Progress io.Writer
+
+	// brokerKeys holds further lines of a region's file, by its name.
+	brokerKeys map[string]string
 }
 
 // A workload is one way to load a fresh mesh.
@@ -54,9 +59,11 @@ type workload struct {
 	peerArgs func(Options) []string
 	// headline is the figure that a line of progress shows.
 	headline string
+	// dial, if set, makes it a transfer between two brokers, which has no drive of its own.
+	dial func(address string) (topics, error)
 }
 
-var workloads = []workload{throughput, latency, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas}
+var workloads = []workload{throughput, latency, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas, kafkaTransfer, pulsarTransfer}
 
 // Workloads lists the names of the workloads.
 func Workloads() []string {
@@ -101,6 +108,9 @@ func (o Options) workload() (workload, error) {
 		if o.NATS != "" && w.peerArgs == nil {
 			return workload{}, fmt.Errorf("the peer has nothing like the %s workload; drop --nats", w.name)
 		}
+		if transfers := w.dial != nil; transfers != (o.From != "") || transfers != (o.To != "") {
+			return workload{}, errors.New("--from and --to name the two brokers of the kafka and pulsar workloads; give both there, and neither elsewhere")
+		}
 		return w, nil
 	}
 	return workload{}, fmt.Errorf("--workload is %q; it must be one of %s", o.Workload, strings.Join(Workloads(), ", "))
@@ -120,6 +130,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return Report{}, fmt.Errorf("--dir: %w", err)
 	}
 	defer os.RemoveAll(dir)
+	if w.dial != nil {
+		return runTransfers(ctx, w, o, dir)
+	}
 	var peer string
 	if o.NATS != "" {
 		if peer, err = preparePeer(ctx, o.NATS, dir); err != nil {

@@ -54,3 +54,21 @@ func TestKeysAreAsManyAsAsked(t *testing.T) {
 		t.Errorf("%d distinct keys, want %d", len(keys), o.Keys)
 	}
 }
+
+func TestArrivalsWantEachMessageOnce(t *testing.T) {
+	g, a := newGenerator("", DefaultEventSize), newArrivals(2, DefaultEventSize)
+	_, first := g.message(0)
+	_, second := g.message(1)
+	_, stranger := g.message(2)
+	if done, err := a.take(second); done || err != nil || !json.Valid(second) {
+		t.Fatalf("%s gave %t, %v", second, done, err)
+	}
+	for _, bad := range [][]byte{second, stranger, first[:100], nil} {
+		if _, err := a.take(bad); err == nil {
+			t.Errorf("took %q", bad)
+		}
+	}
+	if done, err := a.take(first); !done || err != nil {
+		t.Errorf("the last gave %t, %v", done, err)
+	}
+}

@@ -66,7 +66,7 @@ func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
 			return err
 		}
 		f["max_heap_mb"] = max(f["max_heap_mb"], heap["peak_heap_bytes"]/mib)
-		if rss, ok := peakRSS(r.cmd.Process.Pid); ok {
+		if rss, ok := peakRSS(r.process.Cmd.Process.Pid); ok {
 			f["max_rss_mb"] = max(f["max_rss_mb"], rss/mib)
 		}
 		status, err := r.client.Status(ctx)
@@ -96,7 +96,7 @@ func peakRSS(pid int) (bytes float64, ok bool) {
 func (m mesh) addFinalCosts(f Figures, events int) error {
 	m = m.everyNode()
 	for _, r := range m {
-		f["cpu_seconds"] += (r.cmd.ProcessState.UserTime() + r.cmd.ProcessState.SystemTime()).Seconds()
+		f["cpu_seconds"] += (r.process.Cmd.ProcessState.UserTime() + r.process.Cmd.ProcessState.SystemTime()).Seconds()
 		err := filepath.WalkDir(r.dir, func(_ string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err

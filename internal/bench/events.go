@@ -56,15 +56,21 @@ func (g *generator) body(n int) (body, string) {
 }
 
 func (g *generator) appendEvent(text []byte, id string) []byte {
-	const alphabet, tail = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", `"}}`
+	const tail = `"}}`
 	quantity := rand.N(1000)
 	g.quantity += quantity
 	end := len(text) + g.size - len(tail)
 	text = fmt.Appendf(text, `{"specversion":"1.0","id":"%s","source":"%s","type":"usage","subject":"%s","time":"%s",`,
 		id, g.source, g.subject(), g.now)
 	text = fmt.Appendf(text, `"data":{"tenant":"t%03d","quantity":%d,"ref":"`, rand.N(1000), quantity)
+	return append(g.pad(text, end), tail...)
+}
+
+// pad appends random characters until text is end bytes long.
+func (g *generator) pad(text []byte, end int) []byte {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
 	for len(text) < end {
 		text = append(text, alphabet[g.bytes.Uint64()%uint64(len(alphabet))])
 	}
-	return append(text, tail...)
+	return text
 }

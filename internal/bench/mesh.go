@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,9 +28,7 @@ type region struct {
 	api, link, debug string // host:port
 	http             *http.Client
 	client           *client.Client
-	cmd              *exec.Cmd
-	exited           chan struct{}
-	exitErr          error       // set once exited is closed
+	process          *localmesh.Process
 	halted           atomic.Bool // stopped on purpose
 
 	// In a cluster, a mesh lists the leaders, and each has its followers.
@@ -42,13 +38,15 @@ type region struct {
 
 type mesh []*region
 
+func regionName(n int) string { return fmt.Sprintf("r%02d", n) }
+
 // startMesh returns once every link is up. It calls fail if a process ends.
 // The caller stops the mesh, even after an error.
 func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (mesh, error) {
 	nodes := max(1, o.Nodes)
 	m := make(mesh, o.Regions*nodes)
 	for i := range m {
-		r := &region{name: fmt.Sprintf("r%02d", i/nodes+1)}
+		r := &region{name: regionName(i/nodes + 1)}
 		if nodes > 1 {
 			r.node = string(rune('a' + i%nodes))
 		}
@@ -68,7 +66,8 @@ func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (me
 	if err := m.await(ctx, func(r *region) (bool, error) {
 		status, err := r.client.Status(ctx)
 		lagging := slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp })
-		return err == nil && !lagging && (nodes == 1 || len(status.Alarms) == 0), nil
+		// A source may have a backlog from the start.
+		return err == nil && (!lagging || o.brokerKeys != nil) && (nodes == 1 || len(status.Alarms) == 0), nil
 	}); err != nil {
 		return m, err
 	}
@@ -86,28 +85,20 @@ func (r *region) start(o Options, m mesh, fail func(error)) error {
 		}
 		file = fmt.Appendf(file, "    - %q\n", peer.link)
 	}
-	file = append(file, r.clusterKey(m)...)
+	file = append(file, r.clusterKey(m)+o.brokerKeys[r.name]...)
 	if err := os.WriteFile(r.dir+".yaml", file, 0o600); err != nil {
 		return err
 	}
-	log, err := os.Create(r.dir + ".log")
-	if err != nil {
-		return err
-	}
-	defer log.Close()
+	var err error
 	r.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: o.Publishers + 2}}
 	if r.client, err = client.New([]string{r.api}, client.WithTransport(r.http.Transport), client.WithRetryFor(0), client.WithSilenceLimit(o.Timeout)); err != nil {
 		return err
 	}
-	r.cmd = exec.Command(o.Executable, "serve", "--config", r.dir+".yaml", "--debug-listen", r.debug)
-	r.cmd.Stdout, r.cmd.Stderr = log, log
-	if err := r.cmd.Start(); err != nil {
+	if r.process, err = localmesh.Serve(o.Executable, r.dir, "--debug-listen", r.debug); err != nil {
 		return err
 	}
-	r.exited = make(chan struct{})
 	go func() {
-		defer close(r.exited)
-		r.exitErr = r.cmd.Wait()
+		<-r.process.Exited
 		if !r.halted.Load() {
 			fail(fmt.Errorf("%s stopped before the run was over", r.name))
 		}
@@ -147,21 +138,19 @@ func (m mesh) stop() error {
 	m = m.everyNode()
 	for _, r := range m {
 		r.http.CloseIdleConnections()
-		if r.cmd.Process.Signal(syscall.SIGTERM) != nil {
-			_ = r.cmd.Process.Kill()
+		if r.process.Cmd.Process.Signal(syscall.SIGTERM) != nil {
+			r.process.Kill()
 		}
 	}
 	var errs []error
 	for _, r := range m {
 		select {
-		case <-r.exited:
+		case <-r.process.Exited:
 		case <-time.After(stopGrace):
-			_ = r.cmd.Process.Kill()
-			<-r.exited
+			r.process.Kill()
 		}
-		if r.exitErr != nil {
-			log, _ := os.ReadFile(r.dir + ".log")
-			errs = append(errs, fmt.Errorf("%s ended with %w; its log ends:\n%s", r.name, r.exitErr, strings.TrimSpace(string(log[max(0, len(log)-4096):]))))
+		if err := r.process.Wait(); err != nil {
+			errs = append(errs, fmt.Errorf("%s %w", r.name, err))
 		}
 	}
 	return errors.Join(errs...)

@@ -24,6 +24,8 @@ type Report struct {
 	Cores      int     `json:"cores"`
 	Replicator Series  `json:"replicator"`
 	NATS       *Series `json:"nats,omitempty"`
+	// Copier is the peer of a transfer between brokers.
+	Copier *Series `json:"copier,omitempty"`
 	// Ratio is our median over the peer's, for the figures that do not grow with the number of events.
 	Ratio Figures `json:"ratio,omitempty"`
 }
@@ -36,6 +38,7 @@ var measures = []struct {
 	{"events", "events", false},
 	{"seconds", "seconds", false},
 	{"publish_seconds", "  of which publishing", false},
+	{"first_seconds", "  until the first arrived", false},
 	{"events_per_sec", "events/s", true},
 	{"sagas_per_sec", "sagas/s", false},
 	{"sagas_per_100_nats_events", "sagas per 100 NATS events", false},
@@ -65,7 +68,11 @@ func newReport(o Options, ours, theirs []Figures) Report {
 		return r
 	}
 	peer := newSeries(theirs)
-	r.NATS, r.Ratio = &peer, Figures{}
+	if r.Ratio = (Figures{}); o.From != "" {
+		r.Copier = &peer
+	} else {
+		r.NATS = &peer
+	}
 	if rate, ok := r.Replicator.Median["sagas_per_sec"]; ok && peer.Median["events_per_sec"] > 0 {
 		r.Replicator.Median["sagas_per_100_nats_events"] = 100 * rate / peer.Median["events_per_sec"]
 	}
@@ -100,6 +107,9 @@ func (r Report) Table() [][]string {
 	columns := []Figures{r.Replicator.Median}
 	if r.NATS != nil {
 		header, columns = append(header, "NATS", "RATIO"), append(columns, r.NATS.Median, r.Ratio)
+	}
+	if r.Copier != nil {
+		header, columns = append(header, "COPIER", "RATIO"), append(columns, r.Copier.Median, r.Ratio)
 	}
 	rows := [][]string{header}
 	for _, m := range measures {

@@ -20,7 +20,9 @@ func newBench() *cobra.Command {
 			"so that nothing settles, and then times reads of keys. The windows workload is throughput under a\n" +
 			"tumbling sum; windows-open measures the heap with a window open for each key; windows-unsettled\n" +
 			"and windows-hot time reads of one key's windows while nothing settles, with 10,000 keys and with one.\n" +
-			"The sagas workload completes a two-step saga for each event; sagas-waiting measures the heap with all waiting.",
+			"The sagas workload completes a two-step saga for each event; sagas-waiting measures the heap with all waiting.\n" +
+			"The kafka and pulsar workloads move a full topic from the broker at --from, through two regions, to the one at\n" +
+			"--to, and alternate with a plain consume-and-produce copier. They make topics named replicator-bench-*.",
 		Args: cobra.NoArgs,
 	}
 	var o bench.Options
@@ -28,7 +30,7 @@ func newBench() *cobra.Command {
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
 	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, 100000 for sagas, or 10000 for latency)")
-	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh")
+	flags.IntVar(&o.Regions, "regions", 3, "regions in the mesh; 2 between brokers")
 	flags.IntVar(&o.Nodes, "nodes", 1, "nodes in each region: 1, 3 or 5; the load goes to the leaders")
 	flags.IntVar(&o.EventSize, "event-size", bench.DefaultEventSize, "bytes in an event")
 	flags.IntVar(&o.Batch, "batch", 500, "events in a request")
@@ -39,9 +41,14 @@ func newBench() *cobra.Command {
 	flags.StringVar(&o.Profile, "profile", "", "save each region's CPU and heap profiles of the last run in this `DIR`")
 	flags.StringVar(&o.NATS, "nats", "", "alternate with the NATS peer whose source folder or binary is at `PATH`")
 	flags.IntVar(&o.NATSEvents, "nats-events", 300_000, "events in a throughput run of the peer")
+	flags.StringVar(&o.From, "from", "", "the `ADDRESS` of the broker to read: host:port for Kafka, a URL for Pulsar")
+	flags.StringVar(&o.To, "to", "", "the `ADDRESS` of the broker to write")
 	asJSON := flags.Bool("json", false, "print JSON, with every run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		o.Timeout, o.Progress = time.Duration(timeout), cmd.ErrOrStderr()
+		if o.From != "" && !flags.Changed("regions") {
+			o.Regions = 2
+		}
 		if err := o.Check(); err != nil {
 			return usageError{err}
 		}
