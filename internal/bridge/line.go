@@ -54,7 +54,10 @@ func (l *line) keepUp(ctx context.Context, b broker.Broker, session func(context
 		if ctx.Err() != nil {
 			return
 		}
-		if !errors.Is(err, errAgain) {
+		if errors.Is(err, broker.ErrLost) {
+			// The next session succeeds, and would clear broker-down before anyone saw it.
+			l.notice(alarm.SourceGap, "%v", err)
+		} else if !errors.Is(err, errAgain) {
 			l.trouble(wire.BridgeDown, alarm.BrokerDown, err)
 		}
 		l.pause = longer(l.pause)

@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -135,4 +136,26 @@ func TestAWindowStaysOpenWhileASourceIsDown(t *testing.T) {
 	b.SetDown(false)
 	await(t, "its results", "[2]", func() any { return east.read("window.fed", "data.values.n") })
 	expect(t, "the alarm", "", east.alarm("broker-down"))
+}
+
+// gapped reports a loss at the first Subscribe.
+type gapped struct {
+	broker.Broker
+	told bool
+}
+
+func (g *gapped) Subscribe(ctx context.Context, s broker.Subscription) (broker.Source, error) {
+	if !g.told {
+		g.told = true
+		return nil, fmt.Errorf("offsets 3 to 5: %w", broker.ErrLost)
+	}
+	return g.Broker.Subscribe(ctx, s)
+}
+
+func TestALossInTheBrokerStaysOnTheBoard(t *testing.T) {
+	t.Parallel()
+	m := meshtest.StartTuned(t, func(o *node.Options) { attach(o, &gapped{Broker: brokertest.NewMemory()}, []config.Source{orders}) }, "east")
+	east := at(t, m.URL("east"))
+	await(t, "the source", "up", func() any { return east.status().Sources[0].State })
+	east.awaitAlarm("source-gap", "offsets 3 to 5")
 }

@@ -82,6 +82,9 @@ type Sink interface {
 // ErrTooLarge is wrapped by a Send that failed because the broker takes no message of some size.
 var ErrTooLarge = errors.New("the message is too large for the broker")
 
+// ErrLost is wrapped by the one Subscribe that finds its place gone from the broker.
+var ErrLost = errors.New("messages may be lost")
+
 // Broker is one configured cluster. It connects only when something is opened.
 type Broker interface {
 	// String names it for alarms, without a secret.

@@ -56,7 +56,7 @@ func (f *Fold) takeLetters(p *Progress, b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
-	f.forgetLetters(p.Expired())
+	f.forgetLetters(p)
 	for i, raw := range l.Events {
 		e := event.View(raw)
 		id := derived.ID(derived.Rejected, "source", l.Stream, string(e.ID()))
@@ -81,9 +81,12 @@ func letterAge(at vclock.Stamp) codec.Writer {
 }
 
 // forgetLetters runs at a record and not at a checkpoint, so that every region forgets alike.
-func (f *Fold) forgetLetters(before vclock.Stamp) {
+func (f *Fold) forgetLetters(p *Progress) {
 	var keys []string
-	f.opts.Store.Scan(letterAge(0), letterAge(max(0, before)), func(age, mark []byte) bool {
+	f.opts.Store.Scan(letterAge(0), letterAge(p.now), func(age, mark []byte) bool {
+		if p.now < p.Rules.expiry(codec.NewReader(age[1:]).Stamp()) {
+			return false
+		}
 		keys = append(keys, string(age), string(mark))
 		return len(keys) < 2*forgetLetters
 	})

@@ -85,15 +85,16 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 	}
 	s.rejoin(append(shipped, mixed, lost.Write(batch.Draft{}), lost.Publish("saga.pay", foldtest.Event("d", "saga.started", "o", "1")),
 		control(fold.RulesTopic, s.rules("retention: 1h")), control(consumers.Topic, []byte("cursor")),
+		control(fold.LettersTopic, fold.Letters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event("m", "message.rejected", "k", "1"))}, Reasons: []string{"bad"}}.Encode()),
 		control(keyed.DecisionTopic("s"), keyed.DecisionRecord(uuid.Max, []byte(foldtest.Event("x", "conflict.decided", "k", "1")), conflict.Decision{})))...)
 
 	s.full = true
 	s.rest()
-	if s.rest(); s.Status() == nil || *s.Status() != (wire.Stranded{Left: 6}) || s.alarm("disk-share") == "" {
+	if s.rest(); s.Status() == nil || *s.Status() != (wire.Stranded{Left: 7}) || s.alarm("disk-share") == "" {
 		t.Fatalf("with a full disk it shows %+v and %v", s.Status(), s.alarms.List())
 	}
 	s.deleted = func() {
-		if *s.Status() != (wire.Stranded{Published: 2, Reported: 4}) {
+		if *s.Status() != (wire.Stranded{Published: 2, Reported: 5}) {
 			t.Errorf("at the end it shows %+v", s.Status())
 		}
 	}
@@ -101,7 +102,7 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 	s.rest()
 	s.expectFinished()
 	s.expect("s", "id", append(ids, "before", "after")...)
-	s.expect(derived.Rejected, "data.event.type", "charge", "saga.started", "rules.changed", "conflict.decided")
+	s.expect(derived.Rejected, "data.event.type", "charge", "saga.started", "rules.changed", "message.rejected", "conflict.decided")
 	s.expect("saga.pay", "id")
 	if got := s.read("s", "[id,time]", vclock.Live, vclock.Clock{mixed.Place(0).Dot}); !slices.Equal(got, []string{fmt.Sprintf(`["after","%s"]`, mixed.Stamp)}) {
 		t.Errorf("a reader that had the first event gets %v; want the last, with its first stamp as its time", got)
