@@ -4,8 +4,10 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -97,5 +99,26 @@ func TestALostConnectionIsAnError(t *testing.T) {
 	}
 	if got := topic.Sink().Cursor(); got != "first" {
 		t.Errorf("the cursor is %q", got)
+	}
+}
+
+// The other cluster is this broker under another name, so each message comes back as a copy.
+func TestGeoReplicatedMessagesAreMarked(t *testing.T) {
+	t.Parallel()
+	s, other := realServer(t), "echo-"+rand.Text()
+	var local []string
+	must(t, json.Unmarshal(s.admin(t, http.MethodGet, "namespaces/public/default/replication", ""), &local))
+	both := fmt.Sprintf("[%q, %q]", local[0], other)
+	s.admin(t, http.MethodPut, "clusters/"+other, fmt.Sprintf(`{"serviceUrl": %q, "brokerServiceUrl": %q}`, s.adminURL, s.url))
+	s.admin(t, http.MethodPut, "tenants/"+other, `{"allowedClusters": `+both+`}`)
+	s.admin(t, http.MethodPut, "namespaces/"+other+"/geo", `{"replication_clusters": `+both+`}`)
+	s.Create = func(*testing.T, string, int) {}
+	s.Broker = fixedTopic{s.Broker, "persistent://" + other + "/geo/orders"}
+
+	topic, sent := brokertest.NewTopic(t, s.Backend, 0), brokertest.Numbered(1)
+	source := topic.Source()
+	topic.Send(sent...)
+	if got := brokertest.Expect(t, source, sent[0], sent[0]); got[0].Copied || !got[1].Copied {
+		t.Errorf("the original is marked %v, and the copy %v", got[0].Copied, got[1].Copied)
 	}
 }
