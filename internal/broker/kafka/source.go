@@ -38,8 +38,13 @@ type source struct {
 
 func (s *source) Fetch(ctx context.Context, maxBytes int) ([]broker.Delivery, error) {
 	for {
-		if deliveries := s.take(maxBytes); len(deliveries) > 0 || ctx.Err() != nil {
+		if deliveries := s.take(maxBytes); len(deliveries) > 0 {
 			return deliveries, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		default:
 		}
 		if err := s.poll(ctx); err != nil {
 			s.fail(err)
