@@ -92,16 +92,16 @@ func (c *commit) addLocal(requests []*request) (err error) {
 	return err
 }
 
-func (c *commit) addRecord(r *request) error {
-	if refusal := c.share.checkReserve(); refusal != nil && !r.vital {
-		r.err = refusal
-		return nil //nolint:nilerr // the refusal is the request's, not the commit's
+// addRecord leaves a refusal in the request, since it is not the commit's.
+func (c *commit) addRecord(r *request) (err error) {
+	if !r.vital {
+		r.err = c.share.checkReserve()
 	}
-	if r.metered {
-		var err error
-		if r.err, err = c.admit(c.heads, uint64(r.size)); r.err != nil || err != nil {
-			return err
-		}
+	if r.metered && r.err == nil {
+		r.err, err = c.admit(c.heads, uint64(r.size))
+	}
+	if r.err != nil || err != nil {
+		return err
 	}
 	b, err := c.seal(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())
 	if err == nil {
