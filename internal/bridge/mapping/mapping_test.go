@@ -36,6 +36,7 @@ func TestWhatRulesSee(t *testing.T) {
 			`"id":"7","source":"s","type":"t","subject":"c",` + noon + `,"datacontenttype":"application/json","data":{"n":7,"customer_id":"c","at":"01/03/2026 09:00","sum":1234.50}`,
 		},
 		{columns, broker.Message{Key: []byte("gone")}, `"id":"48235d25-ced1-55b9-93d7-47d7309c4772","source":"s","type":"t","subject":"gone",` + noon},
+		{in: broker.Message{Payload: []byte(`{},"homeregion":"b"`)}, want: plain + noon + `,"datacontenttype":"text/plain","data":"{},\"homeregion\":\"b\""`},
 		{columns, broker.Message{Key: []byte("k"), Payload: []byte(`{"specversion":"1.0","id":"1","source":"x","type":"y"}`)}, `"id":"1","source":"x","type":"y"`},
 		{
 			in:   broker.Message{Payload: []byte("[1]"), Properties: properties("ce_specversion", "1.0", "ce-id", "%41", "ce_source", "x", "ce_type", "y", "content-type", "application/json")},

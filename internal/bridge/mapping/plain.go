@@ -63,6 +63,12 @@ func withAnyData(raw []byte, contentType string, body []byte) (event.Event, bina
 			return e, form, nil
 		}
 	}
+	// The usual case, in one pass: a body that is the whole of the parsed data cannot have added attributes.
+	if text := binarymode.Trim(body); len(text) > 0 && text[0] == '{' {
+		if e, err := finish(append(append(append(raw, `"data":`...), text...), ',')); err == nil && bytes.Equal(e.Data(), text) {
+			return e, binarymode.JSON, nil
+		}
+	}
 	if e, form, err := withData(raw, "", body); len(body) == 0 || err == nil && form != binarymode.Bytes {
 		return e, form, err
 	}
