@@ -36,7 +36,7 @@ func (a *audit) check() (open bool, err error) {
 		return false, nil
 	}
 	if cuts := a.opts.Journal.Cuts(); a.pass == nil || !slices.Equal(cuts, a.cuts) {
-		a.cuts, a.pass = cuts, newPass(a.opts, readVoided(a.opts.Journal))
+		a.cuts, a.pass = cuts, newPass(history{opts: a.opts}, readVoided(a.opts.Journal))
 	}
 	for p := a.pass; !p.done(); {
 		if len(p.runs) == 0 {

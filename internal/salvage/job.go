@@ -35,9 +35,10 @@ type job struct {
 	retryAt time.Duration
 }
 
-func newJob(opts *Options, count, transfer source) *job {
+func newJob(h history, count, transfer source) *job {
+	opts := h.opts
 	written := vclock.Dot{Origin: opts.Self, Seq: opts.Journal.Heads().Of(opts.Self).Work}
-	return &job{opts: opts, count: newPass(opts, count), transfer: newPass(opts, transfer), written: written}
+	return &job{opts: opts, count: newPass(h, count), transfer: newPass(h, transfer), written: written}
 }
 
 func (j *job) settled() bool { return j.opts.Fold.Progress().Heads.Has(j.written) }

@@ -9,7 +9,7 @@ const stepBatches = 256
 
 // pass reads a source once, and picks out what is stranded.
 type pass struct {
-	opts     *Options
+	history
 	source   source
 	branches branches
 	// held has been read, and waits for its origin to deliver it or to be removed.
@@ -20,8 +20,8 @@ type pass struct {
 	ended bool
 }
 
-func newPass(opts *Options, s source) *pass {
-	return &pass{opts: opts, source: s, branches: branches{}}
+func newPass(h history, s source) *pass {
+	return &pass{history: h, source: s, branches: branches{}}
 }
 
 func (p *pass) done() bool { return p.ended && len(p.runs) == 0 }
@@ -45,7 +45,7 @@ func (p *pass) next() (stranded *batch.Batch, moved bool, err error) {
 		if head := j.Heads().OfMember(b.Origin.Member()); member && (head.Seq == 0 || head.Origin == b.Origin) && head.Seq < b.First {
 			return nil, false, nil
 		}
-		if has, err := inHistory(j, b.Last(), b.Hash, b.Stamp); has || err != nil {
+		if has, err := p.has(b.Last(), b.Hash, b.Stamp); has || err != nil {
 			p.held = nil
 			return nil, true, err
 		}

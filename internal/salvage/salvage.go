@@ -123,17 +123,20 @@ func (s *Salvager) begin() error {
 	if s.remains = nil; len(s.opts.Old) == 0 {
 		open, err := s.audit.check()
 		if s.cuts = j.Cuts(); open && err == nil {
-			s.job = newJob(&s.opts, readVoided(j), readVoided(j))
+			s.job = newJob(history{opts: &s.opts}, readVoided(j), readVoided(j))
 		}
 		return err
 	}
-	known := func(heads batch.Heads) (bool, error) { return allInHistory(j, heads) }
-	count, err := journal.ReadRemains(s.opts.FS, s.opts.Old[0], known)
+	h, err := survey(&s.opts, s.opts.Old[0])
 	if err != nil {
 		return err
 	}
-	if s.remains, err = journal.ReadRemains(s.opts.FS, s.opts.Old[0], known); err == nil {
-		s.job = newJob(&s.opts, count, s.remains)
+	count, err := journal.ReadRemains(s.opts.FS, s.opts.Old[0], h.hasAll)
+	if err != nil {
+		return err
+	}
+	if s.remains, err = journal.ReadRemains(s.opts.FS, s.opts.Old[0], h.hasAll); err == nil {
+		s.job = newJob(h, count, s.remains)
 	}
 	return err
 }

@@ -194,11 +194,13 @@ func TestAnEventThatIsStrandedTwiceKeepsItsFirstCopy(t *testing.T) {
 	}
 }
 
-func TestWhatIsTrimmedGoesByItsStamp(t *testing.T) {
+func TestAForkBelowWhatIsTrimmedIsPublishedAgain(t *testing.T) {
 	s := newSite(t, 1)
 	lost := s.Lose("c", 0)
 	common, _ := write(lost, "common", 3, 10)
 	other := *lost
+	// This branch is stamped before the one that the mesh keeps, as after a rollback with a slow clock.
+	forked, _ := write(&other, "forked", 3, 10)
 	kept, _ := write(lost, "kept", 5, 10)
 	s.take(slices.Concat(common, kept)...)
 	s.rest()
@@ -208,10 +210,22 @@ func TestWhatIsTrimmedGoesByItsStamp(t *testing.T) {
 	if !s.dir.Journal.Trimmed().Has(kept[4].Last()) {
 		t.Fatal("nothing was trimmed")
 	}
-	forked, _ := write(&other, "forked", 6, 10)
-	for i, b := range slices.Concat(common, kept, forked) {
-		if has, err := inHistory(s.dir.Journal, b.Last(), b.Hash, b.Stamp); err != nil || has != (i < 8) {
-			t.Errorf("batch %d is in the history: %v, %v", i, has, err)
+	later, _ := write(&other, "later", 3, 10)
+	for folder, c := range map[string]struct {
+		old  []*batch.Batch
+		held int
+	}{
+		"whole":  {slices.Concat(common, kept), 8},
+		"forked": {slices.Concat(common, forked, later), 0},
+	} {
+		s.store(folder, c.old)
+		h, err := survey(&Options{Journal: s.dir.Journal, Fold: s.fold, FS: s.disk}, folder)
+		s.must(err)
+		// Nothing vouches for the common batches below a fork, so they are left to dedup.
+		for i, b := range c.old {
+			if has, err := h.has(b.Last(), b.Hash, b.Stamp); err != nil || has != (i < c.held) {
+				t.Errorf("%s: batch %d is in the history: %v, %v", folder, i, has, err)
+			}
 		}
 	}
 }
@@ -263,7 +277,7 @@ func TestAMembersBatchIsWaitedFor(t *testing.T) {
 	s.must(err)
 	j, err := journal.Open(journal.Options{FS: s.disk, Dir: "empty"})
 	s.must(err)
-	p := newPass(&Options{Journal: j, Fold: s.fold}, &voided{})
+	p := newPass(history{opts: &Options{Journal: j, Fold: s.fold}}, &voided{})
 	p.held = b
 	if _, moved, err := p.next(); moved || err != nil {
 		t.Fatalf("it did not wait: %v", err)

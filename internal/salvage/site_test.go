@@ -105,14 +105,19 @@ func (s *site) crash(down time.Duration) {
 	s.open()
 }
 
-// rejoin restarts with an old journal that holds the batches, one in each commit.
-func (s *site) rejoin(batches ...*batch.Batch) {
-	j, err := journal.Open(journal.Options{FS: s.disk, Dir: "old", SegmentSize: 4 << 10})
+// store writes a journal that holds the batches, one in each commit.
+func (s *site) store(folder string, batches []*batch.Batch) {
+	j, err := journal.Open(journal.Options{FS: s.disk, Dir: folder, SegmentSize: 4 << 10})
 	s.must(err)
 	for _, b := range batches {
 		s.must(j.Append([]*batch.Batch{b}))
 	}
 	s.must(j.Close())
+}
+
+// rejoin restarts with an old journal that holds the batches.
+func (s *site) rejoin(batches ...*batch.Batch) {
+	s.store("old", batches)
 	s.old = []string{"old"}
 	s.crash(time.Minute)
 }

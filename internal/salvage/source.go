@@ -1,8 +1,6 @@
 package salvage
 
 import (
-	"errors"
-
 	"replicator/internal/batch"
 	"replicator/internal/journal"
 	"replicator/vclock"
@@ -42,30 +40,6 @@ func (v *voided) Next() (first *batch.Batch, err error) {
 		v.next[from] = nil
 	}
 	return first, nil
-}
-
-// inHistory reports whether a journal has, or has trimmed, the batch that ends at last.
-// Of what is trimmed only the last hash is known, so an earlier batch goes by its stamp.
-func inHistory(j *journal.Journal, last vclock.Dot, hash batch.Hash, stamp vclock.Stamp) (bool, error) {
-	for j.Heads().Has(last) {
-		if trimmed := j.Trimmed().Of(last.Origin); last.Seq <= trimmed.Seq {
-			return hash == trimmed.Hash || last.Seq < trimmed.Seq && stamp < trimmed.Stamp, nil
-		}
-		if b, err := j.Find(last); !errors.Is(err, journal.ErrTrimmed) {
-			return b != nil && b.Hash == hash, err
-		}
-	}
-	return false, nil
-}
-
-// allInHistory reports whether a journal has all that the heads end.
-func allInHistory(j *journal.Journal, heads batch.Heads) (bool, error) {
-	for _, h := range heads {
-		if has, err := inHistory(j, h.Dot, h.Hash, h.Stamp); !has || err != nil {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // branch is the stranded part of one origin's history.
