@@ -24,6 +24,8 @@ const (
 	commitEvery = time.Second
 	// A cursor also moves past ticks and what the scope leaves out, which is less urgent.
 	commitIdleEvery = 30 * time.Second
+	// pingEvery is how often a sink with nothing to send asks whether its broker is there.
+	pingEvery = 2 * time.Second
 )
 
 type sink struct {
@@ -38,6 +40,7 @@ type sink struct {
 	// uncommitted is set if events have been sent since committedAt.
 	uncommitted bool
 	committedAt time.Duration
+	pingedAt    time.Duration
 }
 
 func newSink(opts *Options, kind string, cfg config.Sink) *sink {
@@ -85,6 +88,11 @@ func (s *sink) copyPage(ctx context.Context, out broker.Sink, wait time.Duration
 	}
 	if len(events) > 0 {
 		if err := s.send(ctx, out, events, next); err != nil {
+			return err
+		}
+	} else if now := s.opts.Clock.Elapsed(); now-s.pingedAt >= pingEvery {
+		s.pingedAt = now
+		if err := s.ask(ctx, out.Ping); err != nil {
 			return err
 		}
 	}

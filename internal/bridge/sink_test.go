@@ -51,6 +51,21 @@ func TestASinkResumesFromItsConsumer(t *testing.T) {
 	await(t, "the topic", numbers(0, 2), func() any { return ids(b, "out") })
 }
 
+func TestAnIdleSinkNoticesThatItsBrokerIsDown(t *testing.T) {
+	t.Parallel()
+	b := brokertest.NewMemory()
+	m := meshtest.StartTuned(t, func(o *node.Options) { attach(o, b, nil, out) }, "east")
+	east := at(t, m.URL("east"))
+	state := func() any { return east.status().Sinks[0].State }
+	await(t, "the sink", "up", state)
+	b.SetDown(true)
+	east.awaitAlarm("broker-down", "memory", "topic out")
+	await(t, "the sink without its broker", "down", state)
+	b.SetDown(false)
+	await(t, "the sink with it again", "up", state)
+	expect(t, "the alarm", "", east.alarm("broker-down"))
+}
+
 func TestAMessageTooLargeForTheBrokerBlocksItsSinkAloud(t *testing.T) {
 	t.Parallel()
 	b := brokertest.NewMemory()

@@ -116,8 +116,9 @@ func (s *source) take(ctx context.Context, mapper *mapping.Mapper, deliveries []
 		if err == nil {
 			events, size = append(events, e), size+len(e.Raw)
 		} else {
-			l := s.letterFor(d, err)
-			letters, size = append(letters, l), size+len(l.Raw)
+			for _, l := range s.lettersFor(d, err) {
+				letters, size = append(letters, l), size+len(l.Raw)
+			}
 		}
 	}
 	result, err := s.publish(ctx, s.Stream, events)

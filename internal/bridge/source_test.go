@@ -6,9 +6,12 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"replicator/client"
 	"replicator/event"
@@ -46,13 +49,15 @@ func TestRedeliveryRepeatsNoEventAndNoDeadLetter(t *testing.T) {
 	expect(t, "orders", numbers(0, 3), west.read("orders", "data"))
 	expect(t, "sys.rejected in the other region", east.read("sys.rejected", "@this"), west.read("sys.rejected", "@this"))
 	reasons := west.read("sys.rejected", "data.reason")
+	expect(t, "parts", "[1 1 1 2 3 4 1]", west.read("sys.rejected", "data.event.data.part"))
+	reasons = slices.Compact(reasons)
 	expect(t, "dead letters", 4, len(reasons))
 	for i, want := range [][2]string{{"offset 1", "not a valid one"}, {"offset 3", "schema"}, {"offset 4", "larger than 1 MiB"}, {"offset 5", "no `subject`"}} {
 		if !strings.Contains(reasons[i], want[0]) || !strings.Contains(reasons[i], want[1]) {
 			t.Errorf("reason %d is %q, want %q", i, reasons[i], want)
 		}
 	}
-	expect(t, "truncated", "[false false true false]", west.read("sys.rejected", "data.event.data.truncated"))
+	expect(t, "truncated", "[false]", slices.Compact(west.read("sys.rejected", "data.event.data.truncated")))
 	expect(t, "payload", `"text"`, string(must(base64.StdEncoding.DecodeString(west.read("sys.rejected", "data.event.data.payload_base64")[1]))))
 }
 
@@ -62,14 +67,23 @@ func TestADeadLetterFitsItsStreamOrGoesToRejected(t *testing.T) {
 	source.DeadLetter = "bad"
 	m := meshtest.StartTuned(t, func(o *node.Options) { attach(o, b, []config.Source{source}) }, "east")
 	east := at(t, m.URL("east"))
-	huge := broker.Message{Key: bytes.Repeat([]byte{0xff}, 1<<20), Payload: make([]byte, 3<<20)}
+	huge := broker.Message{Key: bytes.Repeat([]byte{0xff}, 1<<20), Payload: make([]byte, 12<<20)}
+	_, _ = rand.Read(huge.Payload)
 	for range 1000 {
 		huge.Properties = append(huge.Properties, broker.Property{Name: strings.Repeat("\x01", 500), Value: make([]byte, 100)})
 	}
 	b.Publish("in", huge)
 	await(t, "acknowledged", 1, func() any { return b.Acked("in", "s") })
-	must(event.Parse([]byte(east.read("bad", "@this")[0])))
-	expect(t, "sizes", []int{3 << 20}, east.read("bad", "data.size"))
+	var payload []byte
+	parts := east.read("bad", "@this")
+	for i, raw := range parts {
+		must(event.Parse([]byte(raw)))
+		data := gjson.Get(raw, "data")
+		expect(t, "a part", []any{gjson.Get(parts[0], "id"), i + 1, 20, 12 << 20, true},
+			[]any{data.Get("message"), data.Get("part"), data.Get("parts"), data.Get("size"), data.Get("truncated")})
+		payload = append(payload, must(base64.StdEncoding.DecodeString(data.Get("payload_base64").String()))...)
+	}
+	expect(t, "the parts make the payload", true, bytes.Equal(payload, huge.Payload))
 
 	east.apply("streams: {bad: {schema: {type: integer}}}")
 	produce(b, `{"specversion":"1.0"}`)

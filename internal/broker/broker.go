@@ -76,6 +76,8 @@ type Sink interface {
 	// Send returns once the broker has stored the messages, each key's in order. The
 	// cursor is the caller's place after them.
 	Send(ctx context.Context, messages []Message, cursor string) error
+	// Ping stores nothing. An error means that the broker or the topic cannot be reached.
+	Ping(context.Context) error
 	Close() error
 }
 

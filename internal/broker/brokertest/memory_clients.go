@@ -124,6 +124,7 @@ type producer struct {
 type sink struct {
 	broker.Producer
 	memory *Memory
+	topic  *topic
 	cursor string
 }
 
@@ -138,7 +139,7 @@ func (m *Memory) Produce(_ context.Context, name broker.Producer) (broker.Sink, 
 		m.producers[name] = &producer{}
 	}
 	p := m.producers[name]
-	p.writer = &sink{name, m, p.cursor}
+	p.writer = &sink{name, m, m.topic(name.Topic), p.cursor}
 	return p.writer, nil
 }
 
@@ -160,6 +161,18 @@ func (s *sink) Send(_ context.Context, messages []broker.Message, cursor string)
 	}
 	s.memory.topic(s.Topic).store(messages, false)
 	p.cursor, s.cursor = cursor, cursor
+	return nil
+}
+
+func (s *sink) Ping(context.Context) error {
+	s.memory.mu.Lock()
+	defer s.memory.mu.Unlock()
+	if s.memory.down {
+		return ErrDown
+	}
+	if s.memory.topics[s.Topic] != s.topic {
+		return fmt.Errorf("topic %s was deleted", s.Topic)
+	}
 	return nil
 }
 

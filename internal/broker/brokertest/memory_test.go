@@ -30,7 +30,7 @@ func TestMemoryKeepsItsMessagesWhileDown(t *testing.T) {
 	m.SetDown(true)
 	_, fetchErr := source.Fetch(t.Context(), 1)
 	_, endErr := source.End(t.Context())
-	for i, err := range []error{fetchErr, endErr, source.Ack(t.Context()), sink.Send(t.Context(), sent, "")} {
+	for i, err := range []error{fetchErr, endErr, source.Ack(t.Context()), sink.Ping(t.Context()), sink.Send(t.Context(), sent, "")} {
 		if !errors.Is(err, ErrDown) {
 			t.Errorf("call %d gave %v", i, err)
 		}

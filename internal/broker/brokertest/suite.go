@@ -41,6 +41,7 @@ func Run(t *testing.T, on Backend) {
 		"end":              end,
 		"cursor":           cursor,
 		"fencing":          fencing,
+		"ping":             ping,
 		"too large":        tooLarge,
 		"unreachable":      unreachable,
 	} {
@@ -127,6 +128,25 @@ func fencing(t *testing.T, on Backend) {
 	}
 	Must(t, later.Send(Context(t), sent[1:2], "second"))
 	Expect(t, topic.Source(), sent[:2]...)
+}
+
+func ping(t *testing.T, on Backend) {
+	topic, sent, ctx := NewTopic(t, on, 1), Numbered(1), Context(t)
+	sink := topic.Sink()
+	Must(t, sink.Ping(ctx))
+	Must(t, sink.Send(ctx, sent, "first"))
+	Must(t, sink.Ping(ctx))
+	source := topic.Source()
+	Expect(t, source, sent...)
+	Must(t, source.Close())
+	on.Delete(t, topic.Name)
+	var err error
+	for err == nil && ctx.Err() == nil {
+		err = sink.Ping(ctx)
+	}
+	if ctx.Err() != nil {
+		t.Error("no ping noticed that the topic is gone")
+	}
 }
 
 func tooLarge(t *testing.T, on Backend) {

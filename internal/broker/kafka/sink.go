@@ -122,6 +122,15 @@ func (s *sink) transact(ctx context.Context, messages []broker.Message, cursor s
 	return s.client.EndTransaction(ctx, kgo.TryCommit)
 }
 
+func (s *sink) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, err := describe(ctx, s.client, s.cursors.topic.name, false); err != nil {
+		return fmt.Errorf("look up topic %s: %w", s.cursors.topic.name, err)
+	}
+	return nil
+}
+
 func explainSend(err error) error {
 	switch {
 	case errors.Is(err, kerr.MessageTooLarge), errors.Is(err, kerr.RecordListTooLarge):

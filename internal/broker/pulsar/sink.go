@@ -63,6 +63,16 @@ func (c cluster) Produce(ctx context.Context, wanted broker.Producer) (broker.Si
 
 func (s *sink) Cursor() string { return s.cursor }
 
+// Ping asks the owner of one partition. The loss of any other ends the connection.
+func (s *sink) Ping(ctx context.Context) error {
+	return s.call(ctx, func() error {
+		if _, err := s.history.consumers[0].GetLastMessageIDs(); err != nil {
+			return fmt.Errorf("asking where the topic ends: %w", err)
+		}
+		return nil
+	})
+}
+
 func (s *sink) Send(ctx context.Context, messages []broker.Message, cursor string) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()

@@ -97,6 +97,9 @@ func TestALostConnectionIsAnError(t *testing.T) {
 	if sink.Send(ctx, sent[1:], "second") == nil {
 		t.Error("the sink connected again")
 	}
+	if sink.Ping(ctx) == nil {
+		t.Error("a ping missed the loss")
+	}
 	if got := topic.Sink().Cursor(); got != "first" {
 		t.Errorf("the cursor is %q", got)
 	}
