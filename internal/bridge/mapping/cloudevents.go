@@ -45,7 +45,9 @@ func readProperties(properties []broker.Property) (contentType string, binary bo
 
 func claimsToBeEvent(payload []byte) bool {
 	text := binarymode.Trim(payload)
-	return len(text) > 0 && text[0] == '{' && bytes.Contains(text, []byte(`"specversion"`)) && fileimport.IsCloudEvent(text)
+	// A search is slow if its first byte is common, as the quote is.
+	return len(text) > 0 && text[0] == '{' && bytes.Contains(text, []byte(`version"`)) &&
+		bytes.Contains(text, []byte(`"specversion"`)) && fileimport.IsCloudEvent(text)
 }
 
 func structured(payload []byte) (event.Event, error) {
@@ -62,7 +64,7 @@ func structured(payload []byte) (event.Event, error) {
 // asDelivered returns a copy of an event that delivery will only add to.
 func asDelivered(e event.Event) event.Event {
 	raw := event.AppendDelivered(make([]byte, 0, len(e.Raw)+room), e.Raw, vclock.Place{})
-	return event.View(append(raw[:bytes.LastIndex(raw, []byte(`,"originregion":"`))], '}'))
+	return event.View(append(raw[:lastIndex(raw, `,"originregion":"`)], '}'))
 }
 
 // withoutEnvelope is for an event that was read from a feed and sent to a broker.

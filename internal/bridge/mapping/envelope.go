@@ -43,10 +43,9 @@ const (
 )
 
 // enclose adds the envelope to an event that delivery will only add to.
-func enclose(e event.Event, form binarymode.Form, m broker.Message) (event.Event, error) {
+func enclose(e event.Event, form binarymode.Form, m broker.Message, scratch codec.Writer) (event.Event, error) {
 	front, flags := e.Raw[:len(e.Raw)-1], flagsOf(e, m)
-	w := append(make(codec.Writer, 0, room), envelopeVersion)
-	w.Raw(checksum(front))
+	w := codec.Writer(appendChecksum(append(scratch, envelopeVersion), front))
 	w.Uint(uint64(form))
 	w.Uint(flags)
 	if flags&hasKey != 0 {
@@ -95,14 +94,14 @@ func flagsOf(e event.Event, m broker.Message) (flags uint64) {
 
 // open returns an event's JSON before its envelope, and the envelope from its form on.
 func open(raw []byte) (front []byte, r *codec.Reader, ok bool) {
-	at := bytes.LastIndex(raw, []byte(opening))
+	at := lastIndex(raw, opening)
 	if at < 0 {
 		return nil, nil, false
 	}
 	text, _, _ := bytes.Cut(raw[at+len(opening):], []byte(`"`))
 	data, err := base64.RawStdEncoding.AppendDecode(nil, text)
 	r = codec.NewReader(data)
-	return raw[:at:at], r, err == nil && r.Uint() == envelopeVersion && bytes.Equal(r.Raw(crc32.Size), checksum(raw[:at]))
+	return raw[:at:at], r, err == nil && r.Uint() == envelopeVersion && bytes.Equal(r.Raw(crc32.Size), appendChecksum(make([]byte, 0, crc32.Size), raw[:at]))
 }
 
 // restore returns the message that an event was made of, if it was.

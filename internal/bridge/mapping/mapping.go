@@ -33,6 +33,10 @@ type Mapper struct {
 	opts Options
 	// rows is nil unless an option names a column.
 	rows *fileimport.Mapper
+	// common is the source and type of every plain message's event, as members.
+	common []byte
+	// scratch holds what is needed only during one step of ToEvent, if that fits.
+	scratch [1024]byte
 }
 
 // New checks the options. Its errors, and those of ToEvent, name them as the
@@ -43,7 +47,7 @@ func New(opts Options) (*Mapper, error) {
 	if err != nil {
 		return nil, inSettings(err)
 	}
-	m := &Mapper{opts: opts}
+	m := &Mapper{opts: opts, common: binarymode.AppendMember(binarymode.AppendMember(nil, "source", opts.Source), "type", opts.Type)}
 	// Otherwise a bad type, source or subject would send every message to the dead letters.
 	if _, err := m.ToEvent(broker.Delivery{Identity: "probe"}); err != nil {
 		return nil, err
@@ -78,7 +82,7 @@ func (m *Mapper) ToEvent(d broker.Delivery) (event.Event, error) {
 	if err != nil {
 		return event.Event{}, err
 	}
-	return enclose(e, form, d.Message)
+	return enclose(e, form, d.Message, m.scratch[:0])
 }
 
 // ToMessage returns the message for an event as a feed delivers it. One that did not
@@ -91,7 +95,30 @@ func ToMessage(delivered []byte) broker.Message {
 		// It gets no event time: Kafka would count retention from it, and refuses one that is far ahead.
 		m = broker.Message{Key: e.Subject(), Payload: e.Raw, Properties: []broker.Property{{Name: "content-type", Value: []byte(structuredType + "; charset=UTF-8")}}}
 	}
-	return Mark(m, e.ID(), e.Source(), bytes.Trim(e.Attribute("originregion"), `"`))
+	return Mark(m, e.ID(), e.Source(), originOf(e))
+}
+
+// originOf looks first where delivery puts the attribute, which spares a walk over the data.
+func originOf(e event.Event) []byte {
+	const member = `,"originregion":"`
+	if at := lastIndex(e.Raw, member); at >= 0 {
+		// After a member of a nested object, more than one object ends.
+		if rest := e.Raw[at+len(member):]; bytes.IndexByte(rest, '}') == len(rest)-1 {
+			region, _, _ := bytes.Cut(rest, []byte(`"`))
+			return region
+		}
+	}
+	return bytes.Trim(e.Attribute("originregion"), `"`)
+}
+
+// lastIndex is bytes.LastIndex, but faster for a text whose first byte is rare.
+func lastIndex(raw []byte, text string) int {
+	for at := len(raw) - len(text); at >= 0; at-- {
+		if raw[at] == text[0] && string(raw[at:at+len(text)]) == text {
+			return at
+		}
+	}
+	return -1
 }
 
 var flagNames = strings.NewReplacer(

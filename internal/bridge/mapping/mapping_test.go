@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"replicator/event"
 	"replicator/internal/bridge/mapping"
 	"replicator/internal/broker"
@@ -95,6 +97,24 @@ func TestOtherEventsGoOutStructured(t *testing.T) {
 		if !reflect.DeepEqual(got, want) || !mapping.IsOurs(got) {
 			t.Errorf("got %q\nwant %q", got, want)
 		}
+	}
+}
+
+func TestIDsAreUUIDsOfTheIdentity(t *testing.T) {
+	m, space := mapper(t, mapping.Options{}), uuid.MustParse("b7d0c1e4-52a9-4f36-8d17-6e3a90f4c25b")
+	for size := 1; size < 2000; size += 37 {
+		identity := strings.Repeat("i", size)
+		e, err := m.ToEvent(broker.Delivery{Identity: identity})
+		if want := uuid.NewSHA1(space, []byte(identity)).String(); err != nil || string(e.ID()) != want {
+			t.Fatalf("an identity of %d bytes gives %s, %v; want %s", size, e.ID(), err, want)
+		}
+	}
+}
+
+func TestANestedOriginIsNotTheEvents(t *testing.T) {
+	out := mapping.ToMessage([]byte(`{"id":"1","source":"s","originregion":"a","data":{"n":1,"originregion":"b"}}`))
+	if origin := out.Properties[3]; origin.Name != mapping.OriginProperty || string(origin.Value) != "a" {
+		t.Errorf("the properties are %q", out.Properties)
 	}
 }
 

@@ -21,11 +21,13 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func checksum(b []byte) []byte {
-	return binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size), crc32.Checksum(b, castagnoli))
+func appendChecksum(dst, b []byte) []byte {
+	return binary.BigEndian.AppendUint32(dst, crc32.Checksum(b, castagnoli))
 }
 
-func markOf(payload []byte) []byte { return hex.AppendEncode(nil, checksum(payload)) }
+func markOf(payload []byte) []byte {
+	return hex.AppendEncode(make([]byte, 0, 2*crc32.Size), appendChecksum(make([]byte, 0, crc32.Size), payload))
+}
 
 // IsMark reports whether a property is one of those that Mark adds.
 func IsMark(p broker.Property) bool {

@@ -2,8 +2,10 @@ package mapping
 
 import (
 	"bytes"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -22,20 +24,30 @@ import (
 // delivered again after an upgrade would count twice.
 var idSpace = uuid.MustParse("b7d0c1e4-52a9-4f36-8d17-6e3a90f4c25b")
 
+// appendID appends the text of uuid.NewSHA1(idSpace, identity), without its allocations.
+func (m *Mapper) appendID(dst []byte, identity string) []byte {
+	sum := sha1.Sum(append(append(m.scratch[:0], idSpace[:]...), identity...))
+	sum[6], sum[8] = sum[6]&0x0f|0x50, sum[8]&0x3f|0x80 // version and variant
+	for _, group := range [...][]byte{sum[:4], sum[4:6], sum[6:8], sum[8:10]} {
+		dst = append(hex.AppendEncode(dst, group), '-')
+	}
+	return hex.AppendEncode(dst, sum[10:16])
+}
+
 // plain makes the event of a message that is no CloudEvent.
 func (m *Mapper) plain(d broker.Delivery, contentType string) (event.Event, binarymode.Form, error) {
 	if d.Identity == "" {
 		return event.Event{}, 0, errors.New("the broker gave the message no identity, so it cannot be told from others")
 	}
-	id, subject, body := uuid.NewSHA1(idSpace, []byte(d.Identity)).String(), []byte(m.opts.Subject), d.Payload
+	id, subject, body := m.appendID(make([]byte, 0, 36), d.Identity), []byte(m.opts.Subject), d.Payload
 	at, timed := timeOf(d)
 	// A tombstone has no columns.
 	if m.rows != nil && len(body) > 0 {
-		row, err := m.readRow(body, id)
+		row, err := m.readRow(body, string(id))
 		if err != nil {
 			return event.Event{}, 0, err
 		}
-		id, subject, body, contentType = string(row.ID()), row.Subject(), row.Data(), "application/json"
+		id, subject, body, contentType = row.ID(), row.Subject(), row.Data(), "application/json"
 		if t, ok := row.Time(); ok {
 			at, timed = t, true
 		}
@@ -44,9 +56,7 @@ func (m *Mapper) plain(d broker.Delivery, contentType string) (event.Event, bina
 		subject = subjectOf(d.Key)
 	}
 	raw := append(make([]byte, 0, len(body)+2*room), `{"specversion":"1.0",`...)
-	raw = binarymode.AppendMember(raw, "id", id)
-	raw = binarymode.AppendMember(raw, "source", m.opts.Source)
-	raw = binarymode.AppendMember(raw, "type", m.opts.Type)
+	raw = append(binarymode.AppendMember(raw, "id", id), m.common...)
 	if len(subject) > 0 {
 		raw = binarymode.AppendMember(raw, "subject", subject)
 	}

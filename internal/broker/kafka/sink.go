@@ -102,18 +102,10 @@ func (s *sink) Send(ctx context.Context, messages []broker.Message, cursor strin
 
 // transact leaves a failed transaction to be aborted by the next Produce, or by its timeout.
 func (s *sink) transact(ctx context.Context, messages []broker.Message, cursor string) error {
-	records := make([]*kgo.Record, len(messages))
-	for i, m := range messages {
-		headers := make([]kgo.RecordHeader, len(m.Properties))
-		for j, property := range m.Properties {
-			headers[j] = kgo.RecordHeader{Key: property.Name, Value: property.Value}
-		}
-		records[i] = &kgo.Record{Key: m.Key, Value: m.Payload, Headers: headers, Timestamp: m.Time}
-	}
 	if err := s.client.BeginTransaction(); err != nil {
 		return err
 	}
-	if err := s.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+	if err := s.client.ProduceSync(ctx, recordsOf(messages)...).FirstErr(); err != nil {
 		return err
 	}
 	if err := s.cursors.commitInTransaction(ctx, s.client, s.name, cursor); err != nil {
@@ -129,6 +121,25 @@ func (s *sink) Ping(ctx context.Context) error {
 		return fmt.Errorf("look up topic %s: %w", s.cursors.topic.name, err)
 	}
 	return nil
+}
+
+// recordsOf makes three allocations, however many messages there are.
+func recordsOf(messages []broker.Message) []*kgo.Record {
+	count := 0
+	for i := range messages {
+		count += len(messages[i].Properties)
+	}
+	headers := make([]kgo.RecordHeader, count)
+	records, pointers := make([]kgo.Record, len(messages)), make([]*kgo.Record, len(messages))
+	for i, m := range messages {
+		for j, property := range m.Properties {
+			headers[j] = kgo.RecordHeader{Key: property.Name, Value: property.Value}
+		}
+		r, n := &records[i], len(m.Properties)
+		r.Key, r.Value, r.Headers, r.Timestamp = m.Key, m.Payload, headers[:n:n], m.Time
+		pointers[i], headers = r, headers[n:]
+	}
+	return pointers
 }
 
 func explainSend(err error) error {

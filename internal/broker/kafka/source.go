@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -81,6 +82,7 @@ func (s *source) poll(ctx context.Context) error {
 func (s *source) take(room int) (deliveries []broker.Delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	deliveries = slices.Grow(deliveries, fitting(s.polled, room))
 	for len(s.polled) > 0 && (room > 0 || len(deliveries) == 0) {
 		record := s.polled[0]
 		s.polled[0], s.polled = nil, s.polled[1:]
@@ -90,12 +92,25 @@ func (s *source) take(room int) (deliveries []broker.Delivery) {
 		}
 		s.next[record.Partition] = max(s.next[record.Partition], record.Offset+1)
 		deliveries = append(deliveries, s.delivery(record))
-		room -= len(record.Key) + len(record.Value)
-		for _, header := range record.Headers {
-			room -= len(header.Key) + len(header.Value)
-		}
+		room -= sizeOf(record)
 	}
 	return deliveries
+}
+
+// fitting counts the records that it takes to fill the room.
+func fitting(records []*kgo.Record, room int) (n int) {
+	for ; n < len(records) && room > 0; n++ {
+		room -= sizeOf(records[n])
+	}
+	return n
+}
+
+func sizeOf(record *kgo.Record) int {
+	size := len(record.Key) + len(record.Value)
+	for _, header := range record.Headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
 }
 
 // pass moves over offsets that hold no message. They need no acknowledgement, and
@@ -110,11 +125,11 @@ func (s *source) pass(partition int32, to int64) {
 
 func (s *source) delivery(record *kgo.Record) broker.Delivery {
 	partition, offset := strconv.Itoa(int(record.Partition)), strconv.FormatInt(record.Offset, 10)
-	d := broker.Delivery{
-		Message:  broker.Message{Key: record.Key, Payload: record.Value},
-		Place:    record.Topic + " partition " + partition + " offset " + offset,
-		Identity: s.identity + partition + "/" + offset,
-	}
+	// The identity and the place share one allocation.
+	both := s.identity + partition + "/" + offset + record.Topic + " partition " + partition + " offset " + offset
+	cut := len(s.identity) + len(partition) + len("/") + len(offset)
+	d := broker.Delivery{Message: broker.Message{Key: record.Key, Payload: record.Value}, Identity: both[:cut], Place: both[cut:]}
+	d.Properties = slices.Grow(d.Properties, len(record.Headers))
 	const noTimestamp = -1
 	if record.Timestamp.UnixMilli() != noTimestamp {
 		d.Time, d.Stored = record.Timestamp, record.Timestamp

@@ -2,10 +2,12 @@ package pulsar
 
 import (
 	"encoding/base64"
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"hash/crc32"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -75,15 +77,27 @@ func decode(m pulsar.Message) broker.Message {
 // delivery identifies a message by more than its place, since every cluster numbers its
 // ledgers from zero. The client does not show the sequence id; a checksum stands in for it.
 func delivery(m pulsar.Message) broker.Delivery {
-	id := m.ID()
-	place := fmt.Sprintf("%s %d:%d:%d", m.Topic(), id.LedgerID(), id.EntryID(), max(id.BatchIdx(), 0))
+	place, identity := identify(m.Topic(), positionOf(m.ID()), m.PublishTime().UnixMilli(), crc32.ChecksumIEEE(m.Payload()), m.ProducerName())
 	return broker.Delivery{
 		Message:  decode(m),
 		Place:    place,
-		Identity: fmt.Sprintf("%s %d %08x %s", place, m.PublishTime().UnixMilli(), crc32.ChecksumIEEE(m.Payload()), m.ProducerName()),
+		Identity: identity,
 		Stored:   m.PublishTime().UTC(),
 		Copied:   m.IsReplicated(),
 	}
+}
+
+// identify makes one allocation: the place is how the identity begins.
+func identify(topic string, at position, published int64, checksum uint32, producer string) (place, identity string) {
+	text := append(make([]byte, 0, 256), topic...)
+	text = strconv.AppendInt(append(text, ' '), at.ledger, 10)
+	text = strconv.AppendInt(append(text, ':'), at.entry, 10)
+	text = strconv.AppendInt(append(text, ':'), int64(at.index), 10)
+	cut := len(text)
+	text = strconv.AppendInt(append(text, ' '), published, 10)
+	text = hex.AppendEncode(append(text, ' '), binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size), checksum))
+	identity = string(append(append(text, ' '), producer...))
+	return identity[:cut], identity
 }
 
 // partitionOf is where Java's producer sends a key by default. The client's own

@@ -73,7 +73,7 @@ func (s *source) Fetch(ctx context.Context, maxBytes int) ([]broker.Delivery, er
 	case <-s.life.Done():
 		return nil, context.Cause(s.life)
 	}
-	var deliveries []broker.Delivery
+	deliveries := make([]broker.Delivery, 0, 1+len(s.messages))
 	for {
 		d := delivery(m.Message)
 		deliveries = append(deliveries, d)

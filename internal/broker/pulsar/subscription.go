@@ -43,9 +43,10 @@ type subscription struct {
 	taken map[pulsar.Consumer]position
 }
 
-// newSubscription fetches ahead by prefetch messages for each partition, and as many again for all.
+// newSubscription fetches ahead by prefetch messages for each partition, and four times as many for all.
+// Those are what one Fetch finds, and so what shares a write to the journal.
 func newSubscription(conn *connection, name string, from pulsar.SubscriptionInitialPosition, prefetch int) *subscription {
-	messages := make(chan pulsar.ConsumerMessage, prefetch)
+	messages := make(chan pulsar.ConsumerMessage, 4*prefetch)
 	return &subscription{conn: conn, messages: messages, taken: map[pulsar.Consumer]position{}, options: pulsar.ConsumerOptions{
 		SubscriptionName:            name,
 		Type:                        pulsar.Exclusive,
