@@ -99,7 +99,8 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	if b.Stamp <= previous.Stamp || batch.Chain(previous.Hash, sum) != b.Hash {
 		return 0, none, transport.Refuse("a batch from %s arrived damaged: it does not extend its origin's hash chain", peer)
 	}
-	if b.Stamp < p.LogTime() {
+	// A tick carries nothing, and a new member may bring one of the lost that its donor had passed.
+	if b.Kind != batch.Tick && b.Stamp < p.LogTime() {
 		return 0, none, transport.Refuse("%s has a batch of %s that comes before what %s has settled; run `region rejoin` in %[1]s",
 			peer, b.Origin.Region, g.opts.Self.Region)
 	}
