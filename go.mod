@@ -109,4 +109,4 @@ require (
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
 )
 
-ignore ./internal/dashboard/node_modules
+ignore ./internal/api/dashboard/node_modules

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/units"
+	"replicator/internal/base/units"
 )
 
 // call is a request that may be sent any number of times, to any server.

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"replicator/internal/units"
+	"replicator/internal/base/units"
 )
 
 // Key is the state of one key of a keyed stream.

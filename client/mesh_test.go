@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestFailoverBetweenRealRegions(t *testing.T) {

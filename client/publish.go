@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"time"
 
-	"replicator/internal/units"
+	"replicator/internal/base/units"
 )
 
 // Ack says where events must be on disk before a publish returns.

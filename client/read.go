@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/units"
+	"replicator/internal/base/units"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestRules(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/pki"
+	"replicator/internal/mesh/pki"
 )
 
 const secret = "rpl_0123456789"

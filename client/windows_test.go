@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestWindowsComeInPages(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // shop starts a one-step saga for each subject, and returns a client for the servers.

@@ -17,7 +17,7 @@ import (
 
 	"replicator/internal/cli"
 	"replicator/internal/config"
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 // TestMain lets setup.sh run this binary as the real command.

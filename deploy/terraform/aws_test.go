@@ -10,7 +10,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"replicator/internal/pki"
+	"replicator/internal/mesh/pki"
 )
 
 // attribute returns one attribute of every resource of a type, by the resource's key.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 // workspace is a copy of the modules, so that no state or lock file lands in the repository.

@@ -9,7 +9,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/cli"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 const january = `Invoice for "acme", January 2025

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func must(t *testing.T, err error) {

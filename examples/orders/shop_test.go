@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/localmesh"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 const changed = "order.address_changed"

@@ -10,8 +10,8 @@ import (
 	"net/netip"
 	"strings"
 
-	"replicator/internal/access"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
 )
 
 // callerHeader tells the leader whom a follower has authenticated. It counts only on

@@ -10,9 +10,9 @@ import (
 	"log/slog"
 	"time"
 
-	"replicator/internal/access"
-	"replicator/internal/metrics"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/api/metrics"
+	"replicator/internal/base/problem"
 	"replicator/internal/region"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"replicator/internal/binarymode"
 	"replicator/internal/event"
+	"replicator/internal/event/binarymode"
 )
 
 // curlDefault is the Content-Type that curl sends when it is told none.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 )
 
 // A buffer starts small and grows as it fills, so that a client gets memory for

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"replicator/internal/api"
-	"replicator/internal/localmesh/meshtest"
 	"replicator/internal/node"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestWebPagesCannotUseANodeWithoutTokens(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestChangesAndResolutionsNameTheirAuthors(t *testing.T) {

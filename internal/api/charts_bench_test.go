@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // BenchmarkCharts asks what a page of charts does, of a rule with 10,000 results and of one with a million.

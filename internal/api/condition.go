@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 )
 
 const maxEntityTags = 64

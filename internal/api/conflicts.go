@@ -4,10 +4,10 @@ import (
 	"context"
 	"maps"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/problem"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 var errResolutionTooLarge = problem.New(problem.TooLarge, "the resolution is larger than %d MiB, which is the limit of an event; send less data", event.MaxSize>>20)

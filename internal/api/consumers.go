@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"replicator/internal/access"
-	"replicator/internal/consumers"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/journal/consumers"
 	"replicator/internal/region"
 )
 

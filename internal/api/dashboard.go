@@ -3,9 +3,9 @@ package api
 import (
 	"time"
 
-	"replicator/internal/access"
-	"replicator/internal/dashboard"
-	"replicator/internal/wire"
+	"replicator/internal/api/access"
+	"replicator/internal/api/dashboard"
+	"replicator/internal/base/wire"
 )
 
 func (s *server) getDashboard(x *exchange) error {

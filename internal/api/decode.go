@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"replicator/internal/base/problem"
 	"replicator/internal/event"
-	"replicator/internal/problem"
 )
 
 const jsonSpace = " \t\r\n"

@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 // Demo is the switchboard of `demo --keep`. No file or flag gives a node one.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"replicator/internal/binarymode"
+	"replicator/internal/event/binarymode"
 	"replicator/internal/region"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/event"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestFeedParameters(t *testing.T) {

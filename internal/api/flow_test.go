@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 const crossingRules = `

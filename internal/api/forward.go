@@ -15,13 +15,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"replicator/internal/access"
-	"replicator/internal/alarm"
-	"replicator/internal/codec"
-	"replicator/internal/pb/apipb"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/api/apipb"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 const (

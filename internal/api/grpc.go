@@ -18,9 +18,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"replicator/internal/access"
-	"replicator/internal/metrics"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/api/access"
+	"replicator/internal/api/apipb"
+	"replicator/internal/api/metrics"
 	"replicator/internal/region"
 )
 

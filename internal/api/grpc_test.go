@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"replicator/internal/api/apipb"
 	"replicator/internal/event"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func dial(t *testing.T, address string) apipb.ReplicatorClient {

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
 
-	"replicator/internal/pb/apipb"
-	"replicator/internal/problem"
+	"replicator/internal/api/apipb"
+	"replicator/internal/base/problem"
 )
 
 // methods is for gRPC what routes is for HTTP. A method that it lacks is not served.

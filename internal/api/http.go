@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/access"
-	"replicator/internal/metrics"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/api/metrics"
+	"replicator/internal/base/problem"
 	"replicator/internal/region"
 )
 

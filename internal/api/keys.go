@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"strings"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 func (s *server) getKey(x *exchange) error {

@@ -11,9 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"replicator/internal/localmesh"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // keyedMesh starts regions in which the stream s is keyed, and the type "gone" deletes.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestDescendingResultsAreTheAscendingInReverse(t *testing.T) {

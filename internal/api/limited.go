@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/access"
-	"replicator/internal/alarm"
+	"replicator/internal/api/access"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 // readAs reads what the caller may see of a stream.

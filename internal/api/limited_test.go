@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/pb/apipb"
-	"replicator/internal/wire"
+	"replicator/internal/api/apipb"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // All that belongs to other streams than "mine" has the word "secret" in it.

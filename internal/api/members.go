@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 const maxMembersBody = 16 << 10

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
-	"replicator/internal/tally"
+	"replicator/internal/base/tally"
 )
 
 func (s *server) getMetrics(x *exchange) error {

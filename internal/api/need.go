@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/access"
-	"replicator/internal/derived"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/fold/derived"
 )
 
 // need is what a route or a gRPC method asks of its caller. The zero value lets nobody in.

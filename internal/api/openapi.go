@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"replicator/internal/openapi"
+	"replicator/internal/api/openapi"
 )
 
 // withDescription adds /openapi.json, which describes the routes and itself.

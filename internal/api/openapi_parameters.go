@@ -1,10 +1,10 @@
 package api
 
 import (
-	"replicator/internal/openapi"
+	"replicator/internal/api/openapi"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/units"
-	"replicator/internal/wire"
 )
 
 type (

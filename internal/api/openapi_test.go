@@ -12,9 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/api"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/base/wire"
 	"replicator/internal/node"
-	"replicator/internal/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestTheDescriptionHasTheRoutesAndTheirParameters(t *testing.T) {

@@ -3,8 +3,8 @@ package api
 import (
 	"encoding/json"
 
-	"replicator/internal/openapi"
-	"replicator/internal/wire"
+	"replicator/internal/api/openapi"
+	"replicator/internal/base/wire"
 )
 
 var (

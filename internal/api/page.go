@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 	"replicator/internal/region"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 )
 
 // verdicts says how each kind of error is reported.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"sync"
 
-	"replicator/internal/binarymode"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/problem"
+	"replicator/internal/event/binarymode"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 // maxPooledEvents keeps the list of one huge request from staying in memory.

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/testenv"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
+	"replicator/internal/test/testenv"
 )
 
 func zipped(s string) string {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
 	"replicator/internal/region"
-	"replicator/internal/units"
 )
 
 // query reads parameters, of which an empty one counts as absent. The first

@@ -1,8 +1,8 @@
 package api
 
 import (
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 func (s *server) getQueues(x *exchange) error {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestALimitedTokenSeesOnlyItsOwnQueues(t *testing.T) {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"replicator/internal/access"
-	"replicator/internal/derived"
-	"replicator/internal/problem"
-	"replicator/internal/recent"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
+	"replicator/internal/feed/recent"
+	"replicator/internal/fold/derived"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 func (s *server) getRecent(x *exchange) error {

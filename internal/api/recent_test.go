@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // allRecent follows next to the end, and returns one attribute of each event.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 
+	"replicator/internal/base/wire"
 	"replicator/internal/rules"
-	"replicator/internal/wire"
 )
 
 // postReplay takes the same body as putRules.

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"replicator/internal/access"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/problem"
 	"replicator/internal/rules"
-	"replicator/internal/wire"
 )
 
 const rulesVersionHeader = "Rules-Version"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 const pricedRules = `streams:

@@ -6,10 +6,10 @@ import (
 	"net/url"
 	"strings"
 
-	"replicator/internal/access"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 func (s *server) getSagas(x *exchange) error {

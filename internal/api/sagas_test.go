@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestAnyTextIsASagasID(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"replicator/internal/api/apipb"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/pb/apipb"
-	"replicator/internal/problem"
 	"replicator/internal/region"
-	"replicator/internal/units"
-	"replicator/internal/wire"
 )
 
 // maxMessageEvents, in bytes, keeps a page under the 4 MiB that gRPC clients take by default.

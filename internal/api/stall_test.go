@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/api/apipb"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // rawRequest sends the text as it is, and then nothing.

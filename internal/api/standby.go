@@ -9,9 +9,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"replicator/internal/access"
-	"replicator/internal/metrics"
-	"replicator/internal/wire"
+	"replicator/internal/api/access"
+	"replicator/internal/api/metrics"
+	"replicator/internal/base/wire"
 )
 
 // Standby answers for a node that has no region: one that joins a mesh, or a cluster.

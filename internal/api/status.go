@@ -3,10 +3,10 @@ package api
 import (
 	"context"
 
-	"replicator/internal/access"
-	"replicator/internal/problem"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 // maxBehind bounds the queues that a status lists.

@@ -21,12 +21,12 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"replicator/internal/access"
 	"replicator/internal/api"
-	"replicator/internal/localmesh"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/api/access"
+	"replicator/internal/api/apipb"
 	"replicator/internal/node"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/node/localmesh"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // entry returns a token whose text is its name.

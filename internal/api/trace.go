@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 
-	"replicator/internal/derived"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/derived"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 func (s *server) getTrace(x *exchange) error {

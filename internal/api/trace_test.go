@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func typed(id, eventType, subject string, members ...string) string {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 func (s *server) postFinalize(x *exchange) error {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 // maxExplaining bounds the scans of the journal that run at once, and the pages that they fill.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestAWorkerNeedsOnlyItsOwnStream(t *testing.T) {

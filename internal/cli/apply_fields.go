@@ -11,7 +11,7 @@ import (
 	"replicator/client"
 	"replicator/internal/event"
 	"replicator/internal/rules"
-	"replicator/internal/selector"
+	"replicator/internal/rules/expr"
 )
 
 // fieldSample is how many of a stream's events are searched for a rule's fields.
@@ -20,7 +20,7 @@ const fieldSample = 100
 // absentFields warns of fields that a rule reads and the stream's events lack.
 // Rules skip what is absent, so a misspelt field would sum to 0 in silence.
 func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnings []string) {
-	check := func(rule string, input selector.Selector, paths ...*selector.Path) {
+	check := func(rule string, input expr.Selector, paths ...*expr.Path) {
 		page, err := c.Read(ctx, input.Stream, client.Query{Types: input.Types, Limit: fieldSample})
 		if err != nil {
 			return // advice that cannot be given must not fail a change that was made
@@ -34,7 +34,7 @@ func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnin
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
-		var paths []*selector.Path
+		var paths []*expr.Path
 		for _, aggregate := range r.Windows[name].Aggregates {
 			if aggregate.Path != nil {
 				paths = append(paths, aggregate.Path)
@@ -50,7 +50,7 @@ func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnin
 }
 
 // absentFrom returns the paths into data that no event has, or none if there are no events.
-func absentFrom(events []json.RawMessage, paths []*selector.Path) (absent []string) {
+func absentFrom(events []json.RawMessage, paths []*expr.Path) (absent []string) {
 	var parsed []event.Event
 	for _, text := range events {
 		if e, err := event.Parse(text); err == nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestApply(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/archive"
-	"replicator/internal/disk"
-	"replicator/internal/fileimport"
+	"replicator/internal/cli/fileimport"
+	"replicator/internal/datadir/backup"
+	"replicator/internal/storage/disk"
 )
 
 func newBackup() *cobra.Command {
@@ -39,7 +39,7 @@ func newBackup() *cobra.Command {
 			defer body.Close()
 			shown := showTransfer(cmd, "saving", path, size, body)
 			defer shown.clear()
-			_, err := archive.Verify(io.TeeReader(shown, w))
+			_, err := backup.Verify(io.TeeReader(shown, w))
 			return err
 		}
 		out := cmd.OutOrStdout()

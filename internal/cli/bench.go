@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/bench"
+	"replicator/internal/cli/bench"
 )
 
 func newBench() *cobra.Command {

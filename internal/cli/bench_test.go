@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/bench"
+	"replicator/internal/cli/bench"
 )
 
 func runBench(t *testing.T, args string) (report bench.Report) {

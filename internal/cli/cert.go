@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/setup"
+	"replicator/internal/cli/setup"
 )
 
 const nameTheMesh = "name the mesh's folder, which `init` wrote"

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/archive"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
+	"replicator/internal/datadir/backup"
 )
 
 func newCheck() *cobra.Command {
@@ -72,7 +72,7 @@ func newCheck() *cobra.Command {
 func checkBackup(cmd *cobra.Command, path string) (datadir.Report, error) {
 	report := datadir.Report{Faults: []datadir.Fault{}}
 	err := readBackup(cmd, "checking", path, func(r io.Reader) error {
-		m, err := archive.Verify(r)
+		m, err := backup.Verify(r)
 		for _, f := range m.Files {
 			if strings.HasSuffix(f.Name, ".log") {
 				report.Segments++
@@ -80,7 +80,7 @@ func checkBackup(cmd *cobra.Command, path string) (datadir.Report, error) {
 		}
 		return err
 	})
-	if d, ok := errors.AsType[*archive.Damage](err); ok {
+	if d, ok := errors.AsType[*backup.Damage](err); ok {
 		report.Faults, err = append(report.Faults, datadir.Fault{File: path, Offset: d.Offset, Problem: d.Name + ": " + d.Cause, Remedy: "use another copy, or take a new backup"}), nil
 	}
 	return report, err

@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
-	"replicator/internal/access"
+	"replicator/internal/api/access"
 	"replicator/internal/config"
-	"replicator/internal/trust"
+	"replicator/internal/mesh/trust"
 )
 
 // configReport is what a region's file, its certificates and its tokens come to.

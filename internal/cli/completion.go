@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"replicator/internal/bench"
-	"replicator/internal/chaos/drill"
+	"replicator/chaos/drill"
+	"replicator/internal/cli/bench"
 )
 
 // addCompletion gives root the command `completion`, and tells the commands that

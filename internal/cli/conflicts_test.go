@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestReviewingFromTheCommandLine(t *testing.T) {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"replicator/internal/demo"
+	"replicator/internal/cli/demo"
 )
 
 func newDemo() *cobra.Command {

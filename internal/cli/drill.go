@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/chaos/drill"
-	"replicator/internal/chaos/fleet"
-	"replicator/internal/chaos/report"
-	"replicator/internal/units"
+	"replicator/chaos/drill"
+	"replicator/chaos/fleet"
+	"replicator/chaos/report"
+	"replicator/internal/base/units"
 )
 
 func newDrill() *cobra.Command {

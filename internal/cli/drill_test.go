@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"testing"
 
-	"replicator/internal/chaos/drill"
-	"replicator/internal/chaos/report"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/chaos/drill"
+	"replicator/chaos/report"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func runDrill(t *testing.T, args ...string) (status int, stdout, stderr string) {

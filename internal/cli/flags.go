@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/units"
+	"replicator/internal/base/units"
 )
 
 // defaultServer has no scheme, so that it means HTTPS when a CA is given.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/setup"
+	"replicator/internal/cli/setup"
 )
 
 func newInit() *cobra.Command {

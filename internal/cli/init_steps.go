@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"replicator/internal/setup"
+	"replicator/internal/cli/setup"
 )
 
 // nextSteps is what a command prints after writing nodes' folders: a shell script, or JSON.

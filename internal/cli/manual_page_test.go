@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 // A pageStep is a block of commands in a page, with the output shown below it, if any.

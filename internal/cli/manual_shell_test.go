@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 // standIns replace what a test cannot do, and fail on any other use. The test's

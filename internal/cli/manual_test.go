@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 var (

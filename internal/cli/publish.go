@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
+	"replicator/internal/cli/fileimport"
 	"replicator/internal/event"
-	"replicator/internal/fileimport"
 )
 
 type publishCommand struct {

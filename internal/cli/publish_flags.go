@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"replicator/internal/fileimport"
+	"replicator/internal/cli/fileimport"
 )
 
 func addImportFlags(f *pflag.FlagSet, o *fileimport.Options) {

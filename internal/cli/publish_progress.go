@@ -11,7 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"replicator/internal/fileimport"
+	"replicator/internal/cli/fileimport"
 )
 
 // publishProgress shares standard error between the bar and the notes. Retries

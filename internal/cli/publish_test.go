@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/fileimport"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/cli/fileimport"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // An intake drops the ids that it has seen, as a region does, and refuses

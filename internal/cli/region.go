@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 func newRegion() *cobra.Command {

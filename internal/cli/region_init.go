@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/setup"
+	"replicator/internal/cli/setup"
 )
 
 func newRegionInit() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/clock"
-	"replicator/internal/units"
-	"replicator/internal/wire"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 )
 
 const (

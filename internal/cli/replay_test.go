@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestReplay(t *testing.T) {

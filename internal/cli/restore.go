@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/archive"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
+	"replicator/internal/datadir/backup"
 )
 
 func newRestore() *cobra.Command {
@@ -33,7 +33,7 @@ func newRestore() *cobra.Command {
 		}
 		var restored datadir.Restored
 		if err := readBackup(cmd, "restoring", args[0], func(r io.Reader) (err error) {
-			restored, err = archive.Restore(r, cfg, rand.Uint64)
+			restored, err = backup.Restore(r, cfg, rand.Uint64)
 			return err
 		}); err != nil {
 			return fmt.Errorf("%s was not restored: %w", args[0], err)

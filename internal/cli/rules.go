@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
 )
 
 func newRules() *cobra.Command {

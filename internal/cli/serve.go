@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/clock"
+	"replicator/internal/base/clock"
 	"replicator/internal/config"
 	"replicator/internal/node"
 	"replicator/internal/region"

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/bench"
+	"replicator/internal/cli/bench"
 )
 
 // TestMain lets the test binary stand in for the program, for tests that need real processes.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/units"
-	"replicator/internal/wire"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 )
 
 func newStatus() *cobra.Command {

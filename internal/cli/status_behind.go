@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"replicator/client"
-	"replicator/internal/alarm"
-	"replicator/internal/units"
-	"replicator/internal/wire"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 )
 
 // behindRows says what is behind, by how long, why, and when it will be over.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 func TestStatusSaysWhatIsBehind(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/access"
-	"replicator/internal/setup"
+	"replicator/internal/api/access"
+	"replicator/internal/cli/setup"
 )
 
 func newToken() *cobra.Command {

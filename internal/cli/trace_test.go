@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestTracePrintsAnEventsWay(t *testing.T) {

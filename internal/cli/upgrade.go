@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/versions"
+	"replicator/internal/mesh/versions"
 )
 
 func newUpgrade() *cobra.Command {

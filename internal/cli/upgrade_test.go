@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/localmesh"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/mesh/versions"
 	"replicator/internal/node"
-	"replicator/internal/versions"
+	"replicator/internal/node/localmesh"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // rollout is a mesh whose regions can be restarted as other programs.

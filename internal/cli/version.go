@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/versions"
+	"replicator/internal/mesh/versions"
 )
 
 // releaseVersion is set through the linker, by builds that name their version.

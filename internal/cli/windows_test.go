@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/testenv"
+	"replicator/internal/node/localmesh/meshtest"
+	"replicator/internal/test/testenv"
 )
 
 // windowsSession runs commands against one region.

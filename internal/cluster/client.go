@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"replicator/internal/trust"
+	"replicator/internal/mesh/trust"
 )
 
 const maxIdle = 256

@@ -21,14 +21,14 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/alarm"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/notify"
 	"replicator/internal/cluster/raftlog"
 	"replicator/internal/config"
-	"replicator/internal/disk"
-	"replicator/internal/notify"
-	"replicator/internal/trust"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/mesh/trust"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 const (

@@ -11,11 +11,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/archive"
-	"replicator/internal/codec"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
+	"replicator/internal/datadir/backup"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
 )
 
 const (
@@ -75,7 +75,7 @@ func (s *Seat) sendCopy(w http.ResponseWriter, req *http.Request) {
 	var origin codec.Writer
 	origin.Origin(s.Self)
 	if _, err = w.Write(append([]byte{byte(len(origin))}, origin...)); err == nil {
-		err = archive.Write(w, snapshot)
+		err = backup.Write(w, snapshot)
 	}
 	if errors.As(err, new(*journal.Damage)) {
 		n.end(err)
@@ -156,7 +156,7 @@ func (n *Node) fetchCopy(ctx context.Context, from string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
-	manifest, err := archive.Read(timedReader{body, silence}, staging)
+	manifest, err := backup.Read(timedReader{body, silence}, staging)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/vclock"
+	"replicator/internal/base/codec"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // An entry is the term in which its commit was put together, and then the batches.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 func TestAnEntryMustExtendTheChain(t *testing.T) {

@@ -11,11 +11,11 @@ import (
 
 	"replicator/client"
 	"replicator/internal/datadir"
-	"replicator/internal/disk"
-	"replicator/internal/join"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/links/admission"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/region"
-	"replicator/internal/versions"
+	"replicator/internal/storage/disk"
 )
 
 // stuckDisk holds up the journal's syncs while its lock is held.
@@ -137,7 +137,7 @@ func TestARegionDoesNotGrowBeforeItsRejoinIsOver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := (join.Intent{Was: self}).Note(disk.OS{}, file.DataDir); err != nil {
+	if err := (admission.Intent{Was: self}).Note(disk.OS{}, file.DataDir); err != nil {
 		t.Fatal(err)
 	}
 	wantText(t, r.failure("a"), "has yet to finish its rejoin")

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
-	"replicator/internal/join"
-	"replicator/internal/problem"
+	"replicator/internal/links/admission"
 )
 
 // ErrRejoin refuses `region rejoin` in a cluster.
@@ -102,7 +102,7 @@ func (n *Node) checkRejoined() error {
 	if err != nil {
 		return err
 	}
-	intent, intentErr := join.Pending(n.opts.FS, cfg.DataDir, self)
+	intent, intentErr := admission.Pending(n.opts.FS, cfg.DataDir, self)
 	stranded, err := datadir.KeepsStranded(cfg, n.opts.FS)
 	if intent != nil || stranded {
 		return fmt.Errorf("%s has yet to finish its rejoin; take `cluster` out of this node's file, start it, and put it back once status shows no standby and nothing stranded", cfg.Name)

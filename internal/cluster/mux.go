@@ -11,9 +11,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/alarm"
+	"replicator/internal/base/alarm"
 	"replicator/internal/config"
-	"replicator/internal/trust"
+	"replicator/internal/mesh/trust"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"replicator/internal/config"
-	"replicator/internal/localmesh/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestEveryNodeIsReplacedByAnEmptyOne(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 
 	"replicator/client"
 	"replicator/internal/config"
-	"replicator/internal/localmesh"
-	"replicator/internal/localmesh/meshtest"
 	"replicator/internal/node"
+	"replicator/internal/node/localmesh"
+	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/region"
 )
 

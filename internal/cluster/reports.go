@@ -13,11 +13,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/alarm"
-	"replicator/internal/problem"
-	"replicator/internal/trust"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/problem"
+	"replicator/internal/mesh/trust"
+	"replicator/internal/mesh/versions"
+	"replicator/vclock"
 )
 
 const (

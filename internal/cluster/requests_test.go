@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"replicator/client"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/api/apipb"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestAClientReadsItsOwnWritesThroughAFollower(t *testing.T) {

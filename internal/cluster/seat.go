@@ -10,11 +10,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
+	"replicator/internal/base/alarm"
 	"replicator/internal/datadir"
 	"replicator/internal/journal"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 var (

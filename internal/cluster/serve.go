@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"replicator/internal/problem"
+	"replicator/internal/base/problem"
 )
 
 // These paths are the nodes' own. Any other is a request that a follower passes on.

@@ -16,12 +16,12 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"replicator/internal/access"
-	"replicator/internal/localmesh/meshtest"
-	"replicator/internal/pb/apipb"
+	"replicator/internal/api/access"
+	"replicator/internal/api/apipb"
+	"replicator/internal/base/wire"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/region"
-	"replicator/internal/versions"
-	"replicator/internal/wire"
 )
 
 func TestTheLeaderTakesAFollowersCallerForWhoItIs(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
 )
 
 // readAddresses fills Listen and Peers; peers may be nil.

@@ -1,6 +1,6 @@
 package config
 
-import "replicator/internal/fileimport"
+import "replicator/internal/cli/fileimport"
 
 // The kinds of broker.
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/fileimport"
+	"replicator/internal/cli/fileimport"
 )
 
 func TestBrokers(t *testing.T) {

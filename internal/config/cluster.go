@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
 )
 
 // Cluster makes several nodes one region. The zero value is a region of one node.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
 )
 
 // readBroker comes after `region` and `insecure` have been read.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/units"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/units"
+	"replicator/internal/base/yamlfile"
 )
 
 var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"replicator/internal/bridge/mapping"
-	"replicator/internal/derived"
+	"replicator/internal/base/yamlfile"
+	"replicator/internal/brokers/mapping"
 	"replicator/internal/event"
-	"replicator/internal/yamlfile"
+	"replicator/internal/fold/derived"
 )
 
 // maxTopics bounds the sources of one broker, and its sinks.

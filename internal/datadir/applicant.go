@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"replicator/internal/config"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // Peek returns whose a data directory is, without opening it. The origin is zero if

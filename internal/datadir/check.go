@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"replicator/internal/disk"
 	"replicator/internal/journal"
+	"replicator/internal/storage/disk"
 )
 
 // Fault is one piece of damage.

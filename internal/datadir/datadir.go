@@ -13,15 +13,15 @@ import (
 	"slices"
 	"strconv"
 
+	"replicator/dedup"
 	"replicator/internal/config"
-	"replicator/internal/dedup"
-	"replicator/internal/disk"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
-	"replicator/internal/sagas"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/storage/disk"
+	"replicator/internal/storage/store"
+	"replicator/internal/workflow"
+	"replicator/vclock"
 )
 
 const (
@@ -159,7 +159,7 @@ func (d *Dir) openState() (driven vclock.Clock, err error) {
 				return err
 			}
 			d.closers = append(d.closers, d.Sagas)
-			driven, err = sagas.Position(d.Sagas)
+			driven, err = workflow.Position(d.Sagas)
 			return cmp.Or(d.Sagas.Err(), err)
 		}),
 		d.openOrRebuild(indexFile, func() (err error) {

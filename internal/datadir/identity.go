@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/codec"
+	"replicator/internal/base/codec"
 	"replicator/internal/config"
-	"replicator/internal/disk"
-	"replicator/internal/membership"
-	"replicator/internal/vclock"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 const (

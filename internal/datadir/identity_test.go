@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"replicator/internal/config"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 func TestAnIdentityThatWasUsedOutlastsAPowerLoss(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/dedup"
 	"replicator/internal/config"
-	"replicator/internal/dedup"
-	"replicator/internal/disk"
-	"replicator/internal/store"
+	"replicator/internal/storage/disk"
+	"replicator/internal/storage/store"
 )
 
 const (

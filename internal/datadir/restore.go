@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"replicator/internal/config"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // restoringFile marks the files of a restore that is not finished, which the next one may replace.

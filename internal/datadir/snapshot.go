@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"replicator/internal/disk"
 	"replicator/internal/journal"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // snapshotsDir holds the copies of the bbolt files while a snapshot is open.

@@ -10,9 +10,9 @@ import (
 	"regexp"
 
 	"replicator/internal/config"
-	"replicator/internal/disk"
 	"replicator/internal/journal"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // Staging receives a snapshot beside the files in use, which stay as they are until

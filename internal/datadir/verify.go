@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"replicator/internal/dedup"
+	"replicator/dedup"
 	"replicator/internal/fold"
-	"replicator/internal/membership"
-	"replicator/internal/sagas"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/storage/store"
+	"replicator/internal/workflow"
+	"replicator/vclock"
 )
 
 // verify reads every block of the bbolt file of that name, and returns its position.
@@ -30,7 +30,7 @@ func verify(ctx context.Context, name, path string, founders []string, report fu
 		return nil, err
 	}
 	if name == sagasFile {
-		at, err = sagas.Position(s)
+		at, err = workflow.Position(s)
 	} else {
 		var p fold.Progress
 		p, err = fold.Load(s, founders)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // AppendDelivered appends a stored event as readers get it: as it was sent, but

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"replicator/internal/event"
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 const typical = `{"specversion":"1.0","id":"0b0e7c7e-5d0c-4f0a-9d55-3f6a1c2b7e90","source":"/gateway/sao-paulo","type":"llm.request","subject":"customer-0042","time":"2023-11-16T18:15:46.680590Z","data":{"ContextTokens":374,"GeneratedTokens":44,"model":"large-v2"}}`

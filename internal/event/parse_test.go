@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"replicator/internal/event"
-	"replicator/internal/testenv"
+	"replicator/internal/test/testenv"
 )
 
 // with returns a valid event with more members.

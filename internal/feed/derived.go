@@ -5,7 +5,7 @@ import (
 
 	"replicator/internal/fold"
 	"replicator/internal/journal"
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // derivedAtOnce bounds the events that a reader looks at while the fold waits for it.

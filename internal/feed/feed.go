@@ -6,11 +6,11 @@ package feed
 import (
 	"context"
 
-	"replicator/internal/batch"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
-	"replicator/internal/settle"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
+	"replicator/vclock"
 )
 
 // Source is the region that feeds read.

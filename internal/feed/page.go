@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"replicator/internal/batch"
 	"replicator/internal/event"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // Filter selects events. The zero Filter selects all.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/keyspace"
-	"replicator/internal/membership"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/wire"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // noteChange adds to the list of the changes that took effect, which outlives the journal.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"replicator/internal/keyed"
-	"replicator/internal/keyspace"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/storage/keyspace"
 )
 
 // A checkpoint bounds the store's memory and the work of a restart. Nothing is

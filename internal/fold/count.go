@@ -1,8 +1,8 @@
 package fold
 
 import (
-	"replicator/internal/batch"
-	"replicator/internal/tally"
+	"replicator/internal/base/tally"
+	"replicator/internal/journal/batch"
 )
 
 // CountInto has the fold's work counted from now on. The fold must not be running yet.

@@ -1,8 +1,8 @@
 package fold
 
 import (
-	"replicator/internal/batch"
 	"replicator/internal/event"
+	"replicator/internal/journal/batch"
 )
 
 // Differ reports whether two twins, each in its batch, say different things.

@@ -11,23 +11,23 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/batch"
-	"replicator/internal/clock"
-	"replicator/internal/compute"
-	"replicator/internal/consumers"
-	"replicator/internal/dedup"
-	"replicator/internal/derived"
-	"replicator/internal/digests"
+	"replicator/dedup"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/notify"
+	"replicator/internal/base/tally"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/task"
 	"replicator/internal/journal"
-	"replicator/internal/keyed"
-	"replicator/internal/membership"
-	"replicator/internal/notify"
-	"replicator/internal/settle"
-	"replicator/internal/sources"
-	"replicator/internal/store"
-	"replicator/internal/tally"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/consumers"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/settle"
+	"replicator/internal/mesh/sources"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // Options is what a Fold works with.
@@ -51,7 +51,7 @@ type Fold struct {
 	opts       Options
 	order      *settle.Order
 	unpacker   batch.Unpacker
-	input      compute.Input
+	input      task.Input
 	changed    notify.Signal
 	progress   atomic.Pointer[Progress]
 	waiting    atomic.Bool

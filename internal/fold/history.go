@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/keyspace"
-	"replicator/internal/settle"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
+	"replicator/internal/base/codec"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // A new rule reads history in slices, between which live traffic goes on. The

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"replicator/internal/keyspace"
-	"replicator/internal/store"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
 )
 
 // noteInputs adds the inputs of the rules that have just come into force.

@@ -5,21 +5,21 @@ import (
 	"maps"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/compute"
 	"replicator/internal/event"
-	"replicator/internal/joins"
-	"replicator/internal/keyed"
+	"replicator/internal/fold/joins"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/task"
+	"replicator/internal/fold/windows"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
 	"replicator/internal/rules"
-	"replicator/internal/sagaevent"
-	"replicator/internal/settle"
-	"replicator/internal/vclock"
-	"replicator/internal/windows"
+	"replicator/internal/workflow/sagaevent"
+	"replicator/vclock"
 )
 
 // TasksFor returns the tasks that the rules ask for, by rule, going on from what env's store holds.
-func TasksFor(r *rules.Rules, env compute.Env) (tasks map[string]compute.Task, err error) {
-	tasks = map[string]compute.Task{}
+func TasksFor(r *rules.Rules, env task.Env) (tasks map[string]task.Task, err error) {
+	tasks = map[string]task.Task{}
 	for name, stream := range r.Streams {
 		if stream.Conflicts != nil {
 			tasks[keyed.RuleName(name)] = keyed.NewTask(name, stream, env.Store, env.Out)
@@ -44,7 +44,7 @@ func TasksFor(r *rules.Rules, env compute.Env) (tasks map[string]compute.Task, e
 // job is one rule's task.
 type job struct {
 	rule  string
-	task  compute.Task
+	task  task.Task
 	reads []string
 	// history is set while the rule is reading it.
 	history *settle.History
@@ -52,7 +52,7 @@ type job struct {
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
 func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
-	tasks, err := TasksFor(r, compute.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics})
+	tasks, err := TasksFor(r, task.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		p.Limit(tasks[rule])
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
@@ -60,7 +60,7 @@ func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
 	return jobs, err
 }
 
-func taskOf(jobs []*job, rule string) compute.Task {
+func taskOf(jobs []*job, rule string) task.Task {
 	if i := slices.IndexFunc(jobs, func(j *job) bool { return j.rule == rule }); i >= 0 {
 		return jobs[i].task
 	}
@@ -68,13 +68,13 @@ func taskOf(jobs []*job, rule string) compute.Task {
 }
 
 // Task returns the task of a rule, or nil. Only Exclusive lets a reader call it.
-func (v View) Task(rule string) compute.Task { return taskOf(v.jobs, rule) }
+func (v View) Task(rule string) task.Task { return taskOf(v.jobs, rule) }
 
 // advanceWatermarks lets the time up to a change count under the old timing and
 // members, or a watermark could go back.
 func (f *Fold) advanceWatermarks(p *Progress) {
 	for _, j := range f.jobs {
-		if task, ok := j.task.(compute.Watermarked); ok && !p.IsComputing(j.rule) {
+		if task, ok := j.task.(task.Watermarked); ok && !p.IsComputing(j.rule) {
 			task.Watermark().Advance(p.now)
 		}
 	}
@@ -98,12 +98,12 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 	}
 	var computing []Computation
 	for _, j := range jobs {
-		if _, forward := j.task.(compute.Forward); forward {
+		if _, forward := j.task.(task.Forward); forward {
 			continue
 		}
 		if old := taskOf(f.jobs, j.rule); old == nil || old.Fingerprint() != j.task.Fingerprint() {
 			computing = append(computing, newComputation(j, p))
-			err = errors.Join(err, j.task.Start(compute.Start{Now: p.now, From: p.Horizon, Cut: Cut(f.opts.Store, j.reads, p.Horizon)}))
+			err = errors.Join(err, j.task.Start(task.Start{Now: p.now, From: p.Horizon, Cut: Cut(f.opts.Store, j.reads, p.Horizon)}))
 			p.Limit(j.task)
 		} else if i := p.computation(j.rule); i >= 0 {
 			computing = append(computing, p.Computing[i])

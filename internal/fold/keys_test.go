@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/derived"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/keyed"
-	"replicator/internal/vclock"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/vclock"
 )
 
 const (

@@ -3,13 +3,13 @@ package fold
 import (
 	"fmt"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/derived"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/jsonout"
 	"replicator/internal/event"
-	"replicator/internal/jsonout"
-	"replicator/internal/keyspace"
-	"replicator/internal/vclock"
+	"replicator/internal/fold/derived"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/keyspace"
+	"replicator/vclock"
 )
 
 // LettersTopic is the topic of the control records that hold Letters.

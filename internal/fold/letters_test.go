@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/derived"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
 )
 

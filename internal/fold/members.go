@@ -1,9 +1,9 @@
 package fold
 
 import (
-	"replicator/internal/batch"
-	"replicator/internal/compute"
-	"replicator/internal/membership"
+	"replicator/internal/fold/task"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/membership"
 )
 
 // takeMembers applies a change of members. Watermarks wait for the new members
@@ -20,7 +20,7 @@ func (f *Fold) takeMembers(p *Progress, b *batch.Batch) error {
 	}
 	f.advanceWatermarks(p)
 	for _, j := range f.jobs {
-		if task, ok := j.task.(compute.Watermarked); ok {
+		if task, ok := j.task.(task.Watermarked); ok {
 			task.Watermark().SetMembers(p.Roster.Members.Regions(), p.now)
 		}
 	}

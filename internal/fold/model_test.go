@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // The model judges one stream from the beginning each time that it is asked. It

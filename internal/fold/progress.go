@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/digests"
-	"replicator/internal/keyspace"
-	"replicator/internal/membership"
-	"replicator/internal/sources"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/base/codec"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/sources"
+	"replicator/internal/mesh/versions"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // Progress is where a fold stands. It is stored with the state that it

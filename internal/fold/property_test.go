@@ -11,15 +11,15 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/conflict"
-	"replicator/internal/derived"
+	"replicator/conflict"
 	"replicator/internal/event"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/keyed"
-	"replicator/internal/keyview"
-	"replicator/internal/vclock"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/provisional/keyview"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/vclock"
 )
 
 const (

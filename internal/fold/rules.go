@@ -9,15 +9,15 @@ import (
 	"strconv"
 	"time"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/derived"
-	"replicator/internal/jsonout"
-	"replicator/internal/keyspace"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/jsonout"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/derived"
+	"replicator/internal/journal/batch"
 	"replicator/internal/rules"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // RulesTopic is the topic of the control records that hold the rules.

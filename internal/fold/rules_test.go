@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/derived"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
 )
 
 // story is a history together with a replica that follows it.

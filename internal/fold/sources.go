@@ -3,11 +3,11 @@ package fold
 import (
 	"errors"
 
-	"replicator/internal/batch"
-	"replicator/internal/compute"
+	"replicator/internal/fold/task"
 	"replicator/internal/journal"
-	"replicator/internal/sources"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/sources"
+	"replicator/vclock"
 )
 
 // takeLease applies what a member says of its sources. The time up to here counts under what it said before.
@@ -31,9 +31,9 @@ func (f *Fold) setSources(p *Progress, table sources.Table) {
 
 // Limit puts a task's watermark under the leases. A watermark does not store them,
 // so a task needs this when it has been made, and when it has been started.
-func (p Progress) Limit(task compute.Task) {
-	if t, ok := task.(compute.Watermarked); ok && t.Watermark() != nil {
-		t.Watermark().SetLeases(p.Sources.For(task.Reads()))
+func (p Progress) Limit(t task.Task) {
+	if timed, ok := t.(task.Watermarked); ok && timed.Watermark() != nil {
+		timed.Watermark().SetLeases(p.Sources.For(t.Reads()))
 	}
 }
 

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/derived"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/membership"
-	"replicator/internal/sources"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/sources"
+	"replicator/vclock"
 )
 
 func leasedRules(size, idle string) string {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/derived"
+	"replicator/internal/base/codec"
 	"replicator/internal/event"
-	"replicator/internal/keyspace"
+	"replicator/internal/fold/derived"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/keyspace"
 )
 
 // Several regions may hold one stranded batch, and publish it at times that are further

@@ -9,12 +9,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/derived"
 	"replicator/internal/feed"
+	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/vclock"
 )
 
 func fieldOfEach[T string | []byte](events []T, path string) (values []string) {

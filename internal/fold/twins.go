@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/dedup"
-	"replicator/internal/derived"
+	"replicator/dedup"
 	"replicator/internal/event"
-	"replicator/internal/vclock"
+	"replicator/internal/fold/derived"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // UnlikeTwin reports the twins whose content differed.

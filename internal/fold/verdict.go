@@ -8,12 +8,12 @@ import (
 	"encoding/json"
 	"sort"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
+	"replicator/internal/base/codec"
 	"replicator/internal/event"
-	"replicator/internal/keyspace"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // verdict is what the fold decided about the twins of one batch.

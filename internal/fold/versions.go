@@ -1,9 +1,9 @@
 package fold
 
 import (
-	"replicator/internal/batch"
-	"replicator/internal/versions"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/versions"
 )
 
 // takeVersions applies an announcement or a switch. The tasks are made anew for new semantics.

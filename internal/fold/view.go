@@ -3,8 +3,8 @@ package fold
 import (
 	"cmp"
 
-	"replicator/internal/derived"
-	"replicator/internal/store"
+	"replicator/internal/fold/derived"
+	"replicator/internal/storage/store"
 )
 
 // View is the fold's state between two steps.

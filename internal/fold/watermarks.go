@@ -3,9 +3,9 @@ package fold
 import (
 	"time"
 
-	"replicator/internal/compute"
-	"replicator/internal/vclock"
-	"replicator/internal/windowing"
+	"replicator/internal/fold/task"
+	"replicator/vclock"
+	"replicator/windowing"
 )
 
 // showEvery is how stale the watermarks of a busy fold may be in a status.
@@ -19,7 +19,7 @@ type Watermark struct {
 }
 
 // WatermarkOf describes a task's watermark at a log time.
-func WatermarkOf(rule string, task compute.Watermarked, now vclock.Stamp) Watermark {
+func WatermarkOf(rule string, task task.Watermarked, now vclock.Stamp) Watermark {
 	return Watermark{rule, task.Watermark().At(now), task.Watermark().Marks(now)}
 }
 
@@ -31,7 +31,7 @@ func (f *Fold) showWatermarks() {
 	var all []Watermark
 	p := f.Progress()
 	for _, j := range f.jobs {
-		if task, ok := j.task.(compute.Watermarked); ok && !p.IsComputing(j.rule) {
+		if task, ok := j.task.(task.Watermarked); ok && !p.IsComputing(j.rule) {
 			all = append(all, WatermarkOf(j.rule, task, p.now))
 		}
 	}

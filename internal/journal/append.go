@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // Syncing a write that grows the file costs a second write, for the file's

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sort"
 
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // indexCost is what reading the index of a sealed segment counts for in Stretch.Cost.

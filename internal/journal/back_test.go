@@ -7,10 +7,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 func drainBack(t *testing.T, r *BackReader) (got []*batch.Batch) {

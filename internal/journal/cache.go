@@ -4,7 +4,7 @@ import (
 	"container/list"
 	"sync"
 
-	"replicator/internal/batch"
+	"replicator/internal/journal/batch"
 )
 
 // The caches hold what was written or read last, so that the fold, the links

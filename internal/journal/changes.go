@@ -3,8 +3,8 @@ package journal
 import (
 	"hash/maphash"
 
-	"replicator/internal/batch"
-	"replicator/internal/notify"
+	"replicator/internal/base/notify"
+	"replicator/internal/journal/batch"
 )
 
 // changes wakes only the readers that a commit concerns. Names share a fixed number of

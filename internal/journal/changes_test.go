@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 func closed(c <-chan struct{}) bool {

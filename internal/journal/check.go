@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // Checked is what Check has read.

@@ -6,9 +6,9 @@ import (
 	"syscall"
 	"testing"
 
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk"
-	"replicator/internal/disk/memdisk"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk"
+	"replicator/internal/storage/disk/memdisk"
 )
 
 // crashRun writes one history through a series of processes, each of which ends

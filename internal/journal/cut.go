@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/base/codec"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // forks hides the batches past a cut. They stay in their files until they are

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk/memdisk"
 	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk/memdisk"
 )
 
 func drain(t *testing.T, r *journal.Reader) (hashes []batch.Hash) {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk"
-	"replicator/internal/disk/memdisk"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk"
+	"replicator/internal/storage/disk/memdisk"
 )
 
 // image is a journal's files, by path.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // keptEnds is the least number of each origin's latest batches whose hashes stay in memory.

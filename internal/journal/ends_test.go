@@ -3,9 +3,9 @@ package journal
 import (
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk/memdisk"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk/memdisk"
 )
 
 func TestOnlyTheEndOfAHeldBatchWithItsHashIsConfirmed(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/codec"
-	"replicator/internal/disk"
+	"replicator/internal/base/codec"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
 )
 
 // A segment's header, an index file, the base file and the cuts file are each a record: eight

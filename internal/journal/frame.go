@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"replicator/internal/batch"
+	"replicator/internal/journal/batch"
 )
 
 // A frame is one commit: a header, then batches end to end. It is written only

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
 )
 
 // Hold keeps the journal from being trimmed until release is called.

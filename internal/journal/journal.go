@@ -10,9 +10,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
+	"replicator/vclock"
 )
 
 // Options configures a journal.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 const dir = "/journal"

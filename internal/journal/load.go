@@ -6,7 +6,7 @@ import (
 	"io"
 	"io/fs"
 
-	"replicator/internal/batch"
+	"replicator/internal/journal/batch"
 )
 
 // blocksOf returns the index of a sealed segment.

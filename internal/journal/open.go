@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
 )
 
 // Open opens or creates a journal. It reads the indexes and the last segment;

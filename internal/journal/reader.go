@@ -4,8 +4,8 @@ import (
 	"errors"
 	"sort"
 
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // ErrTrimmed reports that something a reader has yet to read is gone.

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"testing"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/disk/memdisk"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 // reading is a reader beside its model, which is a filter over a slice.

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/disk"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
 )
 
 // Remains reads the files of a journal that is no longer in use, void batches too, in live

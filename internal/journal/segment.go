@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // A block is the unit of the index and of reading: whole frames, until they

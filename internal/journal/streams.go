@@ -3,7 +3,7 @@ package journal
 import (
 	"maps"
 
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // StreamEnds returns, for each stream and topic that the journal has met, the last event of each origin.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // RollBefore makes the next Append begin a new segment if the last one began

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/digests"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/links/linkpb"
+	"replicator/internal/mesh/digests"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 const (

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
-	"replicator/internal/membership"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/vclock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/journal/batch"
+	"replicator/internal/links/linkpb"
+	"replicator/internal/mesh/membership"
+	"replicator/vclock"
 )
 
 // signer decides what this region's next fence is. Any goroutine may use it.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"sync"
 
-	"replicator/internal/batch"
-	"replicator/internal/membership"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/membership"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // gate lets a batch through to the writer once all that its clock names has gone

@@ -5,15 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
-	"replicator/internal/clock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/ingest"
-	"replicator/internal/membership"
-	"replicator/internal/skew"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/ingest"
+	"replicator/internal/journal/skew"
+	"replicator/internal/mesh/membership"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/batch"
 	"replicator/internal/event"
-	"replicator/internal/membership"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/links/linkpb"
+	"replicator/internal/mesh/membership"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // The versions of the link protocol that this program speaks.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"replicator/internal/batch"
 	"replicator/internal/journal"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // fork is a refusal because a peer has another history of an origin. The branches

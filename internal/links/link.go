@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/base/alarm"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.

@@ -11,17 +11,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/clock"
-	"replicator/internal/digests"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/ingest"
 	"replicator/internal/journal"
-	"replicator/internal/membership"
-	"replicator/internal/skew"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/journal/ingest"
+	"replicator/internal/journal/skew"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/membership"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // Options is what the links of a region work with.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"replicator/internal/alarm"
+	"replicator/internal/base/alarm"
 )
 
 // A link's pace is measured over the last few periods. It must lose ground in

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/journal/batch"
+	"replicator/internal/links/linkpb"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 // pull is one stream of one origin's batches.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // A peer that sent a batch holds all its causes, so it can stand in for their

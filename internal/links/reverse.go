@@ -3,8 +3,8 @@ package links
 import (
 	"fmt"
 
-	"replicator/internal/alarm"
-	"replicator/internal/transport"
+	"replicator/internal/base/alarm"
+	"replicator/transport"
 )
 
 // unwatchedAfter is how long a peer that is up may take to connect in turn: its

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/clock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
 	"replicator/internal/journal"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/transport"
-	"replicator/internal/vclock"
+	"replicator/internal/links/linkpb"
+	"replicator/transport"
+	"replicator/vclock"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/links/linkpb"
+	"replicator/vclock"
 )
 
 // A link is catching up when it lacks what the peer announced this long ago.

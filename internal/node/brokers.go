@@ -1,13 +1,13 @@
 package node
 
 import (
-	"replicator/internal/broker"
-	"replicator/internal/broker/kafka"
-	"replicator/internal/broker/pulsar"
+	"replicator/internal/brokers"
+	"replicator/internal/brokers/kafka"
+	"replicator/internal/brokers/pulsar"
 	"replicator/internal/config"
 )
 
-func newBroker(section config.Broker) broker.Broker {
+func newBroker(section config.Broker) brokers.Broker {
 	if section.Kind == config.Kafka {
 		return kafka.New(section)
 	}

@@ -7,12 +7,12 @@ import (
 	"net"
 	"time"
 
-	"replicator/internal/alarm"
 	"replicator/internal/api"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/wire"
 	"replicator/internal/cluster"
 	"replicator/internal/datadir"
 	"replicator/internal/region"
-	"replicator/internal/wire"
 )
 
 // startCluster starts Raft, if the file asks for it.

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"replicator/internal/access"
-	"replicator/internal/alarm"
-	"replicator/internal/trust"
+	"replicator/internal/api/access"
+	"replicator/internal/base/alarm"
+	"replicator/internal/mesh/trust"
 )
 
 const (

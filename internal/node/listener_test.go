@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/pki"
-	"replicator/internal/trust"
+	"replicator/internal/mesh/pki"
+	"replicator/internal/mesh/trust"
 )
 
 func TestConnectionsLeaveFilesForTheJournal(t *testing.T) {

@@ -18,10 +18,10 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 
-	"replicator/internal/access"
 	"replicator/internal/api"
+	"replicator/internal/api/access"
+	"replicator/internal/api/metrics"
 	"replicator/internal/config"
-	"replicator/internal/metrics"
 	"replicator/internal/region"
 )
 

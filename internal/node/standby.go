@@ -8,22 +8,22 @@ import (
 
 	"replicator/internal/api"
 	"replicator/internal/datadir"
-	"replicator/internal/join"
+	"replicator/internal/links/admission"
 	"replicator/internal/region"
-	"replicator/internal/transport"
+	"replicator/transport"
 )
 
 // phase is what a node serves: its region, or else the standby in which it gets one.
 type phase struct {
 	region  *region.Region
-	standby *join.Applicant
+	standby *admission.Applicant
 }
 
 // applicant returns the standby that the node needs, or nil. A reason says why its
 // data cannot be used: it then always needs one, and waits there for `region rejoin`.
-func (n *Node) applicant(reason string) (*join.Applicant, error) {
+func (n *Node) applicant(reason string) (*admission.Applicant, error) {
 	seams := n.opts.Seams.WithDefaults()
-	return join.Open(join.Options{
+	return admission.Open(admission.Options{
 		Config: n.opts.Config, Reason: reason, FS: seams.FS, Network: seams.GRPC(), Clock: seams.Clock, Random: seams.Random, Log: n.opts.Log,
 		Supports: seams.Supports.OrSupported(),
 		Limits:   func() transport.Limits { return transport.Limits{BytesPerSecond: n.limits.Load().MaxBytesPerSecond} },

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/membership"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
+	"replicator/internal/base/problem"
+	"replicator/internal/mesh/membership"
+	"replicator/vclock"
 )
 
 // Applicant is a region that wants a snapshot to start from.

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io"
 
-	"replicator/internal/archive"
+	"replicator/internal/base/problem"
+	"replicator/internal/datadir/backup"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
 )
 
 // maxBackups bounds the backups under way. Each holds a copy of the bbolt files, and stops trimming.
@@ -23,9 +23,9 @@ func (r *Region) Backup(begin func(size int64) io.Writer) error {
 	if err != nil {
 		return err
 	}
-	size, err := archive.Size(s.Manifest)
+	size, err := backup.Size(s.Manifest)
 	if err == nil {
-		err = archive.Write(begin(size), s)
+		err = backup.Write(begin(size), s)
 	}
 	if damage, ok := errors.AsType[*journal.Damage](err); ok {
 		r.end(damage)

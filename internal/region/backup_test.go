@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"testing"
 
+	"replicator/internal/base/problem"
 	"replicator/internal/config"
-	"replicator/internal/problem"
 )
 
 func TestAThirdBackupAtATimeIsRefused(t *testing.T) {

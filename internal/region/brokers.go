@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"replicator/internal/bridge"
+	"replicator/internal/brokers/bridge"
 	"replicator/internal/config"
 	"replicator/internal/event"
-	"replicator/internal/sources"
-	"replicator/internal/vclock"
+	"replicator/internal/mesh/sources"
+	"replicator/vclock"
 )
 
 func (r *Region) newBridge(now func() time.Time) *bridge.Bridge {

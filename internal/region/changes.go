@@ -5,9 +5,9 @@ import (
 	"context"
 	"strconv"
 
-	"replicator/internal/access"
+	"replicator/internal/api/access"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/wire"
 )
 
 // authorOf returns the name that a record of the call's change carries.

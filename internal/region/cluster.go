@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net"
 
-	"replicator/internal/batch"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/cluster"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // makeSeat puts the region into its node's cluster, if there is one.

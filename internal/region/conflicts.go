@@ -6,10 +6,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/keyed"
-	"replicator/internal/problem"
-	"replicator/internal/wire"
+	"replicator/internal/fold/keyed"
 )
 
 // conflictsAtOnce bounds the conflicts that a reader looks at while the fold waits for it.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"strings"
 
-	"replicator/internal/bridge"
-	"replicator/internal/consumers"
-	"replicator/internal/problem"
-	"replicator/internal/wire"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
+	"replicator/internal/brokers/bridge"
+	"replicator/internal/journal/consumers"
 )
 
 // Consumer returns the cursor of a named consumer.

@@ -7,19 +7,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"replicator/internal/join"
-	"replicator/internal/pb/linkpb"
-	"replicator/internal/vclock"
-	"replicator/internal/versions"
+	"replicator/internal/links/admission"
+	"replicator/internal/links/linkpb"
+	"replicator/internal/mesh/versions"
+	"replicator/vclock"
 )
 
-func (r *Region) self() join.Self {
-	return join.Self{Origin: r.dir.Self, Founders: r.dir.Founders, Supports: r.supports()}
+func (r *Region) self() admission.Self {
+	return admission.Self{Origin: r.dir.Self, Founders: r.dir.Founders, Supports: r.supports()}
 }
 
 // serveLinks answers peers and applicants, and closes the snapshots that it gave out.
 func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
-	donor := join.NewDonor(join.DonorOptions{
+	donor := admission.NewDonor(admission.DonorOptions{
 		Self: r.self(), Standing: r.standing, Snapshot: r.Snapshot, Clock: r.seams.Clock, Random: r.seams.Random,
 		Admit: func(ctx context.Context, was vclock.Member, rejoins bool) (vclock.Member, string, error) {
 			admission, err := r.Admit(ctx, Applicant{Region: was.Region, Rejoins: rejoins, Epoch: was.Epoch})

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"replicator/internal/flow"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/observe/flow"
 )
 
 // Flow draws the part of the rules in force, and of this region's topics, that the caller sees.

@@ -3,8 +3,8 @@ package region
 import (
 	"context"
 
-	"replicator/internal/clock"
-	"replicator/internal/settle"
+	"replicator/internal/base/clock"
+	"replicator/internal/mesh/settle"
 )
 
 // runFold steps the fold, at the pacer's pace, until ctx ends or something is damaged.

@@ -3,9 +3,9 @@ package region
 import (
 	"slices"
 
-	"replicator/internal/membership"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
+	"replicator/internal/base/problem"
+	"replicator/internal/mesh/membership"
+	"replicator/vclock"
 )
 
 // inheritedFrom selects the events whose home has passed through a removed member of that name to this region.

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/conflict"
-	"replicator/internal/ingest"
-	"replicator/internal/keyed"
-	"replicator/internal/keyview"
-	"replicator/internal/problem"
-	"replicator/internal/units"
-	"replicator/internal/wire"
+	"replicator/conflict"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/provisional/keyview"
+	"replicator/internal/journal/ingest"
 )
 
 // Key returns one key as this region sees it.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/clock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
 	"replicator/internal/fold"
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 const (

@@ -3,12 +3,12 @@ package region
 import (
 	"errors"
 
+	"replicator/internal/base/tally"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/keyed"
+	"replicator/internal/fold/keyed"
 	"replicator/internal/rules"
-	"replicator/internal/tally"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/vclock"
 )
 
 // countedConflicts bounds the open conflicts that are counted while the fold waits.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/config"
-	"replicator/internal/membership"
-	"replicator/internal/problem"
-	"replicator/internal/wire"
+	"replicator/internal/mesh/membership"
 )
 
 // maxAddresses bounds the nodes that an addition names.

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/derived"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/problem"
+	"replicator/internal/fold/derived"
 	"replicator/internal/rules"
-	"replicator/internal/units"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/vclock"
 )
 
 // Publish stores events, and returns when they are as safe as p.Ack asks. It

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/clock"
-	"replicator/internal/freshness"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/wire"
+	"replicator/internal/observe/freshness"
+	"replicator/vclock"
 )
 
 func (r *Region) newMeter(now func() time.Time) *freshness.Meter {

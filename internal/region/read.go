@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 
-	"replicator/internal/consumers"
-	"replicator/internal/derived"
+	"replicator/internal/base/problem"
 	"replicator/internal/feed"
+	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/consumers"
+	"replicator/vclock"
 )
 
 // Read returns one page of a stream.

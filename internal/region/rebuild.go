@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/alarm"
+	"replicator/internal/base/alarm"
 	"replicator/internal/datadir"
-	"replicator/internal/membership"
+	"replicator/internal/mesh/membership"
 )
 
 // rebuildTrial is how long a rebuild stays on the board. More damage within it stops

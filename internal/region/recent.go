@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"replicator/internal/problem"
-	"replicator/internal/recent"
-	"replicator/internal/wire"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
+	"replicator/internal/feed/recent"
 )
 
 // maxSearch is the longest text that can be searched for, in bytes.

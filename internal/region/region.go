@@ -15,28 +15,28 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
-	"replicator/internal/bridge"
+	"replicator/internal/base/alarm"
+	"replicator/internal/brokers/bridge"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
-	"replicator/internal/consumers"
 	"replicator/internal/datadir"
-	"replicator/internal/digests"
 	"replicator/internal/feed"
 	"replicator/internal/fold"
-	"replicator/internal/freshness"
-	"replicator/internal/ingest"
+	"replicator/internal/fold/provisional/keyview"
+	"replicator/internal/fold/provisional/windowview"
+	"replicator/internal/fold/replay"
 	"replicator/internal/journal"
-	"replicator/internal/keyview"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/consumers"
+	"replicator/internal/journal/ingest"
+	"replicator/internal/journal/skew"
 	"replicator/internal/links"
-	"replicator/internal/membership"
-	"replicator/internal/replay"
-	"replicator/internal/sagas"
-	"replicator/internal/salvage"
-	"replicator/internal/skew"
-	"replicator/internal/transport"
-	"replicator/internal/windowview"
+	"replicator/internal/links/salvage"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/observe/freshness"
+	"replicator/internal/workflow"
+	"replicator/transport"
 )
 
 // Region is one region of a mesh. Its methods are safe for concurrent use.
@@ -55,7 +55,7 @@ type Region struct {
 	keys      *keyview.View
 	windows   *windowview.View
 	replays   *replay.Runner
-	sagas     *sagas.Driver
+	sagas     *workflow.Driver
 	salvage   *salvage.Salvager
 	bridge    *bridge.Bridge
 	meter     *freshness.Meter
@@ -148,7 +148,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		Self: dir.Self, Journal: dir.Journal, Fold: r.fold, Republish: r.writer.Republish,
 		FS: seams.FS, Old: dir.Stranded(), Discard: dir.DiscardStranded, Clock: seams.Clock, Alarms: r.alarms,
 	})
-	if r.sagas, err = sagas.Open(sagas.Options{
+	if r.sagas, err = workflow.Open(workflow.Options{
 		Self: dir.Self, Journal: dir.Journal, Store: dir.Sagas, Progress: r.fold.Progress, Publish: r.publishForSagas,
 		Follower: seams.Cluster != nil, Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
 	}); err != nil {

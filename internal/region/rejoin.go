@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/cluster"
-	"replicator/internal/join"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/links/admission"
+	"replicator/vclock"
 )
 
 // rejoining ends a region that is to start again from a snapshot.
@@ -35,7 +35,7 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	}
 	peers, reason := r.addresses(), ""
 	var sound, otherSide, failures []string
-	for _, answer := range join.Inquire(ctx, r.self(), r.seams.GRPC(), peers, false) {
+	for _, answer := range admission.Inquire(ctx, r.self(), r.seams.GRPC(), peers, false) {
 		if answer.Err != nil {
 			failures = append(failures, answer.Err.Error())
 			continue
@@ -73,7 +73,7 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	})
 	r.noting.Lock()
 	defer r.noting.Unlock()
-	if err := (join.Intent{Was: r.dir.Self, Reason: reason, Peers: peers, Split: len(otherSide) > 0}).Note(r.seams.FS, r.config.DataDir); err != nil {
+	if err := (admission.Intent{Was: r.dir.Self, Reason: reason, Peers: peers, Split: len(otherSide) > 0}).Note(r.seams.FS, r.config.DataDir); err != nil {
 		return wire.Rejoin{}, fmt.Errorf("note the rejoin: %w", err)
 	}
 	r.end(rejoining{reason})
@@ -81,7 +81,7 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 }
 
 // faultIn says why a peer cannot go on with this region as it is, or nothing if it can.
-func (r *Region) faultIn(a join.Answer) (string, error) {
+func (r *Region) faultIn(a admission.Answer) (string, error) {
 	self := r.dir.Self
 	own, theirs := r.journal.Heads().Of(self), vclock.Dot{Origin: self, Seq: a.GetSeq()}
 	ahead := own.Stamp.Time().Sub(time.Unix(a.GetWallUnixSeconds(), 0))

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
 )
 
 // Replay shows what a rules document would have given over the retained history,

@@ -11,17 +11,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"replicator/internal/batch"
-	"replicator/internal/conflict"
-	"replicator/internal/derived"
+	"replicator/conflict"
+	"replicator/internal/base/jsonout"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/feed"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/keyed"
 	"replicator/internal/journal"
-	"replicator/internal/jsonout"
-	"replicator/internal/keyed"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // settleDecision is how long an answer waits for a decision to settle, when no link is down.

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"context"
 
-	"replicator/internal/batch"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
+	"replicator/internal/journal/batch"
 	"replicator/internal/rules"
-	"replicator/internal/wire"
 )
 
 // maxPendingRules bounds the changes of rules that may wait to settle.

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/problem"
-	"replicator/internal/saga"
-	"replicator/internal/sagaevent"
-	"replicator/internal/sagas"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/workflow"
+	"replicator/internal/workflow/sagaevent"
+	"replicator/saga"
+	"replicator/vclock"
 )
 
 // Saga returns one instance with its timeline.
@@ -102,7 +102,7 @@ func (r *Region) RetrySaga(ctx context.Context, name, id string, after After) (w
 	return wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}, err
 }
 
-func (r *Region) publishForSagas(stream string, events []event.Event) sagas.Pending {
+func (r *Region) publishForSagas(stream string, events []event.Event) workflow.Pending {
 	wait := r.writer.Begin(stream, events)
 	return func(ctx context.Context) (int, error) {
 		result, err := wait(ctx)

@@ -4,15 +4,15 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/broker"
-	"replicator/internal/clock"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/brokers"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
-	"replicator/internal/disk"
-	"replicator/internal/transport"
-	"replicator/internal/trust"
+	"replicator/internal/mesh/trust"
+	"replicator/internal/storage/disk"
+	"replicator/transport"
 )
 
 // Seams are the time, disk, network and chance that a region runs on. The zero
@@ -33,7 +33,7 @@ type Seams struct {
 	// Cluster is the Raft node of a region that has several. It outlives the region.
 	Cluster *cluster.Node
 	// Broker makes the back end of a `pulsar` or `kafka` section. The node fills in the real ones.
-	Broker func(config.Broker) broker.Broker
+	Broker func(config.Broker) brokers.Broker
 	// Linger replaces how long ticks may wait, for a clock that moves in larger steps.
 	Linger time.Duration
 	datadir.Tuning

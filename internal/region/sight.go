@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"replicator/internal/access"
-	"replicator/internal/derived"
+	"replicator/internal/api/access"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
 	"replicator/internal/rules"
 )

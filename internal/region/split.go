@@ -6,10 +6,10 @@ import (
 	"maps"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/clock"
-	"replicator/internal/join"
-	"replicator/internal/membership"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/links/admission"
+	"replicator/internal/mesh/membership"
 )
 
 const (
@@ -24,7 +24,7 @@ func (r *Region) watchSplit(ctx context.Context) error {
 	for clock.Sleep(ctx, r.seams.Clock, splitEvery) == nil {
 		roster, peers := r.roster(), r.addresses()
 		maps.DeleteFunc(peers, func(region string, _ []string) bool { return !forcedOut(roster, region) })
-		for _, answer := range join.Inquire(ctx, r.self(), r.seams.GRPC(), peers, true) {
+		for _, answer := range admission.Inquire(ctx, r.self(), r.seams.GRPC(), peers, true) {
 			if answer.Err == nil && answer.GetRemoved() {
 				r.alarmOnSplit(answer.Peer)
 			}

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/batch"
-	"replicator/internal/digests"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/ingest"
-	"replicator/internal/problem"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/ingest"
+	"replicator/internal/mesh/digests"
+	"replicator/vclock"
 )
 
 // Ready returns an error if the region cannot take publishes.

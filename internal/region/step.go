@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"replicator/internal/transport"
+	"replicator/transport"
 )
 
 // Part is one of the things that Run does side by side.

@@ -6,13 +6,13 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"replicator/internal/access"
+	"replicator/internal/api/access"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/lineage"
-	"replicator/internal/problem"
-	"replicator/internal/recent"
-	"replicator/internal/vclock"
-	"replicator/internal/wire"
+	"replicator/internal/feed/recent"
+	"replicator/internal/observe/trace"
+	"replicator/vclock"
 )
 
 // Trace names an event. Source and Stamp may be left out.
@@ -29,7 +29,7 @@ func (r *Region) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 	if q.ID == "" || len(q.ID) > event.MaxIDSize || !utf8.ValidString(q.ID+q.Source) {
 		return wire.Trace{}, problem.New(problem.Invalid, "`id` must be the id of an event: from 1 to %d bytes, and like `source` in UTF-8", event.MaxIDSize)
 	}
-	query := lineage.Query{Stream: q.Stream, ID: q.ID, Source: q.Source, About: func(string) bool { return true }}
+	query := trace.Query{Stream: q.Stream, ID: q.ID, Source: q.Source, About: func(string) bool { return true }}
 	if !q.Stamp.IsZero() {
 		if query.Stamp = vclock.Stamp(q.Stamp.UnixNano()); query.Stamp <= 0 || !query.Stamp.Time().Equal(q.Stamp) {
 			return wire.Trace{}, problem.New(problem.Invalid, "`stamp` is not a time at which an event can have been stamped; copy the event's `stamp` attribute")
@@ -42,7 +42,7 @@ func (r *Region) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 	for {
 		version := r.fold.Progress().Rules.Version
 		query.Sees = r.sightOf(ctx)
-		out, err := lineage.Tracer{
+		out, err := trace.Tracer{
 			Source: recent.Source{Journal: r.journal, Fold: r.fold}, Index: r.dir.Index, Sagas: r.sagas,
 			Self: r.dir.Self.Member(), Members: r.awaited(), Awaited: r.waitingFor(),
 		}.Trace(ctx, query)

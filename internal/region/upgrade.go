@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
-	"replicator/internal/versions"
-	"replicator/internal/wire"
+	"replicator/internal/mesh/versions"
 )
 
 // announceEvery is how long an announcement has to reach the journal before it is made again.

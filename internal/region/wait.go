@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/dedup"
+	"replicator/dedup"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
 	"replicator/internal/event"
 	"replicator/internal/feed"
 	"replicator/internal/journal"
-	"replicator/internal/problem"
-	"replicator/internal/store"
-	"replicator/internal/units"
-	"replicator/internal/vclock"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 func (a After) timeout() time.Duration { return cmp.Or(a.Timeout, DefaultTimeout) }

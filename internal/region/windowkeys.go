@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/base64"
 
-	"replicator/internal/windowview"
-	"replicator/internal/wire"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/provisional/windowview"
 )
 
 // WindowKeyList asks for one page of a window rule's keys.

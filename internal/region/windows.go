@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
-	"replicator/internal/problem"
-	"replicator/internal/windowing"
-	"replicator/internal/windowview"
-	"replicator/internal/wire"
+	"replicator/internal/fold/provisional/windowview"
+	"replicator/windowing"
 )
 
 // Windows returns one page of a rule's results, provisional ones included.

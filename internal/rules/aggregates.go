@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"replicator/internal/selector"
-	"replicator/internal/windowing"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/expr"
+	"replicator/windowing"
 )
 
 const maxAggregates = 32
@@ -21,7 +21,7 @@ type Aggregate struct {
 	Name string
 	Func windowing.Func
 	// Path is nil for a count of events.
-	Path *selector.Path
+	Path *expr.Path
 }
 
 var (
@@ -54,7 +54,7 @@ func (w *Window) parseAggregates(n *yamlfile.Node) error {
 			return entry.Value.Errorf("%.80q cannot name an aggregate; use up to 63 letters, digits, dots, dashes and underscores", entry.Key)
 		}
 		var a Aggregate
-		read := yamlfile.Into(&a, func(text string) (Aggregate, error) { return parseAggregate(entry.Key, text, selector.ParsePath) })
+		read := yamlfile.Into(&a, func(text string) (Aggregate, error) { return parseAggregate(entry.Key, text, expr.ParsePath) })
 		if err := read(entry.Value); err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (w *Window) parseAggregates(n *yamlfile.Node) error {
 	return nil
 }
 
-func parseAggregate(name, text string, parsePath func(string) (*selector.Path, error)) (a Aggregate, err error) {
+func parseAggregate(name, text string, parsePath func(string) (*expr.Path, error)) (a Aggregate, err error) {
 	function, argument, opened := strings.Cut(strings.TrimSpace(text), "(")
 	argument, closed := strings.CutSuffix(argument, ")")
 	function, argument = strings.ToLower(strings.TrimSpace(function)), strings.TrimSpace(argument)
@@ -108,7 +108,7 @@ func (doc *aggregatesDocument) UnmarshalJSON(data []byte) error {
 		if err := d.Decode(&text); err != nil {
 			return err
 		}
-		a, err := parseAggregate(fmt.Sprint(name), text, selector.LoadPath)
+		a, err := parseAggregate(fmt.Sprint(name), text, expr.LoadPath)
 		if err != nil {
 			return err
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/units"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/units"
+	"replicator/internal/base/yamlfile"
 )
 
 // writtenOut is what errors call the canonical form.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"replicator/internal/conflict"
+	"replicator/conflict"
+	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/yamlfile"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/schema"
+	"replicator/internal/rules/schema"
 )
 
 // maxSchemaLines limits the changes, and the warnings, listed for one schema.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/internal/selector"
+	"replicator/internal/rules/expr"
 )
 
 func (d *difference) window(path string, old, next *Window) {
@@ -88,7 +88,7 @@ func (d *difference) results(path string, was, is, changed bool) bool {
 }
 
 // extensions warns of a bare name, which is often a field that lacks its "data.".
-func (d *difference) extensions(path string, paths []*selector.Path) {
+func (d *difference) extensions(path string, paths []*expr.Path) {
 	var seen []string
 	for _, p := range paths {
 		if p != nil && p.Extension() && !slices.Contains(seen, p.String()) {
@@ -98,7 +98,7 @@ func (d *difference) extensions(path string, paths []*selector.Path) {
 	}
 }
 
-func pathsOf(s *selector.Selector) []*selector.Path {
+func pathsOf(s *expr.Selector) []*expr.Path {
 	if s.Where == nil {
 		return slices.Clone(s.Key)
 	}

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/derived"
+	"replicator/internal/base/units"
+	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/selector"
-	"replicator/internal/units"
-	"replicator/internal/windowing"
-	"replicator/internal/yamlfile"
+	"replicator/internal/fold/derived"
+	"replicator/internal/rules/expr"
+	"replicator/windowing"
 )
 
 const (
@@ -47,12 +47,12 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 }
 
 // inputFields returns the readers of a selector, and gives it the default key.
-func inputFields(s *selector.Selector) yamlfile.Fields {
-	subject, _ := selector.LoadPath("subject")
-	s.Key = []*selector.Path{subject}
+func inputFields(s *expr.Selector) yamlfile.Fields {
+	subject, _ := expr.LoadPath("subject")
+	s.Key = []*expr.Path{subject}
 	return yamlfile.Fields{
 		"stream": yamlfile.Into(&s.Stream, parseInputStream),
-		"where":  yamlfile.Into(&s.Where, selector.ParseFilter),
+		"where":  yamlfile.Into(&s.Where, expr.ParseFilter),
 		"key":    func(n *yamlfile.Node) error { return parseKey(n, s) },
 		"types": func(n *yamlfile.Node) error {
 			if len(n.Items()) == 0 {
@@ -70,7 +70,7 @@ func parseInputStream(name string) (string, error) {
 	return name, event.CheckName("stream", name)
 }
 
-func parseKey(n *yamlfile.Node, s *selector.Selector) error {
+func parseKey(n *yamlfile.Node, s *expr.Selector) error {
 	if n.Kind() == yamlfile.Null {
 		return n.Errorf("the key is empty; write one like [subject, data.model], or remove it")
 	}
@@ -79,11 +79,11 @@ func parseKey(n *yamlfile.Node, s *selector.Selector) error {
 	}
 	s.Key = nil
 	for _, item := range n.Items() {
-		var p *selector.Path
-		if err := yamlfile.Into(&p, selector.ParsePath)(item); err != nil {
+		var p *expr.Path
+		if err := yamlfile.Into(&p, expr.ParsePath)(item); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(s.Key, func(q *selector.Path) bool { return q.String() == p.String() }) {
+		if slices.ContainsFunc(s.Key, func(q *expr.Path) bool { return q.String() == p.String() }) {
 			return item.Errorf("%s is listed twice; keep one", p)
 		}
 		s.Key = append(s.Key, p)
@@ -123,7 +123,7 @@ type inputDocument struct {
 	Key    []string `json:"key"`
 }
 
-func documentOfInput(s *selector.Selector) inputDocument {
+func documentOfInput(s *expr.Selector) inputDocument {
 	doc := inputDocument{Stream: s.Stream, Types: s.Types, Key: []string{}}
 	if s.Where != nil {
 		doc.Where = s.Where.String()
@@ -134,17 +134,17 @@ func documentOfInput(s *selector.Selector) inputDocument {
 	return doc
 }
 
-func (doc inputDocument) load() (s selector.Selector, err error) {
+func (doc inputDocument) load() (s expr.Selector, err error) {
 	s.Stream, s.Types = doc.Stream, doc.Types
 	for _, text := range doc.Key {
-		p, err := selector.LoadPath(text)
+		p, err := expr.LoadPath(text)
 		if err != nil {
 			return s, err
 		}
 		s.Key = append(s.Key, p)
 	}
 	if doc.Where != "" {
-		s.Where, err = selector.LoadFilter(doc.Where)
+		s.Where, err = expr.LoadFilter(doc.Where)
 	}
 	return s, err
 }

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/selector"
-	"replicator/internal/windowing"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/expr"
+	"replicator/windowing"
 )
 
 // Join is a rule that pairs events of one key where 0 <= right.time - left.time <= Within.
 type Join struct {
-	Left, Right selector.Selector
+	Left, Right expr.Selector
 	Within      time.Duration
 	Timing      windowing.Timing
 	// Fingerprint is the canonical form without out_of_order and idle_after.
@@ -35,7 +35,7 @@ func parseJoin(n *yamlfile.Node) (*Join, error) {
 	return j, nil
 }
 
-func intoSide(s *selector.Selector) func(*yamlfile.Node) error {
+func intoSide(s *expr.Selector) func(*yamlfile.Node) error {
 	return func(n *yamlfile.Node) error {
 		err := n.Decode(inputFields(s), "stream")
 		if err == nil && len(s.Key) == 0 {

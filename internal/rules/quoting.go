@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"time"
 
-	"replicator/internal/saga"
-	"replicator/internal/units"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/units"
+	"replicator/internal/base/yamlfile"
+	"replicator/saga"
 )
 
 // MaxBytes is the size of the largest document, with its schemas written in.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/conflict"
+	"replicator/conflict"
 )
 
 const orders = `retention: 30d

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/saga"
-	"replicator/internal/yamlfile"
+	"replicator/saga"
 )
 
 const (

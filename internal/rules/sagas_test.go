@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/saga"
+	"replicator/saga"
 )
 
 const checkoutSaga = `sagas:

@@ -3,8 +3,8 @@ package rules
 import (
 	"strings"
 
-	"replicator/internal/schema"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/schema"
 )
 
 // schemaReader reads the schemas of one document, inline or from files.

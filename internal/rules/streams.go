@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"replicator/internal/conflict"
-	"replicator/internal/derived"
+	"replicator/conflict"
+	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/schema"
-	"replicator/internal/yamlfile"
+	"replicator/internal/fold/derived"
+	"replicator/internal/rules/schema"
 )
 
 const maxStreams = 1000

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"replicator/internal/selector"
-	"replicator/internal/windowing"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/expr"
+	"replicator/windowing"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // Window is a rule that aggregates events by key and event time.
 type Window struct {
-	Input  selector.Selector
+	Input  expr.Selector
 	Shape  windowing.Shape
 	Timing windowing.Timing
 	// Aggregates are in the order in which they were declared.

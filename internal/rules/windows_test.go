@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/windowing"
+	"replicator/windowing"
 )
 
 const billing = `windows:

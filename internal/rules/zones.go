@@ -13,9 +13,9 @@ import (
 	"time"
 	_ "time/tzdata" // for machines that have no zone data
 
-	"replicator/internal/codec"
-	"replicator/internal/windowing"
-	"replicator/internal/yamlfile"
+	"replicator/internal/base/codec"
+	"replicator/internal/base/yamlfile"
+	"replicator/windowing"
 )
 
 var (

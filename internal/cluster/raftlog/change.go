@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/disk"
+	"replicator/internal/storage/disk"
 )
 
 // StoreLog implements raft.LogStore.

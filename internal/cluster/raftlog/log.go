@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/disk"
+	"replicator/internal/storage/disk"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/disk"
+	"replicator/internal/storage/disk"
 )
 
 func must(t *testing.T, err error) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/disk"
+	"replicator/internal/storage/disk"
 )
 
 // A segment begins with how many of its bytes are known to be durable, and a checksum

@@ -15,8 +15,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"replicator/internal/codec"
-	"replicator/internal/disk"
+	"replicator/internal/base/codec"
+	"replicator/internal/storage/disk"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/batch"
 	"replicator/internal/event"
 	"replicator/internal/fold"
+	"replicator/internal/journal/batch"
 	"replicator/internal/rules"
-	"replicator/internal/vclock"
+	"replicator/vclock"
 )
 
 // History is written by regions that are numbered from 0, and named r0, r1 and so on.

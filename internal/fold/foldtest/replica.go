@@ -10,18 +10,18 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/alarm"
-	"replicator/internal/batch"
-	"replicator/internal/dedup"
-	"replicator/internal/digests"
-	"replicator/internal/disk/memdisk"
+	"replicator/dedup"
+	"replicator/internal/base/alarm"
 	"replicator/internal/fold"
+	"replicator/internal/fold/provisional/keyview"
+	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/journal"
-	"replicator/internal/keyview"
-	"replicator/internal/membership"
-	"replicator/internal/store"
-	"replicator/internal/vclock"
-	"replicator/internal/windowview"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/membership"
+	"replicator/internal/storage/disk/memdisk"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // Replica is a journal, an index, a store, a fold and its views, which do

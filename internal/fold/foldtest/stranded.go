@@ -1,8 +1,8 @@
 package foldtest
 
 import (
-	"replicator/internal/batch"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // Lost is a region that is no member, and whose batches are not in the history.

@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"replicator/internal/batch"
-	"replicator/internal/batch/batchtest"
-	"replicator/internal/vclock"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/batch/batchtest"
+	"replicator/vclock"
 )
 
 // Delivery returns the batches in a random order that the causal gate allows.

@@ -1,0 +1,81 @@
+package main
+
+import "replicator/chaos/internal/checker"
+
+// fault is a bug that is put into the product on purpose.
+type fault struct {
+	name string
+	// breaks is the promise that the checker must find broken. Any other failure does not count.
+	breaks checker.Promise
+	edits  []edit
+}
+
+// edit replaces a text that stands exactly once in a file of the module.
+type edit struct{ file, old, new string }
+
+var faults = []fault{
+	// The journal would notice the loss at the next start, and stop the region before a client saw it.
+	{"no-fsync", checker.Durable, []edit{
+		{"internal/journal/append.go", "err := t.file.Sync();", "err := error(nil);"},
+		{"internal/journal/open.go", "!s.clock.Covers(j.opts.Known)", "false"},
+	}},
+	// A commit is one step of the simulator, so an early answer shows as one that a failed commit cannot take back.
+	{"ack-before-commit", checker.Durable, []edit{
+		{"internal/journal/ingest/writer.go", "r.err = stopped(err)", ""},
+	}},
+	{"ack-before-peers", checker.Durable, []edit{
+		{"internal/region/publish.go", "return len(lacking) == 0", "return true"},
+	}},
+	{"refuse-when-cut-off", checker.Available, []edit{
+		{"internal/journal/ingest/share.go", "return credit -", "if w.opts.Settled().Stamp().Add(8*time.Second) < held.Stamp() {\nreturn 0, limitedBy\n}\nreturn credit -"},
+	}},
+	{"no-duplicate-check", checker.Once, []edit{
+		{"internal/journal/ingest/publishes.go", "len(copies) == 0", "true"},
+	}},
+	{"no-twin-check", checker.Once, []edit{
+		{"internal/fold/twins.go", "return other, true", "return other, false"},
+	}},
+	{"live-feed-repeats-twins", checker.Once, []edit{
+		{"internal/fold/twins.go", "passed.Has(c.Dot)", "false"},
+	}},
+	{"wrong-window-sum", checker.Once, []edit{
+		{"windowing/aggregate.go", "a.number.add(b.number)", "b.number"},
+	}},
+	{"window-seals-early", checker.Once, []edit{
+		{"windowing/watermark.go", "!watermark.Before(end.Add(t.Lateness))", "true"},
+	}},
+	{"saga-skips-compensation", checker.Once, []edit{
+		{"saga/next.go", "step >= 0;", "step >= 1;"},
+	}},
+	{"saga-forgets-timed-out-step", checker.Once, []edit{
+		{"saga/next.go", "answer == nil || answer.Done", "answer != nil && answer.Done"},
+	}},
+	// The journal checks causes again, and would stop the region before a client saw anything.
+	{"no-causal-gate", checker.Causal, []edit{
+		{"internal/links/gate.go", "return lacksCause,", "if err == nil {\ncontinue\n}\nreturn lacksCause,"},
+		{"internal/journal/segment.go", "!heads.Has(cuts.Clamp(dep.Dot))", "false"},
+	}},
+	{"stamp-from-wall-clock", checker.Causal, []edit{
+		{"internal/journal/ingest/commit.go", "c.heads.Stamp().Next(", "c.heads.Of(c.opts.Self).Stamp.Next("},
+	}},
+	{"wall-clock-in-fold", checker.Convergent, []edit{
+		{"internal/fold/fold.go", "f.derived.Kept = p.now,", "f.derived.Kept = vclock.StampOf(f.opts.Clock.Wall()),"},
+	}},
+	{"settle-early", checker.Final, []edit{
+		{"internal/mesh/settle/settle.go", "return false", "continue"},
+	}},
+	{"no-fence-at-the-gate", checker.Convergent, []edit{
+		{"internal/links/fence.go", "Members.Without(ls.Fenced())", "Members"},
+		{"internal/links/handshake.go", "case ls.Fenced().Has(peer.Member()):", "case false:"},
+		{"internal/links/gate.go", "g.lost.Has(m) && (!g.signed || !needed) || ", ""},
+	}},
+	{"excused-by-one-fence", checker.Convergent, []edit{
+		{"internal/mesh/membership/fence.go", "!theirs.Lost.Covers(lost) || ", ""},
+	}},
+	{"no-cut", checker.Convergent, []edit{
+		{"internal/links/relay.go", "if !forked || ", "if true || !forked || "},
+	}},
+	{"silent-link-stays-up", checker.Loud, []edit{
+		{"internal/links/connection.go", "c.now-c.readAt >", "false && c.now-c.readAt >"},
+	}},
+}

@@ -1,0 +1,78 @@
+// Simulate runs seeds of the simulator, and names those that break a promise.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"replicator/chaos/internal/sim"
+)
+
+func main() {
+	// A run's heap is small and short-lived, so the default would collect all the time.
+	debug.SetGCPercent(1000)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
+	context.AfterFunc(ctx, stop) // a second signal ends a run that hangs
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns 0 if every seed passed, 1 if not, and 2 for a wrong command line.
+func run(ctx context.Context, args []string, out, progress io.Writer) int {
+	s, err := parse(args, progress)
+	if errors.Is(err, flag.ErrHelp) {
+		return 0
+	} else if err != nil {
+		return 2
+	}
+	s.simulate, s.out, s.progress = sim.Run, out, progress
+	if !s.run(ctx) {
+		return 1
+	}
+	return 0
+}
+
+func parse(args []string, usage io.Writer) (*sweep, error) {
+	s, flags := &sweep{}, flag.NewFlagSet("simulate", flag.ContinueOnError)
+	flags.SetOutput(usage)
+	flags.Uint64Var(&s.count, "seeds", 100, "how many seeds to run")
+	flags.Uint64Var(&s.from, "from", 1, "the first seed")
+	one := flags.Uint64("seed", 0, "run only this seed")
+	flags.BoolVar(&s.verbose, "v", false, "with --seed, print all that happens")
+	flags.BoolVar(&s.failFast, "fail-fast", false, "stop at the first seed that fails")
+	flags.BoolVar(&s.membership, "membership", false, "change the members in every seed")
+	flags.DurationVar(&s.outage, "outage", 0, "take one region away for this long, such as 72h")
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	if given["seed"] {
+		s.from, s.count = *one, 1
+	}
+	var err error
+	switch {
+	case flags.NArg() > 0:
+		err = fmt.Errorf("%q is no flag; for one seed, pass --seed N", flags.Arg(0))
+	case given["seed"] && (given["seeds"] || given["from"]):
+		err = errors.New("--seed runs one seed; leave out --seeds and --from")
+	case s.verbose && !given["seed"]:
+		err = errors.New("-v tells the story of one seed; pass --seed N")
+	case s.count == 0 || s.count-1 > math.MaxUint64-s.from:
+		err = errors.New("--seeds must be at least 1, and the last seed below 2^64")
+	case s.outage < 0 || s.outage > sim.MaxOutage:
+		err = fmt.Errorf("--outage must be from 0 to %dh", sim.MaxOutage/time.Hour)
+	}
+	if err != nil {
+		fmt.Fprintln(usage, "simulate:", err)
+	}
+	return s, err
+}

@@ -1,0 +1,152 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"replicator/chaos/internal/checker"
+	"replicator/chaos/internal/workload"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/wire"
+)
+
+// patience is how long a mesh without faults may take over anything.
+const patience = 3 * time.Minute
+
+// await tries until there is no error, and fails the run if that takes too long.
+func (w *world) await(what string, try func() error) {
+	for deadline := w.now + patience + w.furthestAhead; ; w.sleep(w.plan.quantum) {
+		err := try()
+		if err == nil {
+			return
+		}
+		if w.now > deadline {
+			w.fail(fmt.Errorf("waited %s in vain for %s: %w", patience, what, err))
+		}
+	}
+}
+
+func (w *world) spawnUntilHealed(body func()) { w.ending = append(w.ending, w.spawn(body)) }
+
+// hold is a sleep that healing cuts short.
+func (w *world) hold(d time.Duration) {
+	if !w.healed {
+		w.sleep(d)
+	}
+}
+
+// idle holds for any time up to most, and reports whether the mesh is still to heal.
+func (w *world) idle(most time.Duration) bool {
+	w.hold(w.upTo(most))
+	return !w.healed
+}
+
+// heal ends the faults, and waits for the clients other than the workers.
+func (w *world) heal() {
+	const quantum = 400 * time.Millisecond
+	w.note("the mesh heals")
+	w.healed = true
+	for _, t := range w.ending {
+		t.wakeAt = 0
+	}
+	w.await("the clients' last requests", func() error {
+		if w.ending = slices.DeleteFunc(w.ending, func(t *task) bool { return t.done }); len(w.ending) > 0 {
+			return fmt.Errorf("%d have no answer", len(w.ending))
+		}
+		return nil
+	})
+	for _, n := range w.nodes {
+		n.disk.failure, n.clock.offset = nil, 0
+		for i := range n.parts {
+			n.parts[i].starvedUntil = 0
+		}
+	}
+	w.plan.quantum = quantum
+}
+
+// awaitRest reports whether the mesh came to rest, and said so.
+func (w *world) awaitRest() bool {
+	for deadline := w.now + patience + w.furthestAhead; ; w.sleep(time.Second) {
+		err := w.atRest()
+		if err == nil {
+			// A fold shows its watermark before it has emitted all that is due by then.
+			w.sleep(2 * time.Second)
+			if err = w.atRest(); err == nil {
+				return true
+			}
+		}
+		if w.now > deadline {
+			w.check.Report(checker.Convergent, "%s after the last fault the mesh is not at rest: %v", patience, err)
+			w.probe()
+			return false
+		}
+	}
+}
+
+func (w *world) atRest() error {
+	var sources []workload.Source
+	for _, n := range w.living() {
+		if n.region == nil || n.joining {
+			return fmt.Errorf("%s is down, or has yet to join", n.name)
+		}
+		status := n.region.Status()
+		if err := cmp.Or(wellAgain(status), w.checkMembers(status)); err != nil {
+			return err
+		}
+		sources = append(sources, source{n})
+	}
+	return w.load.AtRest(context.Background(), sources...)
+}
+
+// aboutCommand tells a saga's command, whose id is a UUID, from a client's event, whose id is a number.
+var aboutCommand = regexp.MustCompile(`^event "[-0-9a-f]{36}"`)
+
+// wellAgain allows only the alarms of sagas, which outlast their cause. Two drivers
+// that heard different results send twins that differ.
+func wellAgain(status wire.Status) error {
+	for _, a := range status.Alarms {
+		if code := alarm.Code(a.Code); code != alarm.SagaStuck && (code != alarm.TwinsDiffer || !aboutCommand.MatchString(a.Detail)) {
+			return fmt.Errorf("%s has the alarm %s: %s", status.Region, a.Code, a.Detail)
+		}
+	}
+	if status.Stranded != nil {
+		return fmt.Errorf("%s has yet to publish stranded events again: %+v", status.Region, *status.Stranded)
+	}
+	for _, p := range status.Peers {
+		if p.State != wire.PeerUp {
+			return fmt.Errorf("the link of %s to %s is %s", status.Region, p.Region, p.State)
+		}
+	}
+	return nil
+}
+
+func (w *world) probe() {
+	for _, n := range w.nodes {
+		if n.region != nil {
+			if err := w.load.Probe(context.Background(), w.check, n.name, source{n}); err != nil {
+				w.fail(err)
+			}
+		}
+	}
+}
+
+func (w *world) collect() {
+	for _, n := range w.living() {
+		ctx := context.Background()
+		w.check.SetMember(n.name, true) // a removal may have come to nothing
+		w.counts.Epochs = int(n.region.Status().Epoch)
+		digest, err := source{n}.Digest(ctx)
+		if err == nil {
+			err = w.load.Collect(ctx, w.check, n.name, source{n})
+		}
+		if err != nil {
+			w.fail(err)
+		}
+		w.note("%s ends with %d events: %s", n.name, digest.Events, digest.Digest)
+		w.counts.Events = int(digest.Events)
+	}
+}

@@ -1,0 +1,124 @@
+// Package sim runs a mesh of real regions, their clients and their faults on one
+// goroutine, with a simulated clock, disk and network. A seed fixes every choice,
+// so a run that fails does so again. Each run ends with a healed phase that must
+// converge, and the checker judges all that the clients saw.
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"replicator/chaos/internal/checker"
+	"replicator/chaos/internal/workload"
+	"replicator/vclock"
+)
+
+// MaxOutage keeps an outage within the dedup window, which the checker assumes.
+const MaxOutage = 30 * 24 * time.Hour
+
+// Options chooses a run.
+type Options struct {
+	Seed uint64
+	// Outage, if set, takes one region away for that long.
+	Outage time.Duration
+	// Membership changes the members in this run, as some seeds do anyway.
+	Membership bool
+	// Log gets the run's story.
+	Log io.Writer
+}
+
+// Result describes a run.
+type Result struct {
+	// Trace is a hash of all that happened. It is the same for the same Options.
+	Trace     uint64
+	Simulated time.Duration
+	Verdicts  checker.Verdicts
+	Counts
+}
+
+// Counts says how much a run has reached.
+type Counts struct {
+	// Events have settled, and Trims are the segments that retention deleted.
+	Events, Faults, Restarts, Trims int
+	// Epochs are the changes of members that took effect, and Joins the snapshots that were installed.
+	Epochs, Joins int
+}
+
+// Add adds another run's counts.
+func (c *Counts) Add(more Counts) {
+	*c = Counts{c.Events + more.Events, c.Faults + more.Faults, c.Restarts + more.Restarts, c.Trims + more.Trims, c.Epochs + more.Epochs, c.Joins + more.Joins}
+}
+
+// Run simulates one seed. Its error tells of a broken promise, a panic, or a
+// region that stopped or refused without cause.
+func Run(opts Options) (Result, error) {
+	dir, err := scratchDir()
+	if err != nil {
+		return Result{}, err
+	}
+	w := newWorld(opts, dir)
+	w.run()
+	result := Result{Trace: w.trace.Sum64(), Simulated: w.now, Verdicts: w.verdicts, Counts: w.counts}
+	return result, errors.Join(w.failure, w.verdicts.Err(), os.RemoveAll(dir))
+}
+
+// scratchDir makes room for the bbolt files, in memory if the machine offers that.
+func scratchDir() (string, error) {
+	const pattern = "replicator-sim-"
+	dir, err := os.MkdirTemp("/dev/shm", pattern)
+	if err != nil {
+		if dir, err = os.MkdirTemp("", pattern); err != nil {
+			return "", fmt.Errorf("make a directory for the simulator: %w", err)
+		}
+	}
+	return dir, nil
+}
+
+func newWorld(opts Options, dir string) *world {
+	w := &world{chance: chance{rand.New(rand.NewPCG(opts.Seed, 3))}, opts: opts, dir: dir, trace: fnv.New64a()}
+	w.plan = newPlan(w.chance)
+	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[vclock.Member]bool{}
+	load := workload.Vary(opts.Seed, w.plan.members)
+	load.StepTimeout, load.SettledOnly = w.plan.stepTimeout, w.plan.retention > 0
+	w.load = workload.New(load)
+	w.judged = w.load.Config()
+	w.judged.Regions = slices.Concat(w.plan.members, newNames)
+	w.check = checker.New(w.judged)
+	for _, name := range newNames {
+		w.check.SetMember(name, false)
+	}
+	for _, name := range w.plan.members {
+		w.addNode(name, w.plan.members)
+	}
+	return w
+}
+
+// script is the course of every run.
+func (w *world) script() {
+	p := &w.plan
+	w.note("%d regions for %s in steps of up to %s, with a retention of %s and these rules:\n%s", len(p.members), p.length, p.quantum, p.retention, w.load.Rules())
+	if w.oneIn(4) {
+		w.strike()
+	}
+	w.applyFirstRules()
+	w.startClients()
+	w.spawn(w.strikeOften)
+	if p.membership {
+		w.changeMembers()
+	}
+	if w.opts.Outage > 0 {
+		w.sleep(p.length / 2)
+		w.longOutage()
+	}
+	w.sleep(p.length)
+	w.heal()
+	if w.awaitRest() {
+		w.collect()
+	}
+}

@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"replicator/chaos/internal/checker"
+)
+
+func TestSeedsPassAndRepeat(t *testing.T) {
+	var total Counts
+	held, traces := map[checker.Promise]bool{}, map[uint64]bool{}
+	for seed := uint64(1); seed <= 30; seed++ {
+		first, err := Run(Options{Seed: seed})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		var story strings.Builder
+		if again, _ := Run(Options{Seed: seed, Log: &story}); again.Trace != first.Trace || story.Len() == 0 {
+			t.Errorf("seed %d gave the trace %x, and then %x with a story of %d bytes", seed, first.Trace, again.Trace, story.Len())
+		}
+		if traces[first.Trace] {
+			t.Errorf("seed %d has the trace of another", seed)
+		}
+		traces[first.Trace] = true
+		total.Add(first.Counts)
+		for _, v := range first.Verdicts {
+			held[v.Promise] = held[v.Promise] || v.Outcome == checker.Held
+		}
+	}
+	if min(total.Events, total.Faults, total.Restarts, total.Trims, total.Epochs, total.Joins) == 0 {
+		t.Errorf("the seeds reached only %+v", total)
+	}
+	for promise, ok := range held {
+		if !ok && promise != checker.Bounded {
+			t.Errorf("no seed put %s to the test", promise)
+		}
+	}
+}
+
+func TestOutageOfThreeDays(t *testing.T) {
+	const outage = 72 * time.Hour
+	result, err := Run(Options{Seed: 1, Outage: outage})
+	if err != nil || result.Simulated < outage || result.Verdicts.Of(checker.Loud).Outcome != checker.Held {
+		t.Errorf("seed 1 ran for %s, with the verdicts %+v: %v", result.Simulated, result.Verdicts, err)
+	}
+}
+
+func TestRunFailsOn(t *testing.T) {
+	for want, fault := range map[string]func(*world){
+		"panic: planted": func(*world) { panic("planted") },
+		"stopped: it was killed": func(w *world) {
+			w.nodes[0].region.Kill()
+		},
+		"is not at rest": func(w *world) {
+			w.sleep(w.plan.length / 2)
+			w.route(w.nodes[0], w.nodes[1]).cuts++
+		},
+	} {
+		w := newWorld(Options{Seed: 1}, t.TempDir())
+		w.plan.faults, w.plan.membership = []func(*world){fault}, false
+		w.run()
+		if w.failure == nil {
+			w.failure = w.verdicts.Err()
+		}
+		if w.failure == nil || !strings.Contains(w.failure.Error(), want) {
+			t.Errorf("got %v, want %q", w.failure, want)
+		}
+	}
+}
+
+func BenchmarkSeed(b *testing.B) {
+	for seed := uint64(1); b.Loop(); seed++ {
+		if _, err := Run(Options{Seed: seed}); err != nil {
+			b.Errorf("seed %d: %v", seed, err)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package conflict
+
+import "replicator/vclock"
+
+// Outcome is what a write did beyond becoming current.
+type Outcome struct {
+	Losses []Loss
+	// Open means that the set of siblings changed and the conflict is open.
+	Open bool
+	// Closed means that an open conflict ended.
+	Closed bool
+	// Refused, unless empty, says which limit the write would have passed. The
+	// register is unchanged, and the caller must report the write.
+	Refused string
+}
+
+// Loss records that a write, or some of its fields, gave way to another.
+type Loss struct {
+	Winner, Loser Write
+	// Reason is the policy's name, ReasonTerminal, ReasonStranded or ReasonResolution.
+	Reason string
+	// Fields names, in sorted order, the fields in dispute under the Fields policy.
+	Fields []string
+}
+
+// The reasons for a Loss that are not policies.
+const (
+	ReasonTerminal   = "terminal"
+	ReasonResolution = "resolution"
+)
+
+// past is what a write's origin held when it accepted the write.
+type past struct {
+	own   vclock.Dot
+	batch vclock.Clock
+}
+
+func (p past) covers(e *entry) bool {
+	return e.anyCopy(func(d vclock.Dot) bool {
+		if d.Origin == p.own.Origin {
+			return d.Seq <= p.own.Seq
+		}
+		return p.batch.Has(d)
+	})
+}
+
+// Apply judges a write, given the clock of its batch. Writes, decisions and
+// twins must come in settled order. A write that loses changes nothing.
+//
+// If the policy is no longer Manual, a write that wins ends an open conflict.
+// The siblings that give way are then losses even if the write covers them,
+// because nobody decided between them.
+func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
+	known := past{w.Place.Dot, clock}
+	if t := r.terminal(rule, known); t != nil {
+		return Outcome{Losses: []Loss{{Winner: t.Write, Loser: w, Reason: ReasonTerminal}}}
+	}
+	return r.judge(rule, entry{Write: w, deletes: rule.deletes(&w)}, known)
+}
+
+func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
+	switch rule.Policy {
+	case Fields:
+		return r.merge(e, known)
+	case Manual:
+		return r.join(e, known)
+	default:
+		return r.contest(rule, e, known)
+	}
+}
+
+// terminal returns the write that bars a new one, if any. A sibling that waits
+// for a person is not yet current, so it bars only writes that knew of it,
+// which would otherwise replace it.
+func (r *Register) terminal(rule *Rule, known past) *entry {
+	undecided := r.shape == open && rule.Policy == Manual
+	for i := range r.held {
+		if h := &r.held[i]; rule.isTerminal(&h.Write) && (!undecided || known.covers(h)) {
+			return h
+		}
+	}
+	return nil
+}
+
+// contest applies a policy that keeps one whole write.
+func (r *Register) contest(rule *Rule, e entry, known past) Outcome {
+	var losses []Loss
+	strongest := e.Write
+	for i := range r.held {
+		h := &r.held[i]
+		covered := known.covers(h)
+		if !covered && rule.beats(&h.Write, &strongest) {
+			strongest = h.Write
+		}
+		if !covered || r.shape == open {
+			losses = append(losses, Loss{Winner: e.Write, Loser: h.Write, Reason: string(rule.Policy)})
+		}
+	}
+	if strongest.Place != e.Place {
+		return Outcome{Losses: append(losses[:0], Loss{Winner: strongest, Loser: e.Write, Reason: string(rule.Policy)})}
+	}
+	return Outcome{Losses: losses, Closed: r.hold(single, []entry{e})}
+}

@@ -1,0 +1,129 @@
+package conflict
+
+import (
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"replicator/internal/base/codec"
+)
+
+const formatVersion = 1
+
+// The flags of a stored write.
+const (
+	flagDeletes = 1 << iota
+	flagFollowUp
+	flagTwins
+	flagYielded
+	flagLimit
+)
+
+// AppendBinary appends the register's stored form, which is the same for equal registers.
+func (r *Register) AppendBinary(dst []byte) []byte {
+	w := codec.Writer(dst)
+	w.Uint(formatVersion)
+	w.Uint(uint64(r.shape))
+	if r.shape == open {
+		w.Place(r.openedAt)
+	}
+	w.Len(len(r.held))
+	for i := range r.held {
+		r.held[i].encode(&w)
+	}
+	w.Len(len(r.decided))
+	for _, id := range r.decided {
+		w.Raw(id[:])
+	}
+	return w
+}
+
+func (e *entry) encode(w *codec.Writer) {
+	var flags uint64
+	if e.deletes {
+		flags |= flagDeletes
+	}
+	if e.followUp {
+		flags |= flagFollowUp
+	}
+	if len(e.twins) > 0 {
+		flags |= flagTwins
+	}
+	if len(e.yielded) > 0 {
+		flags |= flagYielded
+	}
+	w.Uint(flags)
+	w.Place(e.Place)
+	w.Raw(e.ID[:])
+	w.Bytes(e.Event)
+	if len(e.twins) > 0 {
+		w.Clock(e.twins)
+	}
+	if len(e.yielded) > 0 {
+		w.Texts(e.yielded)
+	}
+}
+
+// Decode reads what AppendBinary wrote. The register's events are parts of
+// data, which must stay unchanged for as long as they are in use.
+func Decode(data []byte) (Register, error) {
+	in := codec.NewReader(data)
+	if v := in.Uint(); v > formatVersion {
+		return Register{}, codec.NewerFormat("a key's register", v, formatVersion)
+	} else if v == 0 {
+		in.Fail()
+	}
+	s := in.Uint()
+	r := Register{shape: shape(s)}
+	if r.shape == open {
+		r.openedAt = in.Place()
+	}
+	for n := in.Len(); n > 0 && in.More(); n-- {
+		r.held = append(r.held, decodeEntry(in))
+	}
+	for n := in.Len(); n > 0 && len(r.decided) <= rememberedDecisions; n-- {
+		r.decided = append(r.decided, decodeID(in))
+	}
+	if s > uint64(open) || !r.wellFormed() {
+		in.Fail()
+	}
+	if err := in.Close(); err != nil {
+		return Register{}, fmt.Errorf("read a key's register: %w", err)
+	}
+	return r, nil
+}
+
+func decodeEntry(in *codec.Reader) entry {
+	flags := in.Uint()
+	if flags >= flagLimit {
+		in.Fail()
+	}
+	e := entry{deletes: flags&flagDeletes != 0, followUp: flags&flagFollowUp != 0}
+	e.Place, e.ID, e.Event = in.Place(), decodeID(in), in.Bytes()
+	if flags&flagTwins != 0 {
+		e.twins = in.Clock()
+	}
+	if flags&flagYielded != 0 {
+		e.yielded = in.Texts()
+	}
+	return e
+}
+
+func decodeID(in *codec.Reader) (id uuid.UUID) {
+	copy(id[:], in.Raw(len(id)))
+	return id
+}
+
+func (r *Register) wellFormed() bool {
+	if len(r.decided) > rememberedDecisions {
+		return false
+	}
+	switch r.shape {
+	case single:
+		return len(r.held) <= 1
+	case merged:
+		return len(r.held) >= 1
+	default:
+		return len(r.held) >= 2
+	}
+}

@@ -1,0 +1,160 @@
+// Package conflict decides which writes to a key are in force. It is pure: the
+// same writes in the same settled order give the same register, byte for byte,
+// and the same outcomes.
+//
+// A write leaves a register in one of three ways: a write that knew of it
+// replaces it, a concurrent write says the same thing, or it is reported as a
+// Loss. What was lost is reported once and never returns.
+package conflict
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"replicator/vclock"
+)
+
+// Write is one event on a key.
+type Write struct {
+	Place vclock.Place
+	ID    uuid.UUID
+	// Event is the CloudEvent as it was sent. A register keeps it without a
+	// copy, so it must not be changed.
+	Event []byte
+}
+
+// Register is the state of one key. Its zero value is an absent key.
+//
+// No method changes memory that an earlier state refers to, so a copy made by
+// assignment is a snapshot that can go its own way.
+type Register struct {
+	shape shape
+	// held is the writes in force, in settled order.
+	held []entry
+	// openedAt is zero unless the shape is open.
+	openedAt vclock.Place
+	// decided is the IDs of the latest decisions, oldest first.
+	decided []uuid.UUID
+}
+
+// shape says how the held writes make a value. It is stored, so the numbers are fixed.
+type shape uint8
+
+const (
+	// single is one write, or none.
+	single shape = iota
+	// merged is objects, of which the latest that has a field owns it.
+	merged
+	// open is two or more siblings that wait for a person.
+	open
+)
+
+// entry is a write in force.
+type entry struct {
+	Write
+	// twins holds the first dropped or stranded copy from each other origin.
+	twins   vclock.Clock
+	deletes bool
+	// followUp marks a sibling that was written in knowledge of all the contested ones.
+	followUp bool
+	// yielded names, in sorted order, the fields that a stranded write left to concurrent ones.
+	yielded []string
+}
+
+// anyCopy reports whether the write or one of its twins passes the test.
+func (e *entry) anyCopy(test func(vclock.Dot) bool) bool {
+	return test(e.Place.Dot) || slices.ContainsFunc(e.twins, test)
+}
+
+// Twin notes that a copy of the write id was dropped at another dot: from now
+// on, a clock that covers the copy covers the write. It reports whether the
+// register changed.
+func (r *Register) Twin(id uuid.UUID, at vclock.Dot) bool {
+	i := indexOf(r.held, id)
+	if i < 0 || at.Seq == 0 || at.Origin == r.held[i].Place.Origin {
+		return false
+	}
+	twins := r.held[i].twins
+	// Whatever covers a later copy from an origin covers its first one too.
+	if twins.Get(at.Origin) != 0 {
+		return false
+	}
+	r.held = slices.Clone(r.held)
+	r.held[i].twins = twins.With(at)
+	return true
+}
+
+func indexOf(held []entry, id uuid.UUID) int {
+	return slices.IndexFunc(held, func(e entry) bool { return e.ID == id })
+}
+
+// Current returns the winning write, or the latest of merged writes or of
+// siblings. It reports false if the key is absent or deleted. A key with an
+// open conflict is never deleted, since nobody has decided that yet.
+func (r *Register) Current() (Write, bool) {
+	if _, deleted := r.Tombstone(); deleted || len(r.held) == 0 {
+		return Write{}, false
+	}
+	return r.held[len(r.held)-1].Write, true
+}
+
+// Value returns the key's value as JSON: the merged fields sorted by name, or
+// else the data of Current, which is null if it has none and a string if it is
+// data_base64. It is nil if Current reports false, and must not be changed.
+func (r *Register) Value() []byte {
+	w, ok := r.Current()
+	switch {
+	case !ok:
+		return nil
+	case r.shape == merged:
+		return mergedValue(r.held)
+	}
+	return dataOf(&w)
+}
+
+// Siblings returns the writes of an open conflict in settled order, or nil.
+func (r *Register) Siblings() []Write {
+	if r.shape != open {
+		return nil
+	}
+	writes := make([]Write, len(r.held))
+	for i := range r.held {
+		writes[i] = r.held[i].Write
+	}
+	return writes
+}
+
+// OpenedAt returns the place of the write that opened the present conflict,
+// even if that write has since been replaced. It is zero if none is open.
+func (r *Register) OpenedAt() vclock.Place { return r.openedAt }
+
+// Tombstone returns the place of a deletion, if that is the only write in force.
+func (r *Register) Tombstone() (vclock.Place, bool) {
+	if len(r.held) != 1 || !r.held[0].deletes {
+		return vclock.Place{}, false
+	}
+	return r.held[0].Place, true
+}
+
+// Version returns a hash of the IDs of the writes in force, or zero if there
+// are none. It leaves out places, so it is the same whichever twin was taken.
+func (r *Register) Version() [16]byte {
+	if len(r.held) == 0 {
+		return [16]byte{}
+	}
+	ids := make([]byte, 0, 64)
+	for i := range r.held {
+		ids = append(ids, r.held[i].ID[:]...)
+	}
+	sum := sha256.Sum256(ids)
+	return [16]byte(sum[:16])
+}
+
+// hold puts writes in force, and ends any open conflict.
+func (r *Register) hold(s shape, held []entry) (closed bool) {
+	closed = r.shape == open
+	r.shape, r.held, r.openedAt = s, held, vclock.Place{}
+	return closed
+}

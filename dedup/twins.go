@@ -1,0 +1,109 @@
+package dedup
+
+import (
+	"cmp"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"replicator/vclock"
+)
+
+// Twin is an event that shares its identity with others.
+type Twin struct {
+	Seq    uint64
+	Others []vclock.Place // in settled order
+}
+
+// A note says that the event at own has a twin at other.
+type note struct{ own, other spot }
+
+func compareNotes(a, b note) int {
+	return cmp.Or(cmp.Compare(a.own.dot, b.own.dot), cmp.Compare(a.other.dot, b.other.dot))
+}
+
+// note needs x.mu.
+func (x *Index) note(own, other spot) {
+	t, id := x.active, pageOf(own.origin(), own.seq())
+	t.notes[id] = append(t.notes[id], note{own, other})
+	t.noted++
+	o := &x.origins.list[own.origin()]
+	o.LastNoted = max(o.LastNoted, own.seq())
+}
+
+// Twins returns the events of an origin, from number first to last inclusive,
+// that have twins, in ascending order. It reflects every Add that has returned,
+// so it may name a twin that is not yet committed.
+func (x *Index) Twins(origin vclock.Origin, first, last uint64) ([]Twin, error) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	if err := x.err(); err != nil {
+		return nil, err
+	}
+	o, ok := x.origins.index[origin]
+	if !ok {
+		return nil, nil
+	}
+	if last = min(last, x.origins.list[o].LastNoted); first > last {
+		return nil, nil
+	}
+	var notes []note
+	keep := func(page []note) {
+		for _, n := range page {
+			if seq := n.own.seq(); first <= seq && seq <= last && n.own.stamp >= x.twinsBefore {
+				notes = append(notes, n)
+			}
+		}
+	}
+	from, to := pageOf(o, first), pageOf(o, last)
+	x.active.eachPage(from, to, keep)
+	if x.frozen != nil {
+		x.frozen.eachPage(from, to, keep)
+	}
+	err := x.file.view(func(tx *bolt.Tx) error {
+		b := bucket(tx, notesBucket)
+		for id := from; id <= to; id++ {
+			p := seekPage(b, id)
+			if id = p.id; id <= to {
+				keep(p.notes())
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, x.fail(err)
+	}
+	return x.group(notes), nil
+}
+
+func (t *table) eachPage(from, to pageID, fn func([]note)) {
+	if uint64(to-from) < uint64(len(t.notes)) {
+		for id := from; id <= to; id++ {
+			fn(t.notes[id])
+		}
+		return
+	}
+	for id, page := range t.notes {
+		if from <= id && id <= to {
+			fn(page)
+		}
+	}
+}
+
+func (x *Index) group(notes []note) []Twin {
+	// During a spill, or after a replay, a note is both in memory and on disk.
+	slices.SortFunc(notes, compareNotes)
+	notes = slices.Compact(notes)
+	places := make([]vclock.Place, len(notes))
+	var twins []Twin
+	start := 0
+	for i, n := range notes {
+		places[i] = x.origins.place(n.other)
+		if end := i + 1; end == len(notes) || notes[end].own != n.own {
+			others := places[start:end:end]
+			slices.SortFunc(others, vclock.Place.Compare)
+			twins, start = append(twins, Twin{n.own.seq(), others}), end
+		}
+	}
+	return twins
+}

@@ -1,0 +1,94 @@
+package recent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/vclock"
+)
+
+// ErrPage reports a Query.Page that no page of the stream has given.
+var ErrPage = errors.New("it is not the `next` of a page of this stream")
+
+// pageMark keeps a page from being taken for the cursor of a feed, which covers the opposite.
+const pageMark = "before-"
+
+// Query asks for one page of a stream.
+type Query struct {
+	Stream string
+	// Search is text that an event must hold, in any case.
+	Search string
+	Types  []string
+	// About selects derived events by their data.stream.
+	About           func(stream string) bool
+	Page            string
+	Limit, MaxBytes int
+}
+
+// Read returns the events that a query selects, newest first.
+func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
+	page, left := wire.Recent{Events: []json.RawMessage{}}, s.End(q.Stream)
+	if q.Page != "" {
+		text, marked := strings.CutPrefix(q.Page, pageMark)
+		c, err := vclock.ParseCursor(text)
+		if !marked || err != nil || c.Order != left.Order || c.Stream != left.Stream {
+			return page, ErrPage
+		}
+		left = c
+	}
+	var delivered []byte
+	var reached vclock.Stamp
+	search, size := foldCase([]byte(q.Search)), 0
+	more, err := s.Walk(ctx, q.Stream, &left, Budget, func(raw []byte, at vclock.Place) bool {
+		if q.About != nil && !q.About(gjson.GetBytes(raw, "data.stream").Str) {
+			return true
+		}
+		if len(page.Events) == q.Limit || size >= q.MaxBytes {
+			return false
+		}
+		if reached = at.Stamp; len(q.Types) > 0 && !slices.Contains(q.Types, string(event.View(raw).Type())) {
+			return true
+		}
+		if delivered = event.AppendDelivered(delivered[:0], raw, at); holds(delivered, search) {
+			page.Events, size = append(page.Events, bytes.Clone(delivered)), size+len(delivered)
+		}
+		return true
+	})
+	if more {
+		page.Next = pageMark + left.String()
+	}
+	if reached != 0 {
+		page.SearchedTo = new(reached.Time())
+	}
+	return page, err
+}
+
+var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\.)+`)
+
+// holds looks in the JSON as it is written, and as it reads: many encoders write "ã" as \u00e3.
+func holds(text, search []byte) bool {
+	if len(search) == 0 || bytes.Contains(foldCase(text), search) {
+		return true
+	}
+	return bytes.IndexByte(text, '\\') >= 0 && bytes.Contains(foldCase(escapes.ReplaceAllFunc(text, func(run []byte) []byte {
+		return []byte(gjson.Parse(`"` + string(run) + `"`).Str)
+	})), search)
+}
+
+// foldCase goes by way of upper case, so that both forms of sigma become one.
+func foldCase(text []byte) []byte {
+	if !slices.ContainsFunc(text, func(c byte) bool { return c > unicode.MaxASCII }) {
+		return bytes.ToLower(text)
+	}
+	return bytes.ToLower(bytes.ToUpper(text))
+}

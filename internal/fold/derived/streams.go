@@ -1,0 +1,193 @@
+// Package derived holds the streams that the fold writes. They are never shipped:
+// every region computes the same events at the same positions, and a digest of
+// each stream proves it. They expire with the horizon.
+package derived
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/tally"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+)
+
+// The streams that all rules share.
+const (
+	Conflicts     = "sys.conflicts"
+	Compensations = "sys.compensations"
+	Rejected      = "sys.rejected"
+	Late          = "sys.late"
+)
+
+// Prefixes begin the names of the streams that the replicator writes.
+var Prefixes = []string{"sys.", "window.", "join.", "saga."}
+
+// Is reports whether the fold writes a stream. A saga's is in the journal instead,
+// since it must not wait for events to settle.
+func Is(stream string) bool { return Reserved(stream) && !strings.HasPrefix(stream, "saga.") }
+
+// Reserved reports whether users cannot publish to a stream.
+func Reserved(stream string) bool {
+	return slices.ContainsFunc(Prefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
+}
+
+// trimAtOnce bounds the work of one Tidy on one stream.
+const trimAtOnce = 1 << 20
+
+type head struct {
+	digests.Mark
+	trimmed uint64
+	dirty   bool
+}
+
+// Streams shares the fold's store and its lock.
+type Streams struct {
+	// Now is the log time, which the fold keeps current. It stamps what is emitted.
+	Now vclock.Stamp
+	// Kept is the stamp from which a rule may still read history. The fold keeps it current too.
+	Kept vclock.Stamp
+
+	store  *store.Store
+	ledger *digests.Ledger
+	heads  map[string]*head
+	buf    codec.Writer
+	tally  *tally.Tally
+}
+
+// Load returns the streams as the store holds them.
+func Load(state *store.Store, ledger *digests.Ledger) (_ *Streams, err error) {
+	s := &Streams{store: state, ledger: ledger, heads: map[string]*head{}}
+	prefix := keyspace.DerivedHeads.Key()
+	state.Scan(prefix, store.PrefixEnd(prefix), func(_, value []byte) bool {
+		r, h := codec.NewReader(value), &head{}
+		h.Name, h.Position, h.trimmed = r.Text(), r.Uint(), r.Uint()
+		copy(h.Digest[:], r.Raw(len(h.Digest)))
+		s.heads[h.Name], err = h, r.Close()
+		ledger.Record(h.Mark)
+		return err == nil
+	})
+	if err := cmp.Or(err, state.Err()); err != nil {
+		return nil, fmt.Errorf("load the derived streams: %w", err)
+	}
+	return s, nil
+}
+
+func eventKey(stream string, position uint64) []byte {
+	key := keyspace.DerivedEvents.Named(stream)
+	key.Fixed(position)
+	return key
+}
+
+// Emit appends an event to a stream.
+func (s *Streams) Emit(stream string, e Event) {
+	h := s.heads[stream]
+	if h == nil {
+		h = &head{Mark: digests.Mark{Name: stream}}
+		s.heads[stream] = h
+	}
+	s.buf = s.buf[:0]
+	s.buf.Stamp(s.Now)
+	s.buf.Text(e.Home)
+	s.buf = e.appendJSON(s.buf)
+	h.Mark, h.dirty = h.Next(1, s.buf), true
+	s.store.Put(eventKey(stream, h.Position), s.buf)
+	s.ledger.Record(h.Mark)
+	s.count(stream, h.Position, e)
+}
+
+func emittedKey(about vclock.Stamp) codec.Writer {
+	key := keyspace.Emitted.Key()
+	key.Stamp(about)
+	return key
+}
+
+// EmitOnce emits an event about the one with the given stamp, unless a rule that
+// read that event before has emitted the same id.
+func (s *Streams) EmitOnce(stream string, about vclock.Stamp, e Event) {
+	if about >= s.Kept {
+		mark := append(emittedKey(about), e.ID[:]...)
+		if _, emitted := s.store.Get(mark); emitted {
+			return
+		}
+		s.store.Put(mark, nil)
+	}
+	s.Emit(stream, e)
+}
+
+// Extent returns how many events of a stream have been trimmed, and how many emitted.
+func (s *Streams) Extent(stream string) (trimmed, length uint64) {
+	if h := s.heads[stream]; h != nil {
+		return h.trimmed, h.Position
+	}
+	return 0, 0
+}
+
+// Marks returns the digest of each stream, by name.
+func (s *Streams) Marks() (marks []digests.Mark) {
+	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
+		marks = append(marks, s.heads[name].Mark)
+	}
+	return marks
+}
+
+// Scan calls fn for the events after one position and up to another, until it
+// returns false. An event's place holds its stamp, its home and its position.
+func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at vclock.Place) bool) (err error) {
+	if after >= last {
+		return nil
+	}
+	s.store.Scan(eventKey(stream, after+1), eventKey(stream, last+1), func(key, value []byte) bool {
+		r, at := codec.NewReader(value), vclock.Place{}
+		at.Stamp, at.Origin.Region, at.Seq = r.Stamp(), r.Name(), binary.BigEndian.Uint64(key[len(key)-8:])
+		raw := r.Rest()
+		err = r.Close()
+		return err == nil && fn(raw, at)
+	})
+	return cmp.Or(err, s.store.Err())
+}
+
+// Tidy trims the events stamped before the horizon, and stores each stream's head.
+// Unless sent is nil, it keeps those after the position that sent gives.
+func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, error)) error {
+	s.store.DeleteRange(emittedKey(0), emittedKey(s.Kept))
+	for name, h := range s.heads {
+		before, last := h.trimmed, min(h.Position, h.trimmed+trimAtOnce)
+		if sent != nil {
+			position, err := sent(name)
+			if err != nil {
+				return err
+			}
+			last = min(last, position)
+		}
+		err := s.Scan(name, before, last, func(_ []byte, at vclock.Place) bool {
+			if at.Stamp < horizon {
+				h.trimmed = at.Seq
+			}
+			return at.Stamp < horizon
+		})
+		if err != nil {
+			return err
+		}
+		if h.trimmed > before {
+			s.store.DeleteRange(eventKey(name, 0), eventKey(name, h.trimmed+1))
+		}
+		if h.trimmed > before || h.dirty {
+			var w codec.Writer
+			w.Text(name)
+			w.Uint(h.Position)
+			w.Uint(h.trimmed)
+			w.Raw(h.Digest[:])
+			s.store.Put(keyspace.DerivedHeads.Named(name), w)
+			h.dirty = false
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package joins
+
+import (
+	"github.com/google/uuid"
+
+	"replicator/internal/base/codec"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// side is left or right. The numbers are stored.
+type side byte
+
+const (
+	left side = iota
+	right
+)
+
+func (s side) other() side { return 1 - s }
+
+func (s side) String() string { return [...]string{"left", "right"}[s] }
+
+// entry is one event on one side. An event that both sides select has two.
+type entry struct {
+	// key is empty if the event's is absent or incomplete.
+	key  []byte
+	side side
+	time windowing.Time
+	at   vclock.Place
+
+	// name follows from the event's identity and stamp, and is the id of its join.unmatched.
+	name uuid.UUID
+	// waiting is set until it has met a partner or its deadline.
+	waiting bool
+	// reported is set while a join.unmatched stands that no match has replaced.
+	reported bool
+	// stranded is set for an event that was published again, and so is exempt from lateness.
+	stranded bool
+	// event is as it is delivered.
+	event []byte
+}
+
+// appendSlot appends what the entries of one key, side and time begin with.
+func appendSlot(dst codec.Writer, key []byte, s side, at windowing.Time) codec.Writer {
+	dst.Bytes(key)
+	return at.Append(append(dst, byte(s)))
+}
+
+// appendID appends bytes that sort the entries of one key and side by time, then by stamp.
+func (e *entry) appendID(dst codec.Writer) []byte {
+	return appendPlace(appendSlot(dst, e.key, e.side, e.time), e.at)
+}
+
+// appendPlace appends bytes that sort as the events of a batch do, which those of codec's Place do not.
+func appendPlace(dst codec.Writer, at vclock.Place) codec.Writer {
+	dst.Stamp(at.Stamp)
+	dst.Origin(at.Origin)
+	dst.Fixed(at.Seq)
+	return dst
+}
+
+func (e *entry) appendValue(dst codec.Writer) []byte {
+	dst.Raw(e.name[:])
+	dst.Bool(e.waiting)
+	dst.Bool(e.reported)
+	dst.Bool(e.stranded)
+	return append(dst, e.event...)
+}
+
+// decodeEntry returns an entry that points into its arguments.
+func decodeEntry(id, value []byte) (*entry, error) {
+	r := codec.NewReader(id)
+	e := &entry{key: r.Bytes()}
+	if r.Bool() {
+		e.side = right
+	}
+	e.time, e.at.Stamp, e.at.Origin, e.at.Seq = readTime(r), r.Stamp(), r.Origin(), r.Fixed()
+	if err := r.Close(); err != nil {
+		return e, err
+	}
+	r = codec.NewReader(value)
+	copy(e.name[:], r.Raw(len(e.name)))
+	e.waiting, e.reported, e.stranded, e.event = r.Bool(), r.Bool(), r.Bool(), r.Rest()
+	return e, r.Close()
+}
+
+func readTime(r *codec.Reader) windowing.Time { return windowing.DecodeTime(r.Raw(windowing.TimeSize)) }

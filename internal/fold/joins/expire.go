@@ -1,0 +1,49 @@
+package joins
+
+import (
+	"replicator/internal/base/jsonout"
+	"replicator/internal/fold/derived"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// Due implements compute.Task.
+func (t *Task) Due() (vclock.Stamp, bool) {
+	switch {
+	case t.met.backlog:
+		// GoLive may have moved the task's log time past the batch's.
+		return t.watermark.Due(windowing.Earliest), true
+	case t.reading || t.table.nextTimer == windowing.Latest:
+		return 0, false
+	}
+	// A partner exactly at the deadline still matches, so reaching it is not enough.
+	return t.watermark.Due(t.table.nextTimer.Add(1)), true
+}
+
+// Fire implements compute.Task.
+func (t *Task) Fire(now vclock.Stamp) error {
+	if t.met.backlog {
+		t.workOffBacklog()
+		return t.table.failure()
+	}
+	watermark := t.watermark.Advance(now)
+	for _, e := range t.table.takeDue(watermark) {
+		if e.waiting && !e.reported {
+			t.report(e, now)
+		}
+		if len(e.key) == 0 || t.goesByLateness(e) && t.keptUntil(e).Before(watermark) {
+			t.table.remove(e)
+		} else {
+			t.retire(e)
+		}
+	}
+	return t.table.failure()
+}
+
+func (t *Task) report(e *entry, now vclock.Stamp) {
+	t.table.setReported(e, true)
+	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, derived.Event{
+		ID: e.name, Type: TypeUnmatched, Subject: subjectOf(e), Time: now, Home: e.at.Origin.Region,
+		Data: jsonout.Object{}.Raw(e.side.String(), e.event),
+	})
+}

@@ -1,0 +1,161 @@
+package joins
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"replicator/internal/base/jsonout"
+	"replicator/internal/event"
+	"replicator/internal/fold/derived"
+	"replicator/internal/rules/expr"
+	"replicator/windowing"
+)
+
+// The types of the events in a join's stream.
+const (
+	TypeMatched   = "join.matched"
+	TypeUnmatched = "join.unmatched"
+)
+
+// An event is matched, on arrival, with at most maxMatches partners, and in at most maxMatchBytes of output.
+const (
+	maxMatches    = 10_000
+	maxMatchBytes = 32 << 20
+)
+
+// deadline is the last time that a partner could have.
+func (t *Task) deadline(e *entry) windowing.Time {
+	if e.side == left {
+		return e.time.Add(t.rule.Within)
+	}
+	return e.time
+}
+
+// keptUntil is the last watermark at which a rule with a lateness keeps an entry.
+func (t *Task) keptUntil(e *entry) windowing.Time {
+	return e.time.Add(t.rule.Within).Add(t.rule.Timing.Lateness)
+}
+
+func (t *Task) hasLateness() bool { return t.rule.Timing.Lateness != windowing.Unlimited }
+
+// goesByLateness is false for an entry that is kept until it is below the horizon.
+func (t *Task) goesByLateness(e *entry) bool { return t.hasLateness() && !e.stranded }
+
+// expired does not ask the store, which deletes by the horizon at no fixed moment.
+func (t *Task) expired(e *entry) bool {
+	if t.goesByLateness(e) {
+		return t.keptUntil(e).Before(t.met.watermark)
+	}
+	return e.at.Stamp < t.met.horizon
+}
+
+// arrive matches a new entry with those that are kept, and keeps it in turn.
+func (t *Task) arrive(e *entry) {
+	oldest, matched := t.recall(e)
+	partners, more := t.partners(e)
+	for _, p := range partners {
+		if !matched || p.at.Stamp < oldest {
+			oldest, matched = p.at.Stamp, true
+		}
+		t.match(e, p)
+	}
+	if len(partners) > 0 {
+		t.table.setMatched(e, oldest)
+	}
+	if more {
+		t.reject(derived.Rejected, e, fmt.Sprintf("the event was matched with only its first %d partners: the limit is %d matches or %d MiB; use a more selective key or a shorter `within`",
+			len(partners), maxMatches, maxMatchBytes>>20))
+	}
+
+	t.written += len(e.event) + overhead
+	switch {
+	case t.goesByLateness(e) && t.expired(e):
+		t.reject(derived.Late, e, "the watermark has passed the event's time plus `within` plus `lateness`, so it is not kept, and partners may be gone")
+	case matched:
+		t.retire(e)
+	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.met.watermark):
+		// To call it unmatched could be wrong.
+		reason := "the watermark has passed the event's time plus `lateness`, and no partner is kept, though one may be gone"
+		if e.stranded {
+			reason = "the event was stranded, and its partners may be gone; it is kept for those that are still to come"
+		}
+		t.reject(derived.Late, e, reason)
+		t.retire(e)
+	default:
+		e.waiting = true
+		t.table.put(e)
+		t.table.arm(e, t.deadline(e))
+	}
+}
+
+// partners returns the kept entries that match e, by time, and whether a limit left some out.
+func (t *Task) partners(e *entry) (partners []*entry, more bool) {
+	if len(e.key) == 0 {
+		return nil, false
+	}
+	size, last := 0, t.deadline(e)
+	t.table.scan(e.key, e.side.other(), last.Add(-t.rule.Within), last, func(p *entry) bool {
+		if p.at == e.at || t.expired(p) {
+			return true
+		}
+		size += len(e.event) + len(p.event)
+		if more = len(partners) == maxMatches || size > maxMatchBytes; !more {
+			p.key, p.event = e.key, bytes.Clone(p.event)
+			partners = append(partners, p)
+		}
+		return !more
+	})
+	return partners, more
+}
+
+func (t *Task) match(e, partner *entry) {
+	l, r, changed := e, partner, partner.reported
+	if e.side == right {
+		l, r = r, l
+	}
+	var replaces []string
+	for _, one := range []*entry{l, r} {
+		if one.reported {
+			replaces = append(replaces, one.name.String())
+			t.table.setReported(one, false)
+		}
+	}
+	data := jsonout.Object{}.Raw("left", l.event).Raw("right", r.event)
+	if replaces != nil {
+		data = data.Texts("replaces", replaces)
+	}
+	t.written += len(data) + overhead
+	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, derived.Event{
+		ID:   derived.ID(TypeMatched, string(l.name[:]), string(r.name[:])),
+		Type: TypeMatched, Subject: subjectOf(e), Time: e.at.Stamp, Home: r.at.Origin.Region, Data: data,
+	})
+	if partner.waiting {
+		t.table.disarm(partner, t.deadline(partner))
+		t.retire(partner)
+	} else if changed {
+		t.table.put(partner)
+	}
+}
+
+// retire keeps an entry that waits for nothing, for the partners that may still come.
+func (t *Task) retire(e *entry) {
+	e.waiting = false
+	t.table.put(e)
+	if t.goesByLateness(e) {
+		t.table.arm(e, t.keptUntil(e))
+	} else {
+		t.table.age(e)
+	}
+}
+
+func (t *Task) reject(to string, e *entry, reason string) {
+	t.Out.Reject(to, t.name, t.selector(e.side).Stream, event.View(e.event), e.at, e.side.String()+": "+reason)
+}
+
+func subjectOf(e *entry) string {
+	if len(e.key) == 0 {
+		return ""
+	}
+	return strings.Join(expr.SplitKey(e.key), "/")
+}

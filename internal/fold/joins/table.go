@@ -1,0 +1,167 @@
+package joins
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// forgetAtOnce bounds the entries that one Tidy deletes.
+const forgetAtOnce = 1 << 18
+
+// table is a join's part of the store. Each entry is named by exactly one timer,
+// or else is in the queue of those that go with the horizon.
+type table struct {
+	store *store.Store
+	// These are prefixes. entries go by id, timers by time and key, aging and notes
+	// by stamp, and the backlog by place.
+	entries, timers, aging, notes, backlog []byte
+	// nextTimer is no later than the first timer, and is windowing.Latest only if there is none.
+	nextTimer windowing.Time
+
+	key, value []byte
+	err        error
+}
+
+func newTable(state *store.Store, rule string) table {
+	prefix := func(part byte) []byte { return slices.Clip(append(keyspace.Joins.Named(rule), part)) }
+	return table{
+		store: state, entries: prefix('e'), timers: prefix('t'), aging: prefix('a'), notes: prefix('n'), backlog: prefix('b'),
+		nextTimer: windowing.Latest,
+	}
+}
+
+func (t *table) failure() error { return cmp.Or(t.store.Err(), t.err) }
+
+// clear deletes all but the notes.
+func (t *table) clear() {
+	for _, prefix := range [][]byte{t.entries, t.timers, t.aging, t.backlog} {
+		t.store.DeleteRange(prefix, store.PrefixEnd(prefix))
+	}
+	t.nextTimer = windowing.Latest
+}
+
+func (t *table) decode(id, value []byte) *entry {
+	e, err := decodeEntry(id, value)
+	if err != nil {
+		t.err = fmt.Errorf("read an event that a join keeps: %w", err)
+		return nil
+	}
+	return e
+}
+
+func (t *table) entryKey(e *entry) []byte {
+	t.key = e.appendID(append(t.key[:0], t.entries...))
+	return t.key
+}
+
+func (t *table) put(e *entry) {
+	t.value = e.appendValue(t.value[:0])
+	t.store.Put(t.entryKey(e), t.value)
+}
+
+func (t *table) remove(e *entry) { t.store.Delete(t.entryKey(e)) }
+
+// scan calls fn for the entries of a key and side from one time to another, both
+// included. An entry's bytes are valid only during the call.
+func (t *table) scan(key []byte, s side, from, to windowing.Time, fn func(*entry) bool) {
+	t.store.Scan(appendSlot(t.entries, key, s, from), appendSlot(t.entries, key, s, to.Add(1)), func(full, value []byte) bool {
+		e := t.decode(full[len(t.entries):], value)
+		return e != nil && fn(e)
+	})
+}
+
+func (t *table) timerKey(e *entry, at windowing.Time) []byte {
+	key := append(at.Append(append(t.key[:0], t.timers...)), e.key...)
+	t.key = appendPlace(append(key, 0, byte(e.side)), e.at)
+	return t.key
+}
+
+// arm sets an entry's timer, for when the watermark has passed the given time.
+func (t *table) arm(e *entry, at windowing.Time) {
+	t.value = e.appendID(t.value[:0])
+	t.store.Put(t.timerKey(e, at), t.value)
+	t.nextTimer = t.nextTimer.Min(at)
+}
+
+func (t *table) disarm(e *entry, at windowing.Time) { t.store.Delete(t.timerKey(e, at)) }
+
+// takeDue removes the first timers that the watermark has passed, and returns a step's worth of their entries.
+func (t *table) takeDue(watermark windowing.Time) (due []*entry) {
+	from, end, size := t.nextTimer.Append(t.timers), store.PrefixEnd(t.timers), 0
+	t.nextTimer = windowing.Latest
+	t.store.Scan(from, end, func(full, id []byte) bool {
+		if at := windowing.DecodeTime(full[len(t.timers):]); size >= stepBytes || !at.Before(watermark) {
+			t.nextTimer, end = at, bytes.Clone(full)
+			return false
+		}
+		key := append(t.entries, id...)
+		value, _ := t.store.Get(key)
+		e := t.decode(key[len(t.entries):], value)
+		if e != nil {
+			due, size = append(due, e), size+len(value)+overhead
+		}
+		return e != nil
+	})
+	t.store.DeleteRange(t.timers, end)
+	return due
+}
+
+func stamped(prefix codec.Writer, stamp vclock.Stamp) codec.Writer {
+	prefix.Stamp(stamp)
+	return prefix
+}
+
+// age queues an entry for deletion once its stamp is below the horizon.
+func (t *table) age(e *entry) { t.store.Put(e.appendID(stamped(t.aging, e.at.Stamp)), nil) }
+
+// forget deletes the aging entries and the notes that are below the horizon.
+func (t *table) forget(horizon vclock.Stamp) {
+	var gone [][]byte
+	end, size := stamped(t.aging, horizon), 0
+	prefix := len(end)
+	t.store.Scan(t.aging, end, func(full, _ []byte) bool {
+		if size += len(full); len(gone) == forgetAtOnce || size > 4*stepBytes {
+			end = bytes.Clone(full)
+			return false
+		}
+		gone = append(gone, append(t.entries, full[prefix:]...))
+		return true
+	})
+	for _, key := range gone {
+		t.store.Delete(key)
+	}
+	if len(gone) > 0 {
+		t.store.DeleteRange(t.aging, end)
+	}
+	t.store.DeleteRange(t.notes, stamped(t.notes, horizon))
+}
+
+// enqueue puts an entry in the backlog.
+func (t *table) enqueue(e *entry) {
+	value := codec.Writer(t.value[:0])
+	value.Bytes(e.appendID(nil))
+	t.value = e.appendValue(value)
+	t.store.Put(append(appendPlace(t.backlog, e.at), byte(e.side)), t.value)
+}
+
+// backlogHead returns the first entries of the backlog, each with its key in the store.
+func (t *table) backlogHead() (head []*entry, keys [][]byte) {
+	size := 0
+	t.store.Scan(t.backlog, store.PrefixEnd(t.backlog), func(full, value []byte) bool {
+		r := codec.NewReader(bytes.Clone(value))
+		e := t.decode(r.Bytes(), r.Rest())
+		if e != nil {
+			head, keys, size = append(head, e), append(keys, bytes.Clone(full)), size+len(value)+overhead
+		}
+		return e != nil && size < stepBytes
+	})
+	return head, keys
+}

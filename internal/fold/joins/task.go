@@ -1,0 +1,148 @@
+// Package joins computes interval joins in the fold. Each pair of a left and a
+// right event with one key, the right no earlier and at most `within` later, is
+// emitted once. An event with no partner is emitted once the watermark has passed
+// the last time that a partner could have. Events wait in the store, not on the heap.
+package joins
+
+import (
+	"fmt"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/jsonout"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
+	"replicator/internal/rules"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// RuleName returns the name under which a join is computed.
+func RuleName(name string) string { return "joins." + name }
+
+// Stream returns the derived stream of a join.
+func Stream(name string) string { return "join." + name }
+
+// Task computes one join.
+type Task struct {
+	task.Env
+	name  string
+	rule  *rules.Join
+	table table
+	// written counts the bytes that the current step has put in the store.
+	written int
+
+	watermark *windowing.Watermark
+	// floor is where the watermark of the rule's last version stood.
+	floor windowing.Time
+	// start is the history that this version of the rule read.
+	start task.Start
+	// changed is set if the rule had an earlier version.
+	changed bool
+	// reading is set until that is read. No timer fires meanwhile: the watermark takes
+	// another course than it did, and would report events whose match has been emitted.
+	reading bool
+	met     meeting
+}
+
+// meeting is what all events of one batch meet.
+type meeting struct {
+	horizon   vclock.Stamp
+	watermark windowing.Time
+	// backlog is set while some of them are queued.
+	backlog bool
+}
+
+// NewTask returns the task of a rule, going on from what the store holds.
+func NewTask(name string, rule *rules.Join, env task.Env) (*Task, error) {
+	t := &Task{Env: env, name: name, rule: rule, table: newTable(env.Store, name), floor: windowing.Earliest}
+	if data, found := env.Store.Get(keyspace.Joins.Named(name)); found {
+		if err := t.decode(data); err != nil {
+			return nil, fmt.Errorf("read the state of %s: %w", RuleName(name), err)
+		}
+	}
+	return t, t.table.failure()
+}
+
+// Reads implements compute.Task.
+func (t *Task) Reads() []string {
+	if t.rule.Left.Stream == t.rule.Right.Stream {
+		return []string{t.rule.Left.Stream}
+	}
+	return []string{t.rule.Left.Stream, t.rule.Right.Stream}
+}
+
+// Fingerprint implements compute.Task.
+func (t *Task) Fingerprint() string { return t.rule.Fingerprint }
+
+// Watermark implements compute.Watermarked.
+func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
+
+// Start implements compute.Task. Of an earlier version, only the notes on what it emitted stay.
+func (t *Task) Start(s task.Start) error {
+	if t.watermark != nil && !t.reading {
+		t.floor = t.watermark.At(s.Now)
+	}
+	t.table.clear()
+	t.reading, t.changed = true, t.watermark != nil
+	t.watermark, t.start, t.met = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now), s, meeting{}
+	if s.Cut {
+		reason := fmt.Sprintf("events stamped before %s are past retention, so this version of the join neither matches nor reports them", s.From)
+		t.Out.Emit(derived.Rejected, derived.Event{
+			ID: derived.ID("incomplete", RuleName(t.name), s.Now.String()), Type: "join.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
+			Data: jsonout.Object{}.Text("rule", t.name).Text("reason", reason).Text("before", s.From.String()).Raw("event", []byte("null")),
+		})
+	}
+	return t.table.failure()
+}
+
+// GoLive implements compute.Task.
+func (t *Task) GoLive(now vclock.Stamp) error {
+	t.watermark.Advance(now)
+	t.watermark.Raise(t.floor)
+	t.reading = false
+	return nil
+}
+
+// Cached implements compute.Task.
+func (t *Task) Cached() int { return 0 }
+
+// Tidy implements compute.Task.
+func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
+	if t.met.backlog {
+		horizon = min(horizon, t.met.horizon)
+	}
+	t.table.forget(horizon)
+	t.Store.Put(keyspace.Joins.Named(t.name), t.encode())
+	return t.table.failure()
+}
+
+// Drop implements compute.Task.
+func (t *Task) Drop(vclock.Stamp) error {
+	all := keyspace.Joins.Named(t.name)
+	t.Store.DeleteRange(all, store.PrefixEnd(all))
+	return t.Store.Err()
+}
+
+func (t *Task) encode() []byte {
+	var w codec.Writer
+	for _, s := range []vclock.Stamp{t.start.Now, t.start.From, t.met.horizon} {
+		w.Stamp(s)
+	}
+	w.Bool(t.reading)
+	w.Bool(t.met.backlog)
+	w.Bool(t.changed)
+	return t.watermark.Append(t.table.nextTimer.Append(t.floor.Append(t.met.watermark.Append(w))))
+}
+
+func (t *Task) decode(data []byte) (err error) {
+	r := codec.NewReader(data)
+	t.start.Now, t.start.From = r.Stamp(), r.Stamp()
+	t.met.horizon, t.reading, t.met.backlog, t.changed = r.Stamp(), r.Bool(), r.Bool(), r.Bool()
+	t.met.watermark, t.floor, t.table.nextTimer = readTime(r), readTime(r), readTime(r)
+	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
+		return err
+	}
+	return r.Close()
+}

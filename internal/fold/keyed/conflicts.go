@@ -1,0 +1,131 @@
+package keyed
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"replicator/conflict"
+	"replicator/internal/base/codec"
+	"replicator/internal/fold/derived"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+)
+
+// Conflict is a set of writes to one key that could not all stand.
+type Conflict struct {
+	ID          uuid.UUID
+	Stream, Key string
+	Writes      []conflict.Write
+	// Winner is nil while the conflict is open.
+	Winner *conflict.Write
+	Reason string
+	// Author names the token whose decision closed it.
+	Author string
+}
+
+// Since returns the stamp at which the conflict arose.
+func (c *Conflict) Since() vclock.Stamp { return vclock.Stamp(binary.BigEndian.Uint64(c.ID[:])) }
+
+// conflictID starts with the stamp, so that one key serves to find, list and expire a conflict.
+func conflictID(since vclock.Stamp, parts ...string) uuid.UUID {
+	id := derived.ID(parts...)
+	binary.BigEndian.PutUint64(id[:], uint64(since))
+	return id
+}
+
+func conflictKey(space keyspace.Space, id uuid.UUID) []byte { return append(space.Key(), id[:]...) }
+
+func openConflictOf(stream string, key []byte, r *conflict.Register) *Conflict {
+	siblings := r.Siblings()
+	if len(siblings) == 0 {
+		return nil
+	}
+	at := r.OpenedAt()
+	return &Conflict{ID: conflictID(at.Stamp, stream, string(key), at.Origin.Region), Stream: stream, Key: string(key), Writes: append([]conflict.Write(nil), siblings...)}
+}
+
+// OpenID returns the id of the conflict that is open in a register, or the zero id.
+func OpenID(stream, key string, r *conflict.Register) uuid.UUID {
+	if c := openConflictOf(stream, []byte(key), r); c != nil {
+		return c.ID
+	}
+	return uuid.Nil
+}
+
+func (t *Task) keepResolved(c *Conflict) {
+	var w codec.Writer
+	w.Text(c.Stream)
+	w.Text(c.Key)
+	w.Bytes(Signed([]byte(c.Reason), c.Author))
+	for _, write := range append([]conflict.Write{*c.Winner}, c.Writes...) {
+		w.Place(write.Place)
+		w.Raw(write.ID[:])
+		w.Bytes(write.Event)
+	}
+	t.store.Put(conflictKey(keyspace.ResolvedConflicts, c.ID), w)
+}
+
+// decodeConflict reads a resolved conflict from its record, and an open one from
+// the register that its record names.
+func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
+	r := codec.NewReader(bytes.Clone(value))
+	if keyspace.Space(key[0]) == keyspace.OpenConflicts {
+		register, err := load(state, value)
+		r.Raw(1)
+		c := openConflictOf(r.Text(), r.Rest(), &register)
+		if c == nil && err == nil {
+			err = fmt.Errorf("the open conflict %x has no writes", key[1:])
+		}
+		return c, err
+	}
+	c := &Conflict{ID: uuid.UUID(key[1:]), Stream: r.Text(), Key: r.Text()}
+	c.Reason, c.Author, _ = strings.Cut(r.Text(), authorMark)
+	for r.More() {
+		w := conflict.Write{Place: r.Place()}
+		copy(w.ID[:], r.Raw(len(w.ID)))
+		if w.Event = r.Bytes(); c.Winner == nil {
+			c.Winner = &w
+		} else {
+			c.Writes = append(c.Writes, w)
+		}
+	}
+	return c, r.Close()
+}
+
+// FindConflict returns a conflict, or nil if there is none with that id.
+func FindConflict(state *store.Store, id uuid.UUID) (*Conflict, error) {
+	for _, space := range []keyspace.Space{keyspace.OpenConflicts, keyspace.ResolvedConflicts} {
+		if value, found := state.Get(conflictKey(space, id)); found {
+			return decodeConflict(state, conflictKey(space, id), value)
+		}
+	}
+	return nil, state.Err()
+}
+
+// ScanConflicts calls fn for the open or the resolved conflicts from an id on,
+// oldest first, until it returns false.
+func ScanConflicts(state *store.Store, open bool, from uuid.UUID, fn func(*Conflict) bool) (err error) {
+	space := keyspace.ResolvedConflicts
+	if open {
+		space = keyspace.OpenConflicts
+	}
+	state.Scan(conflictKey(space, from), store.PrefixEnd(space.Key()), func(key, value []byte) bool {
+		var c *Conflict
+		c, err = decodeConflict(state, key, value)
+		return err == nil && fn(c)
+	})
+	return cmp.Or(err, state.Err())
+}
+
+// ForgetResolved deletes the resolved conflicts that arose before the horizon.
+func ForgetResolved(state *store.Store, horizon vclock.Stamp) {
+	from, to := keyspace.ResolvedConflicts.Key(), keyspace.ResolvedConflicts.Key()
+	to.Stamp(horizon)
+	state.DeleteRange(from, to)
+}

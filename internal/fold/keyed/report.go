@@ -1,0 +1,96 @@
+package keyed
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"replicator/conflict"
+	"replicator/internal/base/jsonout"
+	"replicator/internal/event"
+	"replicator/internal/fold/derived"
+	"replicator/internal/storage/keyspace"
+)
+
+// report brings the queue of conflicts and the derived streams up to date after
+// a change. before is the conflict that was open, if any.
+func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome conflict.Outcome) {
+	at, key := c.Write.Place, string(c.Key)
+	after := openConflictOf(t.stream, c.Key, r)
+	closed := before != nil && (after == nil || after.ID != before.ID)
+	if closed {
+		t.store.Delete(conflictKey(keyspace.OpenConflicts, before.ID))
+	}
+	if after != nil {
+		t.store.Put(conflictKey(keyspace.OpenConflicts, after.ID), t.key)
+	}
+	if closed {
+		before.Winner, before.Reason, before.Author = &c.Write, "resolution", c.Author
+		if len(outcome.Losses) > 0 {
+			before.Winner, before.Reason = &outcome.Losses[0].Winner, outcome.Losses[0].Reason
+		}
+		t.keepResolved(before)
+	}
+	for _, loss := range outcome.Losses {
+		if !t.isNews(loss.Loser, "lost", loss.Fields...) {
+			continue
+		}
+		resolved := before
+		if !closed {
+			writes := []conflict.Write{loss.Winner, loss.Loser}
+			slices.SortFunc(writes, func(a, b conflict.Write) int { return a.Place.Compare(b.Place) })
+			id := conflictID(at.Stamp, t.stream, key, loss.Winner.ID.String(), loss.Loser.ID.String())
+			resolved = &Conflict{ID: id, Stream: t.stream, Key: key, Writes: writes, Winner: &loss.Winner, Reason: loss.Reason}
+			t.keepResolved(resolved)
+		}
+		t.emitLoss(c, resolved.ID, loss)
+	}
+	if outcome.Open && after != nil && t.isNews(c.Write, "opened") {
+		t.out.Emit(derived.Conflicts, derived.Event{
+			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
+			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
+			Data: t.about(after.ID, key).Raw("events", jsonout.Array(after.Writes, AppendDelivered)),
+		})
+	}
+}
+
+func (t *Task) about(id uuid.UUID, key string) jsonout.Object {
+	return jsonout.Object{}.Text("conflict", id.String()).Text("stream", t.stream).Text("key", key)
+}
+
+func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
+	loser := event.View(loss.Loser.Event)
+	e := derived.Event{
+		ID:   derived.ID("resolved", id.String(), loss.Loser.ID.String()),
+		Type: "conflict.resolved", Subject: string(c.Key), Time: c.Write.Place.Stamp,
+		Home: loss.Loser.Place.Origin.Region, Cause: string(loser.ID()),
+		Data: t.about(id, string(c.Key)).Text("reason", loss.Reason).
+			Raw("winner", AppendDelivered(nil, loss.Winner)).Raw("loser", AppendDelivered(nil, loss.Loser)),
+	}
+	if len(loss.Fields) > 0 {
+		e.Data = e.Data.Texts("fields", loss.Fields)
+	}
+	if c.Author != "" {
+		e.Data = e.Data.Text("resolved_by", c.Author)
+	}
+	t.out.Emit(derived.Conflicts, e)
+
+	// What an earlier life of the rule has judged may have been acted on as it stood.
+	if e.Type = t.rule.Compensate[string(loser.Type())]; e.Type == "" || c.Write.Place.Stamp < t.reported {
+		return
+	}
+	// An event can lose again, at any later time, after a person has chosen it.
+	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))
+	mark := append(keyspace.Compensated.Key(), e.ID[:]...)
+	if _, done := t.store.Get(mark); done {
+		return
+	}
+	t.store.Put(mark, nil)
+	t.out.Emit(derived.Compensations, e)
+}
+
+// AppendDelivered appends a write's event as a feed gives it.
+func AppendDelivered(dst []byte, w conflict.Write) []byte {
+	return event.AppendDelivered(dst, w.Event, w.Place)
+}

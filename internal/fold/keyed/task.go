@@ -1,0 +1,190 @@
+// Package keyed keeps the settled state of keyed streams: one register for each
+// key, a record of every write that lost, and the queue of open conflicts.
+package keyed
+
+import (
+	"bytes"
+	"fmt"
+
+	"replicator/conflict"
+	"replicator/internal/base/codec"
+	"replicator/internal/event"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
+	"replicator/internal/journal/batch"
+	"replicator/internal/rules"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+)
+
+// forgetAtOnce bounds the deletions that one Tidy forgets.
+const forgetAtOnce = 100_000
+
+// RuleName returns the name under which a keyed stream is computed and reported.
+func RuleName(stream string) string { return "streams." + stream }
+
+// Task computes one keyed stream. It caches nothing, so a changed policy needs only a new Task.
+type Task struct {
+	task.Untimed
+	stream string
+	rule   rules.Stream
+	store  *store.Store
+	out    *derived.Streams
+	// reported is the stamp up to which an earlier life of the rule has judged writes.
+	reported vclock.Stamp
+
+	prefix, key, value []byte
+}
+
+// NewTask returns the task of a stream whose rule has a conflict policy.
+func NewTask(stream string, rule rules.Stream, state *store.Store, out *derived.Streams) *Task {
+	t := &Task{stream: stream, rule: rule, store: state, out: out, prefix: keyspace.Registers.Named(stream)}
+	if data, found := state.Get(keyspace.Reported.Named(stream)); found {
+		t.reported = codec.NewReader(data).Stamp()
+	}
+	return t
+}
+
+// Reads implements compute.Task.
+func (t *Task) Reads() []string { return []string{t.stream, DecisionTopic(t.stream)} }
+
+// Take implements compute.Task.
+func (t *Task) Take(in *task.Input) error {
+	if in.Batch.Kind == batch.Control {
+		c, err := DecisionChange(in.Batch)
+		if err != nil {
+			return err
+		}
+		return t.apply(c, in.Horizon)
+	}
+	clock := in.Batch.Clock()
+	for i := range in.Events {
+		c := EventChange(&in.Events[i], in.Batch, i, clock, in.Dropped.Has(i))
+		if c.Key != nil {
+			if err := t.apply(c, in.Horizon); err != nil {
+				return err
+			}
+		} else if !c.Twin {
+			t.reject(c, "the event has no subject, so it writes no key")
+		}
+	}
+	return nil
+}
+
+func (t *Task) reject(c Change, reason string) {
+	if t.isNews(c.Write, "rejected", reason) {
+		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, reason)
+	}
+}
+
+func (t *Task) apply(c Change, horizon vclock.Stamp) error {
+	t.key = append(append(t.key[:0], t.prefix...), c.Key...)
+	r, err := load(t.store, t.key)
+	if err != nil {
+		return err
+	}
+	before := openConflictOf(t.stream, c.Key, &r)
+	outcome, changed := c.Apply(&r, t.rule.Conflicts, horizon)
+	if outcome.Refused != "" {
+		t.reject(c, outcome.Refused)
+		return nil
+	}
+	if !changed {
+		return nil
+	}
+	t.value = r.AppendBinary(t.value[:0])
+	t.store.Put(t.key, t.value)
+	if at, deleted := r.Tombstone(); deleted {
+		t.store.Put(append(t.deletionKey(at.Stamp), c.Key...), nil)
+	}
+	if before != nil || outcome.Open || len(outcome.Losses) > 0 {
+		t.report(c, before, &r, outcome)
+	}
+	return nil
+}
+
+func load(state *store.Store, key []byte) (conflict.Register, error) {
+	data, found := state.Get(key)
+	if !found {
+		return conflict.Register{}, state.Err()
+	}
+	r, err := conflict.Decode(data)
+	if err != nil {
+		return r, fmt.Errorf("read a key's state: %w", err)
+	}
+	return r, nil
+}
+
+// Register returns the settled state of a key.
+func Register(state *store.Store, stream, key string) (conflict.Register, error) {
+	return load(state, append(keyspace.Registers.Named(stream), key...))
+}
+
+// NextKey returns the first key from the given one on that has settled state.
+func NextKey(state *store.Store, stream, from string) (key string, found bool) {
+	prefix := keyspace.Registers.Named(stream)
+	state.Scan(append(bytes.Clone(prefix), from...), store.PrefixEnd(prefix), func(k, _ []byte) bool {
+		key, found = string(k[len(prefix):]), true
+		return false
+	})
+	return key, found
+}
+
+func (t *Task) deletionKey(stamp vclock.Stamp) []byte {
+	key := keyspace.Deletions.Named(t.stream)
+	key.Stamp(stamp)
+	return key
+}
+
+// Tidy forgets the deletions below the horizon that no write can still be concurrent with.
+func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
+	t.forgetReports(horizon)
+	from := t.deletionKey(0)
+	var forgotten [][]byte
+	var last []byte
+	looked := 0
+	t.store.Scan(from, t.deletionKey(horizon), func(queued, _ []byte) bool {
+		key := append(bytes.Clone(t.prefix), queued[len(from):]...)
+		var r conflict.Register
+		r, err = load(t.store, key)
+		if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon {
+			if !covered.Has(at.Dot) {
+				return false
+			}
+			forgotten = append(forgotten, key)
+		}
+		last, looked = append(last[:0], queued...), looked+1
+		return err == nil && looked < forgetAtOnce
+	})
+	for _, key := range forgotten {
+		t.store.Delete(key)
+	}
+	if last != nil {
+		t.store.DeleteRange(from, append(last, 0))
+	}
+	return err
+}
+
+// Drop implements compute.Task. It remembers how far writes have been judged,
+// so that keying the stream again compensates nobody twice.
+func (t *Task) Drop(now vclock.Stamp) error {
+	var open [][]byte
+	all := keyspace.OpenConflicts.Key()
+	t.store.Scan(all, store.PrefixEnd(all), func(key, register []byte) bool {
+		if bytes.HasPrefix(register, t.prefix) {
+			open = append(open, bytes.Clone(key))
+		}
+		return true
+	})
+	for _, key := range open {
+		t.store.Delete(key)
+	}
+	for _, prefix := range [][]byte{t.prefix, keyspace.Deletions.Named(t.stream)} {
+		t.store.DeleteRange(prefix, store.PrefixEnd(prefix))
+	}
+	var reported codec.Writer
+	reported.Stamp(max(now, t.reported))
+	t.store.Put(keyspace.Reported.Named(t.stream), reported)
+	return t.store.Err()
+}

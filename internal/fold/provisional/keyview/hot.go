@@ -1,0 +1,66 @@
+package keyview
+
+import (
+	"slices"
+
+	"replicator/vclock"
+)
+
+// A key with many unsettled writes keeps snapshots, so that a read applies only
+// the writes since the last. One that arrives out of order voids those after it.
+const (
+	snapshotEvery   = 32
+	snapshotsPerKey = 32
+	snapshotBytes   = 16 << 20
+)
+
+type keyID struct{ stream, key string }
+
+// snapshot is a key's encoded register after the write at some place.
+type snapshot struct {
+	after    vclock.Place
+	register []byte
+}
+
+type hotKeys struct {
+	keys map[keyID][]snapshot
+	// added counts the bytes added since the map was last emptied, less those thinned out.
+	added int
+}
+
+func (s snapshot) size() int { return 128 + len(s.register) }
+
+// latest returns the last snapshot of a key if it is ahead of the fold.
+func (h *hotKeys) latest(id keyID, settled vclock.Place) (snapshot, bool) {
+	all := h.keys[id]
+	if len(all) == 0 || all[len(all)-1].after.Compare(settled) <= 0 {
+		return snapshot{}, false
+	}
+	return all[len(all)-1], true
+}
+
+func (h *hotKeys) add(id keyID, s snapshot) {
+	if h.keys == nil || h.added > snapshotBytes {
+		*h = hotKeys{keys: map[keyID][]snapshot{}}
+	}
+	all := append(h.keys[id], s)
+	h.added += s.size()
+	// Every other one of the older half goes, so the gaps grow with age.
+	if len(all) > snapshotsPerKey {
+		for i := snapshotsPerKey/2 - 1; i > 0; i -= 2 {
+			h.added -= all[i].size()
+			all = slices.Delete(all, i, i+1)
+		}
+	}
+	h.keys[id] = all
+}
+
+func (h *hotKeys) invalidate(stream string, key []byte, at vclock.Place) {
+	if len(h.keys) == 0 {
+		return
+	}
+	all := h.keys[keyID{stream, string(key)}]
+	if i := slices.IndexFunc(all, func(s snapshot) bool { return s.after.Compare(at) >= 0 }); i >= 0 {
+		h.keys[keyID{stream, string(key)}] = slices.Delete(all, i, len(all))
+	}
+}

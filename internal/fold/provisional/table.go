@@ -1,0 +1,128 @@
+package provisional
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+)
+
+const spillBytes = 8 << 20
+
+// Table holds values by name, key and place in settled order. No key may be a
+// prefix of another.
+//
+// Readers skip what has settled since. To delete it without a write for each,
+// there are two generations: when the older has wholly settled it goes at once,
+// and they change places.
+type Table struct {
+	store *store.Store
+	young byte
+	// last is the latest place in each generation, or zero if it is empty.
+	last [2]vclock.Place
+	buf  codec.Writer
+}
+
+// Entry is one value of a key.
+type Entry struct {
+	Place vclock.Place
+	Value []byte
+}
+
+func (t *Table) empty() {
+	t.drop(0)
+	t.drop(1)
+}
+
+func (t *Table) drop(generation byte) {
+	if t.last[generation].Seq > 0 {
+		t.store.DeleteRange([]byte{generation}, []byte{generation + 1})
+		t.last[generation] = vclock.Place{}
+		t.store.Checkpoint()
+	}
+}
+
+// forget drops what has settled, at most once in some seconds of log time.
+func (t *Table) forget(settled vclock.Place) {
+	if old := 1 - t.young; t.last[old].Stamp.Add(keepWarm/4) < settled.Stamp {
+		t.drop(old)
+		t.young = old
+	}
+}
+
+func (t *Table) holdsAfter(at vclock.Place) bool {
+	return t.last[0].Compare(at) > 0 || t.last[1].Compare(at) > 0
+}
+
+func (t *Table) spill() error {
+	if t.store.Dirty() >= spillBytes {
+		t.store.Checkpoint()
+	}
+	return t.store.Err()
+}
+
+func appendName(w codec.Writer, generation byte, name string) codec.Writer {
+	w = append(w, generation)
+	w.Text(name)
+	return w
+}
+
+// A place is written so that it sorts, and ends with its own length.
+func appendPlace(w codec.Writer, at vclock.Place) codec.Writer {
+	start := len(w)
+	w.Stamp(at.Stamp)
+	w = append(append(w, at.Origin.Region...), 0)
+	w.Fixed(at.Origin.Incarnation)
+	w.Fixed(at.Seq)
+	return append(w, byte(len(w)+1-start))
+}
+
+func readPlace(b []byte) vclock.Place {
+	n := len(b) - 1
+	origin := vclock.Origin{Region: string(b[8 : n-17]), Incarnation: binary.BigEndian.Uint64(b[n-16:])}
+	return vclock.Place{Stamp: vclock.Stamp(binary.BigEndian.Uint64(b)), Dot: vclock.Dot{Origin: origin, Seq: binary.BigEndian.Uint64(b[n-8:])}}
+}
+
+// Put adds a value, or replaces the one at that place.
+func (t *Table) Put(name string, key []byte, at vclock.Place, value []byte) {
+	t.buf = appendPlace(append(appendName(t.buf[:0], t.young, name), key...), at)
+	t.store.Put(t.buf, value)
+	if at.Compare(t.last[t.young]) > 0 {
+		t.last[t.young] = at
+	}
+}
+
+// Entries returns the first values of a key after the given place.
+func (t *Table) Entries(name string, key []byte, after vclock.Place, limit int) (entries []Entry) {
+	for _, generation := range []byte{t.young, 1 - t.young} {
+		if t.last[generation].Compare(after) <= 0 {
+			continue
+		}
+		prefix, n := append(appendName(nil, generation, name), key...), 0
+		t.store.Scan(append(appendPlace(slices.Clone(prefix), after), 0), store.PrefixEnd(prefix), func(full, value []byte) bool {
+			entries, n = append(entries, Entry{readPlace(full[len(prefix):]), bytes.Clone(value)}), n+1
+			return n < limit
+		})
+	}
+	// Of two at one place, the young generation's comes first and stays.
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Place.Compare(b.Place) })
+	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Place == b.Place })
+	return entries[:min(limit, len(entries))]
+}
+
+// NextKey returns the first key from the given one on, or nil. Its values may all have settled.
+func (t *Table) NextKey(name string, from []byte) (next []byte) {
+	for generation := range byte(2) {
+		prefix := appendName(nil, generation, name)
+		t.store.Scan(append(slices.Clone(prefix), from...), store.PrefixEnd(prefix), func(full, _ []byte) bool {
+			if key := full[len(prefix) : len(full)-int(full[len(full)-1])]; next == nil || bytes.Compare(key, next) < 0 {
+				next = bytes.Clone(key)
+			}
+			return false
+		})
+	}
+	return next
+}

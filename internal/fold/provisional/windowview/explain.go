@@ -1,0 +1,92 @@
+package windowview
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/internal/fold"
+	"replicator/internal/fold/windows"
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
+	"replicator/internal/rules/expr"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// ErrNoResult reports a key and start that no settled event has a window at.
+var ErrNoResult = errors.New("there is no such result")
+
+// Lineage asks for the events behind one result.
+type Lineage struct {
+	Name  string
+	Key   []string
+	Start windowing.Time
+	// Skip is how many of them earlier pages have given.
+	Skip            uint64
+	Limit, MaxBytes int
+}
+
+// Explain reads a result's events from the journal, and adds them all up again.
+func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error) {
+	var audit *windows.Audit
+	var at fold.Progress
+	err := v.fold.Exclusive(func(state fold.View) error {
+		return withTask(state, q.Name, func(task *windows.Task) (err error) {
+			if audit, err = task.Audit(expr.JoinKey(q.Key), q.Start, state.LogTime()); audit == nil && err == nil {
+				return ErrNoResult
+			}
+			at = state.Progress
+			return err
+		})
+	})
+	if err != nil {
+		return wire.Explanation{}, err
+	}
+
+	out := wire.Explanation{Result: audit.Result, Counted: audit.Events, Origins: map[string]uint64{}, Events: []json.RawMessage{}}
+	size := 0
+	err = v.scan(ctx, at.Rules.Windows[q.Name].Input.Stream, at.Heads.Clock(), audit, func(raw []byte, place vclock.Place) {
+		if out.Found++; out.Found > q.Skip && len(out.Events) < q.Limit && size < q.MaxBytes {
+			out.Events, size = append(out.Events, event.AppendDelivered(nil, raw, place)), size+len(raw)
+		}
+		out.Origins[place.Origin.Region]++
+	})
+	out.Sum = audit.Sum()
+	out.Trimmed = out.Found < out.Counted && audit.MayBeTrimmed(v.journal.Trimmed().Stamp())
+	out.Matches = out.Found == out.Counted && bytes.Equal(out.Sum, out.Result.Values)
+	return out, err
+}
+
+// scan calls found for the retained events that an audit counts.
+func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, audit *windows.Audit, found func([]byte, vclock.Place)) error {
+	var unpacker batch.Unpacker
+	order := settle.NewOrder(v.journal, v.journal.Trimmed().Clock(), stream)
+	for ctx.Err() == nil {
+		b, err := order.Peek(within)
+		if errors.Is(err, journal.ErrTrimmed) {
+			order = settle.NewOrder(v.journal, order.Passed(within).Merge(v.journal.Trimmed().Clock()), stream)
+			continue
+		} else if b == nil || audit.Compare(b) > 0 {
+			return err
+		}
+		if order.Pop(b); audit.Compare(b) < 0 {
+			continue
+		}
+		events, unpackErr := unpacker.Unpack(b)
+		dropped, err := v.fold.Dropped(b)
+		if err := errors.Join(unpackErr, err); err != nil {
+			return err
+		}
+		for i, raw := range events {
+			if e := event.View(raw); !dropped.Has(i) && audit.Add(&e, b.Place(i)) {
+				found(raw, b.Place(i))
+			}
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,175 @@
+// Package windowview reads windows ahead of the fold: the settled results, with
+// the tallies of the unsettled events that the region holds merged in. It moves
+// no watermark and emits nothing.
+package windowview
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"replicator/internal/base/clock"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold"
+	"replicator/internal/fold/provisional"
+	"replicator/internal/fold/windows"
+	"replicator/internal/journal"
+	"replicator/internal/rules/expr"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+var (
+	// ErrNoRule reports a name that the settled rules have no window of.
+	ErrNoRule = errors.New("there is no such window rule")
+	// ErrComputing reports a rule that is reading history, or emitting what is due.
+	ErrComputing = errors.New("the rule is being computed")
+)
+
+// The fold waits while this many keys, or a page of results, are read.
+const (
+	keysAtOnce    = 256
+	recordsAtOnce = 1024
+)
+
+// View is safe for concurrent use.
+type View struct {
+	*provisional.Overlay
+	journal *journal.Journal
+	fold    *fold.Fold
+}
+
+// New returns a view that keeps its overlay in an empty store.
+func New(j *journal.Journal, f *fold.Fold, scratch *store.Store, c clock.Clock) *View {
+	v := &View{journal: j, fold: f}
+	v.Overlay = provisional.New(j, f, scratch, c, &indexer{View: v})
+	return v
+}
+
+// Position lies just after the result with the given key and end.
+type Position struct {
+	Key []byte
+	End windowing.Time
+}
+
+// Query selects results of one rule.
+type Query struct {
+	Name string
+	// Key is the first parts of the keys, and Starts holds the starts.
+	Key             []string
+	Starts          windowing.Span
+	From            Position
+	Limit, MaxBytes int
+}
+
+// Page answers a Query.
+type Page struct {
+	Results []wire.WindowResult
+	// Next is nil on the last page.
+	Next *Position
+	// Progress, Watermark and Complete are as they stood when the page was begun.
+	Progress  fold.Progress
+	Watermark fold.Watermark
+	Complete  windowing.Time
+
+	bytes int
+	last  Position
+}
+
+// withTask calls read with a rule's task, while the fold waits.
+func withTask(state fold.View, name string, read func(*windows.Task) error) error {
+	task, found := state.Task(windows.RuleName(name)).(*windows.Task)
+	if !found {
+		return ErrNoRule
+	} else if !task.Ready(state.LogTime()) {
+		return ErrComputing
+	}
+	return read(task)
+}
+
+// Read returns one page of results, by key and then start.
+func (v *View) Read(ctx context.Context, q Query) (*Page, error) {
+	page, prefix := &Page{Results: []wire.WindowResult{}}, expr.JoinKey(q.Key)
+	from := q.From.Key
+	if bytes.Compare(from, prefix) < 0 {
+		from = prefix
+	}
+	for first, more := true, true; more; first = false {
+		read := func(state fold.View) error {
+			return withTask(state, q.Name, func(task *windows.Task) (err error) {
+				if first {
+					page.Progress, page.Complete = state.Progress, task.Complete()
+					page.Watermark = fold.WatermarkOf(windows.RuleName(q.Name), task, state.LogTime())
+				} else if state.Rules.Version != page.Progress.Rules.Version {
+					return ErrComputing
+				}
+				from, more, err = v.readKeys(state, task, q, prefix, from, page)
+				return err
+			})
+		}
+		if err := errors.Join(ctx.Err(), v.Locked(func() error { return v.WithFold(v.fold.Exclusive, read) })); err != nil {
+			return nil, err
+		}
+	}
+	return page, nil
+}
+
+// readKeys adds the results of some keys to a page, and returns where to go on.
+func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, from []byte, page *Page) (next []byte, more bool, err error) {
+	for range keysAtOnce {
+		key, err := v.nextKey(task, q.Name, from)
+		if err != nil || key == nil || !bytes.HasPrefix(key, prefix) {
+			return nil, false, err
+		}
+		in := windows.Range{After: windowing.Earliest, Starts: q.Starts}
+		if bytes.Equal(key, q.From.Key) {
+			in.After = q.From.End
+		}
+		err = task.Read(key, in, state.LogTime(), v.unsettled(q.Name, key, state.Last()), func(result wire.WindowResult) bool {
+			return page.add(q, key, result)
+		})
+		if err != nil || page.Next != nil {
+			return nil, false, err
+		}
+		from = append(bytes.Clone(key), 0)
+	}
+	return from, true, nil
+}
+
+// nextUnsettled returns the overlay's first key from the given one on, which may lie within another key's entries.
+func (v *View) nextUnsettled(name string, from []byte) []byte {
+	key := v.NextKey(name, from)
+	if key != nil && bytes.Compare(key, from) < 0 {
+		return v.NextKey(name, append(key, 0xff))
+	}
+	return key
+}
+
+func (p *Page) add(q Query, key []byte, result wire.WindowResult) bool {
+	if len(p.Results) == q.Limit || p.bytes >= q.MaxBytes {
+		p.Next = &p.last
+		return false
+	}
+	const fixedBytes = 160
+	p.Results, p.bytes = append(p.Results, result), p.bytes+fixedBytes+len(key)+len(result.Values)
+	p.last = Position{key, windowing.TimeOf(result.End)}
+	return true
+}
+
+func (v *View) unsettled(name string, key []byte, after vclock.Place) windows.Unsettled {
+	return func(fn func(record []byte) error) error {
+		for {
+			entries := v.Entries(name, key, after, recordsAtOnce)
+			for _, e := range entries {
+				if err := fn(e.Value); err != nil {
+					return err
+				}
+				after = e.Place
+			}
+			if len(entries) < recordsAtOnce {
+				return nil
+			}
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package replay
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/joins"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/windows"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// found receives a result. Its id is the same under both versions of the rule and
+// sets the order of the list; about describes it. False ends the results.
+type found func(id []byte, about wire.Difference, value []byte) bool
+
+// results calls fn for all that the trial's task has computed.
+func (t *trial) results(fn found) error {
+	switch task := t.task.(type) {
+	case *windows.Task:
+		return t.windowResults(task, fn)
+	case *joins.Task:
+		return t.joinResults(fn)
+	case *keyed.Task:
+		return t.keyResults(fn)
+	}
+	return fmt.Errorf("the results of a %T cannot be compared", t.task)
+}
+
+func (t *trial) windowResults(task *windows.Task, fn found) error {
+	all := windows.Range{After: windowing.Earliest, Starts: windowing.Span{Start: windowing.Earliest, End: windowing.Latest}}
+	noUnsettled := func(func([]byte) error) error { return nil }
+	from := []byte{}
+	for more := true; more; {
+		key, err := task.NextKey(from)
+		if key == nil {
+			return err
+		}
+		from = append(key[:len(key):len(key)], 0)
+		err = task.Read(key, all, t.at.LogTime(), noUnsettled, func(w wire.WindowResult) bool {
+			id := windowing.TimeOf(w.End).Append(windowing.TimeOf(w.Start).Append(from[:len(from):len(from)]))
+			more = fn(id, wire.Difference{Key: w.Key, Start: &w.Start, End: &w.End}, w.Values)
+			return more
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *trial) joinResults(fn found) error {
+	var malformed error
+	_, length := t.Out.Extent(joins.Stream(t.name))
+	err := t.Out.Scan(joins.Stream(t.name), 0, length, func(raw []byte, _ vclock.Place) bool {
+		var e struct {
+			ID, Type, Subject string
+			Data              json.RawMessage
+		}
+		// The id follows from the events alone, whatever the key that brought them together.
+		malformed = json.Unmarshal(raw, &e)
+		return malformed == nil && fn([]byte(e.Type+e.ID), wire.Difference{Key: []string{e.Subject}, Type: e.Type}, e.Data)
+	})
+	return cmp.Or(err, malformed)
+}
+
+func (t *trial) keyResults(fn found) error {
+	for key, more := keyed.NextKey(t.Store, t.name, ""); more; key, more = keyed.NextKey(t.Store, t.name, key+"\x00") {
+		register, err := keyed.Register(t.Store, t.name, key)
+		if err != nil {
+			return err
+		}
+		if value := register.Value(); value != nil && !fn([]byte(key+"\x00"), wire.Difference{Key: []string{key}}, value) {
+			break
+		}
+	}
+	return t.Store.Err()
+}

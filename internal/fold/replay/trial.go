@@ -1,0 +1,133 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/digests"
+	"replicator/internal/mesh/settle"
+	"replicator/internal/rules"
+	"replicator/vclock"
+)
+
+// trial is one version of a rule, computed in a store of its own.
+type trial struct {
+	*comparison
+	task.Env
+	// task is nil if this version of the rules lacks the rule.
+	task   task.Task
+	totals wire.ReplayTotals
+	cut    bool
+}
+
+func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
+	state, err := c.scratch.open(file)
+	if err != nil {
+		return nil, err
+	}
+	// The region's ledger must not hear of these streams: its peers would see a difference.
+	out, err := derived.Load(state, digests.NewLedger(file, alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))))
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{comparison: c, Env: task.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics}}
+	tasks, err := fold.TasksFor(r, t.Env)
+	t.task = tasks[c.rule]
+	return t, err
+}
+
+// compute takes the task through what the fold would, had the rule been new at c.at.
+func (t *trial) compute(ctx context.Context) error {
+	now := t.at.LogTime()
+	t.Out.Now, t.Out.Kept = now, t.at.Horizon
+	if err := t.Fold.View(func(v fold.View) error {
+		t.cut = fold.Cut(v.State, t.task.Reads(), t.at.Horizon)
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := t.task.Start(task.Start{Now: now, From: t.at.Horizon, Cut: t.cut}); err != nil {
+		return err
+	}
+	t.at.Limit(t.task)
+	// What Start says about a cut is no rejected event.
+	_, notices := t.Out.Extent(derived.Rejected)
+	if err := t.readHistory(ctx); err != nil {
+		return err
+	}
+	if err := t.fire(ctx, now); err != nil {
+		return err
+	}
+	if err := t.task.GoLive(now); err != nil {
+		return err
+	}
+	err := t.fire(ctx, now)
+	_, t.totals.Late = t.Out.Extent(derived.Late)
+	_, t.totals.Rejected = t.Out.Extent(derived.Rejected)
+	t.totals.Rejected -= notices
+	return err
+}
+
+func (t *trial) readHistory(ctx context.Context) error {
+	h, within := settle.NewHistory(t.Journal, t.task.Reads(), nil), t.at.Heads.Clock()
+	var unpacker batch.Unpacker
+	in := task.Input{Horizon: t.at.Horizon}
+	for ctx.Err() == nil {
+		b, err := h.Peek(within)
+		if b == nil {
+			return err
+		}
+		if h.Pop(b); b.Stamp < t.at.Horizon {
+			continue
+		}
+		in.Batch, in.Events, in.Dropped = b, in.Events[:0], nil
+		if b.Kind == batch.Events {
+			raws, err := unpacker.Unpack(b)
+			if err != nil {
+				return err
+			}
+			for _, raw := range raws {
+				in.Events = append(in.Events, event.View(raw))
+			}
+			if in.Dropped, err = t.Fold.Dropped(b); err != nil {
+				return err
+			}
+			t.totals.Events += uint64(b.Count - in.Dropped.Len())
+		}
+		if err := t.fire(ctx, b.Stamp); err != nil {
+			return err
+		}
+		if err := t.task.Take(&in); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// fire does all that is due by a log time, and keeps the task's memory bounded.
+func (t *trial) fire(ctx context.Context, until vclock.Stamp) error {
+	for ctx.Err() == nil {
+		if t.Store.Dirty()+t.task.Cached() >= spillBytes {
+			if err := errors.Join(t.task.Tidy(t.at.Horizon, nil), t.scratch.spill(t.Store)); err != nil {
+				return err
+			}
+		}
+		due, pending := t.task.Due()
+		if !pending || due > until {
+			return t.Store.Err()
+		}
+		if err := t.task.Fire(due); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,111 @@
+// Package task is the contract between the fold and the rules that it computes.
+package task
+
+import (
+	"hash/crc32"
+
+	"replicator/internal/event"
+	"replicator/internal/fold/derived"
+	"replicator/internal/journal/batch"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// Env is what a task works with.
+type Env struct {
+	Store *store.Store
+	Out   *derived.Streams
+	// Members is sorted.
+	Members []string
+	// Semantics is the version in force. Tasks are made anew when it changes.
+	Semantics uint64
+}
+
+// HomeOf chooses the home of a result that belongs to no region in particular.
+func (e Env) HomeOf(key []byte) string {
+	return e.Members[crc32.ChecksumIEEE(key)%uint32(len(e.Members))]
+}
+
+// Input is a settled batch of events, or a control record. It is valid only
+// during the call that it is passed to.
+type Input struct {
+	Batch  *batch.Batch
+	Events []event.Event
+	// Dropped holds the events that are twins of earlier ones, and do not count.
+	Dropped batch.Set
+	// Horizon is where the horizon stood for the task, at this batch.
+	Horizon vclock.Stamp
+}
+
+// Start describes the history that a new or changed rule is about to read.
+type Start struct {
+	// Now is the stamp of the rule, and From the horizon as it stood then.
+	Now, From vclock.Stamp
+	// Cut is set if the task's streams have had events before From.
+	Cut bool
+}
+
+// Task computes one rule. It keeps its state in the fold's store, and what it
+// emits may depend on nothing but the calls to Start, Take, Fire and GoLive. A
+// task can be made anew from the store after any Tidy.
+//
+// Its own log time is that of the last Take or Fire. While it reads history,
+// that lies behind the fold's.
+type Task interface {
+	// Reads returns the streams and control topics that the task takes, each once.
+	Reads() []string
+	// Fingerprint differs between two versions of a rule if the new one must read history again.
+	Fingerprint() string
+	// Start comes before history, also when the store has an earlier version's state.
+	Start(Start) error
+	// GoLive says that history has been read, up to the fold's log time.
+	GoLive(now vclock.Stamp) error
+	// Take applies the next batch, in settled order.
+	Take(in *Input) error
+	// Due returns when the task next has something to do, if no batch comes first.
+	// That is not before its own log time. Due is called at every step of the fold.
+	Due() (at vclock.Stamp, pending bool)
+	// Fire does a bounded part of that, at the time that Due gave. All that is due
+	// by a batch's stamp is fired before the batch is taken.
+	Fire(at vclock.Stamp) error
+	// Cached returns about how many bytes Tidy would free.
+	Cached() int
+	// Tidy is called before each checkpoint, and so at no deterministic moment. It
+	// writes out what the task has cached, and may delete what can no longer
+	// matter once every member is known to hold all that covered does.
+	Tidy(horizon vclock.Stamp, covered vclock.Clock) error
+	// Drop deletes the task's state, since its rule is gone.
+	Drop(now vclock.Stamp) error
+}
+
+// Forward is a task that begins at its rule's place, and reads no history.
+type Forward interface {
+	FromNow()
+}
+
+// Watermarked is a task that goes by event time.
+type Watermarked interface {
+	Watermark() *windowing.Watermark
+}
+
+// Untimed gives a task that only takes batches the rest of Task's methods.
+type Untimed struct{}
+
+// Fingerprint implements Task.
+func (Untimed) Fingerprint() string { return "" }
+
+// Start implements Task.
+func (Untimed) Start(Start) error { return nil }
+
+// GoLive implements Task.
+func (Untimed) GoLive(vclock.Stamp) error { return nil }
+
+// Due implements Task.
+func (Untimed) Due() (vclock.Stamp, bool) { return 0, false }
+
+// Fire implements Task.
+func (Untimed) Fire(vclock.Stamp) error { return nil }
+
+// Cached implements Task.
+func (Untimed) Cached() int { return 0 }

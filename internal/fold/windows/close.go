@@ -1,0 +1,109 @@
+package windows
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"replicator/internal/base/jsonout"
+	"replicator/internal/base/wire"
+	"replicator/internal/fold/derived"
+	"replicator/internal/rules/expr"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// closeAtOnce bounds the windows that one step of the fold closes.
+const closeAtOnce = 2048
+
+// Due implements compute.Task.
+func (t *Task) Due() (vclock.Stamp, bool) {
+	switch {
+	case t.current.waiting:
+		return t.current.at.Stamp, true
+	case t.phase == handOver:
+		return t.old.at, true
+	case t.phase == history || t.table.nextTimer == windowing.Latest:
+		return 0, false
+	}
+	return t.watermark.Due(t.table.nextTimer), true
+}
+
+// Fire implements compute.Task.
+func (t *Task) Fire(now vclock.Stamp) error {
+	if t.current.waiting {
+		return t.takeWaiting()
+	} else if t.phase == handOver {
+		return t.handOverSome()
+	}
+	watermark := t.watermark.Advance(now)
+	for _, at := range t.table.firstTimers(watermark, closeAtOnce) {
+		t.close(at, now, watermark)
+	}
+	return t.table.failure()
+}
+
+// close emits a window, unless readers have it already as it is.
+func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
+	key := []byte(at.key)
+	w, slot := t.table.find(key, at.end, t.sessions())
+	switch {
+	case w == nil || w.closed:
+		return
+	case w.Start.Before(t.complete):
+		t.discard(key, slot, w)
+		return
+	}
+	t.publish(key, w, now, watermark)
+	t.table.put(key, slot, w)
+}
+
+func (t *Task) publish(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
+	t.revive(key, w)
+	result := published{Span: w.Span, values: w.values(t.names)}
+	for _, p := range w.previous {
+		result.revision = max(result.revision, p.revision+1)
+	}
+	if len(w.previous) == 1 && w.previous[0].Span == w.Span && bytes.Equal(w.previous[0].values, result.values) {
+		result.revision--
+	} else {
+		t.emit(key, result, t.stateOf(w, watermark), w.previous, now)
+	}
+	w.closed, w.revision, w.previous = true, result.revision, nil
+}
+
+func (t *Task) stateOf(w *window, watermark windowing.Time) string {
+	switch {
+	case w.frozen != nil || t.rule.Timing.Sealed(w.End, watermark):
+		return wire.WindowSealed
+	case watermark.Before(w.End):
+		return wire.WindowOpen
+	}
+	return wire.WindowClosed
+}
+
+func (p published) describe(o jsonout.Object) jsonout.Object {
+	return o.Text("start", p.Start.String()).Text("end", p.End.String()).Raw("values", p.values).Uint("revision", p.revision)
+}
+
+func (t *Task) emit(key []byte, result published, state string, previous []published, now vclock.Stamp) {
+	parts := expr.SplitKey(key)
+	// With the generation, a session that comes back after it was replaced is not taken for a repeat.
+	version := strconv.FormatUint(t.generation, 10) + "." + strconv.FormatUint(result.revision, 10)
+	e := derived.Event{
+		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), version, string(result.values)),
+		Type: "window.revised", Subject: strings.Join(parts, "/"), Time: now, Home: t.HomeOf(key),
+		Data: result.describe(jsonout.Object{}.Texts("key", parts)).Text("state", state).Raw("settled", []byte("true")),
+	}
+	switch {
+	case len(previous) == 0:
+		e.Type = "window.closed"
+	case len(previous) == 1 && previous[0].Span == result.Span:
+		e.Data = e.Data.Raw("previous", previous[0].values)
+	default:
+		e.Data = e.Data.Raw("replaces", jsonout.Array(previous, func(dst []byte, p published) []byte {
+			return append(dst, p.describe(nil).Close()...)
+		}))
+	}
+	t.Out.Emit("window."+t.name, e)
+}

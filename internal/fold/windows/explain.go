@@ -1,0 +1,70 @@
+package windows
+
+import (
+	"cmp"
+
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// Audit adds up the events behind one settled result again. It needs no lock.
+type Audit struct {
+	// Result is the result as it stood, and Events how many events it counted.
+	Result wire.WindowResult
+	Events uint64
+
+	key    string
+	window *window
+	names  []string
+	sample sampler
+	sum    partial
+}
+
+// Audit returns an audit of the settled window with the given key and start, or nil.
+func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Audit, err error) {
+	t.table.flush()
+	t.table.scanKey(key, start, func(_ windowing.Time, w *window) bool {
+		if w.Start == start && (w.frozen != nil || !start.Before(t.complete)) {
+			a = &Audit{
+				Result: t.describe(key, w, t.watermark.At(now)), Events: w.events,
+				key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule}, sum: partial{tally: newTally(t.rule, w.Span)},
+			}
+		}
+		return a == nil && (w.frozen != nil || w.Start.Before(start))
+	})
+	return a, t.table.failure()
+}
+
+// Compare returns -1 for a batch before the result's first, +1 for one after its last, and otherwise 0.
+func (a *Audit) Compare(b *batch.Batch) int {
+	last := a.window.last
+	if b.Stamp < a.window.first {
+		return -1
+	}
+	return max(0, cmp.Or(cmp.Compare(b.Stamp, last.Stamp), cmp.Compare(b.Origin.Region, last.Origin.Region)))
+}
+
+// Add counts an event, given in settled order, if it belongs to the result.
+func (a *Audit) Add(e *event.Event, at vclock.Place) bool {
+	s := &a.sample
+	if selected, _ := s.read(e, at); !selected || string(s.key) != a.key || s.time.Before(a.window.Start) || a.window.End.Before(s.pane.End) {
+		return false
+	}
+	a.sum.add(s)
+	s.eachMember(func(member string) {
+		if _, known := a.sum.members[member]; !known {
+			a.sum.addMember(member)
+			a.sum.aggregates[member[0]].CountDistinct()
+		}
+	})
+	return true
+}
+
+// Sum returns the values of the events added.
+func (a *Audit) Sum() []byte { return a.sum.render(a.names) }
+
+// MayBeTrimmed reports whether trimming up to a stamp can have taken events of the result.
+func (a *Audit) MayBeTrimmed(upTo vclock.Stamp) bool { return a.window.first <= upTo }

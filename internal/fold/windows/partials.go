@@ -1,0 +1,122 @@
+package windows
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/rules"
+	"replicator/windowing"
+)
+
+// partial is a tally that holds its distinct values itself.
+type partial struct {
+	tally
+	members map[string]struct{}
+}
+
+func (p *partial) addMember(member string) {
+	if p.members == nil {
+		p.members = map[string]struct{}{}
+	}
+	p.members[member] = struct{}{}
+}
+
+func (p *partial) absorb(other *partial) {
+	p.merge(&other.tally)
+	for member := range other.members {
+		p.addMember(member)
+	}
+}
+
+// partials collects the tallies of one key: by span, or as sessions.
+type partials struct {
+	rule *rules.Window
+	list []*partial
+	// bySpan finds them in list. Sessions have none, and are joined by sorted.
+	bySpan map[windowing.Span]*partial
+	// first and its place in list are part of this, since most keys have no second.
+	first     partial
+	firstOnly [1]*partial
+}
+
+// reset empties ps, and keeps the memory of its first tally.
+func (ps *partials) reset() {
+	clear(ps.first.aggregates)
+	ps.rule, ps.list, ps.bySpan, ps.first.members = nil, nil, nil, nil
+}
+
+func (ps *partials) at(span windowing.Span) *partial {
+	if len(ps.list) == 0 {
+		ps.first.reset(ps.rule, span)
+		ps.list = append(ps.firstOnly[:0], &ps.first)
+		return &ps.first
+	}
+	if last := ps.list[len(ps.list)-1]; last.Span == span || ps.rule.Shape.Gap > 0 && last.Overlaps(span) {
+		last.Span = last.Union(span)
+		return last
+	}
+	if ps.bySpan == nil && ps.rule.Shape.Gap == 0 {
+		ps.bySpan = map[windowing.Span]*partial{ps.list[0].Span: ps.list[0]}
+	}
+	p := ps.bySpan[span]
+	if p == nil {
+		p = &partial{tally: newTally(ps.rule, span)}
+		if ps.list = append(ps.list, p); ps.bySpan != nil {
+			ps.bySpan[span] = p
+		}
+	}
+	return p
+}
+
+// sorted returns the tallies by start, with sessions that overlap joined.
+func (ps *partials) sorted() []*partial {
+	if len(ps.list) < 2 {
+		return ps.list
+	}
+	out := slices.SortedFunc(slices.Values(ps.list), func(a, b *partial) int { return a.Start.Compare(b.Start) })
+	if ps.rule.Shape.Gap == 0 {
+		return out
+	}
+	var joined []*partial
+	for _, p := range out {
+		if n := len(joined); n > 0 && joined[n-1].Overlaps(p.Span) {
+			joined[n-1].Span = joined[n-1].Union(p.Span)
+		} else {
+			joined = append(joined, &partial{tally: newTally(ps.rule, p.Span)})
+		}
+	}
+	// They are added in settled order, which decides a tie for the latest value.
+	for _, p := range ps.list {
+		joined[sort.Search(len(joined), func(i int) bool { return p.Start.Before(joined[i].End) })].absorb(p)
+	}
+	return joined
+}
+
+// addRecord takes in a record of Summarize, as far as want selects its windows.
+func (ps *partials) addRecord(record []byte, want func(span windowing.Span, stranded bool) bool) error {
+	r := codec.NewReader(record)
+	stranded := r.Bool()
+	var spans []windowing.Span
+	for r.More() {
+		pane := partial{tally: readTally(r)}
+		for _, member := range r.Texts() {
+			pane.addMember(member)
+		}
+		if len(pane.aggregates) != len(ps.rule.Aggregates) {
+			r.Fail()
+			break
+		}
+		spans = ps.rule.Shape.AppendWindows(spans[:0], pane.Span)
+		for _, span := range spans {
+			if want(span, stranded) {
+				ps.at(span).absorb(&pane)
+			}
+		}
+	}
+	if err := r.Close(); err != nil {
+		return fmt.Errorf("read unsettled windows: %w", err)
+	}
+	return nil
+}

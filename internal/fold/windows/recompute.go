@@ -1,0 +1,144 @@
+package windows
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/jsonout"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// A changed rule fills a new table from history, in silence. Then each result
+// that the old table has emitted is handed to the window that takes its place,
+// which revises it on closing if it differs. So readers see one revision for
+// each result that changed, and none of the steps on the way.
+
+// predecessor is the table of the rule before the change.
+type predecessor struct {
+	// generation is zero if there is none.
+	generation uint64
+	names      []string
+	watermark  windowing.Time
+	// from is the stamp at which history began, and until that of the last batch that the table can have.
+	from, until vclock.Stamp
+	// at is when the hand-over began, and next the position that it has reached.
+	at   vclock.Stamp
+	next []byte
+}
+
+// Start implements compute.Task.
+func (t *Task) Start(s task.Start) error {
+	if t.phase == history {
+		t.table.drop() // nobody has seen it
+		t.dropWaiting()
+	} else if t.generation > 0 {
+		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now), until: s.Now}
+	} else {
+		t.old = predecessor{watermark: windowing.Earliest}
+	}
+	t.phase, t.generation, t.old.from, t.names = history, t.generation+1, s.From, nil
+	for _, a := range t.rule.Aggregates {
+		t.names = append(t.names, a.Name)
+	}
+	t.table = newTable(t.Store, t.name, t.generation)
+	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
+	t.frozenUntil = windowing.Earliest
+	if t.complete = windowing.Earliest; s.Cut {
+		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
+		reason := fmt.Sprintf("windows that start before %s are left as they were, since some of their events may have been trimmed", t.complete)
+		t.Out.Emit(derived.Rejected, derived.Event{
+			ID: derived.ID("incomplete", t.name, s.Now.String()), Type: "window.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
+			Data: jsonout.Object{}.Text("rule", t.name).Text("reason", reason).Text("before", t.complete.String()).Raw("event", []byte("null")),
+		})
+	}
+	return t.table.failure()
+}
+
+// GoLive implements compute.Task.
+func (t *Task) GoLive(now vclock.Stamp) error {
+	t.watermark.Advance(now)
+	t.watermark.Raise(t.old.watermark)
+	t.table.flush()
+	t.table.cache = newCache()
+	if t.phase, t.old.at = handOver, now; t.old.generation == 0 {
+		t.phase = live
+	}
+	return t.table.failure()
+}
+
+func (t *Task) handOverSome() error {
+	type keyed struct {
+		key []byte
+		*window
+	}
+	var some []keyed
+	old, from := newTable(t.Store, t.name, t.old.generation), t.old.next
+	t.old.next = nil
+	old.scan(from, nil, func(key []byte, slot windowing.Time, w *window) bool {
+		if key = bytes.Clone(key); len(some) == closeAtOnce {
+			t.old.next = slot.Append(key)
+			return false
+		}
+		some = append(some, keyed{key, w})
+		return true
+	})
+	for _, s := range some {
+		t.handOver(s.key, s.window)
+	}
+	if t.old.next == nil {
+		old.drop()
+		t.phase, t.old = live, predecessor{}
+	}
+	return cmp.Or(old.failure(), t.table.failure())
+}
+
+func (t *Task) handOver(key []byte, old *window) {
+	if t.mustFreeze(key, old) {
+		t.freeze(key, old)
+		return
+	}
+	old.reopen(t.old.names)
+	for _, p := range old.previous {
+		if heir, slot := t.heirOf(key, p.Span); heir != nil {
+			heir.previous = append(heir.previous, p)
+			t.table.put(key, slot, heir)
+		} else {
+			t.withdraw(key, p)
+		}
+	}
+}
+
+// heirOf returns the window with the same span, or the first session that overlaps it.
+func (t *Task) heirOf(key []byte, span windowing.Span) (heir *window, slot windowing.Time) {
+	after := span.End.Add(-1)
+	if t.sessions() {
+		after = span.Start
+	}
+	t.table.scanKey(key, after, func(s windowing.Time, w *window) bool {
+		usable := w.frozen == nil && !w.Start.Before(t.complete)
+		if usable && (w.Span == span || t.sessions() && w.Overlaps(span)) {
+			heir, slot = w, s
+		}
+		return heir == nil && w.End.Before(span.End)
+	})
+	return heir, slot
+}
+
+func (p predecessor) write(w *codec.Writer) {
+	w.Uint(p.generation)
+	w.Texts(p.names)
+	*w = p.watermark.Append(*w)
+	w.Stamp(p.from)
+	w.Stamp(p.until)
+	w.Stamp(p.at)
+	w.Bytes(p.next)
+}
+
+func readPredecessor(r *codec.Reader) predecessor {
+	return predecessor{r.Uint(), r.Texts(), readTime(r), r.Stamp(), r.Stamp(), r.Stamp(), r.Bytes()}
+}

@@ -1,0 +1,100 @@
+package windows
+
+import (
+	"slices"
+
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// session is a window together with the slot that it is stored in.
+type session struct {
+	*window
+	slot windowing.Time
+}
+
+// addToSession starts a session with the sample, or adds it to the one or two
+// that it overlaps. Sessions bypass the cache, since they are found by scanning.
+func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
+	key, span := t.sample.key, t.sample.pane
+	last := t.table.get(key, windowing.Latest)
+	overlapped, isLast := t.overlapping(key, span, last)
+	// An event too late to stand alone can still fall inside a session that is not sealed.
+	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
+		missed = t.refusal(key, span, nil, sealed)
+	}
+	for _, s := range overlapped {
+		if why := t.refusal(key, s.Span, s.window, sealed); why != "" {
+			missed = why
+		}
+	}
+	if missed != "" {
+		return missed
+	}
+
+	w := &window{tally: newTally(t.rule, span), set: span.Start, first: at.Stamp}
+	if len(overlapped) > 0 {
+		w = t.join(key, overlapped)
+		w.Span = w.Union(span)
+	}
+	t.addSample(w, at)
+	slot := w.End
+	if isLast {
+		slot = windowing.Latest
+		if last != nil && !last.Overlaps(span) {
+			t.table.put(key, last.End, last)
+		}
+	}
+	for _, s := range overlapped {
+		if s.slot != slot {
+			t.table.remove(key, s.slot)
+		}
+	}
+	t.table.put(key, slot, w)
+	t.touched = append(t.touched, timer{w.End, string(key)})
+	return ""
+}
+
+// overlapping returns the sessions that a span overlaps, and whether none comes after it.
+func (t *Task) overlapping(key []byte, span windowing.Span, last *window) (found []session, isLast bool) {
+	if last != nil && !span.Start.Before(last.Start) {
+		if last.Overlaps(span) {
+			found = append(found, session{last, windowing.Latest})
+		}
+		return found, true
+	}
+	isLast = true
+	t.table.scanKey(key, span.Start, func(slot windowing.Time, w *window) bool {
+		if isLast = w.Overlaps(span); isLast {
+			found = append(found, session{w, slot})
+		}
+		return isLast
+	})
+	return found, isLast
+}
+
+// join merges sessions into the largest, which has the most distinct values to keep in place.
+func (t *Task) join(key []byte, sessions []session) *window {
+	into := sessions[0].window
+	var previous []published
+	for _, s := range sessions {
+		s.reopen(t.names)
+		previous = slices.Concat(previous, s.previous)
+		if s.events > into.events {
+			into = s.window
+		}
+	}
+	for _, s := range sessions {
+		if s.window == into {
+			continue
+		}
+		into.merge(&s.tally)
+		into.Span, into.first = into.Union(s.Span), min(into.first, s.first)
+		t.table.eachMember(key, s.window, func(member string) {
+			t.table.addMember(key, into, member)
+			t.Store.Delete(append(t.table.setPrefix(key, s.window), member...))
+		})
+	}
+	into.previous = previous
+	return into
+}

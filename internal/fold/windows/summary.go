@@ -1,0 +1,85 @@
+package windows
+
+import (
+	"maps"
+	"slices"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/event"
+	"replicator/internal/journal/batch"
+	"replicator/internal/rules"
+)
+
+// A Summarizer keeps memory for at most so many aggregates over all keys, and so much of each key.
+const (
+	keptAggregates = 1 << 15
+	keptKeyBytes   = 128
+)
+
+// Summarizer reduces unsettled batches. The zero value is ready, and can be used again.
+type Summarizer struct {
+	// byKey holds as many of all as the batch has keys. The rest are empty.
+	byKey  map[string]*keyPartials
+	all    []*keyPartials
+	record []byte
+}
+
+type keyPartials struct {
+	key []byte
+	partials
+}
+
+// Summarize reduces a batch to one record for each key, which holds the tallies of its
+// panes. A key whose events are all dropped gets an empty one. put must not keep its arguments.
+func (z *Summarizer) Summarize(rule *rules.Window, b *batch.Batch, events [][]byte, dropped batch.Set, put func(key, record []byte)) {
+	if z.byKey == nil {
+		z.byKey = map[string]*keyPartials{}
+	}
+	s, e := sampler{rule: rule}, event.Event{}
+	for i, raw := range events {
+		e = event.View(raw)
+		if selected, _ := s.read(&e, b.Place(i)); !selected {
+			continue // the fold reports what cannot be aggregated
+		}
+		if ps := z.partialsOf(rule, s.key); !dropped.Has(i) {
+			p := ps.at(s.pane)
+			p.add(&s)
+			s.eachMember(p.addMember)
+		}
+	}
+	for _, ps := range z.all[:len(z.byKey)] {
+		w := codec.Writer(z.record[:0])
+		w.Bool(b.Stranded != nil)
+		for _, p := range ps.sorted() {
+			p.write(&w)
+			w.Texts(p.memberList())
+		}
+		z.record = w
+		put(ps.key, z.record)
+		if ps.reset(); cap(ps.key) > keptKeyBytes {
+			ps.key = nil
+		}
+	}
+	if clear(z.byKey); len(z.all)*(1+len(rule.Aggregates)) > keptAggregates {
+		*z = Summarizer{}
+	}
+}
+
+func (z *Summarizer) partialsOf(rule *rules.Window, key []byte) *keyPartials {
+	ps := z.byKey[string(key)]
+	if ps == nil {
+		if len(z.byKey) == len(z.all) {
+			z.all = append(z.all, &keyPartials{})
+		}
+		ps = z.all[len(z.byKey)]
+		ps.rule, ps.key, z.byKey[string(key)] = rule, append(ps.key[:0], key...), ps
+	}
+	return ps
+}
+
+func (p *partial) memberList() []string {
+	if len(p.members) == 0 {
+		return nil
+	}
+	return slices.Collect(maps.Keys(p.members))
+}

@@ -1,0 +1,94 @@
+package windows
+
+import (
+	"cmp"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/internal/rules/expr"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// Traced is an event that counts, with what the fold knows of it.
+type Traced struct {
+	Event *event.Event
+	At    vclock.Place
+	// Settled is set once the fold has passed it, and Old once it is below the horizon.
+	Settled, Old bool
+	// ReportedLate is set if some version of the rule has put it in sys.late.
+	ReportedLate bool
+}
+
+// Trace says what became of an event in each of its windows, up to a limit, and how many there are.
+// It calls an event counted only on the evidence of the window itself. It needs the fold's lock exclusively.
+func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWindow, windows int, err error) {
+	s := sampler{rule: t.rule}
+	if selected, err := s.read(e.Event, e.At); err != nil {
+		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceRejected, Reason: err.Error()}}, 1, nil //nolint:nilerr // the fault is the event's, and is the answer
+	} else if !selected {
+		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceFiltered, Reason: "the rule's types or where leave it out"}}, 1, nil
+	}
+	ready := t.Ready(now)
+	if ready {
+		t.table.flush()
+	}
+	for _, span := range s.spans[:min(limit, len(s.spans))] {
+		one := wire.TraceWindow{Name: t.name, Key: expr.SplitKey(s.key), Outcome: wire.TracePending}
+		if !t.sessions() {
+			one.Start, one.End = new(span.Start.Std()), new(span.End.Std())
+		}
+		switch {
+		case !e.Settled:
+			one.Reason = "it has not settled, so only a provisional result can include it"
+		case !ready:
+			one.Reason = "the rule is being computed"
+		default:
+			w := t.holding(s.key, span)
+			if one.Outcome, one.Reason = t.outcome(e, span, w); one.Outcome == wire.TraceCounted {
+				one.Result = new(t.describe(s.key, w, t.watermark.At(now)))
+				one.Start, one.End = &one.Result.Start, &one.Result.End
+			}
+		}
+		out = append(out, one)
+	}
+	return out, len(s.spans), t.table.failure()
+}
+
+// holding returns the window with a span, or the session that covers it, or nil.
+func (t *Task) holding(key []byte, span windowing.Span) (found *window) {
+	t.table.scanKey(key, span.End.Add(-1), func(_ windowing.Time, w *window) bool {
+		if w.Span == span || t.sessions() && !span.Start.Before(w.Start) {
+			found = w
+		}
+		return false
+	})
+	return found
+}
+
+// outcome judges a settled event by the seal that its batch met, and by the batches that w has taken from.
+func (t *Task) outcome(e Traced, span windowing.Span, w *window) (outcome, reason string) {
+	data, hadLate := t.Store.Get(t.sealKey(e.At))
+	within := w != nil && w.first <= e.At.Stamp && cmp.Or(cmp.Compare(e.At.Stamp, w.last.Stamp), cmp.Compare(e.At.Origin.Region, w.last.Origin.Region)) <= 0
+	sealed := hadLate && readSeal(codec.NewReader(data)).covers(span.End)
+	// A stranded event can change a sealed window after a late one, so `within` alone proves nothing of a late one.
+	doubted := e.Old && t.rule.Timing.Lateness != windowing.Unlimited || t.sessions() && hadLate && e.ReportedLate
+	switch {
+	case w != nil && w.frozen != nil:
+		return wire.TraceUnknown, "an earlier version of the rule computed this window, and it could not be computed again"
+	case sealed && !t.sessions():
+		return wire.TraceLate, "the window was sealed when the event settled"
+	case w != nil && w.Start.Before(t.complete), w == nil && span.Start.Before(t.complete):
+		return wire.TraceUnknown, "the window is not computed: some of its events may have been trimmed before the rule was applied"
+	case within && !doubted:
+		return wire.TraceCounted, ""
+	case within && e.Old:
+		return wire.TraceUnknown, "the event has passed retention, and with it the record of whether it was late"
+	case within:
+		return wire.TraceUnknown, "it was reported late, but a session that covers it has changed since"
+	case e.ReportedLate, t.sessions() && hadLate:
+		return wire.TraceLate, "the window took no more events when the event settled"
+	}
+	return wire.TraceUnknown, "the window does not hold it, and no record of the reason is left"
+}

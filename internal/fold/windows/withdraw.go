@@ -1,0 +1,44 @@
+package windows
+
+import (
+	"cmp"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/wire"
+	"replicator/windowing"
+)
+
+// A withdrawal is a revision with no values. Its number is kept, so that a result
+// which comes back, as when a change is undone, goes on from it: a reader that
+// keeps the highest revision would ignore a second revision 0.
+
+var noValues = []byte("{}")
+
+func (t *Task) withdraw(key []byte, p published) {
+	gone := published{Span: p.Span, revision: p.revision + 1, values: noValues}
+	t.emit(key, gone, wire.WindowWithdrawn, []published{p}, t.old.at)
+	var revision codec.Writer
+	revision.Uint(gone.revision)
+	t.Store.Put(t.withdrawalKey(key, p.Span), revision)
+}
+
+// revive makes a window revise the withdrawal of its span, if there was one.
+func (t *Task) revive(key []byte, w *window) {
+	if t.generation == 1 {
+		return
+	}
+	at := t.withdrawalKey(key, w.Span)
+	if data, found := t.Store.Get(at); found {
+		r := codec.NewReader(data)
+		w.previous = append(w.previous, published{w.Span, r.Uint(), noValues})
+		t.table.err = cmp.Or(t.table.err, r.Close())
+		t.Store.Delete(at)
+	}
+}
+
+// withdrawalKey lies in generation 0, which no table fills.
+func (t *Task) withdrawalKey(key []byte, span windowing.Span) []byte {
+	at := codec.Writer(t.metaKey())
+	at.Fixed(0)
+	return appendSpan(append(append(at, 'g'), key...), span)
+}

@@ -1,0 +1,193 @@
+// Package ingest is the one writer of a region's journal. It turns publishes
+// into batches, drops duplicates, notes twins, makes ticks, and commits all
+// that arrived during one fsync with the next. Nobody is answered before their
+// events, or the originals of their duplicates, are durable.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"replicator/dedup"
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/tally"
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/journal/skew"
+	"replicator/internal/mesh/membership"
+	"replicator/vclock"
+)
+
+// TickEvery is how often a region with nothing to say makes a tick.
+const TickEvery = time.Second
+
+// stalledAfter is how long a commit may take before the disk counts as hung.
+const stalledAfter = 30 * time.Second
+
+// Options is what a Writer works with.
+type Options struct {
+	Self    vclock.Origin
+	Journal *journal.Journal
+	Index   *dedup.Index
+	Clock   clock.Clock
+	Time    *skew.Guard
+	Alarms  *alarm.Board
+	// Settled returns what the fold has passed.
+	Settled func() batch.Heads
+	// Expiry returns until when an event with the given stamp makes others duplicates.
+	Expiry func(vclock.Stamp) vclock.Stamp
+	// Dropped returns which of the given events the fold has dropped as twins.
+	Dropped func([]vclock.Place) (batch.Set, error)
+	// Space returns the bytes that the region may still use, and may use in all.
+	Space func() (free, total int64, err error)
+	// Members returns those that settling waits for.
+	Members func() membership.Set
+	// Stored is told of each commit once it is durable.
+	Stored func([]*batch.Batch) error
+	// Agree, if set, calls store once the region's other nodes have agreed on a commit.
+	Agree func(batches []*batch.Batch, store func() error) error
+	// Yield, if set, is called by a request in place of blocking.
+	Yield func()
+	// Linger is how long ticks may wait for the next event of a busy region. The default is 10 ms.
+	Linger time.Duration
+}
+
+// Writer commits what its queues hold. Publish, Record and Take may be called
+// from any goroutine; Step and Run from one.
+type Writer struct {
+	opts  Options
+	queue queue
+	// stallsAt is when the commit under way will have taken too long, or zero.
+	stallsAt atomic.Int64
+	lastRoom atomic.Pointer[uint64]
+	tally    *tally.Tally
+	// hurried counts the requests that wait for confirmations.
+	hurried atomic.Int32
+
+	// unconfirmed is set while no batch of this region covers the last remote one that is not a tick.
+	unconfirmed bool
+	// ownWork is the commits with more than a tick of this region, and anyWork of any.
+	ownWork, anyWork rhythm
+
+	share    share
+	lastOwn  time.Duration // when this region last made a batch
+	stamped  bool          // whether it has made one since it started
+	packer   batch.Packer
+	seen     map[uuid.UUID]struct{}
+	ids      []uuid.UUID
+	repeated []bool
+}
+
+// NewWriter brings the index level with the journal, and returns a writer for both.
+func NewWriter(opts Options) (*Writer, error) {
+	opts.Linger = cmp.Or(opts.Linger, defaultLinger)
+	w := &Writer{opts: opts, seen: map[uuid.UUID]struct{}{}, lastOwn: opts.Clock.Elapsed() - TickEvery}
+	w.queue.wake = make(chan struct{}, 1)
+	return w, replay(opts.Journal, opts.Index)
+}
+
+func replay(j *journal.Journal, index *dedup.Index) error {
+	r := j.NewReader(index.Position(), journal.Query{})
+	for {
+		b, err := r.Next()
+		if err != nil {
+			return err
+		}
+		if err := index.Commit(r.Passed()); err != nil || b == nil {
+			return err
+		}
+		if b.Kind == batch.Events {
+			if err := index.Add(b.Stream, b.IDs, b.Place(0)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Run commits until ctx ends or the disk fails. It stamps nothing before start
+// is closed, so that the peers get a chance to contradict a wrong clock.
+func (w *Writer) Run(ctx context.Context, start <-chan struct{}) (err error) {
+	defer func() { w.Stop(err) }()
+	select {
+	case <-start:
+	case <-ctx.Done():
+	}
+	var timer <-chan time.Time
+	var firesAt time.Duration
+	for ctx.Err() == nil {
+		if _, err := w.Step(); err != nil {
+			return err
+		}
+		if at := w.stepAt(); timer == nil || at < firesAt {
+			timer, firesAt = w.opts.Clock.After(at-w.opts.Clock.Elapsed()), at
+		}
+		select {
+		case <-w.queue.wake:
+		case <-timer:
+			timer = nil
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// Stop fails the requests that wait, and all later ones. No Step may be under way.
+func (w *Writer) Stop(cause error) { w.queue.close(stopped(cause)) }
+
+func stopped(cause error) error {
+	if cause == nil {
+		return problem.New(problem.Unavailable, "the region is stopping; send the request again, here or to another region")
+	}
+	return problem.New(problem.Unavailable, "the region has stopped, and the request may or may not be stored; send it again: %w", cause)
+}
+
+// Step makes one commit, if anything is queued that cannot wait, or a tick is due. An error is fatal.
+func (w *Writer) Step() (worked bool, err error) {
+	due := w.tickDue() || w.confirmationDue()
+	local, remote := w.queue.take(!due && w.expects(w.anyWork))
+	if len(local)+len(remote) == 0 && !due {
+		return false, nil
+	}
+	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
+	err = w.commit(local, remote)
+	w.stallsAt.Store(0)
+	if err == nil {
+		w.count(local, remote)
+	}
+	var postponed []*request
+	for _, r := range local {
+		if err != nil {
+			r.err = stopped(err)
+		} else if r.postponed {
+			postponed = append(postponed, r)
+			continue
+		}
+		close(r.done)
+	}
+	w.queue.putBack(postponed)
+	return true, err
+}
+
+// CheckStall returns a refusal, and raises an alarm, while a commit hangs.
+func (w *Writer) CheckStall() error {
+	if at := w.stallsAt.Load(); at == 0 || w.opts.Clock.Elapsed() < time.Duration(at) {
+		w.opts.Alarms.Set(alarm.DiskStalled, "", "")
+		return nil
+	}
+	detail := "a commit has been waiting for the disk of " + w.opts.Self.Region + " for more than " + stalledAfter.String()
+	w.opts.Alarms.Set(alarm.DiskStalled, "", detail)
+	return problem.New(problem.Unavailable, "%s; use another region", detail)
+}
+
+// tickDue is false for a region that has neither heard a peer nor been made to
+// stamp: nobody waits for its ticks, and its clock is unchecked.
+func (w *Writer) tickDue() bool {
+	trusted := w.stamped || len(w.opts.Members()) == 1 || w.opts.Time.Heard()
+	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
+}

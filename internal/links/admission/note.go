@@ -1,0 +1,55 @@
+package admission
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"replicator/internal/datadir"
+	"replicator/internal/storage/disk"
+)
+
+// note lies among the files that are being received, and says where they are from.
+type note struct {
+	Donor string   `json:"donor"`
+	Files []string `json:"files"`
+}
+
+func notePath(s *datadir.Staging) string { return filepath.Join(s.Path(), "receiving.json") }
+
+// readNote takes a damaged note for none, which only costs a fresh start.
+func readNote(s *datadir.Staging) (n note) {
+	if data, err := os.ReadFile(notePath(s)); err != nil || json.Unmarshal(data, &n) != nil {
+		return note{}
+	}
+	return n
+}
+
+// begin keeps what has been received, unless it may include a file that the snapshot lacks.
+func (n *note) begin(s *datadir.Staging, donor string, m datadir.Manifest) error {
+	next := note{Donor: donor}
+	for _, f := range m.Files {
+		next.Files = append(next.Files, f.Name)
+	}
+	slices.Sort(next.Files)
+	lacks := func(name string) bool {
+		_, found := slices.BinarySearch(next.Files, name)
+		return !found
+	}
+	if len(n.Files) == 0 || slices.ContainsFunc(n.Files, lacks) {
+		if err := s.Reset(); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	*n = next
+	return disk.WriteFile(disk.OS{}, notePath(s), data)
+}
+
+func (n *note) end(s *datadir.Staging) {
+	_ = os.Remove(notePath(s)) // nothing reads it once the files are in use
+}

@@ -1,0 +1,88 @@
+package salvage
+
+import (
+	"errors"
+
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// history says whether the mesh has, or has trimmed, a batch from another journal.
+//
+// Of what is trimmed only the last hash is known. An earlier batch that is stamped
+// after that one lies on another branch. So may one that is stamped before it, if a
+// rolled-back region's clock was behind. Unless something vouches for such a batch, it
+// is published again for as long as dedup makes that safe.
+type history struct {
+	opts *Options
+	// vouched covers what another region held, and what leads to a batch that the mesh has.
+	vouched vclock.Clock
+}
+
+// survey looks through a journal from before a rejoin for what vouches for its batches.
+func survey(opts *Options, folder string) (history, error) {
+	h := history{opts: opts}
+	remains, err := journal.ReadRemains(opts.FS, folder, func(heads batch.Heads) (bool, error) {
+		for _, head := range heads {
+			if err := h.vouch(head.Dot, head.Hash, head.Deps); err != nil {
+				return false, err
+			}
+		}
+		return h.hasAll(heads)
+	})
+	for err == nil {
+		var b *batch.Batch
+		if b, err = remains.Next(); b == nil {
+			break
+		}
+		err = h.vouch(b.Last(), b.Hash, b.Deps)
+	}
+	return h, err
+}
+
+func (h *history) vouch(last vclock.Dot, hash batch.Hash, deps []batch.Dep) error {
+	for _, dep := range deps {
+		if dep.Origin != last.Origin {
+			h.vouched = h.vouched.With(dep.Dot)
+		}
+	}
+	same, _, err := h.compare(last, hash)
+	if same {
+		h.vouched = h.vouched.With(last)
+	}
+	return err
+}
+
+// compare returns the trimmed head if the batch lies before that, and so has no hash to compare.
+func (h *history) compare(last vclock.Dot, hash batch.Hash) (same bool, trimmed batch.Head, err error) {
+	for j := h.opts.Journal; j.Heads().Has(last); {
+		if trimmed = j.Trimmed().Of(last.Origin); last.Seq < trimmed.Seq {
+			return false, trimmed, nil
+		} else if last.Seq == trimmed.Seq {
+			return hash == trimmed.Hash, batch.Head{}, nil
+		}
+		if b, err := j.Find(last); !errors.Is(err, journal.ErrTrimmed) {
+			return b != nil && b.Hash == hash, batch.Head{}, err
+		}
+	}
+	return false, batch.Head{}, nil
+}
+
+func (h *history) has(last vclock.Dot, hash batch.Hash, stamp vclock.Stamp) (bool, error) {
+	same, trimmed, err := h.compare(last, hash)
+	if stamp >= trimmed.Stamp {
+		return same, err
+	}
+	return h.vouched.Has(last) || h.opts.Fold.Expiry(stamp) <= h.opts.Journal.Heads().Stamp(), nil
+}
+
+// hasAll reports whether the mesh has all that the heads end.
+func (h *history) hasAll(heads batch.Heads) (bool, error) {
+	for _, head := range heads {
+		if has, err := h.has(head.Dot, head.Hash, head.Stamp); !has || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,138 @@
+package salvage
+
+import (
+	"fmt"
+	"time"
+
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/wire"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+const (
+	// A request to the writer ends at requestBytes, and is made again retryAfter a refusal.
+	requestBytes = 256 << 10
+	retryAfter   = time.Second
+	// oldAlarm is how long the alarm on events that dedup cannot vouch for lasts.
+	oldAlarm = time.Hour
+)
+
+// job salvages one source: it counts what is stranded, publishes it, and waits for it to settle.
+type job struct {
+	opts            *Options
+	count, transfer *pass
+	progress        wire.Stranded
+	// written is the last that this region has written. Once that has settled, the fold
+	// knows what an earlier process has published.
+	written vclock.Dot
+	begun   bool
+
+	// request is with the writer if done is set, and was refused otherwise.
+	request []run
+	done    <-chan struct{}
+	result  func() (vclock.Dot, error)
+	retryAt time.Duration
+}
+
+func newJob(h history, count, transfer source) *job {
+	opts := h.opts
+	written := vclock.Dot{Origin: opts.Self, Seq: opts.Journal.Heads().Of(opts.Self).Work}
+	return &job{opts: opts, count: newPass(h, count), transfer: newPass(h, transfer), written: written}
+}
+
+func (j *job) settled() bool { return j.opts.Fold.Progress().Heads.Has(j.written) }
+
+func (j *job) finished() bool { return j.transfer.done() && j.request == nil && j.settled() }
+
+func (j *job) step() (worked bool, err error) {
+	switch {
+	case !j.count.ended:
+		return j.countSome()
+	case j.done != nil:
+		return j.collect(), nil
+	case !j.begun && !j.settled(), j.opts.Clock.Elapsed() < j.retryAt:
+		return false, nil
+	case j.request == nil:
+		j.begun = true
+		if worked, err = j.gather(); j.request == nil || err != nil {
+			return worked, err
+		}
+	}
+	drafts := make([]batch.Draft, len(j.request))
+	for i, r := range j.request {
+		drafts[i] = r.draft
+	}
+	j.done, j.result = j.opts.Republish(drafts)
+	return true, nil
+}
+
+func (j *job) countSome() (worked bool, err error) {
+	for range stepBatches {
+		b, moved, err := j.count.next()
+		if !moved || err != nil {
+			return worked || j.count.ended, err
+		}
+		if worked = true; b != nil {
+			n, err := weight(b)
+			if j.progress.Left += n; err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// gather fills the request with the next runs that the fold has not had.
+func (j *job) gather() (worked bool, err error) {
+	p := j.transfer
+	for n, size := 0, 0; n < stepBatches && size < requestBytes; n, worked = n+1, true {
+		if len(p.runs) == 0 {
+			if moved, err := p.advance(); !moved || err != nil {
+				return worked, err
+			}
+			continue
+		}
+		r := p.runs[0]
+		if had, err := j.opts.Fold.Salvaged(r.stranded); err != nil {
+			return false, err
+		} else if p.runs = p.runs[1:]; had {
+			j.tally(r)
+			continue
+		}
+		j.request, size = append(j.request, r), size+len(r.draft.Body)+len(r.draft.IDs)*batch.IndexCost
+	}
+	return true, nil
+}
+
+// collect takes the writer's answer, if there is one. The writer raises the alarm for a refusal.
+func (j *job) collect() (worked bool) {
+	select {
+	case <-j.done:
+	default:
+		return false
+	}
+	last, err := j.result()
+	if j.done = nil; err != nil {
+		j.retryAt = j.opts.Clock.Elapsed() + retryAfter
+		return true
+	}
+	for _, r := range j.request {
+		j.tally(r)
+		if s := r.stranded; r.draft.Kind == batch.Events && j.opts.Fold.Expiry(s.Stamp) <= j.opts.Journal.Heads().Stamp() {
+			region := s.Copies[0].Origin.Region
+			j.opts.Alarms.RaiseFor(oldAlarm, alarm.StrandedOld, region, fmt.Sprintf(
+				"events that %s accepted up to %s were published again after dedup_window; one that its sender also gave to another region may count twice", region, s.Stamp))
+		}
+	}
+	j.written, j.request = last, nil
+	return true
+}
+
+func (j *job) tally(r run) {
+	if j.progress.Left -= min(j.progress.Left, r.events); r.draft.Kind == batch.Events {
+		j.progress.Published += r.events
+	} else {
+		j.progress.Reported += r.events
+	}
+}

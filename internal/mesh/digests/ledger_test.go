@@ -1,0 +1,64 @@
+package digests_test
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"replicator/internal/base/alarm"
+	"replicator/internal/base/clock"
+	"replicator/internal/mesh/digests"
+)
+
+// marks returns a mark every ten events, with other content from mark fork on.
+func marks(fork int) []digests.Mark {
+	all := []digests.Mark{{Name: "events"}}
+	for i := 1; i <= 3000; i++ {
+		content := "same"
+		if i == fork {
+			content = "other"
+		}
+		all = append(all, all[i-1].Next(10, []byte(content)))
+	}
+	return all
+}
+
+func TestLedger(t *testing.T) {
+	ours, theirs := marks(0), marks(5)
+	between, unknown := ours[2].Next(5), digests.Mark{Name: "window", Position: 10}
+	// The peer's marks arrive when this region is at mark at; it then goes on to mark end.
+	for name, c := range map[string]struct {
+		at, end int
+		heard   []digests.Mark
+		want    string
+	}{
+		"equal, behind and ahead":  {5, 9, []digests.Mark{ours[2], ours[5], ours[8]}, ""},
+		"differs behind":           {9, 9, []digests.Mark{theirs[3], theirs[6], theirs[8]}, "after event 30 and by event 60"},
+		"differs ahead":            {2, 6, []digests.Mark{theirs[2], theirs[6], theirs[99]}, "after event 20 and by event 60"},
+		"not reached yet":          {2, 5, theirs[6:7], ""},
+		"no mark at that position": {2, 3, []digests.Mark{between}, "by event 25"},
+		"an old match clears none": {9, 9, []digests.Mark{theirs[6], theirs[1]}, "by event 60"},
+		"still remembered":         {2048, 2048, theirs[1024:1025], "by event 10240"},
+		"forgotten, left to peer":  {3000, 3000, ours[7:8], ""},
+		"a digest not kept here":   {2, 2, []digests.Mark{unknown}, ""},
+	} {
+		board := alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))
+		l := digests.NewLedger("here", board)
+		for i, m := range ours[:c.end+1] {
+			if l.Record(m); i == c.at {
+				for _, m := range c.heard {
+					l.Compare("there", m)
+				}
+				l.Compare("sound", m)
+			}
+		}
+		got := board.List()
+		if len(got) != min(1, len(c.want)) || c.want != "" && (!strings.Contains(got[0].Detail, c.want) || !strings.Contains(got[0].Detail, "here and there")) {
+			t.Errorf("%s: got %v, want %q", name, got, c.want)
+		}
+		if !slices.Equal(l.Latest(), ours[c.end:c.end+1]) {
+			t.Errorf("%s: the latest is %v", name, l.Latest())
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package membership
+
+import (
+	"slices"
+	"testing"
+
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+func TestAFoldThatStartsAgainWaitsForNobodyWhoWasDropped(t *testing.T) {
+	roster := Found([]string{"a", "b", "c", "d", "e"})
+	a, b, c, d, e := roster.Members[0], roster.Members[1], roster.Members[2], roster.Members[3], roster.Members[4]
+	lostE := Fence{Lost: Set{e}}
+	for name, test := range map[string]struct {
+		self   vclock.Member
+		fences Fences
+		want   Set
+	}{
+		"admitted later":                {vclock.Member{Region: "f", Epoch: 2}, nil, nil},
+		"no removal":                    {a, nil, Set{a, b, c, d, e}},
+		"a second removal under way":    {a, Fences{{a, Fence{Lost: Set{d, e}}}, {b, lostE}, {c, lostE}, {d, lostE}}, Set{a, b, c, d}},
+		"a removal that c is not in":    {a, Fences{{a, lostE}, {b, lostE}, {d, lostE}}, Set{a, b, c, d, e}},
+		"a cut that has yet to be made": {a, Fences{{a, lostE}, {b, lostE}, {c, lostE}, {d, Fence{Lost: Set{e}, Cuts: batch.Cuts{{Member: e, Seq: 3}}}}}, Set{a, b, c, d, e}},
+	} {
+		l := &Live{self: test.self}
+		l.held.Store(&held{fences: test.fences})
+		if got := l.AwaitedAgain(roster); !slices.Equal(got, test.want) {
+			t.Errorf("%s: it waits for %v, want %v", name, got, test.want)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package membership
+
+import (
+	"slices"
+
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// Fence is a member's promise to take no more from the lost, except what another
+// survivor's batch depends on. So once a region holds every survivor's fence, it
+// holds all of the lost that any survivor ever will. A member's fences only grow,
+// and none is taken back.
+type Fence struct {
+	Lost Set
+	// Cuts ends those of the lost of which survivors hold different histories.
+	Cuts batch.Cuts
+	Heir string
+	// Forced lets others sign although the survivors are no majority.
+	Forced bool
+	// Author names the token that asked for the latest of the lost. Only the fence's record keeps it.
+	Author string
+}
+
+// Covers reports whether f promises all that other does.
+func (f Fence) Covers(other Fence) bool { return f.Lost.Covers(other.Lost) && f.Cuts.Cover(other.Cuts) }
+
+// Signature is the latest fence of one member.
+type Signature struct {
+	By vclock.Member
+	Fence
+}
+
+// Fences is sorted by signer. Methods never change it, so it can be shared.
+type Fences []Signature
+
+// Of returns a member's latest fence, or the zero Fence.
+func (fs Fences) Of(m vclock.Member) Fence {
+	for _, s := range fs {
+		if s.By == m {
+			return s.Fence
+		}
+	}
+	return Fence{}
+}
+
+// With adds a member's next fence.
+func (fs Fences) With(by vclock.Member, f Fence) Fences {
+	i, found := slices.BinarySearchFunc(fs, by, func(s Signature, m vclock.Member) int { return s.By.Compare(m) })
+	rest := fs[i:]
+	if found {
+		rest = rest[1:]
+	}
+	return slices.Concat(fs[:i], Fences{{by, f}}, rest)
+}
+
+// Unsigned returns the survivors whose fences do not name all the lost.
+func (fs Fences) Unsigned(members, lost Set) Set {
+	return slices.DeleteFunc(slices.Clone(members.Without(lost)), func(m vclock.Member) bool { return fs.Of(m).Lost.Covers(lost) })
+}
+
+// Excused returns the members that settling need not wait for, in a region that
+// holds these fences: those that it and every other survivor have fenced. It must
+// have made each survivor's cuts too, or it could settle a batch that is void.
+func (fs Fences) Excused(members Set, self vclock.Member) Set {
+	own := fs.Of(self)
+	lost := members.Meet(own.Lost)
+	if len(lost) == 0 {
+		return nil
+	}
+	for _, m := range members.Without(lost) {
+		theirs := fs.Of(m)
+		if !theirs.Lost.Covers(lost) || slices.ContainsFunc(theirs.Cuts, func(c batch.Cut) bool { return lost.Has(c.Member) && !own.Cuts.Cover(batch.Cuts{c}) }) {
+			return nil
+		}
+	}
+	return lost
+}
+
+// IsMajority reports whether more than half of the members survive.
+func IsMajority(members, lost Set) bool { return 2*len(members.Without(lost)) > len(members) }
+
+// Join returns what a member that has promised f should promise once it hears of
+// another fence, and whether it may. Two groups can both succeed only by force,
+// since every member keeps a majority outside all that it has fenced.
+func (f Fence) Join(other Fence, members Set, self vclock.Member) (joined Fence, ok bool) {
+	if other.Lost.Has(self) {
+		return f, false
+	}
+	joined = Fence{f.Lost.Merge(other.Lost), f.Cuts.Merge(other.Cuts), f.Heir, f.Forced, f.Author}
+	lost := members.Meet(joined.Lost)
+	if f.Lost.Covers(lost) {
+		return joined, true
+	}
+	// The heir of a removal that is under way may have begun to act.
+	if _, survives := members.Without(lost).Named(f.Heir); !survives || len(members.Meet(f.Lost)) == 0 {
+		joined.Heir = other.Heir
+	}
+	joined.Forced, joined.Author = other.Forced && other.Lost.Covers(lost), other.Author
+	if !joined.Forced && !IsMajority(members, lost) {
+		return f, false
+	}
+	return joined, true
+}
+
+// ByTrust returns the fences of the least fenced members first. A member that has
+// yet to take sides then goes with the larger group.
+func (fs Fences) ByTrust() Fences {
+	against := func(m vclock.Member) (n int) {
+		for _, s := range fs {
+			if s.Lost.Has(m) {
+				n++
+			}
+		}
+		return n
+	}
+	return slices.SortedStableFunc(slices.Values(fs), func(a, b Signature) int { return against(a.By) - against(b.By) })
+}

@@ -1,0 +1,103 @@
+package membership
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// Live follows the records that a journal holds, settled or not. Follow belongs to
+// the journal's appender; the other methods may be called from any goroutine.
+type Live struct {
+	self    vclock.Member
+	journal *journal.Journal
+	held    atomic.Pointer[held]
+}
+
+type held struct {
+	fences    Fences
+	additions vclock.Clock
+	// signed has each fence that followed the roster at the start, in settled order.
+	signed []placed
+}
+
+type placed struct {
+	at vclock.Place
+	Record
+}
+
+// Load reads the records that follow a roster, which is as of the given clock.
+func Load(self vclock.Member, j *journal.Journal, roster *Roster, folded vclock.Clock) (*Live, error) {
+	l := &Live{self: self, journal: j}
+	l.held.Store(&held{fences: roster.Fences})
+	for r := j.NewReader(folded, journal.Query{Stream: Topic}); ; {
+		b, err := r.Next()
+		if b == nil {
+			return l, err
+		}
+		if err := l.Follow([]*batch.Batch{b}); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Follow takes batches that have just become durable. This region's own fence makes its cuts.
+func (l *Live) Follow(batches []*batch.Batch) error {
+	for _, b := range batches {
+		if b.Stream != Topic {
+			continue
+		}
+		rec, err := ReadRecord(b.Record())
+		if err != nil {
+			return fmt.Errorf("batch %d of %s: %w", b.First, b.Origin, err)
+		}
+		next, by := *l.held.Load(), b.Origin.Member()
+		if rec.Addition != nil {
+			next.additions = next.additions.With(b.Last())
+		} else {
+			next.fences, next.signed = next.fences.With(by, *rec.Fence), append(slices.Clip(next.signed), placed{b.Place(0), rec})
+			slices.SortFunc(next.signed, func(a, b placed) int { return a.at.Compare(b.at) })
+		}
+		if rec.Fence != nil && by == l.self {
+			if err := l.journal.Cut(rec.Fence.Cuts); err != nil {
+				return err
+			}
+		}
+		l.held.Store(&next)
+	}
+	return nil
+}
+
+// Fences returns the latest fence of each member.
+func (l *Live) Fences() Fences { return l.held.Load().fences }
+
+// Adding reports whether an addition is held that the fold has yet to pass.
+func (l *Live) Adding(folded batch.Heads) bool {
+	return !folded.Clock().Covers(l.journal.Cuts().ClampAll(l.held.Load().additions))
+}
+
+// Awaited returns the members that settling waits for. The journal's heads, if
+// they are read after this call, hold all that excused the others.
+func (l *Live) Awaited(r *Roster) Set {
+	return r.Members.Without(l.Fences().Excused(r.Members, l.self))
+}
+
+// Expected returns the roster as it will be once the fences that excuse members
+// have settled. An heir acts on it, since all that waited for them settles first.
+// It takes them one by one, as the fold will: a later fence may name another heir.
+func (l *Live) Expected(r *Roster) *Roster {
+	held, cuts := l.held.Load(), l.journal.Cuts()
+	if len(held.fences.Excused(r.Members, l.self)) == 0 {
+		return r
+	}
+	for _, s := range held.signed {
+		if by := s.at.Origin.Member(); !cuts.Void(s.at.Dot) && !r.Fences.Of(by).Covers(*s.Fence) {
+			r = r.Apply(s.Record, by, s.at.Stamp)
+		}
+	}
+	return r
+}

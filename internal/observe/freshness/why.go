@@ -1,0 +1,75 @@
+package freshness
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
+	"replicator/vclock"
+)
+
+// A reason names no other stream and no count, since a limited token may read it.
+
+func whyOfLink(p wire.Peer) string {
+	switch {
+	case p.LagSeconds == 0:
+		return ""
+	case p.State == wire.PeerDown:
+		return p.Region + " cannot be heard"
+	case p.State == wire.PeerCatchingUp:
+		return "the link is catching up"
+	}
+	return "what " + p.Region + " has sent has yet to arrive"
+}
+
+func (m *Meter) whyOfFold() string {
+	if len(m.waitingFor) > 0 {
+		return "settling waits for " + strings.Join(m.waitingFor, ", ")
+	}
+	return "the fold is working through its backlog"
+}
+
+func (m *Meter) whyOfReader(r *reader) string {
+	switch {
+	case r.oldest.trimmed:
+		return "events that it has not read have passed retention; set its cursor anew, or delete it"
+	case r.state == wire.BridgeDown:
+		return "the broker cannot be heard"
+	case r.state == wire.BridgeStarting:
+		return "it has not reached its broker yet"
+	case r.state == wire.BridgeWaiting:
+		return "the region takes no more events"
+	case r.state == wire.BridgeBlocked:
+		return "its next event cannot be sent"
+	case r.kind == wire.QueueSource:
+		return "it is reading the topic's backlog"
+	case r.cursor.Order == vclock.Settled && !r.oldest.judged:
+		return m.whyOfFold()
+	case r.kind == wire.QueueSink:
+		return "it is sending its backlog"
+	case r.set.Place.Stamp == 0:
+		return "its cursor has not been set since this node started"
+	}
+	return fmt.Sprintf("its cursor was last set %s ago, in %s", formatSeconds(age(m.now, r.set.Place.Stamp)), r.set.Place.Origin.Region)
+}
+
+func formatSeconds(seconds float64) string {
+	return units.FormatAge(time.Duration(seconds * float64(time.Second)))
+}
+
+func (m *Meter) describeBreach(q wire.Queue) string {
+	what, outlook := q.Kind+" "+q.Name, "it is not gaining"
+	switch q.Kind {
+	case wire.QueueLink:
+		what = "the link from " + q.Name
+	case wire.QueueFold:
+		what = "the fold"
+	}
+	if q.SecondsLeft != nil {
+		outlook = "it will have caught up in about " + formatSeconds(*q.SecondsLeft)
+	}
+	return fmt.Sprintf("%s is stale in %s: %s is %s behind, %.1f times the target of %s: %s; %s",
+		q.Stream, m.opts.Region, what, formatSeconds(q.TimeInQueueSeconds), *q.BreachRatio, formatSeconds(q.TargetSeconds), q.Why, outlook)
+}

@@ -1,0 +1,287 @@
+package expr
+
+import (
+	"bytes"
+	"math/big"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"replicator/internal/event"
+	"replicator/windowing"
+)
+
+// These texts and the count of steps reach the digests: changing one changes the fold's semantics.
+var (
+	tooCostly    = failure("takes too many steps on this event")
+	notCondition = failure("needs true or false, and found something else or nothing")
+	notOrdered   = failure("orders values that have no order: one is absent, or they are of different kinds")
+	notSingle    = failure("needs a single value, and found a list, an object or nothing")
+	notNumber    = failure("needs a number of at most 64 digits on each side of the point, and found something else or nothing")
+	notText      = failure("needs text, and found something else or nothing")
+	notTime      = failure("needs a time in RFC 3339, and found something else or nothing")
+	notList      = failure("needs a list, and found something else or nothing")
+)
+
+const (
+	nodeSteps       = 16
+	arithmeticSteps = 1024
+)
+
+func failure(reason string) value { return value{kindFailed, []byte(reason)} }
+
+func (v value) isTrue() bool { return v.kind == kindBool && v.text[0] == 't' }
+
+// run is the evaluation of a filter on one event.
+type run struct {
+	event  *event.Event
+	origin string
+	steps  int64
+}
+
+// condition evaluates a whole filter.
+func (r *run) condition(n *node) value { return truth(r.eval(n, value{})) }
+
+func truth(v value) value {
+	if v.kind == kindBool || v.kind == kindFailed {
+		return v
+	}
+	if b, ok := v.bool(); ok {
+		return boolean(b)
+	}
+	return notCondition
+}
+
+// eval evaluates a part, with the item that exists or all has reached.
+func (r *run) eval(n *node, item value) value {
+	if r.steps += nodeSteps; r.steps > maxSteps {
+		return tooCostly
+	}
+	switch n.op {
+	case opLiteral:
+		r.steps += int64(len(n.literal.text))
+		return n.literal
+	case opPath:
+		r.steps += int64(len(r.event.Raw)) * int64(max(1, len(n.path.steps)))
+		if n.gives != kindTime {
+			return n.path.value(r.event, r.origin)
+		}
+		if t, ok := r.event.Time(); ok {
+			return value{kindTime, t.AppendFormat(nil, time.RFC3339Nano)}
+		}
+		return value{}
+	case opItem:
+		if r.steps += int64(len(item.text)) * int64(max(1, len(n.path.steps))); len(n.path.steps) == 0 {
+			return item
+		}
+		if item.kind != kindList && item.kind != kindObject {
+			return value{}
+		}
+		return valueOf(follow(item.text, n.path.steps))
+	case opAnd, opOr:
+		v := verdict{decisive: n.op == opOr}
+		_ = v.decided(r.eval(n.args[0], item)) || v.decided(r.eval(n.args[1], item))
+		return v.result()
+	case opExists, opAll:
+		return r.search(n, n.args[0], value{}, item)
+	}
+	a := r.eval(n.args[0], item)
+	switch {
+	case a.kind == kindFailed:
+		return a
+	case n.op == opIn:
+		return r.search(n, n.args[1], a, item)
+	case n.op == opChoose:
+		if a = truth(a); a.kind == kindFailed {
+			return a
+		} else if a.isTrue() {
+			return r.eval(n.args[1], item)
+		}
+		return r.eval(n.args[2], item)
+	case len(n.args) == 1:
+		return unary(n.op, a)
+	}
+	b := r.eval(n.args[1], item)
+	if b.kind == kindFailed {
+		return b
+	}
+	return r.binary(n, a, b)
+}
+
+// verdict joins conditions as CEL does: one that decides wins over one that
+// failed, in whichever order they come.
+type verdict struct {
+	decisive bool
+	found    bool
+	failed   value
+}
+
+func (v *verdict) decided(condition value) bool {
+	switch condition = truth(condition); {
+	case condition.kind != kindFailed:
+		v.found = condition.isTrue() == v.decisive
+	case v.failed.kind != kindFailed:
+		v.failed = condition
+	}
+	return v.found
+}
+
+func (v *verdict) result() value {
+	if !v.found && v.failed.kind == kindFailed {
+		return v.failed
+	}
+	return boolean(v.found == v.decisive)
+}
+
+// search evaluates in, exists and all, over the items of a list or the names of an object.
+func (r *run) search(n, over *node, sought, item value) value {
+	v := verdict{decisive: n.op != opAll}
+	if over.op == opList {
+		for _, arg := range over.args {
+			if v.decided(r.test(n, sought, r.eval(arg, item))) {
+				break
+			}
+		}
+		return v.result()
+	}
+	all := r.eval(over, item)
+	if all.kind == kindFailed {
+		return all
+	} else if all.kind != kindList && all.kind != kindObject {
+		return notList
+	}
+	for raw, rest := next(all.text[1:]); raw != nil && r.steps <= maxSteps; raw, rest = next(rest) {
+		if v.decided(r.test(n, sought, valueOf(raw))) {
+			break
+		}
+		if all.kind == kindObject {
+			_, rest = next(rest)
+		}
+	}
+	return v.result()
+}
+
+func (r *run) test(n *node, sought, item value) value {
+	if item.kind == kindFailed {
+		return item
+	}
+	if n.op != opIn {
+		return r.eval(n.args[1], item)
+	}
+	r.steps += nodeSteps + int64(len(sought.text))
+	if same, ok := equal(sought, item); ok {
+		return boolean(same)
+	}
+	return notSingle
+}
+
+func (r *run) binary(n *node, a, b value) value {
+	switch n.op {
+	case opEqual, opUnequal:
+		if same, ok := equal(a, b); ok {
+			return boolean(same == (n.op == opEqual))
+		}
+		return notSingle
+	case opLess, opAtMost, opGreater, opAtLeast:
+		c, ok := order(a, b)
+		if !ok {
+			return notOrdered
+		}
+		return boolean(c < 0 && n.op == opLess || c <= 0 && n.op == opAtMost || c > 0 && n.op == opGreater || c >= 0 && n.op == opAtLeast)
+	case opAdd, opSubtract, opMultiply:
+		r.steps += arithmeticSteps
+		return arithmetic(n.op, a, b)
+	}
+	if a.kind != kindText || b.kind != kindText {
+		return notText
+	}
+	switch n.op {
+	case opStartsWith:
+		return boolean(bytes.HasPrefix(a.text, b.text))
+	case opEndsWith:
+		return boolean(bytes.HasSuffix(a.text, b.text))
+	case opContains:
+		return boolean(bytes.Contains(a.text, b.text))
+	}
+	// The pattern's length stands in for its states, whose count is the library's to change.
+	if r.steps += int64(len(a.text)) * int64(len(b.text)); r.steps > maxSteps {
+		return tooCostly
+	}
+	return boolean(n.pattern.Match(a.text))
+}
+
+func bounded(v value) (number, bool) {
+	n, ok := v.number()
+	return n, ok && n.within(windowing.MaxDigits)
+}
+
+func arithmetic(o op, a, b value) value {
+	m, okA := bounded(a)
+	n, okB := bounded(b)
+	if !okA || !okB {
+		return notNumber
+	}
+	var result big.Rat
+	switch o {
+	case opAdd:
+		result.Add(m.rat(), n.rat())
+	case opSubtract:
+		result.Sub(m.rat(), n.rat())
+	default:
+		result.Mul(m.rat(), n.rat())
+	}
+	decimals, _ := result.FloatPrec()
+	return value{kindNumber, []byte(result.FloatString(decimals))}
+}
+
+func unary(o op, v value) value {
+	switch {
+	case o == opHas:
+		return boolean(v.kind != kindNull)
+	case o == opSize:
+		return size(v)
+	case o == opNot:
+		if v = truth(v); v.kind == kindFailed {
+			return v
+		}
+		return boolean(!v.isTrue())
+	case o == opTimestamp:
+		if _, ok := v.time(); !ok {
+			return notTime
+		}
+		return value{kindTime, v.text}
+	case o == opString && (v.kind == kindNull || v.kind == kindList || v.kind == kindObject):
+		return notSingle
+	case o == opString && v.kind != kindNumber:
+		return value{kindText, v.text}
+	}
+	n, ok := bounded(v)
+	switch {
+	case !ok:
+		return notNumber
+	case o == opString:
+		return value{kindText, n.append(nil)}
+	case o == opInt:
+		whole, _, _ := bytes.Cut(n.append(nil), []byte("."))
+		return value{kindNumber, whole}
+	}
+	return value{kindNumber, v.text}
+}
+
+func size(v value) value {
+	count := 0
+	switch v.kind {
+	case kindText:
+		count = utf8.RuneCount(v.text)
+	case kindList, kindObject:
+		for raw, rest := next(v.text[1:]); raw != nil; raw, rest = next(rest) {
+			count++
+		}
+		if v.kind == kindObject {
+			count /= 2
+		}
+	default:
+		return notList
+	}
+	return value{kindNumber, strconv.AppendInt(nil, int64(count), 10)}
+}

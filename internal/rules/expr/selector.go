@@ -1,0 +1,118 @@
+// Package expr says which events a rule takes, and under which key. It reads
+// the event's JSON in place. Its answers and the texts of its errors depend on
+// the event alone: no floats, map order, zone data or clock. Everything in it is
+// safe for concurrent use.
+package expr
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"replicator/internal/event"
+)
+
+// MaxKeyBytes is the size of the largest key, as encoded.
+const MaxKeyBytes = 4096
+
+var errLongKey = errors.New("its key is longer than 4 KiB")
+
+// Selector is the input of a rule.
+type Selector struct {
+	Stream string
+	// Types is empty if every type will do.
+	Types []string
+	Key   []*Path
+	// Where is nil if there is no filter.
+	Where *Filter
+}
+
+// Matches reports whether an event of the Stream passes Types and Where. An error
+// says why the filter has no answer for it.
+func (s *Selector) Matches(e *event.Event, origin string) (bool, error) {
+	if len(s.Types) > 0 && !s.takes(e.Type()) {
+		return false, nil
+	}
+	if s.Where == nil {
+		return true, nil
+	}
+	return s.Where.matches(e, origin)
+}
+
+func (s *Selector) takes(eventType []byte) bool {
+	for _, t := range s.Types {
+		if t == string(eventType) {
+			return true
+		}
+	}
+	return false
+}
+
+// AppendKey appends the event's key in the form of JoinKey. A number is written
+// without exponent or trailing zeros. A part that is absent, null or empty is the
+// empty text, and makes the key incomplete. On an error, dst comes back as it was.
+func (s *Selector) AppendKey(dst []byte, e *event.Event, origin string) (key []byte, complete bool, err error) {
+	key, complete = dst, true
+	for _, p := range s.Key {
+		start := len(key)
+		switch v := p.value(e, origin); v.kind {
+		case kindList, kindObject:
+			return dst, false, fmt.Errorf("%s is an object or a list, and cannot be part of a key", p)
+		case kindNumber:
+			n, _ := parseNumber(v.text)
+			if !n.within(MaxKeyBytes) {
+				return dst, false, errLongKey
+			}
+			key = append(n.append(key), 0)
+		default:
+			if len(v.text) > MaxKeyBytes {
+				return dst, false, errLongKey
+			}
+			key = appendPart(key, v.text)
+		}
+		if len(key)-len(dst) > MaxKeyBytes {
+			return dst, false, errLongKey
+		}
+		complete = complete && len(key) > start+1
+	}
+	return key, complete, nil
+}
+
+// appendPart writes the bytes 0 and 1 as 1 1 and 1 2, which keeps their order.
+func appendPart(dst, part []byte) []byte {
+	for _, c := range part {
+		if c <= 1 {
+			dst, c = append(dst, 1), c+1
+		}
+		dst = append(dst, c)
+	}
+	return append(dst, 0)
+}
+
+// JoinKey encodes a key. Keys sort as their parts do. Each part ends in a zero
+// byte, and there are no others, so the key of the first parts is a prefix.
+func JoinKey(parts []string) []byte {
+	var key []byte
+	for _, part := range parts {
+		key = appendPart(key, []byte(part))
+	}
+	return key
+}
+
+// SplitKey decodes a key. The result is never nil.
+func SplitKey(key []byte) []string {
+	parts := make([]string, 0, bytes.Count(key, []byte{0}))
+	var part []byte
+	for i := 0; i < len(key); i++ {
+		switch c := key[i]; {
+		case c == 0:
+			parts, part = append(parts, string(part)), part[:0]
+		case c == 1 && i+1 < len(key):
+			i++
+			part = append(part, key[i]-1)
+		default:
+			part = append(part, c)
+		}
+	}
+	return parts
+}

@@ -1,0 +1,180 @@
+package workflow
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"replicator/internal/event"
+	"replicator/internal/fold"
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/workflow/sagaevent"
+	"replicator/saga"
+	"replicator/vclock"
+)
+
+// catchUp applies all that the journal holds.
+func (d *Driver) catchUp() error {
+	p, end := d.opts.Progress(), d.opts.Journal.Heads().Clock()
+	d.assume(p.Roster)
+	if err := d.adoptRules(p); err != nil {
+		return err
+	}
+	for !d.position.Covers(d.opts.Journal.Cuts().ClampAll(end)) {
+		b, err := d.reader.Next()
+		if b == nil {
+			return err
+		}
+		if err := d.apply(p, b); err != nil {
+			d.err = fmt.Errorf("follow the sagas in batch %d of %s: %w", b.First, b.Origin, err)
+			return d.err
+		}
+		if d.position = d.position.With(b.Last()); d.store.Dirty() >= checkpointBytes {
+			d.checkpoint()
+		}
+	}
+	return d.failure()
+}
+
+// adoptRules watches the streams of new sagas. A rule takes effect at its place
+// in settled order, which is known only later, so the events since are read again.
+func (d *Driver) adoptRules(p fold.Progress) error {
+	if p.Rules.Version <= d.version {
+		return nil
+	}
+	d.inForce = p.Rules.Sagas
+	maps.DeleteFunc(d.began, func(name string, _ vclock.Clock) bool { return d.inForce[name] == nil })
+	for _, name := range slices.Sorted(maps.Keys(p.Rules.Sagas)) {
+		rule, began := p.Rules.Sagas[name], p.Rules.SagaBegan(name)
+		d.watch(name, rule)
+		if read, known := d.began[name]; known && slices.Equal(read, began) {
+			continue
+		}
+		d.began[name] = began
+		again := d.opts.Journal.NewReader(began.Merge(d.opts.Journal.Trimmed().Clock()), journal.Query{Stream: rule.Stream})
+		for {
+			b, err := again.Next()
+			if err != nil {
+				return err
+			} else if b == nil || !d.position.Has(b.Last()) {
+				break
+			}
+			if err := d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+				d.startOrAbort(p, name, b, e, at)
+				return nil
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	d.version = p.Rules.Version
+	return nil
+}
+
+func (d *Driver) eachEvent(b *batch.Batch, fn func(*event.Event, vclock.Place) error) error {
+	events, err := d.unpacker.Unpack(b)
+	for i := 0; i < len(events) && err == nil; i++ {
+		e := event.View(events[i])
+		err = fn(&e, b.Place(i))
+	}
+	return err
+}
+
+func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
+	if name, ok := sagaevent.SagaOf(b.Stream); ok {
+		return d.eachEvent(b, func(e *event.Event, at vclock.Place) error { return d.record(p, name, e, at) })
+	}
+	names, watched := d.watched[b.Stream]
+	if !watched {
+		return nil
+	}
+	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+		d.answer(b.Stream, e, at)
+		d.noteCommand(b.Stream, e, at)
+		for _, name := range names {
+			d.startOrAbort(p, name, b, e, at)
+		}
+		return nil
+	})
+}
+
+func noticeOf(e *event.Event, at vclock.Place) saga.Notice {
+	return saga.Notice{ID: string(e.ID()), Type: string(e.Type()), Region: at.Origin.Region, Stamp: at.Stamp}
+}
+
+func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *event.Event, at vclock.Place) {
+	rule, stream := d.inForce[name], b.Stream
+	starts := rule != nil && rule.Stream == stream && rule.Type == string(e.Type()) && !d.began[name].Has(at.Dot)
+	if e.Subject() == nil || !starts && !d.abortTypes[string(e.Type())] {
+		return
+	}
+	ref, n := sagaevent.Ref{Saga: name, ID: string(e.Subject())}, noticeOf(e, at)
+	in := d.load(ref)
+	if starts {
+		if in == nil || expired(p, in, firstStamp(b)) {
+			in = d.replace(ref, in)
+		}
+		known := slices.ContainsFunc(in.Tracks, func(t *saga.Track) bool { return t.StartID == n.ID })
+		n.Ignored = "the saga had started already"
+		noted := in.started() && !known && in.Note(n)
+		if !in.hear(&saga.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule}) && !noted {
+			return
+		}
+	} else {
+		pinned := in.rule()
+		if n.Aborts = pinned != nil && pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type); !n.Aborts || !in.Note(n) {
+			return
+		}
+	}
+	d.changed(ref, in)
+}
+
+func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
+	to, done, isAnswer := sagaevent.Answer(e)
+	if !isAnswer {
+		return
+	}
+	id, possible := sagaevent.Answered(e)
+	if !possible {
+		return // the fold reports it
+	}
+	ref, move, in := d.command(id)
+	if in == nil {
+		d.keepEarly(id, stream, e, at)
+		return
+	}
+	n, rule := noticeOf(e, at), in.rule()
+	n.Answers, n.Done, n.Data = move, done, sagaevent.Data(e)
+	if rule != nil && (rule.TypeOf(move) != to || to == "" || rule.Steps[move.Step].Stream != stream) {
+		n.Ignored = "its type or stream is not that of the command which it names"
+	}
+	if in.Note(n) {
+		d.changed(ref, in)
+	}
+}
+
+// noteCommand learns that a command has been sent, so that whoever drives next does not send it again.
+// A copy in another stream reaches no worker.
+func (d *Driver) noteCommand(stream string, e *event.Event, at vclock.Place) {
+	ref, isOurs := sagaevent.RefOf(e)
+	if !isOurs {
+		return
+	}
+	if in := d.load(ref); in.started() {
+		if move, unsent := in.unsent(); unsent && in.Leader().Rule.Steps[move.Step].Stream == stream && ref.CommandID(move).String() == string(e.ID()) {
+			in.sent, in.sentAt = move, at.Dot
+			d.changed(ref, in)
+		}
+	}
+}
+
+// firstStamp returns when a batch's events were first accepted, which is earlier
+// than its stamp if they were stranded and have been published again.
+func firstStamp(b *batch.Batch) vclock.Stamp {
+	if b.Stranded != nil {
+		return b.Stranded.Stamp
+	}
+	return b.Stamp
+}

@@ -1,0 +1,146 @@
+package workflow
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+
+	"replicator/internal/base/wire"
+	"replicator/internal/storage/store"
+	"replicator/internal/workflow/sagaevent"
+	"replicator/saga"
+)
+
+// listAtOnce bounds the instances that a reader looks at while the driver waits.
+const listAtOnce = 1024
+
+// Show returns an instance with its timeline, as of all that the journal holds.
+// The number is its saga.Instance.Episode.
+func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.catchUp(); err != nil {
+		return nil, 0, err
+	}
+	in := d.load(ref)
+	if !in.started() {
+		return nil, 0, d.failure()
+	}
+	out := d.describe(ref, &in.Instance)
+	out.Timeline = timeline(ref, &in.Instance)
+	return &out, in.Episode(), nil
+}
+
+// Names returns the sagas that this region has ever known, since instances outlive their rules.
+func (d *Driver) Names() ([]string, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.catchUp()
+	names := slices.Concat(slices.Collect(maps.Values(d.watched))...)
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// List calls fn for some instances of a saga, or of all if name is empty, from the
+// given one on. It returns the first that fn has not taken, or nil at the end.
+func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.catchUp(); err != nil {
+		return nil, err
+	}
+	prefix := []byte{instanceKeys}
+	if state == string(saga.Stuck) {
+		prefix[0] = stuckKeys
+	}
+	start := appendRef(bytes.Clone(prefix), from)
+	if name != "" {
+		prefix = appendRef(prefix, sagaevent.Ref{Saga: name})
+	}
+	looked := 0
+	d.store.Scan(slices.MaxFunc([][]byte{start, prefix}, bytes.Compare), store.PrefixEnd(prefix), func(key, _ []byte) bool {
+		ref := readRef(key[1:])
+		in := d.load(ref)
+		wanted := in.started() && (state == "" || state == string(in.State()))
+		if looked++; looked > listAtOnce || wanted && !fn(d.describe(ref, &in.Instance)) {
+			next = &ref
+		}
+		return next == nil
+	})
+	return next, d.failure()
+}
+
+func (d *Driver) describe(ref sagaevent.Ref, in *saga.Instance) wire.Saga {
+	leader := in.Leader()
+	out := wire.Saga{
+		Saga: ref.Saga, ID: ref.ID, State: string(in.State()), Reason: reasonOf(in), Home: d.roster.Owner(leader.Driver()).Region,
+		Started: leader.Start.Stamp.Time(), Updated: max(leader.Start.Stamp, leader.Last().Stamp).Time(),
+	}
+	for i, step := range leader.Rule.Steps {
+		s := wire.SagaStep{
+			Name: step.Name, Region: cmp.Or(step.Region, out.Home), State: stepState(in, i),
+			Attempts: in.Attempts(saga.SendCommand, i), Compensations: in.Attempts(saga.SendCompensation, i),
+		}
+		if done := in.Success(saga.SendCommand, i); done != nil {
+			s.Result = done.Data
+		}
+		out.Steps = append(out.Steps, s)
+	}
+	return out
+}
+
+func reasonOf(in *saga.Instance) string {
+	leader := in.Leader()
+	if in.State() == saga.Stuck {
+		return cmp.Or(in.Disagreement(), leader.Last().Reason)
+	}
+	if i := slices.IndexFunc(leader.Decisions, func(d saga.Decision) bool { return d.Kind != saga.SendCommand && d.Reason != "" }); i >= 0 {
+		return leader.Decisions[i].Reason
+	}
+	return ""
+}
+
+func stepState(in *saga.Instance, step int) string {
+	last, attempts := in.Leader().Last(), in.Attempts(saga.SendCommand, step)
+	// A region can hold the decision that followed a success, and not have matched the answer.
+	passed := in.Attempts(saga.SendCommand, step+1) > 0 || last.Kind == saga.Complete
+	switch compensations := in.Attempts(saga.SendCompensation, step); {
+	case attempts == 0:
+		return "pending"
+	case compensations > 0 && (in.Success(saga.SendCompensation, step) != nil || last.Kind == saga.FinishUndo):
+		return "compensated"
+	case compensations > 0:
+		return "compensating"
+	case passed || in.Success(saga.SendCommand, step) != nil:
+		return "done"
+	case last.Kind == saga.SendCommand:
+		return "running"
+	case in.Answer(saga.Move{Kind: saga.SendCommand, Step: step, Attempt: attempts}) != nil:
+		return "failed"
+	}
+	return "unanswered"
+}
+
+func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
+	for _, t := range in.Tracks {
+		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID})
+		for _, d := range t.Decisions {
+			by := d.Dot.Origin.Member()
+			line := wire.SagaEvent{Time: d.Stamp.Time(), Region: by.Region, Type: sagaevent.TypeOf(d.Kind), ID: ref.DecisionID(t.Driver(), by, d.Move).String(), Reason: d.Reason}
+			if d.Sends() {
+				line.Type, line.ID, line.Step, line.Attempt = t.Rule.TypeOf(d.Move), ref.CommandID(d.Move).String(), t.Rule.Steps[d.Step].Name, d.Attempt
+			}
+			lines = append(lines, line)
+		}
+	}
+	for _, n := range in.Notices {
+		line := wire.SagaEvent{Time: n.Stamp.Time(), Region: n.Region, Type: n.Type, ID: n.ID, Ignored: n.Ignored, Data: n.Data}
+		if rule, m := in.Leader().Rule, cmp.Or(n.Answers, n.Stranded); rule.TypeOf(m) != "" {
+			line.Step, line.Attempt = rule.Steps[m.Step].Name, m.Attempt
+		}
+		lines = append(lines, line)
+	}
+	slices.SortStableFunc(lines, func(a, b wire.SagaEvent) int { return a.Time.Compare(b.Time) })
+	return lines
+}

@@ -1,0 +1,113 @@
+package workflow
+
+import (
+	"errors"
+	"slices"
+
+	"replicator/internal/event"
+	"replicator/internal/fold"
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/workflow/sagaevent"
+	"replicator/saga"
+	"replicator/vclock"
+)
+
+// record applies an event of a saga's own stream.
+func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.Place) error {
+	rec, err := sagaevent.Read(e, at)
+	if err != nil {
+		return err
+	}
+	ref, n := sagaevent.Ref{Saga: name, ID: string(e.Subject())}, noticeOf(e, at)
+	in := d.load(ref)
+	if rec.Stranded {
+		if in == nil {
+			in = &instance{}
+		}
+		in.unreported = slices.DeleteFunc(in.unreported, func(m saga.Move) bool { return m == rec.Move })
+		d.strand(ref, in, rec.Move, n)
+		return d.failure()
+	}
+	d.count(name, rec, at)
+	if in != nil && rec.Track != at.Origin {
+		// An heir can get here before this region has made its own cut.
+		if t := in.Track(rec.Track.Member()); t != nil && (rec.First == nil || rec.First.Start == t.Start) {
+			in.voidFrom(ref, t, rec.Earlier)
+		}
+	}
+	if rec.First != nil {
+		if in, err = d.join(p, ref, in, rec); err != nil {
+			return err
+		}
+	}
+	if !in.started() {
+		return d.failure() // it has expired here
+	}
+	if track := in.Track(rec.Track.Member()); rec.Kind == 0 {
+		n.Retries = rec.Attempt
+		in.Note(n)
+	} else if track != nil {
+		if rec.Sends() && track.Rule.TypeOf(rec.Move) == "" {
+			return errors.New("a decision names a step that its rule does not have")
+		}
+		if last := track.Last(); last.Kind == saga.GiveUp && rec.Cause == ref.RetryID(last.Attempt).String() {
+			// The request itself may have become void since the driver saw it.
+			in.Note(saga.Notice{ID: rec.Cause, Type: sagaevent.RetryType, Region: n.Region, Stamp: n.Stamp, Retries: last.Attempt})
+		}
+		if track.Decisions = append(track.Decisions, rec.Decision); rec.Sends() {
+			d.putCommand(ref, rec.Move)
+		}
+	}
+	d.changed(ref, in)
+	if d.anyEarly && rec.Sends() {
+		if since := rec.Stamp.Add(-earlyBy); rec.Track != at.Origin && in.started() {
+			d.claimEarly(ref.CommandID(rec.Move), min(since, in.Leader().Start.Stamp))
+		} else if at.Origin != d.opts.Self {
+			d.claimEarly(ref.CommandID(rec.Move), since)
+		}
+	}
+	return d.failure()
+}
+
+// join adds the track that a first decision begins to an instance, which may be nil.
+func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec sagaevent.Record) (_ *instance, err error) {
+	t := rec.First
+	if t.Rule, err = d.pin(rec.RuleJSON); err != nil {
+		return nil, err
+	}
+	if t.Data, err = d.startData(in, t.Start.Dot); err != nil {
+		return nil, err
+	}
+	if in == nil || expired(p, in, t.Start.Stamp) || in.drivenBefore(t.Driver()) {
+		in = d.replace(ref, in)
+	}
+	in.heard = slices.DeleteFunc(in.heard, func(h *saga.Track) bool { return h.Driver() == t.Driver() })
+	d.watch(ref.Saga, t.Rule)
+	in.Join(t)
+	return in, nil
+}
+
+// startData goes back to the journal for a start that the driver has passed over,
+// as it does when the start's rule is not the one in force here.
+func (d *Driver) startData(in *instance, start vclock.Dot) ([]byte, error) {
+	if in != nil {
+		if i := slices.IndexFunc(in.heard, func(t *saga.Track) bool { return t.Start.Dot == start }); i >= 0 {
+			return in.heard[i].Data, nil
+		}
+	}
+	b, err := d.opts.Journal.Find(start)
+	if b == nil {
+		if errors.Is(err, journal.ErrTrimmed) {
+			return nil, nil // the instance can still be undone, by its keys
+		}
+		return nil, err
+	}
+	// The driver's own unpacker holds the batch that is being applied.
+	events, err := new(batch.Unpacker).Unpack(b)
+	if err != nil {
+		return nil, err
+	}
+	e := event.View(events[start.Seq-b.First])
+	return sagaevent.Data(&e), nil
+}

@@ -1,0 +1,156 @@
+package sagaevent
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"replicator/internal/base/jsonout"
+	"replicator/internal/event"
+	"replicator/saga"
+	"replicator/vclock"
+)
+
+// RetryType is the type of a person's request that a stuck instance go on.
+const RetryType = "saga.retried"
+
+// StrandedType is the type of a region's report that it had followed a decision which became void.
+const StrandedType = "saga.stranded"
+
+var kindOfType = map[string]saga.Kind{}
+
+func init() {
+	for kind := saga.SendCommand; kind <= saga.GiveUp; kind++ {
+		kindOfType[TypeOf(kind)] = kind
+	}
+}
+
+// TypeOf returns the type of a decision's event, which names the state that it leads to.
+func TypeOf(kind saga.Kind) string { return "saga." + string(kind.State()) }
+
+// Decision returns the event that records a decision. A track's first holds its start and its rule,
+// and an heir's says which track it continues, and from where.
+func (r Ref) Decision(t *saga.Track, d saga.Decision, by vclock.Member) []byte {
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(d.Kind.State())).Uint("attempt", uint64(d.Attempt))
+	if d.Sends() {
+		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text("command", r.CommandID(d.Move).String())
+	}
+	if d.Reason != "" {
+		data = data.Text("reason", d.Reason)
+	}
+	if d.Cause != "" {
+		data = data.Text("cause", d.Cause)
+	}
+	if d.Disagreed {
+		data = data.Raw("disagreed", []byte("true"))
+	}
+	if from := t.Start.Origin; by != t.Driver() {
+		data = data.Raw("inherited", jsonout.Object{}.Text("region", from.Region).Text("incarnation", strconv.FormatUint(from.Incarnation, 10)).
+			Uint("decisions", uint64(len(t.Decisions))).Close())
+	}
+	if len(t.Decisions) == 0 {
+		start := jsonout.Object{}.Text("id", t.StartID).Text("originseq", strconv.FormatUint(t.Start.Seq, 10)).Text("stamp", t.Start.Stamp.String())
+		data = data.Raw("start", start.Close()).Raw("rule", EncodeRule(t.Rule))
+	}
+	return r.event(r.DecisionID(t.Driver(), by, d.Move), TypeOf(d.Kind), by.Region).Raw("data", data.Close()).Close()
+}
+
+// Retry returns the event that lets an instance go on after it was stuck for the given time.
+func (r Ref) Retry(episode int, home string) []byte {
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Uint("attempt", uint64(episode))
+	return r.event(r.RetryID(episode), RetryType, home).Raw("data", data.Close()).Close()
+}
+
+// Stranded returns a member's report of a void decision.
+func (r Ref) Stranded(m saga.Move, by vclock.Member) []byte {
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(m.Kind.State())).Uint("attempt", uint64(m.Attempt))
+	if m.Sends() {
+		data = data.Uint("index", uint64(m.Step)).Text("command", r.CommandID(m).String())
+	}
+	return r.event(r.id("stranded "+nameOf(by), m), StrandedType, by.Region).Raw("data", data.Close()).Close()
+}
+
+// Record is an event of a saga's stream.
+type Record struct {
+	// Decision has no Kind in a retry, and its Attempt is then the episode.
+	saga.Decision
+	// First is the track that the decision begins, without its Rule, which is RuleJSON.
+	First    *saga.Track
+	RuleJSON string
+	// Track is the origin of the track's start. If that is not the event's, then an
+	// heir has decided, which knew of Earlier decisions before this one.
+	Track   vclock.Origin
+	Earlier int
+	// Stranded marks a report, which is no decision.
+	Stranded bool
+}
+
+// Read decodes what Decision, Retry or Stranded made.
+func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
+	rec.Kind, rec.Stamp = kindOfType[string(e.Type())], at.Stamp
+	rec.Dot, rec.Track = at.Dot, at.Origin
+	if rec.Stranded = string(e.Type()) == StrandedType; rec.Stranded {
+		rec.Kind = kindOfType["saga."+gjson.GetBytes(e.Data(), "state").Str]
+	}
+	if rec.Kind == 0 && string(e.Type()) != RetryType {
+		return rec, errors.New("this program does not know the saga event " + strconv.Quote(string(e.Type())) + "; run a newer replicator")
+	}
+	gjson.ParseBytes(e.Data()).ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "attempt":
+			rec.Attempt = int(value.Int())
+		case "index":
+			rec.Step = int(value.Int())
+		case "reason":
+			rec.Reason = value.Str
+		case "cause":
+			rec.Cause = value.Str
+		case "disagreed":
+			rec.Disagreed = value.Bool()
+		case "rule":
+			rec.RuleJSON = value.Raw
+		case "inherited": // it comes before the start
+			rec.Track = vclock.Origin{Region: value.Get("region").Str, Incarnation: value.Get("incarnation").Uint()}
+			rec.Earlier = int(value.Get("decisions").Int())
+		case "start":
+			var stamp time.Time
+			stamp, err = time.Parse(time.RFC3339Nano, value.Get("stamp").Str)
+			start := vclock.Place{Stamp: vclock.StampOf(stamp), Dot: vclock.Dot{Origin: rec.Track, Seq: value.Get("originseq").Uint()}}
+			rec.First = &saga.Track{Start: start, StartID: value.Get("id").Str}
+		}
+		return err == nil
+	})
+	return rec, err
+}
+
+// EncodeRule returns a rule as a decision pins it.
+func EncodeRule(r *saga.Rule) []byte {
+	steps := jsonout.Array(r.Steps, func(dst []byte, s saga.Step) []byte {
+		return append(dst, jsonout.Object{}.Text("name", s.Name).Text("stream", s.Stream).Text("command", s.Command).Text("compensation", s.Compensation).
+			Text("region", s.Region).Text("timeout", s.Timeout.String()).Uint("retries", uint64(s.Retries)).Close()...)
+	})
+	return jsonout.Object{}.Text("stream", r.Stream).Text("type", r.Type).Texts("abort_on", r.AbortOn).Raw("steps", steps).Close()
+}
+
+// DecodeRule reads what EncodeRule wrote.
+func DecodeRule(text string) (*saga.Rule, error) {
+	var doc struct {
+		Stream, Type string
+		AbortOn      []string `json:"abort_on"`
+		Steps        []struct {
+			saga.Step
+			Timeout string
+		}
+	}
+	err := json.Unmarshal([]byte(text), &doc)
+	r := &saga.Rule{Stream: doc.Stream, Type: doc.Type, AbortOn: doc.AbortOn}
+	for _, s := range doc.Steps {
+		var bad error
+		s.Step.Timeout, bad = time.ParseDuration(s.Timeout)
+		r.Steps, err = append(r.Steps, s.Step), errors.Join(err, bad)
+	}
+	return r, err
+}

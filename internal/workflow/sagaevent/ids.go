@@ -1,0 +1,84 @@
+// Package sagaevent is the form of a saga's events: their ids, the commands that
+// workers get, and the decisions in a saga's own stream. Workers and stored
+// journals depend on all of it.
+package sagaevent
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"replicator/internal/event"
+	"replicator/internal/fold/derived"
+	"replicator/saga"
+	"replicator/vclock"
+)
+
+// Ref names an instance.
+type Ref struct{ Saga, ID string }
+
+const streamPrefix = "saga."
+
+// Stream returns the stream that holds a saga's decisions.
+func Stream(name string) string { return streamPrefix + name }
+
+// SagaOf is the inverse of Stream.
+func SagaOf(stream string) (name string, ok bool) { return strings.CutPrefix(stream, streamPrefix) }
+
+func (r Ref) id(purpose string, m saga.Move) uuid.UUID {
+	return derived.ID(purpose, r.Saga, r.ID, strconv.Itoa(int(m.Kind)), strconv.Itoa(m.Step), strconv.Itoa(m.Attempt))
+}
+
+// CommandID is the same for every driver. It ends in a checksum, so the fold can
+// tell an answer to no command without knowing the commands.
+func (r Ref) CommandID(m saga.Move) uuid.UUID {
+	id := r.id("command", m)
+	binary.BigEndian.PutUint32(id[12:], crc32.ChecksumIEEE(id[:12]))
+	return id
+}
+
+// DecisionID differs between drivers, so that dedup hides no disagreement.
+// by is the track's own member, or an heir.
+func (r Ref) DecisionID(track, by vclock.Member, m saga.Move) uuid.UUID {
+	if by != track {
+		return r.id("decision "+nameOf(track)+" by "+nameOf(by), m)
+	}
+	return r.id("decision "+nameOf(track), m)
+}
+
+func nameOf(m vclock.Member) string {
+	if m.Epoch == 0 {
+		return m.Region
+	}
+	return m.Region + " " + strconv.Itoa(int(m.Epoch))
+}
+
+// RetryID is the same in every region, so that two people's requests count once.
+func (r Ref) RetryID(episode int) uuid.UUID { return r.id("retry", saga.Move{Attempt: episode}) }
+
+// key is the same for every attempt of a move.
+func (r Ref) key(kind saga.Kind, step int) string {
+	return r.id("key", saga.Move{Kind: kind, Step: step}).String()
+}
+
+// Answer splits the type of an answer, such as "payment.charge.done".
+func Answer(e *event.Event) (to string, done, ok bool) {
+	if to, done = strings.CutSuffix(string(e.Type()), ".done"); done {
+		return to, true, true
+	}
+	to, ok = strings.CutSuffix(to, ".failed")
+	return to, false, ok
+}
+
+// Answered returns the command that an event names as its cause, if that can be a command's id.
+func Answered(e *event.Event) (uuid.UUID, bool) {
+	quoted := e.Attribute("causationid")
+	if len(quoted) != 38 {
+		return uuid.Nil, false
+	}
+	id, err := uuid.ParseBytes(quoted[1:37])
+	return id, err == nil && binary.BigEndian.Uint32(id[12:]) == crc32.ChecksumIEEE(id[:12])
+}

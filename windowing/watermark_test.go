@@ -1,0 +1,140 @@
+package windowing
+
+import (
+	"bytes"
+	"math"
+	"testing"
+	"time"
+
+	"replicator/vclock"
+)
+
+func second(n int64) vclock.Stamp { return vclock.Stamp(n * 1e9) }
+
+func TestWatermarkStory(t *testing.T) {
+	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
+	for _, step := range []struct {
+		why         string
+		now         int64
+		region      string
+		event, want int64
+	}{
+		{"b has said nothing", 101, "a", 90, Earliest.sec},
+		{"the least of the members", 102, "b", 95, 85},
+		{"an event counts no later than its stamp", 103, "a", 9999, 90},
+		{"a stranger counts for nothing", 104, "c", 104, 90},
+		{"an old event does not postpone idleness", 121, "b", 90, 90},
+		{"b is idle, and a holds it back", 122, "", 0, 98},
+		{"all are idle", 123, "", 0, 118},
+		{"a member that wakes does not take it back", 130, "a", 126, 125},
+		{"and holds it", 149, "", 0, 125},
+	} {
+		w.Advance(second(step.now))
+		w.Contribute(step.region, Time{sec: step.event})
+		if got := w.At(second(step.now)); got != (Time{sec: step.want}) {
+			t.Fatalf("%s: got %d, want %d", step.why, got.sec, step.want)
+		}
+	}
+	if m := w.Marks(second(149)); m[0] != (Mark{"a", Time{sec: 121}, false}) || m[1] != (Mark{"b", Time{sec: 144}, true}) {
+		t.Errorf("the marks are %v", m)
+	}
+	if due := w.Due(TimeOf(landmarks[len(landmarks)-1])); due != math.MaxInt64 {
+		t.Errorf("the year 9999 is due at %v", due)
+	}
+	if w.Raise(Time{sec: 140}); w.At(second(149)) != (Time{sec: 140}) {
+		t.Error("it was not raised")
+	}
+}
+
+// The laws hold for one watermark that sees only batches, and one that also sees ticks and restarts.
+func TestWatermarkLaws(t *testing.T) {
+	r := seeded(t)
+	members := []string{"a", "b", "c"}
+	for round := range 400 {
+		timing := Timing{OutOfOrder: time.Duration(r.IntN(3) * r.IntN(10)), IdleAfter: time.Duration(1 + r.IntN(40))}
+		now, last := vclock.Stamp(1000), Earliest
+		quiet, ticked := NewWatermark(timing, members, now), NewWatermark(timing, members, now)
+		var leases map[string]vclock.Stamp
+		for range 50 {
+			for end := now + vclock.Stamp(r.IntN(25)); now < end; now++ {
+				at := ticked.At(now)
+				if at.Before(last) || at != quiet.At(now) || r.IntN(3) == 0 && ticked.Advance(now) != at {
+					t.Fatalf("round %d at %d: %v after %v, and %v without ticks", round, now, at, last, quiet.At(now))
+				}
+				last = at
+			}
+			quiet.Advance(now)
+			ticked.Advance(now)
+			region, latest := members[r.IntN(3)], TimeAt(now).Add(time.Duration(r.IntN(60)-45))
+			quiet.Contribute(region, latest)
+			ticked.Contribute(region, latest)
+			var err error
+			if r.IntN(3) == 0 && round%2 == 1 {
+				leases = map[string]vclock.Stamp{members[r.IntN(3)]: vclock.Stamp(r.IntN(2)) * (now - vclock.Stamp(r.IntN(40)))}
+			}
+			if ticked, err = DecodeWatermark(ticked.Append(nil), timing); err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
+				t.Fatalf("round %d at %d: ticks changed the state (%v)", round, now, err)
+			}
+			quiet.SetLeases(leases)
+			ticked.SetLeases(leases)
+			target, want := TimeAt(now).Add(time.Duration(r.IntN(100)-60)), now
+			for want != Never && quiet.At(want).Before(target) {
+				if want++; want > now+100 {
+					want = Never
+				}
+			}
+			if got := quiet.Due(target); got != want {
+				t.Fatalf("round %d: %v is due at %d, want %d", round, target, got, want)
+			}
+		}
+	}
+}
+
+func TestALeaseLimitsAnIdleMember(t *testing.T) {
+	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
+	w.SetLeases(map[string]vclock.Stamp{"b": 0})
+	if w.Advance(second(200)).Valid() || w.Due(Time{sec: -1000}) != Never {
+		t.Fatal("a source that has never caught up lets the watermark move")
+	}
+	w.Contribute("b", Time{sec: 150})
+	for _, step := range []struct {
+		why              string
+		now, until, want int64
+		idle             bool
+	}{
+		{"never below what it has contributed", 300, 120, 145, false},
+		{"behind", 400, 250, 245, false},
+		{"caught up", 500, 499, 494, true},
+		{"down", 600, 499, 494, false},
+	} {
+		w.SetLeases(map[string]vclock.Stamp{"b": second(step.until)})
+		want := Time{sec: step.want}
+		if got, b := w.Advance(second(step.now)), w.Marks(second(step.now))[1]; got != want || b != (Mark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
+			t.Errorf("%s: the watermark is %v, and the mark %v", step.why, got, b)
+		}
+	}
+}
+
+func TestHistoryCountsIdlenessFromItsFirstBatch(t *testing.T) {
+	w := NewWatermark(Timing{IdleAfter: 10 * time.Second}, []string{"a"}, second(1000))
+	if first, later := w.Advance(second(100)), w.Advance(second(110)); first.Valid() || later != (Time{sec: 110}) {
+		t.Errorf("got %v, then %v", first, later)
+	}
+}
+
+func TestSealed(t *testing.T) {
+	end, hour := Time{sec: 60}, Timing{Lateness: time.Hour}
+	if !hour.Sealed(end, end.Add(time.Hour)) || hour.Sealed(end, end.Add(time.Hour-1)) ||
+		!(Timing{}).Sealed(end, end) || (Timing{Lateness: Unlimited}).Sealed(end, Latest) {
+		t.Error("a window seals when the watermark reaches its end plus a lateness that is set")
+	}
+}
+
+func TestDamagedWatermarksAreRefused(t *testing.T) {
+	data := NewWatermark(Timing{}, []string{"a"}, 1).Append(nil)
+	for _, n := range []int{0, 5, TimeSize, len(data) - 1} {
+		if _, err := DecodeWatermark(data[:n], Timing{}); err == nil {
+			t.Errorf("%d of %d bytes decode", n, len(data))
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package windowing
+
+import (
+	"errors"
+	"slices"
+	"sort"
+	"time"
+
+	"replicator/internal/base/codec"
+)
+
+// Unit is a length of the calendar.
+type Unit string
+
+// The units. A week begins on Monday.
+const (
+	Day   Unit = "day"
+	Week  Unit = "week"
+	Month Unit = "month"
+	Year  Unit = "year"
+)
+
+const (
+	secondsPerDay = 86400
+	// The calendar, and so every rule of daylight saving, repeats after 400 years.
+	cycle = 146097 * secondsPerDay
+	// A zone is recorded to the year 2500. Later times use the cycle before it.
+	recordedUntil = 16725225600
+)
+
+// Zone is a time zone's offsets, written out. It travels with the rules, so that
+// every region cuts days alike, whatever zone data its machine has.
+type Zone struct {
+	// offsets[i] holds before changes[i], and the last offset after them all.
+	changes, offsets []int64
+}
+
+// NewZone records a location.
+func NewZone(loc *time.Location) *Zone {
+	z := &Zone{}
+	for at := time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC); at.Unix() < recordedUntil; {
+		_, offset := at.In(loc).Zone()
+		if n := len(z.offsets); n == 0 {
+			z.offsets = append(z.offsets, int64(offset))
+		} else if z.offsets[n-1] != int64(offset) {
+			z.changes, z.offsets = append(z.changes, at.Unix()), append(z.offsets, int64(offset))
+		}
+		_, end := at.In(loc).ZoneBounds()
+		if end.IsZero() {
+			break
+		}
+		// On the last day of a leap year, the bounds of a recurring rule can fail to advance.
+		if !end.After(at) {
+			end = at.Add(time.Hour)
+		}
+		at = end
+	}
+	return z
+}
+
+// Append encodes the zone for DecodeZone.
+func (z *Zone) Append(dst []byte) []byte {
+	w, previous := codec.Writer(dst), int64(0)
+	w.Int(z.offsets[0])
+	for i, at := range z.changes {
+		w.Int(at - previous)
+		w.Int(z.offsets[i+1])
+		previous = at
+	}
+	return w
+}
+
+// DecodeZone reads what Zone.Append wrote.
+func DecodeZone(data []byte) (*Zone, error) {
+	r := codec.NewReader(data)
+	z := &Zone{offsets: []int64{r.Int()}}
+	for at := int64(0); r.More(); {
+		at += r.Int()
+		z.changes, z.offsets = append(z.changes, at), append(z.offsets, r.Int())
+	}
+	if r.Close() != nil || !z.sound() {
+		return nil, errors.New("the zone's data is malformed")
+	}
+	return z, nil
+}
+
+// sound reports whether the searches below can rely on the zone.
+func (z *Zone) sound() bool {
+	if n := len(z.changes); n > 0 && (!(Time{sec: z.changes[0]}).Valid() || z.changes[n-1] > recordedUntil) {
+		return false
+	}
+	return slices.IsSorted(z.changes) && slices.Min(z.offsets) > -2*secondsPerDay && slices.Max(z.offsets) < 2*secondsPerDay
+}
+
+func (z *Zone) index(sec int64) int {
+	return sort.Search(len(z.changes), func(i int) bool { return z.changes[i] > sec })
+}
+
+// firstAt returns the first second at which the zone's clocks show a given
+// reading or a later one. So a day whose midnight is skipped begins at the jump.
+func (z *Zone) firstAt(reading time.Time) int64 {
+	local := reading.Unix()
+	for i := z.index(local - 2*secondsPerDay); ; i++ {
+		at := local - z.offsets[i]
+		if i > 0 {
+			at = max(at, z.changes[i-1])
+		}
+		if i == len(z.changes) || at < z.changes[i] {
+			return at
+		}
+	}
+}
+
+func (z *Zone) period(unit Unit, t Time) Span {
+	var shift int64
+	if safe := int64(recordedUntil - 800*secondsPerDay); t.sec >= safe {
+		shift = ((t.sec-safe)/cycle + 1) * cycle
+	}
+	sec := t.sec - shift
+	local := time.Unix(sec+z.offsets[z.index(sec)], 0).UTC()
+	year, month, day := local.Date()
+	var years, months, days int
+	switch unit {
+	case Year:
+		month, day, years = time.January, 1, 1
+	case Month:
+		day, months = 1, 1
+	case Week:
+		day, days = day-(int(local.Weekday())+6)%7, 7
+	default:
+		days = 1
+	}
+	// Where clocks go back across midnight, the repeated time belongs to the new day.
+	for first := time.Date(year, month, day, 0, 0, 0, 0, time.UTC); ; {
+		next := first.AddDate(years, months, days)
+		if end := z.firstAt(next); sec < end {
+			return Span{Time{sec: z.firstAt(first) + shift}, Time{sec: end + shift}}
+		}
+		first = next
+	}
+}
