@@ -3,6 +3,7 @@ package saga
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
@@ -32,7 +33,7 @@ type Track struct {
 }
 
 // Driver returns the member that accepted the track's start.
-func (t *Track) Driver() vclock.Member { return t.Start.Origin.Member() }
+func (t *Track) Driver() member.Member { return member.Of(t.Start.Origin) }
 
 // Notice is an event that concerns an instance, and that no driver made.
 type Notice struct {
@@ -68,7 +69,7 @@ type Instance struct {
 func (in *Instance) Leader() *Track { return in.Tracks[0] }
 
 // Track returns a member's track, or nil.
-func (in *Instance) Track(driver vclock.Member) *Track {
+func (in *Instance) Track(driver member.Member) *Track {
 	if i := slices.IndexFunc(in.Tracks, func(t *Track) bool { return t.Driver() == driver }); i >= 0 {
 		return in.Tracks[i]
 	}

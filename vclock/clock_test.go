@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -119,59 +118,4 @@ func TestPlacesOrderByStampOriginAndNumber(t *testing.T) {
 			}
 		}
 	}
-}
-
-// keptCursor pins the format: clients hold cursors across upgrades.
-var keptCursor = vclock.Cursor{Order: vclock.Settled, Stream: vclock.StreamTag("orders"), Clock: vclock.Clock{{Origin: origins[0], Seq: 300}}}
-
-func TestCursorRoundTrip(t *testing.T) {
-	if got := keptCursor.String(); got != "AXPlL_3uAWEAAAAAAAAAAawCEdeOUQ" {
-		t.Errorf("the format changed: %s", got)
-	}
-	for seed := range uint64(300) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		want := vclock.Cursor{Order: []vclock.Order{vclock.Live, vclock.Settled}[seed%2], Stream: rng.Uint32()}
-		want.Clock = randomClock(rng).With(vclock.Dot{Origin: randomDot(rng).Origin, Seq: rng.Uint64() >> rng.IntN(65)})
-		text := want.String()
-		got, err := vclock.ParseCursor(text)
-		if err != nil || got.Order != want.Order || got.Stream != want.Stream || !slices.Equal(got.Clock, want.Clock) || strings.ContainsAny(text, "+/=") {
-			t.Fatalf("seed %d: %s gave %v, %v; want %v", seed, text, got, err, want)
-		}
-		for i := range text {
-			for _, bad := range []string{text[:i], text[:i] + string(text[i]^1) + text[i+1:]} {
-				if _, err := vclock.ParseCursor(bad); err == nil {
-					t.Fatalf("seed %d: took %q, a damaged %q", seed, bad, text)
-				}
-			}
-		}
-	}
-}
-
-func madeUpCursors() []string {
-	live := func(dots ...vclock.Dot) string { return vclock.Cursor{Order: vclock.Live, Clock: dots}.String() }
-	a, b := vclock.Dot{Origin: origins[0], Seq: 1}, vclock.Dot{Origin: origins[3], Seq: 1}
-	return []string{
-		"", "0", "latest", live(a) + "=", live(a) + "\n", vclock.Cursor{Order: 'x'}.String(),
-		live(b, a), live(a, a), live(vclock.Dot{Origin: a.Origin}), strings.Repeat("A", 20<<10),
-	}
-}
-
-func TestMadeUpCursorsAreRefused(t *testing.T) {
-	for _, text := range madeUpCursors() {
-		if c, err := vclock.ParseCursor(text); err == nil {
-			t.Errorf("%.40q gave %v", text, c)
-		}
-	}
-}
-
-func FuzzParseCursor(f *testing.F) {
-	for _, text := range append(madeUpCursors(), keptCursor.String(), vclock.Cursor{Order: vclock.Live}.String()) {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		c, err := vclock.ParseCursor(text)
-		if err == nil && (c.String() != text || !slices.Equal(vclock.Clock(nil).Merge(c.Clock), c.Clock)) {
-			t.Fatalf("%q gave %v", text, c)
-		}
-	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/config"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/disk"
@@ -41,7 +42,7 @@ func (d *Dir) identityPath() string { return filepath.Join(d.path, identityFile)
 
 func (d *Dir) identify(cfg config.Region, random func() uint64) (err error) {
 	if d.id, err = d.readIdentity(cfg.Name); errors.Is(err, fs.ErrNotExist) {
-		founder := vclock.Member{Region: cfg.Name}.Origin(random())
+		founder := member.Member{Region: cfg.Name}.Origin(random())
 		d.id = identity{Format: identityVersion, Region: cfg.Name, Incarnation: founder.Incarnation, Founders: regionsOf(cfg)}
 		err = d.create(d.id)
 	} else if err == nil {

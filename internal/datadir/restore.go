@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/base/member"
 	"replicator/internal/config"
 	"replicator/internal/storage/disk"
 	"replicator/vclock"
@@ -95,7 +96,7 @@ func (s *Staging) place(cfg config.Region, m Manifest, random func() uint64) (Re
 		return Restored{}, err
 	}
 	members := roster.Members.Regions()
-	member, isMember := roster.Members.Named(cfg.Name)
+	self, isMember := roster.Members.Named(cfg.Name)
 	if !isMember {
 		return Restored{}, fmt.Errorf("%s is no member in this backup, which is of the mesh [%s]; correct `region`, or use another backup", cfg.Name, strings.Join(members, ", "))
 	}
@@ -107,8 +108,8 @@ func (s *Staging) place(cfg config.Region, m Manifest, random func() uint64) (Re
 		return Restored{}, fmt.Errorf("this is a backup of another mesh, [%s]: `region` and `peers` name [%s]; use another backup, or put `peers` as it was when this one was taken",
 			strings.Join(members, ", "), strings.Join(regionsOf(cfg), ", "))
 	}
-	if i := slices.IndexFunc(m.Held, func(d vclock.Dot) bool { return d.Origin.Member() == member }); i >= 0 {
+	if i := slices.IndexFunc(m.Held, func(d vclock.Dot) bool { return member.Of(d.Origin) == self }); i >= 0 {
 		return Restored{m.Held[i].Origin, members}, nil
 	}
-	return Restored{member.Origin(random()), members}, nil
+	return Restored{self.Origin(random()), members}, nil
 }

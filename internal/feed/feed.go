@@ -23,9 +23,9 @@ type Source struct {
 // the cursor. A page that is not full has reached the end.
 func (s Source) Read(ctx context.Context, stream string, page *Page) error {
 	switch page.Cursor.Order {
-	case vclock.Settled:
+	case journal.Settled:
 		return s.readSettled(ctx, stream, page)
-	case vclock.Derived:
+	case journal.Derived:
 		return s.readDerived(ctx, stream, page)
 	default:
 		return s.readLive(ctx, stream, page)
@@ -83,8 +83,8 @@ func (s Source) readSettled(ctx context.Context, stream string, page *Page) erro
 }
 
 // SkipTrimmed moves a cursor of a stream past all that has been trimmed.
-func (s Source) SkipTrimmed(stream string, c *vclock.Cursor) error {
-	if c.Order != vclock.Derived {
+func (s Source) SkipTrimmed(stream string, c *journal.Cursor) error {
+	if c.Order != journal.Derived {
 		c.Clock = c.Clock.Merge(s.Journal.Trimmed().Clock())
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/event"
+	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
@@ -63,7 +64,7 @@ type Page struct {
 	EachCursor bool
 
 	// Cursor covers all that the page holds or has passed over.
-	Cursor  vclock.Cursor
+	Cursor  journal.Cursor
 	Events  [][]byte
 	Cursors []string
 

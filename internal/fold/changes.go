@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -47,7 +48,7 @@ func (v View) Changes(from uint64, limit int) (changes []wire.Change, err error)
 
 // noteMembers notes what a record did to the members. A removal takes effect at the
 // last survivor's fence, so who asked for it is kept from the first fence that says.
-func (f *Fold) noteMembers(b *batch.Batch, rec membership.Record, before, after membership.Set) {
+func (f *Fold) noteMembers(b *batch.Batch, rec membership.Record, before, after member.Set) {
 	if rec.Addition != nil {
 		if len(after) > len(before) {
 			f.noteChange(b.Stamp, b.Origin.Region, rec.Addition.Author, wire.ChangeRegionAdded, rec.Addition.Region)
@@ -55,7 +56,7 @@ func (f *Fold) noteMembers(b *batch.Batch, rec membership.Record, before, after 
 		return
 	}
 	for _, m := range before.Meet(rec.Fence.Lost) {
-		if _, asked := f.opts.Store.Get(removerKey(m)); !asked && rec.Fence.Author != "" && before.Has(b.Origin.Member()) {
+		if _, asked := f.opts.Store.Get(removerKey(m)); !asked && rec.Fence.Author != "" && before.Has(member.Of(b.Origin)) {
 			var w codec.Writer
 			w.Text(b.Origin.Region)
 			w.Text(rec.Fence.Author)
@@ -73,7 +74,7 @@ func (f *Fold) noteMembers(b *batch.Batch, rec membership.Record, before, after 
 	}
 }
 
-func removerKey(m vclock.Member) []byte {
+func removerKey(m member.Member) []byte {
 	key := keyspace.Removers.Key()
 	key.Member(m)
 	return key

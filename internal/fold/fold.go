@@ -13,6 +13,7 @@ import (
 
 	"replicator/dedup"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/notify"
 	"replicator/internal/base/tally"
 	"replicator/internal/fold/derived"
@@ -33,7 +34,7 @@ import (
 // Options is what a Fold works with.
 type Options struct {
 	// Awaited returns those of a roster's members that are not excused by fences.
-	Awaited func(*membership.Roster) membership.Set
+	Awaited func(*membership.Roster) member.Set
 	Journal *journal.Journal
 	Index   *dedup.Index
 	Store   *store.Store

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"replicator/internal/base/member"
 	"replicator/internal/fold/task"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -14,7 +15,7 @@ func (f *Fold) takeMembers(p *Progress, b *batch.Batch) error {
 		return err
 	}
 	before := p.Roster
-	p.Roster = p.Roster.Apply(rec, b.Origin.Member(), b.Stamp)
+	p.Roster = p.Roster.Apply(rec, member.Of(b.Origin), b.Stamp)
 	if f.noteMembers(b, rec, before.Members, p.Roster.Members); p.Roster.Epoch == before.Epoch {
 		return nil
 	}

@@ -3,11 +3,11 @@ package fold
 import (
 	"errors"
 
+	"replicator/internal/base/member"
 	"replicator/internal/fold/task"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/sources"
-	"replicator/vclock"
 )
 
 // takeLease applies what a member says of its sources. The time up to here counts under what it said before.
@@ -38,7 +38,7 @@ func (p Progress) Limit(t task.Task) {
 }
 
 // Lease returns a member's last lease in the journal, settled or not.
-func (f *Fold) Lease(of vclock.Member) (sources.Lease, error) {
+func (f *Fold) Lease(of member.Member) (sources.Lease, error) {
 	p := f.Progress()
 	table := p.Sources
 	for r := f.opts.Journal.NewReader(p.Heads.Clock(), journal.Query{Stream: sources.Topic}); ; {

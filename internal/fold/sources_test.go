@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch/batchtest"
@@ -81,7 +82,7 @@ func TestALeaseEndsWithItsSourcesOrItsMember(t *testing.T) {
 	s.wantEmitted(1, 2)
 
 	s, _ = held(t)
-	fence := membership.Fence{Lost: membership.Set{s.Fold.Progress().Roster.Members[1]}, Heir: "r0"}
+	fence := membership.Fence{Lost: member.Set{s.Fold.Progress().Roster.Members[1]}, Heir: "r0"}
 	s.Control(0, membership.Topic, membership.Record{Fence: &fence}.Encode())
 	s.Control(2, membership.Topic, membership.Record{Fence: &fence}.Encode())
 	s.pass(time.Second)

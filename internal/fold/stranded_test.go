@@ -12,6 +12,7 @@ import (
 	"replicator/internal/feed"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
+	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
 	"replicator/vclock"
@@ -89,7 +90,7 @@ func TestALiveReaderDoesNotGetAStrandedEventAgain(t *testing.T) {
 	s.pass(time.Second)
 	all := []string{"1", "2", "3"}
 	for had := range 4 {
-		cursor := vclock.Cursor{Order: vclock.Live, Clock: vclock.Clock(nil).With(vclock.Dot{Origin: b.Origin, Seq: uint64(had)})}
+		cursor := journal.Cursor{Order: journal.Live, Clock: vclock.Clock(nil).With(vclock.Dot{Origin: b.Origin, Seq: uint64(had)})}
 		page := feed.Page{MaxEvents: 10, MaxBytes: 1 << 20, Cursor: cursor}
 		if err := (feed.Source{Journal: s.Journal, Fold: s.Fold}).Read(t.Context(), "s", &page); err != nil {
 			t.Fatal(err)

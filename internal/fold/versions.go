@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/versions"
@@ -13,7 +14,7 @@ func (f *Fold) takeVersions(p *Progress, b *batch.Batch) error {
 		return err
 	}
 	before := p.Versions.InForce
-	p.Versions = p.Versions.Apply(rec, b.Origin.Member(), p.Roster.Members)
+	p.Versions = p.Versions.Apply(rec, member.Of(b.Origin), p.Roster.Members)
 	if err := p.Versions.Check(f.opts.Supports.OrSupported()); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
 	"replicator/internal/storage/disk/memdisk"
@@ -54,7 +55,7 @@ func TestReadingBackGivesAStreamInReverse(t *testing.T) {
 
 func TestReadingBackPassesOverBusyStreams(t *testing.T) {
 	t.Parallel()
-	author := batch.Author{Origin: vclock.Member{Region: "a"}.Origin(1), Share: 1 << 30}
+	author := batch.Author{Origin: member.Member{Region: "a"}.Origin(1), Share: 1 << 30}
 	var all []*batch.Batch
 	for i := range 12_000 {
 		// A thousand names fill the filter of every segment.

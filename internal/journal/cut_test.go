@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
@@ -29,7 +30,7 @@ func TestWhatLiesPastACutVanishesForGood(t *testing.T) {
 		rng := batchtest.Rand(seed)
 		order := batchtest.New(rng, batchtest.Options{Regions: 3, Batches: 120}).Delivery(rng)
 		at := order[rng.IntN(len(order))]
-		cuts := batch.Cuts{{Member: at.Origin.Member(), Seq: at.First - 1}}
+		cuts := batch.Cuts{{Member: member.Of(at.Origin), Seq: at.First - 1}}
 		fs := memdisk.New(1 << 30)
 		open := func() *journal.Journal {
 			j, err := journal.Open(journal.Options{FS: fs, Dir: "/j", SegmentSize: 4 << 10})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/digests"
 	"replicator/transport"
@@ -119,8 +120,8 @@ func (c *connection) shakeHands(h *linkpb.Hello) error {
 	case h.GetDismissed():
 		c.dismissed.Store(true)
 		return errRemoved(c.opts.Self.Region, c.peer)
-	case originOf(h).Member() != c.member:
-		return fmt.Errorf("it runs as admitted in epoch %d, and %s expects epoch %d", originOf(h).Member().Epoch, c.opts.Self.Region, c.member.Epoch)
+	case member.Of(originOf(h)) != c.member:
+		return fmt.Errorf("it runs as admitted in epoch %d, and %s expects epoch %d", member.Of(originOf(h)).Epoch, c.opts.Self.Region, c.member.Epoch)
 	}
 	return c.check(h)
 }

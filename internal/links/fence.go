@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/membership"
@@ -51,13 +52,13 @@ func (ls *Links) Propose(f membership.Fence) (ok bool) {
 	members := ls.opts.Fold.Progress().Roster.Members
 	ls.signer.mu.Lock()
 	defer ls.signer.mu.Unlock()
-	ls.signer.wanted, ok = ls.signer.wanted.Join(f, members, ls.opts.Self.Member())
+	ls.signer.wanted, ok = ls.signer.wanted.Join(f, members, member.Of(ls.opts.Self))
 	ls.wake()
 	return ok
 }
 
 // Fenced returns the members that this region has fenced, or is about to.
-func (ls *Links) Fenced() membership.Set { return ls.signer.fence().Lost }
+func (ls *Links) Fenced() member.Set { return ls.signer.fence().Lost }
 
 // KnowsMembers is false while an addition may have settled that the fold has yet
 // to apply. A majority of an outdated epoch would prove nothing.
@@ -66,15 +67,15 @@ func (ls *Links) KnowsMembers() bool {
 }
 
 // hear joins another member's fence.
-func (ls *Links) hear(by vclock.Member, f membership.Fence) {
+func (ls *Links) hear(by member.Member, f membership.Fence) {
 	own, roster := ls.signer.fence(), ls.opts.Fold.Progress().Roster
 	if own.Covers(f) || own.Lost.Has(by) || !roster.Members.Has(by) || !ls.KnowsMembers() {
 		return
 	}
-	if slices.ContainsFunc(f.Lost, func(m vclock.Member) bool { return m.Epoch > roster.Epoch }) {
+	if slices.ContainsFunc(f.Lost, func(m member.Member) bool { return m.Epoch > roster.Epoch }) {
 		return // it is heard again once that addition has settled here
 	}
-	if f.Lost.Has(ls.opts.Self.Member()) && len(roster.Members.Meet(own.Lost)) == 0 {
+	if f.Lost.Has(member.Of(ls.opts.Self)) && len(roster.Members.Meet(own.Lost)) == 0 {
 		return // nothing is blocked: the others need no fence of this region
 	}
 	if !ls.Propose(f) {
@@ -88,7 +89,7 @@ func (ls *Links) hear(by vclock.Member, f membership.Fence) {
 // but not past batches that depend on the other branch of a fork.
 func (ls *Links) hearHello(h *linkpb.Hello) {
 	if rec, err := membership.ReadRecord(h.GetFence()); err == nil && rec.Fence != nil {
-		ls.hear(originOf(h).Member(), *rec.Fence)
+		ls.hear(member.Of(originOf(h)), *rec.Fence)
 	}
 }
 
@@ -104,7 +105,7 @@ func (ls *Links) sign() (worked bool) {
 	}
 	wanted := ls.signer.fence()
 	ls.watchRemoval(fences, wanted.Lost)
-	signed := fences.Of(ls.opts.Self.Member()).Covers(wanted)
+	signed := fences.Of(member.Of(ls.opts.Self)).Covers(wanted)
 	ls.gate.fence(wanted.Lost, signed)
 	if signed || ls.signer.sent.Covers(wanted) {
 		return false
@@ -126,9 +127,9 @@ const blockedAfter = 10 * time.Second
 // watchRemoval raises the alarm for a fence that was refused, or else for one that is
 // missing: regions that remove each other in a ring refuse each other's links, so none
 // hears a fence that it would have to refuse.
-func (ls *Links) watchRemoval(fences membership.Fences, fenced membership.Set) {
+func (ls *Links) watchRemoval(fences membership.Fences, fenced member.Set) {
 	members, detail := ls.opts.Fold.Progress().Roster.Members, ls.signer.refusing(ls.now)
-	var unsigned membership.Set
+	var unsigned member.Set
 	if lost := members.Meet(fenced); len(lost) > 0 {
 		if unsigned = fences.Unsigned(members, lost); detail == "" && len(unsigned) > 0 && ls.now-ls.agreedAt > blockedAfter {
 			detail = fmt.Sprintf("the removal of %s waits for %s to agree; if they are gone too, or are removing others, %s", lost, unsigned, wayOut)
@@ -147,14 +148,14 @@ const wayOut = "choose the regions that stay, stop the others, and run `region r
 
 // cutAt ends a fenced member where a survivor's history of it parts from this region's.
 func (ls *Links) cutAt(last vclock.Dot) {
-	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: last.Origin.Member(), Seq: last.Seq}}})
+	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: member.Of(last.Origin), Seq: last.Seq}}})
 }
 
 // followRoster keeps one link to each other member that is not fenced.
 func (ls *Links) followRoster() {
 	roster, old := ls.opts.Fold.Progress().Roster, ls.all()
-	peers := roster.Members.Without(ls.Fenced()).Without(membership.Set{ls.opts.Self.Member()})
-	if slices.EqualFunc(old, peers, func(l *link, m vclock.Member) bool { return l.member == m }) {
+	peers := roster.Members.Without(ls.Fenced()).Without(member.Set{member.Of(ls.opts.Self)})
+	if slices.EqualFunc(old, peers, func(l *link, m member.Member) bool { return l.member == m }) {
 		return
 	}
 	var next []*link

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
-	"replicator/internal/mesh/membership"
 	"replicator/transport"
 	"replicator/vclock"
 )
@@ -24,7 +24,7 @@ type gate struct {
 	// agreed is the last claim about each origin that was looked up and found true.
 	agreed map[vclock.Origin]batch.Dep
 	// lost is the fenced members. None of their batches passes until the fence is signed.
-	lost   membership.Set
+	lost   member.Set
 	signed bool
 }
 
@@ -49,7 +49,7 @@ func (g *gate) head(o vclock.Origin) batch.Head {
 	return g.passed.Of(o)
 }
 
-func (g *gate) fence(lost membership.Set, signed bool) {
+func (g *gate) fence(lost member.Set, signed bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.lost, g.signed = lost, signed
@@ -61,7 +61,7 @@ func (g *gate) drained() bool {
 	defer g.mu.Unlock()
 	durable, cuts := g.opts.Journal.Heads(), g.opts.Journal.Cuts()
 	return !slices.ContainsFunc(g.passed, func(h batch.Head) bool {
-		return g.lost.Has(h.Origin.Member()) && !durable.Has(cuts.Clamp(h.Dot))
+		return g.lost.Has(member.Of(h.Origin)) && !durable.Has(cuts.Clamp(h.Dot))
 	})
 }
 
@@ -82,7 +82,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	if b.First <= previous.Seq {
 		return 0, none, g.forked(peer, vclock.Dot{Origin: b.Origin, Seq: b.First})
 	}
-	if m := b.Origin.Member(); g.lost.Has(m) && (!g.signed || !needed) || !p.Roster.Members.Has(m) {
+	if m := member.Of(b.Origin); g.lost.Has(m) && (!g.signed || !needed) || !p.Roster.Members.Has(m) {
 		return fencedOff, none, nil
 	}
 	if b.Stamp > vclock.StampOf(g.opts.Time.Now()).Add(g.opts.MaxSkew) {
@@ -90,7 +90,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	}
 	for _, dep := range b.Deps {
 		if held, err := g.holds(peer, dep); !held || err != nil {
-			if err == nil && p.Roster.Removed(dep.Origin.Member()) {
+			if err == nil && p.Roster.Removed(member.Of(dep.Origin)) {
 				err = transport.Refuse("%s holds more of %s than was agreed when that was removed; run `region rejoin` in %[1]s", peer, dep.Origin.Region)
 			}
 			return lacksCause, cuts.Clamp(dep.Dot), err

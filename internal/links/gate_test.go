@@ -7,13 +7,13 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
 	"replicator/internal/mesh/membership"
 	"replicator/transport"
-	"replicator/vclock"
 )
 
 func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {
@@ -22,7 +22,7 @@ func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {
 	added := h.Control(0, membership.Topic, membership.Record{Addition: &membership.Addition{Region: "late"}}.Encode())
 	r.Take(added)
 	r.Drain()
-	now, late := clock.System(), vclock.Member{Region: "late", Epoch: 1}.Origin(1)
+	now, late := clock.System(), member.Member{Region: "late", Epoch: 1}.Origin(1)
 	opts := &Options{
 		Self: added.Origin, Journal: r.Journal, Fold: r.Fold, Writer: new(ingest.Writer), MaxSkew: 100 * 365 * 24 * time.Hour,
 		Time: skew.NewGuard("r0", time.Minute, now, alarm.NewBoard(now, slog.New(slog.DiscardHandler))),

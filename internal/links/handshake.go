@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
@@ -25,7 +26,7 @@ func (ls *Links) hello(to string) *linkpb.Hello {
 		OldestProtocol: oldestProtocol, NewestProtocol: newestProtocol,
 		Region: self.Region, Incarnation: self.Incarnation, Founders: ls.opts.Founders, To: to,
 	}
-	if f := ls.opts.Members.Fences().Of(self.Member()); len(f.Lost) > 0 {
+	if f := ls.opts.Members.Fences().Of(member.Of(self)); len(f.Lost) > 0 {
 		h.Fence = membership.Record{Fence: &f}.Encode()
 	}
 	for _, head := range ls.opts.Journal.Heads() {
@@ -88,22 +89,22 @@ func (ls *Links) check(h *linkpb.Hello) error {
 	progress := ls.opts.Fold.Progress()
 	roster := progress.Roster
 	switch {
-	case roster.Removed(peer.Member()):
+	case roster.Removed(member.Of(peer)):
 		return errRemoved(peer.Region, self.Region)
-	case ls.Fenced().Has(peer.Member()):
+	case ls.Fenced().Has(member.Of(peer)):
 		return transport.Refuse("%s is removing %s; once that is done, run `region rejoin` in %[2]s", self.Region, peer.Region)
 	}
 	// The peer's fence may be what excuses a difference, and takes effect with the next step.
 	ls.hearHello(h)
 	claims := []batch.Dep{{Dot: vclock.Dot{Origin: peer}}}
 	for _, head := range h.GetHeads() {
-		if m := originOf(head).Member(); m.Region == self.Region && m.Epoch > self.Member().Epoch {
+		if m := member.Of(originOf(head)); m.Region == self.Region && m.Epoch > member.Of(self).Epoch {
 			return transport.Refuse("%s knows %s as admitted in epoch %d, and this data directory is from before that; run `region rejoin` in %[2]s", peer.Region, self.Region, m.Epoch)
 		}
 		claims = append(claims, batch.Dep{Dot: vclock.Dot{Origin: originOf(head), Seq: head.GetSeq()}, ShortHash: head.GetShortHash()})
 	}
 	// A region that has lost its history will never hear of the addition, so that comes first.
-	if err := ls.gate.checkHistory(peer.Region, claims); err != nil || roster.Members.Has(peer.Member()) {
+	if err := ls.gate.checkHistory(peer.Region, claims); err != nil || roster.Members.Has(member.Of(peer)) {
 		return err
 	}
 	// An addition settles nowhere before every member holds it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/transport"
@@ -25,7 +26,7 @@ func (g *gate) checkHistory(peer string, claims []batch.Dep) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, claim := range claims {
-		if _, err := g.holds(peer, claim); err != nil && (!errors.As(err, new(fork)) || !g.lost.Has(claim.Origin.Member())) {
+		if _, err := g.holds(peer, claim); err != nil && (!errors.As(err, new(fork)) || !g.lost.Has(member.Of(claim.Origin))) {
 			return err
 		}
 	}
@@ -39,8 +40,8 @@ func (g *gate) holds(peer string, claim batch.Dep) (bool, error) {
 	if cuts := g.opts.Journal.Cuts(); cuts.Void(claim.Dot) {
 		return g.passed.Has(cuts.Clamp(claim.Dot)), nil
 	}
-	head := g.passed.OfMember(claim.Origin.Member())
-	if claim.Origin.Member() == self.Member() {
+	head := g.passed.OfMember(member.Of(claim.Origin))
+	if member.Of(claim.Origin) == member.Of(self) {
 		head = g.opts.Journal.Heads().Of(self)
 		head.Origin = self
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/transport"
-	"replicator/vclock"
 )
 
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.
@@ -17,7 +17,7 @@ const refusalLife = 3 * transport.MaxBackoff
 // link pulls from one peer, through one connection after another.
 type link struct {
 	*Links
-	member    vclock.Member
+	member    member.Member
 	peer      string
 	addresses []string
 	news      news
@@ -38,7 +38,7 @@ type link struct {
 	heldBack, throttled time.Duration
 }
 
-func newLink(ls *Links, m vclock.Member, addresses []string) *link {
+func newLink(ls *Links, m member.Member, addresses []string) *link {
 	now := ls.opts.Clock.Elapsed()
 	return &link{Links: ls, member: m, peer: m.Region, addresses: addresses, heldBack: now, news: news{heardAt: now}}
 }

@@ -13,6 +13,7 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
@@ -89,7 +90,7 @@ func New(opts Options) *Links {
 	ls.gate, ls.agreedAt = newGate(&ls.opts), ls.startedAt
 	ls.limits.Store(&opts.Limits)
 	ls.links.Store(new([]*link))
-	ls.signer.wanted = opts.Members.Fences().Of(opts.Self.Member())
+	ls.signer.wanted = opts.Members.Fences().Of(member.Of(opts.Self))
 	ls.gate.fence(ls.Fenced(), true)
 	ls.followRoster()
 	return ls
@@ -103,7 +104,7 @@ func (ls *Links) Resume() {
 	ls.gate.passed = ls.opts.Journal.Heads()
 	ls.gate.mu.Unlock()
 	ls.signer.mu.Lock()
-	ls.signer.wanted = ls.opts.Members.Fences().Of(ls.opts.Self.Member())
+	ls.signer.wanted = ls.opts.Members.Fences().Of(member.Of(ls.opts.Self))
 	ls.signer.mu.Unlock()
 	ls.gate.fence(ls.Fenced(), true)
 	ls.links.Store(new([]*link))
@@ -169,7 +170,7 @@ func (ls *Links) Close() {
 
 func (ls *Links) all() []*link { return *ls.links.Load() }
 
-func (ls *Links) linkTo(m vclock.Member) *link {
+func (ls *Links) linkTo(m member.Member) *link {
 	for _, l := range ls.all() {
 		if l.member == m {
 			return l

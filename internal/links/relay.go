@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
@@ -28,7 +29,7 @@ func (c *connection) pullOf(origin vclock.Origin) *pull {
 // that is down, or has left a batch of the given age waiting. A link that this
 // region itself holds back, by its limits or its disk, is not slow.
 func (c *connection) relayIfNeeded(origin vclock.Origin, age time.Duration) {
-	own, from := c.linkTo(origin.Member()), c.gate.head(origin).Seq
+	own, from := c.linkTo(member.Of(origin)), c.gate.head(origin).Seq
 	switch {
 	case c.pullOf(origin) != nil:
 	case own == nil || own.failed:
@@ -40,7 +41,7 @@ func (c *connection) relayIfNeeded(origin vclock.Origin, age time.Duration) {
 
 // endRelay ends a relay whose lease is over, and whose origin has its own link again or has left.
 func (p *pull) endRelay() bool {
-	m := p.origin.Member()
+	m := member.Of(p.origin)
 	switch own := p.linkTo(m); {
 	case p.direct:
 		return false
@@ -66,7 +67,7 @@ func (c *connection) needs(d vclock.Dot) bool {
 func (p *pull) findCut(err error) error {
 	f, forked := errors.AsType[fork](err)
 	origin := f.at.Origin
-	if !forked || !p.Fenced().Has(origin.Member()) {
+	if !forked || !p.Fenced().Has(member.Of(origin)) {
 		return err
 	}
 	relay := p.pullOf(origin)

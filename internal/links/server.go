@@ -8,6 +8,7 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/links/linkpb"
 	"replicator/transport"
@@ -45,14 +46,14 @@ func (s server) admit(h *linkpb.Hello) error {
 
 func (s server) Watch(h *linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
 	if err := s.admit(h); err != nil {
-		if s.checkNames(h) != nil || !s.opts.Fold.Progress().Roster.Removed(originOf(h).Member()) {
+		if s.checkNames(h) != nil || !s.opts.Fold.Progress().Roster.Removed(member.Of(originOf(h))) {
 			return nil, err
 		}
 		hello := s.hello(h.GetRegion())
 		hello.Dismissed, hello.Heads, hello.Fence = true, nil, nil
 		return &dismissal{&linkpb.Beat{Hello: hello}, err}, nil
 	}
-	l := s.linkTo(originOf(h).Member())
+	l := s.linkTo(member.Of(originOf(h)))
 	if l == nil {
 		return nil, fmt.Errorf("%s has no link to %s", s.opts.Self.Region, h.GetRegion())
 	}
@@ -133,12 +134,12 @@ func (s server) Pull(req *linkpb.PullRequest) (transport.Source[[]byte], error) 
 	}
 	from := vclock.Clock(nil).With(vclock.Dot{Origin: origin, Seq: req.GetAfter()})
 	q := journal.Query{Origin: origin}
-	return &chunks{Links: s.Links, to: originOf(req.GetHello()).Member(), query: q, reader: s.opts.Journal.NewReader(from, q)}, nil
+	return &chunks{Links: s.Links, to: member.Of(originOf(req.GetHello())), query: q, reader: s.opts.Journal.NewReader(from, q)}, nil
 }
 
 type chunks struct {
 	*Links
-	to     vclock.Member
+	to     member.Member
 	query  journal.Query
 	reader *journal.Reader
 	rest   []byte

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/mesh/membership"
-	"replicator/vclock"
 )
 
 // Applicant is a region that wants a snapshot to start from.
@@ -25,7 +25,7 @@ type Admission struct {
 	// Waiting says why it must ask again. If it is empty, any snapshot of this region
 	// from now on will do, and the applicant starts on it as a new origin of Member.
 	Waiting string
-	Member  vclock.Member
+	Member  member.Member
 }
 
 // Admit takes the next step toward an applicant's membership. It keeps no state, so
@@ -58,7 +58,7 @@ func (r *Region) Admit(ctx context.Context, a Applicant) (Admission, error) {
 		return wait("%s has run before, on another data directory; run `region rejoin` on this node", a.Region)
 	}
 	// The applicant's consent is its vote, so two regions need no force.
-	lost := membership.Set{tenure.Member}
+	lost := member.Set{tenure.Member}
 	fence := membership.Fence{Lost: lost, Heir: p.Roster.Members.Without(lost)[0].Region, Forced: len(p.Roster.Members) == 2}
 	if !r.links.KnowsMembers() {
 		return wait("%s is still applying what has settled", r.Name())

@@ -4,23 +4,24 @@ import (
 	"context"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/brokers/bridge"
 	"replicator/internal/config"
 	"replicator/internal/event"
+	"replicator/internal/journal"
 	"replicator/internal/mesh/sources"
-	"replicator/vclock"
 )
 
 func (r *Region) newBridge(now func() time.Time) *bridge.Bridge {
 	return bridge.New(bridge.Options{
 		Self: r.dir.Self, Brokers: r.config.Brokers, Connect: r.seams.Broker,
 		Journal: r.journal, Writer: r.writer, Consumers: r.consumers, Clock: r.seams.Clock, Alarms: r.alarms,
-		Now: now, Lease: func() (sources.Lease, error) { return r.fold.Lease(r.dir.Self.Member()) },
+		Now: now, Lease: func() (sources.Lease, error) { return r.fold.Lease(member.Of(r.dir.Self)) },
 		Writable: r.checkMember, Read: r.readForSink,
 		Check: func(stream string, e event.Event) error {
 			return r.checkEvents(Publish{Stream: stream, Events: []event.Event{e}})
 		},
-		ParseCursor: func(stream, text string) (vclock.Cursor, error) { return r.parseStreamCursor("cursor", text, stream) },
+		ParseCursor: func(stream, text string) (journal.Cursor, error) { return r.parseStreamCursor("cursor", text, stream) },
 	})
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"replicator/internal/base/member"
 	"replicator/internal/links/admission"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/versions"
-	"replicator/vclock"
 )
 
 func (r *Region) self() admission.Self {
@@ -21,12 +21,12 @@ func (r *Region) self() admission.Self {
 func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
 	donor := admission.NewDonor(admission.DonorOptions{
 		Self: r.self(), Standing: r.standing, Snapshot: r.Snapshot, Clock: r.seams.Clock, Random: r.seams.Random,
-		Admit: func(ctx context.Context, was vclock.Member, rejoins bool) (vclock.Member, string, error) {
+		Admit: func(ctx context.Context, was member.Member, rejoins bool) (member.Member, string, error) {
 			admission, err := r.Admit(ctx, Applicant{Region: was.Region, Rejoins: rejoins, Epoch: was.Epoch})
 			return admission.Member, admission.Waiting, err
 		},
 		InForce: func() versions.Level { return r.fold.Progress().Versions.InForce },
-		Awaits:  func(m vclock.Member) bool { return r.roster().Members.Has(m) && r.journal.Heads().OfMember(m).Seq == 0 },
+		Awaits:  func(m member.Member) bool { return r.roster().Members.Has(m) && r.journal.Heads().OfMember(m).Seq == 0 },
 	})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return donor.Run(ctx) })
@@ -35,7 +35,7 @@ func (r *Region) serveLinks(ctx context.Context, listener net.Listener) error {
 	return errors.Join(group.Wait(), donor.Close())
 }
 
-func (r *Region) standing(m vclock.Member, removedThis bool) *linkpb.Standing {
+func (r *Region) standing(m member.Member, removedThis bool) *linkpb.Standing {
 	head := r.journal.Heads().OfMember(m)
 	removed := r.roster().Removed(m) || r.links.Fenced().Has(m)
 	if removed && removedThis {

@@ -3,6 +3,7 @@ package region
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/mesh/membership"
 	"replicator/vclock"
@@ -17,7 +18,7 @@ func (r *Region) inheritedFrom(region string) func(home string, at vclock.Stamp)
 			through = through || m.Region == region
 			m = roster.Tenures[slices.IndexFunc(roster.Tenures, func(t membership.Tenure) bool { return t.Member == m })].Heir
 		}
-		return through && m == r.dir.Self.Member()
+		return through && m == member.Of(r.dir.Self)
 	}
 }
 
@@ -30,7 +31,7 @@ func (r *Region) checkHeir(q Read) error {
 	roster, heir := r.members.Expected(r.roster()), ""
 	for _, t := range roster.Tenures {
 		if t.Region == q.HomeOf && t.Until != 0 {
-			if heir = roster.Owner(t.Member).Region; roster.Owner(t.Member) == r.dir.Self.Member() {
+			if heir = roster.Owner(t.Member).Region; roster.Owner(t.Member) == member.Of(r.dir.Self) {
 				return nil
 			}
 		}

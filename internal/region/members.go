@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/config"
@@ -17,7 +18,7 @@ const maxAddresses = 5
 func (r *Region) roster() *membership.Roster { return r.fold.Progress().Roster }
 
 // awaited returns the members that settling waits for, this region among them.
-func (r *Region) awaited() membership.Set { return r.members.Awaited(r.roster()) }
+func (r *Region) awaited() member.Set { return r.members.Awaited(r.roster()) }
 
 // AddRegion admits a region. Nothing settles after that until the region has joined.
 func (r *Region) AddRegion(ctx context.Context, name string, addresses []string, after After) (wire.MembersChange, error) {
@@ -106,7 +107,7 @@ func (r *Region) RemoveRegions(ctx context.Context, q Removal) (wire.MembersChan
 }
 
 // fenceFor also names those that this region has fenced before, and that have yet to be dropped.
-func (r *Region) fenceFor(q Removal, members membership.Set) (membership.Fence, error) {
+func (r *Region) fenceFor(q Removal, members member.Set) (membership.Fence, error) {
 	f := membership.Fence{Lost: members.Meet(r.links.Fenced()), Forced: q.Force}
 	if len(q.Regions) == 0 {
 		return f, problem.New(problem.Invalid, "name the regions to remove")
@@ -121,7 +122,7 @@ func (r *Region) fenceFor(q Removal, members membership.Set) (membership.Fence, 
 		case name == r.Name():
 			return f, problem.New(problem.Conflict, "%s cannot remove itself; ask a region that stays", name)
 		}
-		f.Lost = f.Lost.Merge(membership.Set{m})
+		f.Lost = f.Lost.Merge(member.Set{m})
 	}
 	survivors := members.Without(f.Lost)
 	f.Heir = cmp.Or(q.Heir, survivors[0].Region)
@@ -146,7 +147,7 @@ func (r *Region) unsigned() []string {
 
 // checkMember refuses in a region that knows of its own removal.
 func (r *Region) checkMember() error {
-	if r.links.Dismissed() || r.roster().Removed(r.dir.Self.Member()) {
+	if r.links.Dismissed() || r.roster().Removed(member.Of(r.dir.Self)) {
 		return problem.New(problem.Unavailable, "%s has been removed from its mesh; use another region, or run `region rejoin` here", r.Name())
 	}
 	return nil

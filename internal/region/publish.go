@@ -10,6 +10,7 @@ import (
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
+	"replicator/internal/journal"
 	"replicator/internal/rules"
 	"replicator/vclock"
 )
@@ -34,7 +35,7 @@ func (r *Region) Publish(ctx context.Context, p Publish) (wire.Receipt, error) {
 	if err != nil {
 		return wire.Receipt{}, err
 	}
-	cursor := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(p.Stream), Clock: result.Held}
+	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(p.Stream), Clock: result.Held}
 	receipt := wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}
 	if p.Ack == AckLocal {
 		return receipt, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/feed"
 	"replicator/internal/fold/derived"
@@ -61,7 +62,7 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 // isHome reports whether this region answers for what had the named home at a stamp.
 func (r *Region) isHome(home string, at vclock.Stamp) bool {
 	roster := r.members.Expected(r.roster())
-	return roster.Owner(roster.At(home, at)) == r.dir.Self.Member()
+	return roster.Owner(roster.At(home, at)) == member.Of(r.dir.Self)
 }
 
 func checkRead(q Read) error {
@@ -79,12 +80,12 @@ func checkLimit(limit int) error {
 }
 
 // startOf returns the cursor that a read starts from.
-func (r *Region) startOf(q Read) (start vclock.Cursor, fromOldest bool, err error) {
-	order, text, parameter := vclock.Live, q.Cursor, "cursor"
+func (r *Region) startOf(q Read) (start journal.Cursor, fromOldest bool, err error) {
+	order, text, parameter := journal.Live, q.Cursor, "cursor"
 	if derived.Is(q.Stream) {
-		order = vclock.Derived
+		order = journal.Derived
 	} else if q.Settled {
-		order = vclock.Settled
+		order = journal.Settled
 	}
 	if text == "" && q.Consumer != "" {
 		parameter = "consumer"
@@ -93,20 +94,20 @@ func (r *Region) startOf(q Read) (start vclock.Cursor, fromOldest bool, err erro
 		}
 	}
 	if text == "" {
-		start = vclock.Cursor{Order: order, Stream: vclock.StreamTag(q.Stream)}
+		start = journal.Cursor{Order: order, Stream: journal.StreamTag(q.Stream)}
 		err = r.feeds.SkipTrimmed(q.Stream, &start)
 		return start, true, r.watch(err)
 	}
 	if start, err = r.parseStreamCursor(parameter, text, q.Stream); err == nil && start.Order != order {
-		name := map[vclock.Order]string{vclock.Live: "live", vclock.Settled: "settled"}
+		name := map[journal.Order]string{journal.Live: "live", journal.Settled: "settled"}
 		err = problem.New(problem.Invalid, "`%s` is a place in %s order, not in %s order; pass order=%s", parameter, name[start.Order], name[order], name[start.Order])
 	}
 	return start, false, err
 }
 
-func (r *Region) parseStreamCursor(parameter, text, stream string) (vclock.Cursor, error) {
+func (r *Region) parseStreamCursor(parameter, text, stream string) (journal.Cursor, error) {
 	c, err := r.parseCursor(parameter, text)
-	if err == nil && (c.Stream != vclock.StreamTag(stream) || derived.Is(stream) != (c.Order == vclock.Derived)) {
+	if err == nil && (c.Stream != journal.StreamTag(stream) || derived.Is(stream) != (c.Order == journal.Derived)) {
 		err = problem.New(problem.Invalid, "`%s` belongs to another stream than %s; each stream has its own cursors", parameter, stream)
 	}
 	return c, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/datadir"
 	"replicator/internal/mesh/membership"
 )
@@ -24,7 +25,7 @@ type rebuild struct {
 	trialEnds time.Duration
 }
 
-func (r *Region) awaitedByFold(roster *membership.Roster) membership.Set {
+func (r *Region) awaitedByFold(roster *membership.Roster) member.Set {
 	if r.rebuild.folding {
 		return r.members.AwaitedAgain(roster)
 	}

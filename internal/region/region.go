@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/brokers/bridge"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
@@ -112,7 +113,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
 
-	if r.members, err = membership.Load(dir.Self.Member(), dir.Journal, dir.Checkpoint.Roster, dir.Checkpoint.Heads.Clock()); err != nil {
+	if r.members, err = membership.Load(member.Of(dir.Self), dir.Journal, dir.Checkpoint.Roster, dir.Checkpoint.Heads.Clock()); err != nil {
 		return nil, err
 	}
 	if r.fold, err = fold.New(fold.Options{

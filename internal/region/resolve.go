@@ -47,7 +47,7 @@ func (r *Region) Resolve(ctx context.Context, id string, resolution wire.Resolut
 		wait = 0
 	}
 	settled, err := r.until(ctx, wait, true, func() bool { return feed.Reached(held, r.journal.Heads(), r.fold.Progress().Heads) })
-	cursor := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(c.Stream), Clock: held}
+	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(c.Stream), Clock: held}
 	return wire.Resolved{Cursor: cursor.String(), Settled: settled}, err
 }
 

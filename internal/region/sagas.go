@@ -10,10 +10,10 @@ import (
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
+	"replicator/internal/journal"
 	"replicator/internal/workflow"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/saga"
-	"replicator/vclock"
 )
 
 // Saga returns one instance with its timeline.
@@ -98,7 +98,7 @@ func (r *Region) RetrySaga(ctx context.Context, name, id string, after After) (w
 		return wire.Receipt{}, problem.New(problem.Conflict, "saga %s %q is %s; only a stuck one can be retried", name, id, s.State)
 	}
 	result, err := r.writer.Publish(ctx, stream, []event.Event{event.View(ref.Retry(episode, s.Home))}, nil)
-	cursor := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(stream), Clock: result.Held}
+	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(stream), Clock: result.Held}
 	return wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}, err
 }
 

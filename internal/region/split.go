@@ -8,6 +8,7 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/links/admission"
 	"replicator/internal/mesh/membership"
 )
@@ -36,7 +37,7 @@ func (r *Region) watchSplit(ctx context.Context) error {
 // forcedOut reports whether a region was removed by survivors that were no majority.
 func forcedOut(roster *membership.Roster, region string) bool {
 	last, _ := roster.Latest(region)
-	var members, lost membership.Set
+	var members, lost member.Set
 	for _, t := range roster.Tenures {
 		if t.From <= last.Until && (t.Until == 0 || t.Until >= last.Until) {
 			members = append(members, t.Member)

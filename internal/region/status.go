@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
@@ -55,11 +56,11 @@ func (r *Region) Status() wire.Status {
 // that hold log time back.
 func (r *Region) waitingFor() []string {
 	held, waiting := r.journal.Heads(), []string{}
-	for _, member := range r.awaited() {
-		head := held.OfMember(member)
+	for _, m := range r.awaited() {
+		head := held.OfMember(m)
 		unconfirmed := slices.ContainsFunc(held, func(h batch.Head) bool { return !head.Has(vclock.Dot{Origin: h.Origin, Seq: h.Work}) })
-		if member.Region != r.Name() && (unconfirmed || isSilent(held, member)) {
-			waiting = append(waiting, member.Region)
+		if m.Region != r.Name() && (unconfirmed || isSilent(held, m)) {
+			waiting = append(waiting, m.Region)
 		}
 	}
 	return waiting
@@ -68,11 +69,11 @@ func (r *Region) waitingFor() []string {
 // silentPeers names the peers that hold log time back.
 func (r *Region) silentPeers() []string {
 	held := r.journal.Heads()
-	return slices.DeleteFunc(slices.Clone(r.awaited()), func(m vclock.Member) bool { return m.Region == r.Name() || !isSilent(held, m) }).Regions()
+	return slices.DeleteFunc(slices.Clone(r.awaited()), func(m member.Member) bool { return m.Region == r.Name() || !isSilent(held, m) }).Regions()
 }
 
-func isSilent(held batch.Heads, member vclock.Member) bool {
-	head := held.OfMember(member)
+func isSilent(held batch.Heads, m member.Member) bool {
+	head := held.OfMember(m)
 	return head.Seq == 0 || head.Stamp.Add(3*ingest.TickEvery) < held.Stamp()
 }
 

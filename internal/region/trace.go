@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"replicator/internal/api/access"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
@@ -44,7 +45,7 @@ func (r *Region) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 		query.Sees = r.sightOf(ctx)
 		out, err := trace.Tracer{
 			Source: recent.Source{Journal: r.journal, Fold: r.fold}, Index: r.dir.Index, Sagas: r.sagas,
-			Self: r.dir.Self.Member(), Members: r.awaited(), Awaited: r.waitingFor(),
+			Self: member.Of(r.dir.Self), Members: r.awaited(), Awaited: r.waitingFor(),
 		}.Trace(ctx, query)
 		if err != nil || version == r.fold.Progress().Rules.Version {
 			return out, r.watch(err)

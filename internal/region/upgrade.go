@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
@@ -56,7 +57,7 @@ func (r *Region) announce() (worked bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	a.announced = expected.Of(r.dir.Self.Member())
+	a.announced = expected.Of(member.Of(r.dir.Self))
 	level, _ := r.regionSupports(a.announced)
 	if level == a.announced {
 		return false, nil
@@ -98,13 +99,13 @@ func (r *Region) FinalizeUpgrade(ctx context.Context, after After) (wire.Upgrade
 	}
 	if _, expected, err := r.expectedVersions(); err != nil {
 		return wire.Upgrade{}, r.watch(err)
-	} else if _, older := r.regionSupports(expected.Of(r.dir.Self.Member())); len(older) > 0 {
+	} else if _, older := r.regionSupports(expected.Of(member.Of(r.dir.Self))); len(older) > 0 {
 		return wire.Upgrade{}, problem.New(problem.Conflict, "the mesh cannot switch to %s, which node %s of %s is not known to support; upgrade or start it, and try again",
 			r.supports(), strings.Join(older, ", "), r.Name())
 	}
 	if announced, err := r.until(ctx, after.timeout(), false, func() bool {
 		_, expected, err := r.expectedVersions()
-		return err != nil || expected.Of(r.dir.Self.Member()) == r.supports()
+		return err != nil || expected.Of(member.Of(r.dir.Self)) == r.supports()
 	}); !announced {
 		return wire.Upgrade{}, cmp.Or(err, problem.New(problem.Unavailable, "%s has yet to announce the versions of this program; try again shortly", r.Name()))
 	}

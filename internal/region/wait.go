@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"replicator/dedup"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/units"
 	"replicator/internal/event"
@@ -81,7 +82,7 @@ func (r *Region) await(ctx context.Context, after After, settled bool) error {
 	if err != nil {
 		return err
 	}
-	if c.Order == vclock.Derived {
+	if c.Order == journal.Derived {
 		return problem.New(problem.Invalid, "`after` is a cursor of a derived stream; pass the cursor of a publish")
 	}
 	if settled {
@@ -114,7 +115,7 @@ func (r *Region) attainable(c vclock.Clock) (attainable vclock.Clock) {
 	roster := r.members.Expected(r.roster())
 	held := r.journal.Heads()
 	for _, d := range c {
-		if roster.Removed(d.Origin.Member()) {
+		if roster.Removed(member.Of(d.Origin)) {
 			d.Seq = min(d.Seq, held.Of(d.Origin).Seq)
 		}
 		attainable = attainable.With(d)
@@ -123,16 +124,16 @@ func (r *Region) attainable(c vclock.Clock) (attainable vclock.Clock) {
 }
 
 // parseCursor reads a cursor, and makes sure that it comes from this mesh.
-func (r *Region) parseCursor(parameter, text string) (vclock.Cursor, error) {
-	c, err := vclock.ParseCursor(text)
+func (r *Region) parseCursor(parameter, text string) (journal.Cursor, error) {
+	c, err := journal.ParseCursor(text)
 	if err != nil {
 		return c, problem.New(problem.Invalid, "`%s` is %w", parameter, err)
 	}
 	held, roster := r.journal.Heads(), r.roster()
 	for _, d := range c.Clock {
-		m := d.Origin.Member()
+		m := member.Of(d.Origin)
 		known := held.OfMember(m).Origin
-		if m == r.dir.Self.Member() {
+		if m == member.Of(r.dir.Self) {
 			known = r.dir.Self
 		}
 		// The addition of a later epoch may have yet to settle here.

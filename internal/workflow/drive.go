@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/saga"
@@ -99,7 +100,7 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 			d.ready[ref] = struct{}{}
 		}
 	}
-	out, size, self := outbox{}, 0, d.opts.Self.Member()
+	out, size, self := outbox{}, 0, member.Of(d.opts.Self)
 	for _, ref := range slices.SortedFunc(maps.Keys(d.ready), compareRefs) {
 		if size >= stepBytes {
 			break

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/fold"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -20,7 +21,7 @@ const reviewAtOnce = 1024
 // a node comes to lead, and when the store is a copy of another's.
 type duty struct {
 	// members are those whose instances this region drives.
-	members membership.Set
+	members member.Set
 	writes  bool
 	cuts    batch.Cuts
 	// unreviewed is the key from which instances have yet to be looked at under this duty, if any.
@@ -55,12 +56,12 @@ func (d *Driver) Follow() { d.follower.Store(true) }
 // assume goes by the fold's roster and not by the fences, since only once the fold
 // has dropped a member does the journal surely hold all that it ever decided.
 func (d *Driver) assume(roster *membership.Roster) {
-	next, self := duty{writes: !d.follower.Load(), cuts: d.opts.Journal.Cuts()}, d.opts.Self.Member()
+	next, self := duty{writes: !d.follower.Load(), cuts: d.opts.Journal.Cuts()}, member.Of(d.opts.Self)
 	if roster != d.roster {
 		d.roster, d.owned = roster, nil
 		for _, t := range append([]membership.Tenure{{Member: self}}, roster.Tenures...) {
 			if roster.Owner(t.Member) == self {
-				d.owned = d.owned.Merge(membership.Set{t.Member})
+				d.owned = d.owned.Merge(member.Set{t.Member})
 			}
 		}
 	}
@@ -117,7 +118,7 @@ func (in *instance) hear(start *saga.Track) bool {
 
 // begin gives an instance that nobody has decided on the track of the first start
 // that one of the members accepted, or else none.
-func (in *instance) begin(members membership.Set) {
+func (in *instance) begin(members member.Set) {
 	if in.started() && len(in.Leader().Decisions) > 0 {
 		return
 	}

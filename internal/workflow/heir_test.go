@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -120,7 +121,7 @@ func TestARegionThatRejoinsDoesNotGetItsInstancesBack(t *testing.T) {
 	s.remove(old, s.site)
 	s.rest()
 	opts := old.driver.opts
-	opts.Self = vclock.Member{Region: "r2", Epoch: 2}.Origin(1)
+	opts.Self = member.Member{Region: "r2", Epoch: 2}.Origin(1)
 	old.must(old.driver.Save())
 	var err error
 	old.driver, err = Open(opts)
@@ -164,7 +165,7 @@ func (s *story) fork(witness *site) {
 	lost := s.sites[2]
 	lost.order("a")
 	s.rest()
-	cuts := batch.Cuts{{Member: vclock.Member{Region: "r2"}, Seq: s.Held(2).Get(lost.driver.opts.Self)}}
+	cuts := batch.Cuts{{Member: member.Member{Region: "r2"}, Seq: s.Held(2).Get(lost.driver.opts.Self)}}
 	lost.publish("work", answerTo(s.commands[0], "paid", true))
 	lost.drive()
 	s.Deliver(2, witness.n)
@@ -175,8 +176,8 @@ func (s *story) fork(witness *site) {
 		s.must(at.Journal.Cut(cuts))
 		at.roster = at.Fold.Progress().Roster
 		for _, by := range s.survivors() {
-			fence := membership.Fence{Lost: membership.Set{{Region: "r2"}}, Cuts: cuts}
-			at.roster = at.roster.Apply(membership.Record{Fence: &fence}, by.driver.opts.Self.Member(), vclock.StampOf(s.Now))
+			fence := membership.Fence{Lost: member.Set{{Region: "r2"}}, Cuts: cuts}
+			at.roster = at.roster.Apply(membership.Record{Fence: &fence}, member.Of(by.driver.opts.Self), vclock.StampOf(s.Now))
 		}
 	}
 }

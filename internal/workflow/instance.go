@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/saga"
 	"replicator/vclock"
 )
@@ -41,7 +42,7 @@ func (in *instance) rule() *saga.Rule {
 
 // drivenBefore is true when a driver begins again, which it does only once it has
 // forgotten an earlier instance with the same id.
-func (in *instance) drivenBefore(driver vclock.Member) bool {
+func (in *instance) drivenBefore(driver member.Member) bool {
 	t := in.Track(driver)
 	return t != nil && len(t.Decisions) > 0
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/fold"
@@ -115,7 +116,7 @@ func (m *mesh) survivors() []*site {
 // remove stops a region's driver, and has the others fence it. They fold that later.
 func (m *mesh) remove(lost, heir *site) {
 	lost.heir = heir
-	fence := membership.Fence{Lost: membership.Set{{Region: m.Members[lost.n]}}, Heir: m.Members[heir.n]}
+	fence := membership.Fence{Lost: member.Set{{Region: m.Members[lost.n]}}, Heir: m.Members[heir.n]}
 	m.Settle()
 	for _, s := range m.survivors() {
 		m.Control(s.n, membership.Topic, membership.Record{Fence: &fence}.Encode())

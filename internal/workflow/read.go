@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow/sagaevent"
@@ -126,7 +127,7 @@ func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
 	for _, t := range in.Tracks {
 		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID})
 		for _, d := range t.Decisions {
-			by := d.Dot.Origin.Member()
+			by := member.Of(d.Dot.Origin)
 			line := wire.SagaEvent{Time: d.Stamp.Time(), Region: by.Region, Type: sagaevent.TypeOf(d.Kind), ID: ref.DecisionID(t.Driver(), by, d.Move).String(), Reason: d.Reason}
 			if d.Sends() {
 				line.Type, line.ID, line.Step, line.Attempt = t.Rule.TypeOf(d.Move), ref.CommandID(d.Move).String(), t.Rule.Steps[d.Step].Name, d.Attempt

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
@@ -32,7 +33,7 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 	d.count(name, rec, at)
 	if in != nil && rec.Track != at.Origin {
 		// An heir can get here before this region has made its own cut.
-		if t := in.Track(rec.Track.Member()); t != nil && (rec.First == nil || rec.First.Start == t.Start) {
+		if t := in.Track(member.Of(rec.Track)); t != nil && (rec.First == nil || rec.First.Start == t.Start) {
 			in.voidFrom(ref, t, rec.Earlier)
 		}
 	}
@@ -44,7 +45,7 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 	if !in.started() {
 		return d.failure() // it has expired here
 	}
-	if track := in.Track(rec.Track.Member()); rec.Kind == 0 {
+	if track := in.Track(member.Of(rec.Track)); rec.Kind == 0 {
 		n.Retries = rec.Attempt
 		in.Note(n)
 	} else if track != nil {

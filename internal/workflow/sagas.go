@@ -16,6 +16,7 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/tally"
 	"replicator/internal/event"
 	"replicator/internal/fold"
@@ -68,7 +69,7 @@ type Driver struct {
 	startedAt time.Duration
 	// owned is the members that this region answers for in roster.
 	roster   *membership.Roster
-	owned    membership.Set
+	owned    member.Set
 	reader   *journal.Reader
 	unpacker batch.Unpacker
 	// ready holds the instances of this region that have something to do at once.

@@ -3,6 +3,7 @@ package workflow
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/saga"
@@ -41,7 +42,7 @@ func (in *instance) voidFrom(ref sagaevent.Ref, t *saga.Track, n int) {
 	}
 	for _, d := range t.Decisions[n:] {
 		by := d.Dot.Origin
-		notice := saga.Notice{ID: ref.DecisionID(t.Driver(), by.Member(), d.Move).String(), Type: sagaevent.StrandedType, Region: by.Region, Stamp: d.Stamp, Stranded: d.Move}
+		notice := saga.Notice{ID: ref.DecisionID(t.Driver(), member.Of(by), d.Move).String(), Type: sagaevent.StrandedType, Region: by.Region, Stamp: d.Stamp, Stranded: d.Move}
 		if d.Kind != saga.GiveUp && in.Note(notice) {
 			in.unreported = append(in.unreported, d.Move)
 		}

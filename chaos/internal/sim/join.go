@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"replicator/chaos/internal/checker"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
 	"replicator/internal/region"
@@ -48,7 +49,7 @@ func (w *world) join(n *node) {
 }
 
 // fetch reports whether the node has switched to a snapshot of the donor.
-func (n *node) fetch(donor *node, as vclock.Member) bool {
+func (n *node) fetch(donor *node, as member.Member) bool {
 	w, self := n.w, as.Origin(n.w.Uint64())
 	n.kill()
 	n.receiving = true

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"replicator/chaos/internal/checker"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/storage/disk/memdisk"
-	"replicator/vclock"
 )
 
 // loseRegion ends a region for good.
@@ -50,7 +50,7 @@ func (w *world) wipeDisk() {
 	n.blank = !slices.Contains(w.plan.members, n.name) || w.oneIn(3)
 	w.note("the disk of %s is wiped; it waits for a snapshot: %t", n.name, n.blank)
 	w.readSettled()
-	w.doubled[vclock.Member{Region: n.name}] = true
+	w.doubled[member.Member{Region: n.name}] = true
 	n.replaceDisk(diskCopy{fs: memdisk.New(diskSize), wiped: true})
 	w.check.DiskLost(n.name)
 	w.check.Forked(n.name)

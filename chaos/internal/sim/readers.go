@@ -8,8 +8,10 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/fold/derived"
+	"replicator/internal/journal"
 	"replicator/internal/region"
 	"replicator/vclock"
 )
@@ -40,8 +42,8 @@ func (w *world) outdates(n *node, cursor string, err error) bool {
 	if kind := problem.KindOf(err); err == nil || kind != problem.Invalid {
 		return err != nil && kind == problem.NotFound && n.wiped
 	}
-	c, _ := vclock.ParseCursor(cursor)
-	return n.forked || slices.ContainsFunc(c.Clock, func(d vclock.Dot) bool { return w.doubled[d.Origin.Member()] })
+	c, _ := journal.ParseCursor(cursor)
+	return n.forked || slices.ContainsFunc(c.Clock, func(d vclock.Dot) bool { return w.doubled[member.Of(d.Origin)] })
 }
 
 func (w *world) startReaders() {
@@ -59,11 +61,11 @@ func (w *world) startReaders() {
 
 // startOf returns the cursor before a feed's first event. Without one, a read would skip what has been trimmed.
 func startOf(feed checker.Feed) string {
-	start := vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(feed.Stream)}
+	start := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(feed.Stream)}
 	if derived.Is(feed.Stream) {
-		start.Order = vclock.Derived
+		start.Order = journal.Derived
 	} else if feed.Settled {
-		start.Order = vclock.Settled
+		start.Order = journal.Settled
 	}
 	return start.String()
 }

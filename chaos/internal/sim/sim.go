@@ -16,7 +16,7 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
-	"replicator/vclock"
+	"replicator/internal/base/member"
 )
 
 // MaxOutage keeps an outage within the dedup window, which the checker assumes.
@@ -83,7 +83,7 @@ func scratchDir() (string, error) {
 func newWorld(opts Options, dir string) *world {
 	w := &world{chance: chance{rand.New(rand.NewPCG(opts.Seed, 3))}, opts: opts, dir: dir, trace: fnv.New64a()}
 	w.plan = newPlan(w.chance)
-	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[vclock.Member]bool{}
+	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[member.Member]bool{}
 	load := workload.Vary(opts.Seed, w.plan.members)
 	load.StepTimeout, load.SettledOnly = w.plan.stepTimeout, w.plan.retention > 0
 	w.load = workload.New(load)

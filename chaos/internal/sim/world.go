@@ -10,7 +10,7 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
-	"replicator/vclock"
+	"replicator/internal/base/member"
 )
 
 // world is one run.
@@ -38,7 +38,7 @@ type world struct {
 	furthestAhead time.Duration
 	clockLeapt    bool
 	// doubled has the members that have run on two data directories. removals counts those that the operator has begun.
-	doubled  map[vclock.Member]bool
+	doubled  map[member.Member]bool
 	removals int
 
 	trace    hash.Hash64

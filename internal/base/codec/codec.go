@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
@@ -197,9 +198,9 @@ func (r *Reader) Clock() vclock.Clock {
 }
 
 // Member appends a member.
-func (w *Writer) Member(m vclock.Member) { w.Text(m.Region); w.Uint(uint64(m.Epoch)) }
+func (w *Writer) Member(m member.Member) { w.Text(m.Region); w.Uint(uint64(m.Epoch)) }
 
 // Member reads a member.
-func (r *Reader) Member() vclock.Member {
-	return vclock.Member{Region: r.Name(), Epoch: uint16(r.Uint())}
+func (r *Reader) Member() member.Member {
+	return member.Member{Region: r.Name(), Epoch: uint16(r.Uint())}
 }

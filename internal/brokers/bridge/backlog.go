@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/brokers"
+	"replicator/internal/journal"
 	"replicator/internal/journal/consumers"
 	"replicator/internal/mesh/sources"
 	"replicator/vclock"
@@ -26,7 +27,7 @@ type Backlog struct {
 // Place is how far a sink has sent.
 type Place struct {
 	Stream, Name, State string
-	Cursor              vclock.Cursor
+	Cursor              journal.Cursor
 	Filter              consumers.Filter
 }
 
@@ -119,7 +120,7 @@ func (b *Bridge) Places() (all []Place, err error) {
 	for _, s := range b.sinks {
 		p := Place{Stream: s.Stream, Name: named.next(s.Stream, s.kind, s.Topic), State: *s.state.Load()}
 		if text := s.reached.Load(); text != nil {
-			p.Cursor, err = vclock.ParseCursor(*text)
+			p.Cursor, err = journal.ParseCursor(*text)
 		} else {
 			p.Cursor, err = s.committed()
 		}

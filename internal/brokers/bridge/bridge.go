@@ -43,7 +43,7 @@ type Options struct {
 	// Read returns up to limit of a sink's events after a cursor, and waits for the first.
 	Read func(ctx context.Context, sink config.Sink, cursor string, limit int, wait time.Duration) (events [][]byte, next string, err error)
 	// ParseCursor refuses one that is not of this mesh and stream.
-	ParseCursor func(stream, text string) (vclock.Cursor, error)
+	ParseCursor func(stream, text string) (journal.Cursor, error)
 }
 
 // Bridge is safe for concurrent use. Every node has one, and the node that leads runs it.

@@ -17,14 +17,14 @@ import (
 // ConsumerPrefix begins the names of the consumers that hold the cursors of sinks.
 const ConsumerPrefix = "sys.sink."
 
-func orderOf(cfg config.Sink) vclock.Order {
+func orderOf(cfg config.Sink) journal.Order {
 	switch {
 	case derived.Is(cfg.Stream):
-		return vclock.Derived
+		return journal.Derived
 	case cfg.Settled:
-		return vclock.Settled
+		return journal.Settled
 	}
-	return vclock.Live
+	return journal.Live
 }
 
 // consumerOf leaves out the broker's address, which may change, and takes in the order,
@@ -57,17 +57,17 @@ func (s *sink) producer() string {
 }
 
 // committed returns the cursor that a restart would go on from, which covers nothing if there is none.
-func (s *sink) committed() (vclock.Cursor, error) {
+func (s *sink) committed() (journal.Cursor, error) {
 	text, _, err := s.opts.Consumers.Get(s.consumer)
 	if err != nil || text == "" {
-		return vclock.Cursor{}, err
+		return journal.Cursor{}, err
 	}
-	return vclock.ParseCursor(text)
+	return journal.ParseCursor(text)
 }
 
 // furthest returns a cursor that covers all those given that are sound, or "".
 func (s *sink) furthest(texts ...string) (furthest string) {
-	all := vclock.Cursor{Order: orderOf(s.Sink), Stream: vclock.StreamTag(s.Stream)}
+	all := journal.Cursor{Order: orderOf(s.Sink), Stream: journal.StreamTag(s.Stream)}
 	for _, text := range texts {
 		if c, err := s.opts.ParseCursor(s.Stream, text); err == nil && c.Order == all.Order {
 			all.Clock, all.Position = all.Clock.Merge(c.Clock), max(all.Position, c.Position)

@@ -14,6 +14,7 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
+	"replicator/internal/journal"
 	"replicator/vclock"
 )
 
@@ -40,7 +41,7 @@ func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
 	page, left := wire.Recent{Events: []json.RawMessage{}}, s.End(q.Stream)
 	if q.Page != "" {
 		text, marked := strings.CutPrefix(q.Page, pageMark)
-		c, err := vclock.ParseCursor(text)
+		c, err := journal.ParseCursor(text)
 		if !marked || err != nil || c.Order != left.Order || c.Stream != left.Stream {
 			return page, ErrPage
 		}

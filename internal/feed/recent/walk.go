@@ -35,16 +35,16 @@ type Source struct {
 type Visit func(raw []byte, at vclock.Place) bool
 
 // End returns the position after a stream's newest event.
-func (s Source) End(stream string) vclock.Cursor {
+func (s Source) End(stream string) journal.Cursor {
 	if derived.Is(stream) {
-		return vclock.Cursor{Order: vclock.Derived, Stream: vclock.StreamTag(stream), Position: math.MaxUint64}
+		return journal.Cursor{Order: journal.Derived, Stream: journal.StreamTag(stream), Position: math.MaxUint64}
 	}
-	return vclock.Cursor{Order: vclock.Live, Stream: vclock.StreamTag(stream), Clock: s.Journal.Heads().Clock()}
+	return journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(stream), Clock: s.Journal.Heads().Clock()}
 }
 
 // Walk visits the events that left covers, newest first, and takes them out of it.
 // It reports whether it stopped before the oldest that is retained.
-func (s Source) Walk(ctx context.Context, stream string, left *vclock.Cursor, budget int, visit Visit) (more bool, err error) {
+func (s Source) Walk(ctx context.Context, stream string, left *journal.Cursor, budget int, visit Visit) (more bool, err error) {
 	if derived.Is(stream) {
 		return s.walkDerived(ctx, stream, &left.Position, budget, visit)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"replicator/dedup"
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/fold"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
@@ -86,7 +87,7 @@ func (r *Replica) open() {
 	must(r.t, err)
 	ledger := digests.NewLedger("replica", alarm.NewBoard(stoppedClock{}, slog.New(slog.DiscardHandler)))
 	r.Fold, err = fold.New(fold.Options{
-		Awaited: func(roster *membership.Roster) membership.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
+		Awaited: func(roster *membership.Roster) member.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
 	}, from)
 	must(r.t, err)
 	r.Keys, r.read = keyview.New(r.Journal, r.Fold, r.overlay, stoppedClock{}), map[string]uint64{}
@@ -145,8 +146,8 @@ func (r *Replica) Trim() {
 	saved := r.Fold.Checkpointed()
 	must(r.t, r.Journal.Trim(saved.Needed(), saved.Heads.Clock().Covers))
 	twins := saved.Expired()
-	for _, member := range r.members {
-		twins = min(twins, r.Journal.Trimmed().OfMember(vclock.Member{Region: member}).Stamp)
+	for _, m := range r.members {
+		twins = min(twins, r.Journal.Trimmed().OfMember(member.Member{Region: m}).Stamp)
 	}
 	r.index.Expire(saved.Expired(), twins)
 	if twins > 0 {

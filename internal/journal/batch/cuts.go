@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
 // Cut ends a member whose history forked at the last number that the branches have in common.
 type Cut struct {
-	Member vclock.Member
+	Member member.Member
 	Seq    uint64
 }
 
@@ -23,7 +24,7 @@ func (cs Cuts) Void(d vclock.Dot) bool { return cs.Clamp(d) != d }
 // Clamp moves d back to its origin's cut, if it lies past one.
 func (cs Cuts) Clamp(d vclock.Dot) vclock.Dot {
 	for _, c := range cs {
-		if c.Member == d.Origin.Member() {
+		if c.Member == member.Of(d.Origin) {
 			d.Seq = min(d.Seq, c.Seq)
 		}
 	}
@@ -44,7 +45,7 @@ func (cs Cuts) ClampAll(c vclock.Clock) (clamped vclock.Clock) {
 // Merge keeps the earlier cut of each member.
 func (cs Cuts) Merge(other Cuts) Cuts {
 	for _, c := range other {
-		i, found := slices.BinarySearchFunc(cs, c.Member, func(c Cut, m vclock.Member) int { return c.Member.Compare(m) })
+		i, found := slices.BinarySearchFunc(cs, c.Member, func(c Cut, m member.Member) int { return c.Member.Compare(m) })
 		if !found {
 			cs = slices.Concat(cs[:i], Cuts{c}, cs[i:])
 		} else if c.Seq < cs[i].Seq {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
@@ -50,9 +51,9 @@ func (hs Heads) Of(o vclock.Origin) Head {
 }
 
 // OfMember returns the head of a member's origin, or the zero Head.
-func (hs Heads) OfMember(m vclock.Member) Head {
+func (hs Heads) OfMember(m member.Member) Head {
 	for i := range hs {
-		if hs[i].Origin.Member() == m {
+		if member.Of(hs[i].Origin) == m {
 			return hs[i]
 		}
 	}

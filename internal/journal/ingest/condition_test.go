@@ -11,13 +11,13 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/skew"
-	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/vclock"
 )
@@ -33,7 +33,7 @@ func newTestWriter(t *testing.T, now clock.Clock) *Writer {
 	w, err := NewWriter(Options{
 		Self: dir.Self, Journal: dir.Journal, Index: dir.Index, Space: dir.Space,
 		Clock: now, Time: skew.NewGuard("a", time.Minute, now, alarms), Alarms: alarms, Settled: dir.Journal.Heads,
-		Members: func() membership.Set { return dir.Checkpoint.Roster.Members },
+		Members: func() member.Set { return dir.Checkpoint.Roster.Members },
 		Stored:  func([]*batch.Batch) error { return nil },
 		Expiry:  func(s vclock.Stamp) vclock.Stamp { return s.Add(time.Hour) },
 		Dropped: func([]vclock.Place) (none batch.Set, _ error) { return none, nil },

@@ -15,12 +15,12 @@ import (
 	"replicator/dedup"
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/tally"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/skew"
-	"replicator/internal/mesh/membership"
 	"replicator/vclock"
 )
 
@@ -47,7 +47,7 @@ type Options struct {
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space func() (free, total int64, err error)
 	// Members returns those that settling waits for.
-	Members func() membership.Set
+	Members func() member.Set
 	// Stored is told of each commit once it is durable.
 	Stored func([]*batch.Batch) error
 	// Agree, if set, calls store once the region's other nodes have agreed on a commit.

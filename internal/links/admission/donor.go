@@ -13,12 +13,12 @@ import (
 	"google.golang.org/grpc"
 
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/versions"
 	"replicator/transport"
-	"replicator/vclock"
 )
 
 const (
@@ -31,13 +31,13 @@ const (
 type DonorOptions struct {
 	Self Self
 	// Standing says what the region knows of a member. splits is set if that one has removed it.
-	Standing func(m vclock.Member, splits bool) *linkpb.Standing
+	Standing func(m member.Member, splits bool) *linkpb.Standing
 	// Admit returns the member that an applicant may start as, or what it waits for.
-	Admit func(ctx context.Context, was vclock.Member, rejoins bool) (m vclock.Member, waiting string, err error)
+	Admit func(ctx context.Context, was member.Member, rejoins bool) (m member.Member, waiting string, err error)
 	// InForce is what a program must support to run on the region's files.
 	InForce func() versions.Level
 	// Awaits reports whether an admitted member has yet to start.
-	Awaits   func(vclock.Member) bool
+	Awaits   func(member.Member) bool
 	Snapshot func() (*datadir.Snapshot, error)
 	Clock    clock.Clock
 	Random   func() uint64
@@ -53,7 +53,7 @@ type Donor struct {
 // NewDonor returns a Donor, which takes snapshots only while it is Run.
 func NewDonor(opts DonorOptions) *Donor {
 	d := &Donor{opts: opts}
-	d.shelf = shelf{opts: &d.opts, offers: map[vclock.Member]*offer{}, asked: make(chan struct{}, 1)}
+	d.shelf = shelf{opts: &d.opts, offers: map[member.Member]*offer{}, asked: make(chan struct{}, 1)}
 	return d
 }
 
@@ -61,7 +61,7 @@ func NewDonor(opts DonorOptions) *Donor {
 func (d *Donor) Run(ctx context.Context) error { return d.shelf.run(ctx) }
 
 // Close drops every snapshot. Run and all calls must have returned.
-func (d *Donor) Close() error { return d.shelf.drop(func(vclock.Member, *offer) bool { return true }) }
+func (d *Donor) Close() error { return d.shelf.drop(func(member.Member, *offer) bool { return true }) }
 
 // Inquire implements linkpb.JoinServer.
 func (d *Donor) Inquire(_ context.Context, c *linkpb.Caller) (*linkpb.Standing, error) {

@@ -14,12 +14,12 @@ import (
 	"google.golang.org/grpc"
 
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
 	"replicator/transport"
-	"replicator/vclock"
 )
 
 // errWindowChanged asks for a new connection: gRPC fixes the window when it connects.
@@ -57,7 +57,7 @@ func (a *Applicant) take(ctx context.Context, c linkpb.JoinClient, donor Answer,
 		t.done += f.Size
 	}
 	a.report(wire.StandbyInstalling, "it is checking the snapshot from "+donor.Peer)
-	self := vclock.Member{Region: a.self.Region, Epoch: uint16(offer.GetEpoch())}.Origin(a.opts.Random())
+	self := member.Member{Region: a.self.Region, Epoch: uint16(offer.GetEpoch())}.Origin(a.opts.Random())
 	if err := a.staging.Install(manifest, self); err != nil {
 		a.note.Donor = "" // so that another gets its turn
 		return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/membership"
@@ -33,8 +34,8 @@ func (s Self) caller(to string) *linkpb.Caller {
 	}
 }
 
-func memberOf(c *linkpb.Caller) vclock.Member {
-	return vclock.Origin{Region: c.GetRegion(), Incarnation: c.GetIncarnation()}.Member()
+func memberOf(c *linkpb.Caller) member.Member {
+	return member.Of(vclock.Origin{Region: c.GetRegion(), Incarnation: c.GetIncarnation()})
 }
 
 // areNames makes sure that names are safe to repeat in logs and alarms.

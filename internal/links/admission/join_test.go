@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"replicator/internal/base/clock"
+	"replicator/internal/base/member"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
@@ -56,11 +57,11 @@ func give(t *testing.T) giver {
 	must(t, err)
 	g.Donor = NewDonor(DonorOptions{
 		Self: Self{Origin: dir.Self, Founders: dir.Founders}, Clock: g.clock, Random: random, InForce: versions.First,
-		Standing: func(vclock.Member, bool) *linkpb.Standing { return &linkpb.Standing{} },
-		Admit: func(_ context.Context, was vclock.Member, _ bool) (vclock.Member, string, error) {
-			return vclock.Member{Region: was.Region, Epoch: 1}, "", nil
+		Standing: func(member.Member, bool) *linkpb.Standing { return &linkpb.Standing{} },
+		Admit: func(_ context.Context, was member.Member, _ bool) (member.Member, string, error) {
+			return member.Member{Region: was.Region, Epoch: 1}, "", nil
 		},
-		Awaits:   func(vclock.Member) bool { return true },
+		Awaits:   func(member.Member) bool { return true },
 		Snapshot: func() (*datadir.Snapshot, error) { return dir.Snapshot(func() error { return nil }) },
 	})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

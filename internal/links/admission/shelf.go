@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/datadir"
-	"replicator/vclock"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // offer is the snapshot for one member. Its snapshot or err is set before taken is closed.
 type offer struct {
 	id       uint64
-	to       vclock.Member
+	to       member.Member
 	taken    chan struct{}
 	snapshot *datadir.Snapshot
 	err      error
@@ -38,11 +38,11 @@ type shelf struct {
 	asked chan struct{}
 
 	mu     sync.Mutex
-	offers map[vclock.Member]*offer
+	offers map[member.Member]*offer
 }
 
 // offerTo returns the same snapshot for as long as it is kept, or else why there is none yet.
-func (s *shelf) offerTo(ctx context.Context, m vclock.Member) (_ *offer, waiting string, err error) {
+func (s *shelf) offerTo(ctx context.Context, m member.Member) (_ *offer, waiting string, err error) {
 	o := s.reserve(m)
 	if o == nil {
 		return nil, fmt.Sprintf("%s is giving snapshots to %d other regions, which is its limit", s.opts.Self.Region, maxOffers), nil
@@ -55,12 +55,12 @@ func (s *shelf) offerTo(ctx context.Context, m vclock.Member) (_ *offer, waiting
 		return nil, "", ctx.Err()
 	}
 	if o.err != nil {
-		return nil, "", errors.Join(o.err, s.drop(func(_ vclock.Member, other *offer) bool { return other == o }))
+		return nil, "", errors.Join(o.err, s.drop(func(_ member.Member, other *offer) bool { return other == o }))
 	}
 	return o, "", nil
 }
 
-func (s *shelf) reserve(m vclock.Member) *offer {
+func (s *shelf) reserve(m member.Member) *offer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o := s.offers[m]
@@ -114,7 +114,7 @@ func (s *shelf) run(ctx context.Context) error {
 			s.mu.Unlock()
 			close(o.taken)
 		}
-		if err := s.drop(func(m vclock.Member, o *offer) bool {
+		if err := s.drop(func(m member.Member, o *offer) bool {
 			return o.readers == 0 && (!s.opts.Awaits(m) || s.opts.Clock.Elapsed()-o.usedAt > keepFor)
 		}); err != nil {
 			return err
@@ -133,7 +133,7 @@ func (s *shelf) untaken() *offer {
 	return nil
 }
 
-func (s *shelf) drop(unwanted func(vclock.Member, *offer) bool) (err error) {
+func (s *shelf) drop(unwanted func(member.Member, *offer) bool) (err error) {
 	var dropped []*datadir.Snapshot
 	s.mu.Lock()
 	for m, o := range s.offers {

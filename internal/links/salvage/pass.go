@@ -1,6 +1,7 @@
 package salvage
 
 import (
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 )
 
@@ -41,8 +42,8 @@ func (p *pass) next() (stranded *batch.Batch, moved bool, err error) {
 	}
 	if _, branched := p.branches[b.Origin]; !branched {
 		// In this order, since the journal has all of a member once the fold has removed it.
-		member := p.opts.Fold.Progress().Roster.Members.Has(b.Origin.Member())
-		if head := j.Heads().OfMember(b.Origin.Member()); member && (head.Seq == 0 || head.Origin == b.Origin) && head.Seq < b.First {
+		isMember := p.opts.Fold.Progress().Roster.Members.Has(member.Of(b.Origin))
+		if head := j.Heads().OfMember(member.Of(b.Origin)); isMember && (head.Seq == 0 || head.Origin == b.Origin) && head.Seq < b.First {
 			return nil, false, nil
 		}
 		if has, err := p.has(b.Last(), b.Hash, b.Stamp); has || err != nil {

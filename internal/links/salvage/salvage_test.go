@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"replicator/conflict"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
@@ -43,7 +44,7 @@ func write(l *foldtest.Lost, name string, n, size int) (batches []*batch.Batch, 
 
 func (s *site) expect(stream, path string, want ...string) {
 	s.t.Helper()
-	for _, order := range []vclock.Order{vclock.Live, vclock.Settled} {
+	for _, order := range []journal.Order{journal.Live, journal.Settled} {
 		if got := s.read(stream, path, order, nil); !slices.Equal(got, want) {
 			s.t.Fatalf("%s in order %v has %q; want %q", stream, order, got, want)
 		}
@@ -104,7 +105,7 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 	s.expect("s", "id", append(ids, "before", "after")...)
 	s.expect(derived.Rejected, "data.event.type", "charge", "saga.started", "rules.changed", "message.rejected", "conflict.decided")
 	s.expect("saga.pay", "id")
-	if got := s.read("s", "[id,time]", vclock.Live, vclock.Clock{mixed.Place(0).Dot}); !slices.Equal(got, []string{fmt.Sprintf(`["after","%s"]`, mixed.Stamp)}) {
+	if got := s.read("s", "[id,time]", journal.Live, vclock.Clock{mixed.Place(0).Dot}); !slices.Equal(got, []string{fmt.Sprintf(`["after","%s"]`, mixed.Stamp)}) {
 		t.Errorf("a reader that had the first event gets %v; want the last, with its first stamp as its time", got)
 	}
 	if s.fold.Progress().Rules.Version != 0 {
@@ -129,16 +130,16 @@ func TestEachEventCountsOnceWhereverItCrashes(t *testing.T) {
 			want = slices.Concat(want[:3], oldIDs, voidIDs)
 		}
 		s.take(slices.Concat(common, void)...)
-		s.must(s.dir.Journal.Cut(batch.Cuts{{Member: lost.Origin.Member(), Seq: 3}}))
+		s.must(s.dir.Journal.Cut(batch.Cuts{{Member: member.Of(lost.Origin), Seq: 3}}))
 		s.rejoin(slices.Concat(common, old)...)
 		s.deleted = func() {
-			if got := s.read("s", "id", vclock.Settled, nil); !slices.Contains(got, "more11") {
+			if got := s.read("s", "id", journal.Settled, nil); !slices.Contains(got, "more11") {
 				t.Fatalf("seed %d: the old journal is deleted when only %v have settled", seed, got)
 			}
 		}
 		for steps := 0; s.Status() != nil; steps++ {
 			holds, err := s.Holds()
-			if s.must(err); steps > 1e5 || !holds && !slices.Contains(s.read("s", "id", vclock.Settled, nil), "void11") {
+			if s.must(err); steps > 1e5 || !holds && !slices.Contains(s.read("s", "id", journal.Settled, nil), "void11") {
 				t.Fatalf("seed %d: after %d steps it shows %+v, and holds the journal: %v", seed, steps, s.Status(), holds)
 			}
 			_, err = s.parts()[s.rng.IntN(5)]()
@@ -168,7 +169,7 @@ func TestAForkedBranchKnowsNothingOfTheOther(t *testing.T) {
 	s.rest()
 	s.expectFinished()
 	s.expect(derived.Conflicts, "data.[loser.id,winner.id]", `["k1","kept"]`)
-	if got := s.read("s", "id", vclock.Live, kept.Clock()); !slices.Equal(got, []string{"j1", "k1", "j2"}) {
+	if got := s.read("s", "id", journal.Live, kept.Clock()); !slices.Equal(got, []string{"j1", "k1", "j2"}) {
 		t.Errorf("a reader of the other branch gets %v", got)
 	}
 }
@@ -188,7 +189,7 @@ func TestAnEventThatIsStrandedTwiceKeepsItsFirstCopy(t *testing.T) {
 	s.expect("s", "time", first.Stamp.String(), (again.Stamp + 1).String())
 	s.expect(derived.Conflicts, "type")
 	for _, had := range []*batch.Batch{first, again} {
-		if got := s.read("s", "id", vclock.Live, had.Clock()); !slices.Equal(got, []string{"next"}) {
+		if got := s.read("s", "id", journal.Live, had.Clock()); !slices.Equal(got, []string{"next"}) {
 			t.Errorf("a reader that had the copy of %s gets %v", had.Origin, got)
 		}
 	}
@@ -249,7 +250,7 @@ func TestADamagedJournalGivesWhatItCanAndIsKept(t *testing.T) {
 		for range 2 {
 			s.crash(longAway)
 			s.rest()
-			got := s.read("s", "id", vclock.Settled, nil)
+			got := s.read("s", "id", journal.Settled, nil)
 			if missing := len(ids) - len(got); missing > c.most || missing < min(1, c.most) || got[len(got)-1] != "e39" {
 				t.Errorf("%s: %v were published", name, got)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/feed"
@@ -72,14 +73,14 @@ func (s *site) open() {
 	d := s.dir
 	s.alarms = alarm.NewBoard(s, slog.New(slog.DiscardHandler))
 	s.fold, err = fold.New(fold.Options{
-		Awaited: func(r *membership.Roster) membership.Set { return r.Members },
+		Awaited: func(r *membership.Roster) member.Set { return r.Members },
 		Journal: d.Journal, Index: d.Index, Store: d.State, Ledger: digests.NewLedger("a", s.alarms), Clock: s,
 	}, d.Checkpoint)
 	s.must(err)
 	s.writer, err = ingest.NewWriter(ingest.Options{
 		Self: d.Self, Journal: d.Journal, Index: d.Index, Clock: s, Time: skew.NewGuard("a", time.Minute, s, s.alarms), Alarms: s.alarms,
 		Settled: func() batch.Heads { return s.fold.Progress().Heads }, Expiry: s.fold.Expiry, Dropped: s.fold.DroppedAmong,
-		Members: func() membership.Set { return d.Checkpoint.Roster.Members }, Stored: func([]*batch.Batch) error { return nil },
+		Members: func() member.Set { return d.Checkpoint.Roster.Members }, Stored: func([]*batch.Batch) error { return nil },
 		Space: func() (free, total int64, err error) {
 			if s.full {
 				return 0, 1 << 30, nil
@@ -149,11 +150,11 @@ func (s *site) rest() {
 }
 
 // read returns a field of each event that follows a clock.
-func (s *site) read(stream, path string, order vclock.Order, from vclock.Clock) (values []string) {
+func (s *site) read(stream, path string, order journal.Order, from vclock.Clock) (values []string) {
 	if derived.Is(stream) {
-		order = vclock.Derived
+		order = journal.Derived
 	}
-	page := feed.Page{MaxEvents: 1 << 20, MaxBytes: 1 << 30, Cursor: vclock.Cursor{Order: order, Clock: from}}
+	page := feed.Page{MaxEvents: 1 << 20, MaxBytes: 1 << 30, Cursor: journal.Cursor{Order: order, Clock: from}}
 	s.must(feed.Source{Journal: s.dir.Journal, Fold: s.fold}.Read(s.t.Context(), stream, &page))
 	for _, e := range page.Events {
 		values = append(values, gjson.GetBytes(e, path).String())

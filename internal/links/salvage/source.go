@@ -1,6 +1,7 @@
 package salvage
 
 import (
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -62,7 +63,7 @@ func (bs branches) note(b *batch.Batch, j *journal.Journal) {
 	held := j.Heads().Of(b.Origin).Seq
 	br := branch{vclock.Dot{Origin: b.Origin, Seq: min(held, b.First-1)}, b.Origin}
 	if held >= b.First || j.Cuts().Void(b.Last()) {
-		br.as = b.Origin.Member().Origin(b.Hash.Short())
+		br.as = member.Of(b.Origin).Origin(b.Hash.Short())
 	}
 	bs[b.Origin] = br
 }

@@ -3,12 +3,13 @@ package membership
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 )
 
 // AwaitedAgain is Awaited for a fold that starts from nothing, and passes again
 // through changes of members that were complete long ago.
-func (l *Live) AwaitedAgain(r *Roster) Set {
+func (l *Live) AwaitedAgain(r *Roster) member.Set {
 	if l.self.Epoch > r.Epoch {
 		// This member began with the journal of one that had settled its admission.
 		return nil

@@ -4,24 +4,24 @@ import (
 	"slices"
 	"testing"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
-	"replicator/vclock"
 )
 
 func TestAFoldThatStartsAgainWaitsForNobodyWhoWasDropped(t *testing.T) {
 	roster := Found([]string{"a", "b", "c", "d", "e"})
 	a, b, c, d, e := roster.Members[0], roster.Members[1], roster.Members[2], roster.Members[3], roster.Members[4]
-	lostE := Fence{Lost: Set{e}}
+	lostE := Fence{Lost: member.Set{e}}
 	for name, test := range map[string]struct {
-		self   vclock.Member
+		self   member.Member
 		fences Fences
-		want   Set
+		want   member.Set
 	}{
-		"admitted later":                {vclock.Member{Region: "f", Epoch: 2}, nil, nil},
-		"no removal":                    {a, nil, Set{a, b, c, d, e}},
-		"a second removal under way":    {a, Fences{{a, Fence{Lost: Set{d, e}}}, {b, lostE}, {c, lostE}, {d, lostE}}, Set{a, b, c, d}},
-		"a removal that c is not in":    {a, Fences{{a, lostE}, {b, lostE}, {d, lostE}}, Set{a, b, c, d, e}},
-		"a cut that has yet to be made": {a, Fences{{a, lostE}, {b, lostE}, {c, lostE}, {d, Fence{Lost: Set{e}, Cuts: batch.Cuts{{Member: e, Seq: 3}}}}}, Set{a, b, c, d, e}},
+		"admitted later":                {member.Member{Region: "f", Epoch: 2}, nil, nil},
+		"no removal":                    {a, nil, member.Set{a, b, c, d, e}},
+		"a second removal under way":    {a, Fences{{a, Fence{Lost: member.Set{d, e}}}, {b, lostE}, {c, lostE}, {d, lostE}}, member.Set{a, b, c, d}},
+		"a removal that c is not in":    {a, Fences{{a, lostE}, {b, lostE}, {d, lostE}}, member.Set{a, b, c, d, e}},
+		"a cut that has yet to be made": {a, Fences{{a, lostE}, {b, lostE}, {c, lostE}, {d, Fence{Lost: member.Set{e}, Cuts: batch.Cuts{{Member: e, Seq: 3}}}}}, member.Set{a, b, c, d, e}},
 	} {
 		l := &Live{self: test.self}
 		l.held.Store(&held{fences: test.fences})

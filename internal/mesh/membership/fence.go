@@ -3,8 +3,8 @@ package membership
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
-	"replicator/vclock"
 )
 
 // Fence is a member's promise to take no more from the lost, except what another
@@ -12,7 +12,7 @@ import (
 // holds all of the lost that any survivor ever will. A member's fences only grow,
 // and none is taken back.
 type Fence struct {
-	Lost Set
+	Lost member.Set
 	// Cuts ends those of the lost of which survivors hold different histories.
 	Cuts batch.Cuts
 	Heir string
@@ -27,7 +27,7 @@ func (f Fence) Covers(other Fence) bool { return f.Lost.Covers(other.Lost) && f.
 
 // Signature is the latest fence of one member.
 type Signature struct {
-	By vclock.Member
+	By member.Member
 	Fence
 }
 
@@ -35,7 +35,7 @@ type Signature struct {
 type Fences []Signature
 
 // Of returns a member's latest fence, or the zero Fence.
-func (fs Fences) Of(m vclock.Member) Fence {
+func (fs Fences) Of(m member.Member) Fence {
 	for _, s := range fs {
 		if s.By == m {
 			return s.Fence
@@ -45,8 +45,8 @@ func (fs Fences) Of(m vclock.Member) Fence {
 }
 
 // With adds a member's next fence.
-func (fs Fences) With(by vclock.Member, f Fence) Fences {
-	i, found := slices.BinarySearchFunc(fs, by, func(s Signature, m vclock.Member) int { return s.By.Compare(m) })
+func (fs Fences) With(by member.Member, f Fence) Fences {
+	i, found := slices.BinarySearchFunc(fs, by, func(s Signature, m member.Member) int { return s.By.Compare(m) })
 	rest := fs[i:]
 	if found {
 		rest = rest[1:]
@@ -55,14 +55,14 @@ func (fs Fences) With(by vclock.Member, f Fence) Fences {
 }
 
 // Unsigned returns the survivors whose fences do not name all the lost.
-func (fs Fences) Unsigned(members, lost Set) Set {
-	return slices.DeleteFunc(slices.Clone(members.Without(lost)), func(m vclock.Member) bool { return fs.Of(m).Lost.Covers(lost) })
+func (fs Fences) Unsigned(members, lost member.Set) member.Set {
+	return slices.DeleteFunc(slices.Clone(members.Without(lost)), func(m member.Member) bool { return fs.Of(m).Lost.Covers(lost) })
 }
 
 // Excused returns the members that settling need not wait for, in a region that
 // holds these fences: those that it and every other survivor have fenced. It must
 // have made each survivor's cuts too, or it could settle a batch that is void.
-func (fs Fences) Excused(members Set, self vclock.Member) Set {
+func (fs Fences) Excused(members member.Set, self member.Member) member.Set {
 	own := fs.Of(self)
 	lost := members.Meet(own.Lost)
 	if len(lost) == 0 {
@@ -78,12 +78,12 @@ func (fs Fences) Excused(members Set, self vclock.Member) Set {
 }
 
 // IsMajority reports whether more than half of the members survive.
-func IsMajority(members, lost Set) bool { return 2*len(members.Without(lost)) > len(members) }
+func IsMajority(members, lost member.Set) bool { return 2*len(members.Without(lost)) > len(members) }
 
 // Join returns what a member that has promised f should promise once it hears of
 // another fence, and whether it may. Two groups can both succeed only by force,
 // since every member keeps a majority outside all that it has fenced.
-func (f Fence) Join(other Fence, members Set, self vclock.Member) (joined Fence, ok bool) {
+func (f Fence) Join(other Fence, members member.Set, self member.Member) (joined Fence, ok bool) {
 	if other.Lost.Has(self) {
 		return f, false
 	}
@@ -106,7 +106,7 @@ func (f Fence) Join(other Fence, members Set, self vclock.Member) (joined Fence,
 // ByTrust returns the fences of the least fenced members first. A member that has
 // yet to take sides then goes with the larger group.
 func (fs Fences) ByTrust() Fences {
-	against := func(m vclock.Member) (n int) {
+	against := func(m member.Member) (n int) {
 		for _, s := range fs {
 			if s.Lost.Has(m) {
 				n++

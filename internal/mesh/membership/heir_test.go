@@ -3,10 +3,10 @@ package membership
 import (
 	"testing"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/disk/memdisk"
-	"replicator/vclock"
 )
 
 func TestTheExpectedHeirIsTheOneThatSettles(t *testing.T) {
@@ -52,7 +52,7 @@ func TestTheExpectedHeirIsTheOneThatSettles(t *testing.T) {
 func TestARemovalUnderWayKeepsItsHeir(t *testing.T) {
 	members, first := founders("a b c d e"), Fence{Lost: founders("e"), Heir: "c"}
 	for name, c := range map[string]struct {
-		members    Set
+		members    member.Set
 		lost, want string
 	}{
 		"under way":        {members, "d", "c"},
@@ -71,7 +71,7 @@ func TestACrossingAdditionDoesNotChangeTheHeir(t *testing.T) {
 	s.tell("b", fence("d", "c"), "a, b, c, d")
 	s.tell("c", fence("d", "b"), "a, b, c, d")
 	s.tell("a", fence("d", "b"), "a, b, c")
-	if heir := s.Owner(vclock.Member{Region: "d"}); heir != founder("c") {
+	if heir := s.Owner(member.Member{Region: "d"}); heir != founder("c") {
 		t.Errorf("the heir is %v, want c", heir)
 	}
 	if names := s.Regions(); len(names) != 4 {

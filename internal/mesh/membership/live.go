@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -13,7 +14,7 @@ import (
 // Live follows the records that a journal holds, settled or not. Follow belongs to
 // the journal's appender; the other methods may be called from any goroutine.
 type Live struct {
-	self    vclock.Member
+	self    member.Member
 	journal *journal.Journal
 	held    atomic.Pointer[held]
 }
@@ -31,7 +32,7 @@ type placed struct {
 }
 
 // Load reads the records that follow a roster, which is as of the given clock.
-func Load(self vclock.Member, j *journal.Journal, roster *Roster, folded vclock.Clock) (*Live, error) {
+func Load(self member.Member, j *journal.Journal, roster *Roster, folded vclock.Clock) (*Live, error) {
 	l := &Live{self: self, journal: j}
 	l.held.Store(&held{fences: roster.Fences})
 	for r := j.NewReader(folded, journal.Query{Stream: Topic}); ; {
@@ -55,7 +56,7 @@ func (l *Live) Follow(batches []*batch.Batch) error {
 		if err != nil {
 			return fmt.Errorf("batch %d of %s: %w", b.First, b.Origin, err)
 		}
-		next, by := *l.held.Load(), b.Origin.Member()
+		next, by := *l.held.Load(), member.Of(b.Origin)
 		if rec.Addition != nil {
 			next.additions = next.additions.With(b.Last())
 		} else {
@@ -82,7 +83,7 @@ func (l *Live) Adding(folded batch.Heads) bool {
 
 // Awaited returns the members that settling waits for. The journal's heads, if
 // they are read after this call, hold all that excused the others.
-func (l *Live) Awaited(r *Roster) Set {
+func (l *Live) Awaited(r *Roster) member.Set {
 	return r.Members.Without(l.Fences().Excused(r.Members, l.self))
 }
 
@@ -95,7 +96,7 @@ func (l *Live) Expected(r *Roster) *Roster {
 		return r
 	}
 	for _, s := range held.signed {
-		if by := s.at.Origin.Member(); !cuts.Void(s.at.Dot) && !r.Fences.Of(by).Covers(*s.Fence) {
+		if by := member.Of(s.at.Origin); !cuts.Void(s.at.Dot) && !r.Fences.Of(by).Covers(*s.Fence) {
 			r = r.Apply(s.Record, by, s.at.Stamp)
 		}
 	}

@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
 
-func founders(names string) Set { return Found(strings.Fields(names)).Members }
+func founders(names string) member.Set { return Found(strings.Fields(names)).Members }
 
-func founder(name string) vclock.Member { return vclock.Member{Region: name} }
+func founder(name string) member.Member { return member.Member{Region: name} }
 
 func fence(lost, heir string) Record { return Record{Fence: &Fence{Lost: founders(lost), Heir: heir}} }
 
@@ -66,7 +67,7 @@ func TestAMemberLeavesAtTheLastFenceAndItsHeirKeepsItsPast(t *testing.T) {
 	s.tell("a", add(1, "c"), "a, b, c")
 	s.tell("a", fence("c", "b"), "a, b, c")
 	s.tell("b", fence("c", "b"), "a, b, c")
-	if before, after := s.Owner(s.At("c", 49)), s.Owner(s.At("c", 50)); before != founder("b") || after != (vclock.Member{Region: "c", Epoch: 2}) {
+	if before, after := s.Owner(s.At("c", 49)), s.Owner(s.At("c", 50)); before != founder("b") || after != (member.Member{Region: "c", Epoch: 2}) {
 		t.Errorf("what was at home in c belongs to %v before it came back and to %v after", before, after)
 	}
 	s.tell("a", fence("b c", "a"), "a, b, c")
@@ -100,14 +101,14 @@ func TestWithoutForceNoTwoGroupsGoOnApart(t *testing.T) {
 	for seed := range uint64(3000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		members := founders("a b c d e f g")[:2+rng.IntN(6)]
-		pick := func() vclock.Member { return members[rng.IntN(len(members))] }
+		pick := func() member.Member { return members[rng.IntN(len(members))] }
 		var fences Fences
-		var groups []Set
+		var groups []member.Set
 		for range 60 {
 			self, other := pick(), pick()
 			heard := fences.Of(other)
 			if rng.IntN(8) == 0 {
-				heard = Fence{Lost: Set{pick()}}
+				heard = Fence{Lost: member.Set{pick()}}
 			} else if fences.Of(self).Lost.Has(other) {
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 )
 
@@ -93,7 +94,7 @@ func (f Fence) write(w *codec.Writer) {
 
 func readFence(r *codec.Reader) (f Fence) {
 	for range min(r.Len(), MaxTenures) {
-		f.Lost = f.Lost.Merge(Set{r.Member()})
+		f.Lost = f.Lost.Merge(member.Set{r.Member()})
 	}
 	f.Cuts, f.Heir, f.Forced = batch.ReadCuts(r), r.Text(), r.Bool()
 	return f
@@ -126,7 +127,7 @@ func ReadRoster(r *codec.Reader) *Roster {
 		if t.Until != 0 {
 			t.Heir = r.Member()
 		} else {
-			roster.Members = roster.Members.Merge(Set{t.Member})
+			roster.Members = roster.Members.Merge(member.Set{t.Member})
 		}
 		roster.Tenures = append(roster.Tenures, t)
 	}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/vclock"
 )
 
@@ -19,19 +20,19 @@ const (
 
 // Tenure is the record of one member, present or past.
 type Tenure struct {
-	vclock.Member
+	member.Member
 	// Addresses is empty for a founder, whose peers have it in their files.
 	Addresses []string
 	// From is the stamp of its admission, and Until that of its removal, or zero.
 	From, Until vclock.Stamp
-	Heir        vclock.Member
+	Heir        member.Member
 }
 
 // Roster is the membership at one place in settled order. It is never changed.
 type Roster struct {
 	// Epoch counts the changes.
 	Epoch   uint16
-	Members Set
+	Members member.Set
 	// Tenures is in the order of admission.
 	Tenures []Tenure
 	Fences  Fences
@@ -41,8 +42,8 @@ type Roster struct {
 func Found(founders []string) *Roster {
 	r := &Roster{}
 	for _, region := range founders {
-		m := vclock.Member{Region: region}
-		r.Members, r.Tenures = r.Members.Merge(Set{m}), append(r.Tenures, Tenure{Member: m})
+		m := member.Member{Region: region}
+		r.Members, r.Tenures = r.Members.Merge(member.Set{m}), append(r.Tenures, Tenure{Member: m})
 	}
 	return r
 }
@@ -68,12 +69,12 @@ func (r *Roster) Regions() (names []string) {
 }
 
 // Removed reports whether m was a member, and is one no more.
-func (r *Roster) Removed(m vclock.Member) bool {
+func (r *Roster) Removed(m member.Member) bool {
 	return slices.ContainsFunc(r.Tenures, func(t Tenure) bool { return t.Member == m && t.Until != 0 })
 }
 
 // Apply returns the roster after a record. A record that has no effect returns r itself.
-func (r *Roster) Apply(rec Record, by vclock.Member, at vclock.Stamp) *Roster {
+func (r *Roster) Apply(rec Record, by member.Member, at vclock.Stamp) *Roster {
 	switch {
 	case !r.Members.Has(by):
 		return r
@@ -86,8 +87,8 @@ func (r *Roster) Apply(rec Record, by vclock.Member, at vclock.Stamp) *Roster {
 	case rec.Addition.Epoch != r.Epoch || r.Refusal(rec.Addition.Region) != "":
 		return r
 	}
-	next, m := *r, vclock.Member{Region: rec.Addition.Region, Epoch: r.Epoch + 1}
-	next.Epoch, next.Members = m.Epoch, r.Members.Merge(Set{m})
+	next, m := *r, member.Member{Region: rec.Addition.Region, Epoch: r.Epoch + 1}
+	next.Epoch, next.Members = m.Epoch, r.Members.Merge(member.Set{m})
 	next.Tenures = append(slices.Clip(r.Tenures), Tenure{Member: m, Addresses: rec.Addition.Addresses, From: at})
 	return &next
 }
@@ -127,8 +128,8 @@ func (r *Roster) dropFenced(at vclock.Stamp) bool {
 
 // heirAmong goes by the oldest survivor's fence, since two operators may have named
 // different heirs. An addition that crosses the removal then cannot change the heir.
-func heirAmong(survivors Set, fences Fences) vclock.Member {
-	oldest := slices.MinFunc(survivors, func(a, b vclock.Member) int { return cmp.Compare(a.Epoch, b.Epoch) })
+func heirAmong(survivors member.Set, fences Fences) member.Member {
+	oldest := slices.MinFunc(survivors, func(a, b member.Member) int { return cmp.Compare(a.Epoch, b.Epoch) })
 	if heir, survives := survivors.Named(fences.Of(oldest).Heir); survives {
 		return heir
 	}
@@ -136,7 +137,7 @@ func heirAmong(survivors Set, fences Fences) vclock.Member {
 }
 
 // Owner returns the member that answers for m now: m itself, or an heir.
-func (r *Roster) Owner(m vclock.Member) vclock.Member {
+func (r *Roster) Owner(m member.Member) member.Member {
 	for _, t := range r.Tenures {
 		if t.Member == m && t.Until != 0 {
 			return r.Owner(t.Heir)
@@ -146,8 +147,8 @@ func (r *Roster) Owner(m vclock.Member) vclock.Member {
 }
 
 // At returns the member that a region's name stood for at a stamp.
-func (r *Roster) At(region string, at vclock.Stamp) vclock.Member {
-	m, found := vclock.Member{Region: region}, false
+func (r *Roster) At(region string, at vclock.Stamp) member.Member {
+	m, found := member.Member{Region: region}, false
 	for _, t := range r.Tenures {
 		if t.Region == region && (!found || t.From <= at) {
 			m, found = t.Member, true

@@ -5,6 +5,7 @@ package settle
 import (
 	"slices"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -15,9 +16,9 @@ import (
 // A member's batch that covers b is stamped after b, and so are all of that
 // member's later ones; its earlier ones are held. A tick carries nothing that
 // could be lost, so it needs only the stamps.
-func Settled(b *batch.Batch, held batch.Heads, members []vclock.Member) bool {
-	for _, member := range members {
-		head := held.OfMember(member)
+func Settled(b *batch.Batch, held batch.Heads, members []member.Member) bool {
+	for _, m := range members {
+		head := held.OfMember(m)
 		if b.Kind == batch.Tick && head.Stamp < b.Stamp || b.Kind != batch.Tick && !head.Has(b.Last()) {
 			return false
 		}

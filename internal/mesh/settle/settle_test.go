@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
@@ -30,10 +31,10 @@ func sorted(h *batchtest.History) []*batch.Batch {
 }
 
 // vouched is the definition of settled, read off every batch that is held.
-func vouched(b *batch.Batch, held []*batch.Batch, members []vclock.Member) bool {
-	return !slices.ContainsFunc(members, func(member vclock.Member) bool {
+func vouched(b *batch.Batch, held []*batch.Batch, members []member.Member) bool {
+	return !slices.ContainsFunc(members, func(m member.Member) bool {
 		return !slices.ContainsFunc(held, func(w *batch.Batch) bool {
-			return w.Origin.Member() == member && (b.Kind == batch.Tick && w.Stamp >= b.Stamp || w.Clock().Has(b.Last()))
+			return member.Of(w.Origin) == m && (b.Kind == batch.Tick && w.Stamp >= b.Stamp || w.Clock().Has(b.Last()))
 		})
 	})
 }

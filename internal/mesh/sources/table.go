@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
@@ -13,7 +14,7 @@ import (
 )
 
 // Table holds the latest lease of each member that has sources. It is never changed.
-type Table map[vclock.Member]Lease
+type Table map[member.Member]Lease
 
 // With returns the table after a record. No lease reaches past its own record,
 // whatever its author's clock said.
@@ -27,16 +28,16 @@ func (t Table) With(b *batch.Batch) (Table, error) {
 	}
 	next := Table{}
 	maps.Copy(next, t)
-	if next[b.Origin.Member()] = lease; len(lease) == 0 {
-		delete(next, b.Origin.Member())
+	if next[member.Of(b.Origin)] = lease; len(lease) == 0 {
+		delete(next, member.Of(b.Origin))
 	}
 	return next, nil
 }
 
 // Among returns the table without those who are not members.
-func (t Table) Among(members []vclock.Member) Table {
+func (t Table) Among(members []member.Member) Table {
 	next := maps.Clone(t)
-	maps.DeleteFunc(next, func(m vclock.Member, _ Lease) bool { return !slices.Contains(members, m) })
+	maps.DeleteFunc(next, func(m member.Member, _ Lease) bool { return !slices.Contains(members, m) })
 	return next
 }
 
@@ -59,7 +60,7 @@ func (t Table) For(streams []string) map[string]vclock.Stamp {
 func (t Table) Save(to *store.Store) {
 	var w codec.Writer
 	w.Len(len(t))
-	for _, m := range slices.SortedFunc(maps.Keys(t), vclock.Member.Compare) {
+	for _, m := range slices.SortedFunc(maps.Keys(t), member.Member.Compare) {
 		w.Member(m)
 		t[m].write(&w)
 	}

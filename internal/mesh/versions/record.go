@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
-	"replicator/vclock"
 )
 
 // Topic is the topic of announcements and switches.
@@ -73,7 +73,7 @@ func readLevel(r *codec.Reader) Level { return Level{r.Uint(), r.Uint()} }
 func (s *State) Save(to *store.Store) {
 	var w codec.Writer
 	s.InForce.write(&w)
-	for _, m := range slices.SortedFunc(maps.Keys(s.announced), vclock.Member.Compare) {
+	for _, m := range slices.SortedFunc(maps.Keys(s.announced), member.Member.Compare) {
 		w.Member(m)
 		s.announced[m].write(&w)
 	}
@@ -87,7 +87,7 @@ func Load(from *store.Store) (*State, error) {
 		return Initial(), from.Err()
 	}
 	r := codec.NewReader(data)
-	s := &State{readLevel(r), map[vclock.Member]Level{}}
+	s := &State{readLevel(r), map[member.Member]Level{}}
 	for r.More() {
 		m := r.Member()
 		s.announced[m] = readLevel(r)

@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"maps"
 
-	"replicator/internal/mesh/membership"
-	"replicator/vclock"
+	"replicator/internal/base/member"
 )
 
 // Level is a pair of versions. A program that supports one supports all below it.
@@ -54,20 +53,20 @@ func (l Level) String() string {
 type State struct {
 	// InForce never goes back.
 	InForce   Level
-	announced map[vclock.Member]Level
+	announced map[member.Member]Level
 }
 
 // Initial returns the state of a new mesh.
 func Initial() *State { return &State{InForce: First()} }
 
 // Of returns what a member has last announced.
-func (s *State) Of(m vclock.Member) Level { return First().merge(s.announced[m]) }
+func (s *State) Of(m member.Member) Level { return First().merge(s.announced[m]) }
 
 // Apply returns the state after a record. A switch has no effect unless every member supports it.
-func (s *State) Apply(rec Record, by vclock.Member, members membership.Set) *State {
+func (s *State) Apply(rec Record, by member.Member, members member.Set) *State {
 	next := *s
 	if !rec.Switch {
-		next.announced = map[vclock.Member]Level{}
+		next.announced = map[member.Member]Level{}
 		maps.Copy(next.announced, s.announced)
 		next.announced[by] = rec.Level
 	} else if len(s.Lagging(members, rec.Level)) == 0 {
@@ -77,7 +76,7 @@ func (s *State) Apply(rec Record, by vclock.Member, members membership.Set) *Sta
 }
 
 // Range returns the highest level that all the members support, and the highest that any does.
-func (s *State) Range(members membership.Set) (all, some Level) {
+func (s *State) Range(members member.Set) (all, some Level) {
 	for _, m := range members {
 		some = some.merge(s.Of(m))
 	}
@@ -89,7 +88,7 @@ func (s *State) Range(members membership.Set) (all, some Level) {
 }
 
 // Lagging returns the members that have not announced a level.
-func (s *State) Lagging(members membership.Set, l Level) (lagging membership.Set) {
+func (s *State) Lagging(members member.Set, l Level) (lagging member.Set) {
 	for _, m := range members {
 		if !s.Of(m).Covers(l) {
 			lagging = append(lagging, m)

@@ -5,16 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"replicator/internal/base/member"
 	"replicator/internal/fold/foldtest"
-	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/versions"
-	"replicator/vclock"
 )
 
 func TestASwitchNeedsEveryMemberAtItsPlace(t *testing.T) {
-	a, b, rejoined := vclock.Member{Region: "a"}, vclock.Member{Region: "b"}, vclock.Member{Region: "b", Epoch: 2}
+	a, b, rejoined := member.Member{Region: "a"}, member.Member{Region: "b"}, member.Member{Region: "b", Epoch: 2}
 	one, two := versions.First(), versions.Level{Format: 2, Semantics: 2}
-	both, to := membership.Set{a, b}, versions.Record{Level: two, Switch: true}
+	both, to := member.Set{a, b}, versions.Record{Level: two, Switch: true}
 	half := versions.Initial().Apply(versions.Record{Level: two}, a, both)
 	ready := half.Apply(versions.Record{Level: two}, b, both)
 	for name, c := range map[string]struct {
@@ -27,7 +26,7 @@ func TestASwitchNeedsEveryMemberAtItsPlace(t *testing.T) {
 		"all are ready":     {ready.Apply(to, a, both), two},
 		"downgraded before": {ready.Apply(versions.Record{Level: one}, b, both).Apply(to, a, both), one},
 		"downgraded after":  {ready.Apply(to, a, both).Apply(versions.Record{Level: one}, b, both), two},
-		"rejoined before":   {ready.Apply(to, a, membership.Set{a, rejoined}), one},
+		"rejoined before":   {ready.Apply(to, a, member.Set{a, rejoined}), one},
 		"switched back":     {ready.Apply(to, a, both).Apply(versions.Record{Level: one, Switch: true}, a, both), two},
 	} {
 		if c.state.InForce != c.want {
@@ -47,7 +46,7 @@ func TestTheFoldKeepsAnnouncementsAndStopsAtANewerSwitch(t *testing.T) {
 	r.Drain()
 	r.Checkpoint()
 	r.Crash(rand.New(rand.NewPCG(1, 1)))
-	if s := r.Fold.Progress().Versions; s.InForce != versions.First() || s.Of(vclock.Member{Region: "r0"}) != newer {
+	if s := r.Fold.Progress().Versions; s.InForce != versions.First() || s.Of(member.Member{Region: "r0"}) != newer {
 		t.Fatalf("after a restart the fold has %+v", s)
 	}
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"replicator/internal/feed"
+	"replicator/internal/journal"
 	"replicator/internal/journal/consumers"
 	"replicator/vclock"
 )
@@ -12,7 +13,7 @@ import (
 // only where the cursor has moved, or nothing waited and the stream has grown.
 type backlog struct {
 	// cursor has no Order for the fold, which must take twins too.
-	cursor vclock.Cursor
+	cursor journal.Cursor
 	filter consumers.Filter
 	// matches is nil if the filter has all events.
 	matches func(raw []byte, at vclock.Place) bool
@@ -34,10 +35,10 @@ type front struct {
 
 func (f front) dot() vclock.Dot { return vclock.Dot{Origin: f.origin, Seq: f.seq} }
 
-func (b *backlog) moveTo(c vclock.Cursor) {
+func (b *backlog) moveTo(c journal.Cursor) {
 	if c.Order != b.cursor.Order || c.Position < b.cursor.Position || !c.Clock.Covers(b.cursor.Clock) {
 		b.fronts = nil
-	} else if c.Order == vclock.Live && !b.cursor.Clock.Covers(c.Clock) {
+	} else if c.Order == journal.Live && !b.cursor.Clock.Covers(c.Clock) {
 		// The reader may have had a twin of what waited.
 		for i := range b.fronts {
 			b.fronts[i].unsure = true
@@ -100,7 +101,7 @@ func (m *Meter) refreshOrigin(stream string, b *backlog, end vclock.Dot) error {
 		return nil
 	}
 	f := b.frontOf(end.Origin, taken)
-	if m.cuts.Void(f.dot()) || b.cursor.Order == vclock.Settled && !f.judged && m.progress.Heads.Has(f.dot()) {
+	if m.cuts.Void(f.dot()) || b.cursor.Order == journal.Settled && !f.judged && m.progress.Heads.Has(f.dot()) {
 		f.stamp = 0
 	}
 	if f.stamp == 0 && f.clear < end.Seq {

@@ -144,7 +144,7 @@ func (m *Meter) findLatest(s *stream) (err error) {
 			return err
 		}
 	}
-	s.latestAt = vclock.Cursor{Clock: s.ends, Position: s.length}
+	s.latestAt = journal.Cursor{Clock: s.ends, Position: s.length}
 	return nil
 }
 

@@ -122,7 +122,7 @@ func (m *Meter) measure(ctx context.Context) error {
 			return err
 		}
 	}
-	folded := vclock.Cursor{Clock: m.progress.Heads.Clock()}
+	folded := journal.Cursor{Clock: m.progress.Heads.Clock()}
 	for name, s := range m.streams {
 		if !s.exists() {
 			delete(m.streams, name)
@@ -161,7 +161,7 @@ func (m *Meter) stir() {
 	}
 }
 
-func (m *Meter) measureStream(ctx context.Context, s *stream, folded vclock.Cursor) error {
+func (m *Meter) measureStream(ctx context.Context, s *stream, folded journal.Cursor) error {
 	if s.calm && len(s.sources)+len(s.sinks) == 0 {
 		return nil
 	}

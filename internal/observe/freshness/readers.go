@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/brokers/bridge"
+	"replicator/internal/journal"
 	"replicator/internal/journal/consumers"
 	"replicator/internal/rules"
 	"replicator/vclock"
@@ -33,7 +34,7 @@ type stream struct {
 
 	// latest is the stamp of the newest event as of latestAt.
 	latest   vclock.Stamp
-	latestAt vclock.Cursor
+	latestAt journal.Cursor
 }
 
 func (s *stream) exists() bool {
@@ -87,7 +88,7 @@ func (m *Meter) readConsumers() error {
 		s := m.stream(e.Stream)
 		r := readerIn(&s.consumers, wire.QueueConsumer, e.Name)
 		if s.calm = s.calm && e.Cursor == r.set.Cursor && e.Filter.Equal(r.filter); e.Cursor != r.set.Cursor {
-			c, err := vclock.ParseCursor(e.Cursor)
+			c, err := journal.ParseCursor(e.Cursor)
 			if err != nil {
 				return fmt.Errorf("read the cursor of consumer %s of %s: %w", e.Name, e.Stream, err)
 			}

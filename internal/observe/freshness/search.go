@@ -69,11 +69,11 @@ func (m *Meter) meet(f *front, at vclock.Place, wanted bool) {
 	}
 }
 
-func (m *Meter) twinsIn(b *batch.Batch, c vclock.Cursor) (batch.Set, error) {
+func (m *Meter) twinsIn(b *batch.Batch, c journal.Cursor) (batch.Set, error) {
 	switch c.Order {
-	case vclock.Live:
+	case journal.Live:
 		return m.opts.Fold.Delivered(b, c.Clock)
-	case vclock.Settled:
+	case journal.Settled:
 		return m.opts.Fold.Dropped(b)
 	default:
 		return nil, nil

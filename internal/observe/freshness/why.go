@@ -7,7 +7,7 @@ import (
 
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
-	"replicator/vclock"
+	"replicator/internal/journal"
 )
 
 // A reason names no other stream and no count, since a limited token may read it.
@@ -45,7 +45,7 @@ func (m *Meter) whyOfReader(r *reader) string {
 		return "its next event cannot be sent"
 	case r.kind == wire.QueueSource:
 		return "it is reading the topic's backlog"
-	case r.cursor.Order == vclock.Settled && !r.oldest.judged:
+	case r.cursor.Order == journal.Settled && !r.oldest.judged:
 		return m.whyOfFold()
 	case r.kind == wire.QueueSink:
 		return "it is sending its backlog"

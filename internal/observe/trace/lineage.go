@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"replicator/dedup"
+	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/feed/recent"
@@ -27,9 +28,9 @@ type Tracer struct {
 	recent.Source
 	Index *dedup.Index
 	Sagas *workflow.Driver
-	Self  vclock.Member
+	Self  member.Member
 	// Members are those that settling waits for, and Awaited names the ones that keep it waiting.
-	Members []vclock.Member
+	Members []member.Member
 	Awaited []string
 }
 

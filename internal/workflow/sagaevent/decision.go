@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/base/jsonout"
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/saga"
 	"replicator/vclock"
@@ -33,7 +34,7 @@ func TypeOf(kind saga.Kind) string { return "saga." + string(kind.State()) }
 
 // Decision returns the event that records a decision. A track's first holds its start and its rule,
 // and an heir's says which track it continues, and from where.
-func (r Ref) Decision(t *saga.Track, d saga.Decision, by vclock.Member) []byte {
+func (r Ref) Decision(t *saga.Track, d saga.Decision, by member.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(d.Kind.State())).Uint("attempt", uint64(d.Attempt))
 	if d.Sends() {
 		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text("command", r.CommandID(d.Move).String())
@@ -65,7 +66,7 @@ func (r Ref) Retry(episode int, home string) []byte {
 }
 
 // Stranded returns a member's report of a void decision.
-func (r Ref) Stranded(m saga.Move, by vclock.Member) []byte {
+func (r Ref) Stranded(m saga.Move, by member.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(m.Kind.State())).Uint("attempt", uint64(m.Attempt))
 	if m.Sends() {
 		data = data.Uint("index", uint64(m.Step)).Text("command", r.CommandID(m).String())

@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"replicator/internal/base/member"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/saga"
-	"replicator/vclock"
 )
 
 // Ref names an instance.
@@ -42,14 +42,14 @@ func (r Ref) CommandID(m saga.Move) uuid.UUID {
 
 // DecisionID differs between drivers, so that dedup hides no disagreement.
 // by is the track's own member, or an heir.
-func (r Ref) DecisionID(track, by vclock.Member, m saga.Move) uuid.UUID {
+func (r Ref) DecisionID(track, by member.Member, m saga.Move) uuid.UUID {
 	if by != track {
 		return r.id("decision "+nameOf(track)+" by "+nameOf(by), m)
 	}
 	return r.id("decision "+nameOf(track), m)
 }
 
-func nameOf(m vclock.Member) string {
+func nameOf(m member.Member) string {
 	if m.Epoch == 0 {
 		return m.Region
 	}

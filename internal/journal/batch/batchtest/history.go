@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
@@ -34,7 +35,7 @@ type Options struct {
 // History is all that some regions wrote. It ends healed: a last tick from each
 // region covers every batch that is not a tick.
 type History struct {
-	Members []vclock.Member
+	Members []member.Member
 	Origins []vclock.Origin
 	// Batches is in the order of their making, which is a causal order.
 	Batches []*batch.Batch
@@ -59,8 +60,8 @@ func New(rng *rand.Rand, opts Options) *History {
 	h := &History{}
 	regions := make([]*region, opts.Regions)
 	for i := range regions {
-		o := vclock.Member{Region: fmt.Sprintf("region-%d", i)}.Origin(rng.Uint64())
-		h.Members, h.Origins = append(h.Members, o.Member()), append(h.Origins, o)
+		o := member.Member{Region: fmt.Sprintf("region-%d", i)}.Origin(rng.Uint64())
+		h.Members, h.Origins = append(h.Members, member.Of(o)), append(h.Origins, o)
 		regions[i] = &region{Author: batch.Author{Origin: o, Share: 1 << 30}, skew: time.Duration(rng.IntN(4)) * time.Second}
 	}
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

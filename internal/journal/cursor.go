@@ -1,10 +1,12 @@
-package vclock
+package journal
 
 import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+
+	"replicator/vclock"
 )
 
 // Order is the order of reading that a cursor belongs to.
@@ -24,7 +26,7 @@ type Cursor struct {
 	Order Order
 	// Stream is the StreamTag of the stream that the cursor was made for.
 	Stream uint32
-	Clock  Clock
+	Clock  vclock.Clock
 	// Position counts the events passed, and stands in for Clock in Derived order.
 	Position uint64
 }
@@ -79,7 +81,7 @@ func ParseCursor(text string) (Cursor, error) {
 		if n <= 0 {
 			return Cursor{}, errCursor
 		}
-		c.Clock = c.Clock.With(Dot{Origin{string(b[1 : name+1]), binary.BigEndian.Uint64(b[name+1:])}, seq})
+		c.Clock = c.Clock.With(vclock.Dot{Origin: vclock.Origin{Region: string(b[1 : name+1]), Incarnation: binary.BigEndian.Uint64(b[name+1:])}, Seq: seq})
 		b = b[name+9+n:]
 	}
 	// Writing it again checks the version, the checksum and the order of the entries.

@@ -1,31 +1,29 @@
-package membership
+package member
 
 import (
 	"slices"
 	"strings"
-
-	"replicator/vclock"
 )
 
 // Set is sorted. Methods never change it, so it can be shared.
-type Set []vclock.Member
+type Set []Member
 
 // Has reports whether m is in the set.
-func (s Set) Has(m vclock.Member) bool { return slices.Contains(s, m) }
+func (s Set) Has(m Member) bool { return slices.Contains(s, m) }
 
 // Named returns the member that has a region's name.
-func (s Set) Named(region string) (vclock.Member, bool) {
+func (s Set) Named(region string) (Member, bool) {
 	for _, m := range s {
 		if m.Region == region {
 			return m, true
 		}
 	}
-	return vclock.Member{}, false
+	return Member{}, false
 }
 
 // Covers reports whether s has every member of other.
 func (s Set) Covers(other Set) bool {
-	return !slices.ContainsFunc(other, func(m vclock.Member) bool { return !s.Has(m) })
+	return !slices.ContainsFunc(other, func(m Member) bool { return !s.Has(m) })
 }
 
 // Merge returns the members of either set.
@@ -33,7 +31,7 @@ func (s Set) Merge(other Set) Set {
 	if s.Covers(other) {
 		return s
 	}
-	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(s, other)), vclock.Member.Compare))
+	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(s, other)), Member.Compare))
 }
 
 // Meet returns the members of both sets.
