@@ -94,7 +94,8 @@ func TestJitterSpreadsArrivalsWithinItsBound(t *testing.T) {
 	for range 100 {
 		_, due := n.schedule(way{"b", "a"}, 1, now)
 		delay := due.Sub(now)
-		if seen[delay] = true; delay < time.Second || delay > time.Second+time.Millisecond {
+		seen[delay] = true
+		if delay < time.Second || delay > time.Second+time.Millisecond {
 			t.Fatal(delay)
 		}
 	}

@@ -94,14 +94,16 @@ func New(servers []string, opts ...Option) (*Client, error) {
 		c.servers = append(c.servers, base)
 	}
 	var err error
-	if c.token, err = cleanToken(c.token); err != nil {
+	c.token, err = cleanToken(c.token)
+	if err != nil {
 		return nil, err
 	}
 	switch {
 	case c.ca != "" && c.http.Transport != nil:
 		return nil, errors.New("WithCA has no say over the transport of WithTransport; set the CA in that transport")
 	case c.ca != "":
-		if c.http.Transport, err = trust(c.ca); err != nil {
+		c.http.Transport, err = trust(c.ca)
+		if err != nil {
 			return nil, err
 		}
 	case c.http.Transport == nil:

@@ -58,7 +58,8 @@ func TestFailoverBetweenRealRegions(t *testing.T) {
 			}
 			next++
 		}
-		if cursor = page.Cursor; next == 200 {
+		cursor = page.Cursor
+		if next == 200 {
 			break
 		}
 	}

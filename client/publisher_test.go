@@ -18,7 +18,8 @@ func TestPublisherKeepsOrderThroughFailures(t *testing.T) {
 		requests := 0
 		flaky := func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(time.Millisecond)
-			if requests++; requests%3 == 0 {
+			requests++
+			if requests%3 == 0 {
 				refuse(w, 503, "not now")
 				return
 			}
@@ -69,7 +70,8 @@ func TestPublisherIsBounded(t *testing.T) {
 func TestNothingOvertakesARefusedEvent(t *testing.T) {
 	requests := 0
 	p := mock{"a": func(w http.ResponseWriter, r *http.Request) {
-		if requests++; requests == 2 {
+		requests++
+		if requests == 2 {
 			refuse(w, 400, "bad event")
 			return
 		}

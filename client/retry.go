@@ -54,7 +54,8 @@ func (c *Client) retry(ctx context.Context, call call, try func(server string) e
 			if pending != nil {
 				c.onRetry(pending)
 			}
-			if pending = try(c.servers[i]); pending == nil {
+			pending = try(c.servers[i])
+			if pending == nil {
 				c.current.Store(int64(i))
 				return nil
 			}

@@ -41,7 +41,8 @@ func TestHonoursRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var tries []time.Time
 		c := mock{"a": func(w http.ResponseWriter, r *http.Request) {
-			if tries = append(tries, time.Now()); len(tries) > 1 {
+			tries = append(tries, time.Now())
+			if len(tries) > 1 {
 				accept(w, r)
 				return
 			}
@@ -140,7 +141,8 @@ func TestFollowCarriesItsCursorPastASilentServer(t *testing.T) {
 		}.client(t)
 		var got []string
 		for page, err := range c.Follow(ctx, "s", client.Query{Consumer: "me"}) {
-			if got = append(got, fmt.Sprintf("%s %v", page.Events, errors.Is(err, context.Canceled))); len(got) == 2 {
+			got = append(got, fmt.Sprintf("%s %v", page.Events, errors.Is(err, context.Canceled)))
+			if len(got) == 2 {
 				cancel()
 			}
 		}

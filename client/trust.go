@@ -57,7 +57,8 @@ func (t *trusting) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	again := req.Clone(req.Context())
 	if req.GetBody != nil {
-		if again.Body, err = req.GetBody(); err != nil {
+		again.Body, err = req.GetBody()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -54,7 +54,8 @@ func work(t *testing.T, c *client.Client, w client.Worker) (stop func()) {
 func awaitSaga(t *testing.T, c *client.Client, id, state string) (s client.Saga) {
 	t.Helper()
 	meshtest.Eventually(t, func() (err error) {
-		if s, err = c.Saga(t.Context(), "buy", id); err == nil && s.State != state {
+		s, err = c.Saga(t.Context(), "buy", id)
+		if err == nil && s.State != state {
 			err = fmt.Errorf("want %s, got %+v", state, s)
 		}
 		return err
@@ -169,7 +170,8 @@ func TestAHungHandlerHoldsUpNoOther(t *testing.T) {
 		}},
 	})
 	awaitSaga(t, c, "next", "completed")
-	if awaitSaga(t, c, "hangs", "running"); !told.Load() {
+	awaitSaga(t, c, "hangs", "running")
+	if !told.Load() {
 		t.Error("OnError was not told of the deadline")
 	}
 }

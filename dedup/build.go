@@ -84,7 +84,8 @@ func (b *builder) write(tx *bolt.Tx, limit int) error {
 func (b *builder) add(e *entry) {
 	r := b.run
 	r.encode(b.block[b.inBlock*r.entrySize:], e)
-	if b.inBlock++; b.inBlock == r.perBlock {
+	b.inBlock++
+	if b.inBlock == r.perBlock {
 		b.entries.add(b.block[:])
 		b.inBlock = 0
 	}

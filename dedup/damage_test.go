@@ -60,7 +60,8 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 		var got []vclock.Place
 		if err == nil {
 			defer x.Close()
-			if got, err = answers(x); err != nil {
+			got, err = answers(x)
+			if err != nil {
 				want(t, "Commit after damage", x.Commit(nil), err)
 				want(t, "Run after damage", x.Run(t.Context()), err)
 			}

@@ -55,7 +55,8 @@ func (x *Index) encipher(stream string, ids []uuid.UUID) error {
 	c, ok := x.ciphers[stream]
 	if !ok {
 		var err error
-		if c, err = x.streamCipher(stream); err != nil {
+		c, err = x.streamCipher(stream)
+		if err != nil {
 			return err
 		}
 		if len(x.ciphers) == maxCiphers {

@@ -98,7 +98,8 @@ func (f *file) update(fn func(*bolt.Tx) error) error { return f.transact(true, f
 func (f *file) transact(write bool, fn func(*bolt.Tx) error) error {
 	var tx *bolt.Tx
 	err := f.guard(func() (err error) {
-		if tx, err = f.db.Begin(write); err != nil {
+		tx, err = f.db.Begin(write)
+		if err != nil {
 			return err
 		}
 		defer func() { _ = tx.Rollback() }() // fails only after a commit

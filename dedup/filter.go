@@ -79,7 +79,8 @@ func (x *Index) cacheFilters() error {
 	var missing []*run
 	x.mu.Lock()
 	for _, r := range runs {
-		if room -= r.lines * lineSize; room < 0 {
+		room -= r.lines * lineSize
+		if room < 0 {
 			r.cached = nil
 		} else if r.cached == nil {
 			missing = append(missing, r)

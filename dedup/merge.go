@@ -120,7 +120,8 @@ func (m *merge) read(tx *bolt.Tx, buf []entry) {
 		}
 		in := m.open[least]
 		buf[i] = in.pending[0]
-		if in.pending = in.pending[1:]; len(in.pending) == 0 && !in.refill() {
+		in.pending = in.pending[1:]
+		if len(in.pending) == 0 && !in.refill() {
 			m.open = slices.Delete(m.open, least, least+1)
 		}
 	}

@@ -73,7 +73,8 @@ func (x *Index) freeze() bool {
 	t := x.active
 	t.expireBefore = x.identitiesBefore
 	x.frozen, x.frozenAt = t, t.held
-	if x.active, x.spare = x.spare, nil; x.active == nil {
+	x.active, x.spare = x.spare, nil
+	if x.active == nil {
 		x.active = newTable(x.opts.SpillAt)
 		if len(t.entries) >= x.opts.SpillAt {
 			x.active.resize(x.active.usual) // it will fill too
@@ -156,7 +157,8 @@ func (x *Index) stepSpill() error {
 	s := x.spilling
 	if len(s.pages) > 0 {
 		return x.file.update(func(tx *bolt.Tx) (err error) {
-			if s.pages, err = x.storeNotes(tx, t.notes, s.pages); err != nil {
+			s.pages, err = x.storeNotes(tx, t.notes, s.pages)
+			if err != nil {
 				return err
 			}
 			return x.putManifest(tx, x.durable, x.runs) // for the origins that the notes name

@@ -76,7 +76,8 @@ func (t *table) grow() {
 	size := n + n/2 + 1
 	if n < t.usual {
 		// Each step copies and links every entry again, so there are few.
-		if size = max(8*n, 1024); size > t.usual/4 {
+		size = max(8*n, 1024)
+		if size > t.usual/4 {
 			size = t.usual
 		}
 	}

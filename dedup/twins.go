@@ -44,7 +44,8 @@ func (x *Index) Twins(origin vclock.Origin, first, last uint64) ([]Twin, error) 
 	if !ok {
 		return nil, nil
 	}
-	if last = min(last, x.origins.list[o].LastNoted); first > last {
+	last = min(last, x.origins.list[o].LastNoted)
+	if first > last {
 		return nil, nil
 	}
 	var notes []note
@@ -64,7 +65,8 @@ func (x *Index) Twins(origin vclock.Origin, first, last uint64) ([]Twin, error) 
 		b := bucket(tx, notesBucket)
 		for id := from; id <= to; id++ {
 			p := seekPage(b, id)
-			if id = p.id; id <= to {
+			id = p.id
+			if id <= to {
 				keep(p.notes())
 			}
 		}

@@ -21,7 +21,8 @@ func Verify(ctx context.Context, path string, report func(offset int64, err erro
 	defer func() { err = errors.Join(err, f.close()) }()
 	x, isNew := &Index{file: f, active: new(table)}, false
 	if err := f.view(func(tx *bolt.Tx) error {
-		if isNew = tx.ID() <= 1; isNew {
+		isNew = tx.ID() <= 1
+		if isNew {
 			return nil
 		}
 		return x.readManifest(tx)

@@ -99,7 +99,8 @@ func (in *Instance) Note(n Notice) bool {
 		}
 	}
 	if n.Ignored != "" {
-		if n.Data = nil; ignored >= maxIgnored {
+		n.Data = nil
+		if ignored >= maxIgnored {
 			return false
 		}
 	}

@@ -67,7 +67,8 @@ func (p *play) line(n int, line string) {
 	case line == "twin other":
 		p.twin.Rule.Steps[0].Command = "debit"
 	case words[0] == "twin":
-		if p.twin.Decisions = append(p.twin.Decisions, saga.Decision{Move: move(words[1:])}); len(p.Tracks) == 1 {
+		p.twin.Decisions = append(p.twin.Decisions, saga.Decision{Move: move(words[1:])})
+		if len(p.Tracks) == 1 {
 			p.Join(p.twin)
 		}
 	case words[0] == "is":
@@ -80,7 +81,8 @@ func (p *play) line(n int, line string) {
 		}
 	default:
 		wait, _ := time.ParseDuration(last)
-		if next.Stamp = max(due, p.now); !pending || next.Move != move(words) || next.Stamp != p.now.Add(wait) {
+		next.Stamp = max(due, p.now)
+		if !pending || next.Move != move(words) || next.Stamp != p.now.Add(wait) {
 			p.Fatalf("line %d, %q: got %+v after %s, pending %t", n, line, next, next.Stamp.Time().Sub(p.now.Time()), pending)
 		}
 		p.now, p.Leader().Decisions = next.Stamp, append(p.Leader().Decisions, next)
@@ -155,7 +157,8 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 	}{{"b", 3, "b"}, {"c", 4, "b"}, {"a", 2, "a"}} {
 		joining := track(c.region, c.start)
 		joining.Decisions = make([]saga.Decision, 1)
-		if in.Join(joining); in.Leader().Driver().Region != c.leader {
+		in.Join(joining)
+		if in.Leader().Driver().Region != c.leader {
 			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver().Region, c.leader)
 		}
 	}

@@ -115,7 +115,8 @@ func receive[M, T any](c *conn, open func(context.Context) (grpc.ServerStreaming
 		stream, err := open(ctx)
 		for err == nil {
 			var message *M
-			if message, err = stream.Recv(); err == nil {
+			message, err = stream.Recv()
+			if err == nil {
 				select {
 				case in.messages <- unwrap(message):
 					c.wake()

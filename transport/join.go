@@ -33,7 +33,8 @@ func (g *GRPC) Call(ctx context.Context, region, address string, window int32, f
 		return err
 	}
 	defer client.Close()
-	if err = f(linkpb.NewJoinClient(client)); err != nil && refusal.Load() != nil {
+	err = f(linkpb.NewJoinClient(client))
+	if err != nil && refusal.Load() != nil {
 		return *refusal.Load()
 	}
 	var remote interface{ GRPCStatus() *status.Status }

@@ -56,7 +56,8 @@ func (f Func) read(field []byte) (v Value, err error) {
 	case '{', '[':
 		return v, errors.New("is not a single value")
 	case '"':
-		if text, err = unquote(field); err != nil {
+		text, err = unquote(field)
+		if err != nil {
 			return v, err
 		}
 	}
@@ -65,7 +66,8 @@ func (f Func) read(field []byte) (v Value, err error) {
 		return v, err
 	}
 	// Text stays text, so "007" is not "7". A number is written one way.
-	if v.text = string(text); isNumber {
+	v.text = string(text)
+	if isNumber {
 		v.number, err = parseDecimal(text)
 		v.text = v.number.String()
 	}
@@ -171,7 +173,8 @@ func (a *Aggregate) Append(dst []byte) []byte {
 // Decode reads what Append wrote.
 func (a *Aggregate) Decode(data []byte) error {
 	r := codec.NewReader(data)
-	switch *a = (Aggregate{Func: Func(r.Uint()), count: r.Uint()}); a.Func {
+	*a = (Aggregate{Func: Func(r.Uint()), count: r.Uint()})
+	switch a.Func {
 	case Count, Distinct:
 	case Last:
 		a.text, a.at = r.Text(), DecodeTime(r.Raw(TimeSize))

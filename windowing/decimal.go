@@ -176,7 +176,8 @@ func (d decimal) String() string {
 
 func (d decimal) write(w *codec.Writer) {
 	w.Len(d.scale)
-	if w.Bool(d.large != nil); d.large == nil {
+	w.Bool(d.large != nil)
+	if d.large == nil {
 		w.Int(d.small)
 		return
 	}
@@ -198,7 +199,8 @@ func readDecimal(r *codec.Reader) decimal {
 		return decimal{small: small, scale: int(scale)}
 	}
 	negative, large := r.Bool(), new(big.Int)
-	if large.SetBytes(r.Bytes()); negative {
+	large.SetBytes(r.Bytes())
+	if negative {
 		large.Neg(large)
 	}
 	return decimal{large: large, scale: int(scale)}

@@ -41,7 +41,8 @@ func TestWatermarkStory(t *testing.T) {
 	if due := w.Due(TimeOf(landmarks[len(landmarks)-1])); due != math.MaxInt64 {
 		t.Errorf("the year 9999 is due at %v", due)
 	}
-	if w.Raise(Time{sec: 140}); w.At(second(149)) != (Time{sec: 140}) {
+	w.Raise(Time{sec: 140})
+	if w.At(second(149)) != (Time{sec: 140}) {
 		t.Error("it was not raised")
 	}
 }
@@ -72,14 +73,16 @@ func TestWatermarkLaws(t *testing.T) {
 			if r.IntN(3) == 0 && round%2 == 1 {
 				leases = map[string]vclock.Stamp{members[r.IntN(3)]: vclock.Stamp(r.IntN(2)) * (now - vclock.Stamp(r.IntN(40)))}
 			}
-			if ticked, err = DecodeWatermark(ticked.Append(nil), timing); err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
+			ticked, err = DecodeWatermark(ticked.Append(nil), timing)
+			if err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
 				t.Fatalf("round %d at %d: ticks changed the state (%v)", round, now, err)
 			}
 			quiet.SetLeases(leases)
 			ticked.SetLeases(leases)
 			target, want := TimeAt(now).Add(time.Duration(r.IntN(100)-60)), now
 			for want != Never && quiet.At(want).Before(target) {
-				if want++; want > now+100 {
+				want++
+				if want > now+100 {
 					want = Never
 				}
 			}

@@ -105,7 +105,8 @@ func (r *run) followCatchUp(ctx context.Context, n *fleet.Node, done <-chan stru
 		} else if time.Since(gained) > 2*patience {
 			return nil, breach{checker.Durable, fmt.Errorf("%s lacks %d events, and has not gained for %s", n.Name, lag, units.FormatDuration(2*patience))}
 		}
-		if mostLag, lastLag = max(mostLag, lag), lag; r.NewLimit > 0 && len(stretches) == 1 && lag < mostLag/2 {
+		mostLag, lastLag = max(mostLag, lag), lag
+		if r.NewLimit > 0 && len(stretches) == 1 && lag < mostLag/2 {
 			n.Settings.LinkLimit = r.NewLimit
 			if err := n.Reload(); err != nil {
 				return nil, err

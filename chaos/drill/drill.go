@@ -136,7 +136,8 @@ func (p *plan) settings(node string) *fleet.Settings {
 // Run carries out a drill, and leaves no process or file behind.
 func Run(ctx context.Context, o Options) (*report.Report, error) {
 	d, err := find(o.Name)
-	if err = cmp.Or(err, o.Check()); err != nil {
+	err = cmp.Or(err, o.Check())
+	if err != nil {
 		return nil, err
 	}
 	if o.Progress == nil {

@@ -28,7 +28,8 @@ func (h histogram) count() (n int) {
 func (h histogram) percentile(p int) float64 {
 	left := (h.count()*p + 99) / 100
 	for _, bucket := range slices.Sorted(maps.Keys(h)) {
-		if left -= h[bucket]; left <= 0 {
+		left -= h[bucket]
+		if left <= 0 {
 			return math.Pow(bucketRatio, float64(bucket)) / float64(time.Millisecond)
 		}
 	}

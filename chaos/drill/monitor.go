@@ -76,7 +76,8 @@ func (m *monitor) watch(ctx context.Context, abort func(error)) {
 			status := m.sampleInside(ctx, n)
 			unsettled = max(unsettled, status.UnsettledEvents)
 			for _, p := range status.Peers {
-				if lag += p.LagEvents; p.SecondsLeft != nil {
+				lag += p.LagEvents
+				if p.SecondsLeft != nil {
 					outlook = fmt.Sprintf("; %s pulls %s/s from %s, %.0f s left", n.Name, report.Number(p.CatchUpEventsPerSecond), p.Region, *p.SecondsLeft)
 				}
 			}

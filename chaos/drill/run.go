@@ -74,7 +74,8 @@ func (d Drill) perform(ctx context.Context, p plan) (_ *report.Report, err error
 	r.log = newLog(d, p.Options)
 	r.traffic, r.monitor = newTraffic(r), newMonitor(r)
 
-	if err = r.play(ctx, d.script); err == nil {
+	err = r.play(ctx, d.script)
+	if err == nil {
 		err = r.collect(ctx)
 	}
 	if b, ok := errors.AsType[breach](err); ok {

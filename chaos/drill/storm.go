@@ -46,7 +46,8 @@ var storm = Drill{
 
 		heal, cutAt := r.isolate(n), time.Now()
 		last, err := r.buildBacklog(ctx, r.Peers(n))
-		if err = cmp.Or(err, sleep(ctx, r.For-time.Since(cutAt))); err != nil {
+		err = cmp.Or(err, sleep(ctx, r.For-time.Since(cutAt)))
+		if err != nil {
 			return err
 		}
 		heal()

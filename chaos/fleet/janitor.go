@@ -18,7 +18,8 @@ func Janitor(parent string, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if _, err = fmt.Fprintln(out, dir); err == nil {
+	_, err = fmt.Fprintln(out, dir)
+	if err == nil {
 		_, err = io.Copy(io.Discard, in)
 	}
 	return errors.Join(err, os.RemoveAll(dir))

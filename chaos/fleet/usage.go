@@ -51,7 +51,8 @@ func (n *Node) scrape(ctx context.Context, into map[string]*float64) error {
 	lines := bufio.NewScanner(resp.Body)
 	for lines.Scan() {
 		if name, value, _ := strings.Cut(lines.Text(), " "); into[name] != nil {
-			if *into[name], err = strconv.ParseFloat(value, 64); err != nil {
+			*into[name], err = strconv.ParseFloat(value, 64)
+			if err != nil {
 				return fmt.Errorf("the metric %s of %s: %w", name, n.Name, err)
 			}
 		}

@@ -30,7 +30,8 @@ func (s *server) identify(x *exchange, isPublic bool) (c access.Caller, err erro
 	if err := s.checkBrowser(x, isPublic); err != nil {
 		return c, err
 	}
-	if c, err = s.guard.Authenticate(x.Header["Authorization"]); err != nil && !isPublic {
+	c, err = s.guard.Authenticate(x.Header["Authorization"])
+	if err != nil && !isPublic {
 		return c, problem.New(problem.Unauthenticated, "%w", err)
 	}
 	return c, nil

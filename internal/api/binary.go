@@ -61,7 +61,8 @@ func binaryJSON(h http.Header, body []byte) ([]byte, error) {
 	contentType := cmp.Or(h.Get("Content-Type"), h.Get("Ce-Datacontenttype"))
 	mediaType := binarymode.MediaType(contentType)
 	if mediaType == curlDefault {
-		if mediaType = "text/plain"; json.Valid(binarymode.Trim(body)) {
+		mediaType = "text/plain"
+		if json.Valid(binarymode.Trim(body)) {
 			mediaType, contentType = "application/json", "application/json"
 		}
 	}

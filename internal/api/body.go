@@ -66,7 +66,8 @@ func (s *server) readBody(x *exchange, limit int, tooLarge error, lasting bool) 
 		err = b.fill(x, wire, limit)
 	case "gzip", "x-gzip":
 		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(wire); err == nil {
+		unzipped, err = gzip.NewReader(wire)
+		if err == nil {
 			err = b.fill(x, unzipped, limit)
 		}
 	default:
@@ -99,7 +100,8 @@ func (b *body) fill(x *exchange, r io.Reader, limit int) error {
 		} else {
 			// Ask for more memory only when there is more to put in it.
 			var next [1]byte
-			if n, err = r.Read(next[:]); n > 0 {
+			n, err = r.Read(next[:])
+			if n > 0 {
 				if len(b.bytes) == limit {
 					return errTooLong
 				}
@@ -153,7 +155,8 @@ func (r *pacedReader) Read(p []byte) (n int, _ error) {
 	_ = r.x.conn.SetReadDeadline(since.Add(sendPatience))
 	evicted := r.claim.await(since, func() { n, r.err = r.x.Body.Read(p) })
 	r.debt = max(0, time.Since(since)-time.Duration(n)*time.Second/minSendRate)
-	switch r.left -= n; {
+	r.left -= n
+	switch {
 	case evicted, errors.Is(r.err, os.ErrDeadlineExceeded):
 		r.err = errStalled
 	case r.left < 0:

@@ -35,11 +35,13 @@ func checkCondition(name string, values []string, ifAbsent bool) ([]string, erro
 func entityTags(name string, values []string, weak bool) (tags []string, err error) {
 	for _, value := range values {
 		for rest := value; ; {
-			if rest = strings.TrimLeft(rest, " \t,"); rest == "" {
+			rest = strings.TrimLeft(rest, " \t,")
+			if rest == "" {
 				break
 			}
 			var tag string
-			if tag, rest = cutEntityTag(rest); tag == "" {
+			tag, rest = cutEntityTag(rest)
+			if tag == "" {
 				return nil, problem.New(problem.Invalid, "%s: %.80q is not a list of entity tags; pass the key's ETag as it was received", name, value)
 			}
 			if len(tags) == maxEntityTags {
@@ -67,7 +69,8 @@ func cutEntityTag(text string) (tag, rest string) {
 		return text[:len(text)-len(rest)], rest
 	}
 	tag, rest, _ = strings.Cut(text, ",")
-	switch tag = strings.TrimRight(tag, " \t"); {
+	tag = strings.TrimRight(tag, " \t")
+	switch {
 	case strings.ContainsAny(tag, "\" \t"):
 		return "", ""
 	case tag == "*":

@@ -39,7 +39,8 @@ func (s *server) putConsumer(x *exchange) error {
 // consumerFilter takes the parameters of the reads that the cursor came from.
 func (s *server) consumerFilter(x *exchange) consumers.Filter {
 	f := consumers.Filter{Types: x.query.list("types")}
-	if f.Shard, f.Shards = x.query.shard(); x.query.choice("scope", "all", "home") == "home" {
+	f.Shard, f.Shards = x.query.shard()
+	if x.query.choice("scope", "all", "home") == "home" {
 		f.Home = s.region.Name()
 	}
 	if slices.Contains(sharedStreams, x.PathValue("stream")) {

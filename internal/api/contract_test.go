@@ -113,7 +113,8 @@ func (c *contract) checkAnswer(o operation, a answer) error {
 	}
 	known := slices.Clone(plainHeaders)
 	for name, h := range response.Value.Headers {
-		if known = append(known, http.CanonicalHeaderKey(name)); h.Value.Required && a.header.Get(name) == "" {
+		known = append(known, http.CanonicalHeaderKey(name))
+		if h.Value.Required && a.header.Get(name) == "" {
 			return fmt.Errorf("the header %s is missing", name)
 		}
 	}

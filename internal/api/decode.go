@@ -90,7 +90,8 @@ func decodeArray(events []event.Event, body []byte) ([]event.Event, error) {
 		events = append(events, e)
 		rest, more = bytes.CutPrefix(trimSpace(after), []byte(","))
 	}
-	if rest, ok = bytes.CutPrefix(trimSpace(rest), []byte("]")); !ok {
+	rest, ok = bytes.CutPrefix(trimSpace(rest), []byte("]"))
+	if !ok {
 		return events, rejectAt(errors.New("expected ',' or ']' before it; the array is malformed or cut short"), len(events), body, rest)
 	}
 	if len(trimSpace(rest)) > 0 {

@@ -69,7 +69,8 @@ func (w claimedWriter) Write(p []byte) (sent int, err error) {
 	for sent < len(p) && err == nil {
 		evicted := w.claim.await(time.Now(), func() {
 			var n int
-			if n, err = w.x.Write(p[sent:min(len(p), sent+writeChunk)]); err == nil {
+			n, err = w.x.Write(p[sent:min(len(p), sent+writeChunk)])
+			if err == nil {
 				err = w.x.conn.Flush()
 			}
 			sent += n

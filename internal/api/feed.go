@@ -30,7 +30,8 @@ func (s *server) getEvents(x *exchange) error {
 		Wait:     q.duration("wait"),
 		After:    q.after(),
 	}
-	if req.Shard, req.Shards = q.shard(); q.err != nil {
+	req.Shard, req.Shards = q.shard()
+	if q.err != nil {
 		return q.err
 	}
 	if x.Method == http.MethodGet && acceptsStream(x.Header) {

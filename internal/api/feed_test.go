@@ -38,7 +38,8 @@ func TestFeedParameters(t *testing.T) {
 	for shard := range 3 {
 		parts = append(parts, strings.Fields(read(t, fmt.Sprintf("%s?shard=%d/3", a, shard)).ids())...)
 	}
-	if slices.Sort(parts); strings.Join(parts, " ") != "1 2 3" {
+	slices.Sort(parts)
+	if strings.Join(parts, " ") != "1 2 3" {
 		t.Errorf("the shards hold %v", parts)
 	}
 
@@ -125,7 +126,8 @@ func TestEventStream(t *testing.T) {
 	resp := open(t, "GET", start, nil, "Accept", "text/event-stream")
 	defer resp.Body.Close()
 	lines := bufio.NewScanner(resp.Body)
-	if lines.Scan(); lines.Text() != ": keep-alive" || resp.Header.Get("Content-Type") != "text/event-stream" {
+	lines.Scan()
+	if lines.Text() != ": keep-alive" || resp.Header.Get("Content-Type") != "text/event-stream" {
 		t.Fatalf("an empty stream begins with %q, as %s", lines.Text(), resp.Header.Get("Content-Type"))
 	}
 	publish(t, url, cloudEvent("1", "\r\n\"data\":[\n\n1]"), cloudEvent("2"))

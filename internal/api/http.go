@@ -73,7 +73,8 @@ func (s *server) serve(routes []route, otherwise func(*exchange) error) http.Han
 			}
 			ctx, leave := caller.Enter(x.Context())
 			defer leave()
-			if x.Request = x.WithContext(ctx); methods == nil {
+			x.Request = x.WithContext(ctx)
+			if methods == nil {
 				return otherwise(x)
 			}
 			if err := s.dispatch(x, methods); err != nil {
@@ -95,7 +96,8 @@ func (s *server) dispatch(x *exchange, methods map[string]route) (err error) {
 	if err := s.authorize(x.Context(), r.need, x.PathValue); err != nil {
 		return err
 	}
-	if x.query, err = parseQuery(x.URL.RawQuery, r.params); err != nil {
+	x.query, err = parseQuery(x.URL.RawQuery, r.params)
+	if err != nil {
 		return err
 	}
 	if s.region != nil && s.region.Follows() && isWrite(r) {

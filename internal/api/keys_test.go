@@ -66,7 +66,8 @@ func TestAnyTextIsAKey(t *testing.T) {
 			for _, key := range page.Keys {
 				got = append(got, key.Key)
 			}
-			if next = page.Next; page.Keys == nil || len(page.Keys) > 3 {
+			next = page.Next
+			if page.Keys == nil || len(page.Keys) > 3 {
 				t.Fatalf("a page of 3 is %v", page)
 			}
 		}

@@ -52,7 +52,8 @@ func TestTheDescriptionHasTheRoutesAndTheirParameters(t *testing.T) {
 		}
 		checkSecurity(c, call+"?unheard=1", o)
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("documented: %q\nserved: %q", got, want)
 	}
 }
@@ -65,7 +66,8 @@ func checkSecurity(c *contract, call string, o operation) {
 		least = requirement["token"][0]
 	}
 	for i, token := range tokens {
-		switch c.token = token; {
+		c.token = token
+		switch {
 		case i >= slices.Index(tokens, least):
 			c.want(400, call, "")
 		case token == "":
@@ -98,7 +100,8 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	await := func(call, path, want string) (a answer) {
 		t.Helper()
 		meshtest.Eventually(t, func() error {
-			if a = c.try(call, ""); field(a, path) != want && !t.Failed() {
+			a = c.try(call, "")
+			if field(a, path) != want && !t.Failed() {
 				return fmt.Errorf("%s: %s is not %s in %s", call, path, want, a.body)
 			}
 			return nil

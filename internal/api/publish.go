@@ -34,7 +34,8 @@ func (s *server) postEvents(x *exchange) error {
 		return x.query.err
 	}
 	var err error
-	if req.IfMatch, req.IfAbsent, err = conditionOf(x.Header); err != nil {
+	req.IfMatch, req.IfAbsent, err = conditionOf(x.Header)
+	if err != nil {
 		return err
 	}
 	decode, err := decoderFor(x.Header)

@@ -148,7 +148,8 @@ func TestConformance(t *testing.T) {
 			}
 		}
 		content, err := os.ReadFile(file)
-		if err = errors.Join(err, json.Unmarshal(content, &suite)); err != nil {
+		err = errors.Join(err, json.Unmarshal(content, &suite))
+		if err != nil {
 			t.Fatal(err)
 		}
 		for _, c := range suite.Tests {

@@ -71,7 +71,8 @@ func (q *query) list(name string) (items []string) {
 			continue
 		}
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item == "" {
+			item = strings.TrimSpace(item)
+			if item == "" {
 				q.reject(name, "%.80q has an empty item; write it like a,b", value)
 			}
 			items = append(items, item)

@@ -67,7 +67,8 @@ func (s *server) getRules(x *exchange) error {
 	contentType, body := "application/json", current.Canonical()
 	if prefersYAML(x.Header) {
 		contentType = "application/yaml"
-		if body, err = current.YAML(); err != nil {
+		body, err = current.YAML()
+		if err != nil {
 			return err
 		}
 	}

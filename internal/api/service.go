@@ -37,7 +37,8 @@ func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb
 		return nil, s.statusOf(ctx, err)
 	}
 	// The message is in memory already, so waiting for room would save none.
-	if c.lasting = waits(req); c.tryGrow(size) != nil {
+	c.lasting = waits(req)
+	if c.tryGrow(size) != nil {
 		return nil, s.statusOf(ctx, errNoMemory)
 	}
 	var receipt wire.Receipt
@@ -80,7 +81,8 @@ func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServe
 			out, page = firstMessage(page)
 			stalled := time.AfterFunc(readPatience, c.cut)
 			c.await(time.Now(), func() { err = stream.Send(out) })
-			if stalled.Stop(); err != nil {
+			stalled.Stop()
+			if err != nil {
 				return sendError{err}
 			}
 		}
@@ -92,7 +94,8 @@ func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServe
 func firstMessage(page region.Page) (*apipb.ReadResponse, region.Page) {
 	size := 0
 	for i, e := range page.Events {
-		if size += len(e); size > maxMessageEvents && i > 0 {
+		size += len(e)
+		if size > maxMessageEvents && i > 0 {
 			rest := region.Page{Events: page.Events[i:], Cursors: page.Cursors[i:], Cursor: page.Cursor}
 			return &apipb.ReadResponse{Events: page.Events[:i], Cursor: page.Cursors[i-1]}, rest
 		}
@@ -114,7 +117,8 @@ func publishRequest(in *apipb.PublishRequest) (req region.Publish, size int, err
 		}
 		req.Events, size = append(req.Events, e), size+len(raw)
 	}
-	if req.IfMatch, err = checkCondition("if_match", in.IfMatch, in.IfAbsent); err != nil {
+	req.IfMatch, err = checkCondition("if_match", in.IfMatch, in.IfAbsent)
+	if err != nil {
 		return req, 0, err
 	}
 	req.IfAbsent = in.IfAbsent

@@ -28,7 +28,8 @@ func (s *server) getWindows(x *exchange) error {
 	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
 		req.Limit, req.After = limit, after
 		page, err := s.region.Windows(ctx, req)
-		if err = s.ifStillSeen(ctx, "window."+req.Name, err); err == nil && len(req.Key) > len(page.KeyPaths) {
+		err = s.ifStillSeen(ctx, "window."+req.Name, err)
+		if err == nil && len(req.Key) > len(page.KeyPaths) {
 			return nil, problem.New(problem.Invalid, "the key has %d parts, but that of %s has %d: %q; to read several keys, ask for each", len(req.Key), req.Name, len(page.KeyPaths), page.KeyPaths)
 		}
 		page.Results, page.WaitingFor, page.KeyPaths = orEmpty(page.Results), orEmpty(page.WaitingFor), orEmpty(page.KeyPaths)

@@ -39,7 +39,8 @@ func TestWindowsAndTheirExplanations(t *testing.T) {
 		for next, more := "", true; more; more = next != "" {
 			a := send(t, "GET", list+query+"&limit=2&page="+next, "")
 			page := decoded[wire.Windows](t, a)
-			if next = page.Next; page.Results == nil || page.WaitingFor == nil || page.HeldBy == nil || len(page.Results) > 2 {
+			next = page.Next
+			if page.Results == nil || page.WaitingFor == nil || page.HeldBy == nil || len(page.Results) > 2 {
 				t.Fatalf("%s gave %s", query, a.body)
 			}
 			for _, r := range page.Results {

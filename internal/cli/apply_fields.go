@@ -25,7 +25,8 @@ func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnin
 		if err != nil {
 			return // advice that cannot be given must not fail a change that was made
 		}
-		if paths = append(paths, input.Key...); input.Where != nil {
+		paths = append(paths, input.Key...)
+		if input.Where != nil {
 			paths = append(paths, input.Where.Paths()...)
 		}
 		for _, path := range absentFrom(page.Events, paths) {

@@ -33,7 +33,8 @@ func newBackup() *cobra.Command {
 		defer c.Close()
 		download := func(w io.Writer) error {
 			var body io.ReadCloser
-			if body, size, err = c.Backup(cmd.Context()); err != nil {
+			body, size, err = c.Backup(cmd.Context())
+			if err != nil {
 				return err
 			}
 			defer body.Close()
@@ -82,10 +83,13 @@ func saveWhole(path string, replace bool, write func(io.Writer) error) error {
 	// A link fails if the name was taken meanwhile. Not every file system has links.
 	if replace {
 		err = os.Rename(f.Name(), path)
-	} else if err = os.Link(f.Name(), path); errors.Is(err, fs.ErrExist) {
-		return taken
-	} else if err != nil {
-		err = os.Rename(f.Name(), path)
+	} else {
+		err = os.Link(f.Name(), path)
+		if errors.Is(err, fs.ErrExist) {
+			return taken
+		} else if err != nil {
+			err = os.Rename(f.Name(), path)
+		}
 	}
 	if err != nil {
 		return err
@@ -115,7 +119,8 @@ func (t *transfer) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := t.from.Read(p)
-	if t.done += int64(n); t.out != nil {
+	t.done += int64(n)
+	if t.out != nil {
 		t.update(fileimport.Stage(t.verb), t.name, t.done, t.total)
 	}
 	return n, err

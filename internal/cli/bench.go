@@ -62,7 +62,8 @@ func newBench() *cobra.Command {
 		if err := o.Check(); err != nil {
 			return usageError{err}
 		}
-		if o.Executable, err = os.Executable(); err != nil {
+		o.Executable, err = os.Executable()
+		if err != nil {
 			return err
 		}
 		report, err := bench.Run(cmd.Context(), o)

@@ -124,7 +124,8 @@ func newConflictsResolve() *cobra.Command {
 		case slices.Contains(*seen, ""):
 			return usagef("--seen is empty; `conflicts show` gives the id of each event")
 		case flags.Changed("data-file"):
-			if decision.Data, err = readValue(cmd.InOrStdin(), *file); err != nil {
+			decision.Data, err = readValue(cmd.InOrStdin(), *file)
+			if err != nil {
 				return err
 			}
 		case flags.Changed("data"):

@@ -33,7 +33,8 @@ func conflictID(ctx context.Context, c *client.Client, args []string) (string, e
 				return conflict.ID, nil
 			}
 		}
-		if q.Page = page.Next; q.Page == "" {
+		q.Page = page.Next
+		if q.Page == "" {
 			return "", fmt.Errorf("the key %q of %s has no open conflict; one opens once its writes have settled, and `conflicts list --state resolved` shows earlier ones", key, stream)
 		}
 	}

@@ -58,7 +58,8 @@ func newDrill() *cobra.Command {
 		if err := errors.Join(o.Check(), checkReportPath(*page)); err != nil {
 			return usageError{err}
 		}
-		if o.Executable, err = os.Executable(); err != nil {
+		o.Executable, err = os.Executable()
+		if err != nil {
 			return err
 		}
 		report, err := drill.Run(cmd.Context(), o)
@@ -73,7 +74,8 @@ func newDrill() *cobra.Command {
 
 func positive[T int64 | time.Duration](into *T, parse func(string) (T, error)) func(string) error {
 	return func(text string) (err error) {
-		if *into, err = parse(text); err == nil && *into <= 0 {
+		*into, err = parse(text)
+		if err == nil && *into <= 0 {
 			return errors.New("it must be more than 0")
 		}
 		return err

@@ -44,7 +44,8 @@ func newExplain() *cobra.Command {
 		case *limit < 0:
 			return usagef("--limit is %d; it cannot be negative", *limit)
 		}
-		if q.Key, err = keyParts(args[1 : len(args)-1]); err != nil {
+		q.Key, err = keyParts(args[1 : len(args)-1])
+		if err != nil {
 			return err
 		}
 		q.Timeout = max(time.Duration(timeout), time.Millisecond)
@@ -68,7 +69,8 @@ func explain(cmd *cobra.Command, c *client.Client, name string, q client.Explain
 	printed := 0
 	for more := true; more; more = q.Page != "" && (limit == 0 || printed < limit) {
 		q.Limit = min(explainPage, cmp.Or(max(0, limit-printed), explainPage))
-		if e, err = c.Explain(cmd.Context(), name, q); err != nil {
+		e, err = c.Explain(cmd.Context(), name, q)
+		if err != nil {
 			return err
 		}
 		if err := p.events(e.Events, printed); err != nil {
@@ -149,7 +151,8 @@ func (j explanationJSON) events(page []json.RawMessage, printed int) error {
 }
 
 func (j explanationJSON) summary(e client.Explanation, printed int) error {
-	if e.Events = e.Events[:0]; printed == 0 {
+	e.Events = e.Events[:0]
+	if printed == 0 {
 		return printJSON(j.w, e)
 	}
 	var rest strings.Builder

@@ -118,7 +118,8 @@ func (l listing[T]) print(cmd *cobra.Command, limit int, asJSON bool) error {
 	for next, more := "", true; more; more = next != "" && (limit == 0 || printed < limit) {
 		var items []T
 		var err error
-		if items, next, err = l.page(cmd.Context(), next, min(listPage, cmp.Or(max(0, limit-printed), listPage))); err != nil {
+		items, next, err = l.page(cmd.Context(), next, min(listPage, cmp.Or(max(0, limit-printed), listPage)))
+		if err != nil {
 			return err
 		}
 		for _, item := range items {
@@ -128,7 +129,8 @@ func (l listing[T]) print(cmd *cobra.Command, limit int, asJSON bool) error {
 				return err
 			}
 		}
-		if printed += len(items); len(items) > 0 && !asJSON {
+		printed += len(items)
+		if len(items) > 0 && !asJSON {
 			if err := printTable(cmd.OutOrStdout(), rows); err != nil {
 				return err
 			}

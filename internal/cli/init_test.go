@@ -53,7 +53,8 @@ func paste(t *testing.T, script string) (output string, servers []*exec.Cmd) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() {
-			if _ = server.Wait(); t.Failed() {
+			_ = server.Wait()
+			if t.Failed() {
 				t.Logf("%s:\n%s", line, &log)
 			}
 		})
@@ -125,7 +126,8 @@ func TestFromInitToAGrownMeshOverTLS(t *testing.T) {
 		"--server https://":      {"tail", "orders", "--server", address, "--token", shop},
 	} {
 		_, stderr := invoke(t, 1, args...)
-		if mustContain(t, stderr, want); strings.Contains(stderr, "rpl_") {
+		mustContain(t, stderr, want)
+		if strings.Contains(stderr, "rpl_") {
 			t.Errorf("a token is in %s", stderr)
 		}
 	}
@@ -165,7 +167,8 @@ func TestInitAsJSON(t *testing.T) {
 	mustContain(t, stdout, "a/b", "h2,localhost")
 	token, _ := invoke(t, 0, "token", "new", dir+"/b/tokens.yaml", "ci")
 	stdout, _ = invoke(t, 0, "token", "list", dir)
-	if mustContain(t, stdout, "every file", "only "+dir+"/b/tokens.yaml"); len(strings.Fields(token)) != 1 || strings.Contains(stdout, "rpl_") {
+	mustContain(t, stdout, "every file", "only "+dir+"/b/tokens.yaml")
+	if len(strings.Fields(token)) != 1 || strings.Contains(stdout, "rpl_") {
 		t.Errorf("new printed %q, and list %s", token, stdout)
 	}
 	_, stderr := invoke(t, 1, "cert", "renew", dir+"/b")

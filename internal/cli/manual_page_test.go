@@ -55,7 +55,8 @@ func (s pageStep) matches(output string) bool {
 	}
 	var pattern, got strings.Builder
 	for line := range strings.Lines(s.shown) {
-		if line = strings.Join(strings.Fields(line), " "); line == "…" {
+		line = strings.Join(strings.Fields(line), " ")
+		if line == "…" {
 			pattern.WriteString(`(.*\n)*`)
 		} else {
 			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(line), "…", ".+") + `\n`)

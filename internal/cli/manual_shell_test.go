@@ -67,7 +67,8 @@ func newReaderShell(t *testing.T, server string) *readerShell {
 	bash.Env = append(bash.Environ(), "PROGRAM="+program, "CLONE="+testenv.Root(t), "TMPDIR="+t.TempDir(),
 		"REPLICATOR_SERVER="+server, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1", "PYTHONUTF8=1")
 	s := &readerShell{scratch: t.TempDir()}
-	if s.input, err = bash.StdinPipe(); err != nil {
+	s.input, err = bash.StdinPipe()
+	if err != nil {
 		t.Fatal(err)
 	}
 	status, err := bash.StdoutPipe()

@@ -92,7 +92,8 @@ func printSaga(w io.Writer, s client.Saga) error {
 		if e.Ignored != "" {
 			note = "ignored: " + e.Ignored
 		} else if note == "" && len(e.Data) > 0 {
-			if note = fmt.Sprintf("%.80s", e.Data); len(note) < len(e.Data) {
+			note = fmt.Sprintf("%.80s", e.Data)
+			if len(note) < len(e.Data) {
 				note += "…"
 			}
 		}

@@ -81,7 +81,8 @@ func TestAnsweringASagaByHand(t *testing.T) {
 		t.Helper()
 		meshtest.Eventually(t, func() error {
 			var out strings.Builder
-			if Run(t.Context(), []string{"sagas", "show", "buy", "1", "--server", server}, nil, &out, &out); !strings.Contains(out.String(), want) {
+			Run(t.Context(), []string{"sagas", "show", "buy", "1", "--server", server}, nil, &out, &out)
+			if !strings.Contains(out.String(), want) {
 				return fmt.Errorf("no %s in %s", want, &out)
 			}
 			return nil

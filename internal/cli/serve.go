@@ -124,7 +124,8 @@ func reload(n *node.Node, path string, running config.Region, log *slog.Logger) 
 	}
 	n.SetLimits(next.Links)
 	log.Info("link limits reloaded", "max_bytes_per_second", next.Links.MaxBytesPerSecond, "max_events_per_second", next.Links.MaxEventsPerSecond)
-	if next.Links = running.Links; !reflect.DeepEqual(next, running) {
+	next.Links = running.Links
+	if !reflect.DeepEqual(next, running) {
 		log.Warn("the file has changes outside links, which take a restart")
 	}
 }

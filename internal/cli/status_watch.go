@@ -94,11 +94,13 @@ func (w *watcher) show(failure error) error {
 		}{now, w.last})
 	}
 	var frame bytes.Buffer
-	if frame.WriteString(now.Format(time.RFC3339)); failure != nil {
+	frame.WriteString(now.Format(time.RFC3339))
+	if failure != nil {
 		fmt.Fprintf(&frame, "  CONNECTION LOST: last answer %s ago; retrying\n%s", formatSeconds(time.Since(w.heardAt).Seconds()), printable(failure.Error()))
 	}
 	// A terminal keeps the last answer in sight. A pipe has had it already.
-	if frame.WriteString("\n"); failure == nil || w.size != nil {
+	frame.WriteString("\n")
+	if failure == nil || w.size != nil {
 		if err := printStatus(&frame, w.last); err != nil {
 			return err
 		}
@@ -120,7 +122,8 @@ func redraw(frame string, columns, lines int) string {
 	screen.WriteString(home)
 	all, room := strings.Split(strings.TrimSuffix(frame, "\n"), "\n"), lines-2
 	for i, line := range all {
-		if room -= 1 + len([]rune(line))/columns; room < 0 {
+		room -= 1 + len([]rune(line))/columns
+		if room < 0 {
 			fmt.Fprintf(&screen, "(%d more lines)%s\n", len(all)-i, eraseLine)
 			break
 		}

@@ -60,7 +60,8 @@ func newTail() *cobra.Command {
 			return usagef("--limit is %d; it cannot be negative", t.limit)
 		}
 		t.stream, t.json, t.query.Settled, t.query.Home = args[0], remote.json, *order == "settled", *scope == "home"
-		if t.client, err = remote.client(client.WithRetryFor(2*time.Second), reportRetries(cmd)); err != nil {
+		t.client, err = remote.client(client.WithRetryFor(2*time.Second), reportRetries(cmd))
+		if err != nil {
 			return err
 		}
 		defer t.client.Close()

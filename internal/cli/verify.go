@@ -107,7 +107,8 @@ func (v *verdict) ask(clients []*client.Client, f func(int, *client.Client) erro
 	var wg sync.WaitGroup
 	for i, c := range clients {
 		wg.Go(func() {
-			if errs[i] = f(i, c); errs[i] != nil {
+			errs[i] = f(i, c)
+			if errs[i] != nil {
 				v.Regions[i].Error = errs[i].Error()
 			}
 		})

@@ -88,7 +88,8 @@ func (v *verdict) note(name string, s *series) error {
 				return fmt.Errorf("%s and %s have different digests after the same %d events%s; run status on each to see where they part", v.Regions[j].Region, r.Region, now.Events, inStream(name))
 			}
 		}
-		if s.seen[now.Events][i] = now; len(s.seen[now.Events]) == len(v.Regions) {
+		s.seen[now.Events][i] = now
+		if len(s.seen[now.Events]) == len(v.Regions) {
 			s.agreed = &now
 		}
 	}
@@ -103,7 +104,8 @@ func inStream(name string) string {
 }
 
 func (s *sighting) look(ctx context.Context, c *client.Client) (err error) {
-	if s.Digest, err = c.Digest(ctx); err != nil {
+	s.Digest, err = c.Digest(ctx)
+	if err != nil {
 		return err
 	}
 	s.Derived, err = c.Digests(ctx)

@@ -41,7 +41,8 @@ func newWindows() *cobra.Command {
 		case flags.Changed("to") && !q.From.Before(q.To):
 			return usagef("--to must be later than --from, since a window that starts at --to is left out")
 		}
-		if q.Key, err = keyParts(*key); err != nil {
+		q.Key, err = keyParts(*key)
+		if err != nil {
 			return err
 		}
 		q.Limit, q.Timeout = listPage, max(time.Duration(timeout), time.Millisecond)

@@ -101,7 +101,8 @@ func Start(opts Options) (_ *Node, err error) {
 	if err := n.openFiles(); err != nil {
 		return nil, err
 	}
-	if n.mux, err = newMux(opts, raft.ServerID(n.state.Server())); err != nil {
+	n.mux, err = newMux(opts, raft.ServerID(n.state.Server()))
+	if err != nil {
 		return nil, err
 	}
 	n.client = &client{mux: n.mux}
@@ -128,13 +129,15 @@ func (n *Node) openFiles() error {
 		return err
 	}
 	n.closers = append(n.closers, lock)
-	if n.state, err = raftlog.OpenState(n.opts.FS, dir, fmt.Sprintf("%s/%016x", n.Name(), rand.Uint64())); err != nil {
+	n.state, err = raftlog.OpenState(n.opts.FS, dir, fmt.Sprintf("%s/%016x", n.Name(), rand.Uint64()))
+	if err != nil {
 		return err
 	}
 	if was := nameOf(raft.ServerID(n.state.Server())); was != n.Name() {
 		return fmt.Errorf("the data directory %s belongs to node %s, not %s; correct `cluster.node` or `data_dir`", cfg.DataDir, was, n.Name())
 	}
-	if n.log, err = raftlog.Open(n.opts.FS, dir, n.keepLog()/8); err != nil {
+	n.log, err = raftlog.Open(n.opts.FS, dir, n.keepLog()/8)
+	if err != nil {
 		return err
 	}
 	n.closers = append(n.closers, n.log)

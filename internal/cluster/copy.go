@@ -74,7 +74,8 @@ func (s *Seat) sendCopy(w http.ResponseWriter, req *http.Request) {
 	defer context.AfterFunc(req.Context(), func() { _ = conn.SetWriteDeadline(time.Now()) })()
 	var origin codec.Writer
 	origin.Origin(s.Self)
-	if _, err = w.Write(append([]byte{byte(len(origin))}, origin...)); err == nil {
+	_, err = w.Write(append([]byte{byte(len(origin))}, origin...))
+	if err == nil {
 		err = backup.Write(w, snapshot)
 	}
 	if errors.As(err, new(*journal.Damage)) {

@@ -146,7 +146,8 @@ func (n *Node) servers() []raft.Server {
 // Raft's, which would panic if it were given the error.
 func (n *Node) halt(err error) error {
 	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
-		if n.end(err); n.raft.Load() != nil {
+		n.end(err)
+		if n.raft.Load() != nil {
 			runtime.Goexit()
 		}
 	}

@@ -56,7 +56,8 @@ func (r *testRegion) edit(nodes ...string) {
 				Listen: config.Listen{HTTP: must(localmesh.FixedAddress()), GRPC: "127.0.0.1:0", Link: must(localmesh.FixedAddress())},
 			}
 		}
-		if addresses[name] = r.files[name].Cluster.Nodes[name]; addresses[name] == "" {
+		addresses[name] = r.files[name].Cluster.Nodes[name]
+		if addresses[name] == "" {
 			addresses[name] = must(localmesh.FixedAddress())
 		}
 	}

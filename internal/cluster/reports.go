@@ -173,7 +173,8 @@ func (n *Node) Supports(assumed versions.Level) (all versions.Level, older []str
 		if !up {
 			r.Supports = assumed
 		}
-		if all = all.Meet(r.Supports); !r.Supports.Covers(n.opts.Supports) {
+		all = all.Meet(r.Supports)
+		if !r.Supports.Covers(n.opts.Supports) {
 			older = append(older, name)
 		}
 	}
@@ -211,7 +212,8 @@ func (n *Node) raiseAlarms(board *alarm.Board) {
 	for _, name := range n.names() {
 		h, asked := n.hearingOf(name)
 		votes := slices.ContainsFunc(servers, func(s raft.Server) bool { return s.ID == h.Server && s.Suffrage == raft.Voter })
-		switch detail = ""; {
+		detail = ""
+		switch {
 		case h.err != nil:
 			detail = fmt.Sprintf("node %s of %s cannot reach node %s at %s: %v", n.Name(), n.opts.Config.Name, name, n.opts.Config.Cluster.Nodes[name], h.err)
 		case asked && (!votes || !h.Seated || h.Stamp.Add(lagLimit) < leader.Stamp):

@@ -80,7 +80,8 @@ func TestWithoutAMajorityPublishesAreRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 		body := must(io.ReadAll(resp.Body))
-		if resp.Body.Close(); resp.StatusCode != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "" {
+		resp.Body.Close()
+		if resp.StatusCode != http.StatusServiceUnavailable || resp.Header.Get("Retry-After") == "" {
 			t.Errorf("%s: %s %v %s", req.URL.Path, resp.Status, resp.Header, body)
 		}
 	}

@@ -50,7 +50,8 @@ func (n *Node) answer(w http.ResponseWriter, req *http.Request) {
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	if req = req.WithContext(ctx); req.URL.Path == copyPath {
+	req = req.WithContext(ctx)
+	if req.URL.Path == copyPath {
 		s.sendCopy(w, req)
 	} else {
 		s.api.ServeHTTP(w, req)

@@ -85,7 +85,8 @@ func (b *Broker) readKafkaBrokers(n *yamlfile.Node) error {
 		return n.Errorf("the list is empty; give HOST:PORT of at least one broker")
 	}
 	for address := range strings.SplitSeq(strings.Join(items, ","), ",") {
-		if address = strings.TrimSpace(address); strings.ContainsAny(address, "@?") {
+		address = strings.TrimSpace(address)
+		if strings.ContainsAny(address, "@?") {
 			return n.Errorf("%w", errSecretInAddress)
 		} else if CheckDialable(address) != nil {
 			return n.Errorf("%.80q is not a broker's address; write HOST:PORT, like 127.0.0.1:9092, with no scheme", address)
@@ -99,7 +100,8 @@ func (b *Broker) readSASL(n *yamlfile.Node, file func(string) (string, error)) e
 	b.SASL = &SASL{}
 	return n.Decode(yamlfile.Fields{
 		"mechanism": yamlfile.Into(&b.SASL.Mechanism, func(text string) (string, error) {
-			if text = strings.ToLower(text); !slices.Contains([]string{"plain", "scram-sha-256", "scram-sha-512"}, text) {
+			text = strings.ToLower(text)
+			if !slices.Contains([]string{"plain", "scram-sha-256", "scram-sha-512"}, text) {
 				return "", fmt.Errorf("%.64q is not supported; use plain, scram-sha-256 or scram-sha-512", text)
 			}
 			return text, nil

@@ -42,7 +42,8 @@ func (b *Broker) readSources(list *yamlfile.Node, region string) error {
 				return n.Errorf("another source reads %s as %s; give each its own `subscription` or `partitions`", s.Topic, s.SubscriptionIn(region))
 			}
 		}
-		if b.Sources = append(b.Sources, s); len(b.Sources) > maxTopics {
+		b.Sources = append(b.Sources, s)
+		if len(b.Sources) > maxTopics {
 			return n.Errorf("a broker can have at most %d sources", maxTopics)
 		}
 	}
@@ -124,7 +125,8 @@ func (b *Broker) readSinks(list *yamlfile.Node) error {
 		if slices.ContainsFunc(b.Sinks, func(other Sink) bool { return other.Stream == s.Stream && other.Topic == s.Topic }) {
 			return n.Errorf("another sink copies %s to %s, so events would arrive twice; remove one", s.Stream, s.Topic)
 		}
-		if b.Sinks = append(b.Sinks, s); len(b.Sinks) > maxTopics {
+		b.Sinks = append(b.Sinks, s)
+		if len(b.Sinks) > maxTopics {
 			return n.Errorf("a broker can have at most %d sinks", maxTopics)
 		}
 	}

@@ -114,10 +114,12 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 	if err != nil {
 		return err
 	}
-	if d.KeyOverlay, err = d.openScratch(keysFile); err != nil {
+	d.KeyOverlay, err = d.openScratch(keysFile)
+	if err != nil {
 		return err
 	}
-	if d.WindowOverlay, err = d.openScratch(windowsFile); err != nil {
+	d.WindowOverlay, err = d.openScratch(windowsFile)
+	if err != nil {
 		return err
 	}
 	folded := d.Checkpoint.Heads.Clock()
@@ -145,17 +147,20 @@ func (d *Dir) openState() (driven vclock.Clock, err error) {
 	}
 	err = errors.Join(
 		d.openOrRebuild(stateFile, func() (err error) {
-			if d.State, err = store.Open(d.file(stateFile), d.tuning.Store); err != nil {
+			d.State, err = store.Open(d.file(stateFile), d.tuning.Store)
+			if err != nil {
 				return err
 			}
 			d.closers = append(d.closers, d.State)
-			if d.Checkpoint, err = fold.Load(d.State, d.Founders); err == nil {
+			d.Checkpoint, err = fold.Load(d.State, d.Founders)
+			if err == nil {
 				err = d.Checkpoint.Versions.Check(d.tuning.Supports.OrSupported())
 			}
 			return cmp.Or(d.State.Err(), err)
 		}),
 		d.openOrRebuild(sagasFile, func() (err error) {
-			if d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store); err != nil {
+			d.Sagas, err = store.Open(d.file(sagasFile), d.tuning.Store)
+			if err != nil {
 				return err
 			}
 			d.closers = append(d.closers, d.Sagas)
@@ -163,7 +168,8 @@ func (d *Dir) openState() (driven vclock.Clock, err error) {
 			return cmp.Or(d.Sagas.Err(), err)
 		}),
 		d.openOrRebuild(indexFile, func() (err error) {
-			if d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index); err == nil {
+			d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index)
+			if err == nil {
 				d.closers = append(d.closers, d.Index)
 			}
 			return err
@@ -193,7 +199,8 @@ func (d *Dir) file(name string) string {
 
 // Space returns the bytes that the region may still use, and may use in all.
 func (d *Dir) Space() (free, total int64, err error) {
-	if free, total, err = d.fs.Space(d.path); err != nil || d.maxDisk == 0 {
+	free, total, err = d.fs.Space(d.path)
+	if err != nil || d.maxDisk == 0 {
 		return free, total, err
 	}
 	used := d.Journal.Size()

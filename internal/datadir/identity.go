@@ -41,7 +41,8 @@ func (id identity) origin() vclock.Origin {
 func (d *Dir) identityPath() string { return filepath.Join(d.path, identityFile) }
 
 func (d *Dir) identify(cfg config.Region, random func() uint64) (err error) {
-	if d.id, err = d.readIdentity(cfg.Name); errors.Is(err, fs.ErrNotExist) {
+	d.id, err = d.readIdentity(cfg.Name)
+	if errors.Is(err, fs.ErrNotExist) {
 		founder := member.Member{Region: cfg.Name}.Origin(random())
 		d.id = identity{Format: identityVersion, Region: cfg.Name, Incarnation: founder.Incarnation, Founders: regionsOf(cfg)}
 		err = d.create(d.id)

@@ -55,7 +55,8 @@ func (d *Dir) Snapshot(save func() error) (_ *Snapshot, err error) {
 	if err := os.MkdirAll(d.file(snapshotsDir), 0o700); err != nil {
 		return nil, err
 	}
-	if s.copies, err = os.MkdirTemp(d.file(snapshotsDir), ""); err != nil {
+	s.copies, err = os.MkdirTemp(d.file(snapshotsDir), "")
+	if err != nil {
 		return nil, err
 	}
 	if err := s.copy(indexFile, d.Index); err != nil {

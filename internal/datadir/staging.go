@@ -37,7 +37,8 @@ func Stage(cfg config.Region, fsys disk.FS) (_ *Staging, err error) {
 	if err := s.next.lock(); err != nil {
 		return nil, err
 	}
-	if s.old, err = s.next.readIdentity(cfg.Name); err == nil {
+	s.old, err = s.next.readIdentity(cfg.Name)
+	if err == nil {
 		s.Was = s.old.origin()
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -88,7 +89,8 @@ func (s *Staging) Receive(name string, offset int64, data io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err = f.Truncate(offset); err == nil {
+	err = f.Truncate(offset)
+	if err == nil {
 		_, err = io.Copy(io.NewOffsetWriter(f, offset), data)
 	}
 	return errors.Join(err, f.Sync(), f.Close())

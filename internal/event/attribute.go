@@ -23,7 +23,8 @@ func checkValue(m member, value []byte, fancy bool) error {
 	if fancy {
 		if bytes.IndexByte(s, '\\') >= 0 {
 			var exact bool
-			if s, exact = unescape(s); !exact {
+			s, exact = unescape(s)
+			if !exact {
 				return errors.New("holds half of a surrogate pair; send whole characters")
 			}
 		}

@@ -60,10 +60,13 @@ func (p *parser) object(e *Event) int {
 		m, size := usualMember(in, i)
 		if size > 0 {
 			name, i = in[i+1:i+size-2], i+size
-		} else if name, i = p.name(i); i == failed {
-			return failed
 		} else {
-			m = memberNamed(name)
+			name, i = p.name(i)
+			if i == failed {
+				return failed
+			} else {
+				m = memberNamed(name)
+			}
 		}
 		i = skipSpace(in, i)
 		p.fancy = false
@@ -71,13 +74,15 @@ func (p *parser) object(e *Event) int {
 		if end == failed {
 			return failed
 		}
-		if p.err = p.checkMember(m, name, in[i:end]); p.err != nil {
+		p.err = p.checkMember(m, name, in[i:end])
+		if p.err != nil {
 			return failed
 		}
 		if m < indexedMembers {
 			e.values[m] = span{uint32(i), uint32(end)}
 		}
-		switch i = skipSpace(in, end); at(in, i) {
+		i = skipSpace(in, end)
+		switch at(in, i) {
 		case ',':
 			i = skipSpace(in, i+1)
 		case '}':
@@ -98,10 +103,12 @@ func (p *parser) name(i int) (name []byte, next int) {
 	if end == failed {
 		return nil, failed
 	}
-	if name = p.in[i+1 : end-1]; p.fancy {
+	name = p.in[i+1 : end-1]
+	if p.fancy {
 		name, _ = unescape(name)
 	}
-	if i = skipSpace(p.in, end); at(p.in, i) != ':' {
+	i = skipSpace(p.in, end)
+	if at(p.in, i) != ':' {
 		return nil, p.expected(i, "':'")
 	}
 	return name, i + 1

@@ -78,7 +78,8 @@ func (s *scanner) container(i, depth int, closer byte) int {
 		return failed
 	}
 	in := s.in
-	if i = skipSpace(in, i+1); at(in, i) == closer {
+	i = skipSpace(in, i+1)
+	if at(in, i) == closer {
 		return i + 1
 	}
 	for {
@@ -86,18 +87,22 @@ func (s *scanner) container(i, depth int, closer byte) int {
 			if at(in, i) != '"' {
 				return s.expected(i, "a name in double quotes")
 			}
-			if i = s.string(i); i == failed {
+			i = s.string(i)
+			if i == failed {
 				return failed
 			}
-			if i = skipSpace(in, i); at(in, i) != ':' {
+			i = skipSpace(in, i)
+			if at(in, i) != ':' {
 				return s.expected(i, "':'")
 			}
 			i = skipSpace(in, i+1)
 		}
-		if i = s.value(i, depth); i == failed {
+		i = s.value(i, depth)
+		if i == failed {
 			return failed
 		}
-		switch i = skipSpace(in, i); at(in, i) {
+		i = skipSpace(in, i)
+		switch at(in, i) {
 		case ',':
 			i = skipSpace(in, i+1)
 		case closer:
@@ -131,13 +136,15 @@ func (s *scanner) number(i int) int {
 		return s.expected(i, what)
 	}
 	if at(in, i) == '.' {
-		if i++; !isDigit(at(in, i)) {
+		i++
+		if !isDigit(at(in, i)) {
 			return s.expected(i, "a digit")
 		}
 		i = skipDigits(in, i)
 	}
 	if at(in, i)|0x20 == 'e' {
-		if i++; at(in, i) == '+' || at(in, i) == '-' {
+		i++
+		if at(in, i) == '+' || at(in, i) == '-' {
 			i++
 		}
 		if !isDigit(at(in, i)) {
@@ -180,7 +187,8 @@ func (s *scanner) string(i int) int {
 		case c >= ' ' && c < 0x7f && c != '\\':
 			i++
 		default:
-			if i = s.fancyCharacter(i); i == failed {
+			i = s.fancyCharacter(i)
+			if i == failed {
 				return failed
 			}
 		}

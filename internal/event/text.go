@@ -35,7 +35,8 @@ func unescape(s []byte) (out []byte, exact bool) {
 		s = s[6:]
 		if utf16.IsSurrogate(r) {
 			low, _ := unicodeEscape(s)
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r == utf8.RuneError {
 				exact = false
 			} else {
 				s = s[6:]

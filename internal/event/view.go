@@ -38,19 +38,22 @@ func (w *walker) next() bool {
 	}
 	w.start = i
 	var size int
-	if w.member, size = usualMember(in, i); size > 0 {
+	w.member, size = usualMember(in, i)
+	if size > 0 {
 		w.name, i = in[i+1:i+size-2], i+size
 	} else {
 		end, escaped := skipString(in, i)
 		if end >= len(in) {
 			return false
 		}
-		if w.name = in[i+1 : end-1]; escaped {
+		w.name = in[i+1 : end-1]
+		if escaped {
 			w.name, _ = unescape(w.name)
 		}
 		w.member, i = memberNamed(w.name), skipSpace(in, end)+1
 	}
-	if w.value = skipSpace(in, i); w.value >= len(in) {
+	w.value = skipSpace(in, i)
+	if w.value >= len(in) {
 		return false
 	}
 	switch last := len(in) - 1; {
@@ -101,7 +104,8 @@ func skipValue(in []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -24,7 +24,8 @@ func (s Source) readDerived(ctx context.Context, stream string, page *Page) erro
 			end := min(length, page.Cursor.Position+derivedAtOnce)
 			more = end < length && page.Cursor.Position < end
 			return v.Derived.Scan(stream, page.Cursor.Position, end, func(raw []byte, at vclock.Place) bool {
-				if page.Cursor.Position = at.Seq; page.Filter.Matches(raw, at) {
+				page.Cursor.Position = at.Seq
+				if page.Filter.Matches(raw, at) {
 					page.add(raw, at)
 					if page.EachCursor {
 						page.Cursors = append(page.Cursors, page.Cursor.String())

@@ -41,7 +41,8 @@ func (s Source) readLive(ctx context.Context, stream string, page *Page) error {
 		if err != nil {
 			return err
 		}
-		if page.Cursor.Clock = r.Passed(); b == nil || !end.Has(b.Last()) {
+		page.Cursor.Clock = r.Passed()
+		if b == nil || !end.Has(b.Last()) {
 			return nil
 		}
 		delivered, err := s.Fold.Delivered(b, page.Cursor.Clock)
@@ -63,7 +64,8 @@ func (s Source) readSettled(ctx context.Context, stream string, page *Page) erro
 		if err != nil {
 			return err
 		}
-		if page.Cursor.Clock = order.Passed(end); b == nil {
+		page.Cursor.Clock = order.Passed(end)
+		if b == nil {
 			return nil
 		}
 		dropped, err := s.Fold.Dropped(b)

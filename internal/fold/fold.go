@@ -75,10 +75,12 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 	f.progress.Store(&from)
 	f.saves.durable, f.saves.last = from, from
 	opts.Ledger.Record(from.Events)
-	if f.derived, err = derived.Load(opts.Store, opts.Ledger); err != nil {
+	f.derived, err = derived.Load(opts.Store, opts.Ledger)
+	if err != nil {
 		return nil, err
 	}
-	if f.jobs, err = f.jobsFor(from.Rules.Rules, &from); err != nil {
+	f.jobs, err = f.jobsFor(from.Rules.Rules, &from)
+	if err != nil {
 		return nil, err
 	}
 	if j, due := f.nextDue(&from); j == nil || due > from.now {

@@ -10,7 +10,8 @@ import (
 
 // noteInputs adds the inputs of the rules that have just come into force.
 func (r *InForce) noteInputs(state *store.Store) (err error) {
-	if r.Inputs, err = r.Inputs.With(r.record); err != nil {
+	r.Inputs, err = r.Inputs.With(r.record)
+	if err != nil {
 		return err
 	}
 	data, err := json.Marshal(r.Inputs)

@@ -26,12 +26,14 @@ func TasksFor(r *rules.Rules, env task.Env) (tasks map[string]task.Task, err err
 		}
 	}
 	for name, rule := range r.Windows {
-		if tasks[windows.RuleName(name)], err = windows.NewTask(name, rule, env); err != nil {
+		tasks[windows.RuleName(name)], err = windows.NewTask(name, rule, env)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for name, rule := range r.Joins {
-		if tasks[joins.RuleName(name)], err = joins.NewTask(name, rule, env); err != nil {
+		tasks[joins.RuleName(name)], err = joins.NewTask(name, rule, env)
+		if err != nil {
 			return nil, err
 		}
 	}

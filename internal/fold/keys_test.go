@@ -213,7 +213,8 @@ func TestHotKeySeesAWriteThatSettledUnread(t *testing.T) {
 	s.Deliver(0, 1)
 	s.Tick(1)
 	s.Take(s.Batches...)
-	if s.Drain(); !s.Fold.Progress().Heads.Has(purge.Last()) {
+	s.Drain()
+	if !s.Fold.Progress().Heads.Has(purge.Last()) {
 		t.Fatal("the deletion has not settled")
 	}
 	s.wantKey("hot", "absent")

@@ -16,7 +16,8 @@ func (f *Fold) takeMembers(p *Progress, b *batch.Batch) error {
 	}
 	before := p.Roster
 	p.Roster = p.Roster.Apply(rec, member.Of(b.Origin), b.Stamp)
-	if f.noteMembers(b, rec, before.Members, p.Roster.Members); p.Roster.Epoch == before.Epoch {
+	f.noteMembers(b, rec, before.Members, p.Roster.Members)
+	if p.Roster.Epoch == before.Epoch {
 		return nil
 	}
 	f.advanceWatermarks(p)

@@ -178,11 +178,13 @@ func (m *model) decide(k *modelKey, w *standing) {
 		return
 	}
 	for _, s := range k.inForce {
-		if s.followUp = false; ends(s) && s.event != w.chose {
+		s.followUp = false
+		if ends(s) && s.event != w.chose {
 			m.lose(s, w, "resolution")
 		}
 	}
-	if k.inForce = slices.DeleteFunc(k.inForce, ends); !stands {
+	k.inForce = slices.DeleteFunc(k.inForce, ends)
+	if !stands {
 		k.inForce = append(k.inForce, w)
 	}
 }

@@ -96,13 +96,16 @@ func (p Progress) encode() []byte {
 // Load returns the checkpoint that a store holds, or else the start of a mesh.
 func Load(state *store.Store, founders []string) (p Progress, err error) {
 	p.Events.Name, p.Roster = "events", membership.Found(founders)
-	if p.Rules, err = loadRules(state); err != nil {
+	p.Rules, err = loadRules(state)
+	if err != nil {
 		return p, err
 	}
-	if p.Versions, err = versions.Load(state); err != nil {
+	p.Versions, err = versions.Load(state)
+	if err != nil {
 		return p, err
 	}
-	if p.Sources, err = sources.Load(state); err != nil {
+	p.Sources, err = sources.Load(state)
+	if err != nil {
 		return p, err
 	}
 	data, found := state.Get(keyspace.Progress.Key())

@@ -112,7 +112,8 @@ func (m *mesh) publish(r int, s *stream, count int) {
 			same := func(w write) bool { return w.id == first.id }
 			known := slices.ContainsFunc(s.writes, func(w write) bool { return same(w) && held.Has(w.at.Dot) })
 			if first.saw == nil && !known && !slices.ContainsFunc(writes, same) {
-				if w = first; m.rng.IntN(3) == 0 {
+				w = first
+				if m.rng.IntN(3) == 0 {
 					w = m.randomWrite(s, first.id, key)
 				}
 			}

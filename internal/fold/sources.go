@@ -48,7 +48,8 @@ func (f *Fold) Lease(of member.Member) (sources.Lease, error) {
 		} else if b == nil {
 			return table[of], err
 		}
-		if table, err = table.With(b); err != nil {
+		table, err = table.With(b)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,7 +87,8 @@ func TestALeaseEndsWithItsSourcesOrItsMember(t *testing.T) {
 	s.Control(2, membership.Topic, membership.Record{Fence: &fence}.Encode())
 	s.pass(time.Second)
 	s.restart()
-	if s.wantEmitted(1, 2); len(s.Fold.Progress().Sources) > 0 {
+	s.wantEmitted(1, 2)
+	if len(s.Fold.Progress().Sources) > 0 {
 		t.Errorf("the leases are %v", s.Fold.Progress().Sources)
 	}
 }
@@ -135,7 +136,8 @@ func TestLeasesFoldAlikeEverywhere(t *testing.T) {
 			first.Take(h.Batches...)
 			first.Drain()
 			second.Replay(rng, h.Reticked(rng).Delivery(rng), func() {})
-			if sameDerived(t, second, first); len(first.Derived("window.w")) == 0 || len(first.Derived("join.j")) == 0 {
+			sameDerived(t, second, first)
+			if len(first.Derived("window.w")) == 0 || len(first.Derived("join.j")) == 0 {
 				t.Error("the history closes no window, or reports no event")
 			}
 		})

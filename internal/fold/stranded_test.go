@@ -119,7 +119,8 @@ func TestStrandedEventsFoldAlikeEverywhere(t *testing.T) {
 		for step := range 200 {
 			r := rng.IntN(3)
 			h.Advance(time.Duration(rng.IntN(600)) * time.Millisecond)
-			switch h.Deliver(rng.IntN(3), r); {
+			h.Deliver(rng.IntN(3), r)
+			switch {
 			case step < 60 && rng.IntN(3) == 0:
 				stranded = append(stranded, lost.Publish("s", fresh(), fresh()))
 			case step > 80 && rng.IntN(2) == 0 && next[r] < len(stranded):

@@ -21,7 +21,8 @@ func (f *Fold) takeVersions(p *Progress, b *batch.Batch) error {
 	if p.Versions.InForce != before {
 		f.noteChange(b.Stamp, b.Origin.Region, rec.Author, wire.ChangeUpgrade, p.Versions.InForce.String())
 	}
-	if p.Versions.Save(f.opts.Store); p.Versions.InForce.Semantics == before.Semantics {
+	p.Versions.Save(f.opts.Store)
+	if p.Versions.InForce.Semantics == before.Semantics {
 		return nil
 	}
 	return f.changeJobs(p, p.Rules.Rules)

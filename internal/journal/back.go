@@ -51,7 +51,8 @@ func (r *BackReader) Previous() (*Stretch, error) {
 		// The cache of indexes lacks their streams, and a segment's filter is full when it has many.
 		if r.sealedID != s.id {
 			var err error
-			if _, r.sealed, err = r.j.readIndex(s.id); err != nil {
+			_, r.sealed, err = r.j.readIndex(s.id)
+			if err != nil {
 				return out, r.j.explain(s.id, err)
 			}
 			r.sealedID, out.Cost = s.id, indexCost
@@ -73,7 +74,8 @@ func (r *BackReader) Previous() (*Stretch, error) {
 	}
 	if !held { // and not kept, since a long search would push out what the fold and the links need
 		var err error
-		if batches, err = r.j.readBlock(s.id, s.salt, ix.blocks[n]); err != nil {
+		batches, err = r.j.readBlock(s.id, s.salt, ix.blocks[n])
+		if err != nil {
 			return out, r.j.explain(s.id, err)
 		}
 	}
@@ -83,7 +85,8 @@ func (r *BackReader) Previous() (*Stretch, error) {
 			out.Batches = append(out.Batches, b)
 		}
 	}
-	if out.Cost += blockWeight(ix.blocks[n], batches); n > 0 {
+	out.Cost += blockWeight(ix.blocks[n], batches)
+	if n > 0 {
 		start = ix.blocks[n-1].clock
 	}
 	r.left = r.left.Meet(start)
@@ -100,7 +103,8 @@ func (r *BackReader) segment() (_ *segment, start vclock.Clock, ix index, tail [
 	for i >= 0 && !j.segments[i].streams.mayHold(filter) {
 		i--
 	}
-	if start = j.base.heads.Clock(); i < 0 || start.Covers(r.left) {
+	start = j.base.heads.Clock()
+	if i < 0 || start.Covers(r.left) {
 		return nil, nil, index{}, nil
 	}
 	if i > 0 {

@@ -18,7 +18,8 @@ func drainBack(t *testing.T, r *BackReader) (got []*batch.Batch) {
 	t.Helper()
 	for {
 		stretch, err := r.Previous()
-		if must(t, err); stretch == nil {
+		must(t, err)
+		if stretch == nil {
 			return got
 		}
 		got = append(got, stretch.Batches...)
@@ -72,7 +73,8 @@ func TestReadingBackPassesOverBusyStreams(t *testing.T) {
 	found, cost := 0, 0
 	for r := j.NewBackReader("quiet", j.Heads().Clock()); ; {
 		stretch, err := r.Previous()
-		if must(t, err); stretch == nil {
+		must(t, err)
+		if stretch == nil {
 			break
 		}
 		found, cost = found+len(stretch.Batches), cost+stretch.Cost

@@ -46,7 +46,8 @@ func Check(ctx context.Context, fsys disk.FS, dir string, report func(*Damage)) 
 		return c.Checked, err
 	}
 	first := max(1, firstID(names))
-	switch j.base, err = j.readBase(); {
+	j.base, err = j.readBase()
+	switch {
 	case err == nil:
 		first = j.base.next
 	case errors.Is(err, fs.ErrNotExist) && first > 1:
@@ -122,7 +123,8 @@ func (c *checker) segment(id uint64, isLast bool) error {
 		_ = c.broken(&Damage{path, at, "a commit's checksum is wrong"})
 		at = next
 	}
-	if c.Last, c.End = path, at; isLast || !c.chained {
+	c.Last, c.End = path, at
+	if isLast || !c.chained {
 		return nil
 	}
 	// An index that cannot be read is for resume to report.
@@ -152,7 +154,8 @@ func nextHeader(data []byte, salt uint64, from int64) int64 {
 		if skip < 0 {
 			return int64(len(data))
 		}
-		if from += int64(skip); isHeader(data[from:], salt, from) {
+		from += int64(skip)
+		if isHeader(data[from:], salt, from) {
 			return from
 		}
 	}
@@ -160,12 +163,14 @@ func nextHeader(data []byte, salt uint64, from int64) int64 {
 
 func (c *checker) frame(s *segment, payload []byte) error {
 	batches, err := decodeBatches(nil, payload)
-	if c.Batches += len(batches); err != nil || !c.chained {
+	c.Batches += len(batches)
+	if err != nil || !c.chained {
 		return err
 	}
 	for _, b := range batches {
 		before := c.heads.Of(b.Origin).Hash
-		if c.heads, err = extend(c.heads, []*batch.Batch{b}, c.j.Cuts()); err != nil {
+		c.heads, err = extend(c.heads, []*batch.Batch{b}, c.j.Cuts())
+		if err != nil {
 			return err
 		}
 		if batch.Chain(before, b.Sum()) != b.Hash {

@@ -25,7 +25,8 @@ func crashRun(seed uint64, wrap func(disk.FS) disk.FS, hit map[string]bool) erro
 			if phase == "check" {
 				return nil
 			}
-			if left--; left != -1 {
+			left--
+			if left != -1 {
 				return nil
 			}
 			struck = true
@@ -60,7 +61,8 @@ func crashRun(seed uint64, wrap func(disk.FS) disk.FS, hit map[string]bool) erro
 				continue
 			}
 			phase, tried = "append", min(len(all), durable+1+rng.IntN(6))
-			if err = j.Append(all[durable:tried]); err == nil {
+			err = j.Append(all[durable:tried])
+			if err == nil {
 				durable = tried
 			} else if j.Append(all[durable:tried]) == nil || covered(all, j.Heads()) != durable {
 				return errors.New("a failed commit is visible, or the journal went on after it")

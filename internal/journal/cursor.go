@@ -68,7 +68,8 @@ func ParseCursor(text string) (Cursor, error) {
 		return Cursor{}, errCursor
 	}
 	c := Cursor{Order: Order(b[1]), Stream: binary.BigEndian.Uint32(b[2:])}
-	if b = b[6 : len(b)-4]; c.Order == Derived {
+	b = b[6 : len(b)-4]
+	if c.Order == Derived {
 		c.Position, _ = binary.Uvarint(b)
 		b = nil
 	}

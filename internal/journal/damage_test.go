@@ -60,7 +60,8 @@ func inspect(t *testing.T, opts Options, all []*batch.Batch) (d *Damage) {
 		if !same(got, all[covered(all, j.Trimmed()):][:len(got)]) {
 			t.Fatal("served damaged batches")
 		}
-		if err = holds(j, all); err != nil && scrub(j) == nil {
+		err = holds(j, all)
+		if err != nil && scrub(j) == nil {
 			t.Fatalf("scrubbing misses this: %v", err)
 		}
 	}

@@ -40,7 +40,8 @@ func decodeRecord(path string, data []byte, magic string, fields func(*codec.Rea
 	if v := r.Uint(); v != formatVersion {
 		return codec.NewerFormat(path, v, formatVersion)
 	}
-	if fields(r); r.Close() != nil {
+	fields(r)
+	if r.Close() != nil {
 		return &Damage{path, 0, "the fields are malformed"}
 	}
 	return nil

@@ -59,7 +59,8 @@ func framePayload(data []byte, salt uint64, offset int64) []byte {
 		return nil
 	}
 	size, sum := int64(binary.BigEndian.Uint32(data[4:])), binary.BigEndian.Uint32(data[8:])
-	if data = data[frameHeaderSize:]; size > int64(len(data)) || checksum(data[:size]) != sum {
+	data = data[frameHeaderSize:]
+	if size > int64(len(data)) || checksum(data[:size]) != sum {
 		return nil
 	}
 	return data[:size]
@@ -73,7 +74,8 @@ func headerFollows(data []byte, salt uint64, offset int64) bool {
 		if next < 0 {
 			break
 		}
-		if at += next; isHeader(data[at:], salt, offset+int64(at)) {
+		at += next
+		if isHeader(data[at:], salt, offset+int64(at)) {
 			return true
 		}
 	}

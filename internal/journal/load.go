@@ -70,7 +70,8 @@ func (j *Journal) readBlock(id, salt uint64, b block) (batches []*batch.Batch, e
 		if len(payload) == 0 {
 			return nil, &Damage{path, at, "a commit's checksum is wrong"}
 		}
-		if batches, err = decodeBatches(batches, payload); err != nil {
+		batches, err = decodeBatches(batches, payload)
+		if err != nil {
 			return nil, &Damage{path, at, err.Error()}
 		}
 		at += int64(frameHeaderSize + len(payload))
@@ -105,7 +106,8 @@ func (j *Journal) Scrub(pace func(bytes int) error) error {
 			err = j.checkHeader(id)
 		}
 		for i := 0; i < len(blocks) && err == nil; i++ {
-			if _, err = j.readBlock(id, salt, blocks[i]); err == nil {
+			_, err = j.readBlock(id, salt, blocks[i])
+			if err == nil {
 				if err := pace(int(blocks[i].to - blocks[i].from)); err != nil {
 					return err
 				}

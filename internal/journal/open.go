@@ -50,7 +50,8 @@ func (j *Journal) recover() error {
 	if err != nil {
 		return err
 	}
-	if j.base, err = j.readBase(); errors.Is(err, fs.ErrNotExist) {
+	j.base, err = j.readBase()
+	if errors.Is(err, fs.ErrNotExist) {
 		if first := firstID(names); first > 1 {
 			return &Damage{j.basePath(), 0, fmt.Sprintf("the file is missing, or else the segments before %d are", first)}
 		}
@@ -115,7 +116,8 @@ func (j *Journal) recoverSealed(id uint64, before batch.Heads, names []string) (
 	s, ix, err := j.readIndex(id)
 	if err != nil || !exists {
 		var rest []byte
-		if s, rest, err = j.scan(id, before); err != nil {
+		s, rest, err = j.scan(id, before)
+		if err != nil {
 			return nil, err
 		}
 		if len(rest) > 0 || len(s.open.blocks) == 0 {
@@ -142,13 +144,15 @@ func (j *Journal) recoverTail(id uint64, before batch.Heads) error {
 	if !s.clock.Covers(j.opts.Known) {
 		return &Damage{path, s.size, "it ends there, but the region's other files show that it held more"}
 	}
-	if j.tail.file, err = j.opts.FS.Open(path); err != nil {
+	j.tail.file, err = j.opts.FS.Open(path)
+	if err != nil {
 		return err
 	}
 	if n := len(s.open.blocks); n > 0 {
 		last := s.open.blocks[n-1]
 		// Reading the last block again frees the rest of the file's bytes.
-		if s.open.tail, err = j.readBlock(id, s.salt, last); err != nil {
+		s.open.tail, err = j.readBlock(id, s.salt, last)
+		if err != nil {
 			return err
 		}
 		if !isHeader(rest, s.salt, s.size) {

@@ -117,8 +117,10 @@ func (r *Reader) seek() (more bool, err error) {
 	}
 	if b.to == 0 {
 		var blocks []block
-		if blocks, err = r.j.blocksOf(s.id); err == nil {
-			if key.block = r.findBlock(blocks); key.block == len(blocks) {
+		blocks, err = r.j.blocksOf(s.id)
+		if err == nil {
+			key.block = r.findBlock(blocks)
+			if key.block == len(blocks) {
 				return true, nil
 			}
 			b = blocks[key.block]

@@ -93,13 +93,16 @@ func (r *Remains) readSegment() (err error) {
 		r.note("it cannot be read: " + err.Error())
 		return nil //nolint:nilerr // it is noted as damage
 	}
-	if r.salt, err = decodeSegmentHeader(r.path, id, data); err != nil {
-		if r.note("the header cannot be read"); indexErr != nil {
+	r.salt, err = decodeSegmentHeader(r.path, id, data)
+	if err != nil {
+		r.note("the header cannot be read")
+		if indexErr != nil {
 			return nil //nolint:nilerr // without the salt, no frame can be trusted
 		}
 		r.salt = indexed.salt
 	}
-	if r.data, r.at = data, segmentHeaderSize; indexErr == nil && int64(len(data)) < indexed.size {
+	r.data, r.at = data, segmentHeaderSize
+	if indexErr == nil && int64(len(data)) < indexed.size {
 		r.Damage = cmp.Or(r.Damage, &Damage{r.path, int64(len(data)), "the file is cut short"})
 	}
 	return nil
@@ -110,7 +113,8 @@ func (r *Remains) readFrame() {
 	if payload := framePayload(rest, r.salt, int64(r.at)); len(payload) > 0 {
 		var err error
 		// A copy, so that a batch which is kept does not keep the whole segment.
-		if r.batches, err = decodeBatches(nil, bytes.Clone(payload)); err != nil {
+		r.batches, err = decodeBatches(nil, bytes.Clone(payload))
+		if err != nil {
 			r.note(err.Error())
 		}
 		r.at += frameHeaderSize + len(payload)

@@ -131,7 +131,8 @@ func (ls *Links) watchRemoval(fences membership.Fences, fenced member.Set) {
 	members, detail := ls.opts.Fold.Progress().Roster.Members, ls.signer.refusing(ls.now)
 	var unsigned member.Set
 	if lost := members.Meet(fenced); len(lost) > 0 {
-		if unsigned = fences.Unsigned(members, lost); detail == "" && len(unsigned) > 0 && ls.now-ls.agreedAt > blockedAfter {
+		unsigned = fences.Unsigned(members, lost)
+		if detail == "" && len(unsigned) > 0 && ls.now-ls.agreedAt > blockedAfter {
 			detail = fmt.Sprintf("the removal of %s waits for %s to agree; if they are gone too, or are removing others, %s", lost, unsigned, wayOut)
 		}
 	}

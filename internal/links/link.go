@@ -99,7 +99,8 @@ func (l *link) fail(err error) {
 	if wasUp {
 		l.passed = 0
 	}
-	if l.passed++; l.passed < len(l.addresses) {
+	l.passed++
+	if l.passed < len(l.addresses) {
 		return
 	}
 	l.passed = 0

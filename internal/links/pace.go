@@ -30,7 +30,8 @@ func (p *pace) add(s sample, period time.Duration) {
 	if n := len(*p); n >= 2 && (*p)[n-1].at-(*p)[n-2].at < period {
 		*p = (*p)[:n-1]
 	}
-	if *p = append(*p, s); len(*p) > pacePeriods+2 {
+	*p = append(*p, s)
+	if len(*p) > pacePeriods+2 {
 		*p = (*p)[1:]
 	}
 }

@@ -52,7 +52,8 @@ func (p *pull) step() (worked bool, err error) {
 		return false, nil
 	}
 	if p.next == nil {
-		if worked, err = p.receive(); p.next == nil {
+		worked, err = p.receive()
+		if p.next == nil {
 			return worked, err
 		}
 	}
@@ -74,7 +75,8 @@ func (p *pull) receive() (worked bool, err error) {
 		if !ok {
 			return false, failure
 		}
-		if p.fedAt = p.now; len(p.data) == 0 {
+		p.fedAt = p.now
+		if len(p.data) == 0 {
 			p.data = chunk
 		} else {
 			p.data = append(p.data, chunk...)
@@ -117,12 +119,14 @@ func (p *pull) deliver() error {
 	}
 	switch outcome {
 	case taken:
-		if p.next, p.fresh = nil, p.fresh+1; p.fresh == 1 && p.direct {
+		p.next, p.fresh = nil, p.fresh+1
+		if p.fresh == 1 && p.direct {
 			p.opts.Alarms.Set(alarm.LinkRefused, p.peer, "")
 		}
 	case alreadyHeld:
 		// A pull that is delivering what a relay brought long ago starts again.
-		if p.next, p.stale = nil, p.stale+1; p.direct && p.gate.head(p.origin).Stamp > b.Stamp.Add(slowAfter) {
+		p.next, p.stale = nil, p.stale+1
+		if p.direct && p.gate.head(p.origin).Stamp > b.Stamp.Add(slowAfter) {
 			p.chunks.Close()
 			p.request(p.gate.head(p.origin).Seq)
 		}

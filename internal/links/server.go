@@ -70,7 +70,8 @@ type dismissal struct {
 }
 
 func (d *dismissal) Next() (beat *linkpb.Beat, ok bool, err error) {
-	if beat, d.beat = d.beat, nil; beat == nil {
+	beat, d.beat = d.beat, nil
+	if beat == nil {
 		return nil, false, d.refusal
 	}
 	return beat, true, nil

@@ -40,7 +40,8 @@ func (n *Node) beginInCluster() (p phase, err error) {
 	if !n.opts.Seams.Cluster.Ripe() {
 		return p, nil
 	}
-	if p.region, err = n.open(); err == nil {
+	p.region, err = n.open()
+	if err == nil {
 		p.region.Seat().Offer(api.LeaderHandler(p.region, n.opts.Log))
 	} else if errors.Is(err, datadir.ErrStateLost) {
 		err = fmt.Errorf("%w; in a cluster, empty this node's data directory, and it copies the region from the other nodes", err)

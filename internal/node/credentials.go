@@ -61,12 +61,14 @@ func (n *Node) openCredentials() (err error) {
 	if cfg.Tokens != "" {
 		watch("tokens", func() error { return n.guard.Reload() }, cfg.Tokens)
 	}
-	if n.guard, err = access.Open(cfg.Tokens, cfg.Insecure); err != nil {
+	n.guard, err = access.Open(cfg.Tokens, cfg.Insecure)
+	if err != nil {
 		return err
 	}
 	if files := trust.Files(cfg.TLS); files != (trust.Files{}) {
 		watch("certificates", func() error { return seams.Trust.Reload() }, files.CA, files.Cert, files.Key)
-		if seams.Trust, err = trust.Load(cfg.Name, files); err != nil {
+		seams.Trust, err = trust.Load(cfg.Name, files)
+		if err != nil {
 			return err
 		}
 		n.review()

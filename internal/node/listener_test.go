@@ -107,7 +107,8 @@ func TestAFailedHandshakeGivesUpItsPlace(t *testing.T) {
 		case <-time.After(time.Minute):
 			t.Fatalf("a client that said %q keeps its connection", said)
 		}
-		if conn.Close(); l.open.Load() != 0 {
+		conn.Close()
+		if l.open.Load() != 0 {
 			t.Fatalf("a client that said %q keeps its place", said)
 		}
 	}

@@ -117,7 +117,8 @@ func (n *Node) run(ctx context.Context, p phase) error {
 		if closeErr != nil || ctx.Err() != nil {
 			return closeErr
 		}
-		if p, err = n.begin(); err != nil {
+		p, err = n.begin()
+		if err != nil {
 			return err
 		}
 	}
@@ -159,7 +160,8 @@ func (n *Node) listenFor(ctx context.Context, httpServer *http.Server, grpcServe
 	var lent [3]net.Listener
 	for i, l := range []*boundedListener{n.http, n.grpc, n.link} {
 		var err error
-		if lent[i], err = l.lend(); err != nil {
+		lent[i], err = l.lend()
+		if err != nil {
 			return err
 		} else if l != nil {
 			defer lent[i].Close()

@@ -35,10 +35,12 @@ func (n *Node) begin() (p phase, err error) {
 	if n.opts.Seams.Cluster != nil {
 		return n.beginInCluster()
 	}
-	if p.standby, err = n.applicant(""); p.standby != nil || err != nil {
+	p.standby, err = n.applicant("")
+	if p.standby != nil || err != nil {
 		return p, err
 	}
-	if p.region, err = n.open(); errors.Is(err, datadir.ErrStateLost) && len(n.opts.Config.Peers) > 0 {
+	p.region, err = n.open()
+	if errors.Is(err, datadir.ErrStateLost) && len(n.opts.Config.Peers) > 0 {
 		p.standby, err = n.applicant(err.Error())
 	}
 	return p, err

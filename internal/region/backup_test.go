@@ -18,7 +18,8 @@ func TestAThirdBackupAtATimeIsRefused(t *testing.T) {
 	var begun, refused int
 	var nest func(int64) io.Writer
 	nest = func(int64) io.Writer {
-		if begun++; begun > 10 {
+		begun++
+		if begun > 10 {
 			t.Fatal("no backup is refused")
 		}
 		if err := r.Backup(nest); err != nil && problem.KindOf(err) == problem.Busy {

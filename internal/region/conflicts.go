@@ -35,7 +35,8 @@ func (r *Region) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts,
 		more = false
 		err = r.fold.View(func(v fold.View) error {
 			return keyed.ScanConflicts(v.State, state == wire.ConflictOpen, from, func(c *keyed.Conflict) bool {
-				switch looked++; {
+				looked++
+				switch {
 				case looked > conflictsAtOnce:
 					from, more = c.ID, true
 					return false

@@ -31,7 +31,8 @@ func (r *Region) checkHeir(q Read) error {
 	roster, heir := r.members.Expected(r.roster()), ""
 	for _, t := range roster.Tenures {
 		if t.Region == q.HomeOf && t.Until != 0 {
-			if heir = roster.Owner(t.Member).Region; roster.Owner(t.Member) == member.Of(r.dir.Self) {
+			heir = roster.Owner(t.Member).Region
+			if roster.Owner(t.Member) == member.Of(r.dir.Self) {
 				return nil
 			}
 		}

@@ -37,7 +37,8 @@ func (r *Region) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 		register, settled, readErr = r.keys.Key(q.Stream, q.Key)
 		return settled || !q.Settled || readErr != nil
 	})
-	if err = cmp.Or(err, r.explainKeys(q.Stream, readErr)); err != nil {
+	err = cmp.Or(err, r.explainKeys(q.Stream, readErr))
+	if err != nil {
 		return wire.Key{}, err
 	}
 	if !done {

@@ -33,7 +33,8 @@ type upkeep struct {
 
 func (r *Region) maintain(ctx context.Context) (err error) {
 	for err == nil {
-		if err = clock.Sleep(ctx, r.seams.Clock, maintainEvery); err == nil {
+		err = clock.Sleep(ctx, r.seams.Clock, maintainEvery)
+		if err == nil {
 			err = r.maintainIfDue()
 		}
 	}
@@ -47,7 +48,8 @@ func (r *Region) maintainIfDue() error {
 		return nil
 	}
 	progress := r.fold.Progress()
-	if u.at = now; progress.LogTime() != u.logTime {
+	u.at = now
+	if progress.LogTime() != u.logTime {
 		u.logTime, u.movedAt = progress.LogTime(), now
 	}
 	r.alarmOnFold(progress, now-u.movedAt >= stalledAfter)

@@ -85,18 +85,23 @@ func (r *Region) RemoveRegions(ctx context.Context, q Removal) (wire.MembersChan
 	answer := r.describeChange(wire.MembersDryRun, members.Without(fence.Lost).Regions())
 	answer.Members = members.Without(fence.Lost).Regions()
 	if !q.DryRun {
-		if fence.Author = authorOf(ctx); !r.links.Propose(fence) {
+		fence.Author = authorOf(ctx)
+		if !r.links.Propose(fence) {
 			return wire.MembersChange{}, problem.New(problem.Conflict, "another removal has just begun; look at the status, and try again")
 		}
 		gone := func() bool { return len(r.roster().Members.Meet(fence.Lost)) == 0 }
 		if done, err := r.until(ctx, q.After.timeout(), true, gone); err != nil {
 			return wire.MembersChange{}, err
-		} else if answer = r.describeChange(wire.MembersChanged, nil); !done {
-			answer = r.describeChange(wire.MembersPending, r.unsigned())
+		} else {
+			answer = r.describeChange(wire.MembersChanged, nil)
+			if !done {
+				answer = r.describeChange(wire.MembersPending, r.unsigned())
+			}
 		}
 	}
 	// A removal that was under way keeps its heir.
-	if answer.Heir = fence.Heir; answer.State == wire.MembersChanged {
+	answer.Heir = fence.Heir
+	if answer.State == wire.MembersChanged {
 		answer.Heir = r.roster().Owner(fence.Lost[0]).Region
 	}
 	for _, m := range fence.Lost {

@@ -102,7 +102,8 @@ func (r *Region) lacking(stored vclock.Clock, ack Ack) (peers []string) {
 			continue
 		}
 		theirs := held.OfMember(member).Clock()
-		if elsewhere = elsewhere.Merge(theirs); !theirs.Covers(stored) {
+		elsewhere = elsewhere.Merge(theirs)
+		if !theirs.Covers(stored) {
 			peers = append(peers, member.Region)
 		}
 	}

@@ -27,7 +27,8 @@ func (r *Region) newMeter(now func() time.Time) *freshness.Meter {
 
 func (r *Region) reviewFreshness(ctx context.Context) (err error) {
 	for err == nil {
-		if err = r.meter.Review(ctx); err == nil {
+		err = r.meter.Review(ctx)
+		if err == nil {
 			err = clock.Sleep(ctx, r.seams.Clock, freshness.ReviewEvery)
 		}
 	}

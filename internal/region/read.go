@@ -44,7 +44,8 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 	_, err = r.untilIn(ctx, journal.Query{Stream: q.Stream}, q.Wait, q.Settled, func() bool {
 		readErr = r.feeds.Read(ctx, q.Stream, &page)
 		for fromOldest && len(page.Events) == 0 && errors.Is(readErr, journal.ErrTrimmed) {
-			if readErr = r.feeds.SkipTrimmed(q.Stream, &page.Cursor); readErr == nil {
+			readErr = r.feeds.SkipTrimmed(q.Stream, &page.Cursor)
+			if readErr == nil {
 				readErr = r.feeds.Read(ctx, q.Stream, &page)
 			}
 		}
@@ -53,8 +54,11 @@ func (r *Region) Read(ctx context.Context, q Read) (Page, error) {
 	// A page that was overtaken by trimming is sound as far as it got.
 	if trimmed := errors.Is(readErr, journal.ErrTrimmed); trimmed && len(page.Events) == 0 {
 		return Page{}, problem.New(problem.Gone, "events of %s that follow the cursor have passed retention and been trimmed; read without a cursor to start at the oldest that is retained", q.Stream)
-	} else if err = cmp.Or(err, readErr); err != nil && !trimmed {
-		return Page{}, r.watch(err)
+	} else {
+		err = cmp.Or(err, readErr)
+		if err != nil && !trimmed {
+			return Page{}, r.watch(err)
+		}
 	}
 	return Page{Events: page.Events, Cursor: page.Cursor.String(), Cursors: page.Cursors}, nil
 }
@@ -89,7 +93,8 @@ func (r *Region) startOf(q Read) (start journal.Cursor, fromOldest bool, err err
 	}
 	if text == "" && q.Consumer != "" {
 		parameter = "consumer"
-		if text, _, err = r.lookUpConsumer(consumers.ID{Stream: q.Stream, Name: q.Consumer}); err != nil {
+		text, _, err = r.lookUpConsumer(consumers.ID{Stream: q.Stream, Name: q.Consumer})
+		if err != nil {
 			return start, false, err
 		}
 	}
@@ -98,7 +103,8 @@ func (r *Region) startOf(q Read) (start journal.Cursor, fromOldest bool, err err
 		err = r.feeds.SkipTrimmed(q.Stream, &start)
 		return start, true, r.watch(err)
 	}
-	if start, err = r.parseStreamCursor(parameter, text, q.Stream); err == nil && start.Order != order {
+	start, err = r.parseStreamCursor(parameter, text, q.Stream)
+	if err == nil && start.Order != order {
 		name := map[journal.Order]string{journal.Live: "live", journal.Settled: "settled"}
 		err = problem.New(problem.Invalid, "`%s` is a place in %s order, not in %s order; pass order=%s", parameter, name[start.Order], name[order], name[start.Order])
 	}

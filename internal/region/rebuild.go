@@ -43,7 +43,8 @@ func (r *Region) refold() error {
 	r.rebuild.folding = true
 	for worked := true; worked; {
 		var err error
-		if worked, err = r.fold.Step(); err == nil {
+		worked, err = r.fold.Step()
+		if err == nil {
 			_, err = r.dir.State.Step()
 		}
 		if err != nil {

@@ -113,32 +113,37 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 	guard := skew.NewGuard(cfg.Name, maxSkew, seams.Clock, r.alarms)
 	ledger := digests.NewLedger(cfg.Name, r.alarms)
 
-	if r.members, err = membership.Load(member.Of(dir.Self), dir.Journal, dir.Checkpoint.Roster, dir.Checkpoint.Heads.Clock()); err != nil {
+	r.members, err = membership.Load(member.Of(dir.Self), dir.Journal, dir.Checkpoint.Roster, dir.Checkpoint.Heads.Clock())
+	if err != nil {
 		return nil, err
 	}
-	if r.fold, err = fold.New(fold.Options{
+	r.fold, err = fold.New(fold.Options{
 		Awaited: r.awaitedByFold, Journal: dir.Journal, Index: dir.Index, Store: dir.State,
 		Ledger: ledger, Clock: seams.Clock, Supports: seams.Supports,
 		Sent: func(stream string) (uint64, error) { return r.bridge.Sent(stream) },
-	}, dir.Checkpoint); err != nil {
+	}, dir.Checkpoint)
+	if err != nil {
 		return nil, err
 	}
 	r.keys = keyview.New(dir.Journal, r.fold, dir.KeyOverlay, seams.Clock)
 	r.windows = windowview.New(dir.Journal, r.fold, dir.WindowOverlay, seams.Clock)
 	r.feeds = feed.Source{Journal: dir.Journal, Fold: r.fold}
-	if r.replays, err = replay.New(replay.Options{
+	r.replays, err = replay.New(replay.Options{
 		Dir: filepath.Join(cfg.DataDir, "replay"), Journal: dir.Journal, Fold: r.fold, Space: dir.Space,
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
-	if r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal); err != nil {
+	r.consumers, err = consumers.Load(dir.State, dir.Checkpoint.Heads.Clock(), dir.Journal)
+	if err != nil {
 		return nil, err
 	}
-	if r.writer, err = ingest.NewWriter(ingest.Options{
+	r.writer, err = ingest.NewWriter(ingest.Options{
 		Self: dir.Self, Members: r.awaited, Stored: r.members.Follow, Journal: dir.Journal, Index: dir.Index,
 		Clock: seams.Clock, Time: guard, Alarms: r.alarms, Space: dir.Space, Yield: seams.Yield, Agree: r.agree, Linger: seams.Linger,
 		Settled: func() batch.Heads { return r.fold.Progress().Heads }, Expiry: r.fold.Expiry, Dropped: r.fold.DroppedAmong,
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.bridge = r.newBridge(guard.Now)
@@ -149,10 +154,11 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		Self: dir.Self, Journal: dir.Journal, Fold: r.fold, Republish: r.writer.Republish,
 		FS: seams.FS, Old: dir.Stranded(), Discard: dir.DiscardStranded, Clock: seams.Clock, Alarms: r.alarms,
 	})
-	if r.sagas, err = workflow.Open(workflow.Options{
+	r.sagas, err = workflow.Open(workflow.Options{
 		Self: dir.Self, Journal: dir.Journal, Store: dir.Sagas, Progress: r.fold.Progress, Publish: r.publishForSagas,
 		Follower: seams.Cluster != nil, Now: guard.Now, Clock: seams.Clock, Alarms: r.alarms,
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.links = links.New(links.Options{

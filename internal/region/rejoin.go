@@ -50,7 +50,8 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 		} else if latest.Until != 0 {
 			otherSide = append(otherSide, answer.Peer)
 		}
-		if sound = append(sound, answer.Peer); reason == "" {
+		sound = append(sound, answer.Peer)
+		if reason == "" {
 			reason = fault
 		}
 	}

@@ -67,7 +67,8 @@ func (r *Region) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 			if _, seen := slices.BinarySearch(names, s.Saga); !seen {
 				return true
 			}
-			if full = len(page.Sagas) == cmp.Or(q.Limit, DefaultLimit) || size >= MaxPageBytes; !full {
+			full = len(page.Sagas) == cmp.Or(q.Limit, DefaultLimit) || size >= MaxPageBytes
+			if !full {
 				page.Sagas, size = append(page.Sagas, s), size+len(s.ID)
 				for _, step := range s.Steps {
 					size += 128 + len(step.Result)

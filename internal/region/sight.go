@@ -52,7 +52,8 @@ func (r *Region) heldInputs() rules.Inputs {
 		inputs, unsettled := p.Rules.Inputs, r.journal.NewReader(p.Heads.Clock(), journal.Query{Stream: fold.RulesTopic})
 		b, err := unsettled.Next()
 		for b != nil && err == nil {
-			if inputs, err = inputs.With(b.Record()); err == nil {
+			inputs, err = inputs.With(b.Record())
+			if err == nil {
 				b, err = unsettled.Next()
 			}
 		}

@@ -36,7 +36,8 @@ func (r *Region) Parts() []Part {
 	for i, part := range parts {
 		parts[i].Step = func() (worked bool, err error) {
 			if r.life.Err() == nil {
-				if worked, err = part.Step(); err != nil {
+				worked, err = part.Step()
+				if err != nil {
 					r.end(err)
 				}
 			}

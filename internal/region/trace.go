@@ -32,7 +32,8 @@ func (r *Region) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 	}
 	query := trace.Query{Stream: q.Stream, ID: q.ID, Source: q.Source, About: func(string) bool { return true }}
 	if !q.Stamp.IsZero() {
-		if query.Stamp = vclock.Stamp(q.Stamp.UnixNano()); query.Stamp <= 0 || !query.Stamp.Time().Equal(q.Stamp) {
+		query.Stamp = vclock.Stamp(q.Stamp.UnixNano())
+		if query.Stamp <= 0 || !query.Stamp.Time().Equal(q.Stamp) {
 			return wire.Trace{}, problem.New(problem.Invalid, "`stamp` is not a time at which an event can have been stamped; copy the event's `stamp` attribute")
 		}
 	}

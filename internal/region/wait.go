@@ -89,7 +89,8 @@ func (r *Region) await(ctx context.Context, after After, settled bool) error {
 		defer r.writer.Hurry()()
 	}
 	reached, err := r.until(ctx, after.timeout(), settled, func() bool {
-		if c.Clock = r.attainable(c.Clock); settled {
+		c.Clock = r.attainable(c.Clock)
+		if settled {
 			return feed.Reached(c.Clock, r.journal.Heads(), r.fold.Progress().Done)
 		}
 		return r.journal.Heads().Clock().Covers(c.Clock)

@@ -33,7 +33,8 @@ func (r *Region) Windows(ctx context.Context, q WindowList) (wire.Windows, error
 	}
 	read := r.windows.Read
 	if q.Descending {
-		if read = r.windows.Latest; q.Page != "" {
+		read = r.windows.Latest
+		if q.Page != "" {
 			query.Starts.End, query.From = query.Starts.End.Min(query.From.End), windowview.Position{}
 		}
 	}

@@ -102,16 +102,19 @@ func load(record []byte) (_ *Rules, err error) {
 	}
 	r := Default()
 	r.Retention, r.DedupWindow = time.Duration(doc.Retention), time.Duration(doc.DedupWindow)
-	if r.Streams, err = loadStreams(doc.Streams); err != nil {
+	r.Streams, err = loadStreams(doc.Streams)
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.Windows)) {
-		if r.Windows[name], err = doc.Windows[name].load(); err != nil {
+		r.Windows[name], err = doc.Windows[name].load()
+		if err != nil {
 			return nil, fmt.Errorf("window %s: %w", name, err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.Joins)) {
-		if r.Joins[name], err = doc.Joins[name].load(); err != nil {
+		r.Joins[name], err = doc.Joins[name].load()
+		if err != nil {
 			return nil, fmt.Errorf("join %s: %w", name, err)
 		}
 	}

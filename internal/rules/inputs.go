@@ -39,7 +39,8 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 		if event.CheckName("stream", kind+"."+entry.Key) != nil {
 			return entry.Value.Errorf("the name is too long for its stream, %s.NAME; keep it to %d characters", kind, 62-len(kind))
 		}
-		if into[entry.Key], err = parse(entry.Value); err != nil {
+		into[entry.Key], err = parse(entry.Value)
+		if err != nil {
 			return err
 		}
 	}

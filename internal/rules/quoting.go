@@ -31,7 +31,8 @@ func parseYAML(name string, data []byte) (*yamlfile.Node, error) {
 		return nil, fmt.Errorf("%s line %d: YAML takes the ! that starts this filter for a tag; put the filter in single quotes", name, 1+bytes.Count(data[:at[1]], []byte("\n")))
 	}
 	quoted := keyList.ReplaceAllFunc(data, func(list []byte) []byte { return quoteEach(barePath, list) })
-	if quoted = quoteEach(bareCall, quoted); bytes.Equal(quoted, data) {
+	quoted = quoteEach(bareCall, quoted)
+	if bytes.Equal(quoted, data) {
 		return nil, err
 	}
 	return yamlfile.Parse(name, quoted)

@@ -22,7 +22,8 @@ func (r *schemaReader) read(n *yamlfile.Node) (*schema.Schema, error) {
 	case yamlfile.Scalar:
 		if _, boolean := n.Value().(bool); !boolean {
 			var err error
-			if source, err = r.open(n); err != nil {
+			source, err = r.open(n)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -33,7 +34,8 @@ func (r *schemaReader) read(n *yamlfile.Node) (*schema.Schema, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if r.bytes += len(s.Canonical()); r.bytes > MaxBytes {
+	r.bytes += len(s.Canonical())
+	if r.bytes > MaxBytes {
 		return nil, n.Errorf("the schemas up to here are over 1 MiB together; shorten them")
 	}
 	return s, nil

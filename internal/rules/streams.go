@@ -118,7 +118,8 @@ func loadStreams(docs map[string]streamDocument) (map[string]Stream, error) {
 		}
 		if doc.Schema != nil {
 			var err error
-			if s.Schema, err = schema.Load(doc.Schema); err != nil {
+			s.Schema, err = schema.Load(doc.Schema)
+			if err != nil {
 				return nil, fmt.Errorf("stream %s: %w", name, err)
 			}
 		}

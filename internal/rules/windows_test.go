@@ -99,7 +99,8 @@ func TestZoneDataTravelsInTheRecord(t *testing.T) {
 	}
 	for change, kept := range map[string]bool{"idle_after: 5s, key: []": true, "key: [source]": false} {
 		next := parse(t, strings.Replace(billing, "key: []", change, 1))
-		if next.KeepZones(elsewhere); (next.Windows["invoice"].Shape.Zone == odd) != kept {
+		next.KeepZones(elsewhere)
+		if (next.Windows["invoice"].Shape.Zone == odd) != kept {
 			t.Errorf("%s: want kept = %v", change, kept)
 		}
 	}

@@ -103,7 +103,8 @@ func DocumentOf(record []byte) []byte {
 func (r *Rules) loadZones(data []byte) (err error) {
 	zones := codec.NewReader(data)
 	for _, w := range r.calendars() {
-		if w.Shape.Zone, err = windowing.DecodeZone(zones.Bytes()); err != nil {
+		w.Shape.Zone, err = windowing.DecodeZone(zones.Bytes())
+		if err != nil {
 			return fmt.Errorf("%s: %w", w.zone, err)
 		}
 	}

@@ -16,7 +16,8 @@ func TestAnAnswerMayReachARegionBeforeItsCommand(t *testing.T) {
 		}
 		far := s.sites[1]
 		far.publish("work", strings.Replace(answerTo(s.commands[0], "early", true), "{", `{"data":{"receipt":7},`, 1))
-		if far.step(100); killed {
+		far.step(100)
+		if killed {
 			s.must(far.driver.Save())
 			far.kill()
 		}

@@ -75,7 +75,8 @@ func (w *shop) observe(s *site, b *batch.Batch, e event.Event) {
 			if w.moves[move] {
 				w.t.Errorf("%s repeats a decision: %s", b.Origin, e.Raw)
 			}
-			if w.moves[move] = true; track != b.Origin.Region {
+			w.moves[move] = true
+			if track != b.Origin.Region {
 				w.inherited++
 			}
 		}
@@ -91,7 +92,8 @@ func (w *shop) observe(s *site, b *batch.Batch, e event.Event) {
 	if amount := gjson.GetBytes(e.Data(), "start.amount").Int(); amount != w.amounts[order] {
 		w.t.Fatalf("%s lacks its order's amount: %s", name, e.Raw)
 	}
-	if w.ids[name] = string(e.ID()); s.isNew(b.Stream, e) {
+	w.ids[name] = string(e.ID())
+	if s.isNew(b.Stream, e) {
 		w.inbox[s.n] = append(w.inbox[s.n], job{b.Stream, e})
 	}
 }
@@ -134,7 +136,8 @@ func (w *shop) work(s *site) {
 		if w.oneIn(4) {
 			w.inbox[s.n] = append(w.inbox[s.n], j)
 		} else if done := w.perform(j); !w.oneIn(25) {
-			if answer(j, done); w.oneIn(8) {
+			answer(j, done)
+			if w.oneIn(8) {
 				answer(j, w.oneIn(2))
 			}
 		}
@@ -186,7 +189,8 @@ func (w *shop) round() {
 		if s.heir == nil {
 			w.Tick(s.n)
 		}
-		if s.receive(); !w.oneIn(3) {
+		s.receive()
+		if !w.oneIn(3) {
 			s.Drain()
 		}
 		if w.oneIn(15) {
@@ -218,7 +222,8 @@ func (w *shop) finish() {
 		for _, s := range w.sites {
 			w.work(s)
 		}
-		if quiet++; slices.ContainsFunc(w.Batches[before:], func(b *batch.Batch) bool { return b.Kind == batch.Events }) {
+		quiet++
+		if slices.ContainsFunc(w.Batches[before:], func(b *batch.Batch) bool { return b.Kind == batch.Events }) {
 			quiet = 0
 		}
 		if rounds > 200 {
@@ -306,7 +311,8 @@ func TestCheckoutsBalance(t *testing.T) {
 				}
 				w.round()
 			}
-			if w.finish(); (w.inherited > 0) != (removals > 0) {
+			w.finish()
+			if (w.inherited > 0) != (removals > 0) {
 				t.Errorf("heirs made %d decisions after %d removals", w.inherited, removals)
 			}
 			before := w.audit()
@@ -327,7 +333,8 @@ func TestCheckoutsBalance(t *testing.T) {
 			}
 		})
 	}
-	if t.Log(total); len(total) > 0 && len(total) < 4 {
+	t.Log(total)
+	if len(total) > 0 && len(total) < 4 {
 		t.Error("some outcome never came about, so the faults are too mild or too harsh")
 	}
 }

@@ -37,7 +37,8 @@ func (d *Driver) leads(in *instance) bool {
 
 // changed stores an instance, and arranges for what it has to do next.
 func (d *Driver) changed(ref sagaevent.Ref, in *instance) {
-	if in.begin(d.duty.members); in.Finished() {
+	in.begin(d.duty.members)
+	if in.Finished() {
 		d.enqueue(finishedKeys, in.Leader().Last().Stamp, ref)
 	} else if !in.started() {
 		d.enqueue(finishedKeys, in.lastHeard(), ref)

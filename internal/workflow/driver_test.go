@@ -86,13 +86,15 @@ func TestAnInstanceKeepsItsRule(t *testing.T) {
 				s := newStory(t, twoSteps)
 				s.place("a")
 				s.rest()
-				if s.apply(next); killed {
+				s.apply(next)
+				if killed {
 					s.kill()
 				}
 				s.succeed()
 				s.succeed()
 				s.expect("a", "completed", "charge", "reserve")
-				if s.place("b"); name == "removed" {
+				s.place("b")
+				if name == "removed" {
 					s.expect("b", "")
 				} else {
 					s.succeed()
@@ -111,7 +113,8 @@ func TestARuleStartsSagasFromItsPlace(t *testing.T) {
 		}
 		s.Rules(0, twoSteps)
 		s.place("between")
-		if s.Drain(); s.step(100) {
+		s.Drain()
+		if s.step(100) {
 			t.Fatal("the rule was used before it had settled")
 		}
 		s.expect("old", "")
@@ -123,7 +126,8 @@ func TestAStartCountsWhileTheFoldCatchesUp(t *testing.T) {
 	s := newStory(t, twoSteps)
 	s.must(s.driver.Save())
 	s.kill()
-	if s.place("a"); s.Fold.Progress().Rules.Version != 0 {
+	s.place("a")
+	if s.Fold.Progress().Rules.Version != 0 {
 		t.Fatal("the fold has not gone back")
 	}
 	s.step(100)
@@ -187,7 +191,8 @@ func TestAnIDStartsAgainOnlyAfterExpiry(t *testing.T) {
 		s.Advance(time.Second)
 		s.place("a")
 		s.expect("a", "completed", "charge", "reserve")
-		if s.Advance(2 * time.Minute); swept {
+		s.Advance(2 * time.Minute)
+		if swept {
 			s.rest()
 		}
 		s.place("a")

@@ -65,7 +65,8 @@ func (d *Driver) assume(roster *membership.Roster) {
 			}
 		}
 	}
-	if next.members = d.owned; next.writes == d.duty.writes && slices.Equal(next.members, d.duty.members) && d.duty.cuts.Cover(next.cuts) {
+	next.members = d.owned
+	if next.writes == d.duty.writes && slices.Equal(next.members, d.duty.members) && d.duty.cuts.Cover(next.cuts) {
 		return
 	}
 	if next.writes && (!d.duty.writes || !d.duty.members.Covers(next.members)) {

@@ -49,7 +49,8 @@ func (d *Driver) claimEarly(command uuid.UUID, since vclock.Stamp) {
 		d.store.Delete(keys[i])
 		r := codec.NewReader(value)
 		at, stream, e := r.Place(), r.Text(), event.View(r.Rest())
-		if d.err = cmp.Or(d.err, r.Close()); d.err == nil && at.Stamp >= since {
+		d.err = cmp.Or(d.err, r.Close())
+		if d.err == nil && at.Stamp >= since {
 			d.answer(stream, &e, at)
 		}
 	}

@@ -31,7 +31,8 @@ func (d *Driver) catchUp() error {
 			d.err = fmt.Errorf("follow the sagas in batch %d of %s: %w", b.First, b.Origin, err)
 			return d.err
 		}
-		if d.position = d.position.With(b.Last()); d.store.Dirty() >= checkpointBytes {
+		d.position = d.position.With(b.Last())
+		if d.store.Dirty() >= checkpointBytes {
 			d.checkpoint()
 		}
 	}
@@ -124,7 +125,8 @@ func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *e
 		}
 	} else {
 		pinned := in.rule()
-		if n.Aborts = pinned != nil && pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type); !n.Aborts || !in.Note(n) {
+		n.Aborts = pinned != nil && pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type)
+		if !n.Aborts || !in.Note(n) {
 			return
 		}
 	}

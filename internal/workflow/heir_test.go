@@ -87,7 +87,8 @@ func TestTheHeirTakesOverMoreThanOneStepLooksAt(t *testing.T) {
 	s.step(100)
 	s.must(s.driver.Save())
 	s.kill()
-	if s.rest(); len(s.commands) != len(orders) {
+	s.rest()
+	if len(s.commands) != len(orders) {
 		t.Errorf("%d orders led to %d commands", len(orders), len(s.commands))
 	}
 }

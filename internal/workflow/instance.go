@@ -78,7 +78,8 @@ func (t *table) writeTracks(w *codec.Writer, tracks []*saga.Track) {
 func (t *table) readTracks(r *codec.Reader) (tracks []*saga.Track, err error) {
 	for range r.Len() {
 		track := &saga.Track{Start: r.Place(), StartID: r.Text(), Data: r.Bytes()}
-		if track.Rule, err = t.ruleByID(r.Raw(ruleIDSize)); err != nil {
+		track.Rule, err = t.ruleByID(r.Raw(ruleIDSize))
+		if err != nil {
 			return nil, err
 		}
 		for range r.Len() {
@@ -95,7 +96,8 @@ func (t *table) encode(in *instance) []byte {
 	writeMove(&w, in.sent)
 	w.Stamp(in.timer)
 	w.Bool(in.stuck)
-	if w.Bool(in.sentAt.Seq > 0); in.sentAt.Seq > 0 {
+	w.Bool(in.sentAt.Seq > 0)
+	if in.sentAt.Seq > 0 {
 		w.Place(vclock.Place{Dot: in.sentAt})
 	}
 	w.Len(len(in.unreported))
@@ -132,10 +134,12 @@ func (t *table) decode(data []byte) (*instance, error) {
 		in.unreported = append(in.unreported, readMove(r))
 	}
 	var err error
-	if in.Tracks, err = t.readTracks(r); err != nil {
+	in.Tracks, err = t.readTracks(r)
+	if err != nil {
 		return nil, err
 	}
-	if in.heard, err = t.readTracks(r); err != nil {
+	in.heard, err = t.readTracks(r)
+	if err != nil {
 		return nil, err
 	}
 	for r.More() {

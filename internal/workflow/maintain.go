@@ -91,7 +91,8 @@ func (d *Driver) Checkpointed() vclock.Clock {
 func (d *Driver) Save() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.checkpoint(); d.failure() != nil {
+	d.checkpoint()
+	if d.failure() != nil {
 		return d.failure()
 	}
 	return d.store.Sync()

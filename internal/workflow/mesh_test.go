@@ -188,7 +188,8 @@ func (s *site) receive() {
 		if s.Journal.Heads().Has(b.Last()) || s.Journal.Cuts().Void(b.Last()) {
 			continue
 		}
-		if s.Take(b); b.Kind != batch.Events {
+		s.Take(b)
+		if b.Kind != batch.Events {
 			continue
 		}
 		events, err := unpacker.Unpack(b)

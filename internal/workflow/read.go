@@ -64,7 +64,8 @@ func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga)
 		ref := readRef(key[1:])
 		in := d.load(ref)
 		wanted := in.started() && (state == "" || state == string(in.State()))
-		if looked++; looked > listAtOnce || wanted && !fn(d.describe(ref, &in.Instance)) {
+		looked++
+		if looked > listAtOnce || wanted && !fn(d.describe(ref, &in.Instance)) {
 			next = &ref
 		}
 		return next == nil

@@ -38,7 +38,8 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 		}
 	}
 	if rec.First != nil {
-		if in, err = d.join(p, ref, in, rec); err != nil {
+		in, err = d.join(p, ref, in, rec)
+		if err != nil {
 			return err
 		}
 	}
@@ -56,7 +57,8 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 			// The request itself may have become void since the driver saw it.
 			in.Note(saga.Notice{ID: rec.Cause, Type: sagaevent.RetryType, Region: n.Region, Stamp: n.Stamp, Retries: last.Attempt})
 		}
-		if track.Decisions = append(track.Decisions, rec.Decision); rec.Sends() {
+		track.Decisions = append(track.Decisions, rec.Decision)
+		if rec.Sends() {
 			d.putCommand(ref, rec.Move)
 		}
 	}
@@ -74,10 +76,12 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 // join adds the track that a first decision begins to an instance, which may be nil.
 func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec sagaevent.Record) (_ *instance, err error) {
 	t := rec.First
-	if t.Rule, err = d.pin(rec.RuleJSON); err != nil {
+	t.Rule, err = d.pin(rec.RuleJSON)
+	if err != nil {
 		return nil, err
 	}
-	if t.Data, err = d.startData(in, t.Start.Dot); err != nil {
+	t.Data, err = d.startData(in, t.Start.Dot)
+	if err != nil {
 		return nil, err
 	}
 	if in == nil || expired(p, in, t.Start.Stamp) || in.drivenBefore(t.Driver()) {

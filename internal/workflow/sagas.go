@@ -134,7 +134,8 @@ func (d *Driver) Step(ctx context.Context) (worked bool, err error) {
 	now := vclock.StampOf(d.opts.Now())
 	d.mu.Lock()
 	var out outbox
-	if err = d.catchUp(); err == nil {
+	err = d.catchUp()
+	if err == nil {
 		worked = d.review()
 		err = d.maintain()
 	}

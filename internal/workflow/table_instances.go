@@ -49,7 +49,8 @@ func (t *table) markStuck(ref sagaevent.Ref, in *instance, stuck bool) {
 	if in.stuck == stuck {
 		return
 	}
-	if in.stuck = stuck; stuck {
+	in.stuck = stuck
+	if stuck {
 		t.store.Put(appendRef([]byte{stuckKeys}, ref), nil)
 		t.stuck++
 	} else {

@@ -47,7 +47,8 @@ func (in *instance) voidFrom(ref sagaevent.Ref, t *saga.Track, n int) {
 			in.unreported = append(in.unreported, d.Move)
 		}
 	}
-	if t.Decisions = t.Decisions[:n]; n == 0 {
+	t.Decisions = t.Decisions[:n]
+	if n == 0 {
 		in.Tracks = slices.DeleteFunc(in.Tracks, func(o *saga.Track) bool { return o == t })
 		in.hear(t)
 	}
@@ -57,7 +58,8 @@ func (in *instance) voidFrom(ref sagaevent.Ref, t *saga.Track, n int) {
 func (d *Driver) strand(ref sagaevent.Ref, in *instance, m saga.Move, n saga.Notice) {
 	n.Stranded = m
 	in.Note(n)
-	if d.changed(ref, in); m.Sends() {
+	d.changed(ref, in)
+	if m.Sends() {
 		d.putCommand(ref, m)
 		d.claimEarly(ref.CommandID(m), 0)
 	}

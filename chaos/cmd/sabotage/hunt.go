@@ -72,7 +72,8 @@ func hunt(ctx context.Context, faulty, sound simulator, p checker.Promise) (*fai
 		} else if f == nil {
 			break
 		}
-		if from = f.seed + 1; f.finding(p) == "" {
+		from = f.seed + 1
+		if f.finding(p) == "" {
 			continue
 		}
 		control, err := sound.firstFailure(ctx, f.seed, f.seed)

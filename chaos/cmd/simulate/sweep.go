@@ -78,7 +78,8 @@ func (s *sweep) record(seed uint64, r sim.Result, err error) {
 		fmt.Fprintf(s.out, "trace %016x\n", r.Trace)
 	}
 	if err != nil {
-		if s.failed++; len(s.listed) < maxListed {
+		s.failed++
+		if len(s.listed) < maxListed {
 			s.listed = append(s.listed, seed)
 			fmt.Fprintf(s.out, "seed %d failed: %v\n", seed, err)
 		}

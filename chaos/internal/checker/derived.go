@@ -87,7 +87,8 @@ func (c *Checker) learn(stream string, e gjson.Result) {
 			if c.results.losers.has(n) && policy != "fields" && (policy != "manual" || c.results.lostWrites[write]) {
 				c.found.add(Once, "%s is recorded as a loser twice", c.describe(n))
 			}
-			if c.results.losers.add(n); policy == "manual" {
+			c.results.losers.add(n)
+			if policy == "manual" {
 				c.results.lostWrites[write] = true
 			}
 		}

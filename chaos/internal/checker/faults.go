@@ -121,7 +121,8 @@ func (c *Checker) Stopped(region, why string) {
 func (c *Checker) Heap(region string, bytes uint64, at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.found.checked(Bounded, 1); bytes > c.cfg.HeapLimit {
+	c.found.checked(Bounded, 1)
+	if bytes > c.cfg.HeapLimit {
 		c.found.add(Bounded, "%s had a heap of %.1f MiB at %s, and the limit is %.1f MiB", region, float64(bytes)/(1<<20), clock(at), float64(c.cfg.HeapLimit)/(1<<20))
 	}
 }

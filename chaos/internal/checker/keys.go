@@ -56,7 +56,8 @@ func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 	for _, r := range members {
 		keys := map[string]wire.Key{}
 		for _, key := range r.state.Keys[k.Stream] {
-			if keys[key.Key] = key; writes[key.Key] == nil {
+			keys[key.Key] = key
+			if writes[key.Key] == nil {
 				out.add(Convergent, "%s has key %s of %s, which nobody wrote", r.name, key.Key, k.Stream)
 			}
 		}

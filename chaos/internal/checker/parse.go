@@ -27,7 +27,8 @@ func (c *Checker) parse(events [][]byte) []delivery {
 		d := &out[i]
 		id := gjson.GetBytes(raw, "id").Str
 		var known bool
-		if d.n, known = c.cfg.Catalog.Number(id); known {
+		d.n, known = c.cfg.Catalog.Number(id)
+		if known {
 			sent = c.cfg.Catalog.AppendEvent(sent[:0], d.n)
 			if rest, ok := bytes.CutPrefix(raw, sent[:len(sent)-1]); ok && d.readPlace(rest, c.cfg.Regions) {
 				continue

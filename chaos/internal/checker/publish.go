@@ -85,14 +85,16 @@ func (s *Sent) Answered(receipt wire.Receipt) {
 		}
 		e.flags |= wasAcked
 		if s.Ack != AckLocal && len(c.regions) > 1 {
-			if e.flags &^= mayBeLost; !e.is(sawLoss) {
+			e.flags &^= mayBeLost
+			if !e.is(sawLoss) {
 				e.flags |= onTwoDisks
 			}
 		}
 		if s.history != len(c.regions[s.region].ended) {
 			continue // the answer may be from a disk that is gone
 		}
-		if c.holds(s.region, n); s.Ack == AckAll {
+		c.holds(s.region, n)
+		if s.Ack == AckAll {
 			c.allHold(n)
 		}
 	}
@@ -155,7 +157,8 @@ func (s *Sent) excused() bool {
 // judgeFailures judges the publishes that were not acknowledged.
 func (c *Checker) judgeFailures(out *report) {
 	for _, s := range c.doubtful {
-		if out.checked(Available, 1); !s.excused() {
+		out.checked(Available, 1)
+		if !s.excused() {
 			out.add(Available, "%s was running, but a publish to %s at %s failed: %s", s.Region, s.Stream, clock(s.from), s.detail)
 		}
 		// An event with no other chance shows whether this request was stored.

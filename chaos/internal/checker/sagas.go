@@ -42,7 +42,8 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 			continue
 		}
 		effects[o.ID] = slices.Sorted(slices.Values(o.InEffect))
-		if strayed[o.ID] = c.strayed(o); len(o.InEffect) > 0 && !strayed[o.ID] {
+		strayed[o.ID] = c.strayed(o)
+		if len(o.InEffect) > 0 && !strayed[o.ID] {
 			ids = append(ids, o.ID)
 		}
 	}
@@ -72,7 +73,8 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 					out.add(Once, "saga %s %s is %s in %s, but of the steps %v the workers have %v in effect", s.Name, id, state, r.name, s.Steps, done)
 				}
 			case "stuck":
-				if out.checked(Loud, 1); !alarmed {
+				out.checked(Loud, 1)
+				if !alarmed {
 					out.add(Loud, "saga %s %s is stuck, and %s raises no alarm", s.Name, id, r.name)
 				}
 			case "":

@@ -58,7 +58,8 @@ func (c *Checker) Digests(region string, all wire.Digests) {
 		if first.region == region {
 			promise = Final
 		}
-		if c.found.checked(promise, 1); first.digest != d.Digest {
+		c.found.checked(promise, 1)
+		if first.digest != d.Digest {
 			c.found.add(promise, "after %d of %s, %s has the digest %s, and %s had %s", d.Events, name, region, d.Digest, first.region, first.digest)
 		}
 	}
@@ -105,7 +106,8 @@ func (c *Checker) judgeCount(out *report, members []*region) {
 		}
 	}
 	for _, r := range members {
-		if out.checked(Once, 1); r.state.Digest.Events != distinct {
+		out.checked(Once, 1)
+		if r.state.Digest.Events != distinct {
 			out.add(Once, "the digest of %s counts %d events, but the settled feeds have %d distinct ones", r.name, r.state.Digest.Events, distinct)
 		}
 	}

@@ -75,7 +75,8 @@ func (r *report) checked(p Promise, n int) { r.of(p).Checks += uint64(n) }
 
 func (r *report) add(p Promise, format string, args ...any) {
 	v := r.of(p)
-	if v.Violations++; len(v.Findings) < maxFindings {
+	v.Violations++
+	if len(v.Findings) < maxFindings {
 		v.Findings = append(v.Findings, fmt.Sprintf(format, args...))
 	}
 }

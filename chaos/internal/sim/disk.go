@@ -41,7 +41,8 @@ func (n *node) diskFault(op, path string) error {
 	if d.failure == nil || d.op != "" && d.op != op {
 		return nil
 	}
-	if d.left--; d.left >= 0 {
+	d.left--
+	if d.left >= 0 {
 		return nil
 	}
 	failure := d.failure
@@ -89,7 +90,8 @@ func (w *world) fillDisk() {
 	n.disk.squeezes++
 	w.tell(checker.Fault{Kind: checker.SmallDisk, Region: n.name})
 	w.hold(w.faultSpan())
-	if n.disk.squeezes--; n.disk.squeezes == 0 {
+	n.disk.squeezes--
+	if n.disk.squeezes == 0 {
 		n.fs.SetCapacity(diskSize)
 	}
 }

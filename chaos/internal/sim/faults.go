@@ -154,7 +154,8 @@ func (w *world) limitLinks() {
 
 func (n *node) setLimits(limits config.Links) {
 	n.w.note("the links of %s are limited to %+v", n.name, limits)
-	if n.config.Links = limits; n.region != nil {
+	n.config.Links = limits
+	if n.region != nil {
 		n.region.SetLimits(limits)
 	}
 }

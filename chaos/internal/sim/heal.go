@@ -54,7 +54,8 @@ func (w *world) heal() {
 		t.wakeAt = 0
 	}
 	w.await("the clients' last requests", func() error {
-		if w.ending = slices.DeleteFunc(w.ending, func(t *task) bool { return t.done }); len(w.ending) > 0 {
+		w.ending = slices.DeleteFunc(w.ending, func(t *task) bool { return t.done })
+		if len(w.ending) > 0 {
 			return fmt.Errorf("%d have no answer", len(w.ending))
 		}
 		return nil
@@ -75,7 +76,8 @@ func (w *world) awaitRest() bool {
 		if err == nil {
 			// A fold shows its watermark before it has emitted all that is due by then.
 			w.sleep(2 * time.Second)
-			if err = w.atRest(); err == nil {
+			err = w.atRest()
+			if err == nil {
 				return true
 			}
 		}

@@ -70,7 +70,8 @@ func (n *node) fetch(donor *node, as member.Member) bool {
 	// A donor that has yet to hear from a member may give its place to a second data directory.
 	twice := as.Epoch <= n.lastEpoch
 	n.standing = standing{epoch: as.Epoch, lastEpoch: max(n.lastEpoch, as.Epoch), forked: twice, accused: twice || n.accusedIn >= as.Epoch, accusers: n.accusers}
-	if n.archive = archive; twice {
+	n.archive = archive
+	if twice {
 		w.doubled[as] = true
 		w.check.Forked(n.name)
 	}
@@ -136,7 +137,8 @@ func (n *node) survives(err error, self vclock.Origin) bool {
 			n.losePower()
 		}
 		var staging *datadir.Staging
-		if staging, err = n.stage(); err == nil {
+		staging, err = n.stage()
+		if err == nil {
 			w.fail(staging.Close())
 			return staging.Was == self
 		}

@@ -108,7 +108,8 @@ func (w *world) rollBackAfter(n *node, meanwhile func()) {
 	c := n.copyDisk()
 	n.rollbacks++
 	defer func() { n.rollbacks-- }()
-	if meanwhile(); !w.canLoseDisk(n) {
+	meanwhile()
+	if !w.canLoseDisk(n) {
 		return
 	}
 	w.note("the disk of %s is put back to its copy", n.name)

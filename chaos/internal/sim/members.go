@@ -132,7 +132,8 @@ func (w *world) remove(at *node, lost ...*node) {
 		if !slices.Contains(status.Members, q.Heir) || slices.Contains(status.Removing, q.Heir) {
 			q.Heir = ""
 		}
-		if q.Force = q.Force && at.anchors(); q.Force {
+		q.Force = q.Force && at.anchors()
+		if q.Force {
 			// It must stay the anchor until the request has been decided.
 			q.After.Timeout = time.Nanosecond
 			for _, name := range slices.Concat(q.Regions, status.Removing) {

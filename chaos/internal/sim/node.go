@@ -125,7 +125,8 @@ func (n *node) step() {
 		p := &n.parts[i]
 		for turns, worked := w.turns(starts), w.now >= p.starvedUntil; worked && turns > 0; turns-- {
 			var err error
-			if worked, err = p.Step(); err != nil {
+			worked, err = p.Step()
+			if err != nil {
 				n.stopped(err)
 				return
 			}

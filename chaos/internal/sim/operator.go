@@ -112,7 +112,8 @@ func (w *world) checkMembers(status wire.Status) error {
 	for _, n := range w.living() {
 		living = append(living, n.name)
 	}
-	if slices.Sort(living); !slices.Equal(status.Members, living) || len(status.Removing) > 0 {
+	slices.Sort(living)
+	if !slices.Equal(status.Members, living) || len(status.Removing) > 0 {
 		return fmt.Errorf("%s has the members %v and is removing %v, but the living are %v", status.Region, status.Members, status.Removing, living)
 	}
 	return nil

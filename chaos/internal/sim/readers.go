@@ -86,7 +86,8 @@ func (w *world) reader(feed checker.Feed) {
 		}
 		if err == nil && (!feed.Settled || !n.unsure()) {
 			read.Got(page.Events)
-			if cursor = page.Cursor; len(page.Events) > 0 {
+			cursor = page.Cursor
+			if len(page.Events) > 0 {
 				w.note("%d events of %+v are read in %s: %s", len(page.Events), feed, n.name, cursor)
 			}
 		}

@@ -73,7 +73,8 @@ func scratchDir() (string, error) {
 	const pattern = "replicator-sim-"
 	dir, err := os.MkdirTemp("/dev/shm", pattern)
 	if err != nil {
-		if dir, err = os.MkdirTemp("", pattern); err != nil {
+		dir, err = os.MkdirTemp("", pattern)
+		if err != nil {
 			return "", fmt.Errorf("make a directory for the simulator: %w", err)
 		}
 	}

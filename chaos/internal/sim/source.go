@@ -59,7 +59,8 @@ func (a *archived) catchUp(r *region.Region, feed checker.Feed) error {
 		if err != nil {
 			return err
 		}
-		if a.events, a.cursor = append(a.events, page.Events...), page.Cursor; len(page.Events) < region.DefaultLimit {
+		a.events, a.cursor = append(a.events, page.Events...), page.Cursor
+		if len(page.Events) < region.DefaultLimit {
 			return nil
 		}
 	}

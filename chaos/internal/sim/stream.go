@@ -62,7 +62,8 @@ func (s *stream[T]) move() bool {
 func (s *stream[T]) serve() (err error) {
 	if open := s.open; open != nil {
 		s.open = nil
-		if s.source, err = open(s.conn.server.Server()); err != nil {
+		s.source, err = open(s.conn.server.Server())
+		if err != nil {
 			return err
 		}
 	}

@@ -94,28 +94,33 @@ func (w *Workload) Probe(ctx context.Context, c *checker.Checker, region string,
 func (w *Workload) state(ctx context.Context, src Source) (s checker.State, err error) {
 	s.Keys, s.Windows = map[string][]wire.Key{}, map[string][]wire.WindowResult{}
 	for _, k := range w.keyed {
-		if s.Keys[k.Stream], err = pages(func(page string) ([]wire.Key, string, error) {
+		s.Keys[k.Stream], err = pages(func(page string) ([]wire.Key, string, error) {
 			answer, err := src.Keys(ctx, k.Stream, page)
 			return answer.Keys, answer.Next, err
-		}); err != nil {
+		})
+		if err != nil {
 			return s, err
 		}
 	}
 	for _, window := range w.windows {
-		if s.Windows[window.Name], err = pages(func(page string) ([]wire.WindowResult, string, error) {
+		s.Windows[window.Name], err = pages(func(page string) ([]wire.WindowResult, string, error) {
 			answer, err := src.Windows(ctx, window.Name, page)
 			return answer.Results, answer.Next, err
-		}); err != nil {
+		})
+		if err != nil {
 			return s, err
 		}
 	}
-	if s.Sagas, err = w.sagas(ctx, src); err != nil {
+	s.Sagas, err = w.sagas(ctx, src)
+	if err != nil {
 		return s, err
 	}
-	if s.Digest, err = src.Digest(ctx); err != nil {
+	s.Digest, err = src.Digest(ctx)
+	if err != nil {
 		return s, err
 	}
-	if s.Digests, err = src.Digests(ctx); err != nil {
+	s.Digests, err = src.Digests(ctx)
+	if err != nil {
 		return s, err
 	}
 	s.Status, err = src.Status(ctx)
@@ -136,7 +141,8 @@ func pages[T any](get func(page string) ([]T, string, error)) (all []T, err erro
 	for page := ""; ; {
 		var items []T
 		items, page, err = get(page)
-		if all = append(all, items...); err != nil || page == "" {
+		all = append(all, items...)
+		if err != nil || page == "" {
 			return all, err
 		}
 	}

@@ -42,7 +42,8 @@ func (w *Workload) Collector(c *checker.Checker, region string) *Collector {
 	k := &Collector{w: w, judge: c, region: region, ended: map[string]wire.Saga{}}
 	add := func(feed checker.Feed) { k.feeds = append(k.feeds, position{reader: c.Reader(feed)}) }
 	for _, name := range w.Streams() {
-		if add(checker.Feed{Stream: name, Settled: true}); !w.opts.SettledOnly {
+		add(checker.Feed{Stream: name, Settled: true})
+		if !w.opts.SettledOnly {
 			add(checker.Feed{Stream: name})
 		}
 	}
@@ -132,7 +133,8 @@ func (p *position) advance(ctx context.Context, region string, src Source) (ende
 	if err != nil {
 		return false, err
 	}
-	if read.Got(events); len(events) > 0 && next == p.cursor {
+	read.Got(events)
+	if len(events) > 0 && next == p.cursor {
 		return false, fmt.Errorf("a page of %d events left the cursor where it was", len(events))
 	}
 	p.cursor = next

@@ -23,7 +23,8 @@ func (w *Workload) Next(region string, now time.Time, most int) checker.Publish 
 				continue
 			}
 			if (p.Region == region) == (roll < w.opts.Retries) && w.rng.IntN(3) > 0 {
-				if p.Region = region; len(p.Numbers) < most && w.rng.IntN(4) == 0 {
+				p.Region = region
+				if len(p.Numbers) < most && w.rng.IntN(4) == 0 {
 					p.Numbers = append(w.number(int(byte(w.events[p.Numbers[0]])), now, 1), p.Numbers...)
 				}
 				return p

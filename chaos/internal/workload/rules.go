@@ -57,7 +57,8 @@ func (w *Workload) planWindows(doc *strings.Builder) {
 	doc.WriteString("windows:\n")
 	size := w.opts.Window
 	add := func(wanted bool, window checker.Window, shape string) {
-		if window.Stream = Stream; wanted {
+		window.Stream = Stream
+		if wanted {
 			w.windows = append(w.windows, window)
 			fmt.Fprintf(doc, "  %s:\n    stream: %s\n    %s\n%s    aggregates: {n: count, total: sum(data.amount)}\n", window.Name, Stream, shape, w.watermark())
 		}

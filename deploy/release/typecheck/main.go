@@ -66,7 +66,8 @@ func check(dir, pattern, target string) error {
 		}
 		files := make([]*ast.File, len(p.GoFiles))
 		for i, name := range p.GoFiles {
-			if files[i], err = parser.ParseFile(positions, filepath.Join(p.Dir, name), nil, parser.SkipObjectResolution); err != nil {
+			files[i], err = parser.ParseFile(positions, filepath.Join(p.Dir, name), nil, parser.SkipObjectResolution)
+			if err != nil {
 				return err
 			}
 		}
@@ -77,7 +78,8 @@ func check(dir, pattern, target string) error {
 				return checked[cmp.Or(p.ImportMap[path], path)], nil
 			}),
 		}
-		if checked[p.ImportPath], err = config.Check(p.ImportPath, positions, files, nil); err != nil {
+		checked[p.ImportPath], err = config.Check(p.ImportPath, positions, files, nil)
+		if err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,8 @@ func parseHash(text string) (hash [sha256.Size]byte, _ error) {
 	if err != nil || len(raw) != len(hash) {
 		return hash, errors.New("this is not 64 hexadecimal digits; give the token's hash, as `printf %s TOKEN | sha256sum` prints it, and not the token")
 	}
-	if copy(hash[:], raw); hash == sha256.Sum256(nil) {
+	copy(hash[:], raw)
+	if hash == sha256.Sum256(nil) {
 		return hash, errors.New("this is the hash of an empty text; hash the token itself")
 	}
 	return hash, nil

@@ -100,7 +100,8 @@ func (g *Guard) Authenticate(authorization []string) (Caller, error) {
 		return Caller{}, ErrNoToken
 	}
 	scheme, token, _ := strings.Cut(authorization[0], " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token = strings.TrimSpace(token)
+	if token == "" || !strings.EqualFold(scheme, "Bearer") {
 		return Caller{}, ErrNoToken
 	}
 	hash := sha256.Sum256([]byte(token))

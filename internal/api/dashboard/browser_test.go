@@ -43,7 +43,8 @@ func startBrowser(t testing.TB) context.Context {
 	t.Helper()
 	var path string
 	for _, name := range []string{os.Getenv("REPLICATOR_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"} {
-		if path, _ = exec.LookPath(name); path != "" {
+		path, _ = exec.LookPath(name)
+		if path != "" {
 			break
 		}
 	}
@@ -113,7 +114,8 @@ func (b *tab) hear(event any) {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		path, own := strings.CutPrefix(e.Request.URL, b.origin+"/")
-		if b.requests = append(b.requests, "/"+path); !own {
+		b.requests = append(b.requests, "/"+path)
+		if !own {
 			b.faults = append(b.faults, "a request to another origin: "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:

@@ -28,7 +28,8 @@ func TestOnlyTheFilesAreOpen(t *testing.T) {
 		if status != 200 || body == "" || !strings.HasPrefix(header.Get("Content-Type"), kind) || !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s: %d with %v", path, status, header)
 		}
-		if status, _, _ = fetch(path, header.Get("ETag")); status != http.StatusNotModified {
+		status, _, _ = fetch(path, header.Get("ETag"))
+		if status != http.StatusNotModified {
 			t.Errorf("%s with its ETag: %d", path, status)
 		}
 	}

@@ -49,7 +49,8 @@ func TestARegionIsCutAndHealed(t *testing.T) {
 			return wire.Demo{Regions: []wire.DemoRegion{{Name: "frankfurt"}, {Name: "sao-paulo", Cut: isCut.Load()}, {Name: "virginia"}}}
 		},
 		SetCut: func(region string, cut bool) error {
-			if isCut.Store(cut); cut {
+			isCut.Store(cut)
+			if cut {
 				m.Isolate(region)
 			} else {
 				m.Heal()

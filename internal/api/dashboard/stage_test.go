@@ -54,7 +54,8 @@ func (s stage) publish(region, stream string, events ...client.Event) {
 	for i, e := range events {
 		var err error
 		e.Source = "/shop"
-		if encoded[i], err = e.Encode(); err != nil {
+		encoded[i], err = e.Encode()
+		if err != nil {
 			s.t.Fatal(err)
 		}
 	}

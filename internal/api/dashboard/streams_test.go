@@ -52,7 +52,8 @@ func TestTheTailFollowsPausesAndSearchesByKeyboard(t *testing.T) {
 	tabTo := func(text string) {
 		t.Helper()
 		for range 20 {
-			if b.press("\t"); eval[bool](b, `document.activeElement !== document.body && document.activeElement.innerText.includes(%s)`, text) {
+			b.press("\t")
+			if eval[bool](b, `document.activeElement !== document.body && document.activeElement.innerText.includes(%s)`, text) {
 				return
 			}
 		}

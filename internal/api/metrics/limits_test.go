@@ -56,7 +56,8 @@ func TestScrapesNeitherWaitForNorPileUpBehindAStuckRegion(t *testing.T) {
 		}
 	}
 	close(release)
-	if n.Wait(); taken.Load() != 1 {
+	n.Wait()
+	if taken.Load() != 1 {
 		t.Errorf("%d were begun", taken.Load())
 	}
 	if c, complete := n.takeCensus(take, time.Minute); !complete || c.StuckSagas != 7 || taken.Load() != 2 {

@@ -106,7 +106,8 @@ func (n *Node) takeCensus(take func() (region.Census, error), within time.Durati
 		n.pending = c
 		go func() {
 			defer close(c.done)
-			if c.Census, c.err = take(); c.err != nil {
+			c.Census, c.err = take()
+			if c.err != nil {
 				n.log.Debug("a scrape is incomplete", "error", c.err)
 			}
 			n.mu.Lock()

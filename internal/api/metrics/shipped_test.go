@@ -141,7 +141,8 @@ func checkQuery(t *testing.T, labels map[string][]string, query string, shown []
 	}
 	for _, selector := range selectors {
 		has, exists := labels[selector[1]]
-		if available = append(available, has...); !exists && selector[1] != "up" {
+		available = append(available, has...)
+		if !exists && selector[1] != "up" {
 			t.Errorf("%s: there is no %s", query, selector[1])
 		}
 		for _, label := range all(`(\w+)[=!]~?=?"`, selector[2]) {

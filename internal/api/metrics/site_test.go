@@ -63,7 +63,8 @@ func (s site) scrape() (text string) {
 	s.t.Helper()
 	meshtest.Eventually(s.t, func() error {
 		var status int
-		if status, text = s.ask("GET", "/metrics"); status != http.StatusOK {
+		status, text = s.ask("GET", "/metrics")
+		if status != http.StatusOK {
 			return fmt.Errorf("%d: %s", status, text)
 		}
 		return nil

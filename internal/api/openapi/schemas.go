@@ -127,7 +127,8 @@ func (s *schemas) addFields(properties Object, owner string, t reflect.Type) (re
 		}
 		name = cmp.Or(name, f.Name)
 		schema := s.Fields[owner+"."+name]
-		if delete(s.unused, owner+"."+name); schema == nil {
+		delete(s.unused, owner+"."+name)
+		if schema == nil {
 			schema = s.of(f.Type)
 		}
 		if !strings.Contains(options, "omit") {

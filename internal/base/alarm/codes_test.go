@@ -34,7 +34,8 @@ func TestEveryCodeIsListed(t *testing.T) {
 			}
 		}
 	}
-	if slices.Sort(declared); !slices.Equal(declared, listedCodes()) {
+	slices.Sort(declared)
+	if !slices.Equal(declared, listedCodes()) {
 		t.Errorf("declared: %v\nin Codes: %v", declared, listedCodes())
 	}
 }
@@ -48,7 +49,8 @@ func TestEveryCodeHasARunbookEntry(t *testing.T) {
 	var entries []string
 	for _, section := range strings.Split(string(text), "\n## ")[1:] {
 		code, body, _ := strings.Cut(section, "\n")
-		if entries = append(entries, code); !whole.MatchString(body) {
+		entries = append(entries, code)
+		if !whole.MatchString(body) {
 			t.Errorf("%s must say what it means, what to check and what to do", code)
 		}
 	}

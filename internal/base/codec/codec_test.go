@@ -50,7 +50,8 @@ func TestMalformedFields(t *testing.T) {
 		"negative size":  {nil, func(r *codec.Reader) { r.Raw(-1) }},
 	} {
 		r := codec.NewReader(c.data)
-		if c.read(r); r.Close() == nil || r.Fixed() != 0 {
+		c.read(r)
+		if r.Close() == nil || r.Fixed() != 0 {
 			t.Errorf("%s was read", name)
 		}
 	}

@@ -10,7 +10,8 @@ func TestNamesThatShareASlotStayApart(t *testing.T) {
 		want := strconv.Itoa(i % (2 * len(names)))
 		b := []byte(want)
 		got := intern(b)
-		if clear(b); got != want {
+		clear(b)
+		if got != want {
 			t.Fatalf("%q became %q", want, got)
 		}
 	}

@@ -37,7 +37,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%.64q is not a duration; write a number and a unit, like 500ms, 5s, 1h30m or 7d", text)
 		}
 		total.Add(total, scale(part[1], int64(durationUnits[part[2]])))
-		if rest = rest[len(part[0]):]; rest == "" {
+		rest = rest[len(part[0]):]
+		if rest == "" {
 			break
 		}
 	}

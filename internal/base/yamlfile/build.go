@@ -23,7 +23,8 @@ func (b *builder) build(from ast.Node, path string, line, depth int) (*Node, err
 	if depth > maxDepth {
 		return nil, errorAt(b.file, line, tooDeep, maxDepth)
 	}
-	if b.values, b.bytes = b.values+1, b.bytes+len(path); b.values > maxValues || b.bytes > maxExpanded {
+	b.values, b.bytes = b.values+1, b.bytes+len(path)
+	if b.values > maxValues || b.bytes > maxExpanded {
 		return nil, errorAt(b.file, line, "with its aliases written out, the file is over %d values or 8 MiB; use fewer aliases", maxValues)
 	}
 	switch from := from.(type) {

@@ -46,7 +46,8 @@ func TestFormatReadsBack(t *testing.T) {
 			t.Fatalf("seed %d: %s: %v", seed, written, err)
 		}
 		yaml := Format(n)
-		if n, err = Parse("f", yaml); err != nil || !reflect.DeepEqual(n.Value(), want) {
+		n, err = Parse("f", yaml)
+		if err != nil || !reflect.DeepEqual(n.Value(), want) {
 			t.Fatalf("seed %d: %s does not read back from\n%s%v", seed, written, yaml, err)
 		}
 	}

@@ -40,7 +40,8 @@ func (r *jsonReader) value(path string, depth int) (*Node, error) {
 	if depth > maxDepth {
 		return nil, errorAt(r.file, r.line, tooDeep, maxDepth)
 	}
-	if r.values, r.bytes = r.values+1, r.bytes+len(path); r.values > maxValues || r.bytes > maxExpanded {
+	r.values, r.bytes = r.values+1, r.bytes+len(path)
+	if r.values > maxValues || r.bytes > maxExpanded {
 		return nil, errorAt(r.file, r.line, "the file has over %d values, or over 8 MiB of keys that lead to them; shorten it", maxValues)
 	}
 	n := &Node{file: r.file, path: path, line: r.line}

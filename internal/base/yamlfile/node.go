@@ -110,7 +110,8 @@ func Into[T any](target *T, parse func(string) (T, error)) func(*Node) error {
 		if err != nil {
 			return err
 		}
-		if *target, err = parse(text); err != nil {
+		*target, err = parse(text)
+		if err != nil {
 			return n.Errorf("%w", err)
 		}
 		return nil

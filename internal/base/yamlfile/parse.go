@@ -94,7 +94,8 @@ func Parse(name string, data []byte) (*Node, error) {
 func decodeText(name string, data []byte) (string, error) {
 	if order, ok := utf16Order(data); ok {
 		var err error
-		if data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err != nil {
+		data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+		if err != nil {
 			return "", fmt.Errorf("%s is not valid UTF-16; save it as UTF-8: %w", name, err)
 		}
 	}

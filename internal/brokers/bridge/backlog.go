@@ -97,7 +97,8 @@ type names map[[2]string]int
 func (n names) next(stream, kind, topic string) string {
 	name := kind + ":" + topic
 	key := [2]string{stream, name}
-	if n[key]++; n[key] > 1 {
+	n[key]++
+	if n[key] > 1 {
 		return fmt.Sprintf("%s#%d", name, n[key])
 	}
 	return name
@@ -127,7 +128,8 @@ func (b *Bridge) Places() (all []Place, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.Cursor.Order = orderOf(s.Sink); s.Home {
+		p.Cursor.Order = orderOf(s.Sink)
+		if s.Home {
 			p.Filter.Home = s.opts.Self.Region
 		}
 		all = append(all, p)

@@ -76,7 +76,8 @@ func describeProperties(properties []brokers.Property) (array []byte, whole bool
 		name := clip(p.Name)
 		item := withBytes(jsonout.Object{}.Text("name", name), "value_base64", p.Value, keptProperties).Close()
 		fits := size+len(item) < keptProperties
-		if whole = whole && fits && name == p.Name; fits {
+		whole = whole && fits && name == p.Name
+		if fits {
 			kept, size = append(kept, item), size+len(item)+1
 		}
 	}

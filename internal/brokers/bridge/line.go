@@ -80,7 +80,8 @@ func (l *line) notice(code alarm.Code, format string, args ...any) {
 
 // working notes that the broker has done what it was asked.
 func (l *line) working(state string) {
-	if l.pause = 0; l.slow.Load() > 0 {
+	l.pause = 0
+	if l.slow.Load() > 0 {
 		return
 	}
 	l.opts.Alarms.Set(alarm.BrokerDown, l.id, "")

@@ -62,7 +62,8 @@ func (s site) publish(stream, id, more string) client.Receipt {
 func (s site) read(stream, path string) (values []string) {
 	for q := (client.Query{}); ; {
 		page := must(s.Read(s.t.Context(), stream, q))
-		if q.Cursor = page.Cursor; len(page.Events) == 0 {
+		q.Cursor = page.Cursor
+		if len(page.Events) == 0 {
 			return values
 		}
 		for _, e := range page.Events {

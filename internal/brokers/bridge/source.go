@@ -62,7 +62,8 @@ func (s *source) session(ctx context.Context, b brokers.Broker) error {
 	group.Go(func() error { return p.run(ctx, in, s) })
 	group.Go(func() (err error) {
 		for err == nil && ctx.Err() == nil {
-			if err = s.takeSome(ctx, in, mapper); err == nil {
+			err = s.takeSome(ctx, in, mapper)
+			if err == nil {
 				s.review(p)
 			}
 		}

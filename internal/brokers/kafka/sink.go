@@ -27,7 +27,8 @@ func (c cluster) Produce(ctx context.Context, producer brokers.Producer) (broker
 	defer cancel()
 	s, err := c.newSink(ctx, producer)
 	if err == nil {
-		if err = s.takeOver(ctx); err == nil {
+		err = s.takeOver(ctx)
+		if err == nil {
 			return s, nil
 		}
 		s.client.Close()

@@ -123,7 +123,8 @@ func restore(e event.Event) (m brokers.Message, ok bool) {
 	}
 	for range r.Len() {
 		name, set, value := r.Text(), r.Bool(), r.Bytes()
-		if value = present(value); !set {
+		value = present(value)
+		if !set {
 			value = nil
 		}
 		m.Properties = append(m.Properties, brokers.Property{Name: name, Value: value})

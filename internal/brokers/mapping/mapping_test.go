@@ -120,7 +120,8 @@ func TestANestedOriginIsNotTheEvents(t *testing.T) {
 
 func TestInheritedMarksDoNotMakeAMessageOurs(t *testing.T) {
 	in := mapping.Mark(brokers.Message{Payload: []byte("read")}, []byte("old"), []byte("s"), []byte("b"))
-	if in.Payload = []byte("written"); mapping.IsOurs(in) || mapping.IsOurs(brokers.Message{}) {
+	in.Payload = []byte("written")
+	if mapping.IsOurs(in) || mapping.IsOurs(brokers.Message{}) {
 		t.Fatal("another's message is taken for ours")
 	}
 	e, err := mapper(t, mapping.Options{}).ToEvent(delivery(in))

@@ -64,7 +64,8 @@ func trip(t *testing.T, m *mapping.Mapper, in brokers.Message) event.Event {
 		if !mapping.IsOurs(out) {
 			t.Fatalf("%q is not marked", out)
 		}
-		if out.Properties = slices.DeleteFunc(out.Properties, mapping.IsMark); len(out.Properties) == 0 {
+		out.Properties = slices.DeleteFunc(out.Properties, mapping.IsMark)
+		if len(out.Properties) == 0 {
 			out.Properties = nil
 		}
 		if !reflect.DeepEqual(out, in) {

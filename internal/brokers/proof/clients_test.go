@@ -80,7 +80,8 @@ func startClients(t *testing.T, routes ...string) *clients {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // fails only if it has ended
 		reading.Wait()
-		if _ = cmd.Wait(); t.Failed() {
+		_ = cmd.Wait()
+		if t.Failed() {
 			t.Logf("the Java clients said:\n%s", &stderr)
 		}
 	})

@@ -114,7 +114,8 @@ func (m mesh) settled(t *testing.T) int {
 			if status.UnsettledEvents > 0 || len(status.Alarms) > 0 {
 				return fmt.Errorf("%s has the status %+v", name, status)
 			}
-			if last, err = r.Digest(t.Context()); err != nil {
+			last, err = r.Digest(t.Context())
+			if err != nil {
 				return err
 			}
 			digests[last] = true

@@ -73,7 +73,8 @@ func (c cluster) connect(ctx context.Context, open func(*connection) error) (*co
 		options.Authentication = pulsar.NewAuthenticationToken(token)
 	}
 	conn.life, conn.fail = context.WithCancelCause(context.Background())
-	if conn.client, err = pulsar.NewClient(options); err != nil {
+	conn.client, err = pulsar.NewClient(options)
+	if err != nil {
 		conn.fail(err)
 		return nil, fmt.Errorf("%w: %w", errURL, err)
 	}

@@ -52,7 +52,8 @@ func decode(m pulsar.Message) brokers.Message {
 	}
 	if !m.IsNullValue() {
 		// The client's payloads share the buffer of their batch.
-		if out.Payload = slices.Clip(m.Payload()); out.Payload == nil {
+		out.Payload = slices.Clip(m.Payload())
+		if out.Payload == nil {
 			out.Payload = []byte{}
 		}
 	}

@@ -38,7 +38,8 @@ func (t tail) skip(partition int, m *pulsar.ProducerMessage) bool {
 		return false
 	}
 	found := slices.Index(held, fingerprintOf(m))
-	if t[partition] = held[found+1:]; found < 0 || found == len(held)-1 {
+	t[partition] = held[found+1:]
+	if found < 0 || found == len(held)-1 {
 		delete(t, partition)
 	}
 	return found >= 0

@@ -155,7 +155,8 @@ func (s *sink) finish(ctx context.Context, partition int, m *pulsar.ProducerMess
 	id, err := s.producers[partition].Send(ctx, m)
 	earlier := s.stored
 	s.stored = map[int]pulsar.MessageID{}
-	if s.record(partition, id, err); s.life.Err() != nil {
+	s.record(partition, id, err)
+	if s.life.Err() != nil {
 		return context.Cause(s.life)
 	}
 	s.number++

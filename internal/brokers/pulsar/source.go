@@ -79,7 +79,8 @@ func (s *source) Fetch(ctx context.Context, maxBytes int) ([]brokers.Delivery, e
 		deliveries = append(deliveries, d)
 		s.took(m)
 		s.unacked[m.Consumer] = m.ID()
-		if maxBytes -= size(d.Message); maxBytes <= 0 {
+		maxBytes -= size(d.Message)
+		if maxBytes <= 0 {
 			return deliveries, nil
 		}
 		select {
@@ -115,7 +116,8 @@ func (s *source) Ack(ctx context.Context) error {
 func (s *source) End(ctx context.Context) (func() bool, error) {
 	var reached func() bool
 	err := s.call(ctx, func() (err error) {
-		if err = s.discover(); err == nil {
+		err = s.discover()
+		if err == nil {
 			reached, err = s.end()
 		}
 		return err

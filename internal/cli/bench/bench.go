@@ -66,7 +66,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	var peer string
 	if o.NATS != "" {
-		if peer, err = preparePeer(ctx, o.NATS, dir); err != nil {
+		peer, err = preparePeer(ctx, o.NATS, dir)
+		if err != nil {
 			return Report{}, err
 		}
 	}
@@ -82,7 +83,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		if peer == "" {
 			continue
 		}
-		if figures, err = runPeer(ctx, peer, dir, o.Timeout, w.peerArgs(o)); err != nil {
+		figures, err = runPeer(ctx, peer, dir, o.Timeout, w.peerArgs(o))
+		if err != nil {
 			return Report{}, fmt.Errorf("run %d of the peer: %w", run, err)
 		}
 		theirs = append(theirs, figures)

@@ -16,7 +16,8 @@ type variant struct {
 // compareTLS alternates runs with and without TLS and tokens.
 func compareTLS(ctx context.Context, w workload, o Options, dir string) (_ Report, err error) {
 	secure := o
-	if secure.secrets, err = newSecrets(); err != nil {
+	secure.secrets, err = newSecrets()
+	if err != nil {
 		return Report{}, err
 	}
 	return alternate(ctx, w, dir, variant{name: "tls", opts: secure}, variant{name: "plain", opts: o})

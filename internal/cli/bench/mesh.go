@@ -36,7 +36,8 @@ func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (me
 		m[i], r.dir = r, filepath.Join(dir, r.name+r.node)
 		for _, address := range []*string{&r.api, &r.link, &r.debug, &r.cluster} {
 			var err error
-			if *address, err = localmesh.FixedAddress(); err != nil {
+			*address, err = localmesh.FixedAddress()
+			if err != nil {
 				return nil, err
 			}
 		}

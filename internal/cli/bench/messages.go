@@ -38,7 +38,8 @@ func (a *arrivals) take(payload []byte) (bool, error) {
 		return false, fmt.Errorf("message %d arrived twice", n)
 	}
 	a.seen[n] = true
-	if a.count++; a.count == 1 {
+	a.count++
+	if a.count == 1 {
 		a.first = time.Now()
 	}
 	if a.count < len(a.seen) {

@@ -62,7 +62,8 @@ func (r *region) start(o Options, m mesh, fail func(error)) error {
 		return err
 	}
 	var err error
-	if r.client, err = client.New([]string{r.url}, client.WithTransport(r.http.Transport), client.WithRetryFor(0), client.WithSilenceLimit(o.Timeout)); err != nil {
+	r.client, err = client.New([]string{r.url}, client.WithTransport(r.http.Transport), client.WithRetryFor(0), client.WithSilenceLimit(o.Timeout))
+	if err != nil {
 		return err
 	}
 	var flags []string
@@ -77,7 +78,8 @@ func (r *region) start(o Options, m mesh, fail func(error)) error {
 		halted := new(atomic.Bool)
 		r.process, r.halted = process, halted
 		go func() {
-			if <-process.Exited; !halted.Load() {
+			<-process.Exited
+			if !halted.Load() {
 				fail(fmt.Errorf("%s stopped before the run was over", r.name))
 			}
 		}()

@@ -86,7 +86,8 @@ func newReport(o Options, ours, theirs []Figures) Report {
 		return r
 	}
 	peer := newSeries(theirs)
-	switch r.Ratio = (Figures{}); {
+	r.Ratio = (Figures{})
+	switch {
 	case o.TLS:
 		r.Plain = &peer
 	case o.RoundTrip > 0:

@@ -92,7 +92,8 @@ func (m mesh) awaitDecisions(ctx context.Context, decision string, instances int
 	return together(ctx, len(m), func(ctx context.Context, i int) error {
 		left := m.share(instances, i)
 		for page, err := range m[i].client.Follow(ctx, "saga."+sagaName, client.Query{Types: []string{decision}, Home: true, Limit: 10_000}) {
-			if left -= len(page.Events); err != nil || left <= 0 {
+			left -= len(page.Events)
+			if err != nil || left <= 0 {
 				return err
 			}
 		}
@@ -112,7 +113,9 @@ func (m mesh) checkSagas(ctx context.Context, state string, want int) error {
 			for _, s := range page.Sagas {
 				if s.State == "running" && state != s.State {
 					return false, nil // its home's last decision is on its way
-				} else if found++; s.State != state || found > want {
+				}
+				found++
+				if s.State != state || found > want {
 					return false, fmt.Errorf("%s shows instance %d, %s, as %s; want %d, all %s", r.name, found, s.ID, s.State, want, state)
 				}
 			}

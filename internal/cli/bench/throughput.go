@@ -48,7 +48,8 @@ func flood(ctx context.Context, m mesh, o Options, subject func(n int) string, a
 			}
 			return nil
 		})
-		if published = time.Now(); err != nil {
+		published = time.Now()
+		if err != nil {
 			return err
 		}
 		return arrived(ctx, o.Events)

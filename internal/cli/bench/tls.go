@@ -24,7 +24,8 @@ const secretsLast = 365 * 24 * time.Hour
 
 func newSecrets() (s *secrets, err error) {
 	s = &secrets{}
-	if s.ca, err = pki.NewCA("bench", pki.ValidFor(secretsLast)); err != nil {
+	s.ca, err = pki.NewCA("bench", pki.ValidFor(secretsLast))
+	if err != nil {
 		return nil, err
 	}
 	s.token, s.entry, err = access.NewToken("bench", access.Admin, nil)

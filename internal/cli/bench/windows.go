@@ -123,7 +123,8 @@ func (r *region) addUpWindows(ctx context.Context, key []string) (t windowTotals
 // checkTotals fails unless each region's windows add up to what flood published.
 func (m mesh) checkTotals(ctx context.Context, o Options, f Figures) (t windowTotals, err error) {
 	for _, r := range m {
-		if t, err = r.addUpWindows(ctx, nil); err != nil {
+		t, err = r.addUpWindows(ctx, nil)
+		if err != nil {
 			return t, err
 		}
 		if want := int(f["quantity"]); t.events != o.Events || t.quantity != want {

@@ -158,7 +158,8 @@ func (m *meter) checkInvoices(ctx context.Context, revision uint64, cursors []st
 		var page client.Windows
 		for _, cursor := range cursors {
 			var err error
-			if page, err = m.read(ctx, region, cursor); err != nil {
+			page, err = m.read(ctx, region, cursor)
+			if err != nil {
 				return err
 			}
 		}

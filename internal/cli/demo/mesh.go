@@ -51,7 +51,8 @@ func Start(dir string, switches bool) (*Mesh, error) {
 		return nil, fmt.Errorf("starting the regions: %w", err)
 	}
 	for _, region := range regions {
-		if m.clients[region], err = client.New([]string{m.URL(region)}); err != nil {
+		m.clients[region], err = client.New([]string{m.URL(region)})
+		if err != nil {
 			return nil, errors.Join(err, m.local.Close())
 		}
 	}

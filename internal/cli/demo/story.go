@@ -60,7 +60,8 @@ func (s *story) digests(ctx context.Context) ([]client.Digest, error) {
 	all := make([]client.Digest, len(regions))
 	for i, region := range regions {
 		var err error
-		if all[i], err = s.clients[region].Digest(ctx); err != nil {
+		all[i], err = s.clients[region].Digest(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

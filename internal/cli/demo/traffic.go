@@ -109,7 +109,8 @@ func (m *Mesh) publish(ctx context.Context, region, stream string, events ...cli
 	encoded := make([]json.RawMessage, len(events))
 	for i, e := range events {
 		var err error
-		if encoded[i], err = e.Encode(); err != nil {
+		encoded[i], err = e.Encode()
+		if err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,8 @@ func tellWrites(ctx context.Context, s *story) error {
 	var last client.Receipt
 	for _, region := range regions {
 		var err error
-		if last, err = s.place(ctx, region, each); err != nil {
+		last, err = s.place(ctx, region, each)
+		if err != nil {
 			return err
 		}
 	}

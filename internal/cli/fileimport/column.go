@@ -51,13 +51,15 @@ func (c *column) observe(text string, line int) error {
 	n := parseNumber(text)
 	// Dropping a currency sign loses something, so it has to be asked for.
 	if !n.valid() || n.currency != 0 && !c.forced {
-		if c.texts++; n.valid() {
+		c.texts++
+		if n.valid() {
 			c.prices++
 		}
 		c.text.see(text, line)
 		return nil
 	}
-	if c.numbers++; n.doubtful() && n.plain {
+	c.numbers++
+	if n.doubtful() && n.plain {
 		c.doubtful.see(text, line)
 	}
 	c.bare = c.bare || n.point == n.comma

@@ -91,14 +91,23 @@ func parseAnyDate(s string) (date, bool) {
 			}
 			d.fields[2] = fullYear(m[3])
 		}
-	} else if m = dayFirst.FindStringSubmatch(s); m != nil {
-		d.fields = [3]int{fullYear(m[3]), monthNumber(m[2]), atoi(m[1])}
-	} else if m = monthFirst.FindStringSubmatch(s); m != nil {
-		d.fields = [3]int{fullYear(m[3]), monthNumber(m[1]), atoi(m[2])}
-	} else if m = compactDate.FindStringSubmatch(s); m != nil {
-		d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
 	} else {
-		return date{}, false
+		m = dayFirst.FindStringSubmatch(s)
+		if m != nil {
+			d.fields = [3]int{fullYear(m[3]), monthNumber(m[2]), atoi(m[1])}
+		} else {
+			m = monthFirst.FindStringSubmatch(s)
+			if m != nil {
+				d.fields = [3]int{fullYear(m[3]), monthNumber(m[1]), atoi(m[2])}
+			} else {
+				m = compactDate.FindStringSubmatch(s)
+				if m != nil {
+					d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
+				} else {
+					return date{}, false
+				}
+			}
+		}
 	}
 	for o := dmy; o <= ymd; o <<= 1 {
 		if _, ok := d.wall(o); !ok {
@@ -115,7 +124,8 @@ func (d *date) setClock(hours, minutes, seconds, fraction, half string) bool {
 		if h > 12 {
 			return false
 		}
-		if h %= 12; half[0] == 'p' {
+		h %= 12
+		if half[0] == 'p' {
 			h += 12
 		}
 	}

@@ -28,7 +28,8 @@ func (m *Mapper) draft(row Row) (draft, error) {
 	}
 	d := draft{subject: m.mapping.Subject, data: []byte{'{'}}
 	for _, s := range m.subject {
-		if d.subject, err = m.attribute(row, s, false); err != nil {
+		d.subject, err = m.attribute(row, s, false)
+		if err != nil {
 			return d, err
 		}
 	}
@@ -52,7 +53,8 @@ func (m *Mapper) draft(row Row) (draft, error) {
 			return d, err
 		}
 		var t time.Time
-		if t, timeValue, err = m.times.read(text); err != nil {
+		t, timeValue, err = m.times.read(text)
+		if err != nil {
 			return d, err
 		}
 		d.time, dates = t.Format(time.RFC3339Nano), m.times.orderOf(text)
@@ -64,7 +66,8 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		}
 		d.data = append(appendString(d.data, c.name), ':')
 		var value string
-		if d.data, value, err = m.appendValue(d.data, c, roles[i]); err != nil {
+		d.data, value, err = m.appendValue(d.data, c, roles[i])
+		if err != nil {
 			return d, err
 		}
 		if c.text == "" || m.named {

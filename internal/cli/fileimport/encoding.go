@@ -99,7 +99,8 @@ func looksWestern(r io.Reader) (bool, error) {
 			return false, err
 		}
 		if b >= utf8.RuneSelf {
-			if run = append(run, b); len(run) > 3 {
+			run = append(run, b)
+			if len(run) > 3 {
 				return false, nil
 			}
 			continue

@@ -63,7 +63,8 @@ func (f *file) survey(ctx context.Context, progress func(int64)) error {
 
 func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error) {
 	f.rows, f.events = 0, 0
-	if f.mapper, err = NewMapper(f.options.Mapping); err != nil {
+	f.mapper, err = NewMapper(f.options.Mapping)
+	if err != nil {
 		return err
 	}
 	in, err := f.open(ctx, progress)
@@ -90,7 +91,8 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 		f.events++
 		return f.mixed(validate(event))
 	}, func(row Row) error {
-		if f.rows++; f.rows == 1 {
+		f.rows++
+		if f.rows == 1 {
 			first = row
 		}
 		return f.mixed(f.mapper.observe(row))
@@ -165,7 +167,8 @@ func (f *file) each(in *text, event func([]byte) error, row func(Row) error) err
 			return at(line, event(object))
 		}
 		r, err := ParseRow(object)
-		if r.line = line; err == nil {
+		r.line = line
+		if err == nil {
 			err = row(r)
 		}
 		return at(line, err)

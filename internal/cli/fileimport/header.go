@@ -14,7 +14,8 @@ func (l *layout) findHeader(o *Options) error {
 	case len(l.records) == 0:
 		return errors.New("no header in the first MiB; pass --header-line, or the names as --columns")
 	case o.HeaderLine > 0:
-		if l.header = l.records[0]; l.header.line != o.HeaderLine {
+		l.header = l.records[0]
+		if l.header.line != o.HeaderLine {
 			return errorAt(o.HeaderLine, "--header-line names an empty line")
 		}
 		return nil
@@ -27,7 +28,8 @@ func (l *layout) findHeader(o *Options) error {
 	}
 	if at < 0 {
 		var err error
-		if at, err = l.pastDetails(max(0, slices.IndexFunc(l.records, wide)), used); err != nil {
+		at, err = l.pastDetails(max(0, slices.IndexFunc(l.records, wide)), used)
+		if err != nil {
 			return err
 		}
 		if err := l.checkTitles(at); err != nil {

@@ -85,7 +85,8 @@ func (l *layout) sample(sample []byte, skip []int, from int) error {
 		l.records = append(l.records, r)
 		n := len(r.cells)
 		// Any number of titles or notes, one cell each, do not outweigh a table.
-		if widths[n]++; n > 1 && (widths[n] > l.fitting || l.width == 1) || l.width <= 1 && n == 1 {
+		widths[n]++
+		if n > 1 && (widths[n] > l.fitting || l.width == 1) || l.width <= 1 && n == 1 {
 			l.width, l.fitting = n, widths[n]
 		}
 	}

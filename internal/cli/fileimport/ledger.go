@@ -49,7 +49,8 @@ func (l *ledger) updateFile(k key, change func(old uint64) uint64) (old uint64, 
 	}
 	var at int64
 	for _, lv := range l.levels {
-		if at, old, err = l.probe(lv, k); err != nil {
+		at, old, err = l.probe(lv, k)
+		if err != nil {
 			return 0, err
 		}
 		if old != 0 {
@@ -84,8 +85,11 @@ func (l *ledger) grow() (err error) {
 	if n := len(l.levels); n > 0 {
 		last := l.levels[n-1]
 		next = level{offset: last.offset + last.slots*slotSize, slots: last.slots * 4}
-	} else if l.file, err = scratchFile(); err != nil {
-		return err
+	} else {
+		l.file, err = scratchFile()
+		if err != nil {
+			return err
+		}
 	}
 	l.levels = append(l.levels, next)
 	return l.file.Truncate(next.offset + next.slots*slotSize)

@@ -40,16 +40,19 @@ const (
 // NewLoader returns an error only for options that are wrong whatever the file.
 func NewLoader(o Options) (l *Loader, err error) {
 	l = &Loader{options: o, ids: newLedger(ledgerInMemory), spoolLimit: maxSpool}
-	if _, err = NewMapper(o.Mapping); err != nil {
+	_, err = NewMapper(o.Mapping)
+	if err != nil {
 		return nil, err
 	}
 	if o.HeaderLine < 0 || o.HeaderLine > 0 && len(o.Columns) > 0 {
 		return nil, errors.New("give either --header-line, counting from 1, or --columns")
 	}
-	if l.delimiter, err = parseDelimiter(o.Delimiter); err != nil {
+	l.delimiter, err = parseDelimiter(o.Delimiter)
+	if err != nil {
 		return nil, err
 	}
-	if l.encoding, err = parseEncoding(o.Encoding); err != nil {
+	l.encoding, err = parseEncoding(o.Encoding)
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -124,7 +127,8 @@ func (l *Loader) attach(ctx context.Context, f *file, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if f.size = -1; flows {
+	f.size = -1
+	if flows {
 		f.pipe, f.flow = p, all
 		return nil
 	}
@@ -135,7 +139,8 @@ func (l *Loader) attach(ctx context.Context, f *file, r io.Reader) error {
 	l.cleanups = append(l.cleanups, func() { discard(spool) })
 	progress := l.progress(Reading, f)
 	size, err := io.Copy(spool, &meter{ctx: ctx, r: all, check: func(done int64) error {
-		if progress(done); done > l.spoolLimit {
+		progress(done)
+		if done > l.spoolLimit {
 			return fmt.Errorf("rows from a pipe are limited to %d GiB; save them to a file, and name that", maxSpool>>30)
 		}
 		return nil

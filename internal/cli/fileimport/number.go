@@ -161,7 +161,8 @@ func allDigits(s string) bool {
 }
 
 func stripZeros(digits string) string {
-	if digits = strings.TrimLeft(digits, "0"); digits == "" {
+	digits = strings.TrimLeft(digits, "0")
+	if digits == "" {
 		return "0"
 	}
 	return digits
@@ -179,7 +180,8 @@ func decompose(value string) (sign, digits string, power int) {
 	}
 	whole, fraction, _ := strings.Cut(value, ".")
 	all := strings.TrimLeft(whole+fraction, "0")
-	if digits = strings.TrimRight(all, "0"); digits == "" {
+	digits = strings.TrimRight(all, "0")
+	if digits == "" {
 		return "", "0", 0
 	}
 	return sign, digits, power - len(fraction) + len(all) - len(digits)

@@ -40,7 +40,8 @@ func eachObject(in *text, visit func(object []byte, line int) error) error {
 		case c != '{':
 			return errorAt(line, "found %q where a JSON object should start; each row or event must be one", c)
 		default:
-			if written, err = readObject(in, written[:0], line); err != nil {
+			written, err = readObject(in, written[:0], line)
+			if err != nil {
 				return err
 			}
 			compact.Reset()
@@ -86,7 +87,8 @@ func readObject(in *text, out []byte, line int) ([]byte, error) {
 		case c == '}' || c == ']':
 			depth--
 		case c == '{' || c == '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return nil, errorAt(line, "the JSON is nested more than %d levels deep, or a bracket is never closed", maxDepth)
 			}
 		}

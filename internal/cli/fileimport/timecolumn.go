@@ -68,8 +68,11 @@ func (c *timeColumn) read(text string) (time.Time, string, error) {
 	var t time.Time
 	if offset, ok := parseOffset(zone); ok {
 		t = wall.Add(-offset)
-	} else if t, err = c.localize(text, wall, zone); err != nil {
-		return time.Time{}, "", err
+	} else {
+		t, err = c.localize(text, wall, zone)
+		if err != nil {
+			return time.Time{}, "", err
+		}
 	}
 	if t.Year() < 1 || t.Year() > 9999 {
 		return time.Time{}, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", show(text))
@@ -116,7 +119,8 @@ func (c *timeColumn) written(text string) (time.Time, string, error) {
 		if _, digits, _ := decompose(n.only()); strings.ContainsAny(text, "eE") && len(digits) < 7 {
 			return time.Time{}, "", fmt.Errorf("%s looks rounded by a spreadsheet; export the column with all its digits, or pass --time-format unix or unix-ms if it is exact", show(text))
 		}
-		if unit = epochUnit(n.only()); unit == 0 {
+		unit = epochUnit(n.only())
+		if unit == 0 {
 			return time.Time{}, "", fmt.Errorf("%s is a number whose unit is not clear; pass --time-format excel for a spreadsheet's days, or unix or unix-ms", show(text))
 		}
 	}

@@ -31,7 +31,8 @@ var totalLabel = regexp.MustCompile(`^(?i)(?:(?:grand |sub[- ]?)?totals?|sum|ave
 func sumsOf(c string) (s sums) {
 	if n := parseNumber(c); n.valid() {
 		s[0], _ = strconv.ParseFloat(n.only(), 64)
-		if s[1] = s[0]; n.doubtful() {
+		s[1] = s[0]
+		if n.doubtful() {
 			s[1], _ = strconv.ParseFloat(n.comma, 64)
 		}
 	}

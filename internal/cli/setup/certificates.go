@@ -89,7 +89,8 @@ func (m *Mesh) choose(names []string) (chosen []folder, _ error) {
 		var known []string
 		before := len(chosen)
 		for _, f := range m.nodes {
-			if known = append(known, f.name); strings.HasPrefix(f.name+"/", strings.TrimSuffix(name, "/")+"/") {
+			known = append(known, f.name)
+			if strings.HasPrefix(f.name+"/", strings.TrimSuffix(name, "/")+"/") {
 				chosen = append(chosen, f)
 			}
 		}

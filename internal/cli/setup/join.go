@@ -20,7 +20,8 @@ func (m *Mesh) AddRegion(region, host string, port int, validity time.Duration) 
 		return Node{}, nil, err
 	}
 	n := Node{Region: region}
-	if n.Host, err = parseHost(cmp.Or(host, loopback)); err != nil {
+	n.Host, err = parseHost(cmp.Or(host, loopback))
+	if err != nil {
 		return Node{}, nil, err
 	}
 	links := map[string][]string{}

@@ -38,7 +38,8 @@ func Open(dir string) (*Mesh, error) {
 		return nil, err
 	}
 	m := &Mesh{dir: dir, unlock: unlock}
-	if err = m.find(".", 2); err == nil && len(m.nodes) == 0 {
+	err = m.find(".", 2)
+	if err == nil && len(m.nodes) == 0 {
 		err = fmt.Errorf("%s holds no node's folder; name the one that `replicator init` wrote", dir)
 	}
 	if err != nil {
@@ -56,7 +57,8 @@ func (m *Mesh) path(name string) string { return filepath.Join(m.dir, name) }
 func (m *Mesh) find(name string, depth int) (err error) {
 	f := folder{name: name, dir: m.path(name)}
 	if file := filepath.Join(f.dir, RegionFile); exists(file) {
-		if f.file, err = yamlfile.Read(file); err != nil {
+		f.file, err = yamlfile.Read(file)
+		if err != nil {
 			return err
 		}
 	}

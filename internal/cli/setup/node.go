@@ -123,12 +123,14 @@ func parseHost(text string) (string, error) {
 	const longestHost = 253
 	host := strings.ToLower(strings.TrimSpace(text))
 	if ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")); err == nil {
-		if ip = ip.Unmap(); ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
+		ip = ip.Unmap()
+		if ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
 			return "", invalidf("%.80q cannot be dialled from another machine; give the address at which peers reach the node", text)
 		}
 		return ip.String(), nil
 	}
-	if host = strings.TrimSuffix(host, "."); len(host) > longestHost || !hostPattern.MatchString(host) || dotsDigits.MatchString(host) {
+	host = strings.TrimSuffix(host, ".")
+	if len(host) > longestHost || !hostPattern.MatchString(host) || dotsDigits.MatchString(host) {
 		return "", invalidf("%.80q is not a host; give a DNS name in ASCII or an IP address, with no scheme and no port (--port chooses the ports)", text)
 	}
 	return host, nil

@@ -18,13 +18,15 @@ func (m *Mesh) NewCA() ([]string, error) {
 	next, bundle, err := m.authority(nextKeyFile)
 	if err != nil {
 		// It does without the present key, since losing that is a reason to come here.
-		if bundle, err = os.ReadFile(m.path(CAFile)); err != nil {
+		bundle, err = os.ReadFile(m.path(CAFile))
+		if err != nil {
 			return nil, err
 		}
 		if _, err := pki.ParseCertificates(bundle); err != nil {
 			return nil, fmt.Errorf("%s: %w", m.path(CAFile), err)
 		}
-		if next, err = pki.NewCA(caName, pki.ValidFor(caValidity)); err != nil {
+		next, err = pki.NewCA(caName, pki.ValidFor(caValidity))
+		if err != nil {
 			return nil, err
 		}
 		bundle = slices.Concat(bundle, []byte("\n"), next.Cert)

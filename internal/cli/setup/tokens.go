@@ -91,7 +91,8 @@ func (t *Tokens) Add(e access.Entry) error {
 		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
 			text = append(text, '\n')
 		}
-		if content[path], err = textOf(append(entries, e), append(text, access.Format(e)...)); err != nil {
+		content[path], err = textOf(append(entries, e), append(text, access.Format(e)...))
+		if err != nil {
 			return fmt.Errorf("adding to %s: %w", path, err)
 		}
 	}
@@ -107,7 +108,8 @@ func (t *Tokens) Revoke(name string) ([]string, error) {
 			return nil, err
 		}
 		if i := slices.IndexFunc(entries, func(e access.Entry) bool { return e.Name == name }); i >= 0 {
-			if content[path], err = textOf(slices.Delete(entries, i, i+1), withoutItem(text, i)); err != nil {
+			content[path], err = textOf(slices.Delete(entries, i, i+1), withoutItem(text, i))
+			if err != nil {
 				return nil, fmt.Errorf("revoking in %s: %w", path, err)
 			}
 		}

@@ -87,7 +87,8 @@ func TestTokensFilesAsPeopleWriteThem(t *testing.T) {
 		}
 		must(0, revoke(path, "b"))
 		must(0, revoke(path, "c"))
-		if must(0, add(path, "d")); names(path) != "d " {
+		must(0, add(path, "d"))
+		if names(path) != "d " {
 			t.Errorf("%s ended with %s", name, names(path))
 		}
 	}

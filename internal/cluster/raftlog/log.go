@@ -68,7 +68,8 @@ func (l *Log) load(first uint64) (err error) {
 		return damage(last.path, last.size())
 	}
 	s := &segment{path: l.path(first), first: first}
-	if s.file, err = l.fs.Open(s.path); err != nil {
+	s.file, err = l.fs.Open(s.path)
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -140,7 +141,8 @@ func (l *Log) Within(bytes int64) (entries uint64) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	for _, s := range slices.Backward(l.segments) {
-		if bytes -= s.size(); bytes < 0 {
+		bytes -= s.size()
+		if bytes < 0 {
 			dropped, _ := slices.BinarySearch(s.ends, -bytes)
 			return entries + uint64(max(0, len(s.ends)-dropped-1))
 		}

@@ -55,7 +55,8 @@ func OpenState(fsys disk.FS, dir, newServer string) (*State, error) {
 	case len(data) < 4 || crc32.Checksum(data[4:], castagnoli) != binary.BigEndian.Uint32(data):
 		return nil, damage(s.path, 0)
 	}
-	if err = json.Unmarshal(data[4:], &s.saved); s.saved.Format != format {
+	err = json.Unmarshal(data[4:], &s.saved)
+	if s.saved.Format != format {
 		return nil, codec.NewerFormat(s.path, s.saved.Format, format)
 	}
 	return s, err

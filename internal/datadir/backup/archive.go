@@ -48,7 +48,8 @@ func Write(w io.Writer, s *datadir.Snapshot) error {
 	if err != nil {
 		cancel()
 	}
-	if verifying.Wait(); err != nil || damage != nil {
+	verifying.Wait()
+	if err != nil || damage != nil {
 		return cmp.Or(err, damage)
 	}
 	sums := out.sums.String()

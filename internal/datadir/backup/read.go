@@ -114,7 +114,8 @@ func (a *Reader) Files(receive func(name string, data io.Reader) error) error {
 	}
 	for rest := sums.String(); len(entries) > 0; entries = entries[1:] {
 		var same bool
-		if rest, same = strings.CutPrefix(rest, entries[0].line); !same {
+		rest, same = strings.CutPrefix(rest, entries[0].line)
+		if !same {
 			return &Damage{entries[0].name, entries[0].offset, "its sum is not the one in " + sumsName}
 		}
 	}

@@ -57,10 +57,12 @@ func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
 		if len(page.Events) == q.Limit || size >= q.MaxBytes {
 			return false
 		}
-		if reached = at.Stamp; len(q.Types) > 0 && !slices.Contains(q.Types, string(event.View(raw).Type())) {
+		reached = at.Stamp
+		if len(q.Types) > 0 && !slices.Contains(q.Types, string(event.View(raw).Type())) {
 			return true
 		}
-		if delivered = event.AppendDelivered(delivered[:0], raw, at); holds(delivered, search) {
+		delivered = event.AppendDelivered(delivered[:0], raw, at)
+		if holds(delivered, search) {
 			page.Events, size = append(page.Events, bytes.Clone(delivered)), size+len(delivered)
 		}
 		return true

@@ -74,7 +74,8 @@ func (s Source) walkJournal(ctx context.Context, stream string, left *vclock.Clo
 			}
 			for i, raw := range slices.Backward(events) {
 				at := b.Place(i)
-				if budget -= len(raw) + eventCost; left.Has(at.Dot) && !repeats.Has(i) && !visit(raw, at) {
+				budget -= len(raw) + eventCost
+				if left.Has(at.Dot) && !repeats.Has(i) && !visit(raw, at) {
 					*left = upTo(*left, b.Origin, at.Seq)
 					return true, nil
 				}
@@ -122,7 +123,8 @@ func (s Source) walkDerived(ctx context.Context, stream string, left *uint64, bu
 			return false, err
 		}
 		for _, e := range slices.Backward(some) {
-			if *left = e.at.Seq; !visit(e.raw, e.at) {
+			*left = e.at.Seq
+			if !visit(e.raw, e.at) {
 				return true, nil
 			}
 			*left--

@@ -78,7 +78,8 @@ func TestWithoutLatenessTheHorizonDecidesAndNotTheCheckpoint(t *testing.T) {
 		s.publish(0, s.event("l1", "a", 0))
 		s.pass(119 * time.Minute)
 		s.publish(1, s.event("r1", "a", time.Minute))
-		if s.pass(2 * time.Minute); checkpoint {
+		s.pass(2 * time.Minute)
+		if checkpoint {
 			s.restart()
 		}
 		s.publish(1, s.event("r2", "a", time.Minute))
@@ -90,15 +91,18 @@ func TestStateEmpties(t *testing.T) {
 	for _, lateness := range []string{"", ", lateness: 0s", ", lateness: 1h"} {
 		s := newStory(t, "retention: 2h\ndedup_window: 1h\n"+clicks(quick+lateness))
 		s.publish(0, s.event("l1", "a", 0), s.event("l2", "b", 0), s.event("l3", "", 0), s.event("r1", "a", 0), s.event("r2", "c", 0))
-		if s.restart(); keysOf(s.replica) < 10 {
+		s.restart()
+		if keysOf(s.replica) < 10 {
 			t.Fatalf("%q: only %d keys are stored", lateness, keysOf(s.replica))
 		}
 		s.pass(3 * time.Hour)
 		s.expect("join.j", "l1+r1", "+r2", "l3+", "l2+")
-		if s.restart(); keysOf(s.replica) != 1 {
+		s.restart()
+		if keysOf(s.replica) != 1 {
 			t.Errorf("%q: %d keys are left, want only the rule's own", lateness, keysOf(s.replica))
 		}
-		if s.apply("{}"); keysOf(s.replica) != 0 {
+		s.apply("{}")
+		if keysOf(s.replica) != 0 {
 			t.Errorf("%q: %d keys outlive the rule", lateness, keysOf(s.replica))
 		}
 	}

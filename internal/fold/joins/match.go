@@ -100,7 +100,8 @@ func (t *Task) partners(e *entry) (partners []*entry, more bool) {
 			return true
 		}
 		size += len(e.event) + len(p.event)
-		if more = len(partners) == maxMatches || size > maxMatchBytes; !more {
+		more = len(partners) == maxMatches || size > maxMatchBytes
+		if !more {
 			p.key, p.event = e.key, bytes.Clone(p.event)
 			partners = append(partners, p)
 		}

@@ -20,7 +20,8 @@ func (t *table) noteKey(e *entry, kind byte) []byte {
 }
 
 func (t *table) setReported(e *entry, reported bool) {
-	if e.reported = reported; reported {
+	e.reported = reported
+	if reported {
 		t.store.Put(t.noteKey(e, noteReported), nil)
 	} else {
 		t.store.Delete(t.noteKey(e, noteReported))

@@ -31,7 +31,8 @@ func TestStrandedEventsMatchHoweverLate(t *testing.T) {
 	s.expect(derived.Late, "l1", "l2", "r2")
 
 	s.pass(2 * time.Hour)
-	if s.restart(); keysOf(s.replica) != 1 {
+	s.restart()
+	if keysOf(s.replica) != 1 {
 		t.Errorf("the join has %d keys past the horizon; want only the rule's", keysOf(s.replica))
 	}
 }

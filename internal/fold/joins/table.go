@@ -128,7 +128,8 @@ func (t *table) forget(horizon vclock.Stamp) {
 	end, size := stamped(t.aging, horizon), 0
 	prefix := len(end)
 	t.store.Scan(t.aging, end, func(full, _ []byte) bool {
-		if size += len(full); len(gone) == forgetAtOnce || size > 4*stepBytes {
+		size += len(full)
+		if len(gone) == forgetAtOnce || size > 4*stepBytes {
 			end = bytes.Clone(full)
 			return false
 		}

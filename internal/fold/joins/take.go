@@ -46,10 +46,12 @@ func (t *Task) Take(in *task.Input) error {
 				continue
 			}
 			// A stranded event says nothing of where its publisher stands in event time.
-			if e.stranded = b.Stranded != nil; !e.stranded {
+			e.stranded = b.Stranded != nil
+			if !e.stranded {
 				latest = latest.Max(e.time)
 			}
-			if t.met.backlog = t.written >= stepBytes; t.met.backlog {
+			t.met.backlog = t.written >= stepBytes
+			if t.met.backlog {
 				t.table.enqueue(e)
 			} else {
 				t.arrive(e)
@@ -86,7 +88,8 @@ func (t *Task) workOffBacklog() {
 	head, keys := t.table.backlogHead()
 	t.met.backlog, t.written = len(head) > 0, 0
 	for i, e := range head {
-		if t.arrive(e); t.written >= stepBytes || i == len(head)-1 {
+		t.arrive(e)
+		if t.written >= stepBytes || i == len(head)-1 {
 			t.Store.DeleteRange(t.table.backlog, append(keys[i], 0))
 			return
 		}

@@ -141,7 +141,8 @@ func (t *Task) decode(data []byte) (err error) {
 	t.start.Now, t.start.From = r.Stamp(), r.Stamp()
 	t.met.horizon, t.reading, t.met.backlog, t.changed = r.Stamp(), r.Bool(), r.Bool(), r.Bool()
 	t.met.watermark, t.floor, t.table.nextTimer = readTime(r), readTime(r), readTime(r)
-	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
+	t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing)
+	if err != nil {
 		return err
 	}
 	return r.Close()

@@ -89,7 +89,8 @@ func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
 	for r.More() {
 		w := conflict.Write{Place: r.Place()}
 		copy(w.ID[:], r.Raw(len(w.ID)))
-		if w.Event = r.Bytes(); c.Winner == nil {
+		w.Event = r.Bytes()
+		if c.Winner == nil {
 			c.Winner = &w
 		} else {
 			c.Writes = append(c.Writes, w)

@@ -77,7 +77,8 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	t.out.Emit(derived.Conflicts, e)
 
 	// What an earlier life of the rule has judged may have been acted on as it stood.
-	if e.Type = t.rule.Compensate[string(loser.Type())]; e.Type == "" || c.Write.Place.Stamp < t.reported {
+	e.Type = t.rule.Compensate[string(loser.Type())]
+	if e.Type == "" || c.Write.Place.Stamp < t.reported {
 		return
 	}
 	// An event can lose again, at any later time, after a person has chosen it.

@@ -29,7 +29,8 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	} else if b == nil {
 		return false, err
 	}
-	if o.indexed = o.indexed.With(b.Last()); b.Kind == batch.Tick {
+	o.indexed = o.indexed.With(b.Last())
+	if b.Kind == batch.Tick {
 		return true, nil
 	}
 	if err := o.indexer.Index(p, b); err != nil {

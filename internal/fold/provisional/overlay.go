@@ -81,12 +81,14 @@ func (o *Overlay) WithFold(view func(func(fold.View) error) error, read func(fol
 	for stale := true; stale; {
 		for held, more := o.journal.Heads().Clock(), true; more; {
 			var err error
-			if more, err = o.indexNext(held); err != nil {
+			more, err = o.indexNext(held)
+			if err != nil {
 				return err
 			}
 		}
 		err := view(func(v fold.View) error {
-			if stale = v.Rules.Version != o.version || o.lacksWork(v.Heads); stale {
+			stale = v.Rules.Version != o.version || o.lacksWork(v.Heads)
+			if stale {
 				return nil
 			}
 			return read(v)

@@ -42,11 +42,13 @@ const (
 
 func (c *comparison) run(ctx context.Context, next *rules.Rules) (result wire.ReplayedRule, err error) {
 	result = wire.ReplayedRule{Rule: c.rule, Change: wire.Changed, Differences: []wire.Difference{}}
-	if c.scratch, err = newScratch(c.Options); err != nil {
+	c.scratch, err = newScratch(c.Options)
+	if err != nil {
 		return result, err
 	}
 	defer func() { err = cmp.Or(err, c.scratch.remove()) }()
-	if c.sorted, err = c.scratch.open("results"); err != nil {
+	c.sorted, err = c.scratch.open("results")
+	if err != nil {
 		return result, err
 	}
 	for _, v := range []struct {

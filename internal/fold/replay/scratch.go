@@ -41,7 +41,8 @@ func (s *scratch) open(name string) (*store.Store, error) {
 func (s *scratch) spill(state *store.Store) (err error) {
 	state.Checkpoint()
 	for worked := true; worked; {
-		if worked, err = state.Step(); err != nil {
+		worked, err = state.Step()
+		if err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,8 @@ func (t *trial) readHistory(ctx context.Context) error {
 		if b == nil {
 			return err
 		}
-		if h.Pop(b); b.Stamp < t.at.Horizon {
+		h.Pop(b)
+		if b.Stamp < t.at.Horizon {
 			continue
 		}
 		in.Batch, in.Events, in.Dropped = b, in.Events[:0], nil
@@ -98,7 +99,8 @@ func (t *trial) readHistory(ctx context.Context) error {
 			for _, raw := range raws {
 				in.Events = append(in.Events, event.View(raw))
 			}
-			if in.Dropped, err = t.Fold.Dropped(b); err != nil {
+			in.Dropped, err = t.Fold.Dropped(b)
+			if err != nil {
 				return err
 			}
 			t.totals.Events += uint64(b.Count - in.Dropped.Len())

@@ -80,7 +80,8 @@ func (t *Task) takeWaiting() error {
 			at.Seq, raw = binary.BigEndian.Uint64(key[len(all):]), bytes.Clone(value)
 			return false
 		})
-		if t.current.waiting = raw != nil; t.current.waiting {
+		t.current.waiting = raw != nil
+		if t.current.waiting {
 			e, s := event.View(raw), &t.ahead[0]
 			s.selected, s.err = s.read(&e, at)
 			work += t.takeEvent(s, &e, at)
@@ -110,7 +111,8 @@ func (t *Task) dropWaiting() {
 }
 
 func (c current) write(w *codec.Writer) {
-	if w.Bool(c.waiting); c.waiting {
+	w.Bool(c.waiting)
+	if c.waiting {
 		w.Place(c.at)
 		c.seal.write(w)
 		*w = c.latest.Append(*w)

@@ -22,7 +22,8 @@ func TestTheCacheAgreesWithAMap(t *testing.T) {
 			c.remove([]byte(name))
 		}
 		name = strconv.Itoa(chance.IntN(1 + step/10))
-		if c.warm([]uint64{hashName([]byte(name))}); c.get([]byte(name)) != model[name] {
+		c.warm([]uint64{hashName([]byte(name))})
+		if c.get([]byte(name)) != model[name] {
 			t.Fatalf("seed %d, step %d: %q gives another window than the map", seed, step, name)
 		}
 	}

@@ -47,7 +47,8 @@ func (t *Task) freeze(key []byte, old *window) {
 		t.table.remove(key, windowing.Latest)
 		t.table.put(key, last.End, last)
 	}
-	if old.frozen = old.values(t.old.names); !old.closed {
+	old.frozen = old.values(t.old.names)
+	if !old.closed {
 		t.publish(key, old, t.old.at, windowing.Latest)
 	}
 	t.table.put(key, old.End, old)

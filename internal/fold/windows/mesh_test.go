@@ -116,7 +116,8 @@ func (m *mesh) traffic(steps int, future time.Duration) {
 			if n := len(m.events); n > 0 && m.rng.IntN(3) == 0 {
 				twin := m.events[n-1-m.rng.IntN(min(n, 10))]
 				known := func(e usage) bool { return e.id == twin.id && (e.at.Seq == 0 || m.Held(r).Has(e.at.Dot)) }
-				if twin.at.Seq = 0; !slices.ContainsFunc(m.events, known) && !slices.ContainsFunc(events, known) {
+				twin.at.Seq = 0
+				if !slices.ContainsFunc(m.events, known) && !slices.ContainsFunc(events, known) {
 					u.id = twin.id
 					u = pick(m.rng, twin, twin, u)
 				}
@@ -174,7 +175,8 @@ func read(t *testing.T, r *foldtest.Replica, q windowview.Query) (all []wire.Win
 		if len(page.Results) > q.Limit {
 			t.Fatalf("a page has %d results, with a limit of %d", len(page.Results), q.Limit)
 		}
-		if all = append(all, page.Results...); page.Next == nil {
+		all = append(all, page.Results...)
+		if page.Next == nil {
 			return all, nil
 		}
 		q.From = *page.Next

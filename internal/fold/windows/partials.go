@@ -63,7 +63,8 @@ func (ps *partials) at(span windowing.Span) *partial {
 	p := ps.bySpan[span]
 	if p == nil {
 		p = &partial{tally: newTally(ps.rule, span)}
-		if ps.list = append(ps.list, p); ps.bySpan != nil {
+		ps.list = append(ps.list, p)
+		if ps.bySpan != nil {
 			ps.bySpan[span] = p
 		}
 	}

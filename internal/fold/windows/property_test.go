@@ -34,7 +34,8 @@ func randomSpec(t *testing.T, rng *rand.Rand, shape string) spec {
 	default:
 		var err error
 		s.unit = pick(rng, "day", "day", "day", "week", "month", "year")
-		if s.zone, err = time.LoadLocation(pick(rng, "America/New_York", "Asia/Kathmandu", "UTC")); err != nil {
+		s.zone, err = time.LoadLocation(pick(rng, "America/New_York", "Asia/Kathmandu", "UTC"))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

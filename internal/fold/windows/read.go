@@ -108,7 +108,8 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 
 func (r *reading) takePending(before windowing.Time) {
 	for ; len(r.pending) > 0 && r.pending[0].Start.Before(before) && !r.done; r.pending = r.pending[1:] {
-		if r.begin(r.pending[0].Span, false); r.extra == nil {
+		r.begin(r.pending[0].Span, false)
+		if r.extra == nil {
 			r.extra = r.pending[0]
 		} else {
 			r.extra.absorb(r.pending[0])

@@ -48,7 +48,8 @@ func (t *Task) Start(s task.Start) error {
 	t.table = newTable(t.Store, t.name, t.generation)
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
 	t.frozenUntil = windowing.Earliest
-	if t.complete = windowing.Earliest; s.Cut {
+	t.complete = windowing.Earliest
+	if s.Cut {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
 		reason := fmt.Sprintf("windows that start before %s are left as they were, since some of their events may have been trimmed", t.complete)
 		t.Out.Emit(derived.Rejected, derived.Event{
@@ -65,7 +66,8 @@ func (t *Task) GoLive(now vclock.Stamp) error {
 	t.watermark.Raise(t.old.watermark)
 	t.table.flush()
 	t.table.cache = newCache()
-	if t.phase, t.old.at = handOver, now; t.old.generation == 0 {
+	t.phase, t.old.at = handOver, now
+	if t.old.generation == 0 {
 		t.phase = live
 	}
 	return t.table.failure()
@@ -80,7 +82,8 @@ func (t *Task) handOverSome() error {
 	old, from := newTable(t.Store, t.name, t.old.generation), t.old.next
 	t.old.next = nil
 	old.scan(from, nil, func(key []byte, slot windowing.Time, w *window) bool {
-		if key = bytes.Clone(key); len(some) == closeAtOnce {
+		key = bytes.Clone(key)
+		if len(some) == closeAtOnce {
 			t.old.next = slot.Append(key)
 			return false
 		}

@@ -98,7 +98,8 @@ func TestANewRulesLatenessAppliesToHistoryAsItWouldHaveLive(t *testing.T) {
 		m.checkValues(r, s)
 		checkStream(t, r, "w", map[string]int{})
 		late := m.model(s, r).late
-		if same(t, "the late events", reported(t, r, derived.Late, "w"), late); len(late) == 0 {
+		same(t, "the late events", reported(t, r, derived.Late, "w"), late)
+		if len(late) == 0 {
 			t.Fatalf("no event is late for %s", s.yaml())
 		}
 	}

@@ -30,10 +30,12 @@ var errOutOfRange = errors.New("its window would reach outside the years 0001 to
 
 // read reports whether the rule selects e. An error says why e cannot be aggregated.
 func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, err error) {
-	if selected, err = s.rule.Input.Matches(e, at.Origin.Region); !selected || err != nil {
+	selected, err = s.rule.Input.Matches(e, at.Origin.Region)
+	if !selected || err != nil {
 		return false, err
 	}
-	if s.key, _, err = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region); err != nil {
+	s.key, _, err = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region)
+	if err != nil {
 		return false, err
 	}
 	s.values = s.values[:0]

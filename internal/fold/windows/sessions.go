@@ -65,7 +65,8 @@ func (t *Task) overlapping(key []byte, span windowing.Span, last *window) (found
 	}
 	isLast = true
 	t.table.scanKey(key, span.Start, func(slot windowing.Time, w *window) bool {
-		if isLast = w.Overlaps(span); isLast {
+		isLast = w.Overlaps(span)
+		if isLast {
 			found = append(found, session{w, slot})
 		}
 		return isLast

@@ -56,11 +56,13 @@ func (z *Summarizer) Summarize(rule *rules.Window, b *batch.Batch, events [][]by
 		}
 		z.record = w
 		put(ps.key, z.record)
-		if ps.reset(); cap(ps.key) > keptKeyBytes {
+		ps.reset()
+		if cap(ps.key) > keptKeyBytes {
 			ps.key = nil
 		}
 	}
-	if clear(z.byKey); len(z.all)*(1+len(rule.Aggregates)) > keptAggregates {
+	clear(z.byKey)
+	if len(z.all)*(1+len(rule.Aggregates)) > keptAggregates {
 		*z = Summarizer{}
 	}
 }

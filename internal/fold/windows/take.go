@@ -95,7 +95,8 @@ func (t *Task) settleTouched(now vclock.Stamp, watermark windowing.Time, emit bo
 			t.table.arm(at)
 		}
 	}
-	if t.touched = t.touched[:0]; cap(t.touched) > 1<<16 {
+	t.touched = t.touched[:0]
+	if cap(t.touched) > 1<<16 {
 		t.touched = nil
 	}
 }

@@ -117,7 +117,8 @@ func (t *Task) decode(data []byte) (err error) {
 	r := codec.NewReader(data)
 	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), r.Texts(), readTime(r)
 	t.frozenUntil, t.old, t.current = readTime(r), readPredecessor(r), readCurrent(r)
-	if t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing); err != nil {
+	t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing)
+	if err != nil {
 		return err
 	}
 	return r.Close()

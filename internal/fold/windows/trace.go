@@ -46,7 +46,8 @@ func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWin
 			one.Reason = "the rule is being computed"
 		default:
 			w := t.holding(s.key, span)
-			if one.Outcome, one.Reason = t.outcome(e, span, w); one.Outcome == wire.TraceCounted {
+			one.Outcome, one.Reason = t.outcome(e, span, w)
+			if one.Outcome == wire.TraceCounted {
 				one.Result = new(t.describe(s.key, w, t.watermark.At(now)))
 				one.Start, one.End = &one.Result.Start, &one.Result.End
 			}

@@ -101,7 +101,8 @@ func TestEveryBitIsUnderTheHash(t *testing.T) {
 				t.Fatalf("bit %d of %v changed unnoticed", bit, b.Last())
 			}
 		}
-		if previous[0]++; b.Hash == batch.Chain(previous, b.Sum()) {
+		previous[0]++
+		if b.Hash == batch.Chain(previous, b.Sum()) {
 			t.Fatalf("%v fits another history", b.Last())
 		}
 		heads = heads.With(b)

@@ -68,7 +68,8 @@ func Seal(d Draft, by Author, stamp vclock.Stamp) (*Batch, error) {
 	w.Stamp(stamp)
 	writeDeps(&w, deps)
 	w.Uint(by.Share)
-	if w.Text(d.Stream); d.Stranded != nil {
+	w.Text(d.Stream)
+	if d.Stranded != nil {
 		d.Stranded.Write(&w)
 	}
 	w.Len(len(d.IDs))
@@ -105,7 +106,8 @@ func Decode(data []byte) (*Batch, error) {
 	}
 	kind := r.Uint()
 	b.Kind, b.Origin, b.Stamp, b.Deps = Kind(kind), r.Origin(), r.Stamp(), readDeps(r)
-	if b.Share, b.Stream = r.Uint(), r.Name(); kind == strandedKind {
+	b.Share, b.Stream = r.Uint(), r.Name()
+	if kind == strandedKind {
 		b.Kind, b.Stranded = Events, ReadStranded(r)
 	}
 	if ids := r.Raw(r.Len() * len(uuid.UUID{})); len(ids) > 0 {

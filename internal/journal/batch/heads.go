@@ -66,7 +66,8 @@ func (hs Heads) Has(d vclock.Dot) bool { return hs.Of(d.Origin).Seq >= d.Seq }
 // With returns the heads after b, which must be its origin's next batch.
 func (hs Heads) With(b *Batch) Heads {
 	i, found := slices.BinarySearchFunc(hs, b.Origin, func(h Head, o vclock.Origin) int { return h.Origin.Compare(o) })
-	if hs = slices.Clone(hs); !found {
+	hs = slices.Clone(hs)
+	if !found {
 		hs = slices.Insert(hs, i, Head{})
 	}
 	h := &hs[i]

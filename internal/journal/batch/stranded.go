@@ -63,11 +63,13 @@ func ReadStranded(r *codec.Reader) *Stranded {
 	s.Stamp = r.Stamp()
 	for n := r.Len(); n > 0 && r.More() && len(s.Copies) <= maxDeps; n-- {
 		d := r.Dot()
-		if s.Copies = append(s.Copies, d); d.Seq == 0 || d.Seq > maxSeq {
+		s.Copies = append(s.Copies, d)
+		if d.Seq == 0 || d.Seq > maxSeq {
 			r.Fail()
 		}
 	}
-	if s.Clock = r.Clock(); len(s.Copies) == 0 || len(s.Copies) > maxDeps || s.Stamp <= 0 {
+	s.Clock = r.Clock()
+	if len(s.Copies) == 0 || len(s.Copies) > maxDeps || s.Stamp <= 0 {
 		r.Fail()
 	}
 	return s

@@ -154,7 +154,8 @@ func (t *Table) catchUp() error {
 		if err != nil {
 			return err
 		}
-		if e.place = b.Place(0); e.place.Compare(t.entries[id].place) > 0 {
+		e.place = b.Place(0)
+		if e.place.Compare(t.entries[id].place) > 0 {
 			t.entries[id] = e
 			t.version, t.deletions = t.version+1, t.deletions || e.cursor == ""
 		}

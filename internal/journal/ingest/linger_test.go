@@ -92,10 +92,12 @@ func (s *scene) confirmed() bool {
 func TestTheTicksOfALoneEventDoNotWait(t *testing.T) {
 	s := newScene(t)
 	s.publish()
-	if s.receive(batch.Tick); !s.stored() {
+	s.receive(batch.Tick)
+	if !s.stored() {
 		t.Error("the peer's tick waits")
 	}
-	if s.receive(batch.Events); !s.confirmed() {
+	s.receive(batch.Events)
+	if !s.confirmed() {
 		t.Error("the confirmation waits")
 	}
 }
@@ -116,7 +118,8 @@ func TestTicksOfABusyRegionWaitButNotForLong(t *testing.T) {
 				t.Errorf("a busy region has kind %v stored: %t, and confirmed: %t", kind, s.stored(), s.confirmed())
 			}
 			before := s.commits
-			if release(s); !s.stored() || kind == batch.Events && !s.confirmed() || s.commits != before+1 || s.clock.now-began > defaultLinger {
+			release(s)
+			if !s.stored() || kind == batch.Events && !s.confirmed() || s.commits != before+1 || s.clock.now-began > defaultLinger {
 				t.Errorf("after %s, %s later and in %d commits, kind %v is stored: %t, and confirmed: %t",
 					name, s.clock.now-began, s.commits-before, kind, s.stored(), s.confirmed())
 			}
@@ -130,7 +133,8 @@ func TestTicksOfABusyRegionWaitButNotForLong(t *testing.T) {
 func TestARegionThatOnlyReceivesConfirmsAtOnce(t *testing.T) {
 	s := newScene(t)
 	for i := range 3 {
-		if s.receive(batch.Events); !s.confirmed() {
+		s.receive(batch.Events)
+		if !s.confirmed() {
 			t.Errorf("the confirmation of event %d waits", i)
 		}
 	}
@@ -140,7 +144,8 @@ func TestWaitingTicksNeverHoldUpTheLinks(t *testing.T) {
 	s := newScene(t)
 	s.makeBusy()
 	for i := range 2 * maxQueuedBatches {
-		if s.receive(batch.Tick); s.Full() != nil {
+		s.receive(batch.Tick)
+		if s.Full() != nil {
 			t.Fatalf("the queue is full after %d ticks", i+1)
 		}
 	}

@@ -33,13 +33,15 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 			return err
 		}
 		if fresh > 0 {
-			if r.err, err = c.admit(c.heads, cost+fresh); err != nil {
+			r.err, err = c.admit(c.heads, cost+fresh)
+			if err != nil {
 				return err
 			}
 		}
 		if r.err == nil && r.cond != nil && c.hasNew(r) {
 			// A check sees only the journal, so it must wait until the earlier write is there.
-			if r.postponed = written[r.cond.Key]; r.postponed {
+			r.postponed = written[r.cond.Key]
+			if r.postponed {
 				continue
 			}
 			r.err = r.cond.Check()
@@ -115,7 +117,8 @@ func (c *commit) pack(r *request) {
 			continue
 		}
 		inBatch = true
-		if c.seen[id] = struct{}{}; len(c.seen) > len(c.ids) {
+		c.seen[id] = struct{}{}
+		if len(c.seen) > len(c.ids) {
 			c.ids = append(c.ids, id)
 			c.packer.Add(r.events[i].Raw)
 			r.result.Accepted++

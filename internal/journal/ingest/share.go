@@ -89,7 +89,8 @@ func (w *Writer) admit(held batch.Heads, cost uint64) (refusal, err error) {
 
 func (w *Writer) alarmIfFull(held batch.Heads) {
 	room, limitedBy := w.room(held)
-	if w.lastRoom.Store(&room); room == 0 {
+	w.lastRoom.Store(&room)
+	if room == 0 {
 		w.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, w.opts.Self.Region, w.describeFull(room, limitedBy))
 	}
 }

@@ -36,7 +36,8 @@ func (r *request) last() (vclock.Dot, error) {
 }
 
 func (c *commit) addStranded(r *request) (err error) {
-	if r.err, err = c.admit(c.heads, uint64(r.size)); r.err != nil || err != nil {
+	r.err, err = c.admit(c.heads, uint64(r.size))
+	if r.err != nil || err != nil {
 		return err
 	}
 	for _, d := range r.drafts {
@@ -44,7 +45,8 @@ func (c *commit) addStranded(r *request) (err error) {
 		if err != nil {
 			return err
 		}
-		if r.result.Stored = (vclock.Clock{b.Last()}); b.Kind == batch.Events {
+		r.result.Stored = (vclock.Clock{b.Last()})
+		if b.Kind == batch.Events {
 			if err := c.opts.Index.Add(b.Stream, b.IDs, b.Place(0)); err != nil {
 				return err
 			}

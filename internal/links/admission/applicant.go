@@ -61,13 +61,16 @@ type Applicant struct {
 // node can run as it is.
 func Open(opts Options) (_ *Applicant, err error) {
 	a := &Applicant{opts: opts, self: Self{Supports: opts.Supports}, since: opts.Clock.Wall().UTC()}
-	if a.self.Origin, a.self.Founders, err = datadir.Peek(opts.Config, opts.FS); err != nil {
+	a.self.Origin, a.self.Founders, err = datadir.Peek(opts.Config, opts.FS)
+	if err != nil {
 		return nil, err
 	}
-	if a.intent, err = Pending(opts.FS, opts.Config.DataDir, a.self.Origin); err != nil {
+	a.intent, err = Pending(opts.FS, opts.Config.DataDir, a.self.Origin)
+	if err != nil {
 		return nil, err
 	}
-	switch a.state.Reason = opts.Reason; {
+	a.state.Reason = opts.Reason
+	switch {
 	case a.intent != nil:
 		a.state.Reason, a.state.Rejoining = a.intent.Reason, true
 	case opts.Reason == "" && opts.Config.Join && a.self.Region == "":
@@ -76,7 +79,8 @@ func Open(opts Options) (_ *Applicant, err error) {
 		return nil, nil
 	}
 	a.self.Region, a.state.State, a.state.Detail = opts.Config.Name, wire.StandbyWaiting, "it is asking its peers"
-	if a.staging, err = datadir.Stage(opts.Config, opts.FS); err != nil {
+	a.staging, err = datadir.Stage(opts.Config, opts.FS)
+	if err != nil {
 		return nil, err
 	}
 	a.note = readNote(a.staging)
@@ -142,7 +146,8 @@ func (a *Applicant) round(ctx context.Context, intent *Intent) error {
 			err = donor.explain(err)
 		}
 		// Another donor's files would differ, so one that has begun keeps its turn unless it fails outright.
-		if failure = cmp.Or(failure, err); a.note.Donor == donor.Address && (patient || a.arrived > arrived) || ctx.Err() != nil {
+		failure = cmp.Or(failure, err)
+		if a.note.Donor == donor.Address && (patient || a.arrived > arrived) || ctx.Err() != nil {
 			return err
 		}
 	}

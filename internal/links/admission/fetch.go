@@ -95,13 +95,15 @@ func (t *transfer) fetch(ctx context.Context, f datadir.File) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	in := &incoming{transfer: t, ctx: ctx, cancel: cancel, file: f, sum: sum}
-	if in.stream, err = t.client.Fetch(ctx, &linkpb.FetchRequest{Snapshot: t.snapshot, Name: f.Name, Have: have, HaveSum: sum.Sum(nil)}); err != nil {
+	in.stream, err = t.client.Fetch(ctx, &linkpb.FetchRequest{Snapshot: t.snapshot, Name: f.Name, Have: have, HaveSum: sum.Sum(nil)})
+	if err != nil {
 		return err
 	}
 	if err := in.receive(); err != nil {
 		return err
 	}
-	if in.offset = in.piece.GetOffset(); in.offset == 0 {
+	in.offset = in.piece.GetOffset()
+	if in.offset == 0 {
 		sum.Reset()
 	} else if in.offset != have {
 		return fmt.Errorf("it sent %s from offset %d, and not from %d", f.Name, in.offset, have)
@@ -153,7 +155,8 @@ func (in *incoming) receive() (err error) {
 	for in.piece = nil; len(in.piece.GetData())+len(in.piece.GetSum()) == 0; {
 		watchdog := time.AfterFunc(silentAfter, func() { in.cancel(fmt.Errorf("nothing has come from it for %s", silentAfter)) })
 		in.piece, err = in.stream.Recv()
-		if watchdog.Stop(); in.ctx.Err() != nil {
+		watchdog.Stop()
+		if in.ctx.Err() != nil {
 			return context.Cause(in.ctx)
 		} else if errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF

@@ -39,7 +39,8 @@ func Inquire(ctx context.Context, self Self, network *transport.GRPC, peers map[
 			a, caller := &answers[i], self.caller(answers[i].Peer)
 			caller.RemovedYou = removed
 			a.Err = a.explain(network.Call(ctx, a.Peer, a.Address, transport.Limits{}.Window(), func(c linkpb.JoinClient) (err error) {
-				if a.Standing, err = c.Inquire(ctx, caller); err == nil && !areNames(a.GetFounders()...) {
+				a.Standing, err = c.Inquire(ctx, caller)
+				if err == nil && !areNames(a.GetFounders()...) {
 					return transport.Refuse("the other end did not introduce itself as a region")
 				}
 				return err

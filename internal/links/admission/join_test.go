@@ -155,7 +155,8 @@ func TestAFileThatWasDamagedOnItsWayIsFetchedAgain(t *testing.T) {
 	for _, name := range []string{"dedup.db", "state.db", "sagas.db"} {
 		want, wantErr := os.ReadFile(filepath.Join(g.snapshots()[0], name))
 		got, err := os.ReadFile(filepath.Join(a.staging.Path(), name))
-		if must(t, errors.Join(wantErr, err)); !bytes.Equal(got, want) {
+		must(t, errors.Join(wantErr, err))
+		if !bytes.Equal(got, want) {
 			t.Errorf("%s differs from the donor's", name)
 		}
 	}

@@ -138,7 +138,8 @@ func (s *shelf) drop(unwanted func(member.Member, *offer) bool) (err error) {
 	s.mu.Lock()
 	for m, o := range s.offers {
 		if unwanted(m, o) {
-			if delete(s.offers, m); o.snapshot != nil {
+			delete(s.offers, m)
+			if o.snapshot != nil {
 				dropped = append(dropped, o.snapshot)
 			}
 		}

@@ -33,7 +33,8 @@ func survey(opts *Options, folder string) (history, error) {
 	})
 	for err == nil {
 		var b *batch.Batch
-		if b, err = remains.Next(); b == nil {
+		b, err = remains.Next()
+		if b == nil {
 			break
 		}
 		err = h.vouch(b.Last(), b.Hash, b.Deps)
@@ -57,7 +58,8 @@ func (h *history) vouch(last vclock.Dot, hash batch.Hash, deps []batch.Dep) erro
 // compare returns the trimmed head if the batch lies before that, and so has no hash to compare.
 func (h *history) compare(last vclock.Dot, hash batch.Hash) (same bool, trimmed batch.Head, err error) {
 	for j := h.opts.Journal; j.Heads().Has(last); {
-		if trimmed = j.Trimmed().Of(last.Origin); last.Seq < trimmed.Seq {
+		trimmed = j.Trimmed().Of(last.Origin)
+		if last.Seq < trimmed.Seq {
 			return false, trimmed, nil
 		} else if last.Seq == trimmed.Seq {
 			return hash == trimmed.Hash, batch.Head{}, nil

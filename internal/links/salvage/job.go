@@ -55,7 +55,8 @@ func (j *job) step() (worked bool, err error) {
 		return false, nil
 	case j.request == nil:
 		j.begun = true
-		if worked, err = j.gather(); j.request == nil || err != nil {
+		worked, err = j.gather()
+		if j.request == nil || err != nil {
 			return worked, err
 		}
 	}
@@ -73,9 +74,11 @@ func (j *job) countSome() (worked bool, err error) {
 		if !moved || err != nil {
 			return worked || j.count.ended, err
 		}
-		if worked = true; b != nil {
+		worked = true
+		if b != nil {
 			n, err := weight(b)
-			if j.progress.Left += n; err != nil {
+			j.progress.Left += n
+			if err != nil {
 				return false, err
 			}
 		}
@@ -96,9 +99,12 @@ func (j *job) gather() (worked bool, err error) {
 		r := p.runs[0]
 		if had, err := j.opts.Fold.Salvaged(r.stranded); err != nil {
 			return false, err
-		} else if p.runs = p.runs[1:]; had {
-			j.tally(r)
-			continue
+		} else {
+			p.runs = p.runs[1:]
+			if had {
+				j.tally(r)
+				continue
+			}
 		}
 		j.request, size = append(j.request, r), size+len(r.draft.Body)+len(r.draft.IDs)*batch.IndexCost
 	}
@@ -113,7 +119,8 @@ func (j *job) collect() (worked bool) {
 		return false
 	}
 	last, err := j.result()
-	if j.done = nil; err != nil {
+	j.done = nil
+	if err != nil {
 		j.retryAt = j.opts.Clock.Elapsed() + retryAfter
 		return true
 	}
@@ -130,7 +137,8 @@ func (j *job) collect() (worked bool) {
 }
 
 func (j *job) tally(r run) {
-	if j.progress.Left -= min(j.progress.Left, r.events); r.draft.Kind == batch.Events {
+	j.progress.Left -= min(j.progress.Left, r.events)
+	if r.draft.Kind == batch.Events {
 		j.progress.Published += r.events
 	} else {
 		j.progress.Reported += r.events

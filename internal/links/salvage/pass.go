@@ -31,7 +31,8 @@ func (p *pass) done() bool { return p.ended && len(p.runs) == 0 }
 // end, or while that cannot be told.
 func (p *pass) next() (stranded *batch.Batch, moved bool, err error) {
 	if p.held == nil && !p.ended {
-		if p.held, err = p.source.Next(); err != nil {
+		p.held, err = p.source.Next()
+		if err != nil {
 			return nil, false, err
 		}
 		p.ended = p.held == nil

@@ -112,7 +112,8 @@ func (s *Salvager) Step() (worked bool, err error) {
 	if errors.Is(err, journal.ErrTrimmed) {
 		s.job, worked, err = nil, true, nil
 	}
-	if s.show(); err != nil {
+	s.show()
+	if err != nil {
 		return false, fmt.Errorf("publish stranded events again: %w", err)
 	}
 	return worked, nil
@@ -120,9 +121,11 @@ func (s *Salvager) Step() (worked bool, err error) {
 
 func (s *Salvager) begin() error {
 	j := s.opts.Journal
-	if s.remains = nil; len(s.opts.Old) == 0 {
+	s.remains = nil
+	if len(s.opts.Old) == 0 {
 		open, err := s.audit.check()
-		if s.cuts = j.Cuts(); open && err == nil {
+		s.cuts = j.Cuts()
+		if open && err == nil {
 			s.job = newJob(history{opts: &s.opts}, readVoided(j), readVoided(j))
 		}
 		return err
@@ -135,19 +138,22 @@ func (s *Salvager) begin() error {
 	if err != nil {
 		return err
 	}
-	if s.remains, err = journal.ReadRemains(s.opts.FS, s.opts.Old[0], h.hasAll); err == nil {
+	s.remains, err = journal.ReadRemains(s.opts.FS, s.opts.Old[0], h.hasAll)
+	if err == nil {
 		s.job = newJob(h, count, s.remains)
 	}
 	return err
 }
 
 func (s *Salvager) end() error {
-	if s.job = nil; s.remains == nil {
+	s.job = nil
+	if s.remains == nil {
 		_, err := s.audit.check()
 		return err
 	}
 	folder := s.opts.Old[0]
-	if s.opts.Old = s.opts.Old[1:]; s.remains.Damage == nil {
+	s.opts.Old = s.opts.Old[1:]
+	if s.remains.Damage == nil {
 		return s.opts.Discard(folder)
 	}
 	s.opts.Alarms.Set(alarm.StrandedDamaged, folder, fmt.Sprintf(

@@ -91,7 +91,8 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 
 	s.full = true
 	s.rest()
-	if s.rest(); s.Status() == nil || *s.Status() != (wire.Stranded{Left: 7}) || s.alarm("disk-share") == "" {
+	s.rest()
+	if s.Status() == nil || *s.Status() != (wire.Stranded{Left: 7}) || s.alarm("disk-share") == "" {
 		t.Fatalf("with a full disk it shows %+v and %v", s.Status(), s.alarms.List())
 	}
 	s.deleted = func() {
@@ -123,7 +124,8 @@ func TestEachEventCountsOnceWhereverItCrashes(t *testing.T) {
 		other := *lost
 		void, voidIDs := write(lost, "void", 12, 40<<10)
 		old, oldIDs := write(lost, "more", 12, 40<<10)
-		if want = slices.Concat(want, voidIDs, oldIDs); seed%2 == 0 {
+		want = slices.Concat(want, voidIDs, oldIDs)
+		if seed%2 == 0 {
 			old = slices.Concat(void, old)
 		} else {
 			old, _ = write(&other, "more", 12, 40<<10)
@@ -139,11 +141,13 @@ func TestEachEventCountsOnceWhereverItCrashes(t *testing.T) {
 		}
 		for steps := 0; s.Status() != nil; steps++ {
 			holds, err := s.Holds()
-			if s.must(err); steps > 1e5 || !holds && !slices.Contains(s.read("s", "id", journal.Settled, nil), "void11") {
+			s.must(err)
+			if steps > 1e5 || !holds && !slices.Contains(s.read("s", "id", journal.Settled, nil), "void11") {
 				t.Fatalf("seed %d: after %d steps it shows %+v, and holds the journal: %v", seed, steps, s.Status(), holds)
 			}
 			_, err = s.parts()[s.rng.IntN(5)]()
-			if s.must(err); steps < 300 && s.rng.IntN(40) == 0 {
+			s.must(err)
+			if steps < 300 && s.rng.IntN(40) == 0 {
 				s.crash(longAway)
 			}
 		}
@@ -266,7 +270,8 @@ func TestEventsPastTheDedupWindowRaiseAnAlarm(t *testing.T) {
 		s := newSite(t, 1)
 		s.rejoin(s.Lose("c", 0).Publish("s", foldtest.Event("e", "t", "k", "1")))
 		s.crash(away)
-		if s.rest(); (s.alarm("stranded-old") != "") != (away > 0) {
+		s.rest()
+		if (s.alarm("stranded-old") != "") != (away > 0) {
 			t.Errorf("after %v the alarms are %v", away, s.alarms.List())
 		}
 	}

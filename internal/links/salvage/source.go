@@ -27,7 +27,8 @@ func (v *voided) Next() (first *batch.Batch, err error) {
 	from := 0
 	for i, r := range v.readers {
 		if v.next[i] == nil && r != nil {
-			if v.next[i], err = r.Next(); err != nil {
+			v.next[i], err = r.Next()
+			if err != nil {
 				return nil, err
 			} else if v.next[i] == nil {
 				v.readers[i] = nil

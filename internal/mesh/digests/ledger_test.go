@@ -46,7 +46,8 @@ func TestLedger(t *testing.T) {
 		board := alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))
 		l := digests.NewLedger("here", board)
 		for i, m := range ours[:c.end+1] {
-			if l.Record(m); i == c.at {
+			l.Record(m)
+			if i == c.at {
 				for _, m := range c.heard {
 					l.Compare("there", m)
 				}

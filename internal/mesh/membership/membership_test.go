@@ -119,7 +119,8 @@ func TestWithoutForceNoTwoGroupsGoOnApart(t *testing.T) {
 			}
 		}
 		for _, group := range groups {
-			if completed++; len(group.Meet(groups[0])) == 0 {
+			completed++
+			if len(group.Meet(groups[0])) == 0 {
 				t.Fatalf("seed %d: both %s and %s go on", seed, groups[0], group)
 			}
 		}

@@ -108,7 +108,8 @@ func (r *Roster) Write(w *codec.Writer) {
 		w.Member(t.Member)
 		w.Texts(t.Addresses)
 		w.Stamp(t.From)
-		if w.Stamp(t.Until); t.Until != 0 {
+		w.Stamp(t.Until)
+		if t.Until != 0 {
 			w.Member(t.Heir)
 		}
 	}

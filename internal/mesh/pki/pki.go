@@ -60,7 +60,8 @@ func LoadCA(bundle, key []byte) (*CA, error) {
 	for _, c := range certificates {
 		pair := Pair{Cert: encode("CERTIFICATE", c.Raw), Key: key}
 		var parsed tls.Certificate
-		if parsed, err = pair.Parse(); err != nil {
+		parsed, err = pair.Parse()
+		if err != nil {
 			continue
 		}
 		signer, signs := parsed.PrivateKey.(crypto.Signer)

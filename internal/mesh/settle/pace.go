@@ -57,7 +57,8 @@ func (p *Pacer) Rest(began, ended time.Duration, held, before, after batch.Heads
 		p.publishing = held.Of(p.Self).Events > p.counted.Of(p.Self).Events
 		p.counted, p.countedAt = held, ended
 	}
-	if p.worked, p.passed = p.worked+ended-began, p.passed+gain(before, after); p.worked < slice {
+	p.worked, p.passed = p.worked+ended-began, p.passed+gain(before, after)
+	if p.worked < slice {
 		return 0
 	}
 	worked, passed := p.worked, p.passed

@@ -56,7 +56,8 @@ func (o *Order) Peek(within vclock.Clock) (first *batch.Batch, err error) {
 	for _, limit := range within {
 		l := o.lane(limit.Origin)
 		if l.next == nil && l.passed < limit.Seq {
-			if l.next, err = l.reader.Next(); err != nil {
+			l.next, err = l.reader.Next()
+			if err != nil {
 				return nil, err
 			}
 			l.passed = l.reader.Passed().Get(l.origin)

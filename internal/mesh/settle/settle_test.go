@@ -67,7 +67,8 @@ func TestEveryDeliverySettlesTheSameOrder(t *testing.T) {
 						break
 					}
 					order.Pop(b)
-					if settled = settled.With(b.Last()); !settled.Covers(b.Clock()) || !slices.Equal(order.Passed(held.Clock()), settled) {
+					settled = settled.With(b.Last())
+					if !settled.Covers(b.Clock()) || !slices.Equal(order.Passed(held.Clock()), settled) {
 						t.Fatalf("seed %d: %v settled before its cause, or passed is not %v", seed, b.Last(), settled)
 					}
 				}
@@ -92,7 +93,8 @@ func TestOneStreamWithinAGrowingClock(t *testing.T) {
 		for step := range slices.Chunk(sorted(h), 1+rng.IntN(9)) {
 			var got, want []vclock.Dot
 			for _, b := range step {
-				if within = within.With(b.Last()); b.Stream == stream {
+				within = within.With(b.Last())
+				if b.Stream == stream {
 					want = append(want, b.Last())
 				}
 			}

@@ -50,7 +50,8 @@ func (r *Reporter) Report(ctx context.Context) error {
 		return nil
 	}
 	err := r.write(ctx, lease.Encode())
-	if r.unsure = err != nil; err == nil {
+	r.unsure = err != nil
+	if err == nil {
 		r.written = lease
 	}
 	return err

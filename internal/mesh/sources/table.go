@@ -28,7 +28,8 @@ func (t Table) With(b *batch.Batch) (Table, error) {
 	}
 	next := Table{}
 	maps.Copy(next, t)
-	if next[member.Of(b.Origin)] = lease; len(lease) == 0 {
+	next[member.Of(b.Origin)] = lease
+	if len(lease) == 0 {
 		delete(next, member.Of(b.Origin))
 	}
 	return next, nil

@@ -81,19 +81,22 @@ func (c *Credentials) read() (*set, error) {
 		return nil, err
 	}
 	s := &set{roots: x509.NewCertPool()}
-	if s.authorities, err = pki.ParseCertificates(bundle); err != nil {
+	s.authorities, err = pki.ParseCertificates(bundle)
+	if err != nil {
 		return nil, fmt.Errorf("tls.ca %s: %w", c.files.CA, err)
 	}
 	for _, ca := range s.authorities {
 		s.roots.AddCert(ca)
 	}
-	if s.chain, err = pki.ParseCertificates(cert); err != nil {
+	s.chain, err = pki.ParseCertificates(cert)
+	if err != nil {
 		return nil, fmt.Errorf("tls.cert %s: %w", c.files.Cert, err)
 	}
 	if name := s.chain[0].Subject.CommonName; name != c.region {
 		return nil, fmt.Errorf("tls.cert %s names the region %.64q, and this node is of %s; use a certificate whose Common Name is %[3]s", c.files.Cert, name, c.region)
 	}
-	if s.own, err = (pki.Pair{Cert: cert, Key: key}).Parse(); err != nil {
+	s.own, err = (pki.Pair{Cert: cert, Key: key}).Parse()
+	if err != nil {
 		return nil, fmt.Errorf("tls.key %s, for %s: %w", c.files.Key, c.files.Cert, err)
 	}
 	return s, nil

@@ -29,7 +29,8 @@ func hello(from string) *linkpb.Hello {
 func first[T any](t *testing.T, s transport.Stream[T]) (message T, failure error) {
 	meshtest.Eventually(t, func() error {
 		var ok bool
-		if message, ok, failure = s.Next(); !ok && failure == nil {
+		message, ok, failure = s.Next()
+		if !ok && failure == nil {
 			return errors.New("neither a message nor an error")
 		}
 		return nil
@@ -186,13 +187,15 @@ func TestOnlyAnAdmittedRegionGetsASnapshotAndARemovedOneNothing(t *testing.T) {
 		offer, err = c.Apply(t.Context(), &linkpb.Application{Caller: &linkpb.Caller{Protocol: 1, Format: 99, Semantics: 99, Region: "d", To: "a"}})
 		return err
 	}
-	if check(as("d", apply)); offer.GetSnapshot() != 0 {
+	check(as("d", apply))
+	if offer.GetSnapshot() != 0 {
 		t.Fatal("a stranger was offered a snapshot")
 	}
 	calm(a, b)
 	must(a.client.AddRegion(t.Context(), client.Addition{Region: "d", Addresses: []string{d.Listen.Link}}, client.ChangeOptions{Timeout: 30 * time.Second}))
 	meshtest.Eventually(t, func() error {
-		if check(as("d", apply)); offer.GetSnapshot() == 0 {
+		check(as("d", apply))
+		if offer.GetSnapshot() == 0 {
 			return errors.New(offer.GetWaiting())
 		}
 		return nil

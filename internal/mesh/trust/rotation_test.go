@@ -136,7 +136,8 @@ func TestTheWarningScalesWithTheCertificatesLife(t *testing.T) {
 	} {
 		ca, board := must(pki.NewCA("test", between(0, c.ca))), alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))
 		load(t, "eu", must(ca.Issue("eu", nil, between(0, c.life))), ca.Cert).Review(time.Now().Add(c.after), "eu", board)
-		if wantText(t, board.List(), c.want); c.want == "" && len(board.List()) > 0 {
+		wantText(t, board.List(), c.want)
+		if c.want == "" && len(board.List()) > 0 {
 			t.Errorf("%+v: %v", c, board.List())
 		}
 	}

@@ -29,7 +29,8 @@ type sniffed struct {
 func (s *sniffed) sniff() error {
 	if check := s.check; check != nil {
 		s.check, s.ahead = nil, make([]byte, 2)
-		if _, s.err = io.ReadFull(s.Conn, s.ahead); s.err == nil {
+		_, s.err = io.ReadFull(s.Conn, s.ahead)
+		if s.err == nil {
 			kind := s.ahead[0]
 			s.err = check((kind == alertRecord || kind == handshakeRecord) && s.ahead[1] == 3)
 		}

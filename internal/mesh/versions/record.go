@@ -37,7 +37,8 @@ func (rec Record) Encode() []byte {
 	} else {
 		w.Uint(announcementKind)
 	}
-	if rec.write(&w); rec.Author != "" {
+	rec.write(&w)
+	if rec.Author != "" {
 		w.Text(rec.Author)
 	}
 	return w

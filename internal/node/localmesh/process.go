@@ -50,7 +50,8 @@ func (p *Process) Kill() {
 
 // Wait waits for the process. If it ends badly, the error quotes the end of its log.
 func (p *Process) Wait() error {
-	if <-p.Exited; p.err == nil {
+	<-p.Exited
+	if p.err == nil {
 		return nil
 	}
 	log, _ := os.ReadFile(p.log)

@@ -71,7 +71,8 @@ func (b *backlog) frontOf(o vclock.Origin, taken uint64) *front {
 		i, b.fronts = len(b.fronts), append(b.fronts, front{origin: o})
 	}
 	f := &b.fronts[i]
-	if f.clear = max(f.clear, taken); taken >= f.seq || f.unsure {
+	f.clear = max(f.clear, taken)
+	if taken >= f.seq || f.unsure {
 		f.stamp, f.unsure = 0, false
 	}
 	return f

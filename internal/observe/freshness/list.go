@@ -76,7 +76,8 @@ func (m *Meter) queueOf(r *reader) wire.Queue {
 
 // own puts a queue under the stream and its target.
 func (s *stream) own(q wire.Queue) wire.Queue {
-	if q.Stream = s.name; s.target() > 0 {
+	q.Stream = s.name
+	if s.target() > 0 {
 		q.TargetSeconds = s.target()
 		q.BreachRatio = new(q.TimeInQueueSeconds / q.TargetSeconds)
 	}
@@ -130,7 +131,8 @@ func (m *Meter) findLatest(s *stream) (err error) {
 		return nil
 	}
 	if s.length > s.latestAt.Position {
-		if s.latest, err = m.derivedStamp(s.name, s.length); err != nil {
+		s.latest, err = m.derivedStamp(s.name, s.length)
+		if err != nil {
 			return err
 		}
 	}

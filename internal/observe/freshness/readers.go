@@ -87,7 +87,8 @@ func (m *Meter) readConsumers() error {
 		}
 		s := m.stream(e.Stream)
 		r := readerIn(&s.consumers, wire.QueueConsumer, e.Name)
-		if s.calm = s.calm && e.Cursor == r.set.Cursor && e.Filter.Equal(r.filter); e.Cursor != r.set.Cursor {
+		s.calm = s.calm && e.Cursor == r.set.Cursor && e.Filter.Equal(r.filter)
+		if e.Cursor != r.set.Cursor {
 			c, err := journal.ParseCursor(e.Cursor)
 			if err != nil {
 				return fmt.Errorf("read the cursor of consumer %s of %s: %w", e.Name, e.Stream, err)

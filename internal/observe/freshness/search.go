@@ -48,7 +48,8 @@ func (m *Meter) searchBatch(next *batch.Batch, b *backlog, f *front) error {
 	}
 	var events [][]byte
 	if b.matches != nil && m.passed < passAtOnce {
-		if events, err = m.unpacker.Unpack(next); err != nil {
+		events, err = m.unpacker.Unpack(next)
+		if err != nil {
 			return err
 		}
 	}
@@ -62,7 +63,8 @@ func (m *Meter) searchBatch(next *batch.Batch, b *backlog, f *front) error {
 
 // meet stops a front at an event, or moves it past.
 func (m *Meter) meet(f *front, at vclock.Place, wanted bool) {
-	if f.unsure = m.passed >= passAtOnce; wanted || f.unsure {
+	f.unsure = m.passed >= passAtOnce
+	if wanted || f.unsure {
 		f.seq, f.stamp, f.trimmed = at.Seq, at.Stamp, false
 	} else {
 		f.clear, m.passed = at.Seq, m.passed+1

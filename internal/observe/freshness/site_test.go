@@ -107,7 +107,8 @@ func (s site) awaitGrowth(kind, stream, name, why string) (q wire.Queue) {
 	await(s.t, func() (any, bool) { q = s.queue(kind, stream, name); return q, strings.Contains(q.Why, why) })
 	first := q.TimeInQueueSeconds
 	await(s.t, func() (any, bool) {
-		if q = s.queue(kind, stream, name); q.TimeInQueueSeconds == 0 {
+		q = s.queue(kind, stream, name)
+		if q.TimeInQueueSeconds == 0 {
 			s.t.Fatalf("something should wait in %+v", q)
 		}
 		return q, q.TimeInQueueSeconds > first+0.2

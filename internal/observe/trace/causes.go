@@ -113,7 +113,8 @@ func (t *trace) answers(ctx context.Context) error {
 		} else if err := errors.Join(err, ctx.Err()); b == nil || err != nil {
 			return err
 		}
-		if budget -= len(b.Raw) + batchCost; b.Kind != batch.Events || !t.q.Sees(b.Stream) {
+		budget -= len(b.Raw) + batchCost
+		if b.Kind != batch.Events || !t.q.Sees(b.Stream) {
 			continue
 		}
 		events, err := unpacker.Unpack(b)
@@ -122,7 +123,8 @@ func (t *trace) answers(ctx context.Context) error {
 		}
 		saga, decisions := sagaevent.SagaOf(b.Stream)
 		for _, raw := range events {
-			if budget -= len(raw); decisions && len(t.out.Sagas) > 0 {
+			budget -= len(raw)
+			if decisions && len(t.out.Sagas) > 0 {
 				t.readDecision(saga, raw)
 			} else if bytes.Contains(raw, []byte("causationid")) && gjson.ParseBytes(event.Event{Raw: raw}.Attribute("causationid")).Str == string(t.event.ID()) {
 				t.addEffect(linkTo(b.Stream, raw))

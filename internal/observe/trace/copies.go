@@ -65,7 +65,8 @@ func (t *trace) describeCopies(known []vclock.Place) error {
 		return err
 	}
 	t.at = copies[0]
-	if t.event, t.batch, err = t.load(t.at); err != nil {
+	t.event, t.batch, err = t.load(t.at)
+	if err != nil {
 		return err
 	} else if t.batch == nil {
 		return problem.New(problem.Gone, "event %.200q of %s was accepted in %s at %s, and has since passed retention and been trimmed",
@@ -84,7 +85,8 @@ func (t *trace) describeCopies(known []vclock.Place) error {
 			if err != nil {
 				return err
 			}
-			if c.Trimmed = b == nil; b != nil && fold.Differ(&t.event, t.batch, &twin, b) {
+			c.Trimmed = b == nil
+			if b != nil && fold.Differ(&t.event, t.batch, &twin, b) {
 				c.Differs, c.Event = true, event.AppendDelivered(nil, twin.Raw, at)
 			}
 		}

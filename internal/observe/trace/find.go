@@ -74,7 +74,8 @@ func (t *trace) search(ctx context.Context) ([]vclock.Place, error) {
 	})
 	for source := range sources {
 		copies, findErr := t.indexed(t.q.Stream, t.q.ID, source)
-		if err = cmp.Or(err, findErr); len(copies) > 0 {
+		err = cmp.Or(err, findErr)
+		if len(copies) > 0 {
 			found[source] = append(found[source], copies...)
 		}
 	}
@@ -136,7 +137,8 @@ func (t *trace) findDerived(ctx context.Context) error {
 func (t *trace) searchDerived(ctx context.Context, stream, id string, from vclock.Stamp) (found []byte, place vclock.Place, more bool, err error) {
 	left := t.End(stream)
 	if from != 0 {
-		if left.Position, err = t.before(stream, from+1); err != nil {
+		left.Position, err = t.before(stream, from+1)
+		if err != nil {
 			return nil, place, false, err
 		}
 	}

@@ -57,10 +57,12 @@ func (t *trace) mentions(ctx context.Context, stream string, fn func(link wire.T
 			_, length := v.Derived.Extent(stream)
 			whole = true
 			return v.Derived.Scan(stream, position, length, func(raw []byte, at vclock.Place) bool {
-				if whole = budget > pause; !whole {
+				whole = budget > pause
+				if !whole {
 					return false
 				}
-				if position, budget = at.Seq, budget-len(raw); bytes.Contains(raw, mark) {
+				position, budget = at.Seq, budget-len(raw)
+				if bytes.Contains(raw, mark) {
 					fn(linkToDerived(stream, raw, at), gjson.GetBytes(raw, "data"))
 				}
 				return true

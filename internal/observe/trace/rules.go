@@ -30,7 +30,8 @@ func (t *trace) windows(ctx context.Context) error {
 				Event: &t.event, At: t.at, Settled: t.out.Settled, Old: t.at.Stamp < v.Horizon,
 				ReportedLate: t.reported(derived.Late, name, "the window ") != "",
 			}, v.LogTime(), maxListed)
-			if t.out.Windows = append(t.out.Windows, some...); all > len(some) {
+			t.out.Windows = append(t.out.Windows, some...)
+			if all > len(some) {
 				t.note("Only the first %d of its %d windows of %s are listed.", len(some), all, name)
 			}
 			return err
@@ -97,7 +98,8 @@ func (t *trace) readJoin(ctx context.Context, out *wire.TraceJoin, otherSide, ot
 		if !t.is(data.Get(out.Side)) {
 			return
 		}
-		if t.addEffect(link); link.Type == joins.TypeMatched {
+		t.addEffect(link)
+		if link.Type == joins.TypeMatched {
 			t.list(&out.Partners, "partners", linkTo(otherStream, []byte(data.Get(otherSide).Raw)))
 		} else {
 			unmatched = true

@@ -54,7 +54,8 @@ func truth(v value) value {
 
 // eval evaluates a part, with the item that exists or all has reached.
 func (r *run) eval(n *node, item value) value {
-	if r.steps += nodeSteps; r.steps > maxSteps {
+	r.steps += nodeSteps
+	if r.steps > maxSteps {
 		return tooCostly
 	}
 	switch n.op {
@@ -71,7 +72,8 @@ func (r *run) eval(n *node, item value) value {
 		}
 		return value{}
 	case opItem:
-		if r.steps += int64(len(item.text)) * int64(max(1, len(n.path.steps))); len(n.path.steps) == 0 {
+		r.steps += int64(len(item.text)) * int64(max(1, len(n.path.steps)))
+		if len(n.path.steps) == 0 {
 			return item
 		}
 		if item.kind != kindList && item.kind != kindObject {
@@ -92,7 +94,8 @@ func (r *run) eval(n *node, item value) value {
 	case n.op == opIn:
 		return r.search(n, n.args[1], a, item)
 	case n.op == opChoose:
-		if a = truth(a); a.kind == kindFailed {
+		a = truth(a)
+		if a.kind == kindFailed {
 			return a
 		} else if a.isTrue() {
 			return r.eval(n.args[1], item)
@@ -117,7 +120,8 @@ type verdict struct {
 }
 
 func (v *verdict) decided(condition value) bool {
-	switch condition = truth(condition); {
+	condition = truth(condition)
+	switch {
 	case condition.kind != kindFailed:
 		v.found = condition.isTrue() == v.decisive
 	case v.failed.kind != kindFailed:
@@ -204,7 +208,8 @@ func (r *run) binary(n *node, a, b value) value {
 		return boolean(bytes.Contains(a.text, b.text))
 	}
 	// The pattern's length stands in for its states, whose count is the library's to change.
-	if r.steps += int64(len(a.text)) * int64(len(b.text)); r.steps > maxSteps {
+	r.steps += int64(len(a.text)) * int64(len(b.text))
+	if r.steps > maxSteps {
 		return tooCostly
 	}
 	return boolean(n.pattern.Match(a.text))
@@ -241,7 +246,8 @@ func unary(o op, v value) value {
 	case o == opSize:
 		return size(v)
 	case o == opNot:
-		if v = truth(v); v.kind == kindFailed {
+		v = truth(v)
+		if v.kind == kindFailed {
 			return v
 		}
 		return boolean(!v.isTrue())

@@ -32,7 +32,8 @@ type Filter struct {
 
 // ParseFilter reads a filter, and refuses one that cannot work or costs too much.
 func ParseFilter(source string) (*Filter, error) {
-	switch source = strings.TrimSpace(source); {
+	source = strings.TrimSpace(source)
+	switch {
 	case source == "":
 		return nil, errors.New(`the filter is empty; remove it, or write one like data.plan != "free"`)
 	case len(source) > maxFilterBytes:

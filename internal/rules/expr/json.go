@@ -29,7 +29,8 @@ func member(object []byte, name string) (found []byte) {
 	for key, rest := next(object[1:]); key != nil; key, rest = next(rest) {
 		var v []byte
 		// Quotes and escapes only make a name longer.
-		if v, rest = next(rest); len(key) >= len(name)+2 && string(unquote(key)) == name {
+		v, rest = next(rest)
+		if len(key) >= len(name)+2 && string(unquote(key)) == name {
 			found = v
 		}
 	}
@@ -101,7 +102,8 @@ func endOfNest(b []byte, i int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

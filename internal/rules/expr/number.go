@@ -21,7 +21,8 @@ const maxExponent = 1e15
 // sign, leading zeros, a bare point or spaces around it.
 func parseNumber(text []byte) (n number, ok bool) {
 	n.sign, text = cutSign(bytes.TrimSpace(text))
-	if n.head, text = cutDigits(text); len(text) > 0 && text[0] == '.' {
+	n.head, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' {
 		n.tail, text = cutDigits(text[1:])
 	}
 	if n.digits() == 0 {
@@ -39,11 +40,13 @@ func parseNumber(text []byte) (n number, ok bool) {
 		n.point *= int64(sign)
 	}
 	n.head = bytes.TrimLeft(n.head, "0")
-	if n.point += int64(len(n.head)); len(n.head) == 0 {
+	n.point += int64(len(n.head))
+	if len(n.head) == 0 {
 		rest := bytes.TrimLeft(n.tail, "0")
 		n.tail, n.point = rest, n.point-int64(len(n.tail)-len(rest))
 	}
-	if n.tail = bytes.TrimRight(n.tail, "0"); len(n.tail) == 0 {
+	n.tail = bytes.TrimRight(n.tail, "0")
+	if len(n.tail) == 0 {
 		n.head = bytes.TrimRight(n.head, "0")
 	}
 	if n.digits() == 0 {

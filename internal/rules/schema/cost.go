@@ -117,13 +117,15 @@ func (m *meter) object(s *node, fields map[string]any, depth int) {
 		m.left -= 1 + len(names)/4
 	}
 	for name, value := range fields {
-		if m.left -= len(name) / 256; m.left < 0 {
+		m.left -= len(name) / 256
+		if m.left < 0 {
 			return
 		}
 		child, known := s.Properties[name]
 		m.apply(child, value, depth)
 		for re, child := range s.PatternProperties {
-			if m.match(re, name); m.left >= 0 && re.MatchString(name) {
+			m.match(re, name)
+			if m.left >= 0 && re.MatchString(name) {
 				known = true
 				m.apply(child, value, depth)
 			}

@@ -117,7 +117,8 @@ func explainCompile(doc any, err error) error {
 			if !strings.Contains(target, "#") {
 				ref, _, _ = strings.Cut(ref, "#")
 			}
-			if ref = strings.TrimLeft(ref, "./"); ref != "" && strings.HasSuffix(target, ref) {
+			ref = strings.TrimLeft(ref, "./")
+			if ref != "" && strings.HasSuffix(target, ref) {
 				return &fault{append(path, keyword), text}
 			}
 		}

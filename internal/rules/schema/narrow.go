@@ -58,7 +58,8 @@ func (c *comparison) compare(path string, old []*node, next *node) {
 	}
 	old = conjuncts(nil, old...)
 	key := fmt.Sprintf("%p %v", next, addresses(old))
-	if *c.left -= 1 + len(old); c.seen[key] || slices.ContainsFunc(old, refusesAll) {
+	*c.left -= 1 + len(old)
+	if c.seen[key] || slices.ContainsFunc(old, refusesAll) {
 		return
 	}
 	c.seen[key] = true

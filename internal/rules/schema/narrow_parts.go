@@ -20,7 +20,8 @@ func (c *comparison) fields(path string, old []*node, s *node) {
 		others = append(others, asNode(o.AdditionalProperties))
 	}
 	for _, name := range s.Required {
-		if *c.left--; !required[name] {
+		*c.left--
+		if !required[name] {
 			c.note(field(path, name), "is now required")
 		}
 	}
@@ -28,7 +29,8 @@ func (c *comparison) fields(path string, old []*node, s *node) {
 		names[name] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if *c.left--; *c.left < 0 {
+		*c.left--
+		if *c.left < 0 {
 			return
 		}
 		var before []*node

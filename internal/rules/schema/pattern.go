@@ -41,7 +41,8 @@ func patternEngine(limit int) jsonschema.RegexpEngine {
 			return nil, fmt.Errorf("%w; patterns are RE2, with no look-around or back-references", err)
 		}
 		size := instructions(tree)
-		if total += size; total > limit {
+		total += size
+		if total > limit {
 			return nil, fmt.Errorf("with their repeats written out, the schema's patterns have over %d parts; shorten them", limit)
 		}
 		re, err := regexp.Compile(source)

@@ -85,7 +85,8 @@ func (s *Schema) Check(data []byte) error {
 	var value any
 	if len(data) > 0 {
 		var err error
-		if value, err = jsonschema.UnmarshalJSON(bytes.NewReader(data)); err != nil {
+		value, err = jsonschema.UnmarshalJSON(bytes.NewReader(data))
+		if err != nil {
 			return fmt.Errorf("data is not JSON: %w", err)
 		}
 	}

@@ -70,7 +70,8 @@ func WriteFile(fs FS, path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteAt(data, 0); err == nil {
+	_, err = f.WriteAt(data, 0)
+	if err == nil {
 		err = f.Sync()
 	}
 	if err := errors.Join(err, f.Close()); err != nil {

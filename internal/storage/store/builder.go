@@ -100,7 +100,8 @@ func (b *builder) endSegment() {
 func (b *builder) buffer(size int) []byte {
 	if n := len(b.spare) - 1; n >= 0 {
 		buf := b.spare[n]
-		if b.spare = b.spare[:n]; cap(buf) >= size {
+		b.spare = b.spare[:n]
+		if cap(buf) >= size {
 			return buf[:0]
 		}
 	}

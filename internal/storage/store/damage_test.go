@@ -76,7 +76,8 @@ func readAll(t *testing.T, path string, want model) error {
 	}
 	seen := 0
 	s.Scan(nil, nil, func(k, v []byte) bool {
-		if seen++; want[string(k)] != string(v) {
+		seen++
+		if want[string(k)] != string(v) {
 			t.Fatalf("Scan gave %q = %q", k, v)
 		}
 		return true

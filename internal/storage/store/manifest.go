@@ -61,7 +61,8 @@ func (s *Store) load() error {
 		if tx.Size() > info.Size() {
 			return damagef("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
 		}
-		if fresh = tx.ID() <= 1; fresh { // bbolt starts a file at transaction 1
+		fresh = tx.ID() <= 1
+		if fresh { // bbolt starts a file at transaction 1
 			return nil
 		}
 		return checkFormat(tx)

@@ -22,11 +22,14 @@ func planMerge(runs []*run, segmentSize int) (planned []*run, from, to int) {
 		if from == to && mostlyTombstones(runs) {
 			from, to = 0, len(runs)
 		}
-	} else if from, to = pickRuns(runs[:busy], segmentSize); from == to {
-		for to = busy; runs[to].draining; {
-			to++
+	} else {
+		from, to = pickRuns(runs[:busy], segmentSize)
+		if from == to {
+			for to = busy; runs[to].draining; {
+				to++
+			}
+			return runs, busy, to
 		}
-		return runs, busy, to
 	}
 	if from == to {
 		return nil, 0, 0

@@ -131,7 +131,8 @@ func (c *runCursor) next(r *record) bool { return c.advance(nil, r) }
 // jump moves to the start of the block where key belongs.
 func (c *runCursor) jump(key []byte) {
 	c.rest = nil
-	if c.part = c.run.find(key); c.part < len(c.run.parts) {
+	c.part = c.run.find(key)
+	if c.part < len(c.run.parts) {
 		c.block = c.run.parts[c.part].findBlock(key)
 	}
 }

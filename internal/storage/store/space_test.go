@@ -128,7 +128,8 @@ func TestCrashWithinACheckpointLeavesNoTrace(t *testing.T) {
 	must(t, s.Sync())
 	quiesce(t, s)
 	must(t, s.Close())
-	if s = openAt(t, s.path, tiny); len(s.file.stored) != 0 {
+	s = openAt(t, s.path, tiny)
+	if len(s.file.stored) != 0 {
 		t.Errorf("%d segments remain", len(s.file.stored))
 	}
 }

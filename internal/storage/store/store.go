@@ -88,7 +88,8 @@ func Open(path string, opts Options) (*Store, error) {
 		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1),
 	}
 	var err error
-	if s.file, err = openFile(path, opts); err != nil {
+	s.file, err = openFile(path, opts)
+	if err != nil {
 		return nil, s.fail(err)
 	}
 	if err := guarded(s.load); err != nil {

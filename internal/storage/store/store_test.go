@@ -51,7 +51,8 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	must(t, err)
 	must(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, seal([]byte{7}, 0)) }))
 	must(t, db.Close())
-	if _, err = Open(s.path, tiny); err == nil || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "has format 7") {
+	_, err = Open(s.path, tiny)
+	if err == nil || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "has format 7") {
 		t.Fatalf("got %v, want a refusal of version 7", err)
 	}
 }

@@ -128,7 +128,8 @@ const reasonsFile = "testdata/reasons.txt"
 func purityFaults(found map[string]string, reasons string) (faults []string) {
 	left := maps.Clone(found)
 	for line := range strings.Lines(reasons) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		what, why, _ := strings.Cut(line, ":")

@@ -141,7 +141,8 @@ func (u users) read(region, stream string, q client.Query) (all []delivered, cur
 	u.t.Helper()
 	for {
 		var events []delivered
-		if events, q.Cursor = u.page(region, stream, q); len(events) == 0 {
+		events, q.Cursor = u.page(region, stream, q)
+		if len(events) == 0 {
 			return all, q.Cursor
 		}
 		all = append(all, events...)

@@ -120,7 +120,8 @@ func lacking(t *testing.T, dir string) []string {
 	held := map[string]bool{"a cut": len(j.Cuts()) > 0, "a trimmed part": len(j.Trimmed()) > 0}
 	for r := j.NewReader(j.Trimmed().Clock(), journal.Query{}); ; {
 		b, err := r.Next()
-		if must(t, err); b == nil {
+		must(t, err)
+		if b == nil {
 			break
 		}
 		_, isDecision := keyed.DecidedStream(b.Stream)

@@ -89,7 +89,8 @@ func (u users) keys(region string, q client.KeysQuery) (all []string) {
 		for _, k := range page.Keys {
 			all = append(all, fmt.Sprint(k.Key, " ", fields(k.Event, "id"), " ", k.Settled))
 		}
-		if q.Page = page.Next; q.Page == "" {
+		q.Page = page.Next
+		if q.Page == "" {
 			return all
 		}
 	}
@@ -100,7 +101,8 @@ func (u users) conflicts(region string, q client.ConflictsQuery) (all []client.C
 	for {
 		page, err := u.clients[region].Conflicts(u.t.Context(), q)
 		must(u.t, err)
-		if all, q.Page = append(all, page.Conflicts...), page.Next; q.Page == "" {
+		all, q.Page = append(all, page.Conflicts...), page.Next
+		if q.Page == "" {
 			return all
 		}
 	}

@@ -158,7 +158,8 @@ func TestR9StampsFromTheFutureWaitAtTheGate(t *testing.T) {
 	}
 	receipt := m.publish("a", "s", events("now"))
 	got, _ := m.read("c", "s", client.Query{After: receipt.Cursor})
-	if wantIDs(t, "in c", idsOf(got), "now"); got[0].Stamp.After(m.clock.Wall()) {
+	wantIDs(t, "in c", idsOf(got), "now")
+	if got[0].Stamp.After(m.clock.Wall()) {
 		t.Errorf("a stamped %s", got[0].Stamp)
 	}
 }

@@ -160,7 +160,8 @@ func (p *process) wait(t *testing.T) {
 
 func (p *process) wantExit(t *testing.T, status int, words ...string) {
 	t.Helper()
-	if p.wait(t); p.ProcessState.ExitCode() != status || !containsAll(p.output(), words) {
+	p.wait(t)
+	if p.ProcessState.ExitCode() != status || !containsAll(p.output(), words) {
 		t.Fatalf("%q ended with %v, want status %d and output with %q", p.Args[1:], p.ProcessState, status, words)
 	}
 }

@@ -25,7 +25,8 @@ func awaited(read func(s *story, region string, args []string) []string) func(*s
 		var got []string
 		for _, region := range regions {
 			s.eventually(func() error {
-				if got = read(s, region, at.args[1:]); len(got) == 0 {
+				got = read(s, region, at.args[1:])
+				if len(got) == 0 {
 					got = []string{"nothing"}
 				}
 				return unless(slices.Equal(got, at.output), "%s gives:\n%s", region, strings.Join(got, "\n"))

@@ -21,7 +21,8 @@ func TestTwinsAreDeliveredOnce(t *testing.T) {
 
 	for _, region := range m.regions {
 		settled, _ := m.read(region, "s", client.Query{Settled: true, Limit: 1})
-		if wantIDs(t, "settled in "+region, idsOf(settled), "only-a", "twin", "only-b"); settled[1].OriginRegion != "a" {
+		wantIDs(t, "settled in "+region, idsOf(settled), "only-a", "twin", "only-b")
+		if settled[1].OriginRegion != "a" {
 			t.Errorf("%s settled the later twin, from %s", region, settled[1].OriginRegion)
 		}
 		wantIDs(t, "live in "+region, sorted(m.ids(region, "s", client.Query{Limit: 1})), "only-a", "only-b", "twin")

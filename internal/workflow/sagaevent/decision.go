@@ -93,7 +93,8 @@ type Record struct {
 func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
 	rec.Kind, rec.Stamp = kindOfType[string(e.Type())], at.Stamp
 	rec.Dot, rec.Track = at.Dot, at.Origin
-	if rec.Stranded = string(e.Type()) == StrandedType; rec.Stranded {
+	rec.Stranded = string(e.Type()) == StrandedType
+	if rec.Stranded {
 		rec.Kind = kindOfType["saga."+gjson.GetBytes(e.Data(), "state").Str]
 	}
 	if rec.Kind == 0 && string(e.Type()) != RetryType {

@@ -66,7 +66,8 @@ func (r Ref) key(kind saga.Kind, step int) string {
 
 // Answer splits the type of an answer, such as "payment.charge.done".
 func Answer(e *event.Event) (to string, done, ok bool) {
-	if to, done = strings.CutSuffix(string(e.Type()), ".done"); done {
+	to, done = strings.CutSuffix(string(e.Type()), ".done")
+	if done {
 		return to, true, true
 	}
 	to, ok = strings.CutSuffix(to, ".failed")

@@ -65,7 +65,8 @@ func (v *View) changeAt(at vclock.Place) (keyed.Change, error) {
 	b := v.unpacked
 	if b == nil || b.Origin != at.Origin || b.Stamp != at.Stamp {
 		var err error
-		if b, err = v.journal.Find(at.Dot); err != nil {
+		b, err = v.journal.Find(at.Dot)
+		if err != nil {
 			return keyed.Change{}, err
 		}
 	}
@@ -82,7 +83,8 @@ func (v *View) changeAt(at vclock.Place) (keyed.Change, error) {
 func (v *View) unpack(b *batch.Batch) (err error) {
 	if v.unpacked != b {
 		v.unpacked = nil
-		if v.events, err = v.unpacker.Unpack(b); err == nil {
+		v.events, err = v.unpacker.Unpack(b)
+		if err == nil {
 			v.unpacked = b
 		}
 	}

@@ -65,7 +65,8 @@ func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err e
 func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress) (none bool, err error) {
 	after, folded, none := at.Last(), at.Heads.Clock(), true
 	if s, found := v.hot.latest(id, after); found {
-		if *r, err = conflict.Decode(s.register); err != nil {
+		*r, err = conflict.Decode(s.register)
+		if err != nil {
 			return false, err
 		}
 		after, none = s.after, false

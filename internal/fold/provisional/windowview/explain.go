@@ -37,7 +37,8 @@ func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error)
 	var at fold.Progress
 	err := v.fold.Exclusive(func(state fold.View) error {
 		return withTask(state, q.Name, func(task *windows.Task) (err error) {
-			if audit, err = task.Audit(expr.JoinKey(q.Key), q.Start, state.LogTime()); audit == nil && err == nil {
+			audit, err = task.Audit(expr.JoinKey(q.Key), q.Start, state.LogTime())
+			if audit == nil && err == nil {
 				return ErrNoResult
 			}
 			at = state.Progress
@@ -51,7 +52,8 @@ func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error)
 	out := wire.Explanation{Result: audit.Result, Counted: audit.Events, Origins: map[string]uint64{}, Events: []json.RawMessage{}}
 	size := 0
 	err = v.scan(ctx, at.Rules.Windows[q.Name].Input.Stream, at.Heads.Clock(), audit, func(raw []byte, place vclock.Place) {
-		if out.Found++; out.Found > q.Skip && len(out.Events) < q.Limit && size < q.MaxBytes {
+		out.Found++
+		if out.Found > q.Skip && len(out.Events) < q.Limit && size < q.MaxBytes {
 			out.Events, size = append(out.Events, event.AppendDelivered(nil, raw, place)), size+len(raw)
 		}
 		out.Origins[place.Origin.Region]++
@@ -74,7 +76,8 @@ func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, aud
 		} else if b == nil || audit.Compare(b) > 0 {
 			return err
 		}
-		if order.Pop(b); audit.Compare(b) < 0 {
+		order.Pop(b)
+		if audit.Compare(b) < 0 {
 			continue
 		}
 		events, unpackErr := unpacker.Unpack(b)

@@ -22,10 +22,12 @@ func (v *indexer) Index(p fold.Progress, b *batch.Batch) (err error) {
 			continue
 		}
 		if events == nil {
-			if events, err = v.unpacker.Unpack(b); err != nil {
+			events, err = v.unpacker.Unpack(b)
+			if err != nil {
 				return err
 			}
-			if dropped, err = v.fold.WillDrop(b.Place(0), b.Count, p.Heads.Clock(), v.Indexed()); err != nil {
+			dropped, err = v.fold.WillDrop(b.Place(0), b.Count, p.Heads.Clock(), v.Indexed())
+			if err != nil {
 				return err
 			}
 		}

@@ -33,7 +33,8 @@ func (v *View) Keys(ctx context.Context, q KeyQuery) (keys [][]string, next []by
 			return withTask(state, q.Name, func(task *windows.Task) error {
 				for range keysAtOnce {
 					key, err := v.nextKey(task, q.Name, from)
-					if more = err == nil && key != nil && bytes.HasPrefix(key, prefix); !more {
+					more = err == nil && key != nil && bytes.HasPrefix(key, prefix)
+					if !more {
 						return err
 					}
 					if len(keys) == q.Limit || size >= q.MaxBytes {

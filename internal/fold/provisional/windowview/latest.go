@@ -76,7 +76,8 @@ func (v *View) Latest(ctx context.Context, q Query) (*Page, error) {
 				return page, nil
 			}
 		}
-		if end -= width; len(stretch.Results) <= q.Limit/2 {
+		end -= width
+		if len(stretch.Results) <= q.Limit/2 {
 			width *= 2
 		}
 	}

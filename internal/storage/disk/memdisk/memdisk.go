@@ -120,7 +120,8 @@ func (m *FS) Create(path string) (disk.File, error) {
 func (m *FS) Open(path string) (disk.File, error) {
 	f := &file{fs: m, path: path}
 	return f, m.do("open", path, func() error {
-		if f.inode = m.names[path]; f.inode == nil {
+		f.inode = m.names[path]
+		if f.inode == nil {
 			return fs.ErrNotExist
 		}
 		return nil
