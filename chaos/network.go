@@ -87,11 +87,11 @@ func (n *Network) SetShape(a, b string, s Shape) {
 	n.change(func(p *path) { p.Shape = s }, both(a, b)...)
 }
 
-// Cut closes the connections between two hosts, and each new one at once.
-func (n *Network) Cut(a, b string) { n.change(func(p *path) { p.refused = true }, both(a, b)...) }
+// Partition closes the connections between two hosts, and each new one at once.
+func (n *Network) Partition(a, b string) { n.change(func(p *path) { p.refused = true }, both(a, b)...) }
 
-// CutOneWay cuts only the connections that from opens, as a firewall rule does.
-func (n *Network) CutOneWay(from, to string) {
+// PartitionOneWay cuts only the connections that from opens, as a firewall rule does.
+func (n *Network) PartitionOneWay(from, to string) {
 	n.change(func(p *path) { p.refused = true }, way{from, to})
 }
 

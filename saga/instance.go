@@ -76,9 +76,9 @@ func (in *Instance) Track(driver member.Member) *Track {
 	return nil
 }
 
-// Join adds a driver's track, in place of any that has no decisions: a region
+// AddTrack adds a driver's track, in place of any that has no decisions: a region
 // that has not begun to drive leaves the instance to one that has.
-func (in *Instance) Join(t *Track) {
+func (in *Instance) AddTrack(t *Track) {
 	in.Tracks = append(slices.DeleteFunc(in.Tracks, func(o *Track) bool { return len(o.Decisions) == 0 }), t)
 	slices.SortStableFunc(in.Tracks, func(a, b *Track) int { return a.Start.Compare(b.Start) })
 }

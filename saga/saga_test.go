@@ -69,7 +69,7 @@ func (p *play) line(n int, line string) {
 	case words[0] == "twin":
 		p.twin.Decisions = append(p.twin.Decisions, saga.Decision{Move: move(words[1:])})
 		if len(p.Tracks) == 1 {
-			p.Join(p.twin)
+			p.AddTrack(p.twin)
 		}
 	case words[0] == "is":
 		if string(p.State()) != last {
@@ -139,7 +139,7 @@ func TestScripts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := &play{T: t, twin: track("west", 2), now: 3}
-			p.Join(track("east", 1))
+			p.AddTrack(track("east", 1))
 			for n, line := range strings.Split(script, "; ") {
 				p.line(n+1, line)
 			}
@@ -149,7 +149,7 @@ func TestScripts(t *testing.T) {
 
 func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 	var in saga.Instance
-	in.Join(track("idle", 1))
+	in.AddTrack(track("idle", 1))
 	for _, c := range []struct {
 		region string
 		start  vclock.Stamp
@@ -157,7 +157,7 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 	}{{"b", 3, "b"}, {"c", 4, "b"}, {"a", 2, "a"}} {
 		joining := track(c.region, c.start)
 		joining.Decisions = make([]saga.Decision, 1)
-		in.Join(joining)
+		in.AddTrack(joining)
 		if in.Leader().Driver().Region != c.leader {
 			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver().Region, c.leader)
 		}
@@ -166,7 +166,7 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 
 func TestIgnoredNoticesAreExplainedAndBounded(t *testing.T) {
 	var in saga.Instance
-	in.Join(track("east", 1))
+	in.AddTrack(track("east", 1))
 	for n := range 100 {
 		in.Note(saga.Notice{ID: fmt.Sprint(n), Answers: move([]string{"charge", "1"}), Done: n%2 == 0})
 	}

@@ -73,10 +73,10 @@ func (w *Watermark) SetMembers(regions []string, at vclock.Stamp) {
 	w.members = members
 }
 
-// SetLeases names the members that read a broker, each with the stamp before which
+// SetFrontiers names the members that read a broker, each with the stamp before which
 // it has read everything, or zero. Idleness takes such a member no further than that.
 // Advance to the log time of the change first.
-func (w *Watermark) SetLeases(until map[string]vclock.Stamp) { w.leases = until }
+func (w *Watermark) SetFrontiers(until map[string]vclock.Stamp) { w.leases = until }
 
 // limitOf returns the time that a member cannot pass by being idle.
 func (w *Watermark) limitOf(m member) Time {
@@ -151,8 +151,8 @@ func (w *Watermark) Due(target Time) vclock.Stamp {
 	return due
 }
 
-// Mark is where one member stands.
-type Mark struct {
+// RegionWatermark is where one member stands.
+type RegionWatermark struct {
 	Region string
 	// Time is not Valid if the member has neither contributed nor become idle.
 	Time Time
@@ -160,13 +160,13 @@ type Mark struct {
 	Idle bool
 }
 
-// Marks returns each member's mark at a log time.
-func (w *Watermark) Marks(now vclock.Stamp) []Mark {
-	marks := make([]Mark, len(w.members))
+// Regions returns each member's mark at a log time.
+func (w *Watermark) Regions(now vclock.Stamp) []RegionWatermark {
+	marks := make([]RegionWatermark, len(w.members))
 	for i, m := range w.members {
 		until, leased := w.leases[m.region]
 		behind := leased && (until == 0 || now >= until.Add(leaseGrace))
-		marks[i] = Mark{m.region, w.markOf(m, now), now >= w.idleFrom(m) && !behind}
+		marks[i] = RegionWatermark{m.region, w.markOf(m, now), now >= w.idleFrom(m) && !behind}
 	}
 	return marks
 }

@@ -35,7 +35,7 @@ func TestWatermarkStory(t *testing.T) {
 			t.Fatalf("%s: got %d, want %d", step.why, got.sec, step.want)
 		}
 	}
-	if m := w.Marks(second(149)); m[0] != (Mark{"a", Time{sec: 121}, false}) || m[1] != (Mark{"b", Time{sec: 144}, true}) {
+	if m := w.Regions(second(149)); m[0] != (RegionWatermark{"a", Time{sec: 121}, false}) || m[1] != (RegionWatermark{"b", Time{sec: 144}, true}) {
 		t.Errorf("the marks are %v", m)
 	}
 	if due := w.Due(TimeOf(landmarks[len(landmarks)-1])); due != math.MaxInt64 {
@@ -77,8 +77,8 @@ func TestWatermarkLaws(t *testing.T) {
 			if err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
 				t.Fatalf("round %d at %d: ticks changed the state (%v)", round, now, err)
 			}
-			quiet.SetLeases(leases)
-			ticked.SetLeases(leases)
+			quiet.SetFrontiers(leases)
+			ticked.SetFrontiers(leases)
 			target, want := TimeAt(now).Add(time.Duration(r.IntN(100)-60)), now
 			for want != Never && quiet.At(want).Before(target) {
 				want++
@@ -95,7 +95,7 @@ func TestWatermarkLaws(t *testing.T) {
 
 func TestALeaseLimitsAnIdleMember(t *testing.T) {
 	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
-	w.SetLeases(map[string]vclock.Stamp{"b": 0})
+	w.SetFrontiers(map[string]vclock.Stamp{"b": 0})
 	if w.Advance(second(200)).Valid() || w.Due(Time{sec: -1000}) != Never {
 		t.Fatal("a source that has never caught up lets the watermark move")
 	}
@@ -110,9 +110,9 @@ func TestALeaseLimitsAnIdleMember(t *testing.T) {
 		{"caught up", 500, 499, 494, true},
 		{"down", 600, 499, 494, false},
 	} {
-		w.SetLeases(map[string]vclock.Stamp{"b": second(step.until)})
+		w.SetFrontiers(map[string]vclock.Stamp{"b": second(step.until)})
 		want := Time{sec: step.want}
-		if got, b := w.Advance(second(step.now)), w.Marks(second(step.now))[1]; got != want || b != (Mark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
+		if got, b := w.Advance(second(step.now)), w.Regions(second(step.now))[1]; got != want || b != (RegionWatermark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
 			t.Errorf("%s: the watermark is %v, and the mark %v", step.why, got, b)
 		}
 	}

@@ -17,7 +17,7 @@ var asymmetric = Drill{
 	Summary: "Frankfurt cannot connect to São Paulo, which still reaches it. Events must go round by Virginia.",
 	script: func(ctx context.Context, r *run) error {
 		n, from := r.Node(fleet.Frankfurt), r.Node(fleet.SaoPaulo)
-		r.Net.CutOneWay(n.Name, from.Name)
+		r.Net.PartitionOneWay(n.Name, from.Name)
 		end := r.declare("frankfurt cannot connect to sao-paulo", cannotPull(n, from))
 		receipt, err := r.traffic.publish(ctx, from, r.load.Fresh(from.Region, time.Now(), 1))
 		if err != nil {

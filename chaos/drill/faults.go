@@ -45,7 +45,7 @@ func (r *run) sever(label string, how func(a, b string), n *fleet.Node, peers ..
 
 // isolate cuts n off from all other regions.
 func (r *run) isolate(n *fleet.Node) (heal func()) {
-	mend := r.sever(n.Name+" is cut off", r.Net.Cut, n, r.Peers(n)...)
+	mend := r.sever(n.Name+" is cut off", r.Net.Partition, n, r.Peers(n)...)
 	return func() {
 		mend()
 		r.note("%s can be reached again", n.Name)

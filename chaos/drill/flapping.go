@@ -24,7 +24,7 @@ func (r *run) flap(ctx context.Context, length time.Duration) error {
 		var heal func()
 		switch i % 3 {
 		case 0:
-			heal = r.sever(link+" is cut", r.Net.Cut, a, b)
+			heal = r.sever(link+" is cut", r.Net.Partition, a, b)
 		case 1:
 			heal = r.sever(link+" is silent", r.Net.Silence, a, b)
 		case 2:

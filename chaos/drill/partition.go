@@ -13,7 +13,7 @@ var partition = Drill{
 	Summary: "Frankfurt loses both links, one cut and one silent, and all regions go on taking writes.",
 	script: func(ctx context.Context, r *run) error {
 		n := r.Node(fleet.Frankfurt)
-		mendCut := r.sever("frankfurt is cut from sao-paulo", r.Net.Cut, n, r.Node(fleet.SaoPaulo))
+		mendCut := r.sever("frankfurt is cut from sao-paulo", r.Net.Partition, n, r.Node(fleet.SaoPaulo))
 		mendSilence := r.sever("frankfurt and virginia hear nothing of each other", r.Net.Silence, n, r.Node(fleet.Virginia))
 		if err := hold(ctx, r.For, alarm.LinkDown, r.Nodes...); err != nil {
 			return err

@@ -30,7 +30,7 @@ func TestDescendingResultsAreTheAscendingInReverse(t *testing.T) {
 		return publish(t, feedOf(a, "s"), events...).Cursor
 	}
 	decoded[any](t, send(t, "GET", a+"/v1/digest?after="+put("settled", "k", "k", "k2", "j"), ""))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	put("provisional", "k", "k3")
 
 	results := func(url string) (all []string) {

@@ -35,7 +35,7 @@ func TestALimitedTokenLearnsNothingOfOtherStreams(t *testing.T) {
 	decoded[any](t, as(t, "admin", "PUT", base+"/v1/rules", twoTenants))
 	// The sagas get a key of their own, where their commands conflict with nothing.
 	decoded[any](t, as(t, "write", "POST", feedOf(base, "mine"), `{"specversion":"1.0","id":"go","source":"/test","type":"go","subject":"run"}`))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	for _, region := range []string{"a", "b"} {
 		for _, stream := range []string{"secret", "mine", "secret-manual"} {
 			decoded[any](t, as(t, "write", "POST", feedOf(m.URL(region), stream), cloudEvent(stream+region, `"subject":"`+stream+`","data":{"n":"x"}`)))
@@ -144,7 +144,7 @@ func TestASagaIsHiddenByRulesThatHaveYetToSettle(t *testing.T) {
 	const rule = "sagas: {s: {start: {stream: mine, type: go}, steps: [{name: one, stream: %s, command: do, timeout: 1h}]}}"
 	decoded[any](t, as(t, "admin", "PUT", m.URL("a")+"/v1/rules", fmt.Sprintf(rule, "mine")))
 	decoded[page](t, as(t, "mine", "GET", feedOf(m.URL("a"), "saga.s"), ""))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	if a := as(t, "admin", "PUT", m.URL("a")+"/v1/rules?timeout=0s", fmt.Sprintf(rule, "secret")); a.status != 202 {
 		t.Fatalf("got %d %s", a.status, a.body)
 	}

@@ -72,7 +72,7 @@ func (s *server) authorize(ctx context.Context, n need, named func(string) strin
 // sight is how a handler asks which streams, published or derived, its caller may see.
 // Those in sharedStreams are not among them: each of their events is about one other.
 func (s *server) sight(ctx context.Context) (sees func(stream string) bool) {
-	return s.region.Sight(access.CallerOf(ctx))
+	return s.region.Visibility(access.CallerOf(ctx))
 }
 
 // sharedStreams are open to every token, and a limited one reads only its part of them.

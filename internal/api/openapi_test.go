@@ -129,7 +129,7 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 		await(call, "next", "")
 	}
 
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	cursor := field(c.want(200, "publish mine", write("1"), "Content-Type", structured), "cursor")
 	as(t, "admin", "POST", feedOf(m.URL("b"), "mine"), write("2"))
 	c.want(504, "publish other?ack=all&timeout=1ms", cloudEvent("3"))
@@ -174,7 +174,7 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 		c.want(404, call, "")
 	}
 	c.want(200, "removeRegions", `{"regions":["b"],"dry_run":true,"force":true}`)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	c.want(202, "addRegion?timeout=1ms", `{"region":"c","addresses":["`+m.Address("c")+`"]}`)
 
 	if len(c.operations) != api.DescribedOperations() {

@@ -15,7 +15,7 @@ func TestALimitedTokenSeesOnlyItsOwnQueues(t *testing.T) {
 	m, _ := startGuarded(t, "east", "west")
 	base := m.URL("east")
 	decoded[any](t, as(t, "admin", "PUT", base+"/v1/rules", "streams: {mine: {freshness: 1ms}, secret: {freshness: 1ms}}"))
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	meshtest.Eventually(t, func() error {
 		if all := as(t, "read", "GET", base+"/v1/status", "").body; !strings.Contains(all, `"stream":"secret"`) {
 			return fmt.Errorf("got %s", all)

@@ -31,7 +31,7 @@ func TestRecentPagesBackwardAndGivesTwinsOnce(t *testing.T) {
 	t.Parallel()
 	m := meshtest.Start(t, "a", "b")
 	a, b := m.URL("a"), m.URL("b")
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	publish(t, feedOf(a, "s"), cloudEvent("1"), cloudEvent("2", `"data":"S\u00c3O \"Paulo\""`), cloudEvent("3", `"data":"são <b>"`))
 	publish(t, feedOf(a, "other"), cloudEvent("9"))
 	cursor := publish(t, feedOf(b, "s"), cloudEvent("2"), typed("4", "rare", "k")).Cursor

@@ -104,7 +104,7 @@ func TestWaitsTimeOut(t *testing.T) {
 	m := meshtest.Start(t, "a", "b")
 	a, b := feedOf(m.URL("a"), "s"), feedOf(m.URL("b"), "s")
 	publish(t, a+"?ack=all", cloudEvent("1"))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	wantProblem(t, send(t, "POST", a+"?ack=remote&timeout=20ms", cloudEvent("2")), 504, "stored")
 	after := "?timeout=0&after=" + publish(t, a, cloudEvent("3")).Cursor
 	wantProblem(t, send(t, "GET", b+after, ""), 504, "")

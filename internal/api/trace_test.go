@@ -60,7 +60,7 @@ func TestTraceOfTwinsAndConflictsAcrossACut(t *testing.T) {
 	decoded[any](t, send(t, "PUT", a+"/v1/rules", `
 streams: {s: {conflicts: {policy: last-writer-wins, compensate: {t: undo}}}, m: {conflicts: {policy: manual}}}
 windows: {w: {stream: u, tumbling: 1h, aggregates: {n: sum(data)}}}`))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	at := `"time":"2025-01-01T10:30:00Z"`
 	publish(t, feedOf(a, "u"), cloudEvent("same", at, `"data":1`), cloudEvent("unlike", at, `"data":10`))
 	publish(t, feedOf(a, "s"), keyWrite("loser", "k", "1"))

@@ -32,7 +32,7 @@ func TestTracePrintsAnEventsWay(t *testing.T) {
 	mustContain(t, run(1, "trace", "s", "2"), `a has no event "2" in s`)
 	run(2, "trace", "s")
 
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	run(0, "publish", "s", fileToPublish(t, `{"specversion":"1.0","id":"2","source":"shop","type":"t"}`))
 	mustContain(t, run(0, "trace", "s", "2"), "a; not confirmed by b", "no, a waits for b", "pending")
 }

@@ -65,7 +65,7 @@ type Node struct {
 	client *client
 	// raft is nil until the node knows whether it founds the cluster or joins it.
 	raft    atomic.Pointer[raft.Raft]
-	seat    atomic.Pointer[Seat]
+	session atomic.Pointer[Session]
 	changed notify.Signal
 	hasData atomic.Bool
 	// copying counts the copies being sent, and copiedAt is when the last ended.

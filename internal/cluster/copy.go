@@ -41,7 +41,7 @@ func (n *Node) compact(r *raft.Raft) {
 	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
 		keep *= copyRoom
 	}
-	if n.log.Size() <= keep+keep/4 || n.seat.Load() == nil {
+	if n.log.Size() <= keep+keep/4 || n.session.Load() == nil {
 		return
 	}
 	c := r.ReloadableConfig()
@@ -52,7 +52,7 @@ func (n *Node) compact(r *raft.Raft) {
 }
 
 // sendCopy streams the region's origin, and then its files.
-func (s *Seat) sendCopy(w http.ResponseWriter, req *http.Request) {
+func (s *Session) sendCopy(w http.ResponseWriter, req *http.Request) {
 	n := s.node
 	encoded, _ := hex.DecodeString(req.URL.RawQuery)
 	if needed, err := decodeClock(encoded); err != nil || !s.holds(needed) {
@@ -85,8 +85,8 @@ func (s *Seat) sendCopy(w http.ResponseWriter, req *http.Request) {
 	}
 }
 
-// Ripe reports whether the region can be opened without Prepare.
-func (n *Node) Ripe() bool {
+// HasData reports whether the region can be opened without Prepare.
+func (n *Node) HasData() bool {
 	n.applying.Lock()
 	defer n.applying.Unlock()
 	return !n.state.Blank() && n.hasData.Load() && !n.lacking
@@ -102,16 +102,16 @@ func (n *Node) Prepare(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(n.life, cancel)()
 	// The leader is asked first: it then keeps its log for as long as the copy takes.
-	for wait := retryEvery; !n.Ripe(); wait = min(2*wait, 2*time.Second) {
+	for wait := retryEvery; !n.HasData(); wait = min(2*wait, 2*time.Second) {
 		for _, name := range append([]string{n.Leader()}, n.names()...) {
-			if r, _ := n.latest(name); !r.Seated || n.Ripe() {
+			if r, _ := n.latest(name); !r.Seated || n.HasData() {
 				continue
 			}
 			if err := n.fetchCopy(ctx, name); err != nil && ctx.Err() == nil {
 				n.opts.Log.Warn("no copy of the region yet", "from", name, "error", err)
 			}
 		}
-		if !n.Ripe() {
+		if !n.HasData() {
 			pause(ctx, wait)
 		}
 		if ctx.Err() != nil {

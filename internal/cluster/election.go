@@ -16,9 +16,9 @@ const (
 	standApart = 400 * time.Millisecond
 )
 
-// hasten starts elections sooner than Raft, which takes up to three times electAfter to
+// electEarly starts elections sooner than Raft, which takes up to three times electAfter to
 // miss a leader. Shortening that instead would depose leaders that are only busy.
-func (n *Node) hasten(r *raft.Raft, network raft.Transport) {
+func (n *Node) electEarly(r *raft.Raft, network raft.Transport) {
 	var lastLeader string
 	stoodAfter := time.Now() // the contact whose end this node has acted on
 	for ; n.life.Err() == nil; pause(n.life, retryEvery) {

@@ -77,7 +77,7 @@ func (m machine) Apply(l *raft.Log) any {
 func (m machine) tryApply(l *raft.Log) (applied bool, err error) {
 	m.applying.Lock()
 	defer m.applying.Unlock()
-	s := m.seat.Load()
+	s := m.session.Load()
 	switch {
 	case s == nil:
 		return false, nil
@@ -94,7 +94,7 @@ func (m machine) tryApply(l *raft.Log) (applied bool, err error) {
 	return true, err
 }
 
-func (s *Seat) follow(l *raft.Log) error {
+func (s *Session) follow(l *raft.Log) error {
 	batches, err := decodeBatches(l.Data[termBytes:], s.Journal.Heads(), s.Journal.Cuts())
 	if err != nil {
 		return fmt.Errorf("entry %d of the Raft log cannot be applied: %w; empty this node's data directory and start it again", l.Index, err)
@@ -104,9 +104,9 @@ func (s *Seat) follow(l *raft.Log) error {
 	return s.Follow(batches)
 }
 
-// mark is all that a Raft snapshot records: the journal's clock. A node whose journal
+// snapshotClock is all that a Raft snapshot records: the journal's clock. A node whose journal
 // is behind it asks another for a copy of the files.
-type mark vclock.Clock
+type snapshotClock vclock.Clock
 
 func encodeClock(c vclock.Clock) []byte {
 	var w codec.Writer
@@ -120,17 +120,17 @@ func decodeClock(data []byte) (vclock.Clock, error) {
 	return c, r.Close()
 }
 
-func (m mark) Persist(sink raft.SnapshotSink) error {
+func (m snapshotClock) Persist(sink raft.SnapshotSink) error {
 	_, err := sink.Write(encodeClock(vclock.Clock(m)))
 	return err
 }
 
-func (mark) Release() {}
+func (snapshotClock) Release() {}
 
 func (m machine) Snapshot() (raft.FSMSnapshot, error) {
 	m.applying.Lock()
 	defer m.applying.Unlock()
-	return mark(m.needed), m.life.Err()
+	return snapshotClock(m.needed), m.life.Err()
 }
 
 func (m machine) Restore(snapshot io.ReadCloser) error {
@@ -145,8 +145,8 @@ func (m machine) Restore(snapshot io.ReadCloser) error {
 	m.applying.Lock()
 	defer m.applying.Unlock()
 	m.needed = needed
-	if s := m.seat.Load(); s != nil && !s.holds(needed) {
-		m.unseatLacking(s)
+	if s := m.session.Load(); s != nil && !s.holds(needed) {
+		m.endStaleSession(s)
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 func TestAnEntryMustExtendTheChain(t *testing.T) {
 	tick := func(held batch.Heads, stamp vclock.Stamp) *batch.Batch {
-		b, err := batch.Seal(batch.Draft{Kind: batch.Tick}, batch.Author{Origin: vclock.Origin{Region: "eu", Incarnation: 1}, Held: held}, stamp)
+		b, err := batch.Build(batch.Draft{Kind: batch.Tick}, batch.Author{Origin: vclock.Origin{Region: "eu", Incarnation: 1}, Held: held}, stamp)
 		if err != nil {
 			t.Fatal(err)
 		}

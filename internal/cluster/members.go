@@ -31,9 +31,9 @@ func (n *Node) founder() string {
 
 func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.opts.Config.Cluster.Nodes)) }
 
-// foundOrJoin returns once a node that is new to Raft knows that the cluster exists, or
+// foundOrEnter returns once a node that is new to Raft knows that the cluster exists, or
 // has founded it. It founds it only if every other node answers, and none knows of one.
-func (n *Node) foundOrJoin() error {
+func (n *Node) foundOrEnter() error {
 	if !n.state.Blank() {
 		return nil
 	}

@@ -25,7 +25,7 @@ const (
 
 // run starts Raft, and looks after it until the node ends.
 func (n *Node) run() error {
-	if err := n.foundOrJoin(); err != nil {
+	if err := n.foundOrEnter(); err != nil {
 		return err
 	}
 	if err := n.recall(); err != nil {
@@ -58,7 +58,7 @@ func (n *Node) run() error {
 	}))
 	n.raft.Store(r)
 	n.changed.Fire()
-	n.running.Go(func() { n.hasten(r, network) })
+	n.running.Go(func() { n.electEarly(r, network) })
 	// Raft's futures take no context, so only its shutdown ends a wait for one.
 	defer context.AfterFunc(n.life, func() { shutDown() })()
 	for ; n.life.Err() == nil; pause(n.life, lookEvery/2) {

@@ -58,7 +58,7 @@ func (n *Node) report() report {
 	if running := n.raft.Load(); running != nil && running.State() != raft.Leader {
 		r.Silence = time.Since(running.LastContact())
 	}
-	if s, running := n.seat.Load(), n.raft.Load(); s != nil && running != nil {
+	if s, running := n.session.Load(), n.raft.Load(); s != nil && running != nil {
 		r.Seated, r.Leading, r.Applied = true, n.leads(s.term.Load()), running.AppliedIndex()
 		r.Stamp = s.Journal.Heads().Stamp()
 		if err := s.Refusal(); err != nil && r.Leading {

@@ -36,9 +36,9 @@ type Replica struct {
 	Reopen func(cause error)
 }
 
-// Seat is one life of a region in its node. It begins as a follower, may come to
+// Session is one life of a region in its node. It begins as a follower, may come to
 // lead, and then never follows again.
-type Seat struct {
+type Session struct {
 	Replica
 	node *Node
 	// api answers the requests that followers pass on.
@@ -53,17 +53,17 @@ type Seat struct {
 	life   context.Context
 }
 
-// NewSeat returns a seat that is not yet taken.
-func (n *Node) NewSeat(r Replica) *Seat { return &Seat{Replica: r, node: n} }
+// NewSession returns a seat that is not yet taken.
+func (n *Node) NewSession(r Replica) *Session { return &Session{Replica: r, node: n} }
 
 // Node returns the node that the seat is in.
-func (s *Seat) Node() *Node { return s.node }
+func (s *Session) Node() *Node { return s.node }
 
 // Offer sets what answers the requests of followers. It must come before Run.
-func (s *Seat) Offer(api http.Handler) { s.api = api }
+func (s *Session) Offer(api http.Handler) { s.api = api }
 
 // Run applies the log to the replica until ctx ends, and returns any failure of the node.
-func (s *Seat) Run(ctx context.Context) error {
+func (s *Session) Run(ctx context.Context) error {
 	n := s.node
 	ctx, leave := context.WithCancel(ctx)
 	s.life = ctx
@@ -78,48 +78,48 @@ func (s *Seat) Run(ctx context.Context) error {
 	})
 }
 
-func (s *Seat) take() {
+func (s *Session) take() {
 	n := s.node
 	n.applying.Lock()
 	defer n.applying.Unlock()
 	if !s.holds(n.needed) {
-		n.unseatLacking(s)
+		n.endStaleSession(s)
 		return
 	}
-	n.seat.Store(s)
+	n.session.Store(s)
 	n.changed.Fire()
 }
 
-func (n *Node) unseatLacking(s *Seat) {
+func (n *Node) endStaleSession(s *Session) {
 	n.lacking = true
-	n.seat.Store(nil)
+	n.session.Store(nil)
 	s.Reopen(errLacking)
 }
 
 // leave returns once nothing uses the replica.
-func (s *Seat) leave(cancel func()) {
+func (s *Session) leave(cancel func()) {
 	cancel()
 	s.node.applying.Lock()
-	s.node.seat.Store(nil)
+	s.node.session.Store(nil)
 	s.node.applying.Unlock()
 	s.visits.Lock()
 	defer s.visits.Unlock()
 }
 
-func (s *Seat) holds(c vclock.Clock) bool {
+func (s *Session) holds(c vclock.Clock) bool {
 	return s.Journal.Heads().Clock().Covers(s.Journal.Cuts().ClampAll(c))
 }
 
 // AwaitLead returns once the node leads, and the journal has every earlier entry.
 // It calls begin just before the seat counts as leading.
-func (s *Seat) AwaitLead(ctx context.Context, begin func()) error {
+func (s *Session) AwaitLead(ctx context.Context, begin func()) error {
 	for n := s.node; ; {
 		var term uint64
 		if err := n.await(ctx, func() bool {
 			if r := n.raft.Load(); r != nil {
 				term = r.CurrentTerm()
 			}
-			return n.leads(term) && n.seat.Load() == s && n.hasEnoughVoters()
+			return n.leads(term) && n.session.Load() == s && n.hasEnoughVoters()
 		}); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (s *Seat) AwaitLead(ctx context.Context, begin func()) error {
 	}
 }
 
-func (s *Seat) beginTerm(term uint64, begin func()) {
+func (s *Session) beginTerm(term uint64, begin func()) {
 	s.node.applying.Lock()
 	defer s.node.applying.Unlock()
 	begin()
@@ -151,11 +151,11 @@ func (n *Node) hasEnoughVoters() bool {
 }
 
 // Leading reports whether the seat has come to lead.
-func (s *Seat) Leading() bool { return s.term.Load() != 0 }
+func (s *Session) Leading() bool { return s.term.Load() != 0 }
 
 // Agree has a majority log a commit, and then calls store. After an error the commit
 // may or may not count, and this life of the region has ended.
-func (s *Seat) Agree(ctx context.Context, batches []*batch.Batch, store func() error) error {
+func (s *Session) Agree(ctx context.Context, batches []*batch.Batch, store func() error) error {
 	if len(batches) == 0 {
 		return store()
 	}
@@ -174,7 +174,7 @@ func (s *Seat) Agree(ctx context.Context, batches []*batch.Batch, store func() e
 	return err
 }
 
-func (s *Seat) setStore(store func() error) {
+func (s *Session) setStore(store func() error) {
 	s.node.applying.Lock()
 	defer s.node.applying.Unlock()
 	s.store = store

@@ -37,7 +37,7 @@ func (n *Node) answer(w http.ResponseWriter, req *http.Request) {
 		_ = json.NewEncoder(w).Encode(n.report()) // the caller notices
 		return
 	}
-	s := n.seat.Load()
+	s := n.session.Load()
 	if s != nil {
 		s.visits.RLock()
 		defer s.visits.RUnlock()

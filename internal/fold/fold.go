@@ -173,12 +173,12 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return f.takeMembers(p, b)
 	case b.Stream == ReportTopic:
 		return f.takeReport(b)
-	case b.Stream == LettersTopic:
+	case b.Stream == DeadLettersTopic:
 		return f.takeLetters(p, b)
 	case b.Stream == versions.Topic:
 		return f.takeVersions(p, b)
 	case b.Stream == sources.Topic:
-		return f.takeLease(p, b)
+		return f.takeFrontier(p, b)
 	case isDecision:
 		return f.dispatch(p, b, nil)
 	}

@@ -51,8 +51,8 @@ func noteFirst(state *store.Store, b *batch.Batch) {
 	}
 }
 
-// Cut reports whether any of the streams has had an event stamped before the horizon.
-func Cut(state *store.Store, streams []string, horizon vclock.Stamp) bool {
+// Truncated reports whether any of the streams has had an event stamped before the horizon.
+func Truncated(state *store.Store, streams []string, horizon vclock.Stamp) bool {
 	return slices.ContainsFunc(streams, func(stream string) bool {
 		first, found := state.Get(keyspace.FirstEvents.Named(stream))
 		return found && codec.NewReader(first).Stamp() < horizon

@@ -12,15 +12,15 @@ import (
 	"replicator/vclock"
 )
 
-// LettersTopic is the topic of the control records that hold Letters.
-const LettersTopic = "$letters"
+// DeadLettersTopic is the topic of the control records that hold Letters.
+const DeadLettersTopic = "$letters"
 
 // forgetLetters bounds the marks that one record forgets. It is more than a record can add.
 const forgetLetters = 1 << 14
 
-// Letters reports messages of a broker that could not be taken into a stream. The fold
+// DeadLetters reports messages of a broker that could not be taken into a stream. The fold
 // puts each in sys.rejected, once within the dedup window.
-type Letters struct {
+type DeadLetters struct {
 	Stream string
 	// Events stand for the messages, and Reasons has one for each.
 	Events  [][]byte
@@ -28,7 +28,7 @@ type Letters struct {
 }
 
 // Encode returns the letters as a control record.
-func (l Letters) Encode() []byte {
+func (l DeadLetters) Encode() []byte {
 	var w codec.Writer
 	w.Text(l.Stream)
 	for i, e := range l.Events {
@@ -38,21 +38,21 @@ func (l Letters) Encode() []byte {
 	return w
 }
 
-// ReadLetters decodes a control record of LettersTopic.
-func ReadLetters(record []byte) (Letters, error) {
+// ReadDeadLetters decodes a control record of LettersTopic.
+func ReadDeadLetters(record []byte) (DeadLetters, error) {
 	r := codec.NewReader(record)
-	l := Letters{Stream: r.Text()}
+	l := DeadLetters{Stream: r.Text()}
 	for r.More() {
 		l.Events, l.Reasons = append(l.Events, r.Bytes()), append(l.Reasons, r.Text())
 	}
 	if err := r.Close(); err != nil {
-		return Letters{}, fmt.Errorf("read a record of dead letters: %w", err)
+		return DeadLetters{}, fmt.Errorf("read a record of dead letters: %w", err)
 	}
 	return l, nil
 }
 
 func (f *Fold) takeLetters(p *Progress, b *batch.Batch) error {
-	l, err := ReadLetters(b.Record())
+	l, err := ReadDeadLetters(b.Record())
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (f *Fold) takeLetters(p *Progress, b *batch.Batch) error {
 	for i, raw := range l.Events {
 		e := event.View(raw)
 		id := derived.ID(derived.Rejected, "source", l.Stream, string(e.ID()))
-		mark := append(keyspace.Letters.Key(), id[:]...)
+		mark := append(keyspace.DeadLetters.Key(), id[:]...)
 		if _, reported := f.opts.Store.Get(mark); reported {
 			continue
 		}
@@ -75,7 +75,7 @@ func (f *Fold) takeLetters(p *Progress, b *batch.Batch) error {
 }
 
 func letterAge(at vclock.Stamp) codec.Writer {
-	key := keyspace.LetterAges.Key()
+	key := keyspace.DeadLetterAges.Key()
 	key.Stamp(at)
 	return key
 }

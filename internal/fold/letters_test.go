@@ -12,8 +12,8 @@ import (
 func TestADeadLetterIsReportedOnceWithinTheDedupWindow(t *testing.T) {
 	s := newStory(t, 2, "dedup_window: 1m")
 	report := func(r int, id string, wait time.Duration) {
-		letters := fold.Letters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event(id, "message.rejected", "topic", "{}"))}, Reasons: []string{"bad"}}
-		s.Control(r, fold.LettersTopic, letters.Encode())
+		letters := fold.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event(id, "message.rejected", "topic", "{}"))}, Reasons: []string{"bad"}}
+		s.Control(r, fold.DeadLettersTopic, letters.Encode())
 		s.pass(wait)
 	}
 	report(0, "a", 40*time.Second)

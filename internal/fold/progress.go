@@ -25,11 +25,11 @@ type Progress struct {
 	// Horizon is log time less retention. It never goes back.
 	Horizon vclock.Stamp
 	// Events counts and hashes the events taken.
-	Events digests.Mark
-	// Unlike is the last event that was dropped although it differed from its twin.
-	Unlike UnlikeTwin
-	Rules  *InForce
-	Roster *membership.Roster
+	Events digests.Digest
+	// Mismatch is the last event that was dropped although it differed from its twin.
+	Mismatch TwinMismatch
+	Rules    *InForce
+	Roster   *membership.Roster
 	// Versions says which semantics are in force.
 	Versions *versions.State
 	// Sources says how far the members have read their brokers.
@@ -81,10 +81,10 @@ func (p Progress) encode() []byte {
 	w.Stamp(p.now)
 	w.Stamp(p.Horizon)
 	w.Uint(p.Events.Position)
-	w.Raw(p.Events.Digest[:])
-	w.Uint(p.Unlike.Count)
-	w.Stamp(p.Unlike.Stamp)
-	w.Text(p.Unlike.Detail)
+	w.Raw(p.Events.Sum[:])
+	w.Uint(p.Mismatch.Count)
+	w.Stamp(p.Mismatch.Stamp)
+	w.Text(p.Mismatch.Detail)
 	p.Roster.Write(&w)
 	w.Len(len(p.Computing))
 	for _, c := range p.Computing {
@@ -117,8 +117,8 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 		return p, codec.NewerFormat("the fold's state", v, progressVersion)
 	}
 	p.Heads, p.now, p.Horizon, p.Events.Position = batch.ReadHeads(r), r.Stamp(), r.Stamp(), r.Uint()
-	copy(p.Events.Digest[:], r.Raw(len(p.Events.Digest)))
-	p.Unlike = UnlikeTwin{r.Uint(), r.Stamp(), r.Text()}
+	copy(p.Events.Sum[:], r.Raw(len(p.Events.Sum)))
+	p.Mismatch = TwinMismatch{r.Uint(), r.Stamp(), r.Text()}
 	p.Roster = membership.ReadRoster(r)
 	for range r.Len() {
 		p.Computing = append(p.Computing, readComputation(r))

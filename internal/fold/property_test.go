@@ -309,12 +309,12 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 
 func sameDerived(t *testing.T, got, want *foldtest.Replica) {
 	t.Helper()
-	for _, m := range want.Marks() {
+	for _, m := range want.Digests() {
 		if !slices.Equal(got.Derived(m.Name), want.Derived(m.Name)) {
 			t.Fatalf("%s differs between replicas", m.Name)
 		}
 	}
-	if !slices.Equal(got.Marks(), want.Marks()) {
-		t.Fatalf("the digests are %v; want %v", got.Marks(), want.Marks())
+	if !slices.Equal(got.Digests(), want.Digests()) {
+		t.Fatalf("the digests are %v; want %v", got.Digests(), want.Digests())
 	}
 }

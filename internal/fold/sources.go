@@ -10,8 +10,8 @@ import (
 	"replicator/internal/mesh/sources"
 )
 
-// takeLease applies what a member says of its sources. The time up to here counts under what it said before.
-func (f *Fold) takeLease(p *Progress, b *batch.Batch) error {
+// takeFrontier applies what a member says of its sources. The time up to here counts under what it said before.
+func (f *Fold) takeFrontier(p *Progress, b *batch.Batch) error {
 	next, err := p.Sources.With(b)
 	if err != nil {
 		return err
@@ -33,18 +33,18 @@ func (f *Fold) setSources(p *Progress, table sources.Table) {
 // so a task needs this when it has been made, and when it has been started.
 func (p Progress) Limit(t task.Task) {
 	if timed, ok := t.(task.Watermarked); ok && timed.Watermark() != nil {
-		timed.Watermark().SetLeases(p.Sources.For(t.Reads()))
+		timed.Watermark().SetFrontiers(p.Sources.For(t.Reads()))
 	}
 }
 
-// Lease returns a member's last lease in the journal, settled or not.
-func (f *Fold) Lease(of member.Member) (sources.Lease, error) {
+// Frontier returns a member's last lease in the journal, settled or not.
+func (f *Fold) Frontier(of member.Member) (sources.Frontier, error) {
 	p := f.Progress()
 	table := p.Sources
 	for r := f.opts.Journal.NewReader(p.Heads.Clock(), journal.Query{Stream: sources.Topic}); ; {
 		b, err := r.Next()
 		if errors.Is(err, journal.ErrTrimmed) && f.Progress().now > p.now {
-			return f.Lease(of)
+			return f.Frontier(of)
 		} else if b == nil {
 			return table[of], err
 		}

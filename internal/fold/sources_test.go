@@ -35,7 +35,7 @@ func dated(id string, at time.Time) string {
 func held(t *testing.T) (s story, then time.Time) {
 	s = newStory(t, 3, leasedRules("1m", "1s"))
 	then = s.Now
-	s.Control(1, sources.Topic, sources.Lease{"s": vclock.StampOf(then)}.Encode())
+	s.Control(1, sources.Topic, sources.Frontier{"s": vclock.StampOf(then)}.Encode())
 	s.Publish(0, "s", dated("first", then))
 	s.Publish(0, "t", dated("left", then))
 	s.pass(time.Hour)
@@ -68,7 +68,7 @@ func TestASourceThatIsDownHoldsItsRules(t *testing.T) {
 	}
 	s.Publish(1, "s", dated("backlog", then.Add(time.Second)))
 	s.pass(time.Minute)
-	renewal := s.Control(1, sources.Topic, sources.Lease{"s": vclock.StampOf(s.Now)}.Encode())
+	renewal := s.Control(1, sources.Topic, sources.Frontier{"s": vclock.StampOf(s.Now)}.Encode())
 	s.pass(time.Second)
 	wantEach(t, "the results", fieldOfEach(s.Derived("window.w"), "[data.values.n,time]"), fmt.Sprintf(`["2",%q]`, renewal.Stamp))
 	wantEach(t, "the late", s.Derived(derived.Late))
@@ -77,7 +77,7 @@ func TestASourceThatIsDownHoldsItsRules(t *testing.T) {
 
 func TestALeaseEndsWithItsSourcesOrItsMember(t *testing.T) {
 	s, _ := held(t)
-	s.Control(1, sources.Topic, sources.Lease{}.Encode())
+	s.Control(1, sources.Topic, sources.Frontier{}.Encode())
 	s.pass(time.Second)
 	s.wantEmitted(1, 2)
 
@@ -95,18 +95,18 @@ func TestALeaseEndsWithItsSourcesOrItsMember(t *testing.T) {
 
 func TestTheLastLeaseIsKnownBeforeItSettlesAndAfterItIsTrimmed(t *testing.T) {
 	s, then := held(t)
-	want := func(lease sources.Lease) {
+	want := func(lease sources.Frontier) {
 		t.Helper()
-		if got, err := s.Fold.Lease(s.Fold.Progress().Roster.Members[1]); err != nil || !maps.Equal(got, lease) {
+		if got, err := s.Fold.Frontier(s.Fold.Progress().Roster.Members[1]); err != nil || !maps.Equal(got, lease) {
 			t.Fatalf("the lease is %v, %v; want %v", got, err, lease)
 		}
 	}
 	s.pass(1000 * time.Hour)
 	s.restart()
-	want(sources.Lease{"s": vclock.StampOf(then)})
-	ahead := s.Control(1, sources.Topic, sources.Lease{"t": vclock.StampOf(s.Now.Add(time.Hour))}.Encode())
+	want(sources.Frontier{"s": vclock.StampOf(then)})
+	ahead := s.Control(1, sources.Topic, sources.Frontier{"t": vclock.StampOf(s.Now.Add(time.Hour))}.Encode())
 	s.Take(s.Batches...)
-	want(sources.Lease{"t": ahead.Stamp})
+	want(sources.Frontier{"t": ahead.Stamp})
 }
 
 func TestLeasesFoldAlikeEverywhere(t *testing.T) {
@@ -123,7 +123,7 @@ func TestLeasesFoldAlikeEverywhere(t *testing.T) {
 				case n == 0:
 					h.Rules(0, leasedRules(fmt.Sprint(1+rng.IntN(2), "m"), fmt.Sprint(1+rng.IntN(30), "s")))
 				case n < 6:
-					lease := []sources.Lease{{}, {stream: 0}, {stream: vclock.StampOf(past)}, {stream: vclock.StampOf(h.Now)}}[rng.IntN(4)]
+					lease := []sources.Frontier{{}, {stream: 0}, {stream: vclock.StampOf(past)}, {stream: vclock.StampOf(h.Now)}}[rng.IntN(4)]
 					h.Control(r, sources.Topic, lease.Encode())
 				case n < 10:
 					h.Tick(r)

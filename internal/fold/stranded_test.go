@@ -139,8 +139,8 @@ func TestStrandedEventsFoldAlikeEverywhere(t *testing.T) {
 		plain.Drain()
 		shaken.Replay(rng, h.Delivery(rng), nil)
 		got, want := shaken.Fold.Progress().Events, plain.Fold.Progress().Events
-		if got != want || want.Position != uint64(count) || !slices.Equal(shaken.Marks(), plain.Marks()) {
-			t.Fatalf("seed %d: of %d events, one replica has %v and %v, and the other %v and %v", seed, count, got, shaken.Marks(), want, plain.Marks())
+		if got != want || want.Position != uint64(count) || !slices.Equal(shaken.Digests(), plain.Digests()) {
+			t.Fatalf("seed %d: of %d events, one replica has %v and %v, and the other %v and %v", seed, count, got, shaken.Digests(), want, plain.Digests())
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"replicator/vclock"
 )
 
-// UnlikeTwin reports the twins whose content differed.
-type UnlikeTwin struct {
+// TwinMismatch reports the twins whose content differed.
+type TwinMismatch struct {
 	Count  uint64
 	Stamp  vclock.Stamp
 	Detail string
@@ -47,10 +47,10 @@ func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 		v.dropped.Add(i, b.Count)
 		// Only a concurrent twin is sure to have been noted when the first was taken.
 		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e, b) {
-			p.Unlike = UnlikeTwin{p.Unlike.Count + 1, b.Stamp, fmt.Sprintf(
+			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, b.Stamp, fmt.Sprintf(
 				"event %q of stream %s was published in %s and, with other content, in %s; only the first counts",
 				e.ID(), b.Stream, taken.Origin.Region, b.Origin.Region)}
-			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), p.Unlike.Detail)
+			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), p.Mismatch.Detail)
 		}
 	}
 	f.opts.Store.Put(verdictKey(b.Stamp, b.Origin), v.encode())

@@ -15,12 +15,12 @@ const showEvery = 100 * time.Millisecond
 type Watermark struct {
 	Rule    string
 	Time    windowing.Time
-	Members []windowing.Mark
+	Members []windowing.RegionWatermark
 }
 
 // WatermarkOf describes a task's watermark at a log time.
 func WatermarkOf(rule string, task task.Watermarked, now vclock.Stamp) Watermark {
-	return Watermark{rule, task.Watermark().At(now), task.Watermark().Marks(now)}
+	return Watermark{rule, task.Watermark().At(now), task.Watermark().Regions(now)}
 }
 
 // Watermarks returns the watermarks of the rules that are not reading history.

@@ -64,7 +64,7 @@ func TestReadingBackPassesOverBusyStreams(t *testing.T) {
 		if i == 100 || i == 7000 {
 			d.Stream = "quiet"
 		}
-		b, err := batch.Seal(d, author, vclock.Stamp(i+1))
+		b, err := batch.Build(d, author, vclock.Stamp(i+1))
 		must(t, err)
 		all, author.Held = append(all, b), author.Held.With(b)
 	}

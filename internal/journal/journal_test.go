@@ -109,7 +109,7 @@ func TestAppendRefusesBatchesOutOfPlace(t *testing.T) {
 		for _, b := range held {
 			by.Held = by.Held.With(b)
 		}
-		b, err := batch.Seal(batch.Draft{}, by, stamp)
+		b, err := batch.Build(batch.Draft{}, by, stamp)
 		must(t, err)
 		return b
 	}

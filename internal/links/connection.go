@@ -94,8 +94,8 @@ func (c *connection) takeBeat(beat *linkpb.Beat) error {
 	c.hearHello(hello)
 	c.opts.Time.Observe(c.peer, time.Unix(beat.GetWallUnixSeconds(), int64(beat.GetWallNanos())))
 	for _, m := range beat.GetMarks() {
-		mark := digests.Mark{Name: m.GetName(), Position: m.GetPosition()}
-		copy(mark.Digest[:], m.GetDigest())
+		mark := digests.Digest{Name: m.GetName(), Position: m.GetPosition()}
+		copy(mark.Sum[:], m.GetDigest())
 		c.opts.Ledger.Compare(c.peer, mark)
 	}
 	c.heard(hello, first)

@@ -52,7 +52,7 @@ func (ls *Links) Propose(f membership.Fence) (ok bool) {
 	members := ls.opts.Fold.Progress().Roster.Members
 	ls.signer.mu.Lock()
 	defer ls.signer.mu.Unlock()
-	ls.signer.wanted, ok = ls.signer.wanted.Join(f, members, member.Of(ls.opts.Self))
+	ls.signer.wanted, ok = ls.signer.wanted.Union(f, members, member.Of(ls.opts.Self))
 	ls.wake()
 	return ok
 }

@@ -28,7 +28,7 @@ func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {
 		Time: skew.NewGuard("r0", time.Minute, now, alarm.NewBoard(now, slog.New(slog.DiscardHandler))),
 	}
 	for _, d := range []batch.Draft{{Kind: batch.Tick}, {Kind: batch.Control, Stream: "$any"}} {
-		b, err := batch.Seal(d, batch.Author{Origin: late}, added.Stamp-1)
+		b, err := batch.Build(d, batch.Author{Origin: late}, added.Stamp-1)
 		if err != nil {
 			t.Fatal(err)
 		}

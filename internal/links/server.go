@@ -104,7 +104,7 @@ func (b *beats) Next() (*linkpb.Beat, bool, error) {
 	wall := opts.Clock.Wall()
 	beat := &linkpb.Beat{Hello: b.link.hello(b.link.peer), WallUnixSeconds: wall.Unix(), WallNanos: int32(wall.Nanosecond())}
 	for _, m := range opts.Ledger.Latest() {
-		beat.Marks = append(beat.Marks, &linkpb.Mark{Name: m.Name, Position: m.Position, Digest: m.Digest[:]})
+		beat.Marks = append(beat.Marks, &linkpb.Mark{Name: m.Name, Position: m.Position, Digest: m.Sum[:]})
 	}
 	return beat, true, nil
 }

@@ -37,12 +37,12 @@ func (n *Node) stopCluster() error {
 
 // beginInCluster returns the zero phase while the node waits for the others, or for a copy.
 func (n *Node) beginInCluster() (p phase, err error) {
-	if !n.opts.Seams.Cluster.Ripe() {
+	if !n.opts.Seams.Cluster.HasData() {
 		return p, nil
 	}
 	p.region, err = n.open()
 	if err == nil {
-		p.region.Seat().Offer(api.LeaderHandler(p.region, n.opts.Log))
+		p.region.Session().Offer(api.LeaderHandler(p.region, n.opts.Log))
 	} else if errors.Is(err, datadir.ErrStateLost) {
 		err = fmt.Errorf("%w; in a cluster, empty this node's data directory, and it copies the region from the other nodes", err)
 	}

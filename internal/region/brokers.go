@@ -16,7 +16,7 @@ func (r *Region) newBridge(now func() time.Time) *bridge.Bridge {
 	return bridge.New(bridge.Options{
 		Self: r.dir.Self, Brokers: r.config.Brokers, Connect: r.seams.Broker,
 		Journal: r.journal, Writer: r.writer, Consumers: r.consumers, Clock: r.seams.Clock, Alarms: r.alarms,
-		Now: now, Lease: func() (sources.Lease, error) { return r.fold.Lease(member.Of(r.dir.Self)) },
+		Now: now, Frontier: func() (sources.Frontier, error) { return r.fold.Frontier(member.Of(r.dir.Self)) },
 		Writable: r.checkMember, Read: r.readForSink,
 		Check: func(stream string, e event.Event) error {
 			return r.checkEvents(Publish{Stream: stream, Events: []event.Event{e}})

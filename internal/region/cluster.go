@@ -13,10 +13,10 @@ import (
 	"replicator/vclock"
 )
 
-// makeSeat puts the region into its node's cluster, if there is one.
-func (r *Region) makeSeat() {
+// startSession puts the region into its node's cluster, if there is one.
+func (r *Region) startSession() {
 	if r.seams.Cluster != nil {
-		r.seat = r.seams.Cluster.NewSeat(cluster.Replica{
+		r.session = r.seams.Cluster.NewSession(cluster.Replica{
 			Self: r.dir.Self, Journal: r.journal, Alarms: r.alarms, Follow: r.writer.Follow, Snapshot: r.Snapshot,
 			Refusal: r.checkWriter,
 			Reopen:  func(cause error) { r.end(fmt.Errorf("%w, since %w", ErrReopen, cause)) },
@@ -24,30 +24,30 @@ func (r *Region) makeSeat() {
 	}
 }
 
-// Seat returns the region's place in its cluster, or nil if it has one node.
-func (r *Region) Seat() *cluster.Seat { return r.seat }
+// Session returns the region's place in its cluster, or nil if it has one node.
+func (r *Region) Session() *cluster.Session { return r.session }
 
 // Follows reports whether writes must go to another node.
-func (r *Region) Follows() bool { return r.seat != nil && !r.seat.Leading() }
+func (r *Region) Follows() bool { return r.session != nil && !r.session.Leading() }
 
 func (r *Region) agree(batches []*batch.Batch, store func() error) error {
-	if r.seat == nil {
+	if r.session == nil {
 		return store()
 	}
-	return r.seat.Agree(r.life, batches, store)
+	return r.session.Agree(r.life, batches, store)
 }
 
-func (r *Region) keepSeat(ctx context.Context) error {
-	if r.seat == nil {
+func (r *Region) runSession(ctx context.Context) error {
+	if r.session == nil {
 		return nil
 	}
-	return r.seat.Run(ctx)
+	return r.session.Run(ctx)
 }
 
 // lead runs what only a region's leader does. The writer starts once the links have.
 func (r *Region) lead(ctx context.Context) error {
-	if r.seat != nil {
-		if err := r.seat.AwaitLead(ctx, r.links.Resume); err != nil {
+	if r.session != nil {
+		if err := r.session.AwaitLead(ctx, r.links.Resume); err != nil {
 			return err
 		}
 		r.sagas.Lead()
@@ -85,10 +85,10 @@ func (l leaderListener) Accept() (net.Conn, error) {
 }
 
 func (r *Region) checkCluster() error {
-	if r.seat == nil {
+	if r.session == nil {
 		return nil
 	}
-	return cmp.Or(r.seat.Node().Ready(), r.seat.Node().LeaderRefusal())
+	return cmp.Or(r.session.Node().Ready(), r.session.Node().LeaderRefusal())
 }
 
 // Applied is how far a node has come.
@@ -107,12 +107,12 @@ func (r *Region) Reach(ctx context.Context, a Applied) error {
 	if reached || err != nil {
 		return err
 	}
-	return problem.New(problem.Unavailable, "the leader has taken the request, but node %s is too far behind to show it; use another node", r.seat.Node().Name())
+	return problem.New(problem.Unavailable, "the leader has taken the request, but node %s is too far behind to show it; use another node", r.session.Node().Name())
 }
 
 func (r *Region) withCluster(s wire.Status) wire.Status {
-	if r.seat != nil {
-		s.Node, s.Leader = r.seat.Node().Name(), r.seat.Node().Leader()
+	if r.session != nil {
+		s.Node, s.Leader = r.session.Node().Name(), r.session.Node().Leader()
 	}
 	return s
 }

@@ -29,7 +29,7 @@ func (r *Region) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts,
 	if err := cmp.Or(checkLimit(q.Limit), checkName("stream", cmp.Or(q.Stream, "any")), r.await(ctx, q.After, true)); err != nil {
 		return page, err
 	}
-	sees := r.sightOf(ctx)
+	sees := r.visibilityOf(ctx)
 	for size, more := 0, true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
 		looked := 0
 		more = false
@@ -74,7 +74,7 @@ func (r *Region) findConflict(ctx context.Context, text string, after After) (c 
 			return err
 		}))
 	}
-	if err == nil && (c == nil || !r.sightOf(ctx)(c.Stream)) {
+	if err == nil && (c == nil || !r.visibilityOf(ctx)(c.Stream)) {
 		c, err = nil, problem.New(problem.NotFound, "%s has no conflict %.64q; take an id from the list of conflicts", r.dir.Self.Region, text)
 	}
 	return c, err

@@ -14,7 +14,7 @@ func (r *Region) Flow(ctx context.Context, after After) (wire.Flow, error) {
 		return wire.Flow{}, err
 	}
 	inForce := r.fold.Progress().Rules
-	sees := r.sightOf(ctx)
+	sees := r.visibilityOf(ctx)
 	return flow.Draw(inForce.Only(sees),
 		slices.DeleteFunc(r.bridge.Sources(), func(s wire.Source) bool { return !sees(s.Stream) }),
 		slices.DeleteFunc(r.bridge.Sinks(), func(s wire.Sink) bool { return !sees(s.Stream) }),

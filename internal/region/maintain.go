@@ -16,8 +16,8 @@ const (
 	maintainEvery = time.Second
 	// stalledAfter is how long log time may stand still before that is an alarm.
 	stalledAfter = 5 * time.Second
-	// unlikeAlarm is how long, in log time, twins that differ stay on the board.
-	unlikeAlarm = time.Hour
+	// twinsDifferAlarm is how long, in log time, twins that differ stay on the board.
+	twinsDifferAlarm = time.Hour
 	// segmentsPerRetention bounds how far past retention a quiet journal keeps events.
 	segmentsPerRetention = 8
 
@@ -73,7 +73,7 @@ func (r *Region) alarmOnFold(p fold.Progress, stalled bool) {
 	r.alarms.Set(alarm.Removed, "", detail)
 
 	detail = ""
-	if u := p.Unlike; u.Count > 0 && p.LogTime() < u.Stamp.Add(unlikeAlarm) {
+	if u := p.Mismatch; u.Count > 0 && p.LogTime() < u.Stamp.Add(twinsDifferAlarm) {
 		detail = fmt.Sprintf("%s (%d such twins in all)", u.Detail, u.Count)
 	}
 	r.alarms.Set(alarm.TwinsDiffer, "", detail)

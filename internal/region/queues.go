@@ -63,7 +63,7 @@ func (r *Region) QueuePage(ctx context.Context, q QueueQuery) (page wire.Queues,
 	if err != nil {
 		return page, err
 	}
-	sees, limit := r.sightOf(ctx), cmp.Or(q.Limit, DefaultLimit)
+	sees, limit := r.visibilityOf(ctx), cmp.Or(q.Limit, DefaultLimit)
 	page.Queues = []wire.Queue{}
 	for _, queue := range all {
 		if q.Stream != "" && queue.Stream != q.Stream || q.Kind != "" && queue.Kind != q.Kind || q.Page != "" && queueKey(queue) <= string(after) {
@@ -94,7 +94,7 @@ func (r *Region) Streams(ctx context.Context, prefix, page string, limit int) (o
 	if err := cmp.Or(checkLimit(limit), r.running()); err != nil {
 		return out, err
 	}
-	sees, limit := r.sightOf(ctx), cmp.Or(limit, DefaultLimit)
+	sees, limit := r.visibilityOf(ctx), cmp.Or(limit, DefaultLimit)
 	out.Streams, err = r.meter.Streams(ctx, func(name string) bool { return name > string(after) && strings.HasPrefix(name, prefix) && sees(name) }, limit+1)
 	if len(out.Streams) > limit {
 		out.Streams, out.Next = out.Streams[:limit], base64.RawURLEncoding.EncodeToString([]byte(out.Streams[limit-1].Name))

@@ -67,9 +67,9 @@ type Region struct {
 	rebuild   rebuild
 	log       *slog.Logger
 	backups   atomic.Int32
-	// seat is nil in a region of one node, and leads is closed once this node does.
-	seat  *cluster.Seat
-	leads chan struct{}
+	// session is nil in a region of one node, and leads is closed once this node does.
+	session *cluster.Session
+	leads   chan struct{}
 	// linkable is set if peers can pull from this region.
 	linkable bool
 
@@ -167,7 +167,7 @@ func open(cfg config.Region, seams Seams, log *slog.Logger) (_ *Region, err erro
 		Clock: seams.Clock, Network: seams.Network, Random: seams.Random, Fail: r.end,
 	})
 	r.meter = r.newMeter(guard.Now)
-	r.makeSeat()
+	r.startSession()
 	return r, nil
 }
 
@@ -179,7 +179,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	for _, part := range []func(context.Context) error{
 		func(ctx context.Context) error { return r.writer.Run(ctx, r.links.Introduced()) },
 		func(ctx context.Context) error { return r.servePeers(ctx, listener) },
-		r.keepSeat, r.lead, r.runFold, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.asLeader(r.salvage.Run), r.dir.Sagas.Run, r.maintain, r.scrub,
+		r.runSession, r.lead, r.runFold, r.dir.Index.Run, r.dir.State.Run, r.sagas.Run, r.asLeader(r.salvage.Run), r.dir.Sagas.Run, r.maintain, r.scrub,
 		r.dir.KeyOverlay.Run, r.keys.Run, r.dir.WindowOverlay.Run, r.windows.Run, r.asLeader(r.runAnnouncer), r.asLeader(r.bridge.Run), r.reviewFreshness,
 	} {
 		group.Go(func() error {

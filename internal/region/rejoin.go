@@ -30,7 +30,7 @@ func (r *Region) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	if err := r.running(); err != nil {
 		return wire.Rejoin{}, err
 	}
-	if r.seat != nil {
+	if r.session != nil {
 		return wire.Rejoin{}, cluster.ErrRejoin
 	}
 	peers, reason := r.addresses(), ""

@@ -56,7 +56,7 @@ func (r *Region) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 	if err != nil {
 		return page, r.watch(err)
 	}
-	sees := r.sightOf(ctx)
+	sees := r.visibilityOf(ctx)
 	names = slices.DeleteFunc(names, func(name string) bool { return !sees(sagaevent.Stream(name)) })
 	if q.Name != "" && !slices.Contains(names, q.Name) {
 		return page, problem.New(problem.NotFound, "%s has no saga %s; it has %s", r.dir.Self.Region, q.Name, cmp.Or(strings.Join(names, ", "), "none"))
@@ -80,7 +80,7 @@ func (r *Region) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 			return page, r.watch(err)
 		}
 	}
-	sees = r.sightOf(ctx) // the rules may have changed meanwhile
+	sees = r.visibilityOf(ctx) // the rules may have changed meanwhile
 	page.Sagas = slices.DeleteFunc(page.Sagas, func(s wire.Saga) bool { return !sees(sagaevent.Stream(s.Saga)) })
 	if next != nil {
 		page.Next = base64.RawURLEncoding.EncodeToString([]byte(next.Saga + "/" + next.ID))

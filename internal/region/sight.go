@@ -12,11 +12,11 @@ import (
 	"replicator/internal/rules"
 )
 
-// Sight returns a function that says whether a caller may see all of a stream: a
+// Visibility returns a function that says whether a caller may see all of a stream: a
 // published one that its token names, or that of a window, join or saga which has
 // never had any other as an input. A change of the rules can only narrow it, so a
 // reader asks after it has read.
-func (r *Region) Sight(c access.Caller) (sees func(stream string) bool) {
+func (r *Region) Visibility(c access.Caller) (sees func(stream string) bool) {
 	if c.Unlimited() {
 		return func(string) bool { return true }
 	}
@@ -37,12 +37,12 @@ func (r *Region) Sight(c access.Caller) (sees func(stream string) bool) {
 	}
 }
 
-// sightOf is the Sight of a call. One that has no caller comes from within the program.
-func (r *Region) sightOf(ctx context.Context) (sees func(stream string) bool) {
+// visibilityOf is the Sight of a call. One that has no caller comes from within the program.
+func (r *Region) visibilityOf(ctx context.Context) (sees func(stream string) bool) {
 	if c := access.CallerOf(ctx); c.Role != 0 {
-		return r.Sight(c)
+		return r.Visibility(c)
 	}
-	return r.Sight(access.Anyone())
+	return r.Visibility(access.Anyone())
 }
 
 // heldInputs counts the rules that have yet to settle, too. After a failure it has none, which hides all.

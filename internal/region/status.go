@@ -92,15 +92,15 @@ func (r *Region) Digests(ctx context.Context, after After) (wire.Digests, error)
 		return all, err
 	}
 	return all, r.watch(r.fold.View(func(v fold.View) error {
-		for _, mark := range v.Derived.Marks() {
+		for _, mark := range v.Derived.Digests() {
 			all.Streams[mark.Name] = digestOf(mark)
 		}
 		return nil
 	}))
 }
 
-func digestOf(mark digests.Mark) wire.Digest {
-	return wire.Digest{Events: mark.Position, Digest: hex.EncodeToString(mark.Digest[:])}
+func digestOf(mark digests.Digest) wire.Digest {
+	return wire.Digest{Events: mark.Position, Digest: hex.EncodeToString(mark.Sum[:])}
 }
 
 func timeOfStamp(s vclock.Stamp) *time.Time {

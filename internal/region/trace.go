@@ -43,7 +43,7 @@ func (r *Region) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 	// A change of the rules can narrow what the caller sees, so the trace is made again after one.
 	for {
 		version := r.fold.Progress().Rules.Version
-		query.Sees = r.sightOf(ctx)
+		query.Sees = r.visibilityOf(ctx)
 		out, err := trace.Tracer{
 			Source: recent.Source{Journal: r.journal, Fold: r.fold}, Index: r.dir.Index, Sagas: r.sagas,
 			Self: member.Of(r.dir.Self), Members: r.awaited(), Awaited: r.waitingFor(),

@@ -30,10 +30,10 @@ func (r *Region) supports() versions.Level { return r.seams.Supports.OrSupported
 // regionSupports returns what every node of the region supports, and those that hold it
 // back. One that does not answer stands at what the region has announced.
 func (r *Region) regionSupports(announced versions.Level) (_ versions.Level, older []string) {
-	if r.seat == nil {
+	if r.session == nil {
 		return r.supports(), nil
 	}
-	return r.seat.Node().Supports(announced)
+	return r.session.Node().Supports(announced)
 }
 
 // expectedVersions counts the records that have yet to settle, too.
@@ -69,7 +69,7 @@ func (r *Region) announce() (worked bool, err error) {
 // runAnnouncer goes on in a cluster, where the other nodes' programs change.
 func (r *Region) runAnnouncer(ctx context.Context) error {
 	for {
-		if _, err := r.announce(); err != nil || r.seat == nil && r.announcer.announced == r.supports() {
+		if _, err := r.announce(); err != nil || r.session == nil && r.announcer.announced == r.supports() {
 			return err
 		}
 		select {

@@ -109,7 +109,7 @@ func (r *Region) readWindows(ctx context.Context, name string, limit int, after 
 	switch {
 	case errors.Is(readErr, windowview.ErrNoRule):
 		known := slices.Sorted(maps.Keys(r.fold.Progress().Rules.Windows))
-		sees := r.sightOf(ctx)
+		sees := r.visibilityOf(ctx)
 		known = slices.DeleteFunc(known, func(name string) bool { return !sees("window." + name) })
 		return problem.New(problem.NotFound, "the rules in force in %s have no window %s; they have %s", r.dir.Self.Region, name, cmp.Or(strings.Join(known, ", "), "none"))
 	case err == nil && errors.Is(readErr, windowview.ErrComputing):

@@ -125,7 +125,7 @@ func (in *instance) begin(members member.Set) {
 	}
 	in.Tracks = nil
 	if i := slices.IndexFunc(in.heard, func(t *saga.Track) bool { return members.Has(t.Driver()) }); i >= 0 {
-		in.Join(in.heard[i])
+		in.AddTrack(in.heard[i])
 	}
 }
 

@@ -89,7 +89,7 @@ func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec saga
 	}
 	in.heard = slices.DeleteFunc(in.heard, func(h *saga.Track) bool { return h.Driver() == t.Driver() })
 	d.watch(ref.Saga, t.Rule)
-	in.Join(t)
+	in.AddTrack(t)
 	return in, nil
 }
 

@@ -66,7 +66,7 @@ var faults = []fault{
 	}},
 	{"no-fence-at-the-gate", checker.Convergent, []edit{
 		{"internal/links/fence.go", "Members.Without(ls.Fenced())", "Members"},
-		{"internal/links/handshake.go", "case ls.Fenced().Has(peer.Member()):", "case false:"},
+		{"internal/links/handshake.go", "case ls.Fenced().Has(member.Of(peer)):", "case false:"},
 		{"internal/links/gate.go", "g.lost.Has(m) && (!g.signed || !needed) || ", ""},
 	}},
 	{"excused-by-one-fence", checker.Convergent, []edit{

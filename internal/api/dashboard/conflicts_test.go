@@ -18,7 +18,7 @@ func TestReviewingConflicts(t *testing.T) {
 	b.see(".empty", "Nothing to review")
 	b.shoot("conflicts-empty")
 
-	s.Cut("eu", "us")
+	s.Partition("eu", "us")
 	for _, key := range []string{hostile, "c-typed", "c-raced"} {
 		// The two limits are one float.
 		for region, data := range map[string]string{
@@ -82,7 +82,7 @@ func TestReviewingConflicts(t *testing.T) {
 	b.click("textarea", "")
 	b.awaitRefresh("/v1/conflicts/")
 	b.press("}")
-	s.Cut("eu", "us")
+	s.Partition("eu", "us")
 	b.click("dialog button", "Resolve")
 	b.see("[role=status]", "Your decision is stored")
 	s.Heal()

@@ -19,7 +19,7 @@ sagas: {billing: {start: {stream: usage, type: llm.request}, steps: [{name: bill
 	b.see(".empty", "No event is chosen")
 	b.shoot("trace-empty")
 
-	s.Cut("eu", "us")
+	s.Partition("eu", "us")
 	s.publish("eu", "usage", usageAt(0, hostile, hostile, "12.50"))
 	s.publish("us", "usage", usageAt(0, "rival", hostile, "1"), usageAt(0, hostile, hostile, "99"))
 	b.visit("#/trace/usage/" + url.PathEscape(hostile))

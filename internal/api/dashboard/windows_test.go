@@ -74,7 +74,7 @@ func TestChartingAndExplainingWindows(t *testing.T) {
 	// The oldest bar keeps the focus while newer results would push it out.
 	b.until(`(document.querySelector(".result[tabindex='0']").focus(), true)`)
 	b.press(kb.Home + kb.ArrowRight + kb.ArrowLeft)
-	s.Cut("eu", "us")
+	s.Partition("eu", "us")
 	s.publish("eu", "usage", usageAt(40, "unsettled", "acme", "7"), usageAt(39, "late", "acme", "100"))
 	b.until(`document.querySelectorAll(".result .bar.provisional").length === 2`)
 	b.see("[aria-label=Watermark] tr", "Down: holds it back")

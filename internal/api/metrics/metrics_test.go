@@ -24,7 +24,7 @@ func TestEventsAreCountedOnceInEachRegion(t *testing.T) {
 		b.shows(fmt.Sprintf(`alarms{code=%q} = 0`, code))
 	}
 
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	for _, s := range []site{a, b} {
 		s.publish("orders", s.url, "")
 		s.publish("carts", s.url, "")

@@ -35,8 +35,8 @@ type Options struct {
 	Alarms    *alarm.Board
 
 	// Now is the time that the region stamps with, and Lease its last word on its sources.
-	Now   func() time.Time
-	Lease func() (sources.Lease, error)
+	Now      func() time.Time
+	Frontier func() (sources.Frontier, error)
 	// Writable returns why the region takes no events, and Check why a stream does not take one.
 	Writable func() error
 	Check    func(stream string, e event.Event) error
@@ -95,7 +95,7 @@ func (b *Bridge) Run(ctx context.Context) error {
 
 // newReporter is needed without sources too, since the region may have had some.
 func (b *Bridge) newReporter() (*sources.Reporter, error) {
-	last, err := b.opts.Lease()
+	last, err := b.opts.Frontier()
 	if err != nil {
 		return nil, err
 	}

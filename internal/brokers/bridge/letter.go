@@ -103,7 +103,7 @@ func (s *source) bury(ctx context.Context, letters []letter) error {
 func (s *source) burySome(ctx context.Context, letters []letter) error {
 	var events []event.Event
 	var messages uint64
-	report := fold.Letters{Stream: s.Stream}
+	report := fold.DeadLetters{Stream: s.Stream}
 	for _, l := range letters {
 		if l.first {
 			messages++
@@ -121,7 +121,7 @@ func (s *source) burySome(ctx context.Context, letters []letter) error {
 	if len(report.Events) > 0 {
 		to = derived.Rejected
 		if err := s.insist(ctx, func() error {
-			_, err := s.opts.Writer.RecordWithinShare(ctx, fold.LettersTopic, report.Encode())
+			_, err := s.opts.Writer.RecordWithinShare(ctx, fold.DeadLettersTopic, report.Encode())
 			return err
 		}); err != nil {
 			return err

@@ -24,7 +24,7 @@ func TestOrdersAndScopes(t *testing.T) {
 		}
 	}, "east", "west")
 	east, west := at(t, m.URL("east")), at(t, m.URL("west"))
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	west.publish("orders", "w", "")
 	east.publish("orders", "e", "")
 	topics := func() any { return [][]string{ids(b, "out"), ids(b, "settled"), ids(b, "home")} }

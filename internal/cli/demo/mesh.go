@@ -80,7 +80,7 @@ func (m *Mesh) SetCut(region string, cut bool) error {
 	m.cut[region] = cut
 	for _, peer := range regions {
 		if cut || m.cut[peer] {
-			m.local.Cut(region, peer)
+			m.local.Partition(region, peer)
 		} else {
 			m.local.Mend(region, peer)
 		}

@@ -43,7 +43,7 @@ func Reserved(stream string) bool {
 const trimAtOnce = 1 << 20
 
 type head struct {
-	digests.Mark
+	digests.Digest
 	trimmed uint64
 	dirty   bool
 }
@@ -69,9 +69,9 @@ func Load(state *store.Store, ledger *digests.Ledger) (_ *Streams, err error) {
 	state.Scan(prefix, store.PrefixEnd(prefix), func(_, value []byte) bool {
 		r, h := codec.NewReader(value), &head{}
 		h.Name, h.Position, h.trimmed = r.Text(), r.Uint(), r.Uint()
-		copy(h.Digest[:], r.Raw(len(h.Digest)))
+		copy(h.Sum[:], r.Raw(len(h.Sum)))
 		s.heads[h.Name], err = h, r.Close()
-		ledger.Record(h.Mark)
+		ledger.Record(h.Digest)
 		return err == nil
 	})
 	if err := cmp.Or(err, state.Err()); err != nil {
@@ -90,16 +90,16 @@ func eventKey(stream string, position uint64) []byte {
 func (s *Streams) Emit(stream string, e Event) {
 	h := s.heads[stream]
 	if h == nil {
-		h = &head{Mark: digests.Mark{Name: stream}}
+		h = &head{Digest: digests.Digest{Name: stream}}
 		s.heads[stream] = h
 	}
 	s.buf = s.buf[:0]
 	s.buf.Stamp(s.Now)
 	s.buf.Text(e.Home)
 	s.buf = e.appendJSON(s.buf)
-	h.Mark, h.dirty = h.Next(1, s.buf), true
+	h.Digest, h.dirty = h.Next(1, s.buf), true
 	s.store.Put(eventKey(stream, h.Position), s.buf)
-	s.ledger.Record(h.Mark)
+	s.ledger.Record(h.Digest)
 	s.count(stream, h.Position, e)
 }
 
@@ -130,10 +130,10 @@ func (s *Streams) Extent(stream string) (trimmed, length uint64) {
 	return 0, 0
 }
 
-// Marks returns the digest of each stream, by name.
-func (s *Streams) Marks() (marks []digests.Mark) {
+// Digests returns the digest of each stream, by name.
+func (s *Streams) Digests() (marks []digests.Digest) {
 	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
-		marks = append(marks, s.heads[name].Mark)
+		marks = append(marks, s.heads[name].Digest)
 	}
 	return marks
 }
@@ -184,7 +184,7 @@ func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, e
 			w.Text(name)
 			w.Uint(h.Position)
 			w.Uint(h.trimmed)
-			w.Raw(h.Digest[:])
+			w.Raw(h.Sum[:])
 			s.store.Put(keyspace.DerivedHeads.Named(name), w)
 			h.dirty = false
 		}

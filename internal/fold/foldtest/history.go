@@ -103,7 +103,7 @@ func (h *History) write(r int, d batch.Draft) *batch.Batch {
 }
 
 func (h *History) seal(d batch.Draft, by batch.Author, stamp vclock.Stamp) *batch.Batch {
-	b, err := batch.Seal(d, by, stamp)
+	b, err := batch.Build(d, by, stamp)
 	must(h.t, err)
 	h.Batches, h.drafts[b] = append(h.Batches, b), d
 	return b

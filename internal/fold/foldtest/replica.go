@@ -195,10 +195,10 @@ func (r *Replica) Derived(stream string) []string {
 	return r.emitted[stream]
 }
 
-// Marks returns the digests of the derived streams.
-func (r *Replica) Marks() (marks []digests.Mark) {
+// Digests returns the digests of the derived streams.
+func (r *Replica) Digests() (marks []digests.Digest) {
 	r.View(func(v fold.View) error {
-		marks = v.Derived.Marks()
+		marks = v.Derived.Digests()
 		return nil
 	})
 	return marks
@@ -206,7 +206,7 @@ func (r *Replica) Marks() (marks []digests.Mark) {
 
 // collect reads the new derived events, and fails the test if a restart has changed one.
 func (r *Replica) collect() {
-	for _, m := range r.Marks() {
+	for _, m := range r.Digests() {
 		r.View(func(v fold.View) error {
 			return v.Derived.Scan(m.Name, r.read[m.Name], m.Position, func(raw []byte, at vclock.Place) bool {
 				if seen := r.emitted[m.Name]; at.Seq > uint64(len(seen)) {

@@ -23,7 +23,7 @@ func (l *Lost) Publish(stream string, events ...string) *batch.Batch {
 
 // Write stores any batch.
 func (l *Lost) Write(d batch.Draft) *batch.Batch {
-	b, err := batch.Seal(d, l.Author, l.Held.Stamp().Next(l.h.Now))
+	b, err := batch.Build(d, l.Author, l.Held.Stamp().Next(l.h.Now))
 	must(l.h.t, err)
 	l.Held = l.Held.With(b)
 	return b

@@ -114,7 +114,7 @@ func TestAgainstANaiveJoinInAnyOrder(t *testing.T) {
 				calm.Take(pair[0].Batches...)
 				calm.Drain()
 				rough.Replay(rng, pair[1].Delivery(rng), nil)
-				if !slices.Equal(calm.Derived("join.j"), rough.Derived("join.j")) || !slices.Equal(calm.Marks(), rough.Marks()) {
+				if !slices.Equal(calm.Derived("join.j"), rough.Derived("join.j")) || !slices.Equal(calm.Digests(), rough.Digests()) {
 					t.Error("two replicas differ")
 				}
 				got, replaced := standing(t, outputs(t, calm, "join.j"))

@@ -87,7 +87,7 @@ func (t *Task) Start(s task.Start) error {
 	t.table.clear()
 	t.reading, t.changed = true, t.watermark != nil
 	t.watermark, t.start, t.met = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now), s, meeting{}
-	if s.Cut {
+	if s.Truncated {
 		reason := fmt.Sprintf("events stamped before %s are past retention, so this version of the join neither matches nor reports them", s.From)
 		t.Out.Emit(derived.Rejected, derived.Event{
 			ID: derived.ID("incomplete", RuleName(t.name), s.Now.String()), Type: "join.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),

@@ -24,7 +24,7 @@ func TestABacklogIsNotLateWhileItsSourceIsBehind(t *testing.T) {
 		h.Publish(1, "s", at(minute, id, "t", "k", "1"))
 		h.Advance(time.Hour)
 	}
-	for late, lease := range []sources.Lease{{"s": 0}, {}} {
+	for late, lease := range []sources.Frontier{{"s": 0}, {}} {
 		h.Control(1, sources.Topic, lease.Encode())
 		h.Settle()
 		r.Take(h.Batches...)

@@ -50,12 +50,12 @@ func (t *trial) compute(ctx context.Context) error {
 	now := t.at.LogTime()
 	t.Out.Now, t.Out.Kept = now, t.at.Horizon
 	if err := t.Fold.View(func(v fold.View) error {
-		t.cut = fold.Cut(v.State, t.task.Reads(), t.at.Horizon)
+		t.cut = fold.Truncated(v.State, t.task.Reads(), t.at.Horizon)
 		return nil
 	}); err != nil {
 		return err
 	}
-	if err := t.task.Start(task.Start{Now: now, From: t.at.Horizon, Cut: t.cut}); err != nil {
+	if err := t.task.Start(task.Start{Now: now, From: t.at.Horizon, Truncated: t.cut}); err != nil {
 		return err
 	}
 	t.at.Limit(t.task)

@@ -42,8 +42,8 @@ type Input struct {
 type Start struct {
 	// Now is the stamp of the rule, and From the horizon as it stood then.
 	Now, From vclock.Stamp
-	// Cut is set if the task's streams have had events before From.
-	Cut bool
+	// Truncated is set if the task's streams have had events before From.
+	Truncated bool
 }
 
 // Task computes one rule. It keeps its state in the fold's store, and what it

@@ -146,10 +146,10 @@ func (m *mesh) disturbed(want *foldtest.Replica, probe func(*foldtest.Replica)) 
 	h := m.Reticked(m.rng)
 	r := foldtest.NewReplica(m.t, m.Members) // the ticker is left out, or it would have a watermark
 	r.Replay(m.rng, h.Delivery(m.rng), func() { probe(r) })
-	for _, mark := range want.Marks() {
+	for _, mark := range want.Digests() {
 		same(m.t, mark.Name+" after a disturbed replay", r.Derived(mark.Name), want.Derived(mark.Name))
 	}
-	same(m.t, "the digests", r.Marks(), want.Marks())
+	same(m.t, "the digests", r.Digests(), want.Digests())
 	return r
 }
 

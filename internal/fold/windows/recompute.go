@@ -49,7 +49,7 @@ func (t *Task) Start(s task.Start) error {
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
 	t.frozenUntil = windowing.Earliest
 	t.complete = windowing.Earliest
-	if s.Cut {
+	if s.Truncated {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
 		reason := fmt.Sprintf("windows that start before %s are left as they were, since some of their events may have been trimmed", t.complete)
 		t.Out.Emit(derived.Rejected, derived.Event{

@@ -140,7 +140,7 @@ func TestARuleChangedWhileItReadsHistory(t *testing.T) {
 			crashing.Crash(m.rng)
 		}
 	}
-	same(t, "the digests after restarts", crashing.Marks(), r.Marks())
+	same(t, "the digests after restarts", crashing.Digests(), r.Digests())
 	checkStream(t, crashing, "w", map[string]int{})
 
 	want := []string{`1 {"n":"10"}`}
@@ -273,7 +273,7 @@ func TestAChangeOfTimingComputesNothingAgain(t *testing.T) {
 	m := hourly(t, s)
 	m.pass(time.Hour)
 	r := m.folded()
-	marks, watermark := r.Marks(), r.Fold.Watermarks()[0].Time
+	marks, watermark := r.Digests(), r.Fold.Watermarks()[0].Time
 	s.outOfOrder = 2 * time.Hour
 	m.apply(only(s))
 	m.pass(time.Second)
@@ -282,7 +282,7 @@ func TestAChangeOfTimingComputesNothingAgain(t *testing.T) {
 			t.Fatal("the rule reads history again")
 		}
 	}
-	same(t, "the digests", r.Marks(), marks)
+	same(t, "the digests", r.Digests(), marks)
 	if now := r.Fold.Watermarks()[0].Time; now.Before(watermark) {
 		t.Fatalf("the watermark went back from %s to %s", watermark, now)
 	}

@@ -34,7 +34,7 @@ func TestRoundTrip(t *testing.T) {
 		held = held.With(b)
 	}
 	d := batch.Draft{Kind: batch.Events, Stream: "orders", IDs: []uuid.UUID{{1}, {2}, {3}}, Body: p.Pack()}
-	sealed, err := batch.Seal(d, batch.Author{Origin: origin, Held: held, Settled: held[:1], Share: 77}, 42)
+	sealed, err := batch.Build(d, batch.Author{Origin: origin, Held: held, Settled: held[:1], Share: 77}, 42)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -121,7 +121,7 @@ func TestSealRefusesWhatCouldNotBeRead(t *testing.T) {
 		"tick with events":    {IDs: id},
 		"too large unpacked":  {Kind: batch.Events, Stream: "s", IDs: id, Body: binary.AppendUvarint(nil, batch.MaxSize+1)},
 	} {
-		if _, err := batch.Seal(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1); err == nil {
+		if _, err := batch.Build(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1); err == nil {
 			t.Errorf("%s was sealed", name)
 		}
 	}

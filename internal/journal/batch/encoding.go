@@ -49,8 +49,8 @@ type Author struct {
 	Share         uint64
 }
 
-// Seal makes d the author's next batch.
-func Seal(d Draft, by Author, stamp vclock.Stamp) (*Batch, error) {
+// Build makes d the author's next batch.
+func Build(d Draft, by Author, stamp vclock.Stamp) (*Batch, error) {
 	if size, err := s2.DecodedLen(d.Body); d.Kind == Events && err == nil && size > MaxSize {
 		return nil, fmt.Errorf("a batch cannot hold %d bytes of events; the limit is %d", size, MaxSize)
 	}

@@ -12,7 +12,7 @@ import (
 func TestStrandedSurvivesEncodingAndIsChecked(t *testing.T) {
 	first := vclock.Dot{Origin: vclock.Origin{Region: "c", Incarnation: 7}, Seq: 5}
 	seal := func(s Stranded, ids ...uuid.UUID) (*Batch, error) {
-		return Seal(Draft{Kind: Events, Stream: "s", IDs: ids, Stranded: &s}, Author{Origin: vclock.Origin{Region: "a"}}, 9)
+		return Build(Draft{Kind: Events, Stream: "s", IDs: ids, Stranded: &s}, Author{Origin: vclock.Origin{Region: "a"}}, 9)
 	}
 	sound := Stranded{Source: Hash{1}, Stamp: 3, Copies: []vclock.Dot{first}, Clock: vclock.Clock{first}}
 	if b, err := seal(sound, uuid.Max); err != nil || b.Kind != Events || !reflect.DeepEqual(*b.Stranded, sound) {

@@ -99,7 +99,7 @@ func TestTheLatestHeldRecordIsInForce(t *testing.T) {
 func TestAMalformedRecordIsAnError(t *testing.T) {
 	j, state, table := newRegion(t)
 	d := batch.Draft{Kind: batch.Control, Stream: consumers.Topic, Body: consumers.Record(ids[0], "cursor")[:7]}
-	b, err := batch.Seal(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1)
+	b, err := batch.Build(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1)
 	must(t, err)
 	must(t, j.Append([]*batch.Batch{b}))
 	if _, _, err := table.Get(ids[0]); err == nil || consumers.Settle(state, b) == nil {

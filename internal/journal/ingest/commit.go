@@ -121,7 +121,7 @@ func (c *commit) addRecord(r *request) (err error) {
 func (c *commit) nextStamp() vclock.Stamp { return c.heads.Stamp().Next(c.opts.Time.Now()) }
 
 func (c *commit) seal(d batch.Draft, stamp vclock.Stamp) (*batch.Batch, error) {
-	b, err := batch.Seal(d, batch.Author{Origin: c.opts.Self, Held: c.heads, Settled: c.share.settled, Share: c.share.each}, stamp)
+	b, err := batch.Build(d, batch.Author{Origin: c.opts.Self, Held: c.heads, Settled: c.share.settled, Share: c.share.each}, stamp)
 	if err != nil {
 		return nil, err
 	}

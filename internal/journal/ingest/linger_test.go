@@ -74,7 +74,7 @@ func (s *scene) receive(kind batch.Kind) {
 		p.Add([]byte("{}"))
 		draft.Stream, draft.IDs, draft.Body = "s", []uuid.UUID{{byte(s.commits)}}, p.Pack()
 	}
-	b, err := batch.Seal(draft, s.peer, s.peer.Held.Stamp()+1)
+	b, err := batch.Build(draft, s.peer, s.peer.Held.Stamp()+1)
 	if err != nil {
 		s.Fatal(err)
 	}

@@ -40,8 +40,8 @@ func weight(b *batch.Batch) (uint64, error) {
 	case b.Stream == fold.ReportTopic:
 		rep, err := fold.ReadReport(b.Record())
 		return uint64(len(rep.Events)), err
-	case b.Stream == fold.LettersTopic:
-		letters, err := fold.ReadLetters(b.Record())
+	case b.Stream == fold.DeadLettersTopic:
+		letters, err := fold.ReadDeadLetters(b.Record())
 		return uint64(len(letters.Events)), err
 	case b.Stream == fold.RulesTopic, isDecision:
 		return 1, nil
@@ -63,8 +63,8 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 	case b.Stream == fold.ReportTopic:
 		rep, err := fold.ReadReport(b.Record())
 		return []run{{b.Again(), rep.Stranded, uint64(len(rep.Events))}}, err
-	case b.Stream == fold.LettersTopic:
-		letters, err := fold.ReadLetters(b.Record())
+	case b.Stream == fold.DeadLettersTopic:
+		letters, err := fold.ReadDeadLetters(b.Record())
 		return []run{report(bs.stranded(b, 0), letters.Stream, reasonLetter, letters.Events...)}, err
 	case b.Stream == fold.RulesTopic:
 		change := jsonout.Object{}.Text("specversion", "1.0").Text("id", derived.ID("rules", b.Stamp.String(), b.Origin.Region).String()).

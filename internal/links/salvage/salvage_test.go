@@ -86,7 +86,7 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 	}
 	s.rejoin(append(shipped, mixed, lost.Write(batch.Draft{}), lost.Publish("saga.pay", foldtest.Event("d", "saga.started", "o", "1")),
 		control(fold.RulesTopic, s.rules("retention: 1h")), control(consumers.Topic, []byte("cursor")),
-		control(fold.LettersTopic, fold.Letters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event("m", "message.rejected", "k", "1"))}, Reasons: []string{"bad"}}.Encode()),
+		control(fold.DeadLettersTopic, fold.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event("m", "message.rejected", "k", "1"))}, Reasons: []string{"bad"}}.Encode()),
 		control(keyed.DecisionTopic("s"), keyed.DecisionRecord(uuid.Max, []byte(foldtest.Event("x", "conflict.decided", "k", "1")), conflict.Decision{})))...)
 
 	s.full = true
@@ -279,7 +279,7 @@ func TestEventsPastTheDedupWindowRaiseAnAlarm(t *testing.T) {
 
 func TestAMembersBatchIsWaitedFor(t *testing.T) {
 	s := newSite(t, 1)
-	b, err := batch.Seal(batch.Draft{}, batch.Author{Origin: s.dir.Self}, 1)
+	b, err := batch.Build(batch.Draft{}, batch.Author{Origin: s.dir.Self}, 1)
 	s.must(err)
 	j, err := journal.Open(journal.Options{FS: s.disk, Dir: "empty"})
 	s.must(err)

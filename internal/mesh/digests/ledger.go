@@ -17,34 +17,34 @@ import (
 // region that is further ahead than that leaves the comparison to its peer.
 const remembered = 1024
 
-// Mark is a digest at one position.
-type Mark struct {
+// Digest is a digest at one position.
+type Digest struct {
 	Name string
 	// Position counts the events that the digest covers.
 	Position uint64
-	Digest   [sha256.Size]byte
+	Sum      [sha256.Size]byte
 }
 
 // Next returns the mark after some more events, given as their bytes or a hash of them.
-func (m Mark) Next(events uint64, content ...[]byte) Mark {
+func (m Digest) Next(events uint64, content ...[]byte) Digest {
 	h := sha256.New()
-	h.Write(m.Digest[:])
+	h.Write(m.Sum[:])
 	for _, part := range content {
 		h.Write(part)
 	}
-	h.Sum(m.Digest[:0])
+	h.Sum(m.Sum[:0])
 	m.Position += events
 	return m
 }
 
 type series struct {
-	marks []Mark
+	marks []Digest
 	peers map[string]*comparison
 }
 
 type comparison struct {
 	// awaited is a mark of the peer that this region has not reached.
-	awaited *Mark
+	awaited *Digest
 	agreed  uint64
 	matched bool
 	parted  bool
@@ -65,7 +65,7 @@ func NewLedger(region string, alarms *alarm.Board) *Ledger {
 }
 
 // Record notes this region's next mark.
-func (l *Ledger) Record(m Mark) {
+func (l *Ledger) Record(m Digest) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.series[m.Name]
@@ -86,10 +86,10 @@ func (l *Ledger) Record(m Mark) {
 }
 
 // Latest returns the last mark of each digest, by name.
-func (l *Ledger) Latest() []Mark {
+func (l *Ledger) Latest() []Digest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	latest := make([]Mark, 0, len(l.series))
+	latest := make([]Digest, 0, len(l.series))
 	for _, name := range slices.Sorted(maps.Keys(l.series)) {
 		marks := l.series[name].marks
 		latest = append(latest, marks[len(marks)-1])
@@ -98,7 +98,7 @@ func (l *Ledger) Latest() []Mark {
 }
 
 // Compare checks a peer's mark, now or when this region reaches its position.
-func (l *Ledger) Compare(peer string, theirs Mark) {
+func (l *Ledger) Compare(peer string, theirs Digest) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.series[theirs.Name]
@@ -127,13 +127,13 @@ func (l *Ledger) Verdict(peer string) (matched, parted bool) {
 	return matched, parted
 }
 
-func (l *Ledger) compare(s *series, peer string, theirs Mark) {
+func (l *Ledger) compare(s *series, peer string, theirs Digest) {
 	if theirs.Position < s.marks[0].Position {
 		return
 	}
 	c := s.peers[peer]
 	// Regions that agree make marks at the same positions, so a missing one differs too.
-	i, found := slices.BinarySearchFunc(s.marks, theirs.Position, func(m Mark, p uint64) int { return cmp.Compare(m.Position, p) })
+	i, found := slices.BinarySearchFunc(s.marks, theirs.Position, func(m Digest, p uint64) int { return cmp.Compare(m.Position, p) })
 	switch same := found && s.marks[i] == theirs; {
 	case same:
 		c.agreed, c.matched = max(c.agreed, theirs.Position), true

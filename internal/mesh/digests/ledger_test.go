@@ -12,8 +12,8 @@ import (
 )
 
 // marks returns a mark every ten events, with other content from mark fork on.
-func marks(fork int) []digests.Mark {
-	all := []digests.Mark{{Name: "events"}}
+func marks(fork int) []digests.Digest {
+	all := []digests.Digest{{Name: "events"}}
 	for i := 1; i <= 3000; i++ {
 		content := "same"
 		if i == fork {
@@ -26,22 +26,22 @@ func marks(fork int) []digests.Mark {
 
 func TestLedger(t *testing.T) {
 	ours, theirs := marks(0), marks(5)
-	between, unknown := ours[2].Next(5), digests.Mark{Name: "window", Position: 10}
+	between, unknown := ours[2].Next(5), digests.Digest{Name: "window", Position: 10}
 	// The peer's marks arrive when this region is at mark at; it then goes on to mark end.
 	for name, c := range map[string]struct {
 		at, end int
-		heard   []digests.Mark
+		heard   []digests.Digest
 		want    string
 	}{
-		"equal, behind and ahead":  {5, 9, []digests.Mark{ours[2], ours[5], ours[8]}, ""},
-		"differs behind":           {9, 9, []digests.Mark{theirs[3], theirs[6], theirs[8]}, "after event 30 and by event 60"},
-		"differs ahead":            {2, 6, []digests.Mark{theirs[2], theirs[6], theirs[99]}, "after event 20 and by event 60"},
+		"equal, behind and ahead":  {5, 9, []digests.Digest{ours[2], ours[5], ours[8]}, ""},
+		"differs behind":           {9, 9, []digests.Digest{theirs[3], theirs[6], theirs[8]}, "after event 30 and by event 60"},
+		"differs ahead":            {2, 6, []digests.Digest{theirs[2], theirs[6], theirs[99]}, "after event 20 and by event 60"},
 		"not reached yet":          {2, 5, theirs[6:7], ""},
-		"no mark at that position": {2, 3, []digests.Mark{between}, "by event 25"},
-		"an old match clears none": {9, 9, []digests.Mark{theirs[6], theirs[1]}, "by event 60"},
+		"no mark at that position": {2, 3, []digests.Digest{between}, "by event 25"},
+		"an old match clears none": {9, 9, []digests.Digest{theirs[6], theirs[1]}, "by event 60"},
 		"still remembered":         {2048, 2048, theirs[1024:1025], "by event 10240"},
 		"forgotten, left to peer":  {3000, 3000, ours[7:8], ""},
-		"a digest not kept here":   {2, 2, []digests.Mark{unknown}, ""},
+		"a digest not kept here":   {2, 2, []digests.Digest{unknown}, ""},
 	} {
 		board := alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))
 		l := digests.NewLedger("here", board)

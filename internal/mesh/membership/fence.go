@@ -80,10 +80,10 @@ func (fs Fences) Excused(members member.Set, self member.Member) member.Set {
 // IsMajority reports whether more than half of the members survive.
 func IsMajority(members, lost member.Set) bool { return 2*len(members.Without(lost)) > len(members) }
 
-// Join returns what a member that has promised f should promise once it hears of
+// Union returns what a member that has promised f should promise once it hears of
 // another fence, and whether it may. Two groups can both succeed only by force,
 // since every member keeps a majority outside all that it has fenced.
-func (f Fence) Join(other Fence, members member.Set, self member.Member) (joined Fence, ok bool) {
+func (f Fence) Union(other Fence, members member.Set, self member.Member) (joined Fence, ok bool) {
 	if other.Lost.Has(self) {
 		return f, false
 	}

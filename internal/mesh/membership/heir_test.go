@@ -24,7 +24,7 @@ func TestTheExpectedHeirIsTheOneThatSettles(t *testing.T) {
 		t.Helper()
 		s.tell(by, rec, want)
 		draft := batch.Draft{Kind: batch.Control, Stream: Topic, Body: rec.Encode()}
-		b, err := batch.Seal(draft, batch.Author{Origin: founder(by).Origin(1), Held: j.Heads()}, s.at)
+		b, err := batch.Build(draft, batch.Author{Origin: founder(by).Origin(1), Held: j.Heads()}, s.at)
 		if err == nil {
 			err = j.Append([]*batch.Batch{b})
 		}
@@ -59,7 +59,7 @@ func TestARemovalUnderWayKeepsItsHeir(t *testing.T) {
 		"its heir is lost": {members, "c", "b"},
 		"finished":         {members[:4], "d", "b"},
 	} {
-		if joined, _ := first.Join(Fence{Lost: founders(c.lost), Heir: "b"}, c.members, founder("a")); joined.Heir != c.want {
+		if joined, _ := first.Union(Fence{Lost: founders(c.lost), Heir: "b"}, c.members, founder("a")); joined.Heir != c.want {
 			t.Errorf("%s: the heir is %s, want %s", name, joined.Heir, c.want)
 		}
 	}

@@ -112,7 +112,7 @@ func TestWithoutForceNoTwoGroupsGoOnApart(t *testing.T) {
 			} else if fences.Of(self).Lost.Has(other) {
 				continue
 			}
-			joined, _ := fences.Of(self).Join(heard, members, self)
+			joined, _ := fences.Of(self).Union(heard, members, self)
 			fences = fences.With(self, joined)
 			if lost := fences.Excused(members, self); len(lost) > 0 {
 				groups = append(groups, members.Without(lost))
@@ -132,10 +132,10 @@ func TestWithoutForceNoTwoGroupsGoOnApart(t *testing.T) {
 
 func TestForceHoldsOnlyForTheRegionsThatItNames(t *testing.T) {
 	members, forced := founders("a b c d"), Fence{Lost: founders("c d"), Forced: true}
-	if _, ok := (Fence{}).Join(forced, members, founder("b")); !ok {
+	if _, ok := (Fence{}).Union(forced, members, founder("b")); !ok {
 		t.Error("b refused a forced fence")
 	}
-	if _, ok := forced.Join(Fence{Lost: founders("a")}, members, founder("b")); ok {
+	if _, ok := forced.Union(Fence{Lost: founders("a")}, members, founder("b")); ok {
 		t.Error("b went on alone on the strength of an earlier force")
 	}
 }

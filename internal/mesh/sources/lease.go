@@ -15,19 +15,19 @@ import (
 // Topic is the topic of the control records that hold a Lease.
 const Topic = "$sources"
 
-// Lease names each stream for which a region has a source, and the stamp before which
+// Frontier names each stream for which a region has a source, and the stamp before which
 // all that its sources were given is in the journal. That is zero until they first catch up.
-type Lease map[string]vclock.Stamp
+type Frontier map[string]vclock.Stamp
 
 // Encode returns the bytes that ReadLease takes.
-func (l Lease) Encode() []byte {
+func (l Frontier) Encode() []byte {
 	var w codec.Writer
 	l.write(&w)
 	return w
 }
 
-// ReadLease decodes a record.
-func ReadLease(data []byte) (Lease, error) {
+// ReadFrontier decodes a record.
+func ReadFrontier(data []byte) (Frontier, error) {
 	r := codec.NewReader(data)
 	l := readLease(r)
 	if err := r.Close(); err != nil {
@@ -36,7 +36,7 @@ func ReadLease(data []byte) (Lease, error) {
 	return l, nil
 }
 
-func (l Lease) write(w *codec.Writer) {
+func (l Frontier) write(w *codec.Writer) {
 	w.Len(len(l))
 	for _, stream := range slices.Sorted(maps.Keys(l)) {
 		w.Text(stream)
@@ -44,8 +44,8 @@ func (l Lease) write(w *codec.Writer) {
 	}
 }
 
-func readLease(r *codec.Reader) Lease {
-	l := Lease{}
+func readLease(r *codec.Reader) Frontier {
+	l := Frontier{}
 	for range r.Len() {
 		stream := r.Name()
 		l[stream] = r.Stamp()

@@ -17,14 +17,14 @@ type Reporter struct {
 	streams []string
 	until   []atomic.Int64
 	write   func(context.Context, []byte) error
-	written Lease
+	written Frontier
 	// unsure is set after a write that failed, and so may or may not be in the journal.
 	unsure bool
 }
 
 // NewReporter takes the stream of each of the region's sources, which may be none,
 // and the last lease in its journal, from Fold.Lease. write stores a control record of Topic.
-func NewReporter(streams []string, last Lease, write func(ctx context.Context, record []byte) error) *Reporter {
+func NewReporter(streams []string, last Frontier, write func(ctx context.Context, record []byte) error) *Reporter {
 	return &Reporter{streams: streams, until: make([]atomic.Int64, len(streams)), write: write, written: last}
 }
 
@@ -39,7 +39,7 @@ func (r *Reporter) CaughtUp(source int, asOf time.Time) {
 // nothing, and one whose sources are gone says so once. Call it from one goroutine, at
 // start and then every ReportEvery. After an error the next call tries again.
 func (r *Reporter) Report(ctx context.Context) error {
-	lease := Lease{}
+	lease := Frontier{}
 	for i, stream := range r.streams {
 		until := max(vclock.Stamp(r.until[i].Load()), r.written[stream])
 		if other, ok := lease[stream]; !ok || until < other {

@@ -14,12 +14,12 @@ import (
 )
 
 // Table holds the latest lease of each member that has sources. It is never changed.
-type Table map[member.Member]Lease
+type Table map[member.Member]Frontier
 
 // With returns the table after a record. No lease reaches past its own record,
 // whatever its author's clock said.
 func (t Table) With(b *batch.Batch) (Table, error) {
-	lease, err := ReadLease(b.Record())
+	lease, err := ReadFrontier(b.Record())
 	if err != nil {
 		return t, err
 	}
@@ -38,7 +38,7 @@ func (t Table) With(b *batch.Batch) (Table, error) {
 // Among returns the table without those who are not members.
 func (t Table) Among(members []member.Member) Table {
 	next := maps.Clone(t)
-	maps.DeleteFunc(next, func(m member.Member, _ Lease) bool { return !slices.Contains(members, m) })
+	maps.DeleteFunc(next, func(m member.Member, _ Frontier) bool { return !slices.Contains(members, m) })
 	return next
 }
 

@@ -142,11 +142,11 @@ func (m *Mesh) Close() error {
 	return errors.Join(errs...)
 }
 
-// Cut breaks the links between two regions.
-func (m *Mesh) Cut(a, b string) { m.network.set(cut, route{a, b}, route{b, a}) }
+// Partition breaks the links between two regions.
+func (m *Mesh) Partition(a, b string) { m.network.set(cut, route{a, b}, route{b, a}) }
 
-// CutOneWay keeps one region from pulling from another.
-func (m *Mesh) CutOneWay(puller, from string) { m.network.set(cut, route{puller, from}) }
+// PartitionOneWay keeps one region from pulling from another.
+func (m *Mesh) PartitionOneWay(puller, from string) { m.network.set(cut, route{puller, from}) }
 
 // Silence makes the links between two regions lose all bytes, and stay connected.
 func (m *Mesh) Silence(a, b string) { m.network.set(silent, route{a, b}, route{b, a}) }
@@ -154,7 +154,7 @@ func (m *Mesh) Silence(a, b string) { m.network.set(silent, route{a, b}, route{b
 // Isolate cuts a region off from all others.
 func (m *Mesh) Isolate(name string) {
 	for _, peer := range slices.Concat(m.opts.Regions, m.names()) {
-		m.Cut(name, peer)
+		m.Partition(name, peer)
 	}
 }
 

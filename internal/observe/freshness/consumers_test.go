@@ -111,7 +111,7 @@ func TestAHealedLinkBringsOlderEventsAndTwinsThatDoNotCount(t *testing.T) {
 	m := meshtest.Start(t, "east", "west")
 	east, west := at(t, m.URL("east")), at(t, m.URL("west"))
 	east.put("orders", "c", east.read("orders", client.Query{}).Cursor)
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	west.publish("twins", "1", "t")
 	last := west.publish("orders", "old", "t")
 	oldBy := time.Now()

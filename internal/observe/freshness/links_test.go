@@ -21,7 +21,7 @@ func TestACutLinkGrowsStaleAlsoAfterARestart(t *testing.T) {
 	})
 	east.awaitEmpty("link", "", "west")
 
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	east.awaitGrowth("link", "", "west", "west cannot be heard")
 	east.wantEmpty("fold", "", "east")
 	east.publish("orders", "2", "t")
@@ -60,7 +60,7 @@ func TestAlarmsAreBoundedWhenEveryStreamIsStale(t *testing.T) {
 		rules += fmt.Sprintf("  s%d: {freshness: 1ms}\n", i)
 	}
 	east.apply(rules)
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	east.awaitBreaches(11, "990 more over the target")
 	if s := east.status(); len(s.Behind) != 20 || s.MoreBehind < 980 {
 		t.Errorf("%d behind, and %d more", len(s.Behind), s.MoreBehind)
@@ -74,7 +74,7 @@ func TestAStreamStaysFreshWhileAThirdRegionRelays(t *testing.T) {
 	m := meshtest.Start(t, "east", "north", "west")
 	east := at(t, m.URL("east"))
 	east.apply("streams: {orders: {freshness: 2s}}")
-	m.Cut("east", "west")
+	m.Partition("east", "west")
 	await(t, func() (any, bool) {
 		whole, orders := east.queue("link", "", "west"), east.queue("link", "orders", "west")
 		return []wire.Queue{whole, orders}, whole.TimeInQueueSeconds > 2 && strings.Contains(whole.Why, "another region relays") && orders.TimeInQueueSeconds == 0

@@ -147,7 +147,7 @@ func (m *Meter) readFold(v fold.View) error {
 		}
 	}
 	m.progress = v.Progress
-	for _, mark := range v.Derived.Marks() {
+	for _, mark := range v.Derived.Digests() {
 		s := m.stream(mark.Name)
 		trimmed, length := v.Derived.Extent(mark.Name)
 		s.trimmed, s.length, s.calm = trimmed, length, s.calm && trimmed == s.trimmed && length == s.length

@@ -44,9 +44,9 @@ const (
 	FirstEvents Space = 'S'
 	// Salvaged marks the runs of stranded events that have settled, by their first batch and number.
 	Salvaged Space = 'X'
-	// Letters marks the dead letters that have been reported, by id, and LetterAges queues them for forgetting.
-	Letters    Space = 'Q'
-	LetterAges Space = 'Z'
+	// DeadLetters marks the dead letters that have been reported, by id, and LetterAges queues them for forgetting.
+	DeadLetters    Space = 'Q'
+	DeadLetterAges Space = 'Z'
 	// Inputs is the one key that holds every stream that each window, join and saga has had.
 	Inputs Space = 'I'
 	// Changes holds the changes of the mesh by number, and their count under the bare key.

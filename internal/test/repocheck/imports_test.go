@@ -12,7 +12,7 @@ import (
 // layers is lowest first. A package may import its own layer and those below. A name
 // covers the directories under it, unless they are named themselves.
 var layers = []struct{ name, packages string }{
-	{"the base", "event vclock base/codec base/jsonout storage/keyspace base/units base/problem base/notify base/tally base/clock storage/disk base/yamlfile event/binarymode api/apipb links/linkpb mesh/pki test/testenv"},
+	{"the base", "event vclock base/codec base/member base/jsonout storage/keyspace base/units base/problem base/notify base/tally base/clock storage/disk base/yamlfile event/binarymode api/apipb links/linkpb mesh/pki test/testenv"},
 	{"the API's types", "client base/wire"},
 	{"the pure packages", "conflict windowing saga rules/expr rules/schema journal/batch"},
 	{"storage", "base/alarm mesh/digests storage/store journal dedup mesh/settle mesh/membership mesh/versions mesh/sources journal/consumers fold/derived"},

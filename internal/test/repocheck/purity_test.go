@@ -13,7 +13,7 @@ import (
 )
 
 // pure is the fold, and each package that takes part in what it computes.
-var pure = strings.Fields(`event vclock base/codec base/jsonout storage/keyspace base/units conflict windowing saga rules/expr journal/batch
+var pure = strings.Fields(`event vclock base/codec base/member base/jsonout storage/keyspace base/units conflict windowing saga rules/expr journal/batch
 	mesh/settle mesh/membership mesh/versions mesh/sources journal/consumers fold/derived rules fold/task fold/keyed fold/windows fold/joins workflow/sagaevent fold`)
 
 // seams are the other packages of this module that a pure one may import. What the fold

@@ -208,7 +208,7 @@ func turnBack(t *testing.T, rng *rand.Rand, path string, earlier map[string][]by
 
 func TestR8DamageInASealedSegmentIsNeverServedOrSpread(t *testing.T) {
 	m := start(t, "a b", segmentSize(8<<10))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	ids := numbered("e", 40)
 	for _, id := range ids {
 		m.publish("a", "s", bulky(1000, id))

@@ -73,7 +73,7 @@ func crashWithKeys(t *testing.T, seed uint64) {
 	for round := range 4 {
 		losers = append(losers, m.clash("b", "a", numbered(fmt.Sprint("k", round), 3)...)...)
 		m.pass(2 * time.Second) // so that checkpoints fall between the crashes
-		m.Cut("a", "b")
+		m.Partition("a", "b")
 		unsettled := m.publish("a", "orders", keyedWrite(fmt.Sprint("tail-", round), "changed", "tail", ""))
 		keys, tag := m.keys("a", client.KeysQuery{}), m.key("a", "tail").ETag
 

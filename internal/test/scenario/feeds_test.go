@@ -60,7 +60,7 @@ func TestAckWaitsForOtherRegions(t *testing.T) {
 
 func TestAfterWaitsForAPublishElsewhere(t *testing.T) {
 	m := start(t, "a b")
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	after := m.publish("a", "s", events("x")).Cursor
 	_, err := m.clients["b"].Publish(t.Context(), "s", events("y"), client.WithAfter(after), briefly)
 	wantRefusal(t, err, 504, "waits for a", "nothing was done")
@@ -73,7 +73,7 @@ func TestAfterWaitsForAPublishElsewhere(t *testing.T) {
 
 func TestCausesComeFirstAcrossStreams(t *testing.T) {
 	m := start(t, "a b c")
-	m.CutOneWay("c", "a")
+	m.PartitionOneWay("c", "a")
 	const rounds = 20
 	for i := range rounds {
 		id := fmt.Sprint(i)

@@ -119,7 +119,7 @@ func TestASnapshotKeepsToItsLimitAndResumes(t *testing.T) {
 	if got, most := m.status("d").Standby.ReceivedBytes, limit*(1+(m.clock.Elapsed()-began).Seconds()); float64(got) > most {
 		t.Fatalf("d took %d bytes, and its limit allows %.0f", got, most)
 	}
-	m.Cut("a", "d")
+	m.Partition("a", "d")
 	m.hurry(m.inStandby("d", "waiting", "cable is cut"))
 	m.Heal()
 	fetch(50)
@@ -203,7 +203,7 @@ func TestBadChangesOfMembersChangeNothing(t *testing.T) {
 	}
 	m.operate("a", "region remove b --force --dry-run", 0, "would remove b, and leave a", "no majority", "Nothing has been changed")
 	m.operate("a", "region rejoin", 0, "a need not rejoin, and nothing was changed")
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.operate("a", "region rejoin", 1, "cannot tell", "cable is cut")
 	m.Heal()
 	m.publish("a", "s", events("x"))

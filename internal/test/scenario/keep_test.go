@@ -126,7 +126,7 @@ func lacking(t *testing.T, dir string) []string {
 		}
 		_, isDecision := keyed.DecidedStream(b.Stream)
 		kinds := map[string]bool{"a tick": b.Kind == batch.Tick, "stranded events": b.Stranded != nil, "a resolution": isDecision, "a switch": false}
-		for _, topic := range []string{consumers.Topic, fold.RulesTopic, fold.ReportTopic, fold.LettersTopic, membership.Topic, sources.Topic, versions.Topic} {
+		for _, topic := range []string{consumers.Topic, fold.RulesTopic, fold.ReportTopic, fold.DeadLettersTopic, membership.Topic, sources.Topic, versions.Topic} {
 			kinds[topic] = b.Stream == topic
 		}
 		if b.Stream == versions.Topic {

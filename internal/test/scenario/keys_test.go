@@ -39,7 +39,7 @@ func TestOneWriterWinsEachTag(t *testing.T) {
 	var winners []string
 	for round := range rounds {
 		if round == rounds/2 {
-			m.Cut("a", "b")
+			m.Partition("a", "b")
 		}
 		stored := m.race("a", "k", numbered(fmt.Sprint("round", round), writers), condition)
 		key := m.key("a", "k")
@@ -68,7 +68,7 @@ func TestASettledReadWaitsForTheWriteThatOverturns(t *testing.T) {
 	m := start(t, "a b")
 	m.apply(cancelWins)
 	m.settle(m.publish("a", "orders", keyedWrite("calm", "placed", "other", "")).Cursor)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.publish("b", "orders", keyedWrite("cancel", "cancelled", "k", ""))
 	m.publish("a", "orders", keyedWrite("change", "changed", "k", ""))
 	read := func(key string, timeout time.Duration) (client.Key, error) {
@@ -107,7 +107,7 @@ func TestPagesOfKeysMergeSettledUnsettledAndDeleted(t *testing.T) {
 	}
 	write("old-", "placed", "a", "b", "b/1", "c", "d", "e", "é")
 	m.settle(write("gone-", "deleted", "c", "d"))
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	write("new-", "placed", "0", "b", "b/0", "d", "f")
 	last := write("gone-", "deleted", "a", "f", "é")
 

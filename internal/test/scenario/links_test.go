@@ -40,7 +40,7 @@ func TestR3ABurstDrainsAtTheLimitWithNoFurtherPublish(t *testing.T) {
 
 func TestR5AThirdRegionRelaysAcrossACutLink(t *testing.T) {
 	m := start(t, "a b c")
-	m.Cut("a", "c")
+	m.Partition("a", "c")
 	x := m.publish("a", "s", events("x"))
 	wantIDs(t, "in b", m.ids("b", "s", client.Query{After: x.Cursor}), "x")
 	m.publish("b", "s", events("y"))
@@ -71,7 +71,7 @@ func TestAOneWayCutRaisesAnAlarmAtBothEnds(t *testing.T) {
 	// The third region relays, so everything settles and only the link can tell.
 	m := start(t, "a b c")
 	m.eventually(m.healthy)
-	m.CutOneWay("a", "b")
+	m.PartitionOneWay("a", "b")
 	m.eventually(m.alarmed("a", "link-down", "a cannot pull from b"))
 	m.hurry(m.alarmed("b", "link-down", "a is not pulling from b"))
 	m.publish("b", "s", events("x"))

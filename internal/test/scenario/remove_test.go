@@ -51,7 +51,7 @@ func TestM4SurvivorsSettleAllThatEitherHeldAndWindowsCloseAgain(t *testing.T) {
 func TestM6OfTwoRemovalsThatCrossAtMostOneSucceeds(t *testing.T) {
 	m := start(t, "a b c")
 	m.eventually(m.healthy)
-	m.Cut("a", "c")
+	m.Partition("a", "c")
 	var trying sync.WaitGroup
 	for by, lost := range map[string]string{"a": "c", "c": "a"} {
 		trying.Go(func() {
@@ -86,7 +86,7 @@ func TestOneOfTwoRegionsGoesOnAloneByForce(t *testing.T) {
 func TestForceOnBothSidesRaisesAnAlarmOnContact(t *testing.T) {
 	m := start(t, "a b")
 	m.eventually(m.healthy)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	for by, lost := range map[string]string{"a": "b", "b": "a"} {
 		m.publish(by, "s", events("from-"+by))
 		m.operate(by, "region remove --force "+lost, 0)

@@ -41,7 +41,7 @@ func TestADecisionThatAWriteCrossedCanBeConfirmed(t *testing.T) {
 				return resolved.Cursor
 			}
 			// Unsettled, the write is not listed. It precedes the decision, so the conflict keeps its id.
-			m.Cut("a", "b")
+			m.Partition("a", "b")
 			m.eventually(func() error { return unless(m.peer("a", "b").State == "down", "the link is up") })
 			m.publish("a", "orders", keyedWrite("crossing", "changed", "k", ""))
 			decide()
@@ -94,7 +94,7 @@ func TestACrossingWriteDoesNotLetASecondDecisionOverturnTheFirst(t *testing.T) {
 	m.apply(reviewed)
 	m.clash("a", "b", "k")
 	id := m.conflicts("a", client.ConflictsQuery{})[0].ID
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.eventually(func() error { return unless(m.peer("a", "b").State == "down", "the link is up") })
 	m.publish("a", "orders", keyedWrite("crossing", "changed", "k", ""))
 	first, err := m.clients["a"].Resolve(t.Context(), id, client.Resolution{Choose: "cancel-k"})

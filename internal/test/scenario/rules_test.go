@@ -55,7 +55,7 @@ func TestRulesWaitForAnAbsentRegionAndApplyOnce(t *testing.T) {
 func TestOfConcurrentRulesOneWinsAndTheOtherIsReported(t *testing.T) {
 	m := start(t, "a b")
 	m.eventually(m.healthy)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.propose("a", lastWriterWins)
 	m.clock.push(10 * time.Millisecond)
 	lost := make(chan error, 1)

@@ -89,7 +89,7 @@ func TestR10RegionsThatFilledTheirSharesCatchUp(t *testing.T) {
 	const maxDisk = 4 << 20
 	m := start(t, "a b", func(o *node.Options) { o.Config.MaxDisk = maxDisk })
 	m.eventually(m.healthy)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	total := 0
 	for _, region := range m.regions {
 		var err error

@@ -36,7 +36,7 @@ func TestTwinsAreDeliveredOnce(t *testing.T) {
 
 func TestTwinsThatDifferRaiseAnAlarm(t *testing.T) {
 	m := start(t, "a b")
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.publish("a", "s", []json.RawMessage{eventWith("twin", "data", "first")})
 	m.publish("b", "s", []json.RawMessage{eventWith("twin", "data", "second")})
 	m.Heal()
@@ -75,7 +75,7 @@ func TestTwinsCountOnceAfterAnOutageLongerThanTheWindow(t *testing.T) {
 	m := start(t, "a b")
 	m.retain(window)
 	m.eventually(m.healthy)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.publish("a", "s", events("twin"))
 	m.publish("b", "s", events("twin", "y"))
 	m.pass(3 * window)
@@ -88,7 +88,7 @@ func TestADroppedTwinDoesNotProlongTheWindow(t *testing.T) {
 	const window = 40 * time.Second
 	m := start(t, "a b")
 	m.retain(window)
-	m.Cut("a", "b")
+	m.Partition("a", "b")
 	m.publish("a", "s", events("x"))
 	expiry := m.clock.Elapsed() + window
 	m.pass(window / 2)

@@ -111,7 +111,7 @@ func draft(rng *rand.Rand, r *region, opts Options) batch.Draft {
 }
 
 func (h *History) write(r *region, d batch.Draft, now time.Time) {
-	b, err := batch.Seal(d, r.Author, r.Held.Stamp().Next(now.Add(r.skew)))
+	b, err := batch.Build(d, r.Author, r.Held.Stamp().Next(now.Add(r.skew)))
 	if err != nil {
 		panic(err)
 	}
