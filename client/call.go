@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"replicator/internal/base/units"
 )
 
 // call is a request that may be sent any number of times, to any server.
@@ -59,7 +57,7 @@ func (c *call) setTime(name string, t time.Time) { c.query.Set(name, t.UTC().For
 // setTimeout bounds the region's wait, unless d is 0.
 func (c *call) setTimeout(d time.Duration) {
 	if d > 0 {
-		c.query.Set("timeout", units.FormatDuration(d))
+		c.query.Set("timeout", d.String())
 		c.wait = d
 	}
 }

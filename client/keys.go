@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"time"
-
-	"replicator/internal/base/units"
 )
 
 // Key is the state of one key of a keyed stream.
@@ -60,7 +58,7 @@ func (c *Client) Key(ctx context.Context, stream, key string, q KeyQuery) (Key, 
 	patience := defaultTimeout
 	if q.Timeout > 0 {
 		patience = q.Timeout
-		call.query.Set("timeout", units.FormatDuration(q.Timeout))
+		call.query.Set("timeout", q.Timeout.String())
 	}
 	if q.After != "" {
 		call.wait = patience

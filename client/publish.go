@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"time"
-
-	"replicator/internal/base/units"
 )
 
 // Ack says where events must be on disk before a publish returns.
@@ -48,7 +46,7 @@ func WithAfter(cursor string) PublishOption {
 // WithPublishTimeout sets how long the region waits for WithAck and WithAfter; the default is 10 s.
 func WithPublishTimeout(d time.Duration) PublishOption {
 	return func(c *call) {
-		c.query.Set("timeout", units.FormatDuration(d))
+		c.query.Set("timeout", d.String())
 		c.wait = d
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"replicator/internal/base/units"
 )
 
 const (
@@ -112,7 +110,7 @@ func (q Query) call(stream string) call {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}
 	if q.Wait > 0 {
-		query.Set("wait", units.FormatDuration(q.Wait))
+		query.Set("wait", q.Wait.String())
 	}
 	if q.After != "" {
 		query.Set("after", q.After)

@@ -96,7 +96,7 @@ func TestAWaitThatWasAskedForIsNotSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := mock{"a": func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(59 * time.Second)
-			if r.URL.RawQuery == "ack=remote&timeout=1m" {
+			if r.URL.RawQuery == "ack=remote&timeout=1m0s" {
 				accept(w, r)
 			}
 		}}.client(t)

@@ -8,8 +8,8 @@ import (
 
 	"replicator/chaos/fleet"
 	"replicator/chaos/internal/checker"
+	"replicator/client"
 	"replicator/internal/base/alarm"
-	"replicator/internal/base/wire"
 )
 
 // declare tells the checker of faults, and marks them in the report, until end is called.
@@ -90,7 +90,7 @@ func hold(ctx context.Context, d time.Duration, code alarm.Code, nodes ...*fleet
 	for _, n := range nodes {
 		err := expect(ctx, checker.Loud, func() error {
 			status, err := n.Client.Status(ctx)
-			if err == nil && !slices.ContainsFunc(status.Alarms, func(a wire.Alarm) bool { return a.Code == string(code) }) {
+			if err == nil && !slices.ContainsFunc(status.Alarms, func(a client.Alarm) bool { return a.Code == string(code) }) {
 				err = fmt.Errorf("%s has not raised %s", n.Name, code)
 			}
 			return err

@@ -13,7 +13,6 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/client"
 	"replicator/internal/base/alarm"
-	"replicator/internal/base/wire"
 )
 
 const (
@@ -100,7 +99,7 @@ func awaitWhole(ctx context.Context, nodes []*fleet.Node) (leader string, _ erro
 			if err != nil {
 				return err
 			}
-			missing := slices.ContainsFunc(status.Alarms, func(a wire.Alarm) bool {
+			missing := slices.ContainsFunc(status.Alarms, func(a client.Alarm) bool {
 				return a.Code == string(alarm.NoLeader) || a.Code == string(alarm.NodeDown)
 			})
 			if missing || status.Leader == "" || i > 0 && status.Leader != leader {

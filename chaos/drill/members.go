@@ -9,6 +9,7 @@ import (
 
 	"replicator/chaos/fleet"
 	"replicator/chaos/internal/checker"
+	"replicator/client"
 	"replicator/internal/base/wire"
 )
 
@@ -38,7 +39,7 @@ func (a absence) end(ctx context.Context) error {
 			told = s.Standby.Detail
 			a.note("%s is in standby: %s", n.Name, told)
 		}
-		if err == nil && (s.Standby != nil || s.Stranded != nil || slices.ContainsFunc(s.Peers, func(p wire.Peer) bool { return p.State != wire.PeerUp })) {
+		if err == nil && (s.Standby != nil || s.Stranded != nil || slices.ContainsFunc(s.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp })) {
 			err = fmt.Errorf("%s is not a sound member: standby %+v, stranded %+v, peers %+v", n.Name, s.Standby, s.Stranded, s.Peers)
 		}
 		return err

@@ -11,6 +11,7 @@ import (
 	"replicator/chaos/fleet"
 	"replicator/chaos/internal/workload"
 	"replicator/chaos/report"
+	"replicator/client"
 	"replicator/internal/base/wire"
 )
 
@@ -117,7 +118,7 @@ func (m *monitor) sampleOutside(n *fleet.Node) {
 }
 
 // sampleInside returns an empty status if the node does not answer.
-func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) wire.Status {
+func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) client.Status {
 	r, asked := m.run, time.Now()
 	if heap, err := n.Heap(ctx); err == nil {
 		m.memory.Line(n.Name).Add(r.now(), float64(heap.Now)/mib)
@@ -127,7 +128,7 @@ func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) wire.Status {
 		m.memory.Line(n.Name).Skip()
 	}
 	if digest, err := n.Client.Digest(ctx); err == nil {
-		r.judge.Digest(n.Region, digest)
+		r.judge.Digest(n.Region, wire.Digest(digest))
 		m.settledBy[n.Name] = int64(digest.Events)
 		m.settled.Store(slices.Min(slices.Collect(maps.Values(m.settledBy))))
 	}
@@ -136,9 +137,11 @@ func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) wire.Status {
 	if err != nil {
 		m.backlog.Line(n.Name).Skip()
 		m.watermark.Line(n.Name).Skip()
-		return wire.Status{}
+		return client.Status{}
 	}
-	r.judge.Status(status, asked)
+	if seen, err := asServed[wire.Status](status, nil); err == nil {
+		r.judge.Status(seen, asked)
+	}
 	m.backlog.Line(n.Name).Add(r.now(), float64(status.UnsettledEvents))
 	for _, w := range status.Watermarks {
 		if w.Rule == "windows."+workload.Sum && w.Watermark != nil {

@@ -9,7 +9,6 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/client"
 	"replicator/internal/base/alarm"
-	"replicator/internal/base/wire"
 )
 
 var regionLoss = Drill{
@@ -48,7 +47,7 @@ var regionLoss = Drill{
 }
 
 func changed(change client.MembersChange, err error) error {
-	if err == nil && change.State != wire.MembersChanged {
+	if err == nil && change.State != client.MembersChanged {
 		err = fmt.Errorf("the change of members still waits for %s", change.WaitingFor)
 	}
 	if err != nil {

@@ -103,7 +103,7 @@ func (r *run) applyRules(ctx context.Context) error {
 			if err := errors.Join(rulesErr, err); err != nil {
 				return err
 			}
-			if rules.Version == 0 || len(status.Computing) > 0 || slices.ContainsFunc(status.Peers, func(p wire.Peer) bool { return p.State != wire.PeerUp }) {
+			if rules.Version == 0 || len(status.Computing) > 0 || slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp }) {
 				return fmt.Errorf("%s lacks the rules or a link", n.Name)
 			}
 		}

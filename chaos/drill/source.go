@@ -2,6 +2,7 @@ package drill
 
 import (
 	"context"
+	"encoding/json"
 
 	"replicator/chaos/internal/checker"
 	"replicator/client"
@@ -20,19 +21,41 @@ func (s source) Read(ctx context.Context, feed checker.Feed, cursor string) ([][
 	return events, page.Cursor, err
 }
 
+func (s source) Digest(ctx context.Context) (wire.Digest, error) {
+	return asServed[wire.Digest](s.Client.Digest(ctx))
+}
+
+func (s source) Status(ctx context.Context) (wire.Status, error) {
+	return asServed[wire.Status](s.Client.Status(ctx))
+}
+
 func (s source) Digests(ctx context.Context) (wire.Digests, error) {
-	streams, err := s.Client.Digests(ctx)
+	streams, err := asServed[map[string]wire.Digest](s.Client.Digests(ctx))
 	return wire.Digests{Streams: streams}, err
 }
 
 func (s source) Keys(ctx context.Context, stream, page string) (wire.Keys, error) {
-	return s.Client.Keys(ctx, stream, client.KeysQuery{Page: page})
+	return asServed[wire.Keys](s.Client.Keys(ctx, stream, client.KeysQuery{Page: page}))
 }
 
 func (s source) Windows(ctx context.Context, name, page string) (wire.Windows, error) {
-	return s.Client.Windows(ctx, name, client.WindowsQuery{Page: page})
+	return asServed[wire.Windows](s.Client.Windows(ctx, name, client.WindowsQuery{Page: page}))
 }
 
 func (s source) Sagas(ctx context.Context, page string) (wire.Sagas, error) {
-	return s.Client.Sagas(ctx, client.SagasQuery{Page: page})
+	return asServed[wire.Sagas](s.Client.Sagas(ctx, client.SagasQuery{Page: page}))
+}
+
+// asServed converts an answer of the client to the server's type for it, which the checker takes
+// because the simulator has no client.
+func asServed[T any](answer any, err error) (served T, _ error) {
+	if err != nil {
+		return served, err
+	}
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return served, err
+	}
+	err = json.Unmarshal(text, &served)
+	return served, err
 }

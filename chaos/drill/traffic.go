@@ -12,6 +12,7 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
 	"replicator/client"
+	"replicator/internal/base/wire"
 )
 
 const (
@@ -52,7 +53,7 @@ func (t *traffic) publish(ctx context.Context, n *fleet.Node, p checker.Publish)
 	receipt, err := n.Client.Publish(ctx, p.Stream, events)
 	switch {
 	case err == nil:
-		sent.Answered(receipt)
+		sent.Answered(wire.Receipt(receipt))
 		t.accepted.Add(uint64(receipt.Accepted))
 		t.duplicates.Add(uint64(receipt.Duplicates))
 	case ctx.Err() == nil:

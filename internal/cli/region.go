@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"replicator/client"
-	"replicator/internal/base/wire"
 )
 
 func newRegion() *cobra.Command {
@@ -97,7 +96,7 @@ func describeRemoval(change client.MembersChange, forced bool) (lines []string) 
 		}
 	}
 	lost := strings.Join(names, ", ")
-	if change.State != wire.MembersDryRun {
+	if change.State != client.MembersDryRun {
 		lines = append([]string{fmt.Sprintf("Removed %s. %s", lost, describeMembers(change)), fmt.Sprintf("%s is the heir to the home events and sagas of %s.", change.Heir, lost)}, held...)
 		return append(lines, "Anything later is stranded. If its disk comes back, `region rejoin` there publishes it again.",
 			"To build a region in its place, begin with `region init`.")
@@ -116,7 +115,7 @@ func describeRemoval(change client.MembersChange, forced bool) (lines []string) 
 
 // printChange fails if the change is pending, so that a script does not go on as if it were done.
 func printChange(w io.Writer, remote *remote, change client.MembersChange, what string, lines ...string) (err error) {
-	pending := change.State == wire.MembersPending
+	pending := change.State == client.MembersPending
 	if remote.json {
 		err = printJSON(w, change)
 	} else if !pending {

@@ -36,7 +36,7 @@ func describeBehind(s client.Status) string {
 		return fmt.Sprintf("%d, of which %d are below; /v1/queues has all", len(s.Behind)+s.MoreBehind, len(s.Behind))
 	case len(s.Behind) > 0:
 		return fmt.Sprint(len(s.Behind))
-	case slices.ContainsFunc(s.Alarms, func(a wire.Alarm) bool { return a.Code == string(alarm.NoLeader) }):
+	case slices.ContainsFunc(s.Alarms, func(a client.Alarm) bool { return a.Code == string(alarm.NoLeader) }):
 		return "not known: the leader measures the links, sources and sinks"
 	}
 	return "nothing"

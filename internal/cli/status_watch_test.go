@@ -9,12 +9,11 @@ import (
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/base/wire"
 )
 
 func TestStatusSaysWhatIsBehind(t *testing.T) {
 	var out strings.Builder
-	if err := printStatus(&out, client.Status{MoreBehind: 3, Behind: []wire.Queue{
+	if err := printStatus(&out, client.Status{MoreBehind: 3, Behind: []client.Queue{
 		{Kind: "link", Name: "west", TimeInQueueSeconds: 61.2, Why: "the link is catching up", SecondsLeft: new(12.0)},
 		{Kind: "consumer", Stream: "orders", Name: "lake", TimeInQueueSeconds: 7265, TargetSeconds: 3600, BreachRatio: new(2.02), Why: "it\x1bstopped"},
 	}}); err != nil {
@@ -25,7 +24,7 @@ func TestStatusSaysWhatIsBehind(t *testing.T) {
 }
 
 func TestStatusWithoutALeaderDoesNotSayThatNothingIsBehind(t *testing.T) {
-	mustContain(t, describeBehind(client.Status{Node: "a", Alarms: []wire.Alarm{{Code: "no-leader"}}}), "not known")
+	mustContain(t, describeBehind(client.Status{Node: "a", Alarms: []client.Alarm{{Code: "no-leader"}}}), "not known")
 	mustContain(t, describeBehind(client.Status{Node: "a", Leader: "b"}), "nothing")
 }
 
@@ -43,7 +42,7 @@ func watchOutage(t *testing.T, flags ...string) string {
 		case 4:
 			interrupt()
 		default:
-			_ = json.NewEncoder(w).Encode(wire.Status{Region: "east", Epoch: uint16(n)})
+			_ = json.NewEncoder(w).Encode(client.Status{Region: "east", Epoch: uint16(n)})
 		}
 	})
 	var out, errOut strings.Builder

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,6 +35,14 @@ func must(t *testing.T, err error) {
 func at(minute int, id, eventType, subject, data string) string {
 	when := time.Date(2020, 1, 1, 0, minute, 0, 0, time.UTC).Format(time.RFC3339)
 	return strings.Replace(foldtest.Event(id, eventType, subject, data), "{", fmt.Sprintf(`{"time":%q,`, when), 1)
+}
+
+func asServed(t *testing.T, r client.ReplayedRule) (served wire.ReplayedRule) {
+	text, err := json.Marshal(r)
+	if err := cmp.Or(err, json.Unmarshal(text, &served)); err != nil {
+		t.Fatal(err)
+	}
+	return served
 }
 
 func describe(r wire.ReplayedRule) (lines []string) {
@@ -128,7 +137,7 @@ func TestOnRealRegions(t *testing.T) {
 		must(t, err)
 		var got []string
 		for _, r := range answer.Rules {
-			got = append(got, describe(r)...)
+			got = append(got, describe(asServed(t, r))...)
 		}
 		if !slices.Equal(got, want) || answer.Version != 1 {
 			t.Errorf("version %d:\n%s", answer.Version, strings.Join(got, "\n"))

@@ -29,7 +29,7 @@ var layers = []struct{ name, packages string }{
 
 // onlyImports narrows what some packages may import of this module.
 var onlyImports = map[string][]string{
-	"client":   {"base/units"}, // users build all that it imports
+	"client":   {}, // users build all that it imports
 	"examples": {"client"},
 	"vclock":   {},
 	"event":    {"vclock"},
