@@ -1,5 +1,3 @@
-// Package vclock orders events: by cause with vector clocks, and totally with
-// hybrid stamps. It is pure: no I/O, wall clock or randomness.
 package vclock
 
 import (
@@ -9,10 +7,12 @@ import (
 	"strings"
 )
 
-// Origin is one life of a region. A region that starts on an empty data
-// directory is a new origin, so its numbers never collide with its old ones.
+// Origin is a writer that numbers its events.
 type Origin struct {
-	Region      string
+	// Region is the writer's name.
+	Region string
+	// Incarnation must change whenever the writer loses its data and counts
+	// from 1 again, so that its new numbers cannot be taken for its old ones.
 	Incarnation uint64
 }
 
@@ -30,7 +30,8 @@ type Dot struct {
 }
 
 // Clock holds the last number seen of each origin, sorted by origin, with no
-// zero entries. Methods never change a Clock, so it can be shared.
+// zero entries. Its zero value has seen nothing, and With and Merge build the
+// others. They never change a Clock, so it can be shared.
 type Clock []Dot
 
 // Get returns the last number of an origin, or 0.
@@ -42,6 +43,9 @@ func (c Clock) Get(o Origin) uint64 {
 	}
 	return 0
 }
+
+// Next returns the dot of an origin's next event. With adds it to the clock.
+func (c Clock) Next(o Origin) Dot { return Dot{o, c.Get(o) + 1} }
 
 // Has reports whether c covers the event d.
 func (c Clock) Has(d Dot) bool { return c.Get(d.Origin) >= d.Seq }

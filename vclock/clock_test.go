@@ -36,9 +36,10 @@ func pointwise(a, b vclock.Clock, f func(x, y uint64) uint64) (c vclock.Clock) {
 	return c
 }
 
-func TestClockLaws(t *testing.T) {
+func TestClocksFormALattice(t *testing.T) {
 	eq := slices.Equal[vclock.Clock]
 	larger, smaller := func(x, y uint64) uint64 { return max(x, y) }, func(x, y uint64) uint64 { return min(x, y) }
+	orders := map[[2]bool]vclock.Order{{true, true}: vclock.Equal, {true, false}: vclock.After, {false, true}: vclock.Before, {false, false}: vclock.Concurrent}
 	for seed := range uint64(5000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		a, b, c, d := randomClock(rng), randomClock(rng), randomClock(rng), randomDot(rng)
@@ -56,6 +57,8 @@ func TestClockLaws(t *testing.T) {
 			"absorbing":         eq(a.Merge(a.Meet(b)), a) && eq(a.Meet(a.Merge(b)), a),
 			"distributive":      eq(a.Meet(b.Merge(c)), a.Meet(b).Merge(a.Meet(c))),
 			"order is merge":    a.Covers(b) == eq(a.Merge(b), a),
+			"compare":           a.Compare(b) == orders[[2]bool{eq(a.Merge(b), a), eq(a.Merge(b), b)}],
+			"next is new":       !a.Has(a.Next(d.Origin)) && a.Next(d.Origin).Seq == a.Get(d.Origin)+1,
 			"with adds one dot": eq(a.With(d), pointwise(a, vclock.Clock{d}, larger)),
 			"has":               a.With(d).Has(d) && a.Has(d) == eq(a.With(d), a),
 		}

@@ -31,13 +31,13 @@ func (s Stamp) Time() time.Time { return time.Unix(0, int64(s)).UTC() }
 // String returns RFC 3339 with nine decimals, so stamps sort as text.
 func (s Stamp) String() string { return s.Time().Format("2006-01-02T15:04:05.000000000Z") }
 
-// Place is where an event stands in settled order.
+// Place is where an event stands in the total order of all events.
 type Place struct {
 	Stamp Stamp
 	Dot
 }
 
-// Compare orders by stamp, origin and number, which extends causal order.
+// Compare orders by stamp, origin and number, which puts every event after its causes.
 func (p Place) Compare(q Place) int {
 	if p.Stamp != q.Stamp {
 		return cmp.Compare(p.Stamp, q.Stamp)

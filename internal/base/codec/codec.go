@@ -7,9 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-
-	"replicator/internal/base/member"
-	"replicator/vclock"
 )
 
 // Writer is a record being built.
@@ -40,36 +37,22 @@ func (w *Writer) Fixed(v uint64) { *w = binary.BigEndian.AppendUint64(*w, v) }
 func (w *Writer) Raw(b []byte) { *w = append(*w, b...) }
 
 // Bytes appends bytes after their length.
-func (w *Writer) Bytes(b []byte) { w.Len(len(b)); w.Raw(b) }
+func (w *Writer) Bytes(b []byte) {
+	w.Len(len(b))
+	w.Raw(b)
+}
 
 // Text appends a string after its length.
-func (w *Writer) Text(s string) { w.Len(len(s)); *w = append(*w, s...) }
+func (w *Writer) Text(s string) {
+	w.Len(len(s))
+	*w = append(*w, s...)
+}
 
 // Texts appends strings after their count.
 func (w *Writer) Texts(texts []string) {
 	w.Len(len(texts))
 	for _, text := range texts {
 		w.Text(text)
-	}
-}
-
-// Stamp appends a stamp.
-func (w *Writer) Stamp(s vclock.Stamp) { w.Fixed(uint64(s)) }
-
-// Origin appends an origin.
-func (w *Writer) Origin(o vclock.Origin) { w.Text(o.Region); w.Fixed(o.Incarnation) }
-
-// Dot appends an origin and a number.
-func (w *Writer) Dot(d vclock.Dot) { w.Origin(d.Origin); w.Uint(d.Seq) }
-
-// Place appends a place in settled order.
-func (w *Writer) Place(p vclock.Place) { w.Stamp(p.Stamp); w.Dot(p.Dot) }
-
-// Clock appends a vector clock.
-func (w *Writer) Clock(c vclock.Clock) {
-	w.Len(len(c))
-	for _, d := range c {
-		w.Dot(d)
 	}
 }
 
@@ -86,7 +69,7 @@ type Reader struct {
 // NewReader reads b. Byte slices that it returns are parts of b.
 func NewReader(b []byte) *Reader { return &Reader{rest: b} }
 
-// Fail marks the record as malformed.
+// Fail flags the record as malformed.
 func (r *Reader) Fail() { r.rest, r.failed = nil, true }
 
 // More reports whether anything is left to read.
@@ -168,39 +151,3 @@ func (r *Reader) Texts() (texts []string) {
 
 // Name reads a string that recurs, such as a region's, without a new copy each time.
 func (r *Reader) Name() string { return intern(r.Bytes()) }
-
-// Stamp reads a stamp.
-func (r *Reader) Stamp() vclock.Stamp { return vclock.Stamp(r.Fixed()) }
-
-// Origin reads an origin.
-func (r *Reader) Origin() vclock.Origin {
-	return vclock.Origin{Region: r.Name(), Incarnation: r.Fixed()}
-}
-
-// Dot reads an origin and a number.
-func (r *Reader) Dot() vclock.Dot { return vclock.Dot{Origin: r.Origin(), Seq: r.Uint()} }
-
-// Place reads a place in settled order.
-func (r *Reader) Place() vclock.Place { return vclock.Place{Stamp: r.Stamp(), Dot: r.Dot()} }
-
-// Clock reads a vector clock.
-func (r *Reader) Clock() vclock.Clock {
-	var c vclock.Clock
-	for range r.Len() {
-		d := r.Dot()
-		if d.Seq == 0 || len(c) > 0 && c[len(c)-1].Origin.Compare(d.Origin) >= 0 {
-			r.Fail()
-			return nil
-		}
-		c = append(c, d)
-	}
-	return c
-}
-
-// Member appends a member.
-func (w *Writer) Member(m member.Member) { w.Text(m.Region); w.Uint(uint64(m.Epoch)) }
-
-// Member reads a member.
-func (r *Reader) Member() member.Member {
-	return member.Member{Region: r.Name(), Epoch: uint16(r.Uint())}
-}

@@ -35,7 +35,7 @@ func TestRecordsAreReadWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
-func TestMalformedFields(t *testing.T) {
+func TestMalformedFieldsFailTheRecord(t *testing.T) {
 	clock := func(c ...vclock.Dot) (w codec.Writer) { w.Clock(c); return w }
 	readClock := func(r *codec.Reader) { r.Clock() }
 	for name, c := range map[string]struct {

@@ -9,8 +9,8 @@ import (
 // longestName bounds the memory that names can hold.
 const longestName = 256
 
-// names holds the last name of each hash. Package unique would do the same, but its
-// weak pointers make a reader wait for the garbage collector, and the journal's writer is one.
+// names caches the last name read for each hash. Package unique would do the same, but its weak
+// pointers can make a caller wait for the garbage collector, and the journal's writer must not wait.
 var names [512]atomic.Pointer[string]
 
 func intern(b []byte) string {
