@@ -3,8 +3,10 @@ package vclock
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 )
+
+// No type here may have MarshalBinary or UnmarshalBinary. Package encoding/gob would use them,
+// and could not read the clocks and stamps that it has stored without them.
 
 var (
 	errStamp     = errors.New("vclock: the data is not a stamp")
@@ -17,16 +19,12 @@ func (s Stamp) AppendBinary(b []byte) ([]byte, error) {
 	return binary.BigEndian.AppendUint64(b, uint64(s)), nil
 }
 
-// MarshalBinary returns what AppendBinary appends.
-func (s Stamp) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
-
-// UnmarshalBinary reads what AppendBinary wrote.
-func (s *Stamp) UnmarshalBinary(data []byte) error {
+// DecodeStamp reads what [Stamp.AppendBinary] wrote.
+func DecodeStamp(data []byte) (Stamp, error) {
 	if len(data) != 8 {
-		return errStamp
+		return 0, errStamp
 	}
-	*s = Stamp(binary.BigEndian.Uint64(data))
-	return nil
+	return Stamp(binary.BigEndian.Uint64(data)), nil
 }
 
 // AppendBinary appends an origin as a clock stores it: the length of the region as a varint,
@@ -40,7 +38,7 @@ func (o Origin) AppendBinary(b []byte) ([]byte, error) {
 // AppendBinary appends the count of entries as a varint, and then each entry's origin, followed
 // by its number as a varint. Equal clocks give equal bytes.
 //
-// It returns an error as well if c breaks the rules of a [Clock], since UnmarshalBinary will refuse those bytes.
+// It returns an error as well if c breaks the rules of a [Clock], since DecodeClock will refuse those bytes.
 func (c Clock) AppendBinary(b []byte) ([]byte, error) {
 	b = binary.AppendUvarint(b, uint64(len(c)))
 	for _, d := range c {
@@ -53,30 +51,26 @@ func (c Clock) AppendBinary(b []byte) ([]byte, error) {
 	return b, nil
 }
 
-// MarshalBinary returns what AppendBinary appends.
-func (c Clock) MarshalBinary() ([]byte, error) { return c.AppendBinary(nil) }
-
-// UnmarshalBinary reads what AppendBinary wrote. After an error c is unchanged.
-func (c *Clock) UnmarshalBinary(data []byte) error {
+// DecodeClock reads what [Clock.AppendBinary] wrote.
+func DecodeClock(data []byte) (Clock, error) {
 	count, n := binary.Uvarint(data)
 	if n <= 0 {
-		return errClock
+		return nil, errClock
 	}
 	data = data[n:]
 	var read Clock
 	for range count {
 		d, rest, ok := readDot(data)
 		if !ok {
-			return errClock
+			return nil, errClock
 		}
 		read = append(read, d)
 		data = rest
 	}
 	if len(data) > 0 || !read.wellFormed() {
-		return errClock
+		return nil, errClock
 	}
-	*c = slices.Clip(read)
-	return nil
+	return read, nil
 }
 
 func readDot(data []byte) (d Dot, rest []byte, ok bool) {

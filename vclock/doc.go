@@ -13,6 +13,6 @@
 // A clock has an entry for each origin that it has seen, and is searched linearly, so it suits
 // tens of origins and not thousands. Stamps range from 1970 to 2262.
 //
-// The package does no I/O and never reads the wall clock. Only UnmarshalBinary changes its
+// The package does no I/O and never reads the wall clock. No method changes its
 // receiver, so values can be shared between goroutines.
 package vclock

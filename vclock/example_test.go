@@ -22,12 +22,12 @@ func Example() {
 	merged := inParis.Merge(inTokyo)
 	fmt.Println(merged.Compare(inParis), merged.Get(paris), merged.Get(tokyo))
 
-	stored, err := merged.MarshalBinary()
+	stored, err := merged.AppendBinary(nil)
 	if err != nil {
 		log.Fatal(err)
 	}
-	var loaded vclock.Clock
-	if err := loaded.UnmarshalBinary(stored); err != nil {
+	loaded, err := vclock.DecodeClock(stored)
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(loaded.Compare(merged))

@@ -39,7 +39,7 @@ func (r *Reader) Dot() vclock.Dot { return vclock.Dot{Origin: r.Origin(), Seq: r
 // Place reads a place in settled order.
 func (r *Reader) Place() vclock.Place { return vclock.Place{Stamp: r.Stamp(), Dot: r.Dot()} }
 
-// Clock reads a vector clock. Unlike Clock.UnmarshalBinary it stops at the clock's end, and does not copy the names of regions.
+// Clock reads a vector clock. Unlike vclock.DecodeClock it stops at the clock's end, and does not copy the names of regions.
 func (r *Reader) Clock() vclock.Clock {
 	var c vclock.Clock
 	for range r.Len() {
