@@ -12,15 +12,15 @@ import (
 
 // checkValue applies the rules for one attribute to JSON that is well formed
 // and not null. The error's text continues a sentence that names the attribute.
-func checkValue(m member, value []byte, fancy bool) error {
+func checkValue(f field, value []byte, special bool) error {
 	if value[0] != '"' {
-		if m != memberExtension {
+		if f != fieldExtension {
 			return errors.New("must be a string")
 		}
 		return checkExtension(value)
 	}
 	s := value[1 : len(value)-1]
-	if fancy {
+	if special {
 		if bytes.IndexByte(s, '\\') >= 0 {
 			var exact bool
 			s, exact = unescape(s)
@@ -32,35 +32,35 @@ func checkValue(m member, value []byte, fancy bool) error {
 			return fmt.Errorf("holds %U, and CloudEvents allows no control character or noncharacter in an attribute; remove it", bytes.Runes(s[i:])[0])
 		}
 	}
-	if len(s) == 0 && m != memberExtension && m != memberBase64 {
+	if len(s) == 0 && f != fieldExtension && f != fieldBase64 {
 		return errors.New("is empty; give it a value")
 	}
-	switch m {
-	case memberID, memberSubject:
+	switch f {
+	case fieldID, fieldSubject:
 		if len(s) > MaxIDSize {
 			return fmt.Errorf("has %d bytes; shorten it to at most %d", len(s), MaxIDSize)
 		}
-	case memberSpecVersion:
+	case fieldSpecVersion:
 		if string(s) != "1.0" {
 			return fmt.Errorf(`is %.80q; only "1.0" is supported`, s)
 		}
-	case memberTime:
+	case fieldTime:
 		if t, ok := parseTimestamp(s); !ok || !t.inRange() {
 			return fmt.Errorf("is %.80q; use RFC 3339 in the years 0001 to 9999, such as 2026-03-01T12:00:00Z", s)
 		}
-	case memberHome:
-		if !isName(s) {
+	case fieldHome:
+		if !IsName(s) {
 			return fmt.Errorf("must name a region: %w", CheckName("region", string(s)))
 		}
-	case memberContentType:
+	case fieldContentType:
 		if !isMediaType(s) {
 			return fmt.Errorf("is %.80q; use a media type, such as application/json", s)
 		}
-	case memberSchema:
+	case fieldSchema:
 		if !hasScheme(s) {
 			return fmt.Errorf("is %.80q; use an absolute URI, such as https://example.com/order.json", s)
 		}
-	case memberBase64:
+	case fieldBase64:
 		if !isBase64(s) {
 			return errors.New("is not base64; use the standard alphabet, with padding")
 		}

@@ -30,7 +30,7 @@ func AppendDelivered(dst, raw []byte, at vclock.Place) []byte {
 		if oneLine {
 			dst = append(dst, raw[w.start:w.end]...)
 		} else {
-			dst = appendJoined(dst, raw[w.start:w.end])
+			dst = appendOneLine(dst, raw[w.start:w.end])
 		}
 		dst = append(dst, ',')
 	}
@@ -40,15 +40,16 @@ func AppendDelivered(dst, raw []byte, at vclock.Place) []byte {
 	dst = append(dst, `","stamp":"`...)
 	start := len(dst)
 	dst = appendStamp(dst, at.Stamp)
-	if stamp := dst[start:]; !timed {
+	if !timed {
+		stamp := dst[start:]
 		dst = append(append(dst, `","time":"`...), stamp...)
 	}
 	return append(dst, `"}`...)
 }
 
-// appendJoined drops line breaks and the white space after them. That cannot
+// appendOneLine drops line breaks and the white space after them. That cannot
 // touch a string, since JSON allows no line break inside one.
-func appendJoined(dst, json []byte) []byte {
+func appendOneLine(dst, json []byte) []byte {
 	for {
 		i := bytes.IndexAny(json, "\r\n")
 		if i < 0 {
@@ -58,7 +59,8 @@ func appendJoined(dst, json []byte) []byte {
 	}
 }
 
-// appendStamp appends s.String(), by way of the time package's one fast layout.
+// appendStamp appends the same text as s.String(). It starts from time.RFC3339,
+// for which the time package has a fast path.
 func appendStamp(dst []byte, s vclock.Stamp) []byte {
 	t := s.Time()
 	dst = t.AppendFormat(dst, time.RFC3339)

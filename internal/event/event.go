@@ -3,7 +3,8 @@
 //
 // [Parse] decides what may enter a region. [View] reads what has entered, and
 // enforces none of Parse's rules, so that they can tighten without changing
-// what a stored event means. One can never be loosened: only data is an object.
+// what a stored event means. View relies on one rule, which must therefore never
+// be loosened: no field but data may be an object.
 package event
 
 import (
@@ -30,41 +31,41 @@ type Event struct {
 	// Raw is the event's JSON object.
 	Raw []byte
 
-	values [indexedMembers]span
+	values [indexedFields]span
 }
 
-// span is a range of Raw. The zero span stands for an absent member.
+// span is a range of Raw. The zero span stands for an absent field.
 type span struct{ start, end uint32 }
 
 // ID returns the id attribute, unescaped.
-func (e Event) ID() []byte { return text(e.value(memberID)) }
+func (e Event) ID() []byte { return text(e.value(fieldID)) }
 
 // Source returns the source attribute, unescaped.
-func (e Event) Source() []byte { return text(e.value(memberSource)) }
+func (e Event) Source() []byte { return text(e.value(fieldSource)) }
 
 // Type returns the type attribute, unescaped.
-func (e Event) Type() []byte { return text(e.value(memberType)) }
+func (e Event) Type() []byte { return text(e.value(fieldType)) }
 
 // Subject returns the subject attribute, unescaped, or nil if it is absent or null.
-func (e Event) Subject() []byte { return text(e.value(memberSubject)) }
+func (e Event) Subject() []byte { return text(e.value(fieldSubject)) }
 
 // Home returns the homeregion attribute, unescaped, or nil if it is absent or null.
-func (e Event) Home() []byte { return text(e.value(memberHome)) }
+func (e Event) Home() []byte { return text(e.value(fieldHome)) }
 
 // Time returns the time attribute in UTC, and whether there is one. Digits
 // beyond nanoseconds are dropped, and a leap second is the second after it.
 func (e Event) Time() (time.Time, bool) {
-	t, ok := parseTimestamp(text(e.value(memberTime)))
+	t, ok := parseTimestamp(text(e.value(fieldTime)))
 	if !ok {
 		return time.Time{}, false
 	}
 	return t.utc(), true
 }
 
-// Data returns the JSON of the data member, or nil if it is absent.
-func (e Event) Data() []byte { return e.value(memberData) }
+// Data returns the JSON of the data field, or nil if it is absent.
+func (e Event) Data() []byte { return e.value(fieldData) }
 
-// Attribute returns the JSON of any top-level member, or nil if it is absent.
+// Attribute returns the JSON of any top-level field, or nil if it is absent.
 func (e Event) Attribute(name string) []byte {
 	w := walk(e.Raw)
 	for w.next() {
@@ -75,8 +76,8 @@ func (e Event) Attribute(name string) []byte {
 	return nil
 }
 
-func (e *Event) value(m member) []byte {
-	s := e.values[m]
+func (e *Event) value(f field) []byte {
+	s := e.values[f]
 	if s.end == 0 {
 		return nil
 	}

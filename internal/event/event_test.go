@@ -1,6 +1,7 @@
 package event_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ func identity(source, id string) uuid.UUID {
 	return event.View([]byte(`{"source":"` + source + `","id":"` + id + `"}`)).Identity()
 }
 
-func TestIdentity(t *testing.T) {
+func TestIdentityIsTheUUIDOrFollowsFromSourceAndID(t *testing.T) {
 	const id = "0b0e7c7e-5d0c-4f0a-9d55-3f6a1c2b7e90"
 	for _, spelling := range []string{id, strings.ToUpper(id), `\u0030` + id[1:]} {
 		if got := identity("any", spelling); got.String() != id {
@@ -70,7 +71,7 @@ func TestViewAppliesNoRules(t *testing.T) {
 	}
 }
 
-func TestAppendDelivered(t *testing.T) {
+func TestDeliveryAddsTheOriginAndDropsLineBreaks(t *testing.T) {
 	const ours = `"originregion":"lima","originseq":"1099511627776","stamp":"2023-11-14T22:13:20.000000120Z"`
 	for in, want := range map[string]string{
 		typical: strings.TrimSuffix(typical, "}") + "," + ours + "}",
@@ -82,13 +83,27 @@ func TestAppendDelivered(t *testing.T) {
 	}
 }
 
-func TestCheckName(t *testing.T) {
+func TestANameIsWhatThePatternSays(t *testing.T) {
 	for name, valid := range map[string]bool{
 		"a": true, "0a.b_c-": true, strings.Repeat("a", 63): true,
 		"": false, "-a": false, "..": false, "aB": false, "a/b": false, "é": false, strings.Repeat("a", 64): false,
 	} {
 		if err := event.CheckName("stream", name); (err == nil) != valid {
 			t.Errorf("CheckName(%q) = %v", name, err)
+		}
+		if regexp.MustCompile(event.NamePattern).MatchString(name) != valid {
+			t.Errorf("NamePattern disagrees about %q", name)
+		}
+	}
+}
+
+func TestStreamsThatTheReplicatorWritesAreReserved(t *testing.T) {
+	for stream, want := range map[string]bool{
+		event.RejectedStream: true, "window.usage": true, "join.paid": true, "saga.order": true,
+		"sys": false, "windows.usage": false, "my.saga.order": false,
+	} {
+		if got := event.IsReserved(stream); got != want {
+			t.Errorf("IsReserved(%q) = %v", stream, got)
 		}
 	}
 }

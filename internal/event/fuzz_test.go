@@ -27,12 +27,12 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		var members map[string]json.RawMessage
-		if err := json.Unmarshal(raw, &members); err != nil || !utf8.Valid(raw) {
+		var fields map[string]json.RawMessage
+		if err := json.Unmarshal(raw, &fields); err != nil || !utf8.Valid(raw) {
 			t.Fatalf("accepted what is not JSON in UTF-8: %v", err)
 		}
-		checkMembers(t, parsed, members)
-		checkMembers(t, view, members)
+		checkFields(t, parsed, fields)
+		checkFields(t, view, fields)
 
 		want := decode(t, raw)
 		want["originregion"], want["originseq"], want["stamp"] = "lima", "1099511627776", place.Stamp.String()
@@ -66,15 +66,15 @@ func FuzzData(f *testing.F) {
 	})
 }
 
-func checkMembers(t *testing.T, e event.Event, members map[string]json.RawMessage) {
+func checkFields(t *testing.T, e event.Event, fields map[string]json.RawMessage) {
 	t.Helper()
-	for name, want := range members {
+	for name, want := range fields {
 		if got := e.Attribute(name); !bytes.Equal(got, want) {
 			t.Fatalf("Attribute(%q) = %s, want %s", name, got, want)
 		}
 	}
-	if !bytes.Equal(e.Data(), members["data"]) {
-		t.Fatalf("Data() = %s, want %s", e.Data(), members["data"])
+	if !bytes.Equal(e.Data(), fields["data"]) {
+		t.Fatalf("Data() = %s, want %s", e.Data(), fields["data"])
 	}
 	all := decode(t, e.Raw)
 	for name, got := range map[string][]byte{"id": e.ID(), "source": e.Source(), "type": e.Type(), "subject": e.Subject(), "homeregion": e.Home()} {
@@ -94,12 +94,12 @@ func checkMembers(t *testing.T, e event.Event, members map[string]json.RawMessag
 	}
 }
 
-func decode(t *testing.T, raw []byte) (members map[string]any) {
+func decode(t *testing.T, raw []byte) (fields map[string]any) {
 	t.Helper()
 	d := json.NewDecoder(bytes.NewReader(raw))
 	d.UseNumber()
-	if err := d.Decode(&members); err != nil {
+	if err := d.Decode(&fields); err != nil {
 		t.Fatalf("%s: %v", raw, err)
 	}
-	return members
+	return fields
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // identitySpace is the namespace of derived identities. Stored data depends on
-// it, and on how Identity joins source and id: neither can ever change.
+// it, and on how Identity concatenates source and id: neither can ever change.
 var identitySpace = uuid.MustParse("5c1f3a0e-7b64-4d29-9e8a-2f6d41c7b903")
 
 // Identity returns what makes two events of a stream the same event: the id

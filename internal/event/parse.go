@@ -40,12 +40,12 @@ func ParsePrefix(b []byte) (e Event, rest []byte, err error) {
 // parser applies the rules of CloudEvents while it scans.
 type parser struct {
 	scanner
-	// One bit for each member: those met, and those that are not null.
+	// Each has one bit for each field: named for those seen so far, and set for those that are not null.
 	named, set uint16
 	extensions nameSet
 }
 
-// object scans the event's own object, and notes its members in e.
+// object scans the event's own object, and notes its fields in e.
 func (p *parser) object(e *Event) int {
 	in := p.in
 	if at(in, 0) != '{' {
@@ -57,29 +57,28 @@ func (p *parser) object(e *Event) int {
 	}
 	for {
 		var name []byte
-		m, size := usualMember(in, i)
+		f, size := commonField(in, i)
 		if size > 0 {
 			name, i = in[i+1:i+size-2], i+size
 		} else {
 			name, i = p.name(i)
 			if i == failed {
 				return failed
-			} else {
-				m = memberNamed(name)
 			}
+			f = fieldNamed(name)
 		}
 		i = skipSpace(in, i)
-		p.fancy = false
+		p.special = false
 		end := p.value(i, 1)
 		if end == failed {
 			return failed
 		}
-		p.err = p.checkMember(m, name, in[i:end])
+		p.err = p.checkField(f, name, in[i:end])
 		if p.err != nil {
 			return failed
 		}
-		if m < indexedMembers {
-			e.values[m] = span{uint32(i), uint32(end)}
+		if f < indexedFields {
+			e.values[f] = span{uint32(i), uint32(end)}
 		}
 		i = skipSpace(in, end)
 		switch at(in, i) {
@@ -93,18 +92,18 @@ func (p *parser) object(e *Event) int {
 	}
 }
 
-// name scans a member's name and its colon.
+// name scans a field's name and its colon.
 func (p *parser) name(i int) (name []byte, next int) {
 	if at(p.in, i) != '"' {
 		return nil, p.expected(i, "a name in double quotes")
 	}
-	p.fancy = false
+	p.special = false
 	end := p.string(i)
 	if end == failed {
 		return nil, failed
 	}
 	name = p.in[i+1 : end-1]
-	if p.fancy {
+	if p.special {
 		name, _ = unescape(name)
 	}
 	i = skipSpace(p.in, end)
@@ -114,10 +113,10 @@ func (p *parser) name(i int) (name []byte, next int) {
 	return name, i + 1
 }
 
-func (p *parser) checkMember(m member, name, value []byte) error {
-	repeated := p.named&(1<<m) != 0
-	p.named |= 1 << m
-	if m == memberExtension {
+func (p *parser) checkField(f field, name, value []byte) error {
+	repeated := p.named&(1<<f) != 0
+	p.named |= 1 << f
+	if f == fieldExtension {
 		if !isAttributeName(name) {
 			return fmt.Errorf("%.80q is not a valid attribute name; use only a-z and 0-9, and put the payload in \"data\"", name)
 		}
@@ -129,26 +128,26 @@ func (p *parser) checkMember(m member, name, value []byte) error {
 	if value[0] == 'n' {
 		return nil
 	}
-	p.set |= 1 << m
-	if m == memberData {
+	p.set |= 1 << f
+	if f == fieldData {
 		return nil
 	}
-	if err := checkValue(m, value, p.fancy); err != nil {
+	if err := checkValue(f, value, p.special); err != nil {
 		return fmt.Errorf("attribute %.80q %w", name, err)
 	}
 	return nil
 }
 
 func (p *parser) checkWhole() error {
-	const both = 1<<memberData | 1<<memberBase64
+	const both = 1<<fieldData | 1<<fieldBase64
 	switch {
-	case p.set&(1<<memberSpecVersion) == 0:
+	case p.set&(1<<fieldSpecVersion) == 0:
 		return errors.New(`attribute "specversion" is missing; a CloudEvent needs "specversion": "1.0", "id", "source" and "type"`)
-	case p.set&(1<<memberID) == 0:
+	case p.set&(1<<fieldID) == 0:
 		return errors.New(`attribute "id" is missing; give each event its own, such as a UUID`)
-	case p.set&(1<<memberSource) == 0:
+	case p.set&(1<<fieldSource) == 0:
 		return errors.New(`attribute "source" is missing; name the producer, such as "/shop/checkout"`)
-	case p.set&(1<<memberType) == 0:
+	case p.set&(1<<fieldType) == 0:
 		return errors.New(`attribute "type" is missing; say what happened, such as "order.placed"`)
 	case p.set&both == both:
 		return errors.New(`the event has both "data" and "data_base64"; remove one`)

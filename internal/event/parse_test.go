@@ -13,9 +13,9 @@ import (
 	"replicator/internal/test/testenv"
 )
 
-// with returns a valid event with more members.
-func with(members string) string {
-	return `{"specversion":"1.0","id":"1","source":"/s","type":"t",` + members + `}`
+// with returns a valid event with more fields.
+func with(fields string) string {
+	return `{"specversion":"1.0","id":"1","source":"/s","type":"t",` + fields + `}`
 }
 
 func nested(levels int) string {
@@ -98,7 +98,7 @@ var cases = map[string]string{
 	`{"specversion":"1.0","id":null,"source":"s","type":"t"}`: `"id" is missing`,
 }
 
-func TestParse(t *testing.T) {
+func TestParseRefusesInvalidEventsAndNamesTheCause(t *testing.T) {
 	for in, want := range cases {
 		_, err := event.Parse([]byte(in))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
@@ -107,7 +107,7 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestSizeLimit(t *testing.T) {
+func TestOneByteOverTheLimitIsTooLarge(t *testing.T) {
 	for _, tail := range []string{`x`, `é`, `\u00e9`, `\n`} {
 		room := event.MaxSize - len(with(`"data":"`+tail+`"`))
 		for over := range 10 {
@@ -120,7 +120,7 @@ func TestSizeLimit(t *testing.T) {
 	}
 }
 
-func TestParsePrefix(t *testing.T) {
+func TestParsePrefixReturnsWhatFollowsTheEvent(t *testing.T) {
 	e, rest, err := event.ParsePrefix([]byte("\n" + typical + " ,next"))
 	if err != nil || string(e.Raw) != typical || string(rest) != " ,next" {
 		t.Errorf("got %s, rest %q, error %v", e.Raw, rest, err)

@@ -14,8 +14,8 @@ type scanner struct {
 	err error
 	// truncated is set when the failure may be due to the end of the input.
 	truncated bool
-	// fancy is set by a string that is not all printable, unescaped ASCII.
-	fancy bool
+	// special is set by a string that is not all printable, unescaped ASCII.
+	special bool
 }
 
 const failed = -1
@@ -171,7 +171,7 @@ func quotesAndEscapes(w uint64) uint64 {
 func (s *scanner) string(i int) int {
 	in := s.in
 	for i++; ; {
-		// Most of an event is plain text in strings, so take it by the word.
+		// Most of an event is plain text in strings, so scan it eight bytes at a time.
 		for i+8 <= len(in) {
 			w := binary.LittleEndian.Uint64(in[i : i+8])
 			unprintable := (w - ' '*eachByte) | (w + eachByte) | w
@@ -187,7 +187,7 @@ func (s *scanner) string(i int) int {
 		case c >= ' ' && c < 0x7f && c != '\\':
 			i++
 		default:
-			i = s.fancyCharacter(i)
+			i = s.specialCharacter(i)
 			if i == failed {
 				return failed
 			}
@@ -195,8 +195,8 @@ func (s *scanner) string(i int) int {
 	}
 }
 
-func (s *scanner) fancyCharacter(i int) int {
-	s.fancy = true
+func (s *scanner) specialCharacter(i int) int {
+	s.special = true
 	switch c := at(s.in, i); {
 	case c < ' ':
 		return s.expected(i, "a closing quote (line breaks and control characters in a string must be escaped)")

@@ -11,20 +11,20 @@ func View(raw []byte) Event {
 	e := Event{Raw: raw}
 	w := walk(raw)
 	for w.next() {
-		if w.member < indexedMembers {
-			e.values[w.member] = span{uint32(w.value), uint32(w.end)}
+		if w.field < indexedFields {
+			e.values[w.field] = span{uint32(w.value), uint32(w.end)}
 		}
 	}
 	return e
 }
 
-// walker visits the members of a JSON object that it trusts to be well formed.
+// walker visits the fields of a JSON object that it trusts to be well formed.
 type walker struct {
 	in []byte
-	// name is the current member's, unescaped.
-	name   []byte
-	member member
-	// The member is in[start:end], and its value is in[value:end].
+	// name is the current field's, unescaped.
+	name  []byte
+	field field
+	// The field is in[start:end], and its value is in[value:end].
 	start, value, end int
 }
 
@@ -38,7 +38,7 @@ func (w *walker) next() bool {
 	}
 	w.start = i
 	var size int
-	w.member, size = usualMember(in, i)
+	w.field, size = commonField(in, i)
 	if size > 0 {
 		w.name, i = in[i+1:i+size-2], i+size
 	} else {
@@ -50,7 +50,7 @@ func (w *walker) next() bool {
 		if escaped {
 			w.name, _ = unescape(w.name)
 		}
-		w.member, i = memberNamed(w.name), skipSpace(in, end)+1
+		w.field, i = fieldNamed(w.name), skipSpace(in, end)+1
 	}
 	w.value = skipSpace(in, i)
 	if w.value >= len(in) {
@@ -59,8 +59,8 @@ func (w *walker) next() bool {
 	switch last := len(in) - 1; {
 	case in[w.value] == '"':
 		w.end, _ = skipString(in, w.value)
-	case w.member == memberData && in[w.value] == '{' && w.value < last && in[last-1] == '}' && in[last] == '}':
-		// CloudEvents lets no other member be an object, so the one that ends there is this.
+	case w.field == fieldData && in[w.value] == '{' && w.value < last && in[last-1] == '}' && in[last] == '}':
+		// Only data may be an object, so an event that ends in "}}" ends with its data, which needs no scan.
 		w.end = last
 	default:
 		w.end = skipValue(in, w.value)

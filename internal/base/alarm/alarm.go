@@ -5,7 +5,6 @@ package alarm
 import (
 	"cmp"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,49 +13,9 @@ import (
 	"replicator/internal/base/wire"
 )
 
-// Code names a kind of alarm. docs/runbook/alarms.md says what to do about each.
-type Code string
-
-// The codes.
-const (
-	LinkDown       Code = "link-down"
-	LinkRefused    Code = "link-refused"
-	NeverCatchesUp Code = "never-catches-up"
-	RemovalBlocked Code = "removal-blocked"
-	Removed        Code = "removed"
-	Standby        Code = "standby"
-	SplitMesh      Code = "split-mesh"
-	NoLeader       Code = "no-leader"
-	NodeDown       Code = "node-down"
-	ClockSkew      Code = "clock-skew"
-	NotSettling    Code = "not-settling"
-	DiskShare      Code = "disk-share"
-	DiskStalled    Code = "disk-stalled"
-	StateRebuilt   Code = "state-rebuilt"
-	SagaStuck      Code = "saga-stuck"
-	SagasBlocked   Code = "sagas-blocked"
-	DigestMismatch Code = "digest-mismatch"
-	TwinsDiffer    Code = "twins-differ"
-
-	CertificateExpiry Code = "certificate-expiry"
-	ReloadFailed      Code = "reload-failed"
-
-	StrandedDamaged Code = "stranded-damaged"
-	StrandedOld     Code = "stranded-old"
-
-	BrokerDown    Code = "broker-down"
-	SourceWaiting Code = "source-waiting"
-	SourceGap     Code = "source-gap"
-	DeadLetters   Code = "dead-letters"
-	SinkBlocked   Code = "sink-blocked"
-	SinkGap       Code = "sink-gap"
-
-	FreshnessBreach Code = "freshness-breach"
-)
-
-// maxPassing bounds the alarms that others can cause by calling this region. It
-// holds for each code, so that a flood of one kind hides no other.
-const maxPassing = 64
+// maxTemporary bounds the alarms of RaiseFor, which others can cause by calling this
+// region. It applies to each code, so that a flood of one kind hides no other.
+const maxTemporary = 64
 
 type key struct {
 	code    Code
@@ -94,7 +53,7 @@ func (b *Board) RaiseFor(d time.Duration, code Code, subject, detail string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.expire()
-	if _, known := b.raised[key{code, subject}]; known || b.count(code) < maxPassing {
+	if _, known := b.raised[key{code, subject}]; known || b.count(code) < maxTemporary {
 		b.set(key{code, subject}, detail, b.clock.Elapsed()+d)
 	}
 }
@@ -142,7 +101,7 @@ func (b *Board) List(others ...wire.Alarm) []wire.Alarm {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.expire()
-	for e := range maps.Values(b.raised) {
+	for _, e := range b.raised {
 		list = append(list, e.Alarm)
 	}
 	slices.SortFunc(list, func(a, b wire.Alarm) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Detail, b.Detail)) })

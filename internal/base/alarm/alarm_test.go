@@ -21,7 +21,7 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 func (c *fakeClock) Wall() time.Time        { return start.Add(c.elapsed + c.offset) }
 func (c *fakeClock) Elapsed() time.Duration { return c.elapsed }
 
-func TestBoard(t *testing.T) {
+func TestAnAlarmKeepsItsStartUntilItIsClearedOrExpires(t *testing.T) {
 	c, log := &fakeClock{}, &strings.Builder{}
 	b := alarm.NewBoard(c, slog.New(slog.NewTextHandler(log, nil)))
 	set := func(subject, detail string) func() { return func() { b.Set(alarm.LinkDown, subject, detail) } }

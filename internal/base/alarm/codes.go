@@ -1,5 +1,45 @@
 package alarm
 
+// Code names a kind of alarm. docs/runbook/alarms.md says what to do about each.
+type Code string
+
+// The codes.
+const (
+	LinkDown       Code = "link-down"
+	LinkRefused    Code = "link-refused"
+	NeverCatchesUp Code = "never-catches-up"
+	RemovalBlocked Code = "removal-blocked"
+	Removed        Code = "removed"
+	Standby        Code = "standby"
+	SplitMesh      Code = "split-mesh"
+	NoLeader       Code = "no-leader"
+	NodeDown       Code = "node-down"
+	ClockSkew      Code = "clock-skew"
+	NotSettling    Code = "not-settling"
+	DiskShare      Code = "disk-share"
+	DiskStalled    Code = "disk-stalled"
+	StateRebuilt   Code = "state-rebuilt"
+	SagaStuck      Code = "saga-stuck"
+	SagasBlocked   Code = "sagas-blocked"
+	DigestMismatch Code = "digest-mismatch"
+	TwinsDiffer    Code = "twins-differ"
+
+	CertificateExpiry Code = "certificate-expiry"
+	ReloadFailed      Code = "reload-failed"
+
+	StrandedDamaged Code = "stranded-damaged"
+	StrandedOld     Code = "stranded-old"
+
+	BrokerDown    Code = "broker-down"
+	SourceWaiting Code = "source-waiting"
+	SourceGap     Code = "source-gap"
+	DeadLetters   Code = "dead-letters"
+	SinkBlocked   Code = "sink-blocked"
+	SinkGap       Code = "sink-gap"
+
+	FreshnessBreach Code = "freshness-breach"
+)
+
 // Codes lists every code.
 var Codes = []Code{
 	LinkDown, LinkRefused, NeverCatchesUp, RemovalBlocked, Removed, Standby, SplitMesh, NoLeader, NodeDown,

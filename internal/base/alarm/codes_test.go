@@ -22,7 +22,7 @@ func listedCodes() (codes []string) {
 }
 
 func TestEveryCodeIsListed(t *testing.T) {
-	file, err := parser.ParseFile(token.NewFileSet(), "alarm.go", nil, 0)
+	file, err := parser.ParseFile(token.NewFileSet(), "codes.go", nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,9 +8,9 @@ import (
 
 // Clock tells the time and waits.
 type Clock interface {
-	// Wall returns the time of day, which may be wrong and may jump.
+	// Wall reads the wall clock, which may be wrong and may jump.
 	Wall() time.Time
-	// Elapsed returns the time since some fixed moment. It never jumps.
+	// Elapsed reads the monotonic clock: the time since some fixed moment. It never jumps.
 	Elapsed() time.Duration
 	// After returns a channel that is ready once d has elapsed.
 	After(d time.Duration) <-chan time.Time

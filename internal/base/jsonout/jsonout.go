@@ -10,7 +10,7 @@ import (
 // Object is a JSON object that is being written. The zero value is empty.
 type Object []byte
 
-func (o Object) member(name string) Object {
+func (o Object) field(name string) Object {
 	separator := byte(',')
 	if len(o) == 0 {
 		separator = '{'
@@ -19,15 +19,15 @@ func (o Object) member(name string) Object {
 }
 
 // Text adds a string.
-func (o Object) Text(name, value string) Object { return AppendText(o.member(name), value) }
+func (o Object) Text(name, value string) Object { return AppendText(o.field(name), value) }
 
 // Uint adds a number.
 func (o Object) Uint(name string, value uint64) Object {
-	return strconv.AppendUint(o.member(name), value, 10)
+	return strconv.AppendUint(o.field(name), value, 10)
 }
 
 // Raw adds a value that is JSON already.
-func (o Object) Raw(name string, value []byte) Object { return append(o.member(name), value...) }
+func (o Object) Raw(name string, value []byte) Object { return append(o.field(name), value...) }
 
 // Texts adds an array of strings.
 func (o Object) Texts(name string, values []string) Object {

@@ -26,7 +26,7 @@ func (s Set) Covers(other Set) bool {
 	return !slices.ContainsFunc(other, func(m Member) bool { return !s.Has(m) })
 }
 
-// Merge returns the members of either set.
+// Merge returns the union of the sets.
 func (s Set) Merge(other Set) Set {
 	if s.Covers(other) {
 		return s
@@ -34,7 +34,7 @@ func (s Set) Merge(other Set) Set {
 	return slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(s, other)), Member.Compare))
 }
 
-// Meet returns the members of both sets.
+// Meet returns the intersection of the sets.
 func (s Set) Meet(other Set) (both Set) {
 	for _, m := range s {
 		if other.Has(m) {

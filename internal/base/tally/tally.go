@@ -1,5 +1,5 @@
 // Package tally counts what a node has done since its process started. Nothing that a
-// region computes depends on a tally, and a tally outlasts a region that is opened anew.
+// region computes depends on a tally, and a tally outlasts the reopening of a region.
 package tally
 
 import (
@@ -10,7 +10,7 @@ import (
 // Kind is what is counted.
 type Kind int
 
-// The kinds, grouped by what their names are.
+// The kinds, grouped by what they are counted by.
 const (
 	// By stream.
 	Published Kind = iota
@@ -40,9 +40,9 @@ const (
 
 // Tally is safe for concurrent use. The zero value is ready, and a nil one counts nothing.
 type Tally struct {
-	mu     sync.Mutex
-	counts [kinds]map[string]uint64
-	marks  map[string]uint64
+	mu       sync.Mutex
+	counts   [kinds]map[string]uint64
+	furthest map[string]uint64
 }
 
 // Add counts n more. With 0 it makes a name known, so that its first increase can be seen.
@@ -63,20 +63,20 @@ func (t *Tally) Add(kind Kind, name string, n uint64) {
 }
 
 // IsNew reports whether a position is the furthest yet in its sequence. A fold that is
-// opened anew repeats what came after its checkpoint, which must not count again.
+// reopened repeats what came after its checkpoint, which must not count again.
 func (t *Tally) IsNew(sequence string, position uint64) bool {
 	if t == nil {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if position <= t.marks[sequence] {
+	if position <= t.furthest[sequence] {
 		return false
 	}
-	if t.marks == nil {
-		t.marks = map[string]uint64{}
+	if t.furthest == nil {
+		t.furthest = map[string]uint64{}
 	}
-	t.marks[sequence] = position
+	t.furthest[sequence] = position
 	return true
 }
 

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestDurations(t *testing.T) {
+func TestDurationsAreReadAndWrittenExactly(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "500ms": 500 * time.Millisecond, "72h": 72 * time.Hour, "7d": 168 * time.Hour,
 		"1h30m": 90 * time.Minute, "1.5s": 1500 * time.Millisecond, " 1h 30m ": 90 * time.Minute, "010s": 10 * time.Second,
@@ -33,7 +33,7 @@ func TestDurations(t *testing.T) {
 	}
 }
 
-func TestSizes(t *testing.T) {
+func TestSizesAreReadExactlyOrRefused(t *testing.T) {
 	for text, want := range map[string]int64{"0": 0, "4096": 4096, "50MiB": 50 << 20, "50 mib": 50 << 20, "1.5GB": 1.5e9, "2Gi": 2 << 30} {
 		if got, err := ParseSize(text); err != nil || got != want {
 			t.Errorf("ParseSize(%q) = %v, %v; want %v", text, got, err, want)

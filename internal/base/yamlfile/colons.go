@@ -7,9 +7,9 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// joinAtColons mends `{eu: [host:7300]}`. Anywhere within braces the library ends a
+// mergeAtColons repairs the tokens of `{eu: [host:7300]}`. Anywhere within braces the library ends a
 // word at a colon, where YAML does so only if a space follows.
-func joinAtColons(tokens token.Tokens) (joined token.Tokens) {
+func mergeAtColons(tokens token.Tokens) (merged token.Tokens) {
 	var inList []bool // for each bracket that is open
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
@@ -25,9 +25,9 @@ func joinAtColons(tokens token.Tokens) (joined token.Tokens) {
 				i += 2
 			}
 		}
-		joined.Add(t)
+		merged.Add(t)
 	}
-	return joined
+	return merged
 }
 
 func isWord(t *token.Token) bool {

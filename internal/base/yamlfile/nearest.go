@@ -14,8 +14,8 @@ func Nearest(word string, known []string) string {
 	return best
 }
 
-// Distance counts the slips of the hand between two short words: a letter
-// added, left out or replaced, or two neighbours swapped.
+// Distance is the edit distance between two short words. An edit adds, drops or
+// replaces a letter, or swaps two neighbours.
 func Distance(a, b string) int {
 	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {

@@ -5,22 +5,18 @@
 package yamlfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"regexp"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // MaxBytes is the size of the largest document.
@@ -33,9 +29,6 @@ const (
 	maxValues   = 100_000
 	maxExpanded = 8 * MaxBytes
 )
-
-// noBreakSyntax finds a no-break space where YAML needs a plain one.
-var noBreakSyntax = regexp.MustCompile(`^ *(- *)*([\w.-]+: *)?\x{a0}`)
 
 // slashComment finds a JavaScript comment, which YAML would take for part of a key or value.
 var slashComment = regexp.MustCompile(`(^|\s)/[/*]`)
@@ -71,10 +64,11 @@ func Parse(name string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	// Repeated keys are found while the tree is built, where both lines are known.
-	file, err := parser.Parse(joinAtColons(tokens), 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(mergeAtColons(tokens), 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, errorAt(name, syntax.GetToken().Position.Line, "not valid YAML: %s; check the indentation (spaces, not tabs), colons and quotes", syntax.GetMessage())
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s is not valid YAML: %w", name, err)
 	}
 	var body ast.Node
@@ -89,41 +83,6 @@ func Parse(name string, data []byte) (*Node, error) {
 	}
 	b := builder{file: name, anchors: map[string]ast.Node{}, aliases: map[*ast.AliasNode]ast.Node{}}
 	return b.build(body, "", 1, 0)
-}
-
-func decodeText(name string, data []byte) (string, error) {
-	if order, ok := utf16Order(data); ok {
-		var err error
-		data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil {
-			return "", fmt.Errorf("%s is not valid UTF-16; save it as UTF-8: %w", name, err)
-		}
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff"))
-	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return "", errorAt(name, i+1, "this is not UTF-8 text; save the file as UTF-8")
-		}
-		if noBreakSyntax.MatchString(line) {
-			return "", errorAt(name, i+1, "the line has no-break spaces, as text copied from a page often does; type plain spaces")
-		}
-		if strings.HasPrefix(line, "```") {
-			return "", errorAt(name, i+1, "this line is a Markdown fence; remove it")
-		}
-	}
-	return text + "\n", nil
-}
-
-// utf16Order knows UTF-16 by its mark, or else by the zero half of a first ASCII character.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0:
-		return unicode.BigEndian, true
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[1] == 0:
-		return unicode.LittleEndian, true
-	}
-	return unicode.LittleEndian, false
 }
 
 // checkTokens runs before the parser, whose cost grows faster than the nesting.

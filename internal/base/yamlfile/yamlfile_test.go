@@ -28,20 +28,22 @@ func TestReadsWhatWasWritten(t *testing.T) {
 		return text
 	}
 	for text, want := range map[string]string{
-		"":                                             "",
-		"# nothing\n":                                  "",
-		"\ufeffa: são\r\nb: 2":                         "(a=são b=2)",
-		"a: 1\rb: 2\r":                                 "(a=1 b=2)",
-		"%YAML 1.2\n---\na: 1\n...\n":                  "(a=1)",
-		"# top\n---\na: 1\n---\n":                      "(a=1)",
-		"a: [no, 007, 1.10, 1e3, 0x1F]":                "(a=(no 007 1.10 1e3 0x1F))",
-		"{\n\t\"a\": {\"b\": \"\\u00e3\"}}":            "(a=(b=ã))",
-		"a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}":        "(a=(p=1 q=2) b=(q=3 p=1))",
-		"a: &x 1\nb: &y [*x]\nc: &x 2\nd: *y\n":        "(a=1 b=(1) c=2 d=(1))",
-		"a: >-\n  one\n  two\nnull: !!str 1\n":         "(a=one two null=1)",
-		utf16(unicode.LittleEndian, unicode.UseBOM):    "(a=são b=2)",
-		utf16(unicode.BigEndian, unicode.UseBOM):       "(a=são b=2)",
-		utf16(unicode.LittleEndian, unicode.IgnoreBOM): "(a=são b=2)",
+		"":                                                       "",
+		"# nothing\n":                                            "",
+		"\ufeffa: são\r\nb: 2":                                   "(a=são b=2)",
+		"a: 1\rb: 2\r":                                           "(a=1 b=2)",
+		"%YAML 1.2\n---\na: 1\n...\n":                            "(a=1)",
+		"# top\n---\na: 1\n---\n":                                "(a=1)",
+		"a: [no, 007, 1.10, 1e3, 0x1F]":                          "(a=(no 007 1.10 1e3 0x1F))",
+		"{\n\t\"a\": {\"b\": \"\\u00e3\"}}":                      "(a=(b=ã))",
+		"a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}":                  "(a=(p=1 q=2) b=(q=3 p=1))",
+		"a: &x 1\nb: &y [*x]\nc: &x 2\nd: *y\n":                  "(a=1 b=(1) c=2 d=(1))",
+		"a: >-\n  one\n  two\nnull: !!str 1\n":                   "(a=one two null=1)",
+		utf16(unicode.LittleEndian, unicode.UseBOM):              "(a=são b=2)",
+		utf16(unicode.BigEndian, unicode.UseBOM):                 "(a=são b=2)",
+		utf16(unicode.LittleEndian, unicode.IgnoreBOM):           "(a=são b=2)",
+		utf16(unicode.BigEndian, unicode.IgnoreBOM):              "(a=são b=2)",
+		"\xff\xfe" + utf16(unicode.LittleEndian, unicode.UseBOM): "(a=são b=2)",
 	} {
 		if n, err := Parse("f", []byte(text)); err != nil {
 			t.Errorf("%q: %v", text, err)
@@ -51,7 +53,7 @@ func TestReadsWhatWasWritten(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestRefusalsNameTheLineAndTheCause(t *testing.T) {
 	bomb := "a0: &a0 [x, x]\n"
 	for i := 1; i < 20; i++ {
 		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%[3]d, *a%[3]d, *a%[3]d]\n", i, i, i-1)

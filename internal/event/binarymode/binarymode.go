@@ -1,6 +1,6 @@
-// Package binarymode writes the JSON of an event whose attributes and data came
-// apart, as in the binary mode of the HTTP and Kafka bindings of CloudEvents. Each
-// member that it appends ends in a comma.
+// Package binarymode writes the JSON of an event whose attributes and data arrived
+// separately, as in the binary mode of the HTTP and Kafka bindings of CloudEvents. Each
+// field that it appends ends in a comma.
 package binarymode
 
 import (
@@ -55,7 +55,7 @@ func AppendData(dst []byte, mediaType string, body []byte) ([]byte, Form, error)
 	return append(base64.StdEncoding.AppendEncode(append(dst, `"data_base64":"`...), body), `",`...), Bytes, nil
 }
 
-// AppendMember appends a member whose value is a string.
+// AppendMember appends a field whose value is a string.
 func AppendMember[T string | []byte](dst []byte, name string, value T) []byte {
 	return append(AppendString(append(AppendString(dst, name), ':'), value), ',')
 }
