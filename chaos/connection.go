@@ -16,23 +16,27 @@ const (
 )
 
 type connection struct {
-	dialed way
+	dialed direction
 	end    context.CancelFunc
 }
 
-// chunk is some bytes on their way, or with none, the end of the connection.
+// chunk is some bytes in transit. An empty one is the end of the connection.
 type chunk struct {
 	bytes []byte
 	due   time.Time
 }
 
-// carry joins an accepted connection to address until either ends.
-func (n *Network) carry(in net.Conn, dialed way, address string) {
+// carry proxies an accepted connection to address until either side ends.
+func (n *Network) carry(in net.Conn, dialed direction, address string) {
 	defer in.Close()
-	ctx, end := context.WithCancel(n.life)
+	ctx, end := context.WithCancel(n.ctx)
 	defer end()
 	c := &connection{dialed, end}
-	if address == "" || !n.admit(c) {
+	if address == "" {
+		return
+	}
+	admitted := n.admit(c)
+	if !admitted {
 		return
 	}
 	defer n.forget(c)
@@ -41,16 +45,16 @@ func (n *Network) carry(in net.Conn, dialed way, address string) {
 		return
 	}
 	var moving sync.WaitGroup
-	move := func(source, sink net.Conn, w way) {
+	move := func(source, sink net.Conn, d direction) {
 		queue := make(chan chunk, maxChunks)
-		moving.Go(func() { n.receive(ctx, source, w, queue) })
+		moving.Go(func() { n.receive(ctx, source, d, queue) })
 		moving.Go(func() {
 			defer end()
-			n.deliver(ctx, c, sink, w, queue)
+			n.deliver(ctx, c, sink, d, queue)
 		})
 	}
 	move(in, out, dialed)
-	move(out, in, way{dialed.to, dialed.from})
+	move(out, in, direction{dialed.to, dialed.from})
 	<-ctx.Done()
 	in.Close()
 	out.Close()
@@ -73,11 +77,11 @@ func (n *Network) forget(c *connection) {
 	delete(n.open, c)
 }
 
-func (n *Network) receive(ctx context.Context, source net.Conn, w way, queue chan<- chunk) {
+func (n *Network) receive(ctx context.Context, source net.Conn, d direction, queue chan<- chunk) {
 	buffer := make([]byte, chunkSize)
 	for {
 		size, _ := source.Read(buffer) // a TCP read gives either bytes or an error
-		sent, due := n.schedule(w, size, time.Now())
+		sent, due := n.schedule(d, size, time.Now())
 		select {
 		case queue <- chunk{bytes.Clone(buffer[:size]), due}:
 		case <-ctx.Done():
@@ -89,26 +93,7 @@ func (n *Network) receive(ctx context.Context, source net.Conn, w way, queue cha
 	}
 }
 
-// schedule says when the last of size bytes leaves, and when it arrives.
-func (n *Network) schedule(w way, size int, now time.Time) (sent, due time.Time) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	p := n.path(w)
-	sent = now
-	if p.BytesPerSecond > 0 {
-		// Timers wake late. Without this slack, each lateness would be bandwidth lost.
-		if idle := now.Add(-10 * time.Millisecond); p.busyUntil.Before(idle) {
-			p.busyUntil = idle
-		}
-		p.busyUntil = p.busyUntil.Add(time.Duration(size) * time.Second / time.Duration(p.BytesPerSecond))
-		if p.busyUntil.After(now) {
-			sent = p.busyUntil
-		}
-	}
-	return sent, sent.Add(p.Delay + time.Duration(n.rand.Int64N(int64(p.Jitter)+1)))
-}
-
-func (n *Network) deliver(ctx context.Context, c *connection, sink net.Conn, w way, queue <-chan chunk) {
+func (n *Network) deliver(ctx context.Context, c *connection, sink net.Conn, d direction, queue <-chan chunk) {
 	for {
 		var next chunk
 		select {
@@ -116,12 +101,12 @@ func (n *Network) deliver(ctx context.Context, c *connection, sink net.Conn, w w
 		case <-ctx.Done():
 			return
 		}
-		if !sleepUntil(ctx, next.due) || !n.awaitSound(ctx, w) || len(next.bytes) == 0 {
+		if !sleepUntil(ctx, next.due) || !n.awaitPassage(ctx, d) || len(next.bytes) == 0 {
 			return
 		}
-		if w != c.dialed {
+		if d != c.dialed {
 			n.mu.Lock()
-			n.path(c.dialed).pulled += uint64(len(next.bytes))
+			n.path(c.dialed).downloaded += uint64(len(next.bytes))
 			n.mu.Unlock()
 		}
 		if _, err := sink.Write(next.bytes); err != nil {
@@ -130,14 +115,14 @@ func (n *Network) deliver(ctx context.Context, c *connection, sink net.Conn, w w
 	}
 }
 
-// awaitSound waits out a silence, and reports whether the connection is still wanted.
-func (n *Network) awaitSound(ctx context.Context, w way) bool {
+// awaitPassage waits out a black hole, and reports whether the connection is still wanted.
+func (n *Network) awaitPassage(ctx context.Context, d direction) bool {
 	for {
 		changed := n.changed.Next()
 		n.mu.Lock()
-		silent := n.path(w).silent
+		blackholed := n.path(d).blackholed
 		n.mu.Unlock()
-		if !silent {
+		if !blackholed {
 			return ctx.Err() == nil
 		}
 		select {

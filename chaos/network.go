@@ -1,10 +1,8 @@
-// Package chaos is a TCP proxy on loopback that behaves like a long, and on
-// request a broken, network. It never changes or reorders the bytes of a
-// connection, and holds at most 8 MiB of each direction.
 package chaos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -14,109 +12,144 @@ import (
 	"replicator/internal/base/notify"
 )
 
-// Shape is what the network does to bytes that go one way.
-type Shape struct {
-	Delay time.Duration
-	// Jitter is the most that is added to Delay, at random.
-	Jitter time.Duration
-	// BytesPerSecond is shared by all connections; 0 means no limit.
-	BytesPerSecond int64
-}
-
-// way is one direction between two hosts.
-type way struct{ from, to string }
-
-// path is the state of a way.
-type path struct {
-	Shape
-	refused bool // from cannot connect to to
-	silent  bool
-	// busyUntil is when the bytes accepted so far have been put on the wire.
-	busyUntil time.Time
-	// pulled counts the bytes that from has received over connections that it opened.
-	pulled uint64
-}
-
-// Network joins named hosts. It is safe for concurrent use.
+// Network connects named hosts through proxies. A host is any string, and needs no
+// declaring. A link is healthy and adds no delay until it is changed. The zero
+// value is a network with the seed 0. A Network must not be copied after its first use.
 type Network struct {
-	life    context.Context
-	end     context.CancelFunc
+	seed    uint64
+	setUp   sync.Once
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
 	working sync.WaitGroup
 	changed notify.Signal
 
 	mu    sync.Mutex
 	rand  *rand.Rand
-	paths map[way]*path
+	paths map[direction]*path
 	open  map[*connection]struct{}
 }
 
-// New returns a network whose jitter follows from seed. The caller closes it.
-func New(seed uint64) *Network {
-	n := &Network{rand: rand.New(rand.NewPCG(seed, 0)), paths: map[way]*path{}, open: map[*connection]struct{}{}}
-	n.life, n.end = context.WithCancel(context.Background())
-	return n
+// direction is one half of the link between two hosts.
+type direction struct{ from, to string }
+
+// path is the state of a direction.
+type path struct {
+	Shape
+	refused    bool // from cannot connect to to
+	blackholed bool
+	// busyUntil is when the bytes accepted so far have been put on the wire.
+	busyUntil time.Time
+	// downloaded counts the bytes that from has received over connections that it opened.
+	downloaded uint64
 }
 
-// Close ends every listener and connection, and waits for them.
+// NewNetwork returns a network that draws its jitter and losses from seed. The caller closes it.
+func NewNetwork(seed uint64) *Network { return &Network{seed: seed} }
+
+// lock takes mu, and sets the network up at its first use.
+func (n *Network) lock() {
+	n.setUp.Do(func() {
+		n.ctx, n.cancel = context.WithCancel(context.Background())
+		n.rand = rand.New(rand.NewPCG(n.seed, 0))
+		n.paths = map[direction]*path{}
+		n.open = map[*connection]struct{}{}
+	})
+	n.mu.Lock()
+}
+
+// Close ends every proxy and connection, and waits for them. It may be called again.
 func (n *Network) Close() {
-	n.end()
+	n.lock()
+	n.cancel()
+	n.mu.Unlock()
 	n.working.Wait()
 }
 
-// Route returns the address at which from reaches to. For each connection,
-// target gives the real address, or "" while nothing listens there.
+// Route opens a proxy, and returns the host:port at which from reaches to. It stays
+// open until Close, after which the error is [net.ErrClosed].
+//
+// target is called for each connection, possibly from several goroutines, and returns
+// the real host:port. A server may therefore start later, or restart on another port.
+// If target returns "", or nothing listens there, the connection is closed.
 func (n *Network) Route(from, to string, target func() string) (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := n.listen(direction{from, to}, target)
 	if err != nil {
 		return "", fmt.Errorf("open the proxy from %s to %s: %w", from, to, err)
 	}
-	n.working.Go(func() {
-		<-n.life.Done()
-		listener.Close()
-	})
-	n.working.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			n.working.Go(func() { n.carry(conn, way{from, to}, target()) })
-		}
-	})
 	return listener.Addr().String(), nil
 }
 
-// SetShape shapes both directions between two hosts.
+func (n *Network) listen(dialed direction, target func() string) (net.Listener, error) {
+	if target == nil {
+		return nil, errors.New("the target is nil")
+	}
+	n.lock()
+	defer n.mu.Unlock()
+	if n.ctx.Err() != nil {
+		return nil, net.ErrClosed
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	n.working.Go(func() {
+		<-n.ctx.Done()
+		listener.Close()
+	})
+	n.working.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			n.working.Go(func() { n.carry(conn, dialed, target()) })
+		}
+	})
+	return listener, nil
+}
+
+// SetShape shapes both directions between two hosts, also for connections that are
+// open. It replaces the shape before, so the zero Shape restores full speed.
 func (n *Network) SetShape(a, b string, s Shape) {
 	n.change(func(p *path) { p.Shape = s }, both(a, b)...)
 }
 
-// Partition closes the connections between two hosts, and each new one at once.
-func (n *Network) Partition(a, b string) { n.change(func(p *path) { p.refused = true }, both(a, b)...) }
+// Partition closes the connections between two hosts. Until Heal, each new one is
+// accepted and closed at once.
+func (n *Network) Partition(a, b string) {
+	n.change(func(p *path) { p.refused = true }, both(a, b)...)
+}
 
-// PartitionOneWay cuts only the connections that from opens, as a firewall rule does.
+// PartitionOneWay is Partition for only the connections that from opens, like a
+// firewall rule. Those that to opens still carry bytes in both directions.
 func (n *Network) PartitionOneWay(from, to string) {
-	n.change(func(p *path) { p.refused = true }, way{from, to})
+	n.change(func(p *path) { p.refused = true }, direction{from, to})
 }
 
-// Silence lets nothing pass between two hosts, not even the end of a
-// connection. Neither is told, and what was held arrives after Heal.
-func (n *Network) Silence(a, b string) { n.change(func(p *path) { p.silent = true }, both(a, b)...) }
+// Blackhole lets nothing pass between two hosts, not even the end of a connection.
+// Neither host gets an error, and what was held back arrives after Heal.
+func (n *Network) Blackhole(a, b string) {
+	n.change(func(p *path) { p.blackholed = true }, both(a, b)...)
+}
 
-// Heal ends any cut or silence between two hosts.
+// Heal ends any partition or black hole between two hosts. Their Shape stays.
 func (n *Network) Heal(a, b string) {
-	n.change(func(p *path) { p.refused, p.silent = false, false }, both(a, b)...)
+	n.change(func(p *path) { p.refused, p.blackholed = false, false }, both(a, b)...)
 }
 
-// Pulled counts the bytes that by has received over the connections that it opened to from.
-func (n *Network) Pulled(by, from string) uint64 {
-	n.mu.Lock()
+// Downloaded counts the bytes that client has received over the connections that it opened to server.
+func (n *Network) Downloaded(client, server string) uint64 {
+	n.lock()
 	defer n.mu.Unlock()
-	return n.path(way{by, from}).pulled
+	return n.path(direction{client, server}).downloaded
 }
 
-func both(a, b string) []way { return []way{{a, b}, {b, a}} }
+func both(a, b string) []direction { return []direction{{a, b}, {b, a}} }
 
-func (n *Network) change(edit func(*path), ways ...way) {
-	n.mu.Lock()
-	for _, w := range ways {
-		edit(n.path(w))
+func (n *Network) change(edit func(*path), directions ...direction) {
+	n.lock()
+	for _, d := range directions {
+		edit(n.path(d))
 	}
 	for c := range n.open {
 		if n.path(c.dialed).refused {
@@ -128,9 +161,9 @@ func (n *Network) change(edit func(*path), ways ...way) {
 }
 
 // path must be called with mu held.
-func (n *Network) path(w way) *path {
-	if n.paths[w] == nil {
-		n.paths[w] = &path{}
+func (n *Network) path(d direction) *path {
+	if n.paths[d] == nil {
+		n.paths[d] = &path{}
 	}
-	return n.paths[w]
+	return n.paths[d]
 }

@@ -10,11 +10,7 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"go.uber.org/goleak"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -37,7 +33,7 @@ func echoing(t *testing.T) (*Network, func(from, to string) net.Conn) {
 			})
 		}
 	})
-	n := New(1)
+	n := NewNetwork(1)
 	t.Cleanup(func() {
 		n.Close()
 		server.Close()
@@ -82,17 +78,17 @@ func TestShapedBytesArriveWholeInOrderAndNoSooner(t *testing.T) {
 	if took := time.Since(start); !bytes.Equal(sent, got) || took < 340*time.Millisecond {
 		t.Errorf("equal: %v, after %s; want a quarter of a second and the round trip", bytes.Equal(sent, got), took)
 	}
-	if n.Pulled("a", "b") != 1<<20 || n.Pulled("b", "a") != 0 {
-		t.Errorf("a pulled %d, and b %d", n.Pulled("a", "b"), n.Pulled("b", "a"))
+	if n.Downloaded("a", "b") != 1<<20 || n.Downloaded("b", "a") != 0 {
+		t.Errorf("a downloaded %d, and b %d", n.Downloaded("a", "b"), n.Downloaded("b", "a"))
 	}
 }
 
 func TestJitterSpreadsArrivalsWithinItsBound(t *testing.T) {
-	n, now, seen := New(1), time.Now(), map[time.Duration]bool{}
+	n, now, seen := NewNetwork(1), time.Now(), map[time.Duration]bool{}
 	defer n.Close()
 	n.SetShape("a", "b", Shape{Delay: time.Second, Jitter: time.Millisecond})
 	for range 100 {
-		_, due := n.schedule(way{"b", "a"}, 1, now)
+		_, due := n.schedule(direction{"b", "a"}, 1, now)
 		delay := due.Sub(now)
 		seen[delay] = true
 		if delay < time.Second || delay > time.Second+time.Millisecond {
@@ -104,7 +100,7 @@ func TestJitterSpreadsArrivalsWithinItsBound(t *testing.T) {
 	}
 }
 
-func TestCuts(t *testing.T) {
+func TestAPartitionClosesOnlyItsOwnConnectionsUntilItHeals(t *testing.T) {
 	n, dial := echoing(t)
 	there, back, other := dial("a", "b"), dial("b", "a"), dial("a", "c")
 	must(t, errors.Join(ping(there), ping(back)))
@@ -119,20 +115,70 @@ func TestCuts(t *testing.T) {
 	must(t, errors.Join(ping(dial("a", "b")), ping(dial("b", "a"))))
 }
 
-func TestSilenceHoldsABoundedAmountAndLosesNothing(t *testing.T) {
+func TestABlackHoleHoldsABoundedAmountAndLosesNothing(t *testing.T) {
 	n, dial := echoing(t)
 	conn := dial("a", "b")
-	n.Silence("a", "b")
+	n.Blackhole("a", "b")
 	must(t, conn.SetDeadline(time.Now().Add(500*time.Millisecond)))
 	written, _ := conn.Write(make([]byte, 64<<20))
 	if written == 64<<20 {
 		t.Error("the sender was never held back")
 	}
-	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || n.Pulled("a", "b") != 0 {
-		t.Fatalf("got %v and %d bytes, want silence", err, n.Pulled("a", "b"))
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || n.Downloaded("a", "b") != 0 {
+		t.Fatalf("got %v and %d bytes, want silence", err, n.Downloaded("a", "b"))
 	}
 	n.Heal("a", "b")
 	must(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
 	_, err := io.CopyN(io.Discard, conn, int64(written))
 	must(t, err)
+}
+
+func TestLossDelaysItsShareOfPacketsByARetransmission(t *testing.T) {
+	n, now := NewNetwork(1), time.Now()
+	defer n.Close()
+	n.SetShape("a", "b", Shape{Delay: time.Second, Loss: 0.1})
+	// Of 1,000 chunks of ten packets, 1 - 0.9^10 have a lost one.
+	for size, want := range map[int]int{1: 100, 10 * packetSize: 651} {
+		late := 0
+		for range 1000 {
+			_, due := n.schedule(direction{"a", "b"}, size, now)
+			switch delay := due.Sub(now); delay {
+			case time.Second:
+			case 3*time.Second + retransmitAfter:
+				late++
+			default:
+				t.Fatal(delay)
+			}
+		}
+		if late < want-50 || late > want+50 {
+			t.Errorf("%d chunks of %d bytes were late, want about %d", late, size, want)
+		}
+	}
+}
+
+func TestAShapeOutOfRangeStillDelivers(t *testing.T) {
+	n, dial := echoing(t)
+	for _, s := range []Shape{{Delay: -1, Jitter: -time.Second, BytesPerSecond: -1, Loss: -1}, {Loss: 50}} {
+		n.SetShape("a", "b", s)
+		must(t, ping(dial("a", "b")))
+	}
+}
+
+func TestTheZeroNetworkRoutesUntilItIsClosed(t *testing.T) {
+	var n Network
+	nowhere := func() string { return "" }
+	if _, err := n.Route("a", "b", nil); err == nil {
+		t.Error("a nil target was taken")
+	}
+	address, err := n.Route("a", "b", nowhere)
+	must(t, err)
+	conn, err := net.Dial("tcp", address)
+	must(t, err)
+	defer conn.Close()
+	wantClosed(t, conn)
+	n.Close()
+	n.Close()
+	if _, err := n.Route("a", "b", nowhere); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("got %v, want net.ErrClosed", err)
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"replicator/chaos/drill"
+	"replicator/chaos"
 	"replicator/internal/cli/bench"
 )
 
@@ -113,7 +113,7 @@ func oneOf(words ...string) cobra.CompletionFunc {
 
 func completeDrills(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []cobra.Completion
-	for _, d := range drill.All() {
+	for _, d := range chaos.Drills() {
 		names = append(names, cobra.CompletionWithDesc(d.Name, d.Summary))
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

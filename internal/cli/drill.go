@@ -13,9 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/chaos/drill"
-	"replicator/chaos/fleet"
-	"replicator/chaos/report"
+	"replicator/chaos"
 	"replicator/internal/base/units"
 )
 
@@ -28,7 +26,7 @@ func newDrill() *cobra.Command {
 			"broken. Nothing else on this machine is touched. 'replicator drill list' names the drills.",
 		Args: cobra.MaximumNArgs(1),
 	}
-	var o drill.Options
+	var o chaos.DrillOptions
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.Seed, "seed", 0, "fixes the events, the jitter and the drill's choices (default: random)")
 	flags.Func("for", "keep the fault up for this `DURATION` (default: see 'drill list')", positive(&o.For, units.ParseDuration))
@@ -55,14 +53,14 @@ func newDrill() *cobra.Command {
 		if flags.Changed("backlog") && o.Backlog == 0 {
 			return usagef("--backlog is 0, which leaves nothing to catch up with")
 		}
-		if err := errors.Join(o.Check(), checkReportPath(*page)); err != nil {
-			return usageError{err}
-		}
 		o.Executable, err = os.Executable()
 		if err != nil {
 			return err
 		}
-		report, err := drill.Run(cmd.Context(), o)
+		if err := errors.Join(o.Check(), checkReportPath(*page)); err != nil {
+			return usageError{err}
+		}
+		report, err := chaos.RunDrill(cmd.Context(), o)
 		if err != nil {
 			return err
 		}
@@ -93,8 +91,8 @@ func checkReportPath(path string) error {
 	return nil
 }
 
-// finishDrill gives out the report, and fails if a promise was broken.
-func finishDrill(out io.Writer, report *report.Report, asJSON bool, page string) error {
+// finishDrill prints the report, and fails if a promise was broken.
+func finishDrill(out io.Writer, report *chaos.Report, asJSON bool, page string) error {
 	var errs []error
 	if broken := report.Broken(); len(broken) > 0 {
 		errs = append(errs, fmt.Errorf("%s with --seed %d found broken: %s", report.Drill, report.Seed, strings.Join(broken, ", ")))
@@ -109,9 +107,25 @@ func finishDrill(out io.Writer, report *report.Report, asJSON bool, page string)
 	errs = append(errs, printTable(out, report.FigureTable()))
 	for r, heading := report, "\n"; r != nil; r, heading = r.Comparison, "\nWith the limits off:\n" {
 		fmt.Fprint(out, heading)
-		errs = append(errs, printTable(out, r.VerdictTable()))
+		errs = append(errs, printTable(out, verdictTable(r)))
 	}
 	return errors.Join(errs...)
+}
+
+// verdictTable returns a header, and a row for each detail of each promise.
+func verdictTable(r *chaos.Report) [][]string {
+	rows := [][]string{{"PROMISE", "VERDICT", "EVIDENCE"}}
+	for _, v := range r.Verdicts {
+		promise, word := v.Promise, string(v.Outcome)
+		if v.Outcome == chaos.Broken {
+			word = "BROKEN"
+		}
+		for _, detail := range v.Details {
+			rows = append(rows, []string{promise, word, detail})
+			promise, word = "", ""
+		}
+	}
+	return rows
 }
 
 func newDrillList() *cobra.Command {
@@ -119,7 +133,7 @@ func newDrillList() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		rows, objects := [][]string{{"DRILL", "FOR", "WHAT HAPPENS"}}, []map[string]string{}
-		for _, d := range drill.All() {
+		for _, d := range chaos.Drills() {
 			length := units.FormatDuration(d.For)
 			rows = append(rows, []string{d.Name, length, d.Summary})
 			objects = append(objects, map[string]string{"name": d.Name, "for": length, "summary": d.Summary})
@@ -128,15 +142,6 @@ func newDrillList() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), map[string]any{"drills": objects})
 		}
 		return printTable(cmd.OutOrStdout(), rows)
-	}
-	return cmd
-}
-
-func newDrillJanitor() *cobra.Command {
-	cmd := &cobra.Command{Use: "janitor", Hidden: true, Args: cobra.NoArgs}
-	parent := cmd.Flags().String("dir", "", "")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return fleet.Janitor(*parent, cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	return cmd
 }

@@ -11,12 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
-	"replicator/chaos/drill"
-	"replicator/chaos/report"
+	"replicator/chaos"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
@@ -38,7 +38,20 @@ func TestDrillJudgesEveryPromiseAndLeavesOnlyItsReport(t *testing.T) {
 	t.Parallel()
 	dir, page := t.TempDir(), filepath.Join(t.TempDir(), "drill.html")
 	status, out, progress := runDrill(t, "duplicate-flood", "--for", "1s", "--seed", "7", "--json", "--dir", dir, "--report", page)
-	var report report.Report
+	type series struct {
+		Name   string
+		Points []any
+	}
+	var report struct {
+		Passed   bool
+		Seed     uint64
+		Verdicts []chaos.Verdict
+		Faults   []any
+		Charts   []struct {
+			Title  string
+			Series []series
+		}
+	}
 	if err := json.Unmarshal([]byte(out), &report); status != 0 || err != nil || !strings.Contains(progress, "frankfurt is cut off") {
 		t.Fatalf("status %d, %v:\n%s\n%s", status, err, progress, out)
 	}
@@ -46,13 +59,13 @@ func TestDrillJudgesEveryPromiseAndLeavesOnlyItsReport(t *testing.T) {
 		t.Errorf("got %s", out)
 	}
 	for _, v := range report.Verdicts {
-		// The cut is so short that no sample of status need fall in it.
-		if v.Outcome != "held" && v.Promise != "loud" {
+		// The partition is so short that no sample of status need fall in it.
+		if v.Outcome != chaos.Held && v.Promise != "loud" {
 			t.Errorf("%+v", v)
 		}
 	}
 	for _, chart := range report.Charts {
-		if len(chart.Line("virginia").Points) == 0 {
+		if !slices.ContainsFunc(chart.Series, func(s series) bool { return s.Name == "virginia" && len(s.Points) > 0 }) {
 			t.Errorf("%s has no samples", chart.Title)
 		}
 	}
@@ -96,10 +109,7 @@ func TestDrillCleansUpAfterASignal(t *testing.T) {
 }
 
 func TestDrillFailsOnABrokenPromiseAndStillReports(t *testing.T) {
-	var report report.Report
-	if err := json.Unmarshal([]byte(`{"seed": 5, "verdicts": [{"promise": "once", "outcome": "broken", "details": ["event 9 came twice"]}]}`), &report); err != nil {
-		t.Fatal(err)
-	}
+	report := chaos.Report{Seed: 5, Verdicts: []chaos.Verdict{{Promise: "once", Outcome: chaos.Broken, Details: []string{"event 9 came twice"}}}}
 	var out bytes.Buffer
 	page := filepath.Join(t.TempDir(), "drill.html")
 	err := finishDrill(&out, &report, false, page)
@@ -109,8 +119,8 @@ func TestDrillFailsOnABrokenPromiseAndStillReports(t *testing.T) {
 	}
 }
 
-func TestDrillListAndMistakes(t *testing.T) {
-	if status, out, _ := runDrill(t, "list"); status != 0 || strings.Count(out, "\n") != 1+len(drill.All()) || !strings.Contains(out, "\nrehydration-storm ") {
+func TestDrillListsTheDrillsAndRefusesBadArguments(t *testing.T) {
+	if status, out, _ := runDrill(t, "list"); status != 0 || strings.Count(out, "\n") != 1+len(chaos.Drills()) || !strings.Contains(out, "\nrehydration-storm ") {
 		t.Errorf("status %d:\n%s", status, out)
 	}
 	t.Chdir(t.TempDir())

@@ -109,7 +109,7 @@ func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures
 	defer fail(nil)
 
 	if o.delay != nil {
-		o.proxy = chaos.New(0)
+		o.proxy = chaos.NewNetwork(0)
 		defer o.proxy.Close()
 	}
 	m, err := startMesh(ctx, o, dir, fail)

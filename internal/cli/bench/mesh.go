@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/base/wire"
-	"replicator/internal/node/localmesh"
 )
 
 const (
@@ -36,7 +36,7 @@ func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (me
 		m[i], r.dir = r, filepath.Join(dir, r.name+r.node)
 		for _, address := range []*string{&r.api, &r.link, &r.debug, &r.cluster} {
 			var err error
-			*address, err = localmesh.FixedAddress()
+			*address, err = ports.FixedAddress()
 			if err != nil {
 				return nil, err
 			}

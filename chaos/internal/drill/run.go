@@ -1,0 +1,185 @@
+package drill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"replicator/chaos/internal/checker"
+	"replicator/chaos/internal/fleet"
+	"replicator/chaos/internal/report"
+	"replicator/chaos/internal/workload"
+	"replicator/client"
+	"replicator/internal/base/wire"
+)
+
+const (
+	// grace is how long status may overlook a fault: the 5 s in which a silent link is noticed, and some.
+	grace = 8 * time.Second
+	// patience is how long a drill waits for what should come at once.
+	patience = 30 * time.Second
+	// warmUp is the calm before the script, and coolDown the load after it.
+	warmUp, coolDown = time.Second, time.Second
+)
+
+// run is one performance of a drill.
+type run struct {
+	plan
+	*fleet.Fleet
+	*log
+	load    *workload.Workload
+	judge   *checker.Checker
+	traffic *traffic
+	monitor *monitor
+	// collectors has one for each region.
+	collectors map[string]*workload.Collector
+	// rand is for the script alone, so that its choices follow from the seed.
+	rand *rand.Rand
+	// turns counts how often each node was taken down or brought back, so it is odd while that node is down.
+	turns map[*fleet.Node]*atomic.Uint64
+}
+
+// breach is a broken promise after which a script cannot go on.
+type breach struct {
+	promise checker.Promise
+	error
+}
+
+func (d Drill) perform(ctx context.Context, p plan, network fleet.Network) (_ *report.Report, err error) {
+	f, err := fleet.Start(ctx, fleet.Options{Executable: p.Executable, Dir: p.Dir, Net: network, Nodes: p.nodes})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	r := &run{plan: p, Fleet: f, load: workload.New(p.work), rand: rand.New(rand.NewPCG(p.Seed, 3))}
+	r.turns = map[*fleet.Node]*atomic.Uint64{}
+	for _, n := range f.Nodes {
+		r.turns[n] = new(atomic.Uint64)
+	}
+	config := r.load.Config()
+	config.Grace = grace
+	r.judge, r.collectors = checker.New(config), map[string]*workload.Collector{}
+	for _, region := range p.work.Regions {
+		r.collectors[region] = r.load.Collector(r.judge, region)
+	}
+	if err := r.applyRules(ctx); err != nil {
+		return nil, fmt.Errorf("prepare the mesh: %w", err)
+	}
+	r.log = newLog(d, p.Options)
+	r.traffic, r.monitor = newTraffic(r), newMonitor(r)
+
+	err = r.play(ctx, d.script)
+	if err == nil {
+		err = r.collect(ctx)
+	}
+	if b, ok := errors.AsType[breach](err); ok {
+		r.judge.Report(b.promise, "%v", b.error)
+	} else if exit, ok := errors.AsType[*fleet.Exit](err); ok {
+		r.judge.Stopped(r.Node(exit.Node).Region, exit.Output)
+		r.judge.Report(checker.Available, "%v", exit)
+	} else if err != nil {
+		return nil, err
+	}
+	return r.conclude(r.judge.Verdicts()), nil
+}
+
+func (r *run) applyRules(ctx context.Context) error {
+	if err := r.awaitClusters(ctx); err != nil {
+		return err
+	}
+	if _, err := r.Nodes[0].Client.ApplyRules(ctx, r.load.Rules(), client.ApplyOptions{}); err != nil {
+		return err
+	}
+	return await(ctx, patience, func() error {
+		for _, n := range r.Nodes {
+			rules, rulesErr := n.Client.Rules(ctx)
+			status, err := n.Client.Status(ctx)
+			if err := errors.Join(rulesErr, err); err != nil {
+				return err
+			}
+			if rules.Version == 0 || len(status.Computing) > 0 || slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp }) {
+				return fmt.Errorf("%s lacks the rules or a link", n.Name)
+			}
+		}
+		return nil
+	})
+}
+
+// play runs the script under load, and returns once the mesh is at rest.
+func (r *run) play(ctx context.Context, script func(context.Context, *run) error) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	stopMonitor := background(ctx, func(ctx context.Context) { r.monitor.watch(ctx, abort) })
+	stopClients := background(ctx, r.traffic.clients(ctx)...)
+	stopPublishers := background(ctx, r.traffic.publishers(ctx)...)
+	defer func() {
+		stopPublishers()
+		stopClients()
+		stopMonitor()
+		r.monitor.finish()
+	}()
+
+	r.note("the mesh is up, and every region takes publishes")
+	err := sleep(ctx, warmUp)
+	if err == nil {
+		err = script(ctx, r)
+	}
+	if err == nil {
+		err = sleep(ctx, coolDown)
+	}
+	if err == nil {
+		stopPublishers()
+		r.note("the load ends")
+		err = r.awaitRest(ctx)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (r *run) awaitRest(ctx context.Context) error {
+	var sources []workload.Source
+	for _, n := range r.Nodes {
+		sources = append(sources, source{n.Client})
+	}
+	if err := r.whileSettling(ctx, func() error { return r.load.AtRest(ctx, sources...) }); err != nil {
+		return err
+	}
+	r.note("all has settled, every window has closed, and every saga has ended")
+	return nil
+}
+
+// whileSettling waits for condition. A backlog may be of any size, so it gives
+// up only when the slowest node has settled nothing for a while.
+func (r *run) whileSettling(ctx context.Context, condition func() error) error {
+	for {
+		before := r.monitor.settled.Load()
+		err := await(ctx, 2*patience, condition)
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil || r.monitor.settled.Load() <= before {
+			return breach{checker.Convergent, fmt.Errorf("the healed mesh has stopped settling: %w", err)}
+		}
+	}
+}
+
+func (r *run) collect(ctx context.Context) error {
+	r.progress("reading every event and result back from every region")
+	group, ctx := errgroup.WithContext(ctx)
+	for _, region := range r.work.Regions {
+		n := r.Nodes[slices.IndexFunc(r.Nodes, func(n *fleet.Node) bool { return n.Region == region })]
+		group.Go(func() error { return r.collectors[region].Finish(ctx, source{n.Client}) })
+	}
+	if err := group.Wait(); err != nil {
+		return breach{checker.Available, err}
+	}
+	return nil
+}
