@@ -30,11 +30,13 @@ func run(ctx context.Context, args []string, out, progress io.Writer) int {
 	s, err := parse(args, progress)
 	if errors.Is(err, flag.ErrHelp) {
 		return 0
-	} else if err != nil {
+	}
+	if err != nil {
 		return 2
 	}
 	s.simulate, s.out, s.progress = sim.Run, out, progress
-	if !s.run(ctx) {
+	passed := s.run(ctx)
+	if !passed {
 		return 1
 	}
 	return 0

@@ -11,7 +11,7 @@ import (
 	"replicator/chaos/internal/sim"
 )
 
-func TestCommandLine(t *testing.T) {
+func TestTheCommandLineGivesItsExitStatus(t *testing.T) {
 	for args, want := range map[string]struct {
 		code int
 		text string

@@ -69,7 +69,8 @@ func (s *sweep) next() (seed uint64, ok bool) {
 func (s *sweep) record(seed uint64, r sim.Result, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.done, s.hours = s.done+1, s.hours+r.Simulated.Hours()
+	s.done++
+	s.hours += r.Simulated.Hours()
 	s.total.Add(r.Counts)
 	if s.count == 1 {
 		for _, v := range r.Verdicts {

@@ -84,7 +84,7 @@ type Checker struct {
 	named     []command
 	streams   []*stream
 	sends     moment
-	doubtful  []*Sent // publishes that failed
+	failed    []*Sent // publishes that were not acknowledged
 	losses    int     // histories that have ended
 	destroyed bool    // whether a disk was lost with one of them
 	faults    []*period
@@ -92,8 +92,8 @@ type Checker struct {
 	ledger    []Order
 }
 
-// moment orders what clients knew against what they sent. A publish has the
-// next moment, from 1, and so has all that was learnt since the one before.
+// moment is a logical time, from 1, that orders what clients knew against what they sent. Each
+// publish takes the next one, which it shares with all that was learnt since the publish before.
 type moment = uint32
 
 // region is what clients know of one region.
@@ -103,7 +103,7 @@ type region struct {
 	// ended has the last moment of each of its earlier histories.
 	ended []moment
 	// sent and held give, by event, when it was first sent here, and first known to be here.
-	// kept is held for the files of an earlier history, which no feed shows.
+	// kept is like held, but for the files of an earlier history, which no feed shows.
 	sent, held, kept []moment
 	// reached is, by origin, the latest publish of which an event was read here.
 	reached []moment

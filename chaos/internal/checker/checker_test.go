@@ -23,7 +23,7 @@ func TestASoundHistoryHoldsAndAnEmptyOneProvesNothing(t *testing.T) {
 	}
 }
 
-func TestLostAndInventedEvents(t *testing.T) {
+func TestLostAndInventedEventsAreFound(t *testing.T) {
 	finds(t, Durable, "event 2 of s was acknowledged", func(h history) { h.both(); h.final("a", a1) })
 	finds(t, Durable, "event 1 of s was read", func(h history) { h.send("a", 1); h.read(live, "a", a1); h.final("b") })
 	finds(t, Durable, "known to hold", func(h history) { h.both(); h.read(live, "a") })
@@ -44,7 +44,7 @@ func TestLostAndInventedEvents(t *testing.T) {
 	})
 }
 
-func TestRepeats(t *testing.T) {
+func TestRepeatsAreFound(t *testing.T) {
 	twin := ev(1, "b", 1, 2)
 	twins := func(h history) { h.publish("a", 1); h.publish("b", 1) }
 	finds(t, Once, "twice", func(h history) { twins(h); h.read(live, "a", a1, twin) })
@@ -57,7 +57,7 @@ func TestRepeats(t *testing.T) {
 	finds(t, Once, "counts 3", func(h history) { h.end(func(s *State) { s.Digest.Events = 3 }) })
 }
 
-func TestOrder(t *testing.T) {
+func TestEventsOutOfOrderAreFound(t *testing.T) {
 	// b is sent event 2, for the stream, after event 1 was read from it.
 	chain := func(h history, stream string) {
 		h.publish("a", 1)
@@ -79,7 +79,7 @@ func TestOrder(t *testing.T) {
 	finds(t, Final, "at place 0", func(h history) { h.both(); h.read(settled, "a", b2); h.read(settled, "a", a1) })
 }
 
-func TestState(t *testing.T) {
+func TestAWrongFinalStateIsFound(t *testing.T) {
 	ends := func(p Promise, words string, change func(*State)) {
 		t.Helper()
 		finds(t, p, words, func(h history) { h.end(change) })
@@ -101,7 +101,7 @@ func TestState(t *testing.T) {
 	finds(t, Once, "have [pay] in effect", func(h history) { h.end(nil); h.Ledger([]Order{{Saga: "g", ID: "k", InEffect: []string{"pay"}}}) })
 }
 
-func TestSettledResults(t *testing.T) {
+func TestAChangeToASettledResultIsFound(t *testing.T) {
 	conflicts, compensations, window := Feed{Stream: "sys.conflicts"}, Feed{Stream: "sys.compensations"}, Feed{Stream: "window.w"}
 	lost, undo := `{"id":"c","data":{"loser":`+a1+`}}`, `{"id":"u","causationid":"1"}`
 	conflict := func(h history) { h.end(nil); h.read(conflicts, "a", lost); h.read(compensations, "a", undo) }
@@ -146,7 +146,7 @@ func alarmed(peers ...wire.Peer) wire.Status {
 	return wire.Status{Region: "a", Peers: peers, Alarms: []wire.Alarm{{Code: "link-down"}}}
 }
 
-func TestFaults(t *testing.T) {
+func TestAFaultMustBeNoticedAndExcusesOnlyItsOwnFailures(t *testing.T) {
 	fail := func(h history, why string) { h.send("a", 1).Failed(errors.New(why), second(1)) }
 	healthy := func(h history, at int) { h.Status(wire.Status{Region: "a"}, second(at)) }
 	link := Fault{Kind: LinkDown, Region: "a", Peer: "b"}
@@ -173,7 +173,7 @@ func TestFaults(t *testing.T) {
 	finds(t, Bounded, "heap", func(h history) { h.Heap("a", 101, second(0)) })
 }
 
-func TestALostDisk(t *testing.T) {
+func TestALostDiskExcusesOnlyWhatNoOtherDiskHeld(t *testing.T) {
 	passes(t, func(h history) { h.both(); h.DiskLost("b"); h.final("a", a1); h.final("b", a1) })
 	passes(t, func(h history) { h.both(); h.SetMember("b", false); h.final("a", a1, b2); h.final("b") })
 	passes(t, func(h history) { // published again, out of order

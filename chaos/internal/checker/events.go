@@ -11,11 +11,11 @@ type record struct {
 	// stamp, seq and origin are those of the first copy that was read.
 	stamp int64
 	seq   uint64
-	// chances counts the publishes of it that may have been stored.
-	chances uint32
-	stream  uint16
-	origin  uint8
-	flags   flags
+	// attempts counts the publishes of it that may have been stored.
+	attempts uint32
+	stream   uint16
+	origin   uint8
+	flags    flags
 }
 
 type flags uint16
@@ -25,13 +25,13 @@ const (
 	wasResent
 	wasAcked
 	wasRead
-	// onTwoDisks marks an event that outlives the loss of one disk.
+	// onTwoDisks flags an event that outlives the loss of one disk.
 	onTwoDisks
-	// sawLoss marks an event that was sent before a disk was lost, which may be the one that confirms it.
+	// sawLoss flags an event that was sent before a disk was lost. Its remote acknowledgement may have come from that disk.
 	sawLoss
-	// mayBeLost marks an event of which no copy is known to have outlived a disk.
+	// mayBeLost flags an event of which no copy is known to have outlived a disk.
 	mayBeLost
-	// mayMove marks an event that may be published again, under another origin and out of order.
+	// mayMove flags an event that may be published again, under another origin and out of order.
 	mayMove
 	wasSettled
 )
@@ -104,7 +104,7 @@ func (c *Checker) holds(region int, n uint32) {
 	}
 }
 
-// allHold notes that every member has event n. A region that has joined or lost its disk may have been none.
+// allHold notes that every member has event n. A region that was admitted later, or lost its disk, may not have been one at the time.
 func (c *Checker) allHold(n uint32) {
 	for i, r := range c.regions {
 		if !r.removed && len(r.ended) == 0 {

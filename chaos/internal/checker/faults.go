@@ -16,15 +16,15 @@ const (
 	// Down is a region that is stopping, stopped or starting. Its publishes may
 	// fail, and every other member must notice.
 	Down FaultKind = iota
-	// LinkDown is a link, cut or silent, over which Region cannot pull from Peer.
-	// Region must notice. A cut in both directions is two faults.
+	// LinkDown is a link, partitioned or silent, over which Region cannot pull from Peer.
+	// Region must notice. A partition in both directions is two faults.
 	LinkDown
 	// DiskFault is an injected error, stall or lack of room. Region's publishes may fail.
 	DiskFault
 	// Alarming is any other fault that Region must notice.
 	Alarming
 	// SmallDisk is a disk in Region that may fill. From then on any member may
-	// refuse publishes for lack of room, since an offer of room can be old.
+	// refuse publishes for lack of room, since what it knows of that disk may be stale.
 	SmallDisk
 )
 
@@ -82,7 +82,7 @@ func (c *Checker) Status(status wire.Status, at time.Time) {
 	r.samples = append(r.samples, s)
 }
 
-// sample is what one status admitted.
+// sample is what one status showed.
 type sample struct {
 	at      time.Time
 	alarmed bool
@@ -105,7 +105,7 @@ func (s sample) shows(f Fault) bool {
 }
 
 // Stopped records that a region stopped, or would not start, of its own accord,
-// with its last words. It is Down as well, which takes a call to Fault.
+// with what it printed. The caller also reports it to Fault, as Down.
 func (c *Checker) Stopped(region, why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,7 +123,7 @@ func (c *Checker) Heap(region string, bytes uint64, at time.Time) {
 	defer c.mu.Unlock()
 	c.found.checked(Bounded, 1)
 	if bytes > c.cfg.HeapLimit {
-		c.found.add(Bounded, "%s had a heap of %.1f MiB at %s, and the limit is %.1f MiB", region, float64(bytes)/(1<<20), clock(at), float64(c.cfg.HeapLimit)/(1<<20))
+		c.found.add(Bounded, "%s had a heap of %.1f MiB at %s, and the limit is %.1f MiB", region, float64(bytes)/(1<<20), timeText(at), float64(c.cfg.HeapLimit)/(1<<20))
 	}
 }
 
@@ -135,7 +135,7 @@ func (c *Checker) mustNotice(r *region, p *period) bool {
 	return (p.Kind == Down) != (p.Region == r.name)
 }
 
-// judgeStatus holds each status against each fault of its time.
+// judgeStatus checks each status against each fault of its time.
 func (c *Checker) judgeStatus(out *report) {
 	for _, r := range c.regions {
 		due := slices.DeleteFunc(slices.Clone(c.faults), func(p *period) bool { return !c.mustNotice(r, p) })
@@ -153,9 +153,9 @@ func (c *Checker) judgeStatus(out *report) {
 				case !p.overlaps(s.at, s.at), p.Kind == Down && slices.Contains(s.outside, p.Region), slices.Contains(s.outside, p.Peer):
 				case s.shows(p.Fault):
 					out.checked(Loud, 1)
-				case !fresh && (changed.Before(since) || !c.joined(p.Fault)) && p.from.Before(since) && (!p.ended || p.to.After(s.at)):
+				case !fresh && (changed.Before(since) || !c.readmitted(p.Fault)) && p.from.Before(since) && (!p.ended || p.to.After(s.at)):
 					out.add(Loud, "the status of %s at %s did not show %s of %s (an alarm: %t; peers down: %v)",
-						r.name, clock(s.at), s.at.Sub(p.from).Round(time.Millisecond), p.describe(), s.alarmed, s.down)
+						r.name, timeText(s.at), s.at.Sub(p.from).Round(time.Millisecond), p.describe(), s.alarmed, s.down)
 				}
 			}
 		}

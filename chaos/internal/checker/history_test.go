@@ -30,7 +30,7 @@ func (catalog) Fact(n uint32) Fact {
 
 // ev is event n as a feed gives it.
 func ev(n int, origin string, seq, stamp int) string {
-	return fmt.Sprintf(`{"id":"%d","data":{"amount":%[1]d},"originregion":%q,"originseq":"%d","stamp":%q}`, n, origin, seq, clock(second(stamp)))
+	return fmt.Sprintf(`{"id":"%d","data":{"amount":%[1]d},"originregion":%q,"originseq":"%d","stamp":%q}`, n, origin, seq, timeText(second(stamp)))
 }
 
 // The two events of most histories: a1 accepted by a, and then b2 by b.

@@ -76,7 +76,7 @@ func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 	}
 }
 
-// judgeKey holds a key's final value against its writes, which are in settled order.
+// judgeKey checks a key's final value against its writes, which are in settled order.
 func (c *Checker) judgeKey(k Keyed, writes []uint32, key wire.Key, present bool) (Promise, string) {
 	deletes := func(n uint32) bool { return c.cfg.Catalog.Fact(n).Type == k.Delete }
 	// A write that was published again loses to a concurrent one, whatever its stamp.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// DiskLost says that a region's disk has just been destroyed, or put back to a copy
+// DiskLost says that a region's disk has just been destroyed, or restored from a copy
 // of unknown age. An event that no other disk is known to hold may then be missing,
 // though from all members alike. One that was sent there, and is not known to have
 // settled, may come again under a new origin, so only its settled place is judged.
@@ -26,7 +26,7 @@ func (c *Checker) Copy(region string) Copy {
 	return Copy{region, c.sends}
 }
 
-// RolledBack is DiskLost for a disk that is put back to a copy, whose events must not be lost.
+// RolledBack is DiskLost for a disk that is restored from a copy, whose events must not be lost.
 func (c *Checker) RolledBack(to Copy) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -67,7 +67,8 @@ func (c *Checker) leave(name string) *region {
 	i := c.index(name)
 	r := c.regions[i]
 	c.losses++
-	r.ended, r.state = append(r.ended, c.sends), nil
+	r.ended = append(r.ended, c.sends)
+	r.state = nil
 	for n, held := range r.held {
 		if r.kept[n] == 0 {
 			r.kept[n] = held
@@ -97,8 +98,8 @@ func (c *Checker) mayStrand(r *region, n int) bool {
 	return slices.ContainsFunc(c.regions, func(to *region) bool { return to.sent[n] != 0 && (to == r || to.removed) })
 }
 
-// displaced reports whether a delivery may have been published again. Nobody sent a
-// saga's event, so that holds for any whose copies include one of an ended history.
+// displaced reports whether a delivery may have been published again. No client sent a saga's
+// event, so it counts as displaced if a copy came from a region that has had an earlier history.
 func (c *Checker) displaced(d delivery) bool {
 	if d.command == "" {
 		return c.events[d.n].is(mayMove)
@@ -112,10 +113,10 @@ func (c *Checker) displaced(d delivery) bool {
 }
 
 // mayHaveSkipped reports whether the reader's cursor has been through a forked history of
-// a region that took event n in an earlier one. Both give out the same numbers.
+// a region that took event n in an earlier one. The two histories use the same sequence numbers.
 func (r *Reader) mayHaveSkipped(n uint32) bool {
 	for i, region := range r.c.regions {
-		if r.views[i].astray && region.sent[n] != 0 && region.history(n) < len(region.ended) {
+		if r.views[i].readOnFork && region.sent[n] != 0 && region.history(n) < len(region.ended) {
 			return true
 		}
 	}
@@ -128,8 +129,8 @@ func (r *region) history(n uint32) int {
 	return i
 }
 
-// joined reports whether a fault is about a peer that has not always been the same member.
-func (c *Checker) joined(f Fault) bool {
+// readmitted reports whether a fault is about a peer that has not always been the same member.
+func (c *Checker) readmitted(f Fault) bool {
 	peer := c.regions[c.index(cmp.Or(f.Peer, f.Region))]
 	return f.Kind != Alarming && len(peer.ended) > 0
 }

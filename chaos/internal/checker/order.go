@@ -4,7 +4,7 @@ import (
 	"time"
 )
 
-func stampText(stamp int64) string { return clock(time.Unix(0, stamp)) }
+func stampText(stamp int64) string { return timeText(time.Unix(0, stamp)) }
 
 // checkOrder judges the place of an event that is new to the reader.
 func (r *Reader) checkOrder(d delivery) {
@@ -50,7 +50,7 @@ func (r *Reader) probe(due []moment) {
 	}
 }
 
-// extendOrder holds a settled feed against the one sequence of which all are prefixes.
+// extendOrder checks a settled feed against the one sequence of which all settled feeds must be prefixes.
 func (r *Reader) extendOrder(d delivery) {
 	c, s := r.c, r.stream
 	if r.count > 0 && d.stamp < r.last.stamp {

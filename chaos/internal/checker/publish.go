@@ -57,8 +57,9 @@ func (c *Checker) Send(p Publish, at time.Time) *Sent {
 		if e.is(wasSent) {
 			e.flags |= wasResent
 		}
-		e.flags, e.stream = e.flags|wasSent, stream.index
-		e.chances++
+		e.flags |= wasSent
+		e.stream = stream.index
+		e.attempts++
 		if r.forked {
 			e.flags |= mayMove
 		}
@@ -80,7 +81,7 @@ func (s *Sent) Answered(receipt wire.Receipt) {
 	possible := 0
 	for _, n := range s.Numbers {
 		e := &c.events[n]
-		if e.chances > 1 {
+		if e.attempts > 1 {
 			possible++
 		}
 		e.flags |= wasAcked
@@ -117,14 +118,15 @@ func (s *Sent) Failed(err error, at time.Time) {
 	c := s.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.to, s.detail, s.removed = at, err.Error(), c.regions[s.region].removed || c.regions[s.region].forked
+	s.to, s.detail = at, err.Error()
+	s.removed = c.regions[s.region].removed || c.regions[s.region].forked
 	s.refused = strings.Contains(strings.ToLower(s.detail), "nothing was stored")
 	if s.refused {
 		for _, n := range s.Numbers {
-			c.events[n].chances--
+			c.events[n].attempts--
 		}
 	}
-	c.doubtful = append(c.doubtful, s)
+	c.failed = append(c.failed, s)
 }
 
 // The words in which a region names a limit that the promise allows.
@@ -156,15 +158,15 @@ func (s *Sent) excused() bool {
 
 // judgeFailures judges the publishes that were not acknowledged.
 func (c *Checker) judgeFailures(out *report) {
-	for _, s := range c.doubtful {
+	for _, s := range c.failed {
 		out.checked(Available, 1)
 		if !s.excused() {
-			out.add(Available, "%s was running, but a publish to %s at %s failed: %s", s.Region, s.Stream, clock(s.from), s.detail)
+			out.add(Available, "%s was running, but a publish to %s at %s failed: %s", s.Region, s.Stream, timeText(s.from), s.detail)
 		}
-		// An event with no other chance shows whether this request was stored.
+		// An event that no other publish can have stored shows whether this request was stored.
 		witness := slices.IndexFunc(s.Numbers, func(n uint32) bool {
 			e := &c.events[n]
-			return e.is(wasRead) && (s.refused && e.chances == 0 || !s.refused && e.chances == 1 && !e.is(mayBeLost))
+			return e.is(wasRead) && (s.refused && e.attempts == 0 || !s.refused && e.attempts == 1 && !e.is(mayBeLost))
 		})
 		if witness < 0 {
 			continue
@@ -181,4 +183,4 @@ func (c *Checker) judgeFailures(out *report) {
 	}
 }
 
-func clock(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999999999Z") }
+func timeText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999999999Z") }

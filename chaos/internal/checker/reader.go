@@ -41,9 +41,9 @@ type view struct {
 	// latest is the latest publish to the region that it has read from, and witness the event.
 	latest  moment
 	witness uint32
-	// astray says that it has read there on a fork, so that its cursor may cover numbers of the other branch.
-	astray bool
-	// probed counts the events known to be in the region that it was found to have.
+	// readOnFork says that it has read there on a fork, so that its cursor may cover numbers of the other branch.
+	readOnFork bool
+	// probed counts how many of the events known to be in the region have been checked against this reader.
 	probed int
 }
 
@@ -74,7 +74,7 @@ type Read struct {
 	region int
 	losses int
 	forked bool
-	// due is, by region, the moment up to which all that it held must be here.
+	// due has a moment for each region. The region that is read must have all that the other held by then.
 	due []moment
 }
 
@@ -108,10 +108,10 @@ func (p Read) Got(events [][]byte) {
 	r.region = p.region
 	for i, region := range c.regions {
 		if v := &r.views[i]; v.losses != len(region.ended) {
-			*v = view{losses: len(region.ended), history: v.history, seq: v.seq, astray: v.astray}
+			*v = view{losses: len(region.ended), history: v.history, seq: v.seq, readOnFork: v.readOnFork}
 		}
 	}
-	r.views[p.region].astray = r.views[p.region].astray || p.forked
+	r.views[p.region].readOnFork = r.views[p.region].readOnFork || p.forked
 	for i, raw := range events {
 		if r.stream.derived {
 			r.takeDerived(raw)
@@ -147,7 +147,8 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 			c.results.decided[gjson.GetBytes(raw, "data.command").Str] = true
 		}
 		cmd := &c.named[d.n&^commandBit]
-		cmd.origins, cmd.settled = cmd.origins|1<<d.origin, cmd.settled || r.Settled
+		cmd.origins |= 1 << d.origin
+		cmd.settled = cmd.settled || r.Settled
 		cmd.mayBeLost = !cmd.settled && (cmd.mayBeLost || len(c.regions[d.origin].ended) > 0)
 	} else if d.flaw == "" {
 		d.flaw = c.admit(r.stream, d)
@@ -196,7 +197,8 @@ func (c *Checker) numberCommand(s *stream, id string) uint32 {
 	n, ok := c.commands[s.name+" "+id]
 	if !ok {
 		n = uint32(len(c.named)) | commandBit
-		c.commands[s.name+" "+id], c.named = n, append(c.named, command{id: id, stream: s})
+		c.commands[s.name+" "+id] = n
+		c.named = append(c.named, command{id: id, stream: s})
 	}
 	return n
 }
@@ -211,7 +213,8 @@ func (c *Checker) admit(s *stream, d delivery) (flaw string) {
 		return "nobody sent to its origin"
 	}
 	if !e.is(wasRead) {
-		e.flags, e.origin, e.seq, e.stamp = e.flags|wasRead, uint8(d.origin), d.seq, d.stamp
+		e.flags |= wasRead
+		e.origin, e.seq, e.stamp = uint8(d.origin), d.seq, d.stamp
 		return ""
 	}
 	var buf [4]place

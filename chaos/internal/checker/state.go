@@ -18,8 +18,8 @@ type State struct {
 	Sagas   []wire.Saga
 }
 
-// State records a region's final state. Its final feeds of every stream, the
-// derived ones too, go through readers that Finish.
+// State records a region's final state. The caller also reads every stream there to its
+// end, the derived ones too, and calls Finish on each Reader.
 func (c *Checker) State(region string, s State) {
 	c.Digest(region, s.Digest)
 	c.Digests(region, s.Digests)
@@ -65,7 +65,7 @@ func (c *Checker) Digests(region string, all wire.Digests) {
 	}
 }
 
-// judgeStates holds the members' final states against each other and against the events.
+// judgeStates checks the members' final states against each other and against the events.
 func (c *Checker) judgeStates(out *report) {
 	members := slices.DeleteFunc(slices.Clone(c.regions), func(r *region) bool { return r.removed || r.state == nil })
 	if len(members) == 0 {
@@ -93,7 +93,7 @@ func (c *Checker) judgeStates(out *report) {
 	}
 }
 
-// judgeCount holds the digests' counts against the distinct events of the final feeds.
+// judgeCount checks the digests' counts against the distinct events of the final feeds.
 func (c *Checker) judgeCount(out *report, members []*region) {
 	var distinct uint64
 	for _, s := range c.streams {

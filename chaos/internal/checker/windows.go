@@ -55,7 +55,8 @@ func (c *Checker) noteClosed(where, rule string, r wire.WindowResult) {
 	id, values := closedID{idOf(rule, r), r.Revision}, valuesOf(r)
 	c.found.checked(Final, 1)
 	if before, ok := c.results.closed[id]; !ok {
-		c.results.closed[id], c.results.closedOrder = values, append(c.results.closedOrder, id)
+		c.results.closed[id] = values
+		c.results.closedOrder = append(c.results.closedOrder, id)
 	} else if before != values {
 		c.found.add(Final, "revision %d of %s has %s in %s, and had %s", r.Revision, id.windowID, values, where, before)
 	}

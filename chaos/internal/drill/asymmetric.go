@@ -2,13 +2,10 @@ package drill
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/fleet"
-	"replicator/chaos/internal/workload"
-	"replicator/client"
 	"replicator/internal/base/alarm"
 )
 
@@ -21,13 +18,13 @@ var asymmetric = Drill{
 		end := r.declare("frankfurt cannot connect to sao-paulo", cannotPull(n, from))
 		receipt, err := r.traffic.publish(ctx, from, r.load.Fresh(from.Region, time.Now(), 1))
 		if err != nil {
-			return breach{checker.Available, err}
+			return violation{checker.Available, err}
 		}
 		if err := expect(ctx, checker.Durable, func() error { return holds(ctx, n, receipt) }); err != nil {
 			return err
 		}
 		r.note("an event from sao-paulo has reached frankfurt by way of virginia")
-		if err := hold(ctx, r.For, alarm.LinkDown, n); err != nil {
+		if err := sustain(ctx, r.For, alarm.LinkDown, n); err != nil {
 			return err
 		}
 		end()
@@ -35,12 +32,4 @@ var asymmetric = Drill{
 		r.note("the link is mended")
 		return nil
 	},
-}
-
-// holds waits a while for n to hold all that a receipt covers.
-func holds(ctx context.Context, n *fleet.Node, receipt client.Receipt) error {
-	if _, err := n.Client.Read(ctx, workload.Stream, client.Query{After: receipt.Cursor, Limit: 1}); err != nil {
-		return fmt.Errorf("%s still lacks an acknowledged event: %w", n.Name, err)
-	}
-	return nil
 }

@@ -13,9 +13,9 @@ import (
 	"replicator/internal/base/units"
 )
 
-// In seconds: a link is at its limit from settleIn after its start or a change
-// of limit, until runOut before the end, when the last bytes are already in its window.
-const settleIn, runOut = 2.0, 1.0
+// A link runs at its limit from rampUp seconds after its start or a change of limit, until
+// rampDown seconds before the end, when the last bytes are already in its flow-control window.
+const rampUp, rampDown = 2.0, 1.0
 
 // stretch is the part of a catch-up under one limit.
 type stretch struct {
@@ -57,7 +57,7 @@ func (r *run) catchUp(ctx context.Context, n *fleet.Node, receipts []client.Rece
 	r.note("%s holds the whole backlog", n.Name)
 	r.figure("catch_up_seconds", "time to catch up", r.now()-start, "s")
 	// Folding the backlog is as much of the storm as pulling it.
-	if err := r.whileSettling(ctx, func() error { return hasSettled(ctx, n, receipts) }); err != nil {
+	if err := r.awaitWhileSettling(ctx, func() error { return hasSettled(ctx, n, receipts) }); err != nil {
 		return nil, err
 	}
 	r.note("%s has settled the whole backlog", n.Name)
@@ -94,7 +94,7 @@ func (r *run) followCatchUp(ctx context.Context, n *fleet.Node, done <-chan stru
 		}
 		status, err := n.Client.Status(ctx)
 		if err != nil {
-			return nil, breach{checker.Available, err}
+			return nil, violation{checker.Available, err}
 		}
 		var lag uint64
 		for _, p := range status.Peers {
@@ -102,8 +102,8 @@ func (r *run) followCatchUp(ctx context.Context, n *fleet.Node, done <-chan stru
 		}
 		if lag < lastLag {
 			gained = time.Now()
-		} else if time.Since(gained) > 2*patience {
-			return nil, breach{checker.Durable, fmt.Errorf("%s lacks %d events, and has not gained for %s", n.Name, lag, units.FormatDuration(2*patience))}
+		} else if time.Since(gained) > 2*waitLimit {
+			return nil, violation{checker.Durable, fmt.Errorf("%s lacks %d events, and has not gained for %s", n.Name, lag, units.FormatDuration(2*waitLimit))}
 		}
 		mostLag, lastLag = max(mostLag, lag), lag
 		if r.NewLimit > 0 && len(stretches) == 1 && lag < mostLag/2 {
@@ -127,14 +127,14 @@ func (r *run) followCatchUp(ctx context.Context, n *fleet.Node, done <-chan stru
 // If less than a second is left of that, it returns the ends of all the readings.
 func steady(readings []reading) (from, to reading, ok bool) {
 	first, last := readings[0], readings[len(readings)-1]
-	inner := slices.DeleteFunc(slices.Clone(readings), func(x reading) bool { return x.at < first.at+settleIn || x.at > last.at-runOut })
+	inner := slices.DeleteFunc(slices.Clone(readings), func(x reading) bool { return x.at < first.at+rampUp || x.at > last.at-rampDown })
 	if len(inner) == 0 || inner[len(inner)-1].at-inner[0].at < 1 {
 		return first, last, false
 	}
 	return inner[0], inner[len(inner)-1], true
 }
 
-// excessive allows a tenth over the limit, and the second and a half of it that a full bucket and window hold.
+// excessive allows a tenth over the limit, plus the burst of 1.5 s that a full token bucket and flow-control window hold.
 func excessive(from, to reading, limit int64) bool {
 	return float64(to.bytes-from.bytes) > float64(limit)*(1.1*(to.at-from.at)+1.5)
 }

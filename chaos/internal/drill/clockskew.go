@@ -23,7 +23,7 @@ var clockSkew = Drill{
 				return err
 			}
 			end := r.declare(n.Name+" has "+wrong.what, checker.Fault{Kind: checker.Alarming, Region: n.Region, What: wrong.what})
-			if err := hold(ctx, r.For/2, alarm.ClockSkew, n); err != nil {
+			if err := sustain(ctx, r.For/2, alarm.ClockSkew, n); err != nil {
 				return err
 			}
 			end()
@@ -34,7 +34,7 @@ var clockSkew = Drill{
 
 // stampFromTheFuture starts n with a wrong clock and no peer to tell it so.
 func (r *run) stampFromTheFuture(ctx context.Context, n *fleet.Node) error {
-	away := r.astray(n.Name+" stamps from the future, and rejoins", n)
+	away := r.beginAbsence(n.Name+" stamps from the future, and rejoins", n)
 	restart := func(offset time.Duration) error {
 		n.Settings.ClockOffset = offset
 		return errors.Join(n.Stop(ctx), n.Start(ctx))
@@ -45,7 +45,7 @@ func (r *run) stampFromTheFuture(ctx context.Context, n *fleet.Node) error {
 		return err
 	}
 	heal()
-	if err := hold(ctx, 0, alarm.ClockSkew, r.Peers(n)...); err != nil {
+	if err := sustain(ctx, 0, alarm.ClockSkew, r.Peers(n)...); err != nil {
 		return err
 	}
 	if err := restart(0); err != nil {

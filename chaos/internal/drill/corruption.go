@@ -20,21 +20,21 @@ var corruption = Drill{
 	Summary: "One bit flips in a node's journal. The node must stop and name the place, and rejoin on an empty disk.",
 	script: func(ctx context.Context, r *run) error {
 		n := r.anyNode(r.Nodes)
-		away := r.astray(n.Name+" is down, with a damaged journal", n)
+		away := r.beginAbsence(n.Name+" is down, with a damaged journal", n)
 		if err := n.Stop(ctx); err != nil {
 			return err
 		}
-		path, sound, err := r.flipBit(n)
+		path, intact, err := r.flipBit(n)
 		if err != nil {
 			return err
 		}
 		if err := r.expectStop(ctx, n, filepath.Base(path), "offset"); err != nil {
 			return err
 		}
-		if left, err := os.ReadFile(path); err != nil || len(left) < len(sound) {
-			return breach{checker.Durable, errors.Join(fmt.Errorf("%s cut its damaged journal from %d bytes to %d", n.Name, len(sound), len(left)), err)}
+		if left, err := os.ReadFile(path); err != nil || len(left) < len(intact) {
+			return violation{checker.Durable, errors.Join(fmt.Errorf("%s cut its damaged journal from %d bytes to %d", n.Name, len(intact), len(left)), err)}
 		}
-		if err := hold(ctx, r.For, alarm.LinkDown, r.Peers(n)...); err != nil {
+		if err := sustain(ctx, r.For, alarm.LinkDown, r.Peers(n)...); err != nil {
 			return err
 		}
 		r.judge.DiskLost(n.Region)
@@ -49,22 +49,22 @@ var corruption = Drill{
 }
 
 // flipBit damages the first half of n's oldest segment, so that it cannot pass for a torn tail.
-func (r *run) flipBit(n *fleet.Node) (path string, sound []byte, err error) {
+func (r *run) flipBit(n *fleet.Node) (path string, intact []byte, err error) {
 	files, err := os.ReadDir(filepath.Join(n.DataDir, "journal"))
 	for _, file := range files {
 		if path == "" && filepath.Ext(file.Name()) == ".log" {
 			path = filepath.Join(n.DataDir, "journal", file.Name())
-			sound, err = os.ReadFile(path)
+			intact, err = os.ReadFile(path)
 		}
 	}
 	if err != nil || path == "" {
 		return "", nil, errors.Join(fmt.Errorf("%s has no journal to damage", n.Name), err)
 	}
-	written := float64(len(bytes.TrimRight(sound, "\x00")))
-	damaged, offset := bytes.Clone(sound), int(written*(0.1+0.4*r.rand.Float64()))
+	written := float64(len(bytes.TrimRight(intact, "\x00")))
+	damaged, offset := bytes.Clone(intact), int(written*(0.1+0.4*r.rand.Float64()))
 	damaged[offset] ^= 1 << r.rand.IntN(8)
 	r.note("one bit flips at offset %d of %s", offset, filepath.Base(path))
-	return path, sound, os.WriteFile(path, damaged, 0o600)
+	return path, intact, os.WriteFile(path, damaged, 0o600)
 }
 
 // expectStop starts n, which must stop by itself with status 1 and all of words.

@@ -3,8 +3,6 @@ package drill
 import (
 	"context"
 	"time"
-
-	"replicator/chaos/internal/fleet"
 )
 
 var crashLoop = Drill{
@@ -14,7 +12,7 @@ var crashLoop = Drill{
 		kills := 0
 		for left := r.For; left > 0; kills++ {
 			n := r.anyNode(r.Nodes)
-			dead, alive := r.spell(100*time.Millisecond, 600*time.Millisecond), r.spell(50*time.Millisecond, 1500*time.Millisecond)
+			dead, alive := r.anyDuration(100*time.Millisecond, 600*time.Millisecond), r.anyDuration(50*time.Millisecond, 1500*time.Millisecond)
 			if err := r.crash(ctx, n, dead); err != nil {
 				return err
 			}
@@ -26,14 +24,4 @@ var crashLoop = Drill{
 		r.figure("kills", "nodes killed", float64(kills), "")
 		return nil
 	},
-}
-
-// crash kills n, and starts it again once it has been dead for a while.
-func (r *run) crash(ctx context.Context, n *fleet.Node, dead time.Duration) error {
-	restart := r.takeDown(n.Name+" is killed", n)
-	n.Kill()
-	if err := sleep(ctx, dead); err != nil {
-		return err
-	}
-	return restart(ctx)
 }

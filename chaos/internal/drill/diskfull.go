@@ -21,7 +21,8 @@ var diskFull = Drill{
 	Name: "disk-full", For: 5 * time.Second,
 	Summary: "Frankfurt has a small disk and is cut off. São Paulo must refuse what would not fit there, and then recover.",
 	prepare: func(p *plan) {
-		p.work, p.most = workload.Options{Seed: p.Seed, Padding: bulkyPadding}, 1
+		p.work = workload.Options{Seed: p.Seed, Padding: bulkyPadding}
+		p.most = 1
 		p.settings(fleet.Frankfurt).MaxDisk = smallDisk
 	},
 	script: func(ctx context.Context, r *run) error {
@@ -35,12 +36,12 @@ var diskFull = Drill{
 		taken := 0
 		for ; publish() == nil; taken += 200 {
 			if taken*bulkyPadding/2 > smallDisk {
-				return breach{checker.Bounded, fmt.Errorf("%s took %d events, which is more than frankfurt's whole disk", n.Name, taken)}
+				return violation{checker.Bounded, fmt.Errorf("%s took %d events, which is more than frankfurt's whole disk", n.Name, taken)}
 			}
 		}
 		r.figure("events_until_full", "events taken before the first refusal", float64(taken), "")
 		end := r.declare(n.Name + " has used up its share of frankfurt's disk")
-		if err := hold(ctx, r.For, alarm.DiskShare, n); err != nil {
+		if err := sustain(ctx, r.For, alarm.DiskShare, n); err != nil {
 			return err
 		}
 		heal()

@@ -10,8 +10,11 @@ import (
 var flapping = Drill{
 	Name: "flapping", For: 10 * time.Second,
 	Summary: "Links are cut, silenced and choked at random, each for about a second.",
-	prepare: func(p *plan) { p.work.Saga, p.work.Twins = false, 20 },
-	script:  func(ctx context.Context, r *run) error { return r.flap(ctx, r.For) },
+	prepare: func(p *plan) {
+		p.work.Saga = false
+		p.work.Twins = 20
+	},
+	script: func(ctx context.Context, r *run) error { return r.flap(ctx, r.For) },
 }
 
 func (r *run) flap(ctx context.Context, length time.Duration) error {
@@ -29,25 +32,25 @@ func (r *run) flap(ctx context.Context, length time.Duration) error {
 		case 2:
 			heal = r.choke(link+" carries 8 KiB a second, with 300 ms of jitter", a, b)
 		}
-		broken, sound := r.spell(200*time.Millisecond, 1500*time.Millisecond), r.spell(50*time.Millisecond, 500*time.Millisecond)
+		broken, healthy := r.anyDuration(200*time.Millisecond, 1500*time.Millisecond), r.anyDuration(50*time.Millisecond, 500*time.Millisecond)
 		if err := sleep(ctx, broken); err != nil {
 			return err
 		}
 		heal()
-		if err := sleep(ctx, sound); err != nil {
+		if err := sleep(ctx, healthy); err != nil {
 			return err
 		}
-		left -= broken + sound
+		left -= broken + healthy
 	}
 	return nil
 }
 
 func (r *run) choke(label string, a, b *fleet.Node) (heal func()) {
-	sound := fleet.Distance(a.Region, b.Region)
-	r.Net.SetShape(a.Name, b.Name, fleet.Shape{Delay: sound.Delay, Jitter: 300 * time.Millisecond, BytesPerSecond: 8 << 10})
+	healthy := fleet.Distance(a.Region, b.Region)
+	r.Net.SetShape(a.Name, b.Name, fleet.Shape{Delay: healthy.Delay, Jitter: 300 * time.Millisecond, BytesPerSecond: 8 << 10})
 	end := r.declare(label)
 	return func() {
-		r.Net.SetShape(a.Name, b.Name, sound)
+		r.Net.SetShape(a.Name, b.Name, healthy)
 		end()
 	}
 }

@@ -25,7 +25,7 @@ const (
 // resource is something that a node must not hold more and more of.
 type resource struct {
 	name, title, unit, note string
-	// noise is the rise that means nothing, however low the level.
+	// noise is a rise that is ignored, however low the level.
 	noise float64
 	read  func(fleet.Usage) float64
 }
@@ -63,7 +63,7 @@ func (g *gauges) watch(ctx context.Context) {
 		for _, n := range g.run.Nodes {
 			u, err := n.Usage(ctx)
 			if err != nil {
-				continue // a node with too few samples is not let off
+				continue // a node with too few samples fails levels.check
 			}
 			var levels, files []string
 			for i, res := range resources {

@@ -36,7 +36,7 @@ func (h histogram) percentile(p int) float64 {
 	return 0
 }
 
-// latencies takes those of one node's paced publishes, for two readers who each empty their own histogram.
+// latencies records one node's paced publishes in two histograms. The monitor empties sample, and a script empties phase.
 type latencies struct {
 	mu            sync.Mutex
 	sample, phase histogram

@@ -3,15 +3,12 @@ package drill
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/fleet"
-	"replicator/client"
 	"replicator/internal/base/alarm"
 )
 
@@ -25,11 +22,13 @@ var leaderKill = Drill{
 	Summary: "Each region has three nodes. Leaders and followers are killed, one at a time, and started again.",
 	prepare: func(p *plan) {
 		// A step outlasts an election, so that retries do not swamp the workers.
-		p.nodes, p.work.StepTimeout = nil, 3*time.Second
+		p.work.StepTimeout = 3 * time.Second
+		p.nodes = nil
 		for _, city := range fleet.Cities() {
 			for _, node := range []string{"a", "b", "c"} {
 				name := city.Region + "-" + node
-				p.nodes, p.pace[name] = append(p.nodes, fleet.Spec{Name: name, Region: city.Region}), 150*time.Millisecond
+				p.nodes = append(p.nodes, fleet.Spec{Name: name, Region: city.Region})
+				p.pace[name] = 150 * time.Millisecond
 			}
 		}
 	},
@@ -41,7 +40,8 @@ var leaderKill = Drill{
 			if err != nil {
 				return err
 			}
-			kills[role], longest[role] = kills[role]+1, max(longest[role], pause)
+			kills[role]++
+			longest[role] = max(longest[role], pause)
 		}
 		for _, role := range []string{"leader", "follower"} {
 			r.figure("kills."+role, role+"s killed", float64(kills[role]), "")
@@ -54,7 +54,7 @@ var leaderKill = Drill{
 // killOne returns how long it was from the kill until the region acknowledged a new publish.
 func (r *run) killOne(ctx context.Context, region, role string) (time.Duration, error) {
 	nodes := r.NodesOf(region)
-	leader, err := awaitWhole(ctx, nodes)
+	leader, err := awaitHealthyCluster(ctx, nodes)
 	if err != nil {
 		return 0, err
 	}
@@ -64,15 +64,16 @@ func (r *run) killOne(ctx context.Context, region, role string) (time.Duration, 
 	// The region stays up, so only its publishes are excused.
 	end := r.declare(fmt.Sprintf("%s, a %s, is killed", victim.Name, role), checker.Fault{Kind: checker.DiskFault, Region: region})
 	defer end()
-	r.turns[victim].Add(1)
+	r.transitions[victim].Add(1)
 	killed := time.Now()
 	victim.Kill()
 	for try := 0; ; try++ {
 		_, err := r.traffic.publish(ctx, survivors[try%len(survivors)], r.load.Next(region, time.Now(), 1))
 		if err == nil {
 			break
-		} else if time.Since(killed) > patience {
-			return 0, breach{checker.Available, fmt.Errorf("%s takes no publishes without %s: %w", region, victim.Name, err)}
+		}
+		if time.Since(killed) > waitLimit {
+			return 0, violation{checker.Available, fmt.Errorf("%s takes no publishes without %s: %w", region, victim.Name, err)}
 		}
 		if err := sleep(ctx, pollPeriod/5); err != nil {
 			return 0, err
@@ -80,56 +81,13 @@ func (r *run) killOne(ctx context.Context, region, role string) (time.Duration, 
 	}
 	pause := time.Since(killed)
 	r.note("%s takes publishes after %s", region, pause.Round(time.Millisecond))
-	if err := hold(ctx, r.For, alarm.NodeDown, survivors...); err != nil {
+	if err := sustain(ctx, r.For, alarm.NodeDown, survivors...); err != nil {
 		return 0, err
 	}
 	if err := victim.Start(ctx); err != nil {
 		return 0, err
 	}
-	_, err = awaitWhole(ctx, nodes)
-	r.turns[victim].Add(1)
+	_, err = awaitHealthyCluster(ctx, nodes)
+	r.transitions[victim].Add(1)
 	return pause, err
-}
-
-// awaitWhole returns the leader of a region's nodes, once all have it and miss no other.
-func awaitWhole(ctx context.Context, nodes []*fleet.Node) (leader string, _ error) {
-	err := expect(ctx, checker.Available, func() error {
-		for i, n := range nodes {
-			status, err := n.Client.Status(ctx)
-			if err != nil {
-				return err
-			}
-			missing := slices.ContainsFunc(status.Alarms, func(a client.Alarm) bool {
-				return a.Code == string(alarm.NoLeader) || a.Code == string(alarm.NodeDown)
-			})
-			if missing || status.Leader == "" || i > 0 && status.Leader != leader {
-				return fmt.Errorf("%s has the leader %q and the alarms %v", n.Name, status.Leader, status.Alarms)
-			}
-			leader = status.Leader
-		}
-		return nil
-	})
-	return leader, err
-}
-
-func (r *run) awaitClusters(ctx context.Context) error {
-	for _, region := range r.work.Regions {
-		if nodes := r.NodesOf(region); len(nodes) > 1 {
-			if _, err := awaitWhole(ctx, nodes); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// levelWithLeader reports whether n shows all that its region has acknowledged, as the
-// checker expects of a read. A follower does once it has answered any write, even with a refusal.
-func (r *run) levelWithLeader(ctx context.Context, n *fleet.Node) bool {
-	if len(r.NodesOf(n.Region)) == 1 {
-		return true
-	}
-	_, err := n.Client.RetrySaga(ctx, "none", "none")
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Status == http.StatusNotFound
 }

@@ -15,7 +15,7 @@ const (
 )
 
 // levels is where a measure stood in the middle third of a run, and in the last.
-// The first is for warming up. They are medians, which a fault's peaks do not move.
+// The first third is for warming up. Both are medians, which a fault's peaks do not move.
 type levels struct {
 	middle, last float64
 	samples      int

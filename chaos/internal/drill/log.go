@@ -47,8 +47,8 @@ func (l *log) note(format string, args ...any) {
 	}
 }
 
-// mark notes a fault, and shades the charts until end is called.
-func (l *log) mark(label string) (end func()) {
+// shade notes a fault, and shades the charts until end is called.
+func (l *log) shade(label string) (end func()) {
 	l.note("%s", label)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -74,7 +74,8 @@ func (l *log) figure(name, label string, value float64, unit string) {
 func (l *log) plot(charts ...report.Chart) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.outcome.Charts, l.outcome.Seconds = append(l.outcome.Charts, charts...), l.now()
+	l.outcome.Charts = append(l.outcome.Charts, charts...)
+	l.outcome.Seconds = l.now()
 	for i, f := range l.outcome.Faults {
 		l.outcome.Faults[i].To = min(f.To, l.outcome.Seconds)
 	}

@@ -105,7 +105,8 @@ func (m *monitor) sampleOutside(n *fleet.Node) {
 	for _, peer := range m.run.Peers(n) {
 		link, latest := [2]string{n.Name, peer.Name}, reading{now, m.run.Net.Downloaded(n.Name, peer.Name)}
 		recent := append(m.pulled[link], latest)
-		m.pulled[link], busiest = recent[max(0, len(recent)-samplesASecond):], max(busiest, latest.rateSince(recent[0]))
+		m.pulled[link] = recent[max(0, len(recent)-samplesASecond):]
+		busiest = max(busiest, latest.rateSince(recent[0]))
 	}
 	if focus := m.run.focus; focus == "" || focus == n.Name {
 		m.rate.Line(n.Name).Add(now, busiest/1024)
@@ -139,7 +140,7 @@ func (m *monitor) sampleInside(ctx context.Context, n *fleet.Node) client.Status
 		m.watermark.Line(n.Name).Skip()
 		return client.Status{}
 	}
-	if seen, err := asServed[wire.Status](status, nil); err == nil {
+	if seen, err := toWire[wire.Status](status, nil); err == nil {
 		r.judge.Status(seen, asked)
 	}
 	m.backlog.Line(n.Name).Add(r.now(), float64(status.UnsettledEvents))

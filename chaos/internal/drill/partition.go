@@ -13,13 +13,13 @@ var partition = Drill{
 	Summary: "Frankfurt loses both links, one cut and one silent, and all regions go on taking writes.",
 	script: func(ctx context.Context, r *run) error {
 		n := r.Node(fleet.Frankfurt)
-		mendCut := r.sever("frankfurt is cut from sao-paulo", r.Net.Partition, n, r.Node(fleet.SaoPaulo))
-		mendSilence := r.sever("frankfurt and virginia hear nothing of each other", r.Net.Blackhole, n, r.Node(fleet.Virginia))
-		if err := hold(ctx, r.For, alarm.LinkDown, r.Nodes...); err != nil {
+		healPartition := r.sever("frankfurt is cut from sao-paulo", r.Net.Partition, n, r.Node(fleet.SaoPaulo))
+		healBlackHole := r.sever("frankfurt and virginia hear nothing of each other", r.Net.Blackhole, n, r.Node(fleet.Virginia))
+		if err := sustain(ctx, r.For, alarm.LinkDown, r.Nodes...); err != nil {
 			return err
 		}
-		mendCut()
-		mendSilence()
+		healPartition()
+		healBlackHole()
 		r.note("both links are mended")
 		return nil
 	},

@@ -16,14 +16,14 @@ var regionLoss = Drill{
 	Summary: "Frankfurt is destroyed with its disk. It is removed, the others settle again, and a new Frankfurt is added.",
 	script: func(ctx context.Context, r *run) error {
 		n, heir := r.Node(fleet.Frankfurt), r.Node(fleet.Virginia)
-		away := r.astray(n.Name+" is lost", n)
+		away := r.beginAbsence(n.Name+" is lost", n)
 		n.Kill()
 		lostAt := time.Now()
 		r.judge.DiskLost(n.Region)
-		if err := hold(ctx, r.For, alarm.LinkDown, r.Peers(n)...); err != nil {
+		if err := sustain(ctx, r.For, alarm.LinkDown, r.Peers(n)...); err != nil {
 			return err
 		}
-		if err := changed(heir.Client.RemoveRegions(ctx, client.Removal{Regions: []string{n.Region}, Heir: heir.Region}, client.ChangeOptions{Timeout: patience})); err != nil {
+		if err := changed(heir.Client.RemoveRegions(ctx, client.Removal{Regions: []string{n.Region}, Heir: heir.Region}, client.ChangeOptions{Timeout: waitLimit})); err != nil {
 			return err
 		}
 		r.note("%s is removed, and %s is its heir", n.Name, heir.Name)
@@ -38,7 +38,7 @@ var regionLoss = Drill{
 		if err := r.wipe(ctx, n); err != nil {
 			return err
 		}
-		if err := changed(heir.Client.AddRegion(ctx, client.Addition{Region: n.Region, Addresses: heir.AddressesOf(n.Region)}, client.ChangeOptions{Timeout: patience})); err != nil {
+		if err := changed(heir.Client.AddRegion(ctx, client.Addition{Region: n.Region, Addresses: heir.AddressesOf(n.Region)}, client.ChangeOptions{Timeout: waitLimit})); err != nil {
 			return err
 		}
 		r.note("%s is added", n.Name)
@@ -51,7 +51,7 @@ func changed(change client.MembersChange, err error) error {
 		err = fmt.Errorf("the change of members still waits for %s", change.WaitingFor)
 	}
 	if err != nil {
-		return breach{checker.Available, err}
+		return violation{checker.Available, err}
 	}
 	return nil
 }

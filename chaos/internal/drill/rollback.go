@@ -28,7 +28,7 @@ var rollback = Drill{
 		if err := errors.Join(os.CopyFS(older, os.DirFS(n.DataDir)), restart(ctx), sleep(ctx, r.For/2)); err != nil {
 			return err
 		}
-		// A copy that lacks nothing which a peer holds could not be told from the disk itself.
+		// The rollback can be detected only if a peer holds an event that the copy lacks.
 		receipt, err := r.traffic.publish(ctx, n, r.load.Next(n.Region, time.Now(), r.most))
 		for _, peer := range r.Peers(n) {
 			err = cmp.Or(err, expect(ctx, checker.Durable, func() error {
@@ -40,14 +40,14 @@ var rollback = Drill{
 			return err
 		}
 
-		away := r.astray(n.Name+" runs on the older copy, and rejoins", n)
+		away := r.beginAbsence(n.Name+" runs on the older copy, and rejoins", n)
 		n.Kill()
 		r.judge.RolledBack(copied)
 		r.judge.Forked(n.Region)
 		if err := errors.Join(os.RemoveAll(n.DataDir), os.Rename(older, n.DataDir), n.Start(ctx)); err != nil {
 			return err
 		}
-		if err := hold(ctx, r.For/2, alarm.LinkRefused, r.Nodes...); err != nil {
+		if err := sustain(ctx, r.For/2, alarm.LinkRefused, r.Nodes...); err != nil {
 			return err
 		}
 		if err := r.rejoin(ctx, n); err != nil {

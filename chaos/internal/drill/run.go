@@ -20,15 +20,15 @@ import (
 )
 
 const (
-	// grace is how long status may overlook a fault: the 5 s in which a silent link is noticed, and some.
+	// grace is how long status may overlook a fault: the 5 s in which a silent link is noticed, and a margin.
 	grace = 8 * time.Second
-	// patience is how long a drill waits for what should come at once.
-	patience = 30 * time.Second
+	// waitLimit is how long a drill waits for what should come at once.
+	waitLimit = 30 * time.Second
 	// warmUp is the calm before the script, and coolDown the load after it.
 	warmUp, coolDown = time.Second, time.Second
 )
 
-// run is one performance of a drill.
+// run is one execution of a drill.
 type run struct {
 	plan
 	*fleet.Fleet
@@ -41,30 +41,31 @@ type run struct {
 	collectors map[string]*workload.Collector
 	// rand is for the script alone, so that its choices follow from the seed.
 	rand *rand.Rand
-	// turns counts how often each node was taken down or brought back, so it is odd while that node is down.
-	turns map[*fleet.Node]*atomic.Uint64
+	// transitions counts how often each node was taken down or brought back, so it is odd while that node is down.
+	transitions map[*fleet.Node]*atomic.Uint64
 }
 
-// breach is a broken promise after which a script cannot go on.
-type breach struct {
+// violation is a broken promise after which a script cannot go on.
+type violation struct {
 	promise checker.Promise
 	error
 }
 
-func (d Drill) perform(ctx context.Context, p plan, network fleet.Network) (_ *report.Report, err error) {
+func (d Drill) execute(ctx context.Context, p plan, network fleet.Network) (_ *report.Report, err error) {
 	f, err := fleet.Start(ctx, fleet.Options{Executable: p.Executable, Dir: p.Dir, Net: network, Nodes: p.nodes})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
 	r := &run{plan: p, Fleet: f, load: workload.New(p.work), rand: rand.New(rand.NewPCG(p.Seed, 3))}
-	r.turns = map[*fleet.Node]*atomic.Uint64{}
+	r.transitions = map[*fleet.Node]*atomic.Uint64{}
 	for _, n := range f.Nodes {
-		r.turns[n] = new(atomic.Uint64)
+		r.transitions[n] = new(atomic.Uint64)
 	}
 	config := r.load.Config()
 	config.Grace = grace
-	r.judge, r.collectors = checker.New(config), map[string]*workload.Collector{}
+	r.judge = checker.New(config)
+	r.collectors = map[string]*workload.Collector{}
 	for _, region := range p.work.Regions {
 		r.collectors[region] = r.load.Collector(r.judge, region)
 	}
@@ -72,14 +73,15 @@ func (d Drill) perform(ctx context.Context, p plan, network fleet.Network) (_ *r
 		return nil, fmt.Errorf("prepare the mesh: %w", err)
 	}
 	r.log = newLog(d, p.Options)
-	r.traffic, r.monitor = newTraffic(r), newMonitor(r)
+	r.traffic = newTraffic(r)
+	r.monitor = newMonitor(r)
 
 	err = r.play(ctx, d.script)
 	if err == nil {
 		err = r.collect(ctx)
 	}
-	if b, ok := errors.AsType[breach](err); ok {
-		r.judge.Report(b.promise, "%v", b.error)
+	if v, ok := errors.AsType[violation](err); ok {
+		r.judge.Report(v.promise, "%v", v.error)
 	} else if exit, ok := errors.AsType[*fleet.Exit](err); ok {
 		r.judge.Stopped(r.Node(exit.Node).Region, exit.Output)
 		r.judge.Report(checker.Available, "%v", exit)
@@ -96,7 +98,7 @@ func (r *run) applyRules(ctx context.Context) error {
 	if _, err := r.Nodes[0].Client.ApplyRules(ctx, r.load.Rules(), client.ApplyOptions{}); err != nil {
 		return err
 	}
-	return await(ctx, patience, func() error {
+	return await(ctx, waitLimit, func() error {
 		for _, n := range r.Nodes {
 			rules, rulesErr := n.Client.Rules(ctx)
 			status, err := n.Client.Status(ctx)
@@ -149,24 +151,24 @@ func (r *run) awaitRest(ctx context.Context) error {
 	for _, n := range r.Nodes {
 		sources = append(sources, source{n.Client})
 	}
-	if err := r.whileSettling(ctx, func() error { return r.load.AtRest(ctx, sources...) }); err != nil {
+	if err := r.awaitWhileSettling(ctx, func() error { return r.load.AtRest(ctx, sources...) }); err != nil {
 		return err
 	}
 	r.note("all has settled, every window has closed, and every saga has ended")
 	return nil
 }
 
-// whileSettling waits for condition. A backlog may be of any size, so it gives
+// awaitWhileSettling waits for condition. A backlog may be of any size, so it gives
 // up only when the slowest node has settled nothing for a while.
-func (r *run) whileSettling(ctx context.Context, condition func() error) error {
+func (r *run) awaitWhileSettling(ctx context.Context, condition func() error) error {
 	for {
 		before := r.monitor.settled.Load()
-		err := await(ctx, 2*patience, condition)
+		err := await(ctx, 2*waitLimit, condition)
 		if err == nil {
 			return nil
 		}
 		if ctx.Err() != nil || r.monitor.settled.Load() <= before {
-			return breach{checker.Convergent, fmt.Errorf("the healed mesh has stopped settling: %w", err)}
+			return violation{checker.Convergent, fmt.Errorf("the healed mesh has stopped settling: %w", err)}
 		}
 	}
 }
@@ -179,7 +181,7 @@ func (r *run) collect(ctx context.Context) error {
 		group.Go(func() error { return r.collectors[region].Finish(ctx, source{n.Client}) })
 	}
 	if err := group.Wait(); err != nil {
-		return breach{checker.Available, err}
+		return violation{checker.Available, err}
 	}
 	return nil
 }

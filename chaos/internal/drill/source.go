@@ -22,33 +22,33 @@ func (s source) Read(ctx context.Context, feed checker.Feed, cursor string) ([][
 }
 
 func (s source) Digest(ctx context.Context) (wire.Digest, error) {
-	return asServed[wire.Digest](s.Client.Digest(ctx))
+	return toWire[wire.Digest](s.Client.Digest(ctx))
 }
 
 func (s source) Status(ctx context.Context) (wire.Status, error) {
-	return asServed[wire.Status](s.Client.Status(ctx))
+	return toWire[wire.Status](s.Client.Status(ctx))
 }
 
 func (s source) Digests(ctx context.Context) (wire.Digests, error) {
-	streams, err := asServed[map[string]wire.Digest](s.Client.Digests(ctx))
+	streams, err := toWire[map[string]wire.Digest](s.Client.Digests(ctx))
 	return wire.Digests{Streams: streams}, err
 }
 
 func (s source) Keys(ctx context.Context, stream, page string) (wire.Keys, error) {
-	return asServed[wire.Keys](s.Client.Keys(ctx, stream, client.KeysQuery{Page: page}))
+	return toWire[wire.Keys](s.Client.Keys(ctx, stream, client.KeysQuery{Page: page}))
 }
 
 func (s source) Windows(ctx context.Context, name, page string) (wire.Windows, error) {
-	return asServed[wire.Windows](s.Client.Windows(ctx, name, client.WindowsQuery{Page: page}))
+	return toWire[wire.Windows](s.Client.Windows(ctx, name, client.WindowsQuery{Page: page}))
 }
 
 func (s source) Sagas(ctx context.Context, page string) (wire.Sagas, error) {
-	return asServed[wire.Sagas](s.Client.Sagas(ctx, client.SagasQuery{Page: page}))
+	return toWire[wire.Sagas](s.Client.Sagas(ctx, client.SagasQuery{Page: page}))
 }
 
-// asServed converts an answer of the client to the server's type for it, which the checker takes
+// toWire converts an answer of the client to the server's type for it, which the checker takes
 // because the simulator has no client.
-func asServed[T any](answer any, err error) (served T, _ error) {
+func toWire[T any](answer any, err error) (served T, _ error) {
 	if err != nil {
 		return served, err
 	}

@@ -31,8 +31,11 @@ var storm = Drill{
 	prepare: func(p *plan) {
 		p.Backlog, p.Limit = cmp.Or(p.Backlog, 150_000), cmp.Or(p.Limit, 1<<20)
 		p.work = workload.Options{Seed: p.Seed, Keys: 100, Padding: 100, SettledOnly: p.Backlog > readBackTwice}
-		p.most, p.unread, p.pace[fleet.Frankfurt] = 1, true, probePace
-		p.focus, p.settings(fleet.Frankfurt).LinkLimit = fleet.Frankfurt, p.Limit
+		p.most = 1
+		p.unread = true
+		p.focus = fleet.Frankfurt
+		p.pace[fleet.Frankfurt] = probePace
+		p.settings(fleet.Frankfurt).LinkLimit = p.Limit
 	},
 	script: func(ctx context.Context, r *run) error {
 		n := r.Node(fleet.Frankfurt)
@@ -44,9 +47,10 @@ var storm = Drill{
 		}
 		calm := latencies.takePhase()
 
-		heal, cutAt := r.isolate(n), time.Now()
+		heal := r.isolate(n)
+		isolatedAt := time.Now()
 		last, err := r.buildBacklog(ctx, r.Peers(n))
-		err = cmp.Or(err, sleep(ctx, r.For-time.Since(cutAt)))
+		err = cmp.Or(err, sleep(ctx, r.For-time.Since(isolatedAt)))
 		if err != nil {
 			return err
 		}

@@ -63,25 +63,25 @@ func (t *traffic) publish(ctx context.Context, n *fleet.Node, p checker.Publish)
 	return receipt, err
 }
 
-// publishers returns a job for each node. Requests run under life, so that one
+// publishers returns a job for each node. Requests run under requestCtx, so that one
 // which is under way when its job is stopped still gets its answer.
-func (t *traffic) publishers(life context.Context) (jobs []func(context.Context)) {
+func (t *traffic) publishers(requestCtx context.Context) (jobs []func(context.Context)) {
 	for _, n := range t.run.Nodes {
-		jobs = append(jobs, func(ctx context.Context) { t.pace(life, ctx, n) })
+		jobs = append(jobs, func(ctx context.Context) { t.pace(requestCtx, ctx, n) })
 	}
 	return jobs
 }
 
 // pace publishes on a schedule that does not wait for answers, so a stall
 // counts against every request that falls in it.
-func (t *traffic) pace(life, ctx context.Context, n *fleet.Node) {
+func (t *traffic) pace(requestCtx, ctx context.Context, n *fleet.Node) {
 	var flying errgroup.Group
 	flying.SetLimit(maxInFlight)
 	for due := time.Now(); ctx.Err() == nil && sleep(ctx, time.Until(due)) == nil; due = due.Add(t.run.pace[n.Name]) {
 		start := time.Now()
 		p := t.run.load.Next(n.Region, start, t.run.most)
 		flying.Go(func() error {
-			_, err := t.publish(life, n, p)
+			_, err := t.publish(requestCtx, n, p)
 			if err == nil {
 				t.latencies[n.Name].add(time.Since(start))
 			}
@@ -91,8 +91,8 @@ func (t *traffic) pace(life, ctx context.Context, n *fleet.Node) {
 	_ = flying.Wait() // the checker has been told of each failure
 }
 
-// clients returns the jobs of the readers and workers, whose answers run under life.
-func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
+// clients returns the jobs of the readers and workers, whose answers run under requestCtx.
+func (t *traffic) clients(requestCtx context.Context) (jobs []func(context.Context)) {
 	for _, n := range t.run.Nodes {
 		if n != t.run.NodesOf(n.Region)[0] {
 			continue // a region has one set of clients
@@ -105,7 +105,7 @@ func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
 				t.follow(ctx, n, checker.Feed{Stream: stream, Home: true}, func(event []byte) {
 					if answer, ok := t.run.load.Handle(n.Region, event, time.Now()); ok {
 						flying.Go(func() error {
-							_, err := t.publish(life, n, answer)
+							_, err := t.publish(requestCtx, n, answer)
 							return err
 						})
 					}
@@ -130,13 +130,17 @@ func (t *traffic) clients(life context.Context) (jobs []func(context.Context)) {
 func (t *traffic) follow(ctx context.Context, n *fleet.Node, feed checker.Feed, handle func(event []byte)) {
 	reader, cursor := t.run.judge.Reader(feed), ""
 	for history := uint64(0); sleep(ctx, t.run.poll) == nil; {
-		if now := t.histories[n.Name].Load(); now%2 == 1 {
+		now := t.histories[n.Name].Load()
+		if now%2 == 1 {
 			continue
-		} else if now != history {
-			history, reader, cursor = now, t.run.judge.Reader(feed), ""
 		}
-		read, meantToRun := reader.Begin(n.Region), t.run.meantToRun(n)
-		if !t.run.levelWithLeader(ctx, n) {
+		if now != history {
+			history = now
+			reader, cursor = t.run.judge.Reader(feed), ""
+		}
+		read := reader.Begin(n.Region)
+		meantToRun := t.run.meantToRun(n)
+		if !t.run.caughtUpWithLeader(ctx, n) {
 			continue
 		}
 		events, next, err := source{n.Client}.Read(ctx, feed, cursor)
@@ -158,7 +162,8 @@ func (t *traffic) follow(ctx context.Context, n *fleet.Node, feed checker.Feed, 
 func (t *traffic) keepUp(ctx context.Context, n *fleet.Node) {
 	for sleep(ctx, collectPeriod) == nil {
 		meantToRun := t.run.meantToRun(n)
-		if err := t.run.collectors[n.Region].CatchUp(ctx, source{n.Client}); err != nil && ctx.Err() == nil && meantToRun() {
+		err := t.run.collectors[n.Region].CatchUp(ctx, source{n.Client})
+		if err != nil && ctx.Err() == nil && meantToRun() {
 			t.run.judge.Report(checker.Available, "%v", err)
 			t.run.progress("a client failed to %v", err)
 		}

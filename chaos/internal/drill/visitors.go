@@ -14,10 +14,10 @@ import (
 	"replicator/client"
 )
 
-// stay is how long a visitor waits for events, and how long the next takes to come.
-const stay = time.Second
+// visitFor is how long a visitor waits for events, and how long the next takes to come.
+const visitFor = time.Second
 
-// visit is a client that comes, does one thing and goes. The name is its own.
+// visit is a client that comes, does one thing and goes. Each has a unique name.
 type visit func(ctx context.Context, n *fleet.Node, name string) error
 
 // visitors returns a job for each node, which has one visitor after another. A node must keep nothing of them.
@@ -28,7 +28,7 @@ func (r *run) visitors() (jobs []func(context.Context)) {
 			visits = append(visits, retryStuck)
 		}
 		jobs = append(jobs, func(ctx context.Context) {
-			for i := 0; sleep(ctx, stay) == nil; i++ {
+			for i := 0; sleep(ctx, visitFor) == nil; i++ {
 				meantToRun := r.meantToRun(n)
 				if err := visits[i%len(visits)](ctx, n, fmt.Sprintf("%s-%d", n.Name, i)); err != nil && ctx.Err() == nil && meantToRun() {
 					r.judge.Report(checker.Available, "%s did not serve a passing client: %v", n.Name, err)
@@ -66,9 +66,9 @@ func hangUp(ctx context.Context, n *fleet.Node, name string) error {
 	})
 }
 
-// leave cuts a call short, which is no failure.
+// leave cancels a call after visitFor, which does not count as a failure.
 func leave(ctx context.Context, call func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, stay)
+	ctx, cancel := context.WithTimeout(ctx, visitFor)
 	defer cancel()
 	if err := call(ctx); ctx.Err() == nil {
 		return err
@@ -88,9 +88,9 @@ func consume(ctx context.Context, n *fleet.Node, name string) error {
 	if err == nil {
 		_, err = n.Client.Read(ctx, workload.Stream, q)
 	}
-	// One that a kill left behind would fall past retention, and keep an alarm up.
-	return errors.Join(err, await(ctx, patience, func() error {
-		return unless(http.StatusNotFound, n.Client.DeleteConsumer(ctx, workload.Stream, name))
+	// Deleting is retried, since a consumer that a kill left behind would fall past retention, and keep an alarm up.
+	return errors.Join(err, await(ctx, waitLimit, func() error {
+		return ignoreStatus(http.StatusNotFound, n.Client.DeleteConsumer(ctx, workload.Stream, name))
 	}))
 }
 
@@ -101,18 +101,18 @@ func browse(ctx context.Context, n *fleet.Node, _ string) error {
 	return errors.Join(keysErr, err)
 }
 
-// retryStuck is the operator, without whom a stuck saga is kept for good.
+// retryStuck retries the stuck sagas as an operator would, since they are otherwise kept for good.
 func retryStuck(ctx context.Context, n *fleet.Node, _ string) error {
 	stuck, err := n.Client.Sagas(ctx, client.SagasQuery{State: "stuck"})
 	for i := 0; i < len(stuck.Sagas) && err == nil; i++ {
 		_, err = n.Client.RetrySaga(ctx, stuck.Sagas[i].Saga, stuck.Sagas[i].ID)
-		err = unless(http.StatusConflict, err)
+		err = ignoreStatus(http.StatusConflict, err)
 	}
 	return err
 }
 
-// unless drops a refusal which says that the work has been done already.
-func unless(status int, err error) error {
+// ignoreStatus drops a refusal which says that the work has been done already.
+func ignoreStatus(status int, err error) error {
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == status {
 		return nil
 	}

@@ -6,6 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"replicator/chaos/internal/checker"
+	"replicator/chaos/internal/fleet"
+	"replicator/chaos/internal/workload"
+	"replicator/client"
 	"replicator/internal/base/clock"
 	"replicator/internal/base/units"
 )
@@ -41,4 +45,20 @@ func background(ctx context.Context, jobs ...func(context.Context)) (stop func()
 		cancel()
 		running.Wait()
 	}
+}
+
+// expect waits for something that a promise implies.
+func expect(ctx context.Context, p checker.Promise, condition func() error) error {
+	if err := await(ctx, waitLimit, condition); err != nil {
+		return violation{p, err}
+	}
+	return nil
+}
+
+// holds waits a while for n to hold all that a receipt covers.
+func holds(ctx context.Context, n *fleet.Node, receipt client.Receipt) error {
+	if _, err := n.Client.Read(ctx, workload.Stream, client.Query{After: receipt.Cursor, Limit: 1}); err != nil {
+		return fmt.Errorf("%s still lacks an acknowledged event: %w", n.Name, err)
+	}
+	return nil
 }

@@ -16,11 +16,11 @@ type Chart struct {
 // Series is one line of a Chart.
 type Series struct {
 	Name string `json:"name"`
-	// Bound marks a limit, as against a measure.
+	// Bound is set if the line is a limit, and not a measurement.
 	Bound  bool    `json:"bound,omitempty"`
 	Points []Point `json:"points"`
 
-	// Each point stands for 1<<halvings samples, and the last is short of missing.
+	// Each point stands for 1<<halvings samples, of which the last point still lacks missing.
 	halvings, missing int
 	interrupted       bool
 }
@@ -38,7 +38,8 @@ type Point struct {
 func (c *Chart) Line(name string) *Series {
 	i := slices.IndexFunc(c.Series, func(s Series) bool { return s.Name == name })
 	if i < 0 {
-		i, c.Series = len(c.Series), append(c.Series, Series{Name: name, Points: []Point{}})
+		i = len(c.Series)
+		c.Series = append(c.Series, Series{Name: name, Points: []Point{}})
 	}
 	return &c.Series[i]
 }
@@ -60,11 +61,14 @@ func (s *Series) Add(at, value float64) {
 			s.Points[i] = s.Points[2*i]
 			s.Points[i].absorb(s.Points[2*i+1])
 		}
-		s.Points, s.halvings = s.Points[:MaxPoints/2], s.halvings+1
+		s.Points = s.Points[:MaxPoints/2]
+		s.halvings++
 	}
-	s.Points, s.missing = append(s.Points, next), 1<<s.halvings-1
+	s.Points = append(s.Points, next)
+	s.missing = 1<<s.halvings - 1
 }
 
 func (p *Point) absorb(next Point) {
-	p.Value, p.AfterGap = max(p.Value, next.Value), p.AfterGap || next.AfterGap
+	p.Value = max(p.Value, next.Value)
+	p.AfterGap = p.AfterGap || next.AfterGap
 }

@@ -1,5 +1,5 @@
 // Package report holds the outcome of a drill, and draws it as one HTML file
-// that needs no script and no other file. All text in it stays text.
+// that needs no script and no other file. All text in it is escaped.
 package report
 
 import (

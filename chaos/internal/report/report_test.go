@@ -33,7 +33,7 @@ func TestPageDrawsLinesGapsAndFaultsToScale(t *testing.T) {
 	}
 }
 
-func TestTextStaysText(t *testing.T) {
+func TestAllTextIsEscaped(t *testing.T) {
 	const odd = `"></title><em>`
 	r := Report{
 		Drill: odd, Summary: odd, Verdicts: []Verdict{{odd, broken, []string{odd}}}, Figures: []Figure{{odd, odd, 1, odd}},
@@ -72,7 +72,7 @@ func TestALongSeriesStaysSmallEvenAndKeepsItsPeak(t *testing.T) {
 	}
 }
 
-func TestNumber(t *testing.T) {
+func TestNumbersAreRoundedAndGrouped(t *testing.T) {
 	for v, want := range map[float64]string{0: "0", 0.1 + 0.2: "0.3", 1.23456: "1.23", 99.99: "100", 1234.4: "1,234", 5e6: "5,000,000", -123456: "-123,456"} {
 		if got := Number(v); got != want {
 			t.Errorf("%v: got %s, want %s", v, got, want)

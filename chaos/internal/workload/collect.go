@@ -53,9 +53,9 @@ func (w *Workload) survey(ctx context.Context, members []Source) (map[string]uin
 		if status.UnsettledEvents > 0 || len(status.Computing) > 0 {
 			return nil, fmt.Errorf("%s has %d unsettled events, waits for %v, and computes %d rules", status.Region, status.UnsettledEvents, status.WaitingFor, len(status.Computing))
 		}
-		for _, mark := range status.Watermarks {
-			if mark.Watermark == nil || !mark.Watermark.After(end) {
-				return nil, fmt.Errorf("the watermark of %s in %s is %v, has to pass %s, and is held by %v", mark.Rule, status.Region, mark.Watermark, end.UTC(), mark.HeldBy)
+		for _, wm := range status.Watermarks {
+			if wm.Watermark == nil || !wm.Watermark.After(end) {
+				return nil, fmt.Errorf("the watermark of %s in %s is %v, has to pass %s, and is held by %v", wm.Rule, status.Region, wm.Watermark, end.UTC(), wm.HeldBy)
 			}
 		}
 		sagas, err := w.sagas(ctx, src)

@@ -37,7 +37,7 @@ func (w *Workload) Collect(ctx context.Context, c *checker.Checker, region strin
 	return w.Collector(c, region).Finish(ctx, src)
 }
 
-// Collector returns one that has read nothing yet.
+// Collector returns a collector that has read nothing yet.
 func (w *Workload) Collector(c *checker.Checker, region string) *Collector {
 	k := &Collector{w: w, judge: c, region: region, ended: map[string]wire.Saga{}}
 	add := func(feed checker.Feed) { k.feeds = append(k.feeds, position{reader: c.Reader(feed)}) }
@@ -86,7 +86,7 @@ func (k *Collector) noteEnded(ctx context.Context, src Source) error {
 	return nil
 }
 
-// Finish is Collect, from where CatchUp has come to.
+// Finish is Collect, starting where CatchUp stopped.
 func (k *Collector) Finish(ctx context.Context, src Source) error {
 	for i, feed := range k.feeds {
 		if err := k.feeds[i].drain(ctx, k.region, src); err != nil {

@@ -49,7 +49,8 @@ func (w *Workload) planKeyed(doc *strings.Builder) {
 			k.Delete, types = "delete", append(types, "delete")
 			doc.WriteString("    delete_on: [delete]\n")
 		}
-		w.keyed, w.streams = append(w.keyed, k), append(w.streams, stream{k.Stream, types})
+		w.keyed = append(w.keyed, k)
+		w.streams = append(w.streams, stream{k.Stream, types})
 	}
 }
 

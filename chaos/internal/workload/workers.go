@@ -64,7 +64,8 @@ func (w *Workload) Handle(region string, event []byte, now time.Time) (checker.P
 				numbers = w.number(slices.IndexFunc(w.streams, func(t stream) bool { return t.name == s.stream }), now, 1)
 				w.workers.answers[numbers[0]] = answer{kind + outcome, order, id}
 			}
-			w.workers.handled[id], w.workers.commands[order] = numbers, append(w.workers.commands[order], id)
+			w.workers.handled[id] = numbers
+			w.workers.commands[order] = append(w.workers.commands[order], id)
 		}
 		return checker.Publish{Region: region, Stream: s.stream, Numbers: numbers}, numbers != nil
 	}
@@ -82,7 +83,7 @@ func (ws *workers) act(key string, step effect, undo, fail bool) string {
 	case fail, e.cancelled:
 		return ".failed"
 	default:
-		// A compensation that overtakes its command leaves the mark that refuses it.
+		// A compensation that overtakes its command sets cancelled, so that the command is refused.
 		e.done, e.cancelled = !undo, undo
 		ws.effects[key] = e
 	}

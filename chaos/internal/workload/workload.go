@@ -30,7 +30,7 @@ const (
 type Options struct {
 	Seed    uint64
 	Regions []string
-	// Policies gets a keyed stream for each conflict policy that it names.
+	// Policies names conflict policies. Each gets a keyed stream.
 	Policies []string
 	// Sliding, Session and Sealing add windows over Stream; the last is a tumbling one with a lateness.
 	Sliding, Session, Sealing bool
@@ -51,7 +51,8 @@ type Options struct {
 	Window time.Duration
 	// StepTimeout is that of the saga's steps. Zero means 1 s.
 	StepTimeout time.Duration
-	// Retention is that of the rules, and their dedup window. Zero leaves the default. It takes a Collector.
+	// Retention is that of the rules, and their dedup window. Zero leaves the default.
+	// A run that sets it must read the feeds with a Collector before they are trimmed.
 	Retention time.Duration
 	// SettledOnly keeps Collect from reading the live feeds, which halves its work.
 	SettledOnly bool

@@ -26,7 +26,7 @@ type workload struct {
 	peerArgs func(Options) []string
 	// headline is the figure that a line of progress shows.
 	headline string
-	// oneNode refuses clusters, and unwatched sets that of Options.
+	// oneNode refuses clusters, and unwatched turns off the debug port unless a profile is wanted.
 	oneNode, unwatched bool
 	// dial, if set, makes it a transfer between two brokers, which has no drive of its own.
 	dial func(address string) (topics, error)
@@ -126,7 +126,8 @@ func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	if stopErr := m.stop(); err != nil || stopErr != nil {
+	stopErr := m.stop()
+	if err != nil || stopErr != nil {
 		return nil, errors.Join(err, stopErr)
 	}
 	figures["events"] = float64(o.Events)

@@ -15,11 +15,11 @@ import (
 
 const mib = 1 << 20
 
-// timed runs work on the clock. If profiles names a directory, each region's
+// timed measures how long work takes. If profiles names a directory, each region's
 // CPU profile of just that time, and its heap profile, are saved there.
 func (m mesh) timed(ctx context.Context, profiles string, work func() error) (began time.Time, took time.Duration, err error) {
 	m = m.everyNode()
-	runtime.GC() // so that the garbage of making the events is not collected on the clock
+	runtime.GC() // so that the garbage of making the events is not collected during the measurement
 	if profiles != "" {
 		if err := os.MkdirAll(profiles, 0o755); err != nil {
 			return began, 0, err
@@ -55,7 +55,7 @@ func (r *region) saveProfiles(ctx context.Context, dir string) error {
 }
 
 // addLiveCosts adds the figures that only a running process can give. A workload that
-// restarts one calls it before, too: the peaks are those of all calls, and the links' bytes of the first.
+// restarts one calls it before the restart too. Peaks are taken over all calls, and the links' bytes from the first.
 func (m mesh) addLiveCosts(ctx context.Context, f Figures, events int) error {
 	_, counted := f["link_bytes_per_event"]
 	for _, r := range m.everyNode() {
@@ -124,4 +124,31 @@ func (m mesh) addFinalCosts(f Figures, events int) error {
 		}
 	}
 	return nil
+}
+
+// liveHeap returns the bytes that survive a collection.
+func (r *region) liveHeap(ctx context.Context) (float64, error) {
+	if _, err := r.fetch(ctx, http.MethodGet, r.debugURL("pprof/heap?gc=1"), nil); err != nil {
+		return 0, err
+	}
+	answer, err := r.fetch(ctx, http.MethodGet, r.debugURL("heap"), nil)
+	if err != nil {
+		return 0, err
+	}
+	var heap map[string]float64
+	err = json.Unmarshal(answer, &heap)
+	return heap["live_heap_bytes"], err
+}
+
+// cpuSoFar returns the seconds that the running process has used.
+func (r *region) cpuSoFar(ctx context.Context) (seconds float64, _ error) {
+	metrics, err := r.fetch(ctx, http.MethodGet, r.url+"/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	_, value, _ := strings.Cut(string(metrics), "\nprocess_cpu_seconds_total ")
+	if _, err := fmt.Sscan(value, &seconds); err != nil {
+		return 0, fmt.Errorf("the metrics of %s do not give its CPU time on this system", r.name)
+	}
+	return seconds, nil
 }

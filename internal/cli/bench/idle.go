@@ -2,9 +2,6 @@ package bench
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"strings"
 	"time"
 )
 
@@ -17,7 +14,7 @@ func watchIdle(ctx context.Context, m mesh, o Options) (Figures, error) {
 	if _, err := flood(ctx, m, o, anyUser, m.awaitSettled); err != nil {
 		return nil, err
 	}
-	// The checkpoints and merges that follow a load belong to that.
+	// The checkpoints and merges that follow a load are not idle work.
 	if err := sleep(ctx, o.IdleFor/2); err != nil {
 		return nil, err
 	}
@@ -50,17 +47,4 @@ func watchIdle(ctx context.Context, m mesh, o Options) (Figures, error) {
 		f["idle_core_percent"] = max(f["idle_core_percent"], 100*seconds/took.Seconds())
 	}
 	return f, nil
-}
-
-// cpuSoFar returns the seconds that the running process has used.
-func (r *region) cpuSoFar(ctx context.Context) (seconds float64, _ error) {
-	metrics, err := r.fetch(ctx, http.MethodGet, r.url+"/metrics", nil)
-	if err != nil {
-		return 0, err
-	}
-	_, value, _ := strings.Cut(string(metrics), "\nprocess_cpu_seconds_total ")
-	if _, err := fmt.Sscan(value, &seconds); err != nil {
-		return 0, fmt.Errorf("the metrics of %s do not give its CPU time on this system", r.name)
-	}
-	return seconds, nil
 }

@@ -26,7 +26,7 @@ var latency = workload{
 	peerArgs: func(Options) []string { return []string{"-mode", "latency", "-sync", "always"} },
 }
 
-// settling is latency with a reader of the settled order in every region, of which the last counts.
+// settling is latency with a reader of the settled order in every region. The slowest reader counts.
 var settling = workload{
 	name: "settling", events: 10 * latencyRate, headline: "settle_p99_ms",
 	drive: func(ctx context.Context, m mesh, o Options) (Figures, error) {
@@ -34,7 +34,7 @@ var settling = workload{
 	},
 }
 
-// probe is one event's way to its readers.
+// probe records when one event was sent, acknowledged and read.
 type probe struct {
 	body        body
 	id          string
@@ -43,8 +43,8 @@ type probe struct {
 	seen []time.Time
 }
 
-// trickle gives each region a stream of its own, which its readers follow in an
-// order. The time until the last of them has an event is the figure of that name.
+// trickle gives each region a stream of its own, which its readers follow in the given
+// order. The time until the last of them has an event is reported under the name figure.
 func trickle(ctx context.Context, m mesh, o Options, figure, order string, readers func(origin int) mesh) (Figures, error) {
 	probes := make([][]probe, len(m))
 	var start time.Time
@@ -92,7 +92,8 @@ func trickle(ctx context.Context, m mesh, o Options, figure, order string, reade
 
 	var ack, remote []float64
 	for _, p := range slices.Concat(probes...) {
-		ack, remote = append(ack, p.acked.Sub(p.sent).Seconds()*1000), append(remote, slices.MaxFunc(p.seen, time.Time.Compare).Sub(p.sent).Seconds()*1000)
+		ack = append(ack, p.acked.Sub(p.sent).Seconds()*1000)
+		remote = append(remote, slices.MaxFunc(p.seen, time.Time.Compare).Sub(p.sent).Seconds()*1000)
 	}
 	return Figures{
 		"events_per_sec": float64(o.Events) / took.Seconds(),
@@ -138,8 +139,4 @@ func watch(feed io.Reader, probes []probe, reader int) error {
 		next++
 	}
 	return nil
-}
-
-func percentile(samples []float64, p int) float64 {
-	return slices.Sorted(slices.Values(samples))[len(samples)*p/100]
 }

@@ -33,7 +33,8 @@ func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (me
 		if nodes > 1 {
 			r.node = string(rune('a' + i%nodes))
 		}
-		m[i], r.dir = r, filepath.Join(dir, r.name+r.node)
+		r.dir = filepath.Join(dir, r.name+r.node)
+		m[i] = r
 		for _, address := range []*string{&r.api, &r.link, &r.debug, &r.cluster} {
 			var err error
 			*address, err = ports.FixedAddress()
@@ -50,12 +51,13 @@ func startMesh(ctx context.Context, o Options, dir string, fail func(error)) (me
 			return m[:i], fmt.Errorf("starting %s: %w", r.name, err)
 		}
 	}
-	if err := m.await(ctx, func(r *region) (bool, error) {
+	err := m.await(ctx, func(r *region) (bool, error) {
 		status, err := r.client.Status(ctx)
 		lagging := slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.State != wire.PeerUp })
 		// A source may have a backlog from the start.
 		return err == nil && (!lagging || o.brokerKeys != nil) && (nodes == 1 || len(status.Alarms) == 0), nil
-	}); err != nil {
+	})
+	if err != nil {
 		return m, err
 	}
 	return m.leaders(ctx)
@@ -85,7 +87,7 @@ func (m mesh) stop() error {
 	m = m.everyNode()
 	for _, r := range m {
 		r.http.CloseIdleConnections()
-		if r.process.Cmd.Process.Signal(syscall.SIGTERM) != nil {
+		if err := r.process.Cmd.Process.Signal(syscall.SIGTERM); err != nil {
 			r.process.Kill()
 		}
 	}
@@ -150,4 +152,11 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+func (m mesh) awaitUnsettled(ctx context.Context, events int) error {
+	return m.await(ctx, func(r *region) (bool, error) {
+		status, err := r.client.Status(ctx)
+		return status.UnsettledEvents == uint64(events), err
+	})
 }

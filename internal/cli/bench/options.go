@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A request and a run have these sizes in bytes at most, unless their events are given.
+	// Unless Batch and Events say otherwise, a request and a run have at most these sizes in bytes.
 	defaultRequest = 500 * DefaultEventSize
 	defaultLoad    = 1 << 30
 	// maxRoundTrip is well within the silence after which a link is given up.
@@ -31,9 +31,9 @@ type Options struct {
 	// Dir is the parent of the data; empty means the system's temporary directory.
 	Dir                                  string
 	Regions, EventSize, Publishers, Runs int
-	// Events is those of a run, and Batch those of a request. Zero chooses by workload and EventSize.
+	// Events counts the events of a run, and Batch those of a request. Zero chooses by workload and EventSize.
 	Events, Batch int
-	// Nodes is the processes of each region; 0 means one.
+	// Nodes counts the processes of each region; 0 means one.
 	Nodes int
 	// Timeout bounds one run.
 	Timeout time.Duration
@@ -59,7 +59,7 @@ type Options struct {
 	secrets *secrets
 	// delay, if set, puts a proxy on every link, which holds bytes for that long in each direction.
 	delay *time.Duration
-	// proxy is that of the run under way.
+	// proxy is the network of the current run, if delay is set.
 	proxy *chaos.Network
 	// unwatched leaves out the servers' debug port, whose sampling of the heap takes CPU.
 	unwatched bool

@@ -135,7 +135,7 @@ func (r *region) resume(ctx context.Context) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// cpuTime is that of all its processes, which must have ended.
+// cpuTime adds up the CPU time of all its processes, which must have ended.
 func (r *region) cpuTime() time.Duration {
 	return r.spent + r.process.Cmd.ProcessState.UserTime() + r.process.Cmd.ProcessState.SystemTime()
 }

@@ -86,7 +86,7 @@ func newReport(o Options, ours, theirs []Figures) Report {
 		return r
 	}
 	peer := newSeries(theirs)
-	r.Ratio = (Figures{})
+	r.Ratio = Figures{}
 	switch {
 	case o.TLS:
 		r.Plain = &peer
@@ -165,4 +165,8 @@ func format(value float64) string {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(value, 'f', 2, 64)
+}
+
+func percentile(samples []float64, p int) float64 {
+	return slices.Sorted(slices.Values(samples))[len(samples)*p/100]
 }

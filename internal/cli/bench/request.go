@@ -18,13 +18,17 @@ import (
 
 const resendAfter = 100 * time.Millisecond
 
-// publish sends a prepared body, where the Go client would check and copy it on
-// the clock. Every event must be accepted as new, unless the request had to be sent again.
+// publish sends a prepared body, since the Go client would check and copy it during
+// the measurement. Every event must be accepted as new, unless the request had to be sent again.
 func (r *region) publish(ctx context.Context, stream string, b body) error {
 	answer, err := r.fetch(ctx, http.MethodPost, r.eventsURL(stream), b.text)
 	again := false
 	// A server whose memory for bodies is used up may hang up before it has read one. One that has died ends ctx.
-	for broken := (*url.Error)(nil); errors.As(err, &broken) && sleep(ctx, resendAfter) == nil; again = true {
+	for {
+		if _, broken := errors.AsType[*url.Error](err); !broken || sleep(ctx, resendAfter) != nil {
+			break
+		}
+		again = true
 		r.resent.Add(1)
 		answer, err = r.fetch(ctx, http.MethodPost, r.eventsURL(stream), b.text)
 	}

@@ -20,11 +20,11 @@ type secrets struct {
 	entry access.Entry
 }
 
-const secretsLast = 365 * 24 * time.Hour
+const secretsValidFor = 365 * 24 * time.Hour
 
 func newSecrets() (s *secrets, err error) {
 	s = &secrets{}
-	s.ca, err = pki.NewCA("bench", pki.ValidFor(secretsLast))
+	s.ca, err = pki.NewCA("bench", pki.ValidFor(secretsValidFor))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func newSecrets() (s *secrets, err error) {
 
 // secure writes a node's files, and has its client use them. It returns the keys that name them.
 func (s *secrets) secure(r *region, t *http.Transport) (keys string, _ error) {
-	pair, err := s.ca.Issue(r.name, nil, pki.ValidFor(secretsLast))
+	pair, err := s.ca.Issue(r.name, nil, pki.ValidFor(secretsValidFor))
 	if err != nil {
 		return "", err
 	}

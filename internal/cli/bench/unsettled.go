@@ -67,10 +67,3 @@ func (m mesh) timeReads(ctx context.Context, next func() string) ([]float64, err
 	}
 	return took, nil
 }
-
-func (m mesh) awaitUnsettled(ctx context.Context, events int) error {
-	return m.await(ctx, func(r *region) (bool, error) {
-		status, err := r.client.Status(ctx)
-		return status.UnsettledEvents == uint64(events), err
-	})
-}

@@ -2,10 +2,8 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -132,18 +130,4 @@ func (m mesh) checkTotals(ctx context.Context, o Options, f Figures) (t windowTo
 		}
 	}
 	return t, nil
-}
-
-// liveHeap returns the bytes that survive a collection.
-func (r *region) liveHeap(ctx context.Context) (float64, error) {
-	if _, err := r.fetch(ctx, http.MethodGet, r.debugURL("pprof/heap?gc=1"), nil); err != nil {
-		return 0, err
-	}
-	answer, err := r.fetch(ctx, http.MethodGet, r.debugURL("heap"), nil)
-	if err != nil {
-		return 0, err
-	}
-	var heap map[string]float64
-	err = json.Unmarshal(answer, &heap)
-	return heap["live_heap_bytes"], err
 }

@@ -18,22 +18,23 @@ import (
 type absence struct {
 	*run
 	node *fleet.Node
-	// Peers must show the node as down until it may be back, and its publishes may fail until it is.
+	// Peers must show the node as down until mayBeBack is called, and its publishes may fail until isBack is.
 	mayBeBack, isBack func()
 }
 
-func (r *run) astray(label string, n *fleet.Node) absence {
-	r.turns[n].Add(1)
+// beginAbsence tells the checker and the clients that the history of n is about to be replaced.
+func (r *run) beginAbsence(label string, n *fleet.Node) absence {
+	r.transitions[n].Add(1)
 	r.traffic.histories[n.Name].Add(1)
 	endDown := r.judge.Fault(checker.Fault{Kind: checker.Down, Region: n.Region}, time.Now())
 	return absence{r, n, func() { endDown(time.Now()) }, r.declare(label, checker.Fault{Kind: checker.DiskFault, Region: n.Region})}
 }
 
-// end waits until the node is a sound member.
+// end waits until the node is a healthy member again.
 func (a absence) end(ctx context.Context) error {
 	n, told := a.node, ""
 	a.mayBeBack()
-	err := await(ctx, 2*patience, func() error {
+	err := await(ctx, 2*waitLimit, func() error {
 		s, err := n.Client.Status(ctx)
 		if s.Standby != nil && s.Standby.Detail != told {
 			told = s.Standby.Detail
@@ -45,11 +46,11 @@ func (a absence) end(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
-		return breach{checker.Available, err}
+		return violation{checker.Available, err}
 	}
 	a.note("%s is a member again, with its links up", n.Name)
 	a.isBack()
-	a.turns[n].Add(1)
+	a.transitions[n].Add(1)
 	a.traffic.histories[n.Name].Add(1)
 	return nil
 }
@@ -64,14 +65,14 @@ func (r *run) wipe(ctx context.Context, n *fleet.Node) error {
 	return n.Start(ctx)
 }
 
-// rejoin does what `region rejoin` begins.
+// rejoin asks n to rejoin, as `region rejoin` does, and does not wait for it.
 func (r *run) rejoin(ctx context.Context, n *fleet.Node) error {
 	answer, err := n.Client.Rejoin(ctx)
 	if err == nil && answer.State != wire.RejoinStarted {
 		err = fmt.Errorf("%s sees no need to rejoin: %s", n.Name, answer.Reason)
 	}
 	if err != nil {
-		return breach{checker.Loud, err}
+		return violation{checker.Loud, err}
 	}
 	r.judge.Joined(n.Region)
 	r.note("%s rejoins, since %s", n.Name, answer.Reason)
