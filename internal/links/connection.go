@@ -9,8 +9,9 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
-	"replicator/transport"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 
@@ -28,14 +29,14 @@ var errWindowChanged = errors.New("the link's limits have changed")
 // connection is one attempt of a link, from its handshake to its failure.
 type connection struct {
 	*link
-	transport.Conn
+	peernet.Conn
 	began  time.Duration
 	window int32
 	// counted is how many bytes had come by readAt.
 	counted uint64
 	readAt  time.Duration
 
-	beats    transport.Stream[*linkpb.Beat]
+	beats    peernet.Stream[*linkpb.Beat]
 	throttle *transport.Throttle
 	// pulls is empty until the handshake. The first is that of the peer's own batches.
 	pulls []*pull

@@ -6,7 +6,7 @@ import (
 
 	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
-	"replicator/transport"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 

@@ -13,7 +13,7 @@ import (
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
 	"replicator/internal/mesh/membership"
-	"replicator/transport"
+	"replicator/transport/core"
 )
 
 func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {

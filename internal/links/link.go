@@ -8,7 +8,8 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
-	"replicator/transport"
+	"replicator/internal/links/peernet"
+	"replicator/transport/core"
 )
 
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.
@@ -59,7 +60,7 @@ func (l *link) step() (worked bool) {
 		l.conn = l.connect()
 	}
 	worked, err := l.conn.step()
-	if errors.Is(err, errWindowChanged) || errors.Is(err, transport.ErrRenewed) {
+	if errors.Is(err, errWindowChanged) || errors.Is(err, peernet.ErrRenewed) {
 		l.disconnect()
 	} else if err != nil {
 		l.fail(err)

@@ -19,9 +19,10 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
-	"replicator/transport"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 
@@ -43,7 +44,7 @@ type Options struct {
 	Time    *skew.Guard
 	Alarms  *alarm.Board
 	Clock   clock.Clock
-	Network transport.Network
+	Network peernet.Network
 	Random  func() uint64
 	// Fail is told of damage to the journal.
 	Fail func(error)

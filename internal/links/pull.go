@@ -8,7 +8,8 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
-	"replicator/transport"
+	"replicator/internal/links/peernet"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 
@@ -22,7 +23,7 @@ type pull struct {
 	// leasedUntil keeps a relay going although the origin's own link is up.
 	leasedUntil time.Duration
 
-	chunks transport.Stream[[]byte]
+	chunks peernet.Stream[[]byte]
 	data   []byte
 	// fedAt is when it last had something other than the network to wait for.
 	fedAt time.Duration

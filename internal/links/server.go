@@ -11,7 +11,8 @@ import (
 	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/links/linkpb"
-	"replicator/transport"
+	"replicator/internal/links/peernet"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 
@@ -23,7 +24,7 @@ const (
 )
 
 // Server returns what the peers call.
-func (ls *Links) Server() transport.Server { return server{ls} }
+func (ls *Links) Server() peernet.Server { return server{ls} }
 
 type server struct{ *Links }
 
@@ -44,7 +45,7 @@ func (s server) admit(h *linkpb.Hello) error {
 	return err
 }
 
-func (s server) Watch(h *linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
+func (s server) Watch(h *linkpb.Hello) (peernet.Source[*linkpb.Beat], error) {
 	if err := s.admit(h); err != nil {
 		if s.checkNames(h) != nil || !s.opts.Fold.Progress().Roster.Removed(member.Of(originOf(h))) {
 			return nil, err
@@ -125,7 +126,7 @@ func (b *beats) Wait(ctx context.Context) error {
 
 func (b *beats) Close() { b.link.countWatchers(-1) }
 
-func (s server) Pull(req *linkpb.PullRequest) (transport.Source[[]byte], error) {
+func (s server) Pull(req *linkpb.PullRequest) (peernet.Source[[]byte], error) {
 	if err := s.admit(req.GetHello()); err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/region"
-	"replicator/transport"
 )
 
 // keepalive is how long a server keeps the streams of a peer that has vanished.
@@ -49,8 +49,8 @@ func (w *world) send(r *route, bytes int) time.Duration {
 	return r.busyUntil + r.delay + r.extraDelay + w.upTo(r.jitter)
 }
 
-// Connect implements transport.Network. A node's address is its name, with or without linkPort.
-func (n *node) Connect(_, address string, window int32, _ func()) transport.Conn {
+// Connect implements peernet.Network. A node's address is its name, with or without linkPort.
+func (n *node) Connect(_, address string, window int32, _ func()) peernet.Conn {
 	to := n.w.nodeNamed(strings.TrimSuffix(address, linkPort))
 	c := &conn{w: n.w, from: n, to: to, route: n.w.route(n, to), window: int(window) / n.w.plan.windowDivisor}
 	c.dialledAt = n.w.send(c.route, 0)
@@ -87,16 +87,16 @@ func (c *conn) Received() uint64 { return c.received }
 
 func (c *conn) Close() { c.closed, c.closedAt = true, c.w.now }
 
-func (c *conn) Watch(h *linkpb.Hello) transport.Stream[*linkpb.Beat] {
+func (c *conn) Watch(h *linkpb.Hello) peernet.Stream[*linkpb.Beat] {
 	const beatSize = 200
 	return openStream(c,
-		func(s transport.Server) (transport.Source[*linkpb.Beat], error) { return s.Watch(h) },
+		func(s peernet.Server) (peernet.Source[*linkpb.Beat], error) { return s.Watch(h) },
 		func(s *stream[*linkpb.Beat], beat *linkpb.Beat) { s.post(beat, beatSize, nil) })
 }
 
-func (c *conn) Pull(req *linkpb.PullRequest) transport.Stream[[]byte] {
+func (c *conn) Pull(req *linkpb.PullRequest) peernet.Stream[[]byte] {
 	return openStream(c,
-		func(s transport.Server) (transport.Source[[]byte], error) { return s.Pull(req) },
+		func(s peernet.Server) (peernet.Source[[]byte], error) { return s.Pull(req) },
 		func(s *stream[[]byte], data []byte) {
 			for data = slices.Clone(data); len(data) > 0; {
 				n := min(len(data), c.w.plan.chunk/2+c.w.IntN(c.w.plan.chunk))

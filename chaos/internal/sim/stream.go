@@ -4,7 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"replicator/transport"
+	"replicator/internal/links/peernet"
+	"replicator/transport/core"
 )
 
 type packet[T any] struct {
@@ -17,10 +18,10 @@ type packet[T any] struct {
 // stream carries one call's messages in order, within the window.
 type stream[T any] struct {
 	conn    *conn
-	open    func(transport.Server) (transport.Source[T], error)
+	open    func(peernet.Server) (peernet.Source[T], error)
 	split   func(*stream[T], T)
 	opensAt time.Duration
-	source  transport.Source[T]
+	source  peernet.Source[T]
 
 	// The first `arrived` packets are at the puller. All of them count against the window.
 	packets          []packet[T]
@@ -28,7 +29,7 @@ type stream[T any] struct {
 	closed           bool
 }
 
-func openStream[T any](c *conn, open func(transport.Server) (transport.Source[T], error), split func(*stream[T], T)) *stream[T] {
+func openStream[T any](c *conn, open func(peernet.Server) (peernet.Source[T], error), split func(*stream[T], T)) *stream[T] {
 	s := &stream[T]{conn: c, open: open, split: split, opensAt: max(c.w.now, c.dialledAt) + c.route.delay}
 	c.streams = append(c.streams, s)
 	return s

@@ -17,6 +17,9 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
+// Refused makes it a refusal for transport.Refused too.
+func (Refusal) Refused() bool { return true }
+
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the caller's next attempt.
 const refusalLife = 10 * time.Second
 

@@ -14,11 +14,12 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/pki"
 	"replicator/internal/mesh/trust"
 	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/storage/disk"
-	"replicator/transport"
+	"replicator/transport/core"
 	"replicator/vclock"
 )
 
@@ -26,7 +27,7 @@ func hello(from string) *linkpb.Hello {
 	return &linkpb.Hello{OldestProtocol: 1, NewestProtocol: 1, Region: from, Incarnation: 1, Founders: []string{"a", "b"}, To: "a"}
 }
 
-func first[T any](t *testing.T, s transport.Stream[T]) (message T, failure error) {
+func first[T any](t *testing.T, s peernet.Stream[T]) (message T, failure error) {
 	meshtest.Eventually(t, func() error {
 		var ok bool
 		message, ok, failure = s.Next()
@@ -38,8 +39,8 @@ func first[T any](t *testing.T, s transport.Stream[T]) (message T, failure error
 	return message, failure
 }
 
-func connect(t *testing.T, with *trust.Credentials, to *member) transport.Conn {
-	network := &transport.GRPC{Trust: with}
+func connect(t *testing.T, with *trust.Credentials, to *member) peernet.Conn {
+	network := &peernet.GRPC{Trust: with}
 	conn := network.Connect(to.Name, to.Listen.Link, 1<<16, func() {})
 	t.Cleanup(network.Wait)
 	t.Cleanup(conn.Close)
@@ -58,7 +59,7 @@ func callAs(t *testing.T, claimed string, with *trust.Credentials, to *member) m
 			return failure(c.Apply(t.Context(), &linkpb.Application{Caller: caller}))
 		},
 	} {
-		errs[name] = (&transport.GRPC{Trust: with}).Call(t.Context(), "a", to.Listen.Link, 1<<16, call)
+		errs[name] = (&peernet.GRPC{Trust: with}).Call(t.Context(), "a", to.Listen.Link, 1<<16, call)
 	}
 	return errs
 }
@@ -180,7 +181,7 @@ func TestOnlyAnAdmittedRegionGetsASnapshotAndARemovedOneNothing(t *testing.T) {
 	start(a, b)
 	check(publish(t.Context(), a.client, "old"))
 	as := func(region string, f func(linkpb.JoinClient) error) error {
-		return (&transport.GRPC{Trust: load(t, region, issue(ca, region), ca.Cert)}).Call(t.Context(), "a", a.Listen.Link, 1<<16, f)
+		return (&peernet.GRPC{Trust: load(t, region, issue(ca, region), ca.Cert)}).Call(t.Context(), "a", a.Listen.Link, 1<<16, f)
 	}
 	var offer *linkpb.Offer
 	apply := func(c linkpb.JoinClient) (err error) {

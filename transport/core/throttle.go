@@ -12,20 +12,25 @@ const (
 	slowStartStep  = 500 * time.Millisecond
 )
 
-// Limits bounds what a region pulls from each peer. Zero is no limit.
+// The bounds of a window.
+const (
+	minWindow = 64 << 10
+	maxWindow = 8 << 20
+)
+
+// Limits bounds what is pulled over one connection. Zero or less is no limit.
 type Limits struct {
 	BytesPerSecond, EventsPerSecond int64
 }
 
-// Window is how many bytes a peer may send before this region has taken them.
-// It covers a round trip of half a second at the limit, and no more, so that
+// Window is how many bytes a server may send before the client has taken them, from 64 KiB
+// to 8 MiB. It covers a round trip of half a second at the limit, and no more, so that
 // the wire keeps to the limit too.
 func (l Limits) Window() int32 {
-	const smallest, largest = 64 << 10, 8 << 20
-	if l.BytesPerSecond == 0 {
-		return largest
+	if l.BytesPerSecond <= 0 {
+		return maxWindow
 	}
-	return int32(min(largest, max(smallest, l.BytesPerSecond/2)))
+	return int32(min(maxWindow, max(minWindow, l.BytesPerSecond/2)))
 }
 
 // Throttle holds the token buckets of one connection. Each holds a second of its rate.
@@ -34,29 +39,32 @@ type Throttle struct {
 	started       time.Duration
 }
 
-// NewThrottle begins a slow start. Its times are those of any steady clock.
+// NewThrottle begins a slow start, at an eighth of the limits, which reaches them in 1.5 s.
+// Here and in Pay, now is the reading of any one monotonic clock.
 func NewThrottle(now time.Duration) *Throttle { return &Throttle{started: now} }
 
-// Debt is the tokens that a batch has yet to take.
+// Debt is the tokens that a batch has yet to take. It begins as the size of the batch.
 type Debt struct {
 	Bytes, Events int
 	until         time.Duration
 }
 
-// Pay takes tokens a little at a time: so a batch that is larger than a bucket
-// passes too, and new limits apply at once. It returns how long to wait before
-// calling again, or zero once the debt is paid.
+// Pay takes tokens for a debt, and returns how long to wait before calling again, or zero
+// once the debt is paid. It takes a little at a time, so that a batch that is larger than
+// a bucket passes too, and new limits apply at once.
 func (t *Throttle) Pay(d *Debt, limits Limits, now time.Duration) time.Duration {
 	halvings := max(0, slowStartSteps-int((now-t.started)/slowStartStep))
-	for at := time.Unix(0, int64(now)); d.until <= now && d.Bytes+d.Events > 0; {
-		d.until = now + max(reserve(&t.bytes, at, limits.BytesPerSecond, halvings, &d.Bytes), reserve(&t.events, at, limits.EventsPerSecond, halvings, &d.Events))
+	for at := time.Unix(0, int64(now)); d.until <= now && (d.Bytes > 0 || d.Events > 0); {
+		forBytes := reserve(&t.bytes, at, limits.BytesPerSecond, halvings, &d.Bytes)
+		forEvents := reserve(&t.events, at, limits.EventsPerSecond, halvings, &d.Events)
+		d.until = now + max(forBytes, forEvents)
 	}
 	return max(0, d.until-now)
 }
 
 // reserve takes up to a tenth of a second's worth of what is owed, and returns the wait for it.
 func reserve(bucket **rate.Limiter, now time.Time, limit int64, halvings int, owed *int) time.Duration {
-	if limit == 0 || *owed == 0 {
+	if limit <= 0 || *owed <= 0 {
 		*owed = 0
 		return 0
 	}

@@ -1,15 +1,13 @@
-// Package transport carries the links between regions over gRPC, and paces them
-// with rate limits and backoff. Nothing that it gives a link blocks, so one
-// goroutine can drive all links, on this network or on a simulated one.
-package transport
+// Package peernet is how a region reaches its peers. It has the seam, [Network], and its real
+// form, [GRPC]: the library transport, with the links' messages and the mesh's certificates.
+// Nothing that it gives a link blocks, so one goroutine can drive all links, on the real
+// network or on a simulated one.
+package peernet
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"replicator/internal/links/linkpb"
-	"replicator/internal/mesh/trust"
 )
 
 // Network is the seam through which a region reaches its peers.
@@ -39,7 +37,7 @@ type Stream[T any] interface {
 // Source is a Stream at the end that sends.
 type Source[T any] interface {
 	Stream[T]
-	// Wait returns when Next, having had nothing, may have something.
+	// Wait is called after Next had no message, and returns when it may have one.
 	Wait(context.Context) error
 }
 
@@ -48,10 +46,3 @@ type Server interface {
 	Watch(*linkpb.Hello) (Source[*linkpb.Beat], error)
 	Pull(*linkpb.PullRequest) (Source[[]byte], error)
 }
-
-// Refuse returns a reason why two regions must not exchange batches. Trying
-// again does not help until an operator has acted.
-func Refuse(format string, args ...any) error { return trust.Refusal(fmt.Sprintf(format, args...)) }
-
-// Refused reports whether either end made err with Refuse, or refused the other's certificate.
-func Refused(err error) bool { return errors.As(err, new(trust.Refusal)) }
