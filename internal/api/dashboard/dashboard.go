@@ -21,7 +21,7 @@ var static embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// The system's table of types differs between machines, and a browser runs no module of the wrong one.
+// contentTypes replaces the system's MIME table, which differs between machines: a browser refuses a module of the wrong type.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
@@ -53,7 +53,7 @@ func send(w http.ResponseWriter, r *http.Request, extension string, body []byte)
 	h.Set("Content-Type", contentTypes[extension])
 	h.Set("Content-Security-Policy", policy)
 	h.Set("Referrer-Policy", "no-referrer")
-	// A browser asks each time, so that it never mixes the modules of two versions.
+	// A browser revalidates each file every time, so that it never mixes the modules of two versions.
 	h.Set("Cache-Control", "no-cache")
 	h.Set("ETag", fmt.Sprintf(`"%x"`, sum[:12]))
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))

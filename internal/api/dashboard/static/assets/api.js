@@ -2,7 +2,7 @@
 import { parse, stringify } from "./json.js";
 import { signOut, token } from "./session.js";
 
-const patienceMs = 15_000;
+const defaultTimeoutMs = 15_000;
 
 /** A call that failed. `status` is 0 if no answer came. */
 export class ApiError extends Error {
@@ -18,7 +18,7 @@ export class ApiError extends Error {
  * @property {Record<string, string | number | boolean | null | undefined | string[]>} [query] empty values are left out
  * @property {unknown} [body] sent as JSON
  * @property {AbortSignal} [signal]
- * @property {number} [patience] in milliseconds
+ * @property {number} [timeoutMs]
  * @property {(headers: Headers) => void} [onHeaders]
  */
 
@@ -47,7 +47,7 @@ export function post(where, options) {
  * @param {Options} [options]
  * @returns {Promise<any>} the answer, as `parse` gives it
  */
-async function call(method, where, { query = {}, body, signal, patience = patienceMs, onHeaders } = {}) {
+async function call(method, where, { query = {}, body, signal, timeoutMs = defaultTimeoutMs, onHeaders } = {}) {
   // Relative to the page, so that it works behind a proxy that adds a prefix.
   const url = new URL(`.${where}`, document.baseURI);
   for (const [name, value] of Object.entries(query)) {
@@ -58,7 +58,7 @@ async function call(method, where, { query = {}, body, signal, patience = patien
   const sent = token();
   if (sent) headers.set("Authorization", `Bearer ${sent}`);
   if (body !== undefined) headers.set("Content-Type", "application/json");
-  const timeout = AbortSignal.timeout(patience);
+  const timeout = AbortSignal.timeout(timeoutMs);
 
   let response, text;
   try {

@@ -6,7 +6,7 @@ import { problem } from "./ui.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 /**
- * @param {HTMLElement} root the page's, so that leaving the page takes the dialog away
+ * @param {HTMLElement} root the page's root, so that leaving the page takes the dialog away
  * @param {string} title
  * @param {Child[]} content
  */
@@ -23,9 +23,9 @@ export function openDialog(root, title, ...content) {
 }
 
 /**
- * Asks before `act` is run. The dialog stays, with what was typed, until that has succeeded.
+ * Asks for confirmation before `act` is run. The dialog stays open, with what was typed, until `act` has succeeded.
  * @param {HTMLElement} root
- * @param {{title: string, action: string, act: () => Promise<unknown>, conflictText: string}} question `conflictText` leads a 409
+ * @param {{title: string, action: string, act: () => Promise<unknown>, conflictText: string}} question `conflictText` is shown before the detail of a 409
  * @param {Child[]} content
  */
 export function confirmFirst(root, { title, action, act, conflictText }, ...content) {
@@ -45,7 +45,7 @@ export function confirmFirst(root, { title, action, act, conflictText }, ...cont
       const lead = status === 409 ? `${conflictText} The node says: ` : status === 0 ? "It may or may not have been stored; doing it again is safe. " : "";
       failure.hidden = false;
       patch(failure, problem(new Error(lead + (error instanceof Error ? error.message : String(error)))));
-      // What was agreed to is out of date after a 409, so it cannot be sent again.
+      // After a 409 the confirmed request is out of date, so it cannot be sent again.
       button.ariaDisabled = String(status === 409);
     }
   }

@@ -103,10 +103,10 @@ export function patch(parent, ...children) {
   for (const left of spare.values()) for (const old of left) parent.removeChild(old);
 
   // Moving an element takes its focus and selection, so the others move around it.
-  const held = wanted.find((node) => node.parentNode === parent && (node.contains(document.activeElement) || isSelected(node)));
+  const pinned = wanted.find((node) => node.parentNode === parent && (node.contains(document.activeElement) || isSelected(node)));
   let next = parent.firstChild;
   for (const node of wanted) {
-    if (node === next || node === held) next = node.nextSibling;
+    if (node === next || node === pinned) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }
@@ -129,12 +129,12 @@ function update(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue && !isSelected(old)) old.nodeValue = fresh.nodeValue;
     return old;
   }
-  const isUsers = (/** @type {string} */ name) => name === "open" && old instanceof HTMLDetailsElement;
+  const isSetByUser = (/** @type {string} */ name) => name === "open" && old instanceof HTMLDetailsElement;
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !isUsers(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !isSetByUser(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !isUsers(name)) setAttribute(old, name, value);
+    if (old.getAttribute(name) !== value && !isSetByUser(name)) setAttribute(old, name, value);
   }
   listen(old, handlers.get(fresh) ?? {});
   patch(old, [...fresh.childNodes]);

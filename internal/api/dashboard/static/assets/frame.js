@@ -1,7 +1,8 @@
 // What surrounds every page: navigation, the account, the theme and the notice of a lost connection.
+import { current, href } from "./address.js";
 import { h, patch } from "./dom.js";
 import { clock, duration, sentence } from "./format.js";
-import { current, href, pages } from "./router.js";
+import { pages } from "./router.js";
 import { session, signOut } from "./session.js";
 import { node } from "./status.js";
 import { icon, notice } from "./ui.js";

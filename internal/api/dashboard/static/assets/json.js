@@ -15,9 +15,9 @@ export class Exact {
   }
 }
 
-// A number crosses JSON.parse and JSON.stringify as a string with this prefix, which no sender can guess.
-const mark = `exact-${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
-const markedNumber = new RegExp(`"${mark}([^"]+)"`, "g");
+// A number crosses JSON.parse and JSON.stringify as a string with this tag as its prefix, which no sender can guess.
+const tag = `exact-${crypto.getRandomValues(new Uint32Array(4)).join("-")}:`;
+const taggedNumber = new RegExp(`"${tag}([^"]+)"`, "g");
 const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 
 /**
@@ -26,9 +26,9 @@ const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[e
  * @returns {any}
  */
 export function parse(text) {
-  const marked = text.replace(stringOrNumber, (token) => (token[0] === '"' || String(Number(token)) === token ? token : `"${mark}${token}"`));
-  if (marked.length === text.length) return JSON.parse(text);
-  return JSON.parse(marked, (_, value) => (typeof value === "string" && value.startsWith(mark) ? new Exact(value.slice(mark.length)) : value));
+  const tagged = text.replace(stringOrNumber, (token) => (token[0] === '"' || String(Number(token)) === token ? token : `"${tag}${token}"`));
+  if (tagged.length === text.length) return JSON.parse(text);
+  return JSON.parse(tagged, (_, value) => (typeof value === "string" && value.startsWith(tag) ? new Exact(value.slice(tag.length)) : value));
 }
 
 /**
@@ -37,6 +37,6 @@ export function parse(text) {
  * @returns {string}
  */
 export function stringify(value, indent) {
-  const text = JSON.stringify(value, (_, v) => (v instanceof Exact ? mark + v.text : v), indent) ?? "";
-  return text.replace(markedNumber, "$1");
+  const text = JSON.stringify(value, (_, v) => (v instanceof Exact ? tag + v.text : v), indent) ?? "";
+  return text.replace(taggedNumber, "$1");
 }

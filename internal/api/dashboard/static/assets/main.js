@@ -9,9 +9,9 @@ import { onStatus, watchStatus } from "./status.js";
 import { problem } from "./ui.js";
 
 const main = part("page");
-/** Ends with signing out. */
+/** Aborted when the user signs out. */
 let visit = new AbortController();
-/** Ends with leaving a page. */
+/** Aborted when the user leaves a page. */
 let view = new AbortController();
 
 function endVisit() {

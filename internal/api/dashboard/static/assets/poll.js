@@ -39,8 +39,8 @@ export function poll(signal, step, everyMs = 2000) {
 }
 
 /**
- * Keeps `target` showing `render(await load())`. A failure that may pass is shown above the last data.
- * A refusal is shown in its place, and is not asked for again.
+ * Keeps `target` showing `render(await load())`. A transient failure is shown above the last data.
+ * A refusal is shown in its place, and the request is not repeated.
  * @template T
  * @param {Element} target
  * @param {AbortSignal} signal
@@ -59,11 +59,11 @@ export function live(target, signal, load, render, everyMs) {
       return true;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const mayPass = error.status === 0 || error.status === 429 || error.status >= 500;
-      // What was shown stays in its place, so that a moment's failure costs neither focus nor an open row.
-      if (mayPass && shown) patch(target, problem(error), [...target.childNodes].filter((node) => !isProblem(node)));
+      const isTransient = error.status === 0 || error.status === 429 || error.status >= 500;
+      // The last data stays on the page, so that a brief failure loses neither the focus nor an open row.
+      if (isTransient && shown) patch(target, problem(error), [...target.childNodes].filter((node) => !isProblem(node)));
       else patch(target, problem(error));
-      return mayPass;
+      return isTransient;
     }
   }, everyMs);
 }

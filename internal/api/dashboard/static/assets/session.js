@@ -1,4 +1,4 @@
-// Who is looking. The token lives in this tab's sessionStorage, and leaves it only in a header.
+// The signed-in caller. The token lives in this tab's sessionStorage, and leaves it only in a header.
 
 /** @typedef {"read" | "write" | "admin"} Role */
 /** @typedef {{name: string, role: Role, streams?: string[]}} Caller */
@@ -30,7 +30,7 @@ export function can(role) {
   return session.caller !== null && roles.indexOf(session.caller.role) >= roles.indexOf(role);
 }
 
-/** Whether the token has only some streams. */
+/** Whether the token is limited to some streams. */
 export function isLimited() {
   return session.caller?.streams !== undefined;
 }

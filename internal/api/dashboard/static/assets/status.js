@@ -1,4 +1,4 @@
-// The node's status, asked for once for all who show it. It is also how the dashboard knows that it is connected.
+// The node's status, polled once and shared by everything that shows it. The same poll detects a lost connection.
 import { ApiError, get } from "./api.js";
 import { trustClock } from "./format.js";
 import { poll } from "./poll.js";
@@ -6,7 +6,7 @@ import { poll } from "./poll.js";
 /** @typedef {import("./wire.js").Status} Status */
 
 const everyMs = 1000;
-const patienceMs = 5000;
+const timeoutMs = 5000;
 
 /** @type {{status: Status | null, heardAt: number, failure: ApiError | null, isDemo: boolean}} */
 export const node = { status: null, heardAt: 0, failure: null, isDemo: false };
@@ -24,7 +24,7 @@ export function watchStatus(signal) {
   signal.addEventListener("abort", () => Object.assign(node, { status: null, heardAt: 0, failure: null }));
   poll(signal, async () => {
     try {
-      node.status = await get("/v1/status", { signal, patience: patienceMs, onHeaders });
+      node.status = await get("/v1/status", { signal, timeoutMs, onHeaders });
       node.heardAt = Date.now();
       node.failure = null;
     } catch (error) {

@@ -41,7 +41,7 @@ export function problem(error) {
     icon(tone), h("div", null, sentence(error instanceof Error ? error.message : String(error))));
 }
 
-/** Says that there is nothing, and how something would come to be here. @param {string} title @param {Child[]} text */
+/** The empty state of a list: it says that there is nothing, and what would fill it. @param {string} title @param {Child[]} text */
 export function empty(title, ...text) {
   return h("div", { class: "empty", key: "empty" }, h("h3", null, title), text.length > 0 && h("p", null, text));
 }

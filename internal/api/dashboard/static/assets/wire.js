@@ -1,4 +1,4 @@
-// The API's answers, as far as the frame, the overview and the streams read them. /openapi.json has them whole.
+// The fields of the API's answers that the frame, the overview and the streams read. /openapi.json lists all fields.
 
 /**
  * @typedef {object} Status

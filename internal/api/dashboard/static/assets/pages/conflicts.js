@@ -1,9 +1,9 @@
 // The review queue, and the conflicts that have been decided.
+import { href } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { ago, dateTime, list } from "../format.js";
 import { live } from "../poll.js";
-import { href } from "../router.js";
 import { card, empty, pageHead, Pager, table } from "../ui.js";
 import { compare, nameOf } from "./conflicts/diff.js";
 import { decider, mountReview } from "./conflicts/review.js";
@@ -12,7 +12,7 @@ import { decider, mountReview } from "./conflicts/review.js";
 
 const pageSize = 25;
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { parts: [id], query, signal }) {
   if (id) {
     mountReview(root, id, signal);

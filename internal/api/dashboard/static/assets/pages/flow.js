@@ -1,10 +1,10 @@
 // The way from sources, through streams and rules, to sinks.
 /// <reference lib="es2024.collection" />
+import { remember } from "../address.js";
 import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { count } from "../format.js";
 import { live } from "../poll.js";
-import { remember } from "../router.js";
 import { card, empty, notice, pageHead, table } from "../ui.js";
 import { drawing, kindOf, pageOf } from "./flow/drawing.js";
 import { lineage } from "./flow/layout.js";
@@ -15,16 +15,19 @@ import { lineage } from "./flow/layout.js";
 const mostNodes = 150;
 const byInterest = ["source", "sink", "saga", "window", "join", "conflicts", "stream"];
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { query, signal }) {
   /** @type {Flow | undefined} */
   let flow;
-  let lit = "";
+  let highlighted = "";
   let asList = query.has("view") ? query.get("view") === "list" : matchMedia("(max-width: 640px)").matches;
   const search = h("input", { type: "search", placeholder: "Find a stream or rule…", "aria-label": "Find a stream or rule", value: query.get("find"), oninput: choose });
   const view = h("div", { class: "stack" });
   root.append(pageHead("Flow", "From this region's sources, through streams and the rules in force, to its sinks.", search), view);
-  live(view, signal, () => get("/v1/flow", { signal }), (/** @type {Flow} */ answer) => render(flow = answer), 5000);
+  live(view, signal, () => get("/v1/flow", { signal }), (/** @type {Flow} */ answer) => {
+    flow = answer;
+    return render(answer);
+  }, 5000);
 
   function redraw() {
     if (flow) patch(view, render(flow));
@@ -36,8 +39,8 @@ export function mount(root, { query, signal }) {
   }
 
   /** @param {string} id */
-  function light(id) {
-    lit = id;
+  function highlight(id) {
+    highlighted = id;
     // A node that is being removed loses the focus in the middle of a redraw.
     requestAnimationFrame(redraw);
   }
@@ -56,7 +59,7 @@ export function mount(root, { query, signal }) {
     return [
       found > shown.nodes.length && notice("info", `Showing ${shown.nodes.length} of ${count(found)} streams, rules and topics. Find one by name to see what feeds it and what it feeds.`),
       card("Paths", h("div", { class: "row" }, toggle("Drawing", false), toggle("List", true)),
-        found === 0 ? empty("Nothing has such a name") : asList ? listing(shown) : drawing(shown, lit, light),
+        found === 0 ? empty("Nothing has such a name") : asList ? listing(shown) : drawing(shown, highlighted, highlight),
         found > 0 && !asList && h("footer", { class: "small" }, "Events pass along the arrows. A dashed line leads back too, as with a saga's commands and their answers.")),
     ];
   }

@@ -1,9 +1,9 @@
 // What is behind, by how long, why, and when it will be over.
+import { href } from "../address.js";
 import { ApiError, get, path, post } from "../api.js";
 import { h, patch } from "../dom.js";
 import { clock, duration, plural } from "../format.js";
 import { poll } from "../poll.js";
-import { href } from "../router.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, facts, icon, notice, problem } from "../ui.js";
 import { alarmsCard } from "./alarms.js";
@@ -13,7 +13,7 @@ import { verdictOf } from "./verdict.js";
 
 /** @typedef {import("../wire.js").Status} Status */
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { signal }) {
   /** @type {import("./regions.js").Demo} */
   const demo = { regions: [], setCut };
@@ -35,7 +35,7 @@ export function mount(root, { signal }) {
   }
 
   async function loadDemo() {
-    demo.regions = (await get("/demo/state", { signal }).catch(unanswered))?.regions ?? demo.regions;
+    demo.regions = (await get("/demo/state", { signal }).catch(ignoreApiError))?.regions ?? demo.regions;
     draw();
   }
 
@@ -50,7 +50,7 @@ export function mount(root, { signal }) {
 }
 
 /** Drops a failed call, since the frame says when the node does not answer. @param {unknown} error */
-function unanswered(error) {
+function ignoreApiError(error) {
   if (!(error instanceof ApiError)) throw error;
 }
 

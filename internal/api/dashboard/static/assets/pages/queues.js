@@ -1,7 +1,7 @@
-// How a place where events wait is named and rated, on the overview and on a stream's page.
+// Names and rates the queues in which events wait, on the overview and on a stream's page.
+import { href } from "../address.js";
 import { h } from "../dom.js";
 import { duration } from "../format.js";
-import { href } from "../router.js";
 import { isLimited } from "../session.js";
 import { badge, table } from "../ui.js";
 
@@ -40,7 +40,7 @@ export function about(seconds) {
   return `about ${duration(Math.max(1, Math.round(seconds)))}`;
 }
 
-/** A token with `streams` is not told whether a link is gaining. @param {Queue} q */
+/** Whether the queue can have an estimate of the time left. A token with `streams` gets none for a link. @param {Queue} q */
 export function isForecast(q) {
   return q.kind !== "link" || !isLimited();
 }

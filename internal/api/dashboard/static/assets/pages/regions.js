@@ -10,6 +10,7 @@ import { about } from "./queues.js";
 
 /** @type {Record<string, [import("../ui.js").Tone, string]>} */
 const states = { "up": ["ok", "Up"], "catching-up": ["warn", "Catching up"], "down": ["bad", "Down"], "unknown": ["idle", "Not measured"] };
+/** With more links than this, the diagram is drawn densely. */
 const mostRoomy = 5;
 
 /** @param {Status} s @param {Demo} demo */

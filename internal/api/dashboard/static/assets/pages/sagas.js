@@ -1,9 +1,9 @@
 // The instances of sagas, by state.
+import { href } from "../address.js";
 import { get, path } from "../api.js";
 import { h, patch } from "../dom.js";
 import { ago } from "../format.js";
 import { live } from "../poll.js";
-import { href } from "../router.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, notice, pageHead, Pager, table } from "../ui.js";
 import { mountInstance } from "./sagas/instance.js";
@@ -14,7 +14,7 @@ import { stateBadge, stateName, stepInBrief } from "./sagas/state.js";
 const pageSize = 25;
 const states = ["running", "compensating", "stuck", "completed", "compensated"];
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export async function mount(root, { parts: [name, ...id], query, signal }) {
   if (name && id.length > 0) {
     await mountInstance(root, name, id.join("/"), signal);
@@ -37,7 +37,7 @@ export async function mount(root, { parts: [name, ...id], query, signal }) {
     patch(warning, !warning.hidden && notice("bad", "An instance is stuck, and needs a person. ", h("a", { href: href(["sagas"], { state: "stuck" }) }, "Show the stuck ones")));
   });
 
-  // The node reads through every instance to find those in a state, unless it is stuck.
+  // To filter by any state but stuck the node scans every instance, so such a list is refreshed less often.
   const everyMs = state && state !== "stuck" ? 5000 : undefined;
   const where = name ? path`/v1/sagas/${name}` : "/v1/sagas";
   /** @type {() => void} */

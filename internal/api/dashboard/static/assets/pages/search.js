@@ -1,13 +1,13 @@
 // A field that filters a list as one types.
 import { h } from "../dom.js";
 
-const restMs = 250;
+const debounceMs = 250;
 
 /**
  * @param {string} label
  * @param {string} value
  * @param {AbortSignal} signal
- * @param {(text: string) => void} onText called when typing rests
+ * @param {(text: string) => void} onText called when typing pauses
  */
 export function searchField(label, value, signal, onText) {
   let timer = 0;
@@ -16,7 +16,7 @@ export function searchField(label, value, signal, onText) {
     type: "search", value, "aria-label": label, "aria-keyshortcuts": "/", placeholder: `${label}…`, maxlength: 200, autocapitalize: "off", spellcheck: "false",
     oninput() {
       clearTimeout(timer);
-      timer = setTimeout(() => onText(input.value.trim()), restMs);
+      timer = setTimeout(() => onText(input.value.trim()), debounceMs);
     },
   });
   return input;

@@ -1,9 +1,9 @@
 // The streams with their freshness, and one stream with its queues and its newest events.
+import { href, remember } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { ago, count, dateTime, duration } from "../format.js";
 import { live } from "../poll.js";
-import { href, remember } from "../router.js";
 import { isLimited } from "../session.js";
 import { card, empty, facts, pageHead, Pager, table } from "../ui.js";
 import { queueTable, rating } from "./queues.js";
@@ -15,13 +15,13 @@ import { tail } from "./tail.js";
 const streamsPerPage = 50;
 const queuesPerPage = 10;
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, route) {
   if (route.parts[0]) showStream(root, route.parts[0], route);
   else showList(root, route);
 }
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 function showList(root, { query, signal }) {
   let prefix = query.get("prefix") ?? "";
   const pager = new Pager();
@@ -77,7 +77,7 @@ function none() {
   return h("span", { class: "muted" }, "none");
 }
 
-/** @param {HTMLElement} root @param {string} name @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {string} name @param {import("../address.js").Route} route */
 function showStream(root, name, route) {
   const { signal } = route;
   const pager = new Pager();

@@ -1,10 +1,10 @@
 // A stream's newest events. The list stands still while somebody reads it.
+import { href, remember } from "../address.js";
 import { get, path } from "../api.js";
 import { h, patch } from "../dom.js";
 import { clock, dateTime, since } from "../format.js";
 import { stringify } from "../json.js";
 import { live } from "../poll.js";
-import { href, remember } from "../router.js";
 import { badge, card, empty, icon, jsonBlock, Pager } from "../ui.js";
 import { searchField } from "./search.js";
 
@@ -17,11 +17,11 @@ const everyMs = 1000;
 /** A search may scan much of the stream each time. */
 const searchEveryMs = 5000;
 
-/** @param {string} stream @param {import("../router.js").Route} route */
+/** @param {string} stream @param {import("../address.js").Route} route */
 export function tail(stream, { query, signal }) {
   let search = query.get("search") ?? "";
   let paused = false;
-  /** Set while an answer is owed to the reader, who asked for it. */
+  /** Set when the reader has asked for a page, which is then loaded even if the list stands still. */
   let asked = true;
   let loadedAt = 0;
   /** @type {Recent} */
@@ -32,22 +32,22 @@ export function tail(stream, { query, signal }) {
   const view = h("div", { class: "tail" });
   const state = h("span", { class: "row tail-state" });
 
-  function isRead() {
+  function isBeingRead() {
     const list = view.querySelector("ol");
     const selection = getSelection();
     return list !== null && (opened.size > 0 || list.querySelector(":focus-visible") !== null ||
       (matchMedia("(hover: hover)").matches && list.matches(":hover")) || (selection?.type === "Range" && selection.getRangeAt(0).intersectsNode(list)));
   }
 
-  const stands = () => paused || pager.page !== "" || isRead();
+  const standsStill = () => paused || pager.page !== "" || isBeingRead();
 
   async function load() {
-    if (!asked && (stands() || (search !== "" && Date.now() - loadedAt < searchEveryMs))) return;
+    if (!asked && (standsStill() || (search !== "" && Date.now() - loadedAt < searchEveryMs))) return;
     const wasAsked = asked;
     asked = false;
     try {
       const page = await get(path`/v1/streams/${stream}/recent`, { query: { search, page: pager.page, limit: eventsPerPage }, signal });
-      if (wasAsked || !stands()) shown = page;
+      if (wasAsked || !standsStill()) shown = page;
       loadedAt = Date.now();
     } catch (error) {
       asked ||= wasAsked;
@@ -65,7 +65,7 @@ export function tail(stream, { query, signal }) {
   function drawState() {
     const stopped = paused || pager.page !== "" || opened.size > 0;
     patch(state,
-      stopped ? badge("idle", "Paused") : isRead() ? badge("idle", "Held while you read") : h("span", { class: "following" }, badge("ok", "Live")),
+      stopped ? badge("idle", "Paused") : isBeingRead() ? badge("idle", "Held while you read") : h("span", { class: "following" }, badge("ok", "Live")),
       h("button", { type: "button", onclick() {
         paused = !stopped;
         if (paused) return drawState();
@@ -105,21 +105,22 @@ function row(stream, e, opened, redraw) {
   const time = e.stamp ?? e.time;
   const isOpen = opened.has(key);
   function toggle() {
-    if (!opened.delete(key)) opened.add(key);
+    if (opened.has(key)) opened.delete(key);
+    else opened.add(key);
     redraw();
   }
   return h("li", { key },
     h("button", { type: "button", class: "quiet when", "aria-expanded": String(isOpen), title: time && `${dateTime(time)} UTC`, onclick: toggle },
       time ? (since(time) < 86400 ? clock(time) : dateTime(time).slice(0, 10)) : "Show"),
-    h("span", { class: "type clip" }, cut(e.type)),
-    h("span", { class: "subject clip" }, cut(e.subject ?? "")),
+    h("span", { class: "type clip" }, truncate(e.type)),
+    h("span", { class: "subject clip" }, truncate(e.subject ?? "")),
     h("span", { class: "origin clip muted" }, e.originregion),
-    h("code", { class: "data clip muted" }, cut(stringify(e.data))),
-    h("a", { class: "trace", href: href(["trace", stream, e.id], { source: e.source, stamp: e.stamp }), "aria-label": `Trace ${cut(e.id)}` }, "Trace"),
+    h("code", { class: "data clip muted" }, truncate(stringify(e.data))),
+    h("a", { class: "trace", href: href(["trace", stream, e.id], { source: e.source, stamp: e.stamp }), "aria-label": `Trace ${truncate(e.id)}` }, "Trace"),
     isOpen && jsonBlock(e));
 }
 
 /** @param {string} text */
-function cut(text) {
+function truncate(text) {
   return text.length > previewLength ? `${text.slice(0, previewLength)}…` : text;
 }

@@ -1,9 +1,9 @@
 // One event's lineage: where it came from, who holds it, and what it did.
+import { href } from "../address.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, dateTime, list, sentence } from "../format.js";
 import { live } from "../poll.js";
-import { href } from "../router.js";
 import { badge, card, empty, facts, jsonBlock, notice, pageHead } from "../ui.js";
 import { eventLink, some, touched } from "./trace/touched.js";
 
@@ -19,7 +19,7 @@ import { eventLink, some, touched } from "./trace/touched.js";
 /** A trace searches the journal, so it is repeated less often than a list. */
 const everyMs = 5000;
 
-/** @param {HTMLElement} root @param {import("../router.js").Route} route */
+/** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { parts: [stream, ...rest], query, signal }) {
   const id = rest.join("/");
   if (!stream || !id) {

@@ -1,16 +1,16 @@
 // The window and join rules: their watermarks, and a window rule's results.
+import { href, remember } from "../address.js";
 import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { count, list, plural } from "../format.js";
 import { live } from "../poll.js";
-import { href, remember } from "../router.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, notice, pageHead } from "../ui.js";
 import { keyText } from "./windows/result.js";
 import { mountResults } from "./windows/results.js";
 import { watermarkOf } from "./windows/watermark.js";
 
-/** @typedef {import("../router.js").Route} Route */
+/** @typedef {import("../address.js").Route} Route */
 /** @typedef {import("../wire.js").Status} Status */
 
 const mostRules = 20;
@@ -62,7 +62,7 @@ function progress(rule, status) {
   return watermark ? watermarkOf(watermark, status) : empty("No watermark");
 }
 
-/** Shows the page anew whenever the rule changes, since its key and aggregates shape all of it. @param {HTMLElement} root @param {string} name @param {Route} route */
+/** Draws the page again whenever the rule changes, since its key and aggregates shape all of it. @param {HTMLElement} root @param {string} name @param {Route} route */
 function mountRule(root, name, route) {
   const failure = h("div", { class: "failure" });
   const body = h("div", { class: "stack" });
@@ -107,13 +107,13 @@ function fill(root, name, rule, join, route) {
     root.append(pageHead(name), h("div", { class: "card" }, empty("There is no such rule", "The rules in force have no window or join of this name that your token may read.")));
     return;
   }
-  const marks = h("div", { class: "stack" });
-  root.append(marks);
+  const watermarks = h("div", { class: "stack" });
+  root.append(watermarks);
   onStatus(route.signal, () => {
     const down = node.status?.peers.filter((p) => p.state === "down").map((p) => p.region) ?? [];
     warning.hidden = down.length === 0;
     patch(warning, notice("warn", `This region cannot hear ${list(down)}. Unless another region relays, no window closes, and provisional numbers lack what was published there.`));
-    patch(marks, node.status && card("Watermark", null, progress(`${rule ? "windows" : "joins"}.${name}`, node.status)));
+    patch(watermarks, node.status && card("Watermark", null, progress(`${rule ? "windows" : "joins"}.${name}`, node.status)));
   });
 }
 

@@ -33,7 +33,7 @@ function leaves(path, value) {
   });
 }
 
-/** A field's name without the part that all have. @param {Field} field */
+/** A field's path without the leading "data.". @param {Field} field */
 export function nameOf(field) {
   return field.path.replace(/^data\./, "");
 }

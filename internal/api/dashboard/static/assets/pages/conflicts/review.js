@@ -1,11 +1,11 @@
 // One conflict: its writes side by side, and the decision.
+import { href } from "../../address.js";
 import { get, path, post } from "../../api.js";
 import { confirmFirst } from "../../dialog.js";
 import { h } from "../../dom.js";
 import { ago, count, dateTime, list, plural } from "../../format.js";
 import { parse, stringify } from "../../json.js";
 import { live } from "../../poll.js";
-import { href } from "../../router.js";
 import { can } from "../../session.js";
 import { node } from "../../status.js";
 import { badge, card, jsonBlock, notice, pageHead } from "../../ui.js";
@@ -39,7 +39,7 @@ export function decider(c) {
 export function mountReview(root, id, signal) {
   const view = h("div", { class: "stack" });
   root.append(h("div", null, h("a", { href: href(["conflicts"]) }, "← Review queue")), view);
-  /** How many writes the decision made here covered. One that joins later needs another. */
+  /** How many writes the decision made here covered. A write that enters the conflict later needs another decision. */
   let decidedOver = 0;
   const reload = live(view, signal, () => get(path`/v1/conflicts/${id}`, { signal }), render);
 

@@ -1,7 +1,7 @@
 // Draws the flow: boxes that are links, over lines in SVG.
 /// <reference lib="es2024.collection" />
+import { href } from "../../address.js";
 import { h, svg } from "../../dom.js";
-import { href } from "../../router.js";
 import { box, layOut } from "./layout.js";
 
 /** @typedef {{id: string, kind: string, name: string, detail?: string, derived?: boolean}} FlowNode */
@@ -15,12 +15,12 @@ export function kindOf(n) {
   return [n.derived ? "derived stream" : n.kind, n.detail].filter(Boolean).join(" · ");
 }
 
-/** A Pulsar topic's name begins with more than a box holds, and that is the same for most. @param {FlowNode} n */
+/** Drops the prefix of a Pulsar topic's name, which is too long for a box and the same for most topics. @param {FlowNode} n */
 function shortName({ name }) {
   return name.slice(name.lastIndexOf("/") + 1);
 }
 
-/** The page that shows a node. A topic's is the overview, which has its queue. @param {FlowNode} n */
+/** The page that shows a node. For a topic that is the overview, which lists its queue. @param {FlowNode} n */
 export function pageOf({ kind, name }) {
   if (kind === "stream") return href(["streams", name]);
   if (kind === "window" || kind === "join") return href(["windows", name]);
@@ -30,10 +30,10 @@ export function pageOf({ kind, name }) {
 
 /**
  * @param {Flow} flow
- * @param {string} lit the id of the node whose lines stand out, if any
- * @param {(id: string) => void} onLight
+ * @param {string} highlighted the id of the node whose lines stand out, if any
+ * @param {(id: string) => void} onHighlight
  */
-export function drawing(flow, lit, onLight) {
+export function drawing(flow, highlighted, onHighlight) {
   const { nodes, edges } = withoutFunnels(flow);
   const { places, lines, width, height } = layOut(nodes.map((n) => n.id), edges);
   const byId = new Map(nodes.map((n) => [n.id, n]));
@@ -43,17 +43,17 @@ export function drawing(flow, lit, onLight) {
       svg("marker", { id: "flow-arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto-start-reverse" },
         svg("path", { d: "M0 0L8 4L0 8z" })),
       lines.map((line) => svg("path", {
-        class: `line${line.backward ? " back" : ""}${line.left === lit || line.right === lit ? " lit" : ""}`,
+        class: `line${line.backward ? " back" : ""}${line.left === highlighted || line.right === highlighted ? " lit" : ""}`,
         d: curve(line), "marker-end": line.forward && arrow, "marker-start": line.backward && arrow,
       }))),
     [...places].map(([id, { x, y }]) => {
       const n = /** @type {FlowNode} */ (byId.get(id));
-      const light = () => onLight(id);
-      const dim = () => onLight("");
+      const highlight = () => onHighlight(id);
+      const dim = () => onHighlight("");
       return h("a", {
         key: id, class: `node ${n.kind}`, href: pageOf(n), title: `${n.name} (${kindOf(n)})`,
         style: `left: ${x}px; top: ${y}px; width: ${box.width}px; height: ${box.height}px`,
-        onfocus: light, onpointerenter: light, onblur: dim, onpointerleave: dim,
+        onfocus: highlight, onpointerenter: highlight, onblur: dim, onpointerleave: dim,
       }, h("span", { class: "clip kind" }, kindOf(n)), h("span", { class: "clip" }, shortName(n)));
     })));
 }
@@ -77,7 +77,7 @@ function withoutFunnels({ nodes, edges }) {
 /** A line is level where it meets a box, so that its arrow points straight at it. @param {import("./layout.js").Line} line */
 function curve({ points, backward }) {
   const level = 8;
-  // Where a line that leads back shared its end with others, its arrow would seem to be theirs too.
+  // The ends of a line that leads back are offset, or its arrow would seem to belong to the other lines there too.
   const ends = points.map((p, i) => (backward && (i === 0 || i === points.length - 1) ? { x: p.x, y: p.y + 12 } : p));
   return ends.map((p, i) => {
     const before = ends[i - 1];

@@ -75,7 +75,11 @@ function partsOf(ids, edges) {
   const touching = byStart([...edges, ...reversed(edges)]);
   const left = new Set(ids);
   const parts = [];
-  for (const id of left) parts.push([...reach([id], touching)].filter((other) => left.delete(other)));
+  for (const id of left) {
+    const part = [...reach([id], touching)].filter((other) => left.has(other));
+    for (const other of part) left.delete(other);
+    parts.push(part);
+  }
   return parts.sort((a, b) => b.length - a.length);
 }
 
@@ -129,7 +133,7 @@ function linesOf(ids, edges) {
  * @param {string[]} ids
  * @param {Edge[]} edges
  * @param {number} top
- * @param {Map<string, Point>} places Gets each node"s top left corner.
+ * @param {Map<string, Point>} places Gets each node's top left corner.
  * @param {Line[]} allLines Gets the lines.
  * @returns {{width: number, height: number}}
  */
@@ -175,7 +179,7 @@ function placePart(ids, edges, top, places, allLines) {
 }
 
 /**
- * Moves a column"s slots as near to their neighbours on one side as they can be without overlapping.
+ * Moves a column's slots as near to their neighbours on one side as they can be without overlapping.
  * @param {Slot[]} column
  * @param {"before" | "after"} side
  */

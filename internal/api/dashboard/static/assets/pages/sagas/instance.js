@@ -1,10 +1,10 @@
 // One instance of a saga: its steps, its timeline, and a retry if it is stuck.
+import { href } from "../../address.js";
 import { get, path, post } from "../../api.js";
 import { confirmFirst } from "../../dialog.js";
 import { h } from "../../dom.js";
 import { ago, clock, dateTime, duration, plural, sentence } from "../../format.js";
 import { live } from "../../poll.js";
-import { href } from "../../router.js";
 import { can } from "../../session.js";
 import { badge, card, facts, icon, jsonBlock, notice, pageHead } from "../../ui.js";
 import { stateBadge } from "./state.js";
@@ -20,7 +20,7 @@ const mostLines = 300;
 export async function mountInstance(root, name, id, signal) {
   const view = h("div", { class: "stack" });
   root.append(h("div", null, h("a", { href: href(["sagas", name]) }, `← Instances of ${name}`)), view);
-  // The rule only says which stream a line's link leads to, so the page does without it if it must.
+  // The rule is needed only for the links in the timeline, so the page goes on without it if it cannot be read.
   /** @type {Rule | undefined} */
   const rule = await get("/v1/rules", { signal }).then((rules) => new Map(Object.entries(rules.sagas ?? {})).get(name), () => undefined);
   const reload = live(view, signal, () => get(path`/v1/sagas/${name}/${id}`, { signal }), render);

@@ -1,8 +1,8 @@
 // What an event did to windows, joins, conflicts and sagas.
+import { href } from "../../address.js";
 import { h } from "../../dom.js";
 import { dateTime, sentence } from "../../format.js";
 import { stringify } from "../../json.js";
-import { href } from "../../router.js";
 import { badge } from "../../ui.js";
 import { stateName } from "../sagas/state.js";
 import { keyText } from "../windows/result.js";

@@ -1,11 +1,11 @@
 // Explains one number: the events behind it, added up again.
+import { href } from "../../address.js";
 import { ApiError, get, path } from "../../api.js";
 import { openDialog } from "../../dialog.js";
 import { h, patch } from "../../dom.js";
 import { count, dateTime, plural } from "../../format.js";
 import { stringify } from "../../json.js";
 import { live } from "../../poll.js";
-import { href } from "../../router.js";
 import { node } from "../../status.js";
 import { card, facts, jsonBlock, notice, Pager, problem, table } from "../../ui.js";
 import { keyText, spanText, standingBadge, valueOf } from "./result.js";
@@ -24,7 +24,7 @@ const pageSize = 20;
  * Each page scans the journal, so an explanation is read once and not kept current.
  * @param {HTMLElement} root
  * @param {{name: string, rule: Rule, aggregate: string, key: string[], start: string, shown?: Result}} number `shown` is the result that was chosen
- * @param {AbortSignal} left
+ * @param {AbortSignal} left aborts when the page is left
  */
 export function explain(root, { name, rule, aggregate, key, start, shown }, left) {
   const view = h("div", { class: "stack", "aria-live": "polite" }, h("p", { class: "muted" }, "Finding the events in the journal…"));
@@ -55,7 +55,7 @@ export function explain(root, { name, rule, aggregate, key, start, shown }, left
     const signal = AbortSignal.any([left, reading.signal]);
     try {
       const query = { key: stringify(key), start, page: pager.page, limit: pageSize };
-      patch(view, render(await get(path`/v1/windows/${name}/explain`, { query, signal, patience: 120_000 })));
+      patch(view, render(await get(path`/v1/windows/${name}/explain`, { query, signal, timeoutMs: 120_000 })));
     } catch (error) {
       if (signal.aborted) return;
       const isUnsettled = error instanceof ApiError && error.status === 404 && shown?.settled === false;

@@ -1,11 +1,11 @@
 // A rule's results: small charts of some keys, or one key's chart and table.
 // However many results the rule has, a refresh asks for one page of keys and one page of results for each.
+import { href, remember } from "../../address.js";
 import { get, path } from "../../api.js";
 import { h, patch } from "../../dom.js";
 import { dateTime } from "../../format.js";
 import { stringify } from "../../json.js";
 import { live } from "../../poll.js";
-import { href, remember } from "../../router.js";
 import { card, empty, notice, Pager, table } from "../../ui.js";
 import { chart, hatching, legend } from "./chart.js";
 import { explain } from "./explain.js";
@@ -21,7 +21,7 @@ const resultsAtOnce = 30;
 /**
  * @param {HTMLElement} root
  * @param {{name: string, rule: import("./result.js").Rule, key: string[] | undefined}} subject all keys, or one
- * @param {import("../../router.js").Route} route
+ * @param {import("../../address.js").Route} route
  */
 export function mountResults(root, { name, rule, key }, { query, signal }) {
   const aggregates = Object.keys(rule.aggregates);
@@ -40,11 +40,16 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
   /** @type {import("./chart.js").Actions} */
   const actions = {
     explain: (r, aggregate) => explain(root, { name, rule, aggregate, key: r.key, start: r.start, shown: r }, signal),
-    focus: (r) => (focused = r),
+    focus(r) {
+      focused = r;
+    },
   };
   root.append(hatching(), h("div", { class: "row spread" }, h("label", { class: "row" }, h("span", { class: "muted" }, "Aggregate"), picker), !key && search), view);
   /** @type {() => void} */
-  const reload = live(view, signal, load, (data) => render(shown = data));
+  const reload = live(view, signal, load, (data) => {
+    shown = data;
+    return render(data);
+  });
   const start = query.get("explain");
   if (key && start) explain(root, { name, rule, aggregate: picker.value, key, start }, signal);
 
