@@ -16,13 +16,15 @@ const (
 	maxRefusalBytes = 64 << 10
 )
 
+var errSilent = errors.New("the server has fallen silent")
+
 // attempt sends a call once and returns the body of a successful answer. It
 // limits silence rather than total time, so a slow line is not taken for a dead one.
 func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	patience := c.silence + call.wait
-	watchdog := time.AfterFunc(patience, func() { cancel(errors.New("the server has fallen silent")) })
+	timeout := c.silence + call.wait
+	watchdog := time.AfterFunc(timeout, func() { cancel(errSilent) })
 	defer watchdog.Stop()
 
 	target := server + call.path
@@ -35,7 +37,7 @@ func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte,
 	}
 	if call.body != nil {
 		req.GetBody = func() (io.ReadCloser, error) {
-			return io.NopCloser(watched{bytes.NewReader(call.body), watchdog, patience}), nil
+			return io.NopCloser(watched{bytes.NewReader(call.body), watchdog, timeout}), nil
 		}
 		req.Body, _ = req.GetBody()
 		req.ContentLength = int64(len(call.body))
@@ -67,14 +69,14 @@ func (c *Client) attempt(ctx context.Context, server string, call call) ([]byte,
 	return body, nil
 }
 
-// watched winds a watchdog up again whenever bytes move.
+// watched is a reader that resets a watchdog timer on every read.
 type watched struct {
 	r        io.Reader
 	watchdog *time.Timer
-	patience time.Duration
+	timeout  time.Duration
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.patience)
+	w.watchdog.Reset(w.timeout)
 	return w.r.Read(p)
 }

@@ -25,8 +25,8 @@ func (c *Client) Backup(ctx context.Context) (archive io.ReadCloser, size int64,
 
 func (c *Client) openBackup(ctx context.Context, server string) (io.ReadCloser, int64, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	patience := c.silence + backupWait
-	watchdog := time.AfterFunc(patience, func() { cancel(errors.New("the server has fallen silent")) })
+	timeout := c.silence + backupWait
+	watchdog := time.AfterFunc(timeout, func() { cancel(errSilent) })
 	body := &backupBody{server: server, stop: func() { watchdog.Stop(); cancel(nil) }}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/v1/backup", nil)
 	if err != nil {
@@ -37,7 +37,8 @@ func (c *Client) openBackup(ctx context.Context, server string) (io.ReadCloser, 
 		body.stop()
 		return nil, 0, err
 	}
-	body.data, body.closer = watched{resp.Body, watchdog, patience}, resp.Body
+	body.data = watched{resp.Body, watchdog, timeout}
+	body.closer = resp.Body
 	switch {
 	case resp.StatusCode != http.StatusOK:
 		text, _ := io.ReadAll(io.LimitReader(body, maxRefusalBytes))
@@ -61,7 +62,7 @@ type backupBody struct {
 func (b *backupBody) Read(p []byte) (int, error) {
 	n, err := b.data.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		// The cause is not wrapped, or a reader would take it for the archive's own end.
+		// The cause is not wrapped, or a reader could mistake it for the normal end of the archive.
 		err = fmt.Errorf("the backup from %s broke off (%s); if the region found damage, its log says where", b.server, err.Error())
 	}
 	return n, err

@@ -15,7 +15,7 @@ type call struct {
 	header       http.Header
 	contentType  string
 	body         []byte
-	// wait is how long the server may rightly stay silent.
+	// wait is how long the server is expected to work or wait before it answers.
 	wait time.Duration
 	// forever lifts the client's limit on retries.
 	forever bool
@@ -70,5 +70,5 @@ func setQuery(query url.Values, name, value string) {
 
 func streamPath(stream string) string { return "/v1/streams/" + url.PathEscape(stream) }
 
-// segment escapes a user's text for a path. A proxy would take "." and ".." for steps in it.
+// segment escapes a user's text for a path. Dots are escaped too, or a proxy would resolve "." and "..".
 func segment(text string) string { return strings.ReplaceAll(url.PathEscape(text), ".", "%2E") }

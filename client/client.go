@@ -27,7 +27,7 @@ type Client struct {
 	current atomic.Int64
 }
 
-// settings is apart from Client, so that no Option can change one that is in use.
+// settings is a separate type, so that an Option cannot be applied to a Client that is in use.
 type settings struct {
 	http     *http.Client
 	token    string
@@ -102,7 +102,7 @@ func New(servers []string, opts ...Option) (*Client, error) {
 	case c.ca != "" && c.http.Transport != nil:
 		return nil, errors.New("WithCA has no say over the transport of WithTransport; set the CA in that transport")
 	case c.ca != "":
-		c.http.Transport, err = trust(c.ca)
+		c.http.Transport, err = newCATransport(c.ca)
 		if err != nil {
 			return nil, err
 		}

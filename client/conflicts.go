@@ -16,7 +16,7 @@ const (
 	ConflictResolved = "resolved"
 )
 
-// Conflict is a set of writes to one key that could not all stand.
+// Conflict is a set of concurrent writes to one key, of which only one can win.
 type Conflict struct {
 	ID     string    `json:"id"`
 	Stream string    `json:"stream"`
@@ -46,7 +46,7 @@ type Resolution struct {
 	// Data is a new value, which beats all the events.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Seen, if given, holds the ids of the events that the person has reviewed. The
-	// decision is refused if another has joined the conflict since.
+	// decision is refused if the conflict has gained another event since.
 	Seen []string `json:"seen,omitempty"`
 }
 

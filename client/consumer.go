@@ -30,7 +30,7 @@ func (c *Client) SetConsumer(ctx context.Context, stream string, q Query, cursor
 
 func (q Query) commit(stream, cursor string) call {
 	body, _ := json.Marshal(position{cursor}) // a string always encodes
-	// A read may name more types than a consumer keeps. Then all count as waiting, which is better than losing the place.
+	// A read may name more types than a consumer can store. The cursor is then stored without them, so events of every type count as waiting.
 	if len(q.filter().Get("types")) > maxConsumerTypes {
 		q.Types = nil
 	}

@@ -20,7 +20,7 @@ type Error struct {
 	// Detail names the cause and the fix. It is empty if the answer came from
 	// something other than a region, such as a proxy.
 	Detail string
-	// RetryAfter is how long the server asked to be left alone, or 0.
+	// RetryAfter is how long the server asked the client to wait before a retry, or 0.
 	RetryAfter time.Duration
 }
 
@@ -32,8 +32,8 @@ func (e *Error) Error() string {
 	return text
 }
 
-// speaksOfTLS matches the words of a server or a proxy that got plain HTTP on its TLS port.
-var speaksOfTLS = regexp.MustCompile(`\b(HTTPS|TLS)\b`)
+// mentionsTLS matches the words of a server or a proxy that got plain HTTP on its TLS port.
+var mentionsTLS = regexp.MustCompile(`\b(HTTPS|TLS)\b`)
 
 func (c *Client) refusal(server string, resp *http.Response, body []byte) *Error {
 	e := &Error{Server: server, Status: resp.StatusCode}
@@ -42,7 +42,7 @@ func (c *Client) refusal(server string, resp *http.Response, body []byte) *Error
 		if json.Unmarshal(body, &problem) == nil {
 			e.Detail = c.redact(problem.Detail)
 		}
-	} else if e.Status == http.StatusBadRequest && strings.HasPrefix(server, "http://") && speaksOfTLS.Match(body) {
+	} else if e.Status == http.StatusBadRequest && strings.HasPrefix(server, "http://") && mentionsTLS.Match(body) {
 		e.Detail = "it speaks TLS; write https:// in its URL, and give its CA"
 	}
 	after := resp.Header.Get("Retry-After")
@@ -59,5 +59,5 @@ func (e *Error) transient() bool {
 	return e.Status >= 500 || e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
 }
 
-// waitedOut reports whether a region itself gave up on a wait that the call asked for.
-func (e *Error) waitedOut() bool { return e.Status == http.StatusGatewayTimeout && e.Detail != "" }
+// timedOut reports whether a wait that the call asked for timed out in the region itself, and not in a proxy.
+func (e *Error) timedOut() bool { return e.Status == http.StatusGatewayTimeout && e.Detail != "" }

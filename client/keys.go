@@ -55,17 +55,17 @@ type KeysQuery struct {
 // an *Error with status 404.
 func (c *Client) Key(ctx context.Context, stream, key string, q KeyQuery) (Key, error) {
 	call := lookUp(streamPath(stream)+"/keys/"+segment(key), q.After)
-	patience := defaultTimeout
+	timeout := defaultTimeout
 	if q.Timeout > 0 {
-		patience = q.Timeout
+		timeout = q.Timeout
 		call.query.Set("timeout", q.Timeout.String())
 	}
 	if q.After != "" {
-		call.wait = patience
+		call.wait = timeout
 	}
 	if q.Settled {
 		call.query.Set("settled", "true")
-		call.wait += patience
+		call.wait += timeout
 	}
 	return do(ctx, c, call, func(k Key) bool { return k.Key == key && k.ETag != "" })
 }

@@ -38,7 +38,7 @@ const (
 type MembersChange struct {
 	State string `json:"state"`
 	Epoch uint16 `json:"epoch"`
-	// Members is as it stands or, in a dry run, as it would be.
+	// Members lists the current members or, in a dry run, those that there would be.
 	Members []string `json:"members"`
 	// WaitingFor names the regions that must still agree.
 	WaitingFor []string        `json:"waiting_for"`
@@ -58,7 +58,7 @@ type Rejoin struct {
 	Region string `json:"region"`
 	// State is started or not-needed.
 	State string `json:"state"`
-	// Reason says why it must, or why it need not.
+	// Reason says why the node must rejoin, or why it need not.
 	Reason string `json:"reason"`
 }
 

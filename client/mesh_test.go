@@ -13,7 +13,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestFailoverBetweenRealRegions(t *testing.T) {
+func TestAFailoverBetweenRealRegionsLosesAndRepeatsNothing(t *testing.T) {
 	mesh := meshtest.Start(t, "a", "b", "c")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"syscall"
 	"testing"
 
 	"replicator/client"
@@ -17,7 +18,7 @@ type mock map[string]http.HandlerFunc
 func (m mock) RoundTrip(r *http.Request) (*http.Response, error) {
 	handler := m[r.URL.Host]
 	if handler == nil {
-		return nil, fmt.Errorf("connection refused")
+		return nil, syscall.ECONNREFUSED
 	}
 	w := httptest.NewRecorder()
 	handler(w, r)

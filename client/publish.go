@@ -55,7 +55,7 @@ func WithPublishTimeout(d time.Duration) PublishOption {
 // the order given. After an error, publishing the same events again is safe.
 func (c *Client) Publish(ctx context.Context, stream string, events []json.RawMessage, opts ...PublishOption) (Receipt, error) {
 	for i, event := range events {
-		// Joined into an array, broken JSON could shift the borders between events.
+		// The events are concatenated into an array, where broken JSON could shift the boundaries between them.
 		if !json.Valid(event) {
 			return Receipt{}, fmt.Errorf("event %d of %d is not valid JSON; nothing was sent", i+1, len(events))
 		}

@@ -91,7 +91,9 @@ func (p *Publisher) enqueue(ctx context.Context, event json.RawMessage) error {
 	if p.closed {
 		return ErrPublisherClosed
 	}
-	p.queue, p.bytes, p.added = append(p.queue, event), p.bytes+len(event), p.added+1
+	p.queue = append(p.queue, event)
+	p.bytes += len(event)
+	p.added++
 	if len(p.queue) == 1 {
 		p.notify()
 	}
@@ -126,10 +128,11 @@ func (p *Publisher) run(ctx context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for {
-		if p.await(ctx, func() bool { return len(p.queue) > 0 }) != nil {
+		if err := p.await(ctx, func() bool { return len(p.queue) > 0 }); err != nil {
 			return
 		}
-		batch, opts := p.queue, []PublishOption{WithAck(p.opts.Ack)}
+		batch := p.queue
+		opts := []PublishOption{WithAck(p.opts.Ack)}
 		if !p.opts.AllowReorder {
 			opts = append(opts, WithAfter(p.total.Cursor))
 		}

@@ -13,7 +13,7 @@ import (
 
 const (
 	followWait = 5 * time.Second
-	// minEmptyPoll keeps Follow from spinning on a server that cuts its waits short.
+	// minEmptyPoll keeps Follow from spinning on a server that answers without waiting.
 	minEmptyPoll = 50 * time.Millisecond
 )
 
@@ -65,7 +65,8 @@ func (c *Client) Follow(ctx context.Context, stream string, q Query) iter.Seq2[P
 	}
 	return func(yield func(Page, error) bool) {
 		for q := q; ; {
-			call, began := q.call(stream), time.Now()
+			began := time.Now()
+			call := q.call(stream)
 			call.forever = true
 			page, err := do(ctx, c, call, Page.complete)
 			if err == nil && len(page.Events) == 0 {
@@ -97,7 +98,8 @@ func (q Query) filter() url.Values {
 }
 
 func (q Query) call(stream string) call {
-	query, wait := q.filter(), max(0, q.Wait)
+	query := q.filter()
+	wait := max(0, q.Wait)
 	setQuery(query, "cursor", q.Cursor)
 	setQuery(query, "home", q.HomeOf)
 	if q.Cursor == "" {

@@ -11,7 +11,7 @@ import (
 
 // Replay is what other rules would have given over the retained history.
 type Replay struct {
-	// Version is that of the rules in force, which are the present ones.
+	// Version is that of the rules in force, which the other fields call "present".
 	Version uint64 `json:"version"`
 	// From and Until are the horizon and the log time between which events were read.
 	From  time.Time `json:"from"`
@@ -63,8 +63,8 @@ type Difference struct {
 	Proposed json.RawMessage `json:"proposed,omitempty"`
 }
 
-// replayPatience is how long a region may work on a replay before it answers.
-const replayPatience = 24 * time.Hour
+// replayWait is how long a region may work on a replay before it answers.
+const replayWait = 24 * time.Hour
 
 // ReplayOptions changes what a replay waits for and lists.
 type ReplayOptions struct {
@@ -78,7 +78,7 @@ type ReplayOptions struct {
 // those of the rules in force, and changes nothing. It takes as long as the
 // retained history takes to read. Ending ctx stops the region's work.
 func (c *Client) Replay(ctx context.Context, document []byte, opts ReplayOptions) (Replay, error) {
-	post := call{method: http.MethodPost, path: "/v1/replay", query: url.Values{}, contentType: "application/yaml", body: document, wait: replayPatience}
+	post := call{method: http.MethodPost, path: "/v1/replay", query: url.Values{}, contentType: "application/yaml", body: document, wait: replayWait}
 	if opts.After != "" {
 		post.query.Set("after", opts.After)
 	}

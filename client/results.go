@@ -27,7 +27,7 @@ type WindowResult struct {
 	// Settled is false while Values include unsettled events.
 	Settled  bool   `json:"settled"`
 	Revision uint64 `json:"revision"`
-	// Frozen marks a result of an earlier version of the rule, which could not be computed again.
+	// Frozen is set for a result of an earlier version of the rule, which could not be computed again.
 	Frozen bool `json:"frozen,omitempty"`
 }
 

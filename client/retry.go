@@ -42,42 +42,43 @@ func (c *Client) retry(ctx context.Context, call call, try func(server string) e
 		first     = int(c.current.Load())
 		failures  = make([]error, len(c.servers))
 		notBefore = make([]time.Time, len(c.servers))
-		pending   error
+		lastErr   error
 	)
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		waitedOut, hopeless := false, 0
+		timedOut := false
+		tlsFailures := 0
 		for n := range c.servers {
 			i := (first + n) % len(c.servers)
 			if time.Now().Before(notBefore[i]) {
 				continue
 			}
-			if pending != nil {
-				c.onRetry(pending)
+			if lastErr != nil {
+				c.onRetry(lastErr)
 			}
-			pending = try(c.servers[i])
-			if pending == nil {
+			lastErr = try(c.servers[i])
+			if lastErr == nil {
 				c.current.Store(int64(i))
 				return nil
 			}
 			if ctx.Err() != nil {
 				return errors.Join(ctx.Err(), errors.Join(failures...))
 			}
-			failures[i] = pending
-			if _, ok := errors.AsType[distrusted](pending); ok {
-				hopeless++
+			failures[i] = lastErr
+			if _, ok := errors.AsType[tlsError](lastErr); ok {
+				tlsFailures++
 			}
-			if refused, ok := errors.AsType[*Error](pending); ok {
+			if refused, ok := errors.AsType[*Error](lastErr); ok {
 				// Another region may already hold what `after` names, but
 				// none can make an absent member acknowledge.
-				if !refused.transient() || (refused.waitedOut() && !call.query.Has("after")) {
+				if !refused.transient() || (refused.timedOut() && !call.query.Has("after")) {
 					return refused
 				}
-				waitedOut = waitedOut || refused.waitedOut()
+				timedOut = timedOut || refused.timedOut()
 				notBefore[i] = time.Now().Add(refused.RetryAfter)
 			}
 		}
 		pause := max(backoff/2+rand.N(backoff/2), time.Until(slices.MinFunc(notBefore, time.Time.Compare)))
-		if hopeless == len(c.servers) || !call.forever && (waitedOut || time.Until(giveUp) < pause) {
+		if tlsFailures == len(c.servers) || !call.forever && (timedOut || time.Until(giveUp) < pause) {
 			return errors.Join(failures...)
 		}
 		if err := sleep(ctx, pause); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,11 +61,16 @@ func TestHonoursRetryAfter(t *testing.T) {
 
 func TestBacksOffThenNamesEveryFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		tries, began := 0, time.Now()
+		tries := 0
+		began := time.Now()
 		c := mock{"b": func(w http.ResponseWriter, _ *http.Request) { tries++; refuse(w, 503, "no leader") }}.client(t)
 		_, err := c.Publish(t.Context(), "s", oneEvent)
-		if err == nil || !strings.Contains(err.Error(), "http://a: connection refused") || !strings.Contains(err.Error(), "no leader") {
-			t.Errorf("got %v", err)
+		if !errors.Is(err, syscall.ECONNREFUSED) || !strings.Contains(err.Error(), "http://a: ") {
+			t.Errorf("the failure of a is missing from %v", err)
+		}
+		refused, ok := errors.AsType[*client.Error](err)
+		if !ok || *refused != (client.Error{Server: "http://b", Status: 503, Detail: "no leader"}) || !strings.Contains(err.Error(), refused.Detail) {
+			t.Errorf("the refusal of b is missing from %v", err)
 		}
 		if took := time.Since(began); took < 28*time.Second || took > 30*time.Second || tries < 15 || tries > 40 {
 			t.Errorf("%d tries in %v", tries, took)
@@ -114,7 +120,7 @@ func TestNoticesAnAnswerThatStalls(t *testing.T) {
 	}))
 	defer server.Close()
 	c, _ := client.New([]string{server.URL}, client.WithRetryFor(0), client.WithSilenceLimit(100*time.Millisecond))
-	if _, err := c.Read(t.Context(), "s", client.Query{}); err == nil || !strings.Contains(err.Error(), "fallen silent") {
+	if _, err := c.Read(t.Context(), "s", client.Query{}); !errors.Is(err, client.ErrSilent) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestRules(t *testing.T) {
+func TestRulesAreAppliedOnceAndReadBack(t *testing.T) {
 	c, err := client.New([]string{meshtest.Start(t, "a").URL("a")})
 	if err != nil {
 		t.Fatal(err)

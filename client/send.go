@@ -16,7 +16,7 @@ func cleanToken(token string) (string, error) {
 	return token, nil
 }
 
-// send is the one way by which a request leaves, so that each carries the token.
+// send adds the token to a request and sends it. Every request goes through it.
 func (c *Client) send(server string, req *http.Request) (*http.Response, error) {
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
@@ -28,10 +28,10 @@ func (c *Client) send(server string, req *http.Request) (*http.Response, error) 
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // its own text repeats the whole URL, cursor and all
 	}
-	return nil, unanswered(server, err)
+	return nil, explainNoAnswer(server, err)
 }
 
-// redact takes the token out of a server's words, since errors end up in logs.
+// redact takes the token out of a text from the server, since errors end up in logs.
 func (c *Client) redact(text string) string {
 	const shortestSecret = 8 // a shorter one would match ordinary words
 	if len(c.token) < shortestSecret {

@@ -10,8 +10,8 @@ import (
 type Status struct {
 	Region  string   `json:"region"`
 	Members []string `json:"members"`
-	// Limited is set for a token with `streams`, from which counts of events, the details
-	// of alarms and all that concerns other streams are kept.
+	// Limited is set for a token with `streams`. Such a token is not shown counts of events,
+	// the details of alarms, or anything about other streams.
 	Limited bool `json:"limited,omitempty"`
 	// Node and Leader are set in a cluster. Leader is absent while there is none.
 	Node   string `json:"node,omitempty"`
@@ -39,7 +39,7 @@ type Status struct {
 	Versions   Versions    `json:"versions"`
 	// Standby is set in a node that waits for a snapshot.
 	Standby *Standby `json:"standby,omitempty"`
-	// Stranded is set until all that this region holds from past a cut has settled again.
+	// Stranded is set while this region holds stranded events that have not yet been published again and settled.
 	Stranded *Stranded `json:"stranded,omitempty"`
 	// Sources and Sinks are the region's topics in its brokers.
 	Sources []Source `json:"sources,omitempty"`
@@ -115,7 +115,7 @@ type Standby struct {
 	TotalBytes    int64 `json:"total_bytes"`
 }
 
-// Stranded is the progress of publishing again what a removed region never shipped to all.
+// Stranded is the progress of publishing again the events that a removed region did not ship to every member.
 type Stranded struct {
 	// Left counts the events that have been found and not yet dealt with.
 	Left      uint64 `json:"left"`

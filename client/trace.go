@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Trace is what one region knows of an event's way.
+// Trace is what one region knows of an event: where it came from, who holds it, and what it caused.
 type Trace struct {
 	Stream string `json:"stream"`
 	ID     string `json:"id"`
@@ -15,7 +15,7 @@ type Trace struct {
 	Region string `json:"region"`
 	// Event is the copy that counts, as a feed gives it.
 	Event json.RawMessage `json:"event"`
-	// Derived marks an event that every region computes for itself. It has no copies.
+	// Derived is set for an event that every region computes for itself. It has no copies.
 	Derived bool `json:"derived"`
 	// Copies holds the event and its twins, in settled order.
 	Copies []TraceCopy `json:"copies"`
@@ -41,18 +41,18 @@ type TraceCopy struct {
 	Origin string    `json:"origin"`
 	Seq    uint64    `json:"seq"`
 	Stamp  time.Time `json:"stamp"`
-	// Counts marks the copy that rules take. Until it has settled, an earlier one may still arrive.
+	// Counts is set for the copy that rules take. Until it has settled, an earlier one may still arrive.
 	Counts bool `json:"counts"`
-	// Differs marks a twin whose type, subject, time or data are not those of the copy that counts.
+	// Differs is set for a twin whose type, subject, time or data are not those of the copy that counts.
 	Differs bool `json:"differs"`
 	Settled bool `json:"settled"`
-	// Trimmed marks a copy that has passed retention, and so could not be compared.
+	// Trimmed is set for a copy that has passed retention, and so could not be compared.
 	Trimmed bool `json:"trimmed,omitempty"`
 	// Event is set if it differs.
 	Event json.RawMessage `json:"event,omitempty"`
 }
 
-// TraceRegion says whether a member is known to hold an event. One that is cut off may hold it unbeknown.
+// TraceRegion says whether a member is known to hold an event. A member behind a partition may hold it without this region knowing.
 type TraceRegion struct {
 	Region string `json:"region"`
 	Holds  bool   `json:"holds"`
@@ -105,7 +105,7 @@ type TraceSaga struct {
 	Role   string `json:"role"`
 	Step   string `json:"step,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	// State is the instance's, now.
+	// State is the instance's current state.
 	State string `json:"state"`
 }
 

@@ -25,24 +25,24 @@ func newTransport(roots *x509.CertPool) *http.Transport {
 	}
 }
 
-// trusting is a transport that believes only the CAs in a file. It reads the file
+// caTransport is a transport that trusts only the CAs in a file. It reads the file
 // again when it meets an unknown one, so that a reader outlasts a change of CA.
-type trusting struct {
+type caTransport struct {
 	path    string
 	current atomic.Pointer[http.Transport]
 }
 
-func trust(path string) (*trusting, error) {
+func newCATransport(path string) (*caTransport, error) {
 	roots, err := readBundle(path)
 	if err != nil {
 		return nil, err
 	}
-	t := &trusting{path: path}
+	t := &caTransport{path: path}
 	t.current.Store(newTransport(roots))
 	return t, nil
 }
 
-func (t *trusting) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *caTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	used := t.current.Load()
 	resp, err := used.RoundTrip(req)
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); !unknown {
@@ -65,7 +65,7 @@ func (t *trusting) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.current.Load().RoundTrip(again)
 }
 
-func (t *trusting) CloseIdleConnections() { t.current.Load().CloseIdleConnections() }
+func (t *caTransport) CloseIdleConnections() { t.current.Load().CloseIdleConnections() }
 
 func readBundle(path string) (*x509.CertPool, error) {
 	if strings.Contains(path, "-----BEGIN") {
@@ -87,15 +87,15 @@ func readBundle(path string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-// distrusted is a failure to agree on TLS, which asking the same server again will not mend.
-type distrusted struct{ error }
+// tlsError is a failed TLS handshake, which a retry against the same server will not fix.
+type tlsError struct{ error }
 
-func (d distrusted) Unwrap() error { return d.error }
+func (e tlsError) Unwrap() error { return e.error }
 
-// unanswered explains why a request got no answer.
-func unanswered(server string, err error) error {
+// explainNoAnswer explains why a request got no answer.
+func explainNoAnswer(server string, err error) error {
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return distrusted{fmt.Errorf("%s does not speak TLS (%w); write http:// if the region has none", server, err)}
+		return tlsError{fmt.Errorf("%s does not speak TLS (%w); write http:// if the region has none", server, err)}
 	}
 	failed, ok := errors.AsType[*tls.CertificateVerificationError](err)
 	if !ok {
@@ -107,5 +107,5 @@ func unanswered(server string, err error) error {
 	} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](failed); ok && invalid.Reason == x509.Expired {
 		fix = "check this machine's clock, or have it renewed"
 	}
-	return distrusted{fmt.Errorf("the certificate of %s is not trusted (%w); %s", server, err, fix)}
+	return tlsError{fmt.Errorf("the certificate of %s is not trusted (%w); %s", server, err, fix)}
 }

@@ -2,10 +2,12 @@ package client_test
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -57,6 +59,11 @@ func follow(t *testing.T, c *client.Client) error {
 	return nil
 }
 
+func wraps[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
 func TestTLSFailuresEndEvenAFollowerAndSayTheFix(t *testing.T) {
 	t.Parallel()
 	ca, path := newCA(t)
@@ -65,16 +72,20 @@ func TestTLSFailuresEndEvenAFollowerAndSayTheFix(t *testing.T) {
 	expired := serveTLS(t, ca, pki.Validity{From: time.Now().Add(-time.Hour), Until: time.Now().Add(-time.Minute)})
 	plain := httptest.NewServer(http.HandlerFunc(accepting))
 	defer plain.Close()
-	for _, tc := range []struct{ server, ca, want string }{
-		{"https://" + good, "", "give the CA"},
-		{good, foreign, "give the CA"},
-		{good, "", "write https://"},
-		{expired, path, "renewed"},
-		{plain.Listener.Addr().String(), path, "write http://"},
+	for _, tc := range []struct {
+		server, ca string
+		isCause    func(error) bool
+		fix        string
+	}{
+		{"https://" + good, "", wraps[*tls.CertificateVerificationError], "give the CA"},
+		{good, foreign, wraps[x509.UnknownAuthorityError], "give the CA"},
+		{good, "", wraps[*client.Error], "write https://"},
+		{expired, path, wraps[x509.CertificateInvalidError], "renewed"},
+		{plain.Listener.Addr().String(), path, func(err error) bool { return errors.Is(err, http.ErrSchemeMismatch) }, "write http://"},
 	} {
 		c := orPanic(client.New([]string{tc.server}, client.WithCA(tc.ca), client.WithRetryHook(func(err error) { t.Fatalf("retried: %v", err) })))
-		if err := follow(t, c); err == nil || !strings.Contains(err.Error(), tc.want) {
-			t.Errorf("%+v: %v", tc, err)
+		if err := follow(t, c); !tc.isCause(err) || !strings.Contains(err.Error(), tc.fix) {
+			t.Errorf("%s with the CA %q: %v", tc.server, tc.ca, err)
 		}
 		c.Close()
 	}
@@ -91,8 +102,8 @@ func TestAClientTakesUpANewCA(t *testing.T) {
 	next, _ := newCA(t)
 	c := orPanic(client.New([]string{serveTLS(t, next, pki.ValidFor(time.Hour))}, client.WithCA(path)))
 	defer c.Close()
-	if _, err := c.Publish(t.Context(), "s", oneEvent); err == nil {
-		t.Fatal("an unknown CA was trusted")
+	if _, err := c.Publish(t.Context(), "s", oneEvent); !wraps[x509.UnknownAuthorityError](err) {
+		t.Fatalf("an unknown CA gave %v", err)
 	}
 	save(t, path, []byte("\ufeff"+strings.ReplaceAll(string(next.Cert), "\n", "\r\n")))
 	if receipt, err := c.Publish(t.Context(), "s", oneEvent); err != nil || receipt.Accepted != 1 {
@@ -138,14 +149,18 @@ func TestBadCredentialsAreRefusedAtOnce(t *testing.T) {
 	save(t, key, ca.Key)
 	for want, opts := range map[string][]client.Option{
 		"token alone":   {client.WithToken("Bearer " + secret)},
-		"no such file":  {client.WithCA(path + "x")},
+		path + "x":      {client.WithCA(path + "x")},
 		"ca.pem":        {client.WithCA(key)},
+		key:             {client.WithCA(key)},
 		"file's path":   {client.WithCA(string(ca.Cert))},
 		"WithTransport": {client.WithCA(path), client.WithTransport(mock{})},
 	} {
 		if _, err := client.New([]string{"a"}, opts...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+	if _, err := client.New([]string{"a"}, client.WithCA(path+"x")); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a CA's file that is missing: %v", err)
 	}
 	if _, err := client.New([]string{"a?token=" + secret}); err == nil || strings.Contains(err.Error(), secret) {
 		t.Errorf("a token in a URL: %v", err)

@@ -96,7 +96,7 @@ func (c *Client) Explain(ctx context.Context, name string, q ExplainQuery) (Expl
 func windowsPath(name string) string { return "/v1/windows/" + url.PathEscape(name) }
 
 func (c *call) setKey(key []string) {
-	// Only as an array can a lone part be empty, or look like an array itself.
+	// The key is always sent as a JSON array, since a single part may be empty or look like an array itself.
 	if len(key) > 0 {
 		array, _ := json.Marshal(key) // strings always encode
 		c.query.Set("key", string(array))

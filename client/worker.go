@@ -17,17 +17,17 @@ import (
 
 const (
 	maxConcurrency = 1024
-	// idleCommit keeps the stored cursor of a worker with nothing to do within retention.
+	// idleCommit is how often an idle worker stores its cursor, so that the cursor stays within retention.
 	idleCommit = time.Hour
 )
 
 // Worker says which of a saga's commands Work takes, and what it does with them.
 type Worker struct {
-	// Stream is that of the steps.
+	// Stream is the stream that the steps send their commands to.
 	Stream string
 	// Region is the one whose commands it takes. A server of any other refuses the worker.
 	Region string
-	// Name keeps its place in the stream, as the consumer NAME.REGION; the default
+	// Name gives the consumer NAME.REGION, under which its cursor is stored; the default
 	// is "worker". Workers with different Handlers on one stream need different names.
 	Name string
 	// Handlers has a function for each type of command and compensation.
@@ -63,7 +63,8 @@ func (c *Client) Work(ctx context.Context, w Worker) error {
 	}
 	q := Query{Consumer: cmp.Or(w.Name, "worker") + "." + w.Region, Types: slices.Sorted(maps.Keys(w.Handlers)), Home: true, Wait: followWait}
 	for committed := (time.Time{}); ; {
-		read, began := q.call(w.Stream), time.Now()
+		began := time.Now()
+		read := q.call(w.Stream)
 		read.forever = true
 		read.query.Set("region", w.Region)
 		page, err := do(ctx, c, read, Page.complete)
@@ -120,7 +121,8 @@ func (c *Client) workOn(ctx context.Context, w Worker, events []json.RawMessage)
 		var batch []json.RawMessage
 		for size, more := 0, true; more; more = len(answers) > 0 && size < maxBatchBytes {
 			if answer := <-answers; answer != nil {
-				batch, size = append(batch, answer), size+len(answer)
+				batch = append(batch, answer)
+				size += len(answer)
 			}
 			left--
 		}

@@ -59,7 +59,7 @@ type Resolution struct {
 	// Data is a new value, which beats all the events.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Seen, if given, holds the ids of the events that the person has reviewed. The
-	// decision is refused if another has joined the conflict since.
+	// decision is refused if the conflict has gained another event since.
 	Seen []string `json:"seen,omitempty"`
 }
 
@@ -122,7 +122,7 @@ const (
 type MembersChange struct {
 	State string `json:"state"`
 	Epoch uint16 `json:"epoch"`
-	// Members is as it stands or, in a dry run, as it would be.
+	// Members lists the current members or, in a dry run, those that there would be.
 	Members []string `json:"members"`
 	// WaitingFor names the regions that must still agree.
 	WaitingFor []string        `json:"waiting_for"`
@@ -140,7 +140,7 @@ type Rejoin struct {
 	Region string `json:"region"`
 	// State is started or not-needed.
 	State string `json:"state"`
-	// Reason says why it must, or why it need not.
+	// Reason says why the node must rejoin, or why it need not.
 	Reason string `json:"reason"`
 }
 
@@ -153,7 +153,7 @@ type Receipt struct {
 }
 
 type Replay struct {
-	// Version is that of the rules in force, which are the present ones.
+	// Version is that of the rules in force, which the other fields call "present".
 	Version uint64 `json:"version"`
 	// From and Until are the horizon and the log time between which events were read.
 	From  time.Time `json:"from"`
@@ -221,7 +221,7 @@ type WindowResult struct {
 	// Settled is false while Values include unsettled events.
 	Settled  bool   `json:"settled"`
 	Revision uint64 `json:"revision"`
-	// Frozen marks a result of an earlier version of the rule, which could not be computed again.
+	// Frozen is set for a result of an earlier version of the rule, which could not be computed again.
 	Frozen bool `json:"frozen,omitempty"`
 }
 
@@ -359,8 +359,8 @@ type Sagas struct {
 type Status struct {
 	Region  string   `json:"region"`
 	Members []string `json:"members"`
-	// Limited is set for a token with `streams`, from which counts of events, the details
-	// of alarms and all that concerns other streams are kept.
+	// Limited is set for a token with `streams`. Such a token is not shown counts of events,
+	// the details of alarms, or anything about other streams.
 	Limited bool `json:"limited,omitempty"`
 	// Node and Leader are set in a cluster. Leader is absent while there is none.
 	Node   string `json:"node,omitempty"`
@@ -388,7 +388,7 @@ type Status struct {
 	Versions   Versions    `json:"versions"`
 	// Standby is set in a node that waits for a snapshot.
 	Standby *Standby `json:"standby,omitempty"`
-	// Stranded is set until all that this region holds from past a cut has settled again.
+	// Stranded is set while this region holds stranded events that have not yet been published again and settled.
 	Stranded *Stranded `json:"stranded,omitempty"`
 	// Sources and Sinks are the region's topics in its brokers.
 	Sources []Source `json:"sources,omitempty"`
@@ -500,7 +500,7 @@ type Trace struct {
 	Region string `json:"region"`
 	// Event is the copy that counts, as a feed gives it.
 	Event json.RawMessage `json:"event"`
-	// Derived marks an event that every region computes for itself. It has no copies.
+	// Derived is set for an event that every region computes for itself. It has no copies.
 	Derived bool `json:"derived"`
 	// Copies holds the event and its twins, in settled order.
 	Copies []TraceCopy `json:"copies"`
@@ -525,12 +525,12 @@ type TraceCopy struct {
 	Origin string    `json:"origin"`
 	Seq    uint64    `json:"seq"`
 	Stamp  time.Time `json:"stamp"`
-	// Counts marks the copy that rules take. Until it has settled, an earlier one may still arrive.
+	// Counts is set for the copy that rules take. Until it has settled, an earlier one may still arrive.
 	Counts bool `json:"counts"`
-	// Differs marks a twin whose type, subject, time or data are not those of the copy that counts.
+	// Differs is set for a twin whose type, subject, time or data are not those of the copy that counts.
 	Differs bool `json:"differs"`
 	Settled bool `json:"settled"`
-	// Trimmed marks a copy that has passed retention, and so could not be compared.
+	// Trimmed is set for a copy that has passed retention, and so could not be compared.
 	Trimmed bool `json:"trimmed,omitempty"`
 	// Event is set if it differs.
 	Event json.RawMessage `json:"event,omitempty"`
@@ -584,7 +584,7 @@ type TraceSaga struct {
 	Role   string `json:"role"`
 	Step   string `json:"step,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	// State is the instance's, now.
+	// State is the instance's current state.
 	State string `json:"state"`
 }
 
