@@ -22,7 +22,7 @@ type file struct {
 
 // companions returns what every archive holds besides the program.
 func companions(checkout fs.FS) ([]file, error) {
-	// The scripts hold only the program's name, and ask it for the rest. So no target has to run here.
+	// A completion script holds only the program's name, and asks the program for candidates. So an empty command can generate it, and no built binary has to run.
 	root := &cobra.Command{Use: "replicator"}
 	var bash, zsh, fish bytes.Buffer
 	if err := errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh), root.GenFishCompletion(&fish, true)); err != nil {
@@ -55,7 +55,7 @@ func isDoc(name string) bool {
 	return path.Base(name)[0] != '.' && (ext == ".md" || ext == ".png" || ext == ".svg")
 }
 
-// pack returns a tar.gz that tells nothing of who made it, or when.
+// pack returns a tar.gz that records neither the builder's user nor the time of the build.
 func pack(files []file, modified time.Time) ([]byte, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)

@@ -50,7 +50,7 @@ func release(ctx context.Context, out, targetList, version string) error {
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
-	// Nothing goes to out before all is built: inside the checkout, it would make Git call the next target dirty.
+	// Nothing is written to out until all targets are built. If out is inside the checkout, Git would report the later ones as dirty.
 	scratch, err := os.MkdirTemp("", "replicator-release-")
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ func TestChecksumsAreInTheFormOfSha256sum(t *testing.T) {
 	}
 }
 
-func TestTargets(t *testing.T) {
+func TestTargetsAreSortedAndDefaultToAll(t *testing.T) {
 	for list, want := range map[string]string{
 		"":                                      "darwin/amd64 darwin/arm64 linux/amd64 linux/arm64",
 		"linux/arm64, darwin/arm64 linux/arm64": "darwin/arm64 linux/arm64",

@@ -19,7 +19,7 @@ import (
 // workspace is a copy of the modules, so that no state or lock file lands in the repository.
 type workspace struct{ dir, tools, binary string }
 
-func TestTerraform(t *testing.T) {
+func TestEveryModuleValidatesAndPassesItsTests(t *testing.T) {
 	tools := os.Getenv("REPLICATOR_TERRAFORM")
 	if _, err := os.Stat(filepath.Join(tools, "tofurc")); !filepath.IsAbs(tools) || err != nil {
 		testenv.Missing(t, "needs OpenTofu and its providers: run deploy/terraform/install-tools.sh DIR, and set REPLICATOR_TERRAFORM to DIR's absolute path")

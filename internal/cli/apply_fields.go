@@ -23,7 +23,7 @@ func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnin
 	check := func(rule string, input expr.Selector, paths ...*expr.Path) {
 		page, err := c.Read(ctx, input.Stream, client.Query{Types: input.Types, Limit: fieldSample})
 		if err != nil {
-			return // advice that cannot be given must not fail a change that was made
+			return // the rules have been applied, so a failed check must not fail the command
 		}
 		paths = append(paths, input.Key...)
 		if input.Where != nil {

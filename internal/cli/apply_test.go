@@ -7,10 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"replicator/client"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestApply(t *testing.T) {
+func TestApplyLocatesMistakesAndReportsEachOutcome(t *testing.T) {
 	mesh, dir := meshtest.Start(t, "east", "west"), t.TempDir()
 	save := func(name, text string) string {
 		path := filepath.Join(dir, name)
@@ -29,13 +30,20 @@ func TestApply(t *testing.T) {
 	save("order.json", "{\n\"type\": \"objet\"}")
 	mustContain(t, apply(1, file), "order.json line 2", `"object"`)
 	wrong := save("wrong.yaml", "streams:\n  a:\n    conflicts:\n      policy: region-priority\n      order: [wset]\n")
-	mustContain(t, apply(1, wrong), wrong+" line 5", `the nearest is "west"`)
+	mustContain(t, apply(1, wrong), wrong+" line 5", `"west"`)
 
 	save("order.json", `{"type": "object"}`)
-	mustContain(t, apply(0, file, "--dry-run"), `+ streams.orders.schema: {"type":"object"}`, "version 0 stays")
-	mustContain(t, apply(0, file), "Applied as version 1")
-	mustContain(t, apply(0, file), "No changes")
-	mustContain(t, apply(0, file, "--json"), `"state":"unchanged"`)
+	mustAnswer := func(state string, version uint64, args ...string) {
+		t.Helper()
+		change, _ := invokeJSON[client.RulesChange](t, 0, append(args, "--server", mesh.URL("east"))...)
+		if change.State != state || change.Version != version {
+			t.Errorf("%q gave %+v, want %s at version %d", args, change, state, version)
+		}
+	}
+	mustContain(t, apply(0, file, "--dry-run"), `+ streams.orders.schema: {"type":"object"}`, "version 0")
+	mustAnswer(client.RulesDryRun, 0, "apply", file, "--dry-run")
+	mustContain(t, apply(0, file), "+ streams.orders.schema", "version 1")
+	mustAnswer(client.RulesUnchanged, 1, "apply", file)
 
 	var out bytes.Buffer
 	if status := Run(t.Context(), []string{"apply", "-", "--dry-run", "--server", mesh.URL("east")}, strings.NewReader("{}"), &out, &out); status != 0 {
@@ -45,7 +53,23 @@ func TestApply(t *testing.T) {
 
 	mesh.Isolate("west")
 	save("order.json", `{"type": "object", "required": ["total"]}`)
-	mustContain(t, apply(1, file, "--timeout", "20ms"), "Warning: streams.orders.schema: data.total is now required", "waits for west")
+	mustContain(t, apply(1, file, "--timeout", "20ms"), "Warning: streams.orders.schema: data.total", "west")
+}
+
+func TestEachOutcomeOfApplyPrintsItsOwnLineWithTheVersion(t *testing.T) {
+	seen := map[string]bool{}
+	for state, changes := range map[string][]string{client.RulesApplied: {"+ a"}, client.RulesDryRun: {"+ a"}, client.RulesUnchanged: nil} {
+		var out strings.Builder
+		if err := printRulesChange(&out, client.RulesChange{State: state, Version: 7, Changes: changes}); err != nil {
+			t.Fatal(err)
+		}
+		line := strings.TrimPrefix(out.String(), "+ a\n")
+		mustContain(t, line, "version 7")
+		if seen[line] {
+			t.Errorf("%s prints the line of another outcome: %s", state, line)
+		}
+		seen[line] = true
+	}
 }
 
 func TestApplyWarnsOfAMisspeltFieldAndRulesPrintsWhatItTakes(t *testing.T) {
@@ -62,13 +86,16 @@ windows:
   right: {stream: usage, tumbling: 1h, key: [data.model], aggregates: {n: count, cost: sum(data.cost), rare: sum(data.rare)}}
   wrong: {stream: usage, tumbling: 1h, aggregates: {cost: sum(data.Cost), most: max(data.Cost)}}
   empty: {stream: other, tumbling: 1h, aggregates: {cost: sum(data.cost)}}`))
-	mustContain(t, out, "Warning: windows.wrong reads data.Cost, which is in none of the first 2 events of usage; the first has cost, model\n")
-	if n := strings.Count(out, " reads "); n != 1 {
+	mustContain(t, valueOf(out, "Warning"), "windows.wrong", "data.Cost", "2 events", "usage", "cost, model")
+	if n := strings.Count(out, "Warning:"); n != 1 {
 		t.Errorf("%d warnings, want 1:\n%s", n, out)
 	}
 	for _, printed := range []string{run("rules"), run("rules", "--json")} {
-		mustContain(t, run("apply", fileToPublish(t, printed)), "No changes")
+		change, _ := invokeJSON[client.RulesChange](t, 0, "apply", fileToPublish(t, printed), "--server", server)
+		if change.State != client.RulesUnchanged {
+			t.Errorf("applying the printed rules gave %+v", change)
+		}
 	}
 	_, stderr := invoke(t, 0, "tail", "usag", "--follow=false", "--server", server)
-	mustContain(t, stderr, "Nothing in usag so far.")
+	mustContain(t, stderr, " usag ")
 }

@@ -2,12 +2,13 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-// group returns a command that only holds others. It runs, since cobra would
+// group returns a command that only holds others. It has a RunE, since cobra would otherwise
 // answer a misspelt subcommand with the help and status 0.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
@@ -35,7 +36,7 @@ func needs(least, most int, message string) cobra.PositionalArgs {
 	}
 }
 
-// explainArguments replaces cobra's counts of arguments with how the command is written.
+// explainArguments replaces cobra's errors about the number of arguments with ones that show the command's usage.
 func explainArguments(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		explainArguments(sub)
@@ -58,3 +59,10 @@ func explainArguments(cmd *cobra.Command) {
 		return usagef("an argument is missing; write: %s", usage)
 	}
 }
+
+type usageError struct{ error }
+
+func (u usageError) Unwrap() error { return u.error }
+
+// usagef returns an error that makes the command exit with status 2.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"replicator/internal/cli/fileimport"
 	"replicator/internal/datadir/backup"
 	"replicator/internal/storage/disk"
 )
@@ -25,7 +24,8 @@ func newBackup() *cobra.Command {
 	remote := addRemoteFlags(cmd)
 	force := cmd.Flags().Bool("force", false, "replace FILE if it exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		path, size := args[0], int64(0)
+		path := args[0]
+		var size int64
 		c, err := remote.client()
 		if err != nil {
 			return err
@@ -50,7 +50,8 @@ func newBackup() *cobra.Command {
 		case isTerminalFile(out):
 			return usagef("a backup is not text; redirect standard output, or name a file")
 		default:
-			out, err = cmd.ErrOrStderr(), download(out)
+			err = download(out)
+			out = cmd.ErrOrStderr() // standard output holds the backup
 		}
 		if err != nil {
 			return err
@@ -80,14 +81,15 @@ func saveWhole(path string, replace bool, write func(io.Writer) error) error {
 	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	// A link fails if the name was taken meanwhile. Not every file system has links.
 	if replace {
 		err = os.Rename(f.Name(), path)
 	} else {
+		// Unlike a rename, a link fails if the name was taken meanwhile. Not every file system has links.
 		err = os.Link(f.Name(), path)
 		if errors.Is(err, fs.ErrExist) {
 			return taken
-		} else if err != nil {
+		}
+		if err != nil {
 			err = os.Rename(f.Name(), path)
 		}
 	}
@@ -95,52 +97,4 @@ func saveWhole(path string, replace bool, write func(io.Writer) error) error {
 		return err
 	}
 	return disk.OS{}.SyncDir(filepath.Dir(path))
-}
-
-// transfer reads until the command is interrupted, and shows a bar on a terminal.
-type transfer struct {
-	publishProgress
-	cmd         *cobra.Command
-	from        io.Reader
-	verb, name  string
-	done, total int64
-}
-
-func showTransfer(cmd *cobra.Command, verb, name string, total int64, from io.Reader) *transfer {
-	t := &transfer{cmd: cmd, from: from, verb: verb, name: name, total: total}
-	if isTerminalFile(cmd.ErrOrStderr()) {
-		t.out = cmd.ErrOrStderr()
-	}
-	return t
-}
-
-func (t *transfer) Read(p []byte) (int, error) {
-	if err := t.cmd.Context().Err(); err != nil {
-		return 0, err
-	}
-	n, err := t.from.Read(p)
-	t.done += int64(n)
-	if t.out != nil {
-		t.update(fileimport.Stage(t.verb), t.name, t.done, t.total)
-	}
-	return n, err
-}
-
-// readBackup calls read with a backup file, or with standard input for -.
-func readBackup(cmd *cobra.Command, verb, path string, read func(io.Reader) error) error {
-	from, size := cmd.InOrStdin(), int64(-1)
-	if path != "-" {
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		from = f
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			size = info.Size()
-		}
-	}
-	shown := showTransfer(cmd, verb, path, size, from)
-	defer shown.clear()
-	return read(shown)
 }

@@ -28,7 +28,8 @@ func newBench() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	var o bench.Options
-	flags, timeout, idleFor := cmd.Flags(), durationFlag(10*time.Minute), durationFlag(10*time.Second)
+	flags := cmd.Flags()
+	timeout, idleFor := durationFlag(10*time.Minute), durationFlag(10*time.Second)
 	var roundTrip durationFlag
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
@@ -51,7 +52,8 @@ func newBench() *cobra.Command {
 	flags.Var(&idleFor, "idle-for", "how long the idle workload watches")
 	asJSON := flags.Bool("json", false, "print JSON, with every run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		o.Timeout, o.Progress = time.Duration(timeout), cmd.ErrOrStderr()
+		o.Progress = cmd.ErrOrStderr()
+		o.Timeout = time.Duration(timeout)
 		o.RoundTrip, o.IdleFor = time.Duration(roundTrip), time.Duration(idleFor)
 		if flags.Changed("batch") && o.Batch == 0 {
 			return usagef("--batch must be at least 1")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -10,10 +9,7 @@ import (
 
 func runBench(t *testing.T, args string) (report bench.Report) {
 	t.Helper()
-	stdout, _ := invoke(t, 0, append(strings.Fields("bench --regions 2 --events 40 --runs 1 --timeout 1m --json "+args), "--dir", t.TempDir())...)
-	if err := json.Unmarshal([]byte(stdout), &report); err != nil {
-		t.Fatal(err)
-	}
+	report, _ = invokeJSON[bench.Report](t, 0, append(strings.Fields("bench --regions 2 --events 40 --runs 1 --timeout 1m "+args), "--dir", t.TempDir())...)
 	return report
 }
 

@@ -10,36 +10,9 @@ import (
 	"replicator/internal/cli/setup"
 )
 
-const nameTheMesh = "name the mesh's folder, which `init` wrote"
-
 func newCert() *cobra.Command {
 	return group("cert", "Issue and renew the certificates in a mesh's folder",
 		newCertList(), newCertRenew(), newCertIssue(), newCertCA())
-}
-
-// onMesh gives cmd --json, and runs it with the folder that its first argument names, and the other arguments.
-func onMesh(cmd *cobra.Command, run func(m *setup.Mesh, args []string, asJSON bool) error) *cobra.Command {
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		m, err := setup.Open(args[0])
-		if err != nil {
-			return err
-		}
-		defer m.Close()
-		return asUsage(run(m, args[1:], *asJSON))
-	}
-	return cmd
-}
-
-// changingMesh is like onMesh, for a command that prints the files that it wrote, and what to do next.
-func changingMesh(cmd *cobra.Command, next string, change func(m *setup.Mesh, args []string) ([]string, error)) *cobra.Command {
-	return onMesh(cmd, func(m *setup.Mesh, args []string, asJSON bool) error {
-		paths, err := change(m, args)
-		if err != nil {
-			return err
-		}
-		return printWritten(cmd, asJSON, paths, next)
-	})
 }
 
 func newCertList() *cobra.Command {
@@ -66,7 +39,8 @@ func newCertRenew() *cobra.Command {
 		Short: "Give every node, or those named, a new key and certificate",
 		Args:  needs(1, math.MaxInt, nameTheMesh),
 	}
-	hosts, validity := cmd.Flags().StringArray("host", nil, "a further `HOST` by which clients reach it, such as a load balancer"), addValidity(cmd)
+	hosts := cmd.Flags().StringArray("host", nil, "a further `HOST` by which clients reach it, such as a load balancer")
+	validity := addValidity(cmd)
 	return changingMesh(cmd, reloadAdvice, func(m *setup.Mesh, names []string) ([]string, error) {
 		return m.Renew(names, listed(*hosts), *validity)
 	})
@@ -79,7 +53,8 @@ func newCertIssue() *cobra.Command {
 		Example: "  replicator cert issue mesh virginia/b --host 10.0.1.6",
 		Args:    needs(2, 2, nameTheMesh+", and the new node, like: cert issue mesh virginia/b"),
 	}
-	hosts, validity := cmd.Flags().StringArray("host", nil, "a `HOST` by which clients reach it; loopback is always one"), addValidity(cmd)
+	hosts := cmd.Flags().StringArray("host", nil, "a `HOST` by which clients reach it; loopback is always one")
+	validity := addValidity(cmd)
 	return changingMesh(cmd, "Write its region.yaml beside them, with `tls` and `tokens` as in the other nodes'.", func(m *setup.Mesh, args []string) ([]string, error) {
 		return m.Issue(args[0], listed(*hosts), *validity)
 	})

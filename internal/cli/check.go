@@ -81,7 +81,8 @@ func checkBackup(cmd *cobra.Command, path string) (datadir.Report, error) {
 		return err
 	})
 	if d, ok := errors.AsType[*backup.Damage](err); ok {
-		report.Faults, err = append(report.Faults, datadir.Fault{File: path, Offset: d.Offset, Problem: d.Name + ": " + d.Cause, Remedy: "use another copy, or take a new backup"}), nil
+		report.Faults = append(report.Faults, datadir.Fault{File: path, Offset: d.Offset, Problem: d.Name + ": " + d.Cause, Remedy: "use another copy, or take a new backup"})
+		return report, nil
 	}
 	return report, err
 }

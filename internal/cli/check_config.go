@@ -10,7 +10,7 @@ import (
 	"replicator/internal/mesh/trust"
 )
 
-// configReport is what a region's file, its certificates and its tokens come to.
+// configReport summarizes a region's file, its certificates and its tokens.
 type configReport struct {
 	Region             string    `json:"region"`
 	Nodes              int       `json:"nodes"`

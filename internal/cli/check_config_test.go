@@ -4,15 +4,20 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
-func TestCheckingOnlyTheConfiguration(t *testing.T) {
+func TestConfigOnlyChecksTheFilesAndMakesNoData(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "mesh")
 	invoke(t, 0, "init", dir, "--regions", "a,b")
 	file := filepath.Join(dir, "a", "region.yaml")
 	stdout, _ := invoke(t, 0, "check", "--config", file, "--config-only")
-	mustContain(t, stdout, "region a, nodes 1, peers 1, tokens 1, certificate until")
+	report, _ := invokeJSON[configReport](t, 0, "check", "--config", file, "--config-only")
+	if report != (configReport{Region: "a", Nodes: 1, Peers: 1, Tokens: 1, CertificateExpires: report.CertificateExpires}) || report.CertificateExpires.Before(time.Now()) {
+		t.Errorf("got %+v", report)
+	}
+	mustContain(t, stdout, "region a, nodes 1, peers 1, tokens 1", report.CertificateExpires.Format(time.RFC3339))
 	if _, err := os.Stat(filepath.Join(dir, "a", "data")); !os.IsNotExist(err) {
 		t.Errorf("the check made a data directory: %v", err)
 	}
@@ -20,8 +25,8 @@ func TestCheckingOnlyTheConfiguration(t *testing.T) {
 	// Each fault is found before those that were put in earlier.
 	for _, fault := range []struct{ from, to, want string }{
 		{"b/node-key.pem", "a/node-key.pem", "tls.key"},
-		{"b/node.pem", "a/node.pem", `names the region "b"`},
-		{"b/region.yaml", "a/tokens.yaml", "expected a list of tokens"},
+		{"b/node.pem", "a/node.pem", `region "b"`},
+		{"b/region.yaml", "a/tokens.yaml", "tokens.yaml line"},
 	} {
 		if err := os.Rename(filepath.Join(dir, fault.from), filepath.Join(dir, fault.to)); err != nil {
 			t.Fatal(err)

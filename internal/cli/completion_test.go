@@ -22,7 +22,7 @@ func offered(t *testing.T, line string) string {
 	return strings.Join(strings.Fields(strings.NewReplacer(":0", "<files>", ":16", "<dirs>", ":4", "").Replace(out)), " ")
 }
 
-func TestCompletionOffers(t *testing.T) {
+func TestCompletionOffersWhatFitsTheArgument(t *testing.T) {
 	for line, want := range map[string]string{
 		"tail orders --order":             "live settled",
 		"conflicts list --state":          "open resolved",
@@ -72,7 +72,7 @@ func TestEveryCommandThatTakesAPathCompletesIt(t *testing.T) {
 	}
 }
 
-func TestCompletionScripts(t *testing.T) {
+func TestEachKnownShellGetsItsCompletionScript(t *testing.T) {
 	for shell, want := range map[string]string{"bash": "-F __start_replicator replicator", "zsh": "#compdef replicator", "fish": "complete -c replicator"} {
 		script, _ := invoke(t, 0, "completion", shell)
 		mustContain(t, script, want)

@@ -21,19 +21,10 @@ func newConflicts() *cobra.Command {
 	return group("conflicts", "Review and resolve conflicting writes", newConflictsList(), newConflictsShow(), newConflictsResolve())
 }
 
-// withClient runs f with a client that soon gives up, since a person is waiting.
-func withClient(cmd *cobra.Command, r *remote, f func(*client.Client) error) error {
-	c, err := r.client(client.WithRetryFor(2*time.Second), reportRetries(cmd))
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return f(c)
-}
-
 func newConflictsList() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List conflicts, oldest first", Args: cobra.NoArgs}
-	remote, flags := addRemoteFlags(cmd), cmd.Flags()
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
 	state := flags.String("state", "open", "open or resolved")
 	stream := flags.String("stream", "", "only this stream's conflicts")
 	limit := flags.Int("limit", 0, "list at most this many")
@@ -111,7 +102,8 @@ func newConflictsResolve() *cobra.Command {
 		Example: "  replicator conflicts resolve ID --choose edit-17 --seen edit-17 --seen edit-18\n  replicator conflicts resolve customers ada --data '{\"phone\": \"555 0100\"}'",
 		Args:    namesConflict,
 	}
-	remote, flags := addRemoteFlags(cmd), cmd.Flags()
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
 	choose := flags.String("choose", "", "the `id` of the event that wins")
 	data := flags.String("data", "", "a new value, in `JSON`, that beats all the events")
 	file := flags.String("data-file", "", "read the new value from this `file`, or - for standard input")

@@ -18,16 +18,6 @@ import (
 // maxCell is the most characters of a value in a column.
 const maxCell = 48
 
-// attributeOf returns an attribute of an event as text.
-func attributeOf(e []byte, name string) string {
-	raw := event.View(e).Attribute(name)
-	var text string
-	if json.Unmarshal(raw, &text) != nil {
-		return string(raw)
-	}
-	return text
-}
-
 func printConflict(w io.Writer, c client.Conflict) error {
 	summary := [][]string{
 		{"Conflict:", c.ID}, {"Stream:", c.Stream}, {"Key:", c.Key},
@@ -54,13 +44,13 @@ func sideBySide(events []json.RawMessage) ([][]string, error) {
 		for _, e := range events {
 			cells = append(cells, attributeOf(e, name))
 		}
-		// The others say where a write came from, and nearly always differ.
+		// Only a differing type is flagged. The other attributes say where a write came from, and nearly always differ.
 		rows = append(rows, append([]string{label(name, name == "type" && differ(cells))}, cells...))
 	}
 	fields := map[string][]string{}
 	for i, e := range events {
-		for _, member := range []string{"data", "data_base64"} {
-			raw := event.View(e).Attribute(member)
+		for _, field := range []string{"data", "data_base64"} {
+			raw := event.View(e).Attribute(field)
 			if raw == nil {
 				continue
 			}
@@ -70,7 +60,7 @@ func sideBySide(events []json.RawMessage) ([][]string, error) {
 			if err := decoder.Decode(&value); err != nil {
 				return nil, fmt.Errorf("the server sent something that is not an event: %w", err)
 			}
-			flatten(member, value, func(path, text string) {
+			flatten(field, value, func(path, text string) {
 				if fields[path] == nil {
 					fields[path] = slices.Repeat([]string{"(absent)"}, len(events))
 				}
@@ -88,22 +78,22 @@ func differ(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool { return cell != cells[0] })
 }
 
-func label(name string, marked bool) string {
-	if marked {
+func label(name string, differs bool) string {
+	if differs {
 		return "* " + name
 	}
 	return "  " + name
 }
 
 // flatten visits the leaves of nested objects, each as JSON in one spelling, so
-// that spacing, escapes and the order of members make no difference.
+// that spacing, escapes and the order of fields make no difference.
 func flatten(path string, value any, visit func(path, text string)) {
 	object, _ := value.(map[string]any)
-	for name, member := range object {
+	for name, field := range object {
 		if name == "" || strings.ContainsAny(name, `.[]" `) {
-			flatten(path+"["+strconv.Quote(name)+"]", member, visit)
+			flatten(path+"["+strconv.Quote(name)+"]", field, visit)
 		} else {
-			flatten(path+"."+name, member, visit)
+			flatten(path+"."+name, field, visit)
 		}
 	}
 	if len(object) == 0 {
@@ -113,7 +103,7 @@ func flatten(path string, value any, visit func(path, text string)) {
 	}
 }
 
-// excerpts cuts long values, and keeps the place where they first differ in view.
+// excerpts trims long values, and keeps the place where they first differ in view.
 func excerpts(cells []string) []string {
 	first := []rune(cells[0])
 	shared := len(first)

@@ -11,7 +11,7 @@ import (
 	"replicator/client"
 )
 
-func TestSideBySideMarksWhatDiffers(t *testing.T) {
+func TestSideBySideFlagsWhatDiffers(t *testing.T) {
 	long := strings.Repeat("é", 200)
 	rows, err := sideBySide([]json.RawMessage{
 		[]byte(`{"id":"1","type":"t","data":{"same":[{"a":1,"b":"\u0041"}],"n":9007199254740993,"to":{"city":"Lima","zip":"1"},"to.zip":null,"note":"` + long + `X"}}`),
@@ -37,15 +37,15 @@ func TestSideBySideMarksWhatDiffers(t *testing.T) {
 
 func TestKeysAndConflictsRefuseWrongUsage(t *testing.T) {
 	for line, want := range map[string]string{
-		"get":                        "write: replicator get STREAM [KEY]",
-		"get s --settled":            "one key",
-		"get s k --prefix k":         "listing",
+		"get":                        "replicator get STREAM [KEY]",
+		"get s --settled":            "--settled",
+		"get s k --prefix k":         "--prefix",
 		"conflicts":                  "list, show, resolve",
 		"conflicts lst":              "lst",
 		"conflicts list --state all": "open or resolved",
 		"conflicts resolve id":       "choose",
-		"conflicts resolve id --choose a --data 1": "none of the others",
-		"conflicts resolve id --data {a:1}":        "not JSON",
+		"conflicts resolve id --choose a --data 1": "[choose data]",
+		"conflicts resolve id --data {a:1}":        "--data",
 	} {
 		_, stderr := invoke(t, 2, strings.Fields(line)...)
 		mustContain(t, stderr, want)

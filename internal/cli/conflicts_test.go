@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestReviewingFromTheCommandLine(t *testing.T) {
+func TestAConflictIsListedShownAndResolvedOnce(t *testing.T) {
 	mesh := meshtest.Start(t, "a", "b")
 	a, b := mesh.URL("a"), mesh.URL("b")
 	file := func(text string) string {
@@ -74,11 +75,15 @@ func TestReviewingFromTheCommandLine(t *testing.T) {
 	mesh.Isolate("a")
 	inA := write(a, client.Event{ID: "in-a", Subject: key, Data: map[string]string{"name": "n", "city": "Lima\u009b"}})
 	inB := write(b, client.Event{ID: "in-b", Subject: key, Data: map[string]string{"name": "n", "city": "Oslo"}})
-	mustContain(t, run(a, "get", "s", key), "provisional", "Lima")
+	shown := run(a, "get", "s", key)
+	mustHaveValue(t, shown, "State", "provisional")
+	mustContain(t, valueOf(shown, "Value"), "Lima")
 	_, stderr := invoke(t, 1, "get", "s", key, "--settled", "--timeout", "10ms", "--server", a)
-	mustContain(t, stderr, "504")
+	mustReportStatus(t, stderr, http.StatusGatewayTimeout)
 	mesh.Heal()
-	mustContain(t, run(a, "get", "s", key, "--settled", "--after", inB), "settled, in conflict", "Lima", "Oslo")
+	shown = run(a, "get", "s", key, "--settled", "--after", inB)
+	mustHaveValue(t, shown, "State", "settled, in conflict")
+	mustContain(t, shown, "Lima", "Oslo")
 	run(b, "get", "s", key, "--settled", "--after", inA)
 
 	var open client.Conflict
@@ -87,11 +92,11 @@ func TestReviewingFromTheCommandLine(t *testing.T) {
 	}
 	mustContain(t, run(b, "conflicts", "list", "--stream", "s"), open.ID, key, "edit in a", "edit in b")
 	mustContain(t, run(b, "conflicts", "show", open.ID), "in-a", "in-b", "* data.city", "\n  data.name")
-	mustContain(t, run(b, "conflicts", "show", "s", key), open.ID)
+	mustHaveValue(t, run(b, "conflicts", "show", "s", key), "Conflict", open.ID)
 	_, stderr = invoke(t, 1, "conflicts", "show", "s", "k7", "--server", b)
-	mustContain(t, stderr, `"k7" of s has no open conflict`)
+	mustContain(t, stderr, `"k7"`, "conflicts list --state resolved")
 	_, stderr = invoke(t, 1, "conflicts", "resolve", "s", key, "--choose", "in-a", "--seen", "in-a", "--server", b)
-	mustContain(t, stderr, "409", `"in-b"`)
+	mustReportStatus(t, stderr, http.StatusConflict, `"in-b"`)
 	invoke(t, 2, "conflicts", "resolve", open.ID, "--choose", "in-a", "--seen", "", "--server", b)
 	var resolved client.Resolved
 	if err := json.Unmarshal([]byte(run(b, "conflicts", "resolve", open.ID, "--seen", "in-a", "--seen", "in-b", "--json", "--data-file", file("\ufeff{\"city\": \"Bern\"}\r\n"))), &resolved); err != nil {
@@ -99,10 +104,13 @@ func TestReviewingFromTheCommandLine(t *testing.T) {
 	}
 	mustContain(t, run(a, "get", "s", key, "--settled", "--after", resolved.Cursor), "Bern")
 	_, stderr = invoke(t, 1, "conflicts", "resolve", open.ID, "--choose", "in-a", "--server", a)
-	mustContain(t, stderr, "409")
+	mustReportStatus(t, stderr, http.StatusConflict)
 	if left := run(a, "conflicts", "list"); left != "" {
 		t.Errorf("still open: %s", left)
 	}
 	mustContain(t, run(a, "conflicts", "list", "--state", "resolved"), open.ID, "won by resolution")
-	mustContain(t, run(a+","+b, "verify"), "sys.conflicts", "are equal")
+	v, _ := invokeJSON[verdict](t, 0, "verify", "--server", a+","+b)
+	if v.Result != "equal" || v.Regions[0].Derived["sys.conflicts"].Events == 0 {
+		t.Errorf("verify gave %+v", v)
+	}
 }

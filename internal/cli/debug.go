@@ -45,7 +45,7 @@ func startDebugger(address string, log *slog.Logger) (stop func(), err error) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = printJSON(w, d.sample())
 	})
-	server := &http.Server{Handler: notForPages(mux), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: refuseWebPages(mux), ReadHeaderTimeout: 10 * time.Second}
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
@@ -66,11 +66,11 @@ func startDebugger(address string, log *slog.Logger) (stop func(), err error) {
 	}, nil
 }
 
-// notForPages refuses a web page that has its own name point at loopback, or calls from another origin.
-func notForPages(next http.Handler) http.Handler {
+// refuseWebPages refuses cross-origin requests, and those whose Host is not loopback, as after DNS rebinding.
+func refuseWebPages(next http.Handler) http.Handler {
 	var sameOrigin http.CrossOriginProtection
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The check lets every GET pass, but one can start a profile.
+		// CrossOriginProtection allows every GET, but a GET can start a profile, so it is checked as a POST.
 		asWrite := &http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}
 		local := config.IsLoopback(r.Host) || config.IsLoopback(r.Host+":80")
 		if !local || sameOrigin.Check(asWrite) != nil {

@@ -19,7 +19,7 @@ func TestTheDebugPortRefusesWebPages(t *testing.T) {
 	} {
 		r, w := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.host+"/debug/pprof/", nil), httptest.NewRecorder()
 		r.Header.Set("Sec-Fetch-Site", c.site)
-		notForPages(http.NotFoundHandler()).ServeHTTP(w, r)
+		refuseWebPages(http.NotFoundHandler()).ServeHTTP(w, r)
 		if w.Code != c.want {
 			t.Errorf("%+v: got %d", c, w.Code)
 		}

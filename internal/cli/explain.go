@@ -16,7 +16,7 @@ import (
 	"replicator/internal/event"
 )
 
-// explainPage is the largest that a region gives, since it adds up all the events for each page.
+// explainPage is the largest page that a region allows. The region adds up all the events for each page, so fewer pages are faster.
 const explainPage = 10_000
 
 func newExplain() *cobra.Command {
@@ -30,7 +30,9 @@ func newExplain() *cobra.Command {
 		Args:    cobra.MinimumNArgs(3),
 	}
 	var q client.ExplainQuery
-	remote, flags, timeout := addRemoteFlags(cmd), cmd.Flags(), durationFlag(10*time.Second)
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
+	timeout := durationFlag(10 * time.Second)
 	limit := flags.Int("limit", 0, "list at most this many events; all are still added up")
 	flags.StringVar(&q.After, "after", "", "first wait until the publish that gave this `cursor` has settled")
 	flags.Var(&timeout, "timeout", "how long to wait for --after")
@@ -76,12 +78,13 @@ func explain(cmd *cobra.Command, c *client.Client, name string, q client.Explain
 		if err := p.events(e.Events, printed); err != nil {
 			return err
 		}
-		printed, q.Page = printed+len(e.Events), e.Next
+		printed += len(e.Events)
+		q.Page = e.Next
 	}
 	if err := p.summary(e, printed); err != nil {
 		return err
 	}
-	// A frozen result was computed by another rule than the one that adds up now.
+	// A frozen result was computed by an earlier version of the rule, so it need not match.
 	if !e.Matches && !e.Trimmed && !e.Result.Frozen {
 		return fmt.Errorf("the events add up to %s, but the result is %s, and none was trimmed; compare the regions with `verify`", e.Sum, e.Result.Values)
 	}

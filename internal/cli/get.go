@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,9 +12,6 @@ import (
 	"replicator/internal/event"
 )
 
-// listPage is how many keys or conflicts are asked for, and aligned, at a time.
-const listPage = 1000
-
 func newGet() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get STREAM [KEY]",
@@ -24,7 +20,9 @@ func newGet() *cobra.Command {
 		Example: "  replicator get orders o-42 --settled\n  replicator get orders --prefix o-4",
 		Args:    cobra.RangeArgs(1, 2),
 	}
-	remote, flags, timeout := addRemoteFlags(cmd), cmd.Flags(), durationFlag(10*time.Second)
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
+	timeout := durationFlag(10 * time.Second)
 	settled := flags.Bool("settled", false, "wait until no conflict can overturn the key's value")
 	after := flags.String("after", "", "first wait for the publish that gave this `cursor`")
 	flags.Var(&timeout, "timeout", "how long a key's read waits for --settled and --after")
@@ -102,43 +100,4 @@ func stateOf(key client.Key) string {
 
 func describeWrite(e []byte) string {
 	return fmt.Sprintf("%s %s, from %s at %s", attributeOf(e, "type"), attributeOf(e, "id"), attributeOf(e, "originregion"), attributeOf(e, "stamp"))
-}
-
-// listing prints a list that comes in pages, of which it holds one at a time.
-type listing[T any] struct {
-	header []string
-	none   string
-	row    func(T) []string
-	page   func(ctx context.Context, page string, limit int) (items []T, next string, err error)
-}
-
-// print prints at most limit items, or all if that is 0. In JSON each has a line.
-func (l listing[T]) print(cmd *cobra.Command, limit int, asJSON bool) error {
-	rows, printed := [][]string{l.header}, 0
-	for next, more := "", true; more; more = next != "" && (limit == 0 || printed < limit) {
-		var items []T
-		var err error
-		items, next, err = l.page(cmd.Context(), next, min(listPage, cmp.Or(max(0, limit-printed), listPage)))
-		if err != nil {
-			return err
-		}
-		for _, item := range items {
-			if !asJSON {
-				rows = append(rows, l.row(item))
-			} else if err := printJSON(cmd.OutOrStdout(), item); err != nil {
-				return err
-			}
-		}
-		printed += len(items)
-		if len(items) > 0 && !asJSON {
-			if err := printTable(cmd.OutOrStdout(), rows); err != nil {
-				return err
-			}
-			rows = nil
-		}
-	}
-	if printed == 0 && !asJSON {
-		fmt.Fprintln(cmd.ErrOrStderr(), l.none)
-	}
-	return nil
 }

@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -23,14 +19,17 @@ func newInit() *cobra.Command {
 			"  replicator init mesh --regions a,b --address a=a.example.com --address b=10.0.1.1,10.0.1.2,10.0.1.3",
 		Args: needs(1, 1, "name the folder to write, like: init mesh --regions a,b,c"),
 	}
-	plan, flags := setup.Plan{Hosts: map[string][]string{}}, cmd.Flags()
+	plan := setup.Plan{Hosts: map[string][]string{}}
+	flags := cmd.Flags()
 	regions := flags.StringArray("regions", nil, "the regions' `NAMES`, with commas between")
 	addresses := flags.StringArray("address", nil, "`REGION=HOST` at which peers and clients reach a region; 3 or 5 hosts make a cluster (default 127.0.0.1)")
 	flags.IntVar(&plan.Nodes, "nodes", 0, "nodes in each region: 1, 3 or 5 (default: one for each host)")
 	flags.IntVar(&plan.Port, "port", setup.DefaultPort, "HTTP port of the first node; each node has the next, with gRPC 100 above, its link 200 and Raft 300")
-	validity, asJSON := addValidity(cmd), flags.Bool("json", false, "print JSON")
+	validity := addValidity(cmd)
+	asJSON := flags.Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		plan.Regions, plan.Validity = listed(*regions), *validity
+		plan.Regions = listed(*regions)
+		plan.Validity = *validity
 		// A list may go on with more hosts, or with another region: a=h1,h2,h3,b=h4.
 		for _, address := range *addresses {
 			region := ""
@@ -66,41 +65,4 @@ func newInit() *cobra.Command {
 		return next.print(cmd.OutOrStdout(), *asJSON)
 	}
 	return cmd
-}
-
-// listed splits the values of a repeated flag at commas and white space.
-func listed(values []string) []string {
-	return strings.FieldsFunc(strings.Join(values, ","), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
-}
-
-// meshFolder makes a path absolute, so that the commands printed with it work from anywhere.
-func meshFolder(path string) (string, error) {
-	dir, err := filepath.Abs(path)
-	if path == "" || printable(dir) != dir {
-		return "", usagef("the folder is %q; name one whose path is UTF-8 with no control characters", path)
-	}
-	return dir, err
-}
-
-func asUsage(err error) error {
-	if _, invalid := errors.AsType[setup.Invalid](err); invalid {
-		return usageError{err}
-	}
-	return err
-}
-
-// validityFlag is a duration above zero.
-type validityFlag struct{ durationFlag }
-
-func (v *validityFlag) Set(text string) error {
-	if err := v.durationFlag.Set(text); err != nil || v.durationFlag >= durationFlag(time.Second) {
-		return err
-	}
-	return errors.New("a certificate must last at least 1s")
-}
-
-func addValidity(cmd *cobra.Command) *time.Duration {
-	v := &validityFlag{durationFlag(setup.DefaultValidity)}
-	cmd.Flags().Var(v, "valid-for", "how long a node's certificate lasts")
-	return (*time.Duration)(&v.durationFlag)
 }

@@ -30,7 +30,8 @@ type newNode struct {
 	Link   string `json:"link"`
 }
 
-// newNextSteps begins with starting the nodes. Comments hold no sign that a shell acts on, since zsh runs them when pasted.
+// newNextSteps returns a script whose first steps start the nodes. Its comments
+// must hold no shell metacharacters, since zsh runs pasted comments as commands.
 func newNextSteps(dir string, nodes []setup.Node) *nextSteps {
 	s := &nextSteps{Dir: dir, CA: filepath.Join(dir, setup.CAFile), TokenFile: filepath.Join(dir, setup.AdminTokenFile)}
 	var here []string
@@ -53,10 +54,13 @@ func (s *nextSteps) section(comment string, commands ...string) {
 	if len(s.script) > 0 {
 		s.script = append(s.script, "")
 	}
-	s.script, s.Commands = append(append(s.script, "# "+comment), commands...), append(s.Commands, commands...)
+	s.script = append(s.script, "# "+comment)
+	s.script = append(s.script, commands...)
+	s.Commands = append(s.Commands, commands...)
 }
 
-// useMesh reads the token from its file, so that it is in no terminal and no history.
+// useMesh adds the commands that point the command line at the mesh. They read the
+// token from its file, so that it shows neither in the terminal nor in the shell's history.
 func (s *nextSteps) useMesh(servers string) {
 	s.section("Point the command line at the mesh.",
 		"export REPLICATOR_SERVER="+shellWord(servers),
@@ -79,7 +83,7 @@ func urlsOf(nodes []setup.Node) string {
 	return strings.Join(urls, ",")
 }
 
-// program is this one as it was called, since it need not be on the PATH.
+// program returns the path by which this program was started, since it need not be on the PATH.
 func program() string {
 	name := os.Args[0]
 	if absolute, err := filepath.Abs(name); err == nil && strings.Contains(name, "/") {

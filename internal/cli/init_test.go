@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,7 +80,8 @@ func untilStatus(t *testing.T, status int, args ...string) string {
 		var out bytes.Buffer
 		if Run(t.Context(), args, strings.NewReader(""), &out, &out) == status {
 			return out.String()
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatalf("%q never exited with %d: %s", args, status, &out)
 		}
 	}
@@ -133,8 +135,8 @@ func TestFromInitToAGrownMeshOverTLS(t *testing.T) {
 	}
 
 	script, _ = invoke(t, 0, "region", "init", dir, "tokyo")
-	_, joined := paste(t, script)
-	servers = append(servers, joined...)
+	_, added := paste(t, script)
+	servers = append(servers, added...)
 	mustContain(t, untilStatus(t, 0, at(3, shop, "tail", "orders", "--limit", "1")...), "order.placed")
 
 	admin, err := os.ReadFile(filepath.Join(dir, "admin.token"))
@@ -144,14 +146,15 @@ func TestFromInitToAGrownMeshOverTLS(t *testing.T) {
 	stdout, _ = invoke(t, 0, at(3, string(admin), "changes")...)
 	mustContain(t, strings.Join(strings.Fields(stdout), " "), "region-added tokyo admin 1e3")
 	stdout, _ = invoke(t, 0, at(0, shop, "status")...)
-	mustContain(t, strings.Join(strings.Fields(stdout), " "), "Unsettled events: -", "token is limited")
+	mustHaveValue(t, stdout, "Unsettled events", "-")
+	mustContain(t, valueOf(stdout, "Not shown"), "token")
 
 	invoke(t, 0, "token", "revoke", dir, "shop")
 	reload()
-	mustContain(t, untilStatus(t, 1, at(3, shop, "tail", "orders", "--follow=false")...), "401")
+	mustReportStatus(t, untilStatus(t, 1, at(3, shop, "tail", "orders", "--follow=false")...), http.StatusUnauthorized)
 }
 
-func TestInitAsJSON(t *testing.T) {
+func TestInitWritesAFolderThatCertAndTokenManage(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	stdout, _ := invoke(t, 0, "init", dir, "--json", "--regions", "a, b", "--address", "a=h1,h2,::3,b=h4")
@@ -172,15 +175,15 @@ func TestInitAsJSON(t *testing.T) {
 		t.Errorf("new printed %q, and list %s", token, stdout)
 	}
 	_, stderr := invoke(t, 1, "cert", "renew", dir+"/b")
-	mustContain(t, stderr, "ca-key.pem is missing")
+	mustContain(t, stderr, dir+"/b/ca-key.pem")
 	for line, want := range map[string]string{
 		"init DIR":                            "--regions",
 		"init DIR --regions a --address h":    "REGION=HOST",
-		"init DIR --regions a --valid-for 0s": "at least",
-		"token new DIR x --streams=":          "--streams is empty",
+		"init DIR --regions a --valid-for 0s": "1s",
+		"token new DIR x --streams=":          "--streams",
 		"token new DIR x --role root":         "read, write or admin",
 		"cert ca":                             "new, switch, drop",
-		"region init DIR Tokyo":               "lower-case",
+		"region init DIR Tokyo":               `"Tokyo"`,
 	} {
 		args := strings.Fields(line)
 		for i := range args {

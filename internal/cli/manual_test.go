@@ -23,9 +23,9 @@ var (
 	initCommand = regexp.MustCompile(`replicator init \S+`)
 )
 
-func TestTheReadmesCommands(t *testing.T) { followPage(t, "README.md") }
+func TestTheReadmesCommandsPrintWhatItShows(t *testing.T) { followPage(t, "README.md") }
 
-func TestTheTutorialsCommands(t *testing.T) { followPage(t, "docs/tutorial.md") }
+func TestTheTutorialsCommandsPrintWhatItShows(t *testing.T) { followPage(t, "docs/tutorial.md") }
 
 // followPage runs a page's blocks in one shell, as a reader does. Only ports and topics are changed.
 func followPage(t *testing.T, name string) {

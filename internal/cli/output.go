@@ -10,6 +10,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+
+	"replicator/internal/event"
 )
 
 // drivesTerminal reports whether r can move the cursor, start an escape
@@ -65,4 +67,23 @@ func printJSON(w io.Writer, v any) error {
 	}
 	_, err := line.WriteTo(w)
 	return err
+}
+
+func printLines(w io.Writer, lines ...string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(w, printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attributeOf returns an attribute of an event as text.
+func attributeOf(e []byte, name string) string {
+	raw := event.View(e).Attribute(name)
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
 }

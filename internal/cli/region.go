@@ -35,7 +35,8 @@ func newRegionAdd() *cobra.Command {
 			return nil
 		},
 	}
-	remote, timeout := addRemoteFlags(cmd), addAgreementTimeout(cmd)
+	remote := addRemoteFlags(cmd)
+	timeout := addAgreementTimeout(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withClient(cmd, remote, func(c *client.Client) error {
 			addresses := strings.Fields(strings.ReplaceAll(strings.Join(args[1:], " "), ",", " "))
@@ -64,7 +65,9 @@ func newRegionRemove() *cobra.Command {
 		},
 	}
 	var removal client.Removal
-	remote, timeout, flags := addRemoteFlags(cmd), addAgreementTimeout(cmd), cmd.Flags()
+	remote := addRemoteFlags(cmd)
+	timeout := addAgreementTimeout(cmd)
+	flags := cmd.Flags()
 	flags.StringVar(&removal.Heir, "heir", "", "the `REGION` that takes over their home events and sagas (default: the first survivor by name)")
 	flags.BoolVar(&removal.DryRun, "dry-run", false, "only say what would happen")
 	flags.BoolVar(&removal.Force, "force", false, "go on although the survivors are no majority; never do this on both sides")
@@ -125,13 +128,4 @@ func printChange(w io.Writer, remote *remote, change client.MembersChange, what 
 		return fmt.Errorf("the %s is stored, and waits for %s; it takes effect by itself once they agree, so watch `status`", what, strings.Join(change.WaitingFor, ", "))
 	}
 	return err
-}
-
-func printLines(w io.Writer, lines ...string) error {
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, printable(line)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

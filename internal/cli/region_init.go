@@ -16,13 +16,14 @@ func newRegionInit() *cobra.Command {
 		Args:    needs(2, 2, nameTheMesh+", and the new region, like: region init mesh tokyo"),
 	}
 	address := cmd.Flags().String("address", "", "`HOST` at which peers and clients reach it (default 127.0.0.1)")
-	port, validity := cmd.Flags().Int("port", 0, "its HTTP port, with gRPC 100 above and its link 200 (default: the next in the mesh)"), addValidity(cmd)
+	port := cmd.Flags().Int("port", 0, "its HTTP port, with gRPC 100 above and its link 200 (default: the next in the mesh)")
+	validity := addValidity(cmd)
 	return onMesh(cmd, func(m *setup.Mesh, args []string, asJSON bool) error {
 		dir, err := meshFolder(cmd.Flags().Arg(0))
 		if err != nil {
 			return err
 		}
-		// It may be written as for init.
+		// The address may be written REGION=HOST, as for init.
 		n, others, err := m.AddRegion(args[0], strings.TrimPrefix(*address, args[0]+"="), *port, *validity)
 		if err != nil {
 			return err

@@ -19,7 +19,7 @@ import (
 
 const (
 	rejoinPoll = 50 * time.Millisecond
-	// countEvery spaces the lines of progress that differ only in their numbers.
+	// countEvery is the least time between two lines of progress that differ only in their numbers.
 	countEvery = 2 * time.Second
 )
 
@@ -67,10 +67,11 @@ func newRegionRejoin() *cobra.Command {
 	return cmd
 }
 
-// followRejoin outlasts a restart of the node, which takes the rejoin up again.
+// followRejoin prints the progress of a rejoin until it is over. It keeps polling
+// through a restart of the node, which resumes the rejoin.
 func followRejoin(ctx context.Context, c *client.Client, began client.Rejoin, progress io.Writer) (client.Status, error) {
 	_ = printLines(progress, fmt.Sprintf("%s is rejoining, since %s", began.Region, began.Reason))
-	told, toldAt := "", time.Now()
+	printed, printedAt := "", time.Now()
 	for {
 		status, err := c.Status(ctx)
 		stage, count := "the node does not answer; it goes on once it runs again", ""
@@ -84,12 +85,12 @@ func followRejoin(ctx context.Context, c *client.Client, began client.Rejoin, pr
 			return status, nil
 		case status.Standby != nil && status.Standby.State == wire.StandbyRefused:
 			return status, errors.New(stage)
-		case ctx.Err() == nil && (stage != told || count != "" && time.Since(toldAt) >= countEvery):
-			told, toldAt = stage, time.Now()
+		case ctx.Err() == nil && (stage != printed || count != "" && time.Since(printedAt) >= countEvery):
+			printed, printedAt = stage, time.Now()
 			_ = printLines(progress, stage+count)
 		}
-		if clock.Sleep(ctx, clock.System(), rejoinPoll) != nil {
-			return status, fmt.Errorf("%s has not finished rejoining: %s; it goes on by itself, so watch `status`", began.Region, cmp.Or(told, stage))
+		if err := clock.Sleep(ctx, clock.System(), rejoinPoll); err != nil {
+			return status, fmt.Errorf("%s has not finished rejoining: %s; it goes on by itself, so watch `status`", began.Region, cmp.Or(printed, stage))
 		}
 	}
 }

@@ -6,10 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"replicator/client"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestReplay(t *testing.T) {
+func TestReplayListsWhatOtherRulesWouldChange(t *testing.T) {
 	mesh, dir := meshtest.Start(t, "east"), t.TempDir()
 	save := func(name, text string) string {
 		path := filepath.Join(dir, name)
@@ -31,7 +32,11 @@ func TestReplay(t *testing.T) {
 `))
 	// A change of the rules settles after the events.
 	run(0, "apply", save("settled.yaml", window+"retention: 30d\n"), "--timeout", "1m")
-	mustContain(t, run(0, "replay", "--rules", present), "retention", "No window, join or keyed stream differs", "version 2 stays")
+	mustContain(t, run(0, "replay", "--rules", present), "retention", "version 2")
+	same, _ := invokeJSON[client.Replay](t, 0, "replay", "--rules", present, "--server", mesh.URL("east"))
+	if len(same.Rules) != 0 || len(same.Changes) == 0 || same.Version != 2 {
+		t.Errorf("a change of retention alone gave %+v", same)
+	}
 
 	proposed := save("proposed.yaml", strings.Replace(window, "count", "sum(data.n)", 1)+
 		"joins: {j: {left: {stream: s, types: [l], key: [subject]}, right: {stream: s, types: [r], key: [subject]}, within: 1h}}")

@@ -96,10 +96,3 @@ func noteStart(cmd *cobra.Command, started *bool) {
 		noteStart(sub, started)
 	}
 }
-
-type usageError struct{ error }
-
-func (u usageError) Unwrap() error { return u.error }
-
-// usagef returns an error that makes the command exit with status 2.
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

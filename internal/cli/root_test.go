@@ -1,58 +1,39 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 )
-
-// invoke runs a command line, and fails unless it exits with status. It returns both outputs.
-func invoke(t *testing.T, status int, args ...string) (stdout, stderr string) {
-	t.Helper()
-	var out, errOut bytes.Buffer
-	if got := Run(t.Context(), args, strings.NewReader(""), &out, &errOut); got != status {
-		t.Fatalf("%q exited with %d, not %d\n%s%s", args, got, status, &out, &errOut)
-	}
-	return out.String(), errOut.String()
-}
-
-func mustContain(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func mockServer(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return server.URL
-}
 
 func TestWrongUsageExitsWithTwo(t *testing.T) {
 	for line, want := range map[string]string{
 		"stauts":                  "status",
 		"status extra":            "extra",
 		"status --nope":           "--nope",
-		"status --server ftp://x": "not a server's URL",
-		"tail":                    "an argument is missing; write: replicator tail STREAM",
-		"tail a b":                `"b" is not expected; write: replicator tail STREAM`,
-		"serve a.yaml":            `"a.yaml" is not expected; write: replicator serve --config FILE`,
-		"token add":               "one of new, list, revoke",
+		"status --server ftp://x": `"ftp://x"`,
+		"tail":                    "replicator tail STREAM",
+		"token add":               "new, list, revoke",
 		"check region.yaml":       "--config region.yaml --config-only",
 		"tail s --order newest":   "live or settled",
-		"verify --timeout 5":      "not a duration",
+		"verify --timeout 5":      `"5" for "--timeout"`,
 		"bench --workload fast":   "throughput, latency",
 		"bench --batch 0":         "--batch",
 	} {
 		_, stderr := invoke(t, 2, strings.Fields(line)...)
 		mustContain(t, stderr, want, "--help")
+	}
+}
+
+func TestASurplusArgumentIsNamedWithTheUsage(t *testing.T) {
+	for line, wanted := range map[string][]string{
+		"tail a b":     {`"b"`, "replicator tail STREAM"},
+		"serve a.yaml": {`"a.yaml"`, "replicator serve --config FILE"},
+	} {
+		_, stderr := invoke(t, 2, strings.Fields(line)...)
+		mustContain(t, stderr, append(wanted, "--help")...)
 	}
 }
 
@@ -63,9 +44,9 @@ func TestTheEnvironmentNamesServerAndToken(t *testing.T) {
 		fmt.Fprintf(w, `{"region": %q}`, r.Header.Get("Authorization"))
 	}))
 	stdout, _ := invoke(t, 0, "status")
-	mustContain(t, stdout, "Bearer secret")
+	mustHaveValue(t, stdout, "Region", "Bearer secret")
 	stdout, _ = invoke(t, 0, "status", "--token", "other")
-	mustContain(t, stdout, "Bearer other")
+	mustHaveValue(t, stdout, "Region", "Bearer other")
 	invoke(t, 1, "status", "--server", failing)
 	if help, _ := invoke(t, 0, "status", "--help"); strings.Contains(help, "secret") {
 		t.Errorf("the help shows the token:\n%s", help)

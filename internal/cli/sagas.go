@@ -22,7 +22,8 @@ func newSagas() *cobra.Command {
 
 func newSagasList() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [NAME]", Short: "List instances, by saga and id", Args: cobra.MaximumNArgs(1)}
-	remote, states := addRemoteFlags(cmd), strings.Join(sagaStates, ", ")
+	remote := addRemoteFlags(cmd)
+	states := strings.Join(sagaStates, ", ")
 	state := cmd.Flags().String("state", "", "only those in one state: "+states)
 	limit := cmd.Flags().Int("limit", 0, "list at most this many")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -14,7 +14,7 @@ import (
 	"replicator/internal/rules"
 )
 
-// answerSource tells a person's answers from those of workers.
+// answerSource is the source of answers given by hand, which distinguishes them from those of workers.
 const answerSource = "replicator/answer"
 
 func newSagasAnswer() *cobra.Command {
@@ -26,7 +26,8 @@ func newSagasAnswer() *cobra.Command {
 		Example: `  replicator sagas answer checkout o-1 payment.charge.done --data '{"receipt": "r-7"}'`,
 		Args:    cobra.ExactArgs(3),
 	}
-	remote, data := addRemoteFlags(cmd), cmd.Flags().String("data", "", "the answer's data, in `JSON`")
+	remote := addRemoteFlags(cmd)
+	data := cmd.Flags().String("data", "", "the answer's data, in `JSON`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := sagaInstance(cmd, args[:2]); err != nil {
 			return err

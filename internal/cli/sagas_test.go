@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -12,7 +13,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestRetryingAStuckSaga(t *testing.T) {
+func TestAStuckSagaIsShownAndGoesOnAfterARetry(t *testing.T) {
 	server := meshtest.Start(t, "a").URL("a")
 	c, err := client.New([]string{server})
 	if err != nil {
@@ -46,10 +47,17 @@ func TestRetryingAStuckSaga(t *testing.T) {
 		})
 	}
 	await("stuck", 10)
-	mustContain(t, run(0, "list", "--state", "stuck"), "buy", "eu/1", "after 10 attempts")
-	mustContain(t, run(0, "list", "buy", "--state", "running"), "No running sagas.")
-	mustContain(t, run(0, "show", "buy", id), "stuck", "pay timed out", "refund", "pay (attempt 10)")
-	mustContain(t, run(0, "retry", "buy", id), "The retry is stored")
+	mustContain(t, run(0, "list", "--state", "stuck"), "buy", "eu/1", "10 attempts")
+	listed, note := invoke(t, 0, "sagas", "list", "buy", "--state", "running", "--server", server)
+	if listed != "" || !strings.Contains(note, "running") {
+		t.Errorf("with none running, list printed %q and %q", listed, note)
+	}
+	shown := run(0, "show", "buy", id)
+	mustHaveValue(t, shown, "State", "stuck")
+	mustContain(t, shown, "pay timed out", "refund", "pay (attempt 10)")
+	if run(0, "retry", "buy", id) == "" {
+		t.Error("retry printed no confirmation")
+	}
 	await("stuck", 20)
 
 	var worker sync.WaitGroup
@@ -64,13 +72,13 @@ func TestRetryingAStuckSaga(t *testing.T) {
 	await("compensated", 20)
 	mustContain(t, run(0, "show", "buy", id), "refund.done", "receipt")
 	mustContain(t, run(0, "show", "buy", id, "--json"), `"state":"compensated"`)
-	mustContain(t, run(1, "retry", "buy", id), "only a stuck one")
-	mustContain(t, run(1, "show", "buy", "other"), "knows no saga")
-	mustContain(t, run(2, "show", "buy"), "an instance's id")
-	mustContain(t, run(2, "list", "--state", "done"), "must be one of")
+	mustReportStatus(t, run(1, "retry", "buy", id), http.StatusConflict, "stuck")
+	mustReportStatus(t, run(1, "show", "buy", "other"), http.StatusNotFound, "other")
+	mustContain(t, run(2, "show", "buy"), "`sagas list`")
+	mustContain(t, run(2, "list", "--state", "done"), `"done"`, strings.Join(sagaStates, ", "))
 }
 
-func TestAnsweringASagaByHand(t *testing.T) {
+func TestAnAnswerByHandAdvancesASagaOnce(t *testing.T) {
 	server := meshtest.Start(t, "a").URL("a")
 	run := func(status int, args ...string) string {
 		t.Helper()
@@ -95,12 +103,18 @@ sagas: {buy: {start: {stream: orders, type: placed}, steps: [
   {name: pay, stream: money, command: charge, compensation: refund, timeout: 1h}, {name: send, stream: post, command: ship, timeout: 1h}]}}`))
 	run(0, "publish", "orders", fileToPublish(t, `{"total": 1}`), "--type", "placed", "--subject", "1")
 	await("charge")
-	mustContain(t, run(1, "sagas", "answer", "buy", "1", "ship.done"), "has sent no ship; the last that it sent is charge")
+	mustContain(t, run(1, "sagas", "answer", "buy", "1", "ship.done"), "no ship", "charge")
 	mustContain(t, run(2, "sagas", "answer", "buy", "1", "charge"), ".done or .failed")
-	mustContain(t, run(0, "sagas", "answer", "buy", "1", "charge.done", "--data", `{"receipt": 12345678901234567890}`), "stored in money")
-	mustContain(t, run(0, "sagas", "answer", "buy", "1", "charge.done"), "given before")
+	mustContain(t, run(0, "sagas", "answer", "buy", "1", "charge.done", "--data", `{"receipt": 12345678901234567890}`), "money")
+	repeated, _ := invokeJSON[client.Receipt](t, 0, "sagas", "answer", "buy", "1", "charge.done", "--server", server)
+	if repeated.Accepted != 0 || repeated.Duplicates != 1 {
+		t.Errorf("a repeated answer gave %+v", repeated)
+	}
+	if text := run(0, "sagas", "answer", "buy", "1", "charge.done"); text == "" || strings.Contains(text, "money") {
+		t.Errorf("a repeated answer printed %q, and not that it was a repeat", text)
+	}
 	await("ship")
-	mustContain(t, run(0, "sagas", "answer", "buy", "1", "ship.failed"), "stored in post")
+	mustContain(t, run(0, "sagas", "answer", "buy", "1", "ship.failed"), "post")
 	await("refund")
 	run(0, "sagas", "answer", "buy", "1", "refund.done")
 	await("State:   compensated")

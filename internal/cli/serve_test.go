@@ -83,11 +83,11 @@ func TestServeReloadsAndStopsOnSignals(t *testing.T) {
 	}
 }
 
-func TestServeRefusals(t *testing.T) {
+func TestServeRefusesAMissingFileOrAnOpenDebugPort(t *testing.T) {
 	absent := filepath.Join(t.TempDir(), "absent.yaml")
 	invoke(t, 2, "serve")
 	_, stderr := invoke(t, 2, "serve", "--config", absent, "--debug-listen", ":0")
-	mustContain(t, stderr, "must be on loopback")
+	mustContain(t, stderr, "--debug-listen", `":0"`, "loopback")
 	_, stderr = invoke(t, 1, "serve", "--config", absent)
 	mustContain(t, stderr, absent)
 }
@@ -98,14 +98,10 @@ func TestBenchRunsRealProcessesAndCleansUp(t *testing.T) {
 		"windows": "quantity", "windows-open": "open_windows",
 	} {
 		dir, profiles := t.TempDir(), t.TempDir()
-		stdout, _ := invoke(t, 0, "bench", "--workload", mode, "--events", "100", "--batch", "7", "--runs", "1", "--timeout", "1m", "--dir", dir, "--profile", profiles, "--json")
-		var report bench.Report
-		if err := json.Unmarshal([]byte(stdout), &report); err != nil {
-			t.Fatal(err)
-		}
+		report, _ := invokeJSON[bench.Report](t, 0, "bench", "--workload", mode, "--events", "100", "--batch", "7", "--runs", "1", "--timeout", "1m", "--dir", dir, "--profile", profiles)
 		for _, name := range []string{figure, "cpu_seconds", "max_heap_mb", "disk_bytes_per_event", "link_bytes_per_event"} {
 			if report.Replicator.Median[name] <= 0 {
-				t.Errorf("%s was not measured: %s", name, stdout)
+				t.Errorf("%s was not measured: %v", name, report.Replicator.Median)
 			}
 		}
 		left, _ := os.ReadDir(dir)

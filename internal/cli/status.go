@@ -41,34 +41,21 @@ func newStatus() *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		if out := cmd.OutOrStdout(); *watch {
-			return (&watcher{ask: c.Status, out: out, json: remote.json, every: every, size: sizeOf(out)}).run(cmd.Context())
+		out := cmd.OutOrStdout()
+		if *watch {
+			w := watcher{fetch: c.Status, out: out, json: remote.json, every: every, size: sizeOf(out)}
+			return w.run(cmd.Context())
 		}
 		status, err := c.Status(cmd.Context())
 		if err != nil {
 			return err
 		}
 		if remote.json {
-			return printJSON(cmd.OutOrStdout(), status)
+			return printJSON(out, status)
 		}
-		return printStatus(cmd.OutOrStdout(), status)
+		return printStatus(out, status)
 	}
 	return cmd
-}
-
-// reportRetries tells of failed attempts, of each kind at most twice a minute.
-func reportRetries(cmd *cobra.Command) client.Option {
-	const quietFor = 30 * time.Second
-	told, since := map[string]bool{}, time.Now()
-	return client.WithRetryHook(func(err error) {
-		if time.Since(since) > quietFor {
-			told, since = map[string]bool{}, time.Now()
-		}
-		if text := err.Error(); !told[text] {
-			told[text] = true
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s; retrying\n", printable(text))
-		}
-	})
 }
 
 func printStatus(w io.Writer, s client.Status) error {
@@ -157,9 +144,9 @@ func catchingUp(p client.Peer) string {
 }
 
 // watermarkRows gives each rule a row, and one for each of its members.
-func watermarkRows(marks []client.Watermark) [][]string {
+func watermarkRows(watermarks []client.Watermark) [][]string {
 	rows := [][]string{{"RULE", "MEMBER", "WATERMARK", "STATE"}}
-	for _, w := range marks {
+	for _, w := range watermarks {
 		rows = append(rows, []string{w.Rule, "(all)", watermarkText(w.Watermark), "held by " + cmp.Or(strings.Join(w.HeldBy, ", "), "nobody")})
 		for _, m := range w.Members {
 			state := "active"

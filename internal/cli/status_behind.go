@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"replicator/client"
 	"replicator/internal/base/alarm"
-	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
 )
 
@@ -40,8 +38,4 @@ func describeBehind(s client.Status) string {
 		return "not known: the leader measures the links, sources and sinks"
 	}
 	return "nothing"
-}
-
-func formatSeconds(seconds float64) string {
-	return units.FormatAge(time.Duration(seconds * float64(time.Second)))
 }

@@ -18,13 +18,13 @@ import (
 
 const (
 	minWatchEvery = 100 * time.Millisecond
-	// watchPatience bounds one question, so that a server which hangs is reported as lost.
-	watchPatience = 5 * time.Second
+	// watchTimeout bounds one request, so that a server which hangs is reported as lost.
+	watchTimeout = 5 * time.Second
 )
 
 // watcher shows the status again and again.
 type watcher struct {
-	ask   func(context.Context) (client.Status, error)
+	fetch func(context.Context) (client.Status, error)
 	out   io.Writer
 	json  bool
 	every time.Duration
@@ -48,13 +48,13 @@ func sizeOf(w io.Writer) func() (columns, lines int) {
 	}
 }
 
-// run gives up if the first question fails, so that a mistyped address is an error and not a wait.
+// run gives up if the first request fails, so that a mistyped address is an error and not a wait.
 func (w *watcher) run(ctx context.Context) error {
 	tick := time.NewTicker(w.every)
 	defer tick.Stop()
 	for {
-		brief, cancel := context.WithTimeout(ctx, watchPatience)
-		status, failure := w.ask(brief)
+		requestCtx, cancel := context.WithTimeout(ctx, watchTimeout)
+		status, failure := w.fetch(requestCtx)
 		cancel()
 		switch {
 		case ctx.Err() != nil:
@@ -87,7 +87,8 @@ func (w *watcher) show(failure error) error {
 			Time  time.Time `json:"time"`
 			Error string    `json:"error"`
 		}{now, failure.Error()})
-	} else if w.json {
+	}
+	if w.json {
 		return printJSON(w.out, struct {
 			Time time.Time `json:"time"`
 			client.Status
@@ -98,8 +99,8 @@ func (w *watcher) show(failure error) error {
 	if failure != nil {
 		fmt.Fprintf(&frame, "  CONNECTION LOST: last answer %s ago; retrying\n%s", formatSeconds(time.Since(w.heardAt).Seconds()), printable(failure.Error()))
 	}
-	// A terminal keeps the last answer in sight. A pipe has had it already.
 	frame.WriteString("\n")
+	// After a failure a terminal is redrawn with the last answer. A pipe has received that answer already.
 	if failure == nil || w.size != nil {
 		if err := printStatus(&frame, w.last); err != nil {
 			return err
@@ -120,7 +121,8 @@ func redraw(frame string, columns, lines int) string {
 	const home, eraseLine, eraseBelow = "\x1b[H", "\x1b[K", "\x1b[J"
 	var screen strings.Builder
 	screen.WriteString(home)
-	all, room := strings.Split(strings.TrimSuffix(frame, "\n"), "\n"), lines-2
+	all := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
+	room := lines - 2
 	for i, line := range all {
 		room -= 1 + len([]rune(line))/columns
 		if room < 0 {

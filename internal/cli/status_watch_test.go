@@ -59,7 +59,7 @@ func TestWatchOutlastsALostConnection(t *testing.T) {
 		t.Fatalf("got %q", frames)
 	}
 	mustContain(t, frames[1], "CONNECTION LOST: last answer")
-	mustContain(t, frames[2], "Region:")
+	mustHaveValue(t, frames[2], "Region", "east")
 
 	lines := strings.Split(strings.TrimSpace(watchOutage(t, "--json")), "\n")
 	for i, want := range []string{`"epoch":1`, `"error":`, `"epoch":3`} {

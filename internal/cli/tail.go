@@ -17,7 +17,7 @@ import (
 const (
 	tailPage    = 1000
 	tailColumns = "%-30s  %-14s  %-20s  %-16s  %s\n"
-	// commitGrace lets a printed page be recorded although the user has interrupted.
+	// commitGrace is the time allowed for storing a printed page's cursor, even after an interrupt.
 	commitGrace = 5 * time.Second
 )
 
@@ -38,7 +38,8 @@ func newTail() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	var t tailer
-	remote, flags := addRemoteFlags(cmd), cmd.Flags()
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
 	order := flags.String("order", "live", "live or settled")
 	scope := flags.String("scope", "all", "all, or home for only the events whose home is the region")
 	flags.StringVar(&t.query.HomeOf, "home", "", "with --scope home, only what was inherited from this removed `REGION`")
@@ -59,7 +60,10 @@ func newTail() *cobra.Command {
 		case t.limit < 0:
 			return usagef("--limit is %d; it cannot be negative", t.limit)
 		}
-		t.stream, t.json, t.query.Settled, t.query.Home = args[0], remote.json, *order == "settled", *scope == "home"
+		t.stream = args[0]
+		t.json = remote.json
+		t.query.Settled = *order == "settled"
+		t.query.Home = *scope == "home"
 		t.client, err = remote.client(client.WithRetryFor(2*time.Second), reportRetries(cmd))
 		if err != nil {
 			return err
@@ -84,7 +88,8 @@ func (t *tailer) run(ctx context.Context, w, notes io.Writer) error {
 		page, err := t.next(ctx, t.follow && !first)
 		if t.follow && ctx.Err() != nil {
 			return nil //nolint:nilerr // an interrupt is how following ends
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if first && !t.json {
@@ -96,7 +101,8 @@ func (t *tailer) run(ctx context.Context, w, notes io.Writer) error {
 		if first && len(page.Events) == 0 && t.query.Cursor == "" && t.query.Consumer == "" && !t.json {
 			fmt.Fprintf(notes, "Nothing in %s so far.\n", printable(t.stream))
 		}
-		t.query.Cursor, printed = page.Cursor, printed+len(page.Events)
+		t.query.Cursor = page.Cursor
+		printed += len(page.Events)
 		if len(page.Events) == 0 && !t.follow {
 			return nil
 		}

@@ -9,7 +9,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestCommandsOnARealMesh(t *testing.T) {
+func TestTailOrdersFiltersAndResumesInAnyRegion(t *testing.T) {
 	mesh := meshtest.Start(t, "a", "b")
 	a, b := mesh.URL("a"), mesh.URL("b")
 	c, err := client.New([]string{a})
@@ -47,8 +47,11 @@ func TestCommandsOnARealMesh(t *testing.T) {
 	tail("012", "--server", a, "--consumer", "me", "--limit", "3")
 	tail("34", "--server", a, "--consumer", "me", "--follow=false")
 
-	stdout, _ := invoke(t, 0, "verify", "--server", a+","+b)
-	mustContain(t, stdout, "equal after 5 settled events")
-	stdout, _ = invoke(t, 0, "status", "--server", b)
-	mustContain(t, stdout, "a, b", "PEER")
+	v, _ := invokeJSON[verdict](t, 0, "verify", "--server", a+","+b)
+	if v.Result != "equal" || v.Regions[0].Events != 5 {
+		t.Errorf("verify gave %+v", v)
+	}
+	stdout, _ := invoke(t, 0, "status", "--server", b)
+	mustHaveValue(t, stdout, "Members", "a, b")
+	mustContain(t, stdout, "PEER")
 }

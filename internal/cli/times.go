@@ -1,32 +1,10 @@
 package cli
 
 import (
-	"errors"
-	"strings"
 	"time"
+
+	"replicator/internal/base/units"
 )
-
-// timeFlag is a flag that takes an RFC 3339 time, or a date for its midnight in UTC.
-type timeFlag time.Time
-
-func (f *timeFlag) Type() string { return "time" }
-
-func (f *timeFlag) String() string {
-	if time.Time(*f).IsZero() {
-		return ""
-	}
-	return timeText(time.Time(*f))
-}
-
-func (f *timeFlag) Set(text string) error {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if t, err := time.Parse(layout, strings.ToUpper(text)); err == nil {
-			*f = timeFlag(t)
-			return nil
-		}
-	}
-	return errors.New("not a time; write it like 2025-01-31T12:00:00Z, or 2025-01-31")
-}
 
 func timeText(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
@@ -35,4 +13,8 @@ func watermarkText(t *time.Time) string {
 		return "not set yet"
 	}
 	return timeText(*t)
+}
+
+func formatSeconds(seconds float64) string {
+	return units.FormatAge(time.Duration(seconds * float64(time.Second)))
 }

@@ -89,13 +89,15 @@ func newTokenList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows, table := []tokenRow{}, [][]string{{"NAME", "ROLE", "STREAMS", "IN"}}
+		rows := []tokenRow{}
+		table := [][]string{{"NAME", "ROLE", "STREAMS", "IN"}}
 		for _, t := range list {
 			where := "every file"
 			if len(t.Paths) < len(tokens.Paths) {
 				where = "only " + strings.Join(t.Paths, ", ")
 			}
-			rows, table = append(rows, tokenRowOf(t)), append(table, []string{t.Name, t.Role.String(), cmp.Or(strings.Join(t.Streams, ","), "*"), where})
+			rows = append(rows, tokenRowOf(t))
+			table = append(table, []string{t.Name, t.Role.String(), cmp.Or(strings.Join(t.Streams, ","), "*"), where})
 		}
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), map[string]any{"tokens": rows})
@@ -127,20 +129,9 @@ func newTokenRevoke() *cobra.Command {
 	return cmd
 }
 
-const reloadAdvice = "Copy the files to nodes that run elsewhere, and send each node SIGHUP."
-
 func filesText(paths []string) string {
 	if len(paths) == 1 {
 		return paths[0]
 	}
 	return fmt.Sprintf("%d files", len(paths))
-}
-
-// printWritten puts the files on standard output, for a script that copies them, and what to do next on standard error.
-func printWritten(cmd *cobra.Command, asJSON bool, paths []string, next string) error {
-	defer func() { _ = printLines(cmd.ErrOrStderr(), next) }()
-	if asJSON {
-		return printJSON(cmd.OutOrStdout(), map[string]any{"files": paths})
-	}
-	return printLines(cmd.OutOrStdout(), paths...)
 }

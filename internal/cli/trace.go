@@ -26,7 +26,9 @@ func newTrace() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 	}
 	var q client.TraceQuery
-	remote, flags, timeout := addRemoteFlags(cmd), cmd.Flags(), durationFlag(10*time.Second)
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
+	timeout := durationFlag(10 * time.Second)
 	flags.StringVar(&q.Source, "source", "", "the event's `source` attribute")
 	flags.Var((*timeFlag)(&q.Stamp), "stamp", "the stamp attribute of a derived event that is not among its stream's newest")
 	flags.StringVar(&q.After, "after", "", "first wait until the publish that gave this `cursor` has settled")
@@ -40,7 +42,8 @@ func newTrace() *cobra.Command {
 			t, err := c.Trace(cmd.Context(), args[0], q)
 			if err != nil {
 				return err
-			} else if remote.json {
+			}
+			if remote.json {
 				return printJSON(cmd.OutOrStdout(), t)
 			}
 			return printTrace(cmd.OutOrStdout(), t)
@@ -95,12 +98,13 @@ func traceSummary(t client.Trace) [][]string {
 			others = append(others, r.Region)
 		}
 	}
-	held, settled := strings.Join(holding, ", "), "yes"
+	held := strings.Join(holding, ", ")
 	if t.Derived {
 		held += "; it is derived, so every region computes it for itself"
 	} else if len(others) > 0 {
 		held += "; not confirmed by " + strings.Join(others, ", ")
 	}
+	settled := "yes"
 	if !t.Settled {
 		settled = "no, " + t.Region + " waits for " + cmp.Or(strings.Join(t.WaitingFor, ", "), "its fold")
 	}

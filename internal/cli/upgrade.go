@@ -67,9 +67,10 @@ func describeVersions(v client.Versions) string {
 	return inForce
 }
 
-// versionRows lists the members only if one supports something else than is in force.
+// versionRows lists the members only if one supports other versions than those in force.
 func versionRows(v client.Versions) [][]string {
-	rows, differ := [][]string{{"MEMBER", "FORMAT", "SEMANTICS"}}, false
+	rows := [][]string{{"MEMBER", "FORMAT", "SEMANTICS"}}
+	differ := false
 	for _, m := range v.Members {
 		rows = append(rows, []string{m.Region, fmt.Sprint(m.Format), fmt.Sprint(m.Semantics)})
 		differ = differ || m.Format != v.Format || m.Semantics != v.Semantics

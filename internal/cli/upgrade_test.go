@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"replicator/client"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/node"
 	"replicator/internal/node/localmesh"
@@ -56,6 +58,16 @@ func (r *rollout) awaitStatus(region, text string) {
 	})
 }
 
+// finalize fails unless `upgrade finalize` exits with status and reports the state.
+func (r *rollout) finalize(status int, region, state string, args ...string) (stderr string) {
+	r.t.Helper()
+	upgrade, stderr := invokeJSON[client.Upgrade](r.t, status, append([]string{"upgrade", "finalize", "--server", r.URL(region)}, args...)...)
+	if upgrade.State != state {
+		r.t.Errorf("finalize in %s gave %+v, want %s", region, upgrade, state)
+	}
+	return stderr
+}
+
 func (r *rollout) awaitRefusal(region string) {
 	r.t.Helper()
 	select {
@@ -81,22 +93,23 @@ func (r *rollout) files(region string) map[string][sha256.Size]byte {
 	return sums
 }
 
-func TestRollingUpgrade(t *testing.T) {
+func TestAnUpgradeSwitchesOnceEveryRegionSupportsIt(t *testing.T) {
 	r := newRollout(t, "east", "west")
-	mustContain(t, r.run(0, "east", "upgrade", "finalize"), "Nothing to switch")
+	r.finalize(0, "east", client.UpgradeUnchanged)
 	r.install("east", newerProgram)
-	r.awaitStatus("west", "the mesh is mixed")
+	r.awaitStatus("west", "mixed")
 	mustContain(t, r.run(0, "west", "status", "--json"), `"mixed":true`, fmt.Sprintf(`{"region":"east","format":%d,"semantics":%d}`, newerProgram.Format, newerProgram.Semantics))
-	mustContain(t, r.run(1, "east", "upgrade", "finalize"), "not been announced by west;")
+	mustReportStatus(t, r.run(1, "east", "upgrade", "finalize"), http.StatusConflict, "by west;")
 
 	r.install("west", newerProgram)
-	r.awaitStatus("east", "would switch")
+	r.awaitStatus("east", "`upgrade finalize`")
 	r.Isolate("west")
-	mustContain(t, r.run(1, "east", "upgrade", "finalize", "--timeout", "10ms"), "not in force yet", "west")
+	mustContain(t, r.finalize(1, "east", client.UpgradePending, "--timeout", "10ms"), "west")
 	r.Heal()
 	r.run(0, "east", "upgrade", "finalize", "--timeout", "1m")
 	r.awaitStatus("west", newerProgram.String())
-	mustContain(t, r.run(0, "west", "upgrade", "finalize"), "Nothing to switch", newerProgram.String())
+	r.finalize(0, "west", client.UpgradeUnchanged)
+	mustContain(t, r.run(0, "west", "upgrade", "finalize"), newerProgram.String())
 
 	if err := r.Stop("west"); err != nil {
 		t.Fatal(err)
@@ -115,7 +128,7 @@ func TestARegionDowngradedWhileTheSwitchWaitsStops(t *testing.T) {
 	r := newRollout(t, "east", "west")
 	r.install("east", newerProgram)
 	r.install("west", newerProgram)
-	r.awaitStatus("east", "would switch")
+	r.awaitStatus("east", "`upgrade finalize`")
 	if err := r.Stop("west"); err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +144,7 @@ func TestAnOlderRegionAddedAfterTheSwitchIsRefused(t *testing.T) {
 	r := newRollout(t, "east", "west")
 	r.install("east", newerProgram)
 	r.install("west", newerProgram)
-	r.awaitStatus("east", "would switch")
+	r.awaitStatus("east", "`upgrade finalize`")
 	r.run(0, "east", "upgrade", "finalize", "--timeout", "1m")
 	r.run(0, "east", "region", "add", "north", r.Address("north"))
 	if err := r.Join("north"); err != nil {

@@ -18,13 +18,14 @@ import (
 // verdict is what verify prints.
 type verdict struct {
 	// Result is "equal", "different" or "unknown".
-	Result  string     `json:"result"`
-	Regions []sighting `json:"regions"`
-	// Unchecked names the members that no server stood for.
+	Result  string          `json:"result"`
+	Regions []serverDigests `json:"regions"`
+	// Unchecked names the members for which no server was given.
 	Unchecked []string `json:"unchecked"`
 }
 
-type sighting struct {
+// serverDigests is what one server last reported.
+type serverDigests struct {
 	Server string `json:"server"`
 	Region string `json:"region"`
 	client.Digest
@@ -43,7 +44,8 @@ func newVerify() *cobra.Command {
 		Example: "  replicator verify --server 127.0.0.1:7100,127.0.0.1:7101,127.0.0.1:7102",
 		Args:    cobra.NoArgs,
 	}
-	remote, timeout := addRemoteFlags(cmd), durationFlag(10*time.Second)
+	remote := addRemoteFlags(cmd)
+	timeout := durationFlag(10 * time.Second)
 	cmd.Flags().Var(&timeout, "timeout", "how long to wait for a region that is behind")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		v := verdict{Result: "unknown", Unchecked: []string{}}
@@ -54,7 +56,8 @@ func newVerify() *cobra.Command {
 				return err
 			}
 			defer c.Close()
-			clients, v.Regions = append(clients, c), append(v.Regions, sighting{Server: server})
+			clients = append(clients, c)
+			v.Regions = append(v.Regions, serverDigests{Server: server})
 		}
 		if len(clients) == 0 {
 			return usagef("--server is empty; list the URL of each region")
@@ -71,14 +74,15 @@ func newVerify() *cobra.Command {
 	return cmd
 }
 
-// identify makes sure that the servers stand for more than one region, since
+// identify makes sure that the servers belong to more than one region, since
 // a region always agrees with itself.
 func (v *verdict) identify(ctx context.Context, clients []*client.Client) error {
 	members := make([][]string, len(clients))
-	err := v.ask(clients, func(i int, c *client.Client) error {
+	err := v.askAll(clients, func(i int, c *client.Client) error {
 		status, err := c.Status(ctx)
 		if err == nil {
-			v.Regions[i].Region, members[i] = status.Region, slices.Sorted(slices.Values(status.Members))
+			v.Regions[i].Region = status.Region
+			members[i] = slices.Sorted(slices.Values(status.Members))
 		}
 		return err
 	})
@@ -91,7 +95,7 @@ func (v *verdict) identify(ctx context.Context, clients []*client.Client) error 
 		}
 	}
 	for _, member := range members[0] {
-		if !slices.ContainsFunc(v.Regions, func(s sighting) bool { return s.Region == member }) {
+		if !slices.ContainsFunc(v.Regions, func(s serverDigests) bool { return s.Region == member }) {
 			v.Unchecked = append(v.Unchecked, member)
 		}
 	}
@@ -101,8 +105,8 @@ func (v *verdict) identify(ctx context.Context, clients []*client.Client) error 
 	return nil
 }
 
-// ask runs f for every server at once.
-func (v *verdict) ask(clients []*client.Client, f func(int, *client.Client) error) error {
+// askAll runs f for every server at once.
+func (v *verdict) askAll(clients []*client.Client, f func(int, *client.Client) error) error {
 	errs := make([]error, len(clients))
 	var wg sync.WaitGroup
 	for i, c := range clients {

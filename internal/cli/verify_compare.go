@@ -12,8 +12,8 @@ import (
 
 const (
 	verifyPoll = 25 * time.Millisecond
-	// maxSightings bounds the digests of one series that are remembered during a long wait.
-	maxSightings = 100_000
+	// maxSeenDigests bounds the digests of one series that are remembered during a long wait.
+	maxSeenDigests = 100_000
 	// published names the series of all published events, beside those of the derived streams.
 	published = ""
 )
@@ -32,7 +32,7 @@ type series struct {
 func (v *verdict) compare(ctx context.Context, clients []*client.Client, deadline time.Time) error {
 	all := map[string]*series{published: {}}
 	for {
-		if err := v.ask(clients, func(i int, c *client.Client) error { return v.Regions[i].look(ctx, c) }); err != nil {
+		if err := v.askAll(clients, func(i int, c *client.Client) error { return v.Regions[i].fetch(ctx, c) }); err != nil {
 			return err
 		}
 		for _, r := range v.Regions {
@@ -44,7 +44,7 @@ func (v *verdict) compare(ctx context.Context, clients []*client.Client, deadlin
 		}
 		var behind []string
 		for _, name := range slices.Sorted(maps.Keys(all)) {
-			if err := v.note(name, all[name]); err != nil {
+			if err := v.record(name, all[name]); err != nil {
 				v.Result = "different"
 				return err
 			}
@@ -72,9 +72,9 @@ func (v *verdict) compare(ctx context.Context, clients []*client.Client, deadlin
 	}
 }
 
-// note adds what the servers now show to a series, and fails if two disagree.
-func (v *verdict) note(name string, s *series) error {
-	if s.seen == nil || len(s.seen) > maxSightings {
+// record adds what the servers now show to a series, and fails if two disagree.
+func (v *verdict) record(name string, s *series) error {
+	if s.seen == nil || len(s.seen) > maxSeenDigests {
 		s.seen = map[uint64]map[int]client.Digest{}
 	}
 	for i, r := range v.Regions {
@@ -103,7 +103,7 @@ func inStream(name string) string {
 	return " in " + name
 }
 
-func (s *sighting) look(ctx context.Context, c *client.Client) (err error) {
+func (s *serverDigests) fetch(ctx context.Context, c *client.Client) (err error) {
 	s.Digest, err = c.Digest(ctx)
 	if err != nil {
 		return err
@@ -114,14 +114,14 @@ func (s *sighting) look(ctx context.Context, c *client.Client) (err error) {
 	return err
 }
 
-func (s *sighting) get(name string) client.Digest {
+func (s *serverDigests) get(name string) client.Digest {
 	if name == published {
 		return s.Digest
 	}
 	return s.Derived[name]
 }
 
-func (s *sighting) set(name string, d client.Digest) {
+func (s *serverDigests) set(name string, d client.Digest) {
 	if name == published {
 		s.Digest = d
 	} else {

@@ -13,7 +13,7 @@ import (
 // releaseVersion is set through the linker, by builds that name their version.
 var releaseVersion string
 
-// programVersion is otherwise the tag or the commit, which Go records when it builds in a clone.
+// programVersion returns releaseVersion, or else the tag or commit that Go records when it builds in a clone.
 func programVersion() string {
 	if releaseVersion != "" {
 		return releaseVersion

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,7 +24,9 @@ func newWindows() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	var q client.WindowsQuery
-	remote, flags, timeout := addRemoteFlags(cmd), cmd.Flags(), durationFlag(10*time.Second)
+	remote := addRemoteFlags(cmd)
+	flags := cmd.Flags()
+	timeout := durationFlag(10 * time.Second)
 	asCSV := flags.Bool("csv", false, "print CSV: key, start, end, then the aggregates as declared")
 	key := flags.StringArray("key", nil, "only keys that begin with this `part`; repeat it for further parts, or give one JSON array")
 	flags.Var((*timeFlag)(&q.From), "from", "only windows that start at this time or later")
@@ -75,7 +76,8 @@ func listWindows(cmd *cobra.Command, c *client.Client, name string, q client.Win
 			return err
 		}
 		seen.add(page.Results)
-		last, q.Page = page, page.Next
+		last = page
+		q.Page = page.Next
 	}
 	for _, note := range seen.notes(last) {
 		fmt.Fprintln(cmd.ErrOrStderr(), printable(note))
@@ -173,27 +175,3 @@ func resultState(r client.WindowResult) string {
 	}
 	return state
 }
-
-// keyText writes a key as keyParts reads it.
-func keyText(parts []string) string {
-	if len(parts) == 1 && !isJSONArray(parts[0]) {
-		return parts[0]
-	}
-	var text strings.Builder
-	_ = printJSON(&text, parts) // strings always encode
-	return strings.TrimSpace(text.String())
-}
-
-// keyParts reads a key whose parts are given one by one, or as one JSON array.
-func keyParts(args []string) ([]string, error) {
-	if len(args) != 1 || !isJSONArray(args[0]) {
-		return args, nil
-	}
-	var parts []string
-	if json.Unmarshal([]byte(args[0]), &parts) != nil {
-		return nil, usagef(`the key %s is a JSON array, but not of strings; put each part in quotes, like ["acme","7"]`, args[0])
-	}
-	return parts, nil
-}
-
-func isJSONArray(text string) bool { return strings.HasPrefix(text, "[") && json.Valid([]byte(text)) }

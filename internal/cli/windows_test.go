@@ -14,18 +14,18 @@ import (
 	"replicator/internal/test/testenv"
 )
 
-// windowsSession runs commands against one region.
-type windowsSession struct {
+// regionCommands runs commands against one region.
+type regionCommands struct {
 	*testing.T
 	server string
 }
 
-func (s windowsSession) run(args ...string) (stdout, stderr string) {
+func (s regionCommands) run(args ...string) (stdout, stderr string) {
 	s.Helper()
 	return invoke(s.T, 0, append(args, "--server", s.server)...)
 }
 
-func (s windowsSession) file(text string) string {
+func (s regionCommands) file(text string) string {
 	name := filepath.Join(s.TempDir(), "file")
 	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 		s.Fatal(err)
@@ -34,7 +34,7 @@ func (s windowsSession) file(text string) string {
 }
 
 // publish loads a table into the stream s, and returns the cursor.
-func (s windowsSession) publish(file, subject, time string) string {
+func (s regionCommands) publish(file, subject, time string) string {
 	stdout, _ := s.run("publish", "s", file, "--type", "t", "--subject-column", subject, "--time-column", time, "--json")
 	var receipt client.Receipt
 	if err := json.Unmarshal([]byte(stdout), &receipt); err != nil || receipt.Cursor == "" {
@@ -43,9 +43,9 @@ func (s windowsSession) publish(file, subject, time string) string {
 	return receipt.Cursor
 }
 
-func TestWindowsFromTheCommandLine(t *testing.T) {
+func TestWindowResultsAreListedFilteredAndExplained(t *testing.T) {
 	mesh := meshtest.Start(t, "a", "b")
-	s := windowsSession{t, mesh.URL("a")}
+	s := regionCommands{t, mesh.URL("a")}
 	s.run("apply", s.file(`windows:
   w: {stream: s, tumbling: 1h, idle_after: 1h, aggregates: {total: sum(data.v), n: count, top: max(data.none)}}
   pairs: {stream: s, key: [subject, data.v], tumbling: 1h, aggregates: {n: count}}`))
@@ -68,7 +68,11 @@ func TestWindowsFromTheCommandLine(t *testing.T) {
 	s.run("explain", "pairs", `["k7","1"]`, "2024-05-02T10:00:00Z")
 	s.run("explain", "pairs", "k7", "1", "2024-05-02T10:00:00Z")
 	got, _ = s.run("explain", "w", "=1+1", "2024-05-01T10:00:00Z")
-	mustContain(t, got, `"-0.1"`, `"-0.2"`, "2 from a", `"total":"-0.3"`, "the events add up")
+	mustContain(t, got, `"-0.1"`, `"-0.2"`)
+	mustHaveValue(t, got, "Origins", "2 from a")
+	mustContain(t, valueOf(got, "Result"), `"total":"-0.3"`)
+	mustHaveValue(t, got, "Added up", valueOf(got, "Result"))
+	mustContain(t, valueOf(got, "Check"), "events add up")
 	for limit, want := range map[string]int{"0": 2, "1": 1} {
 		var e client.Explanation
 		got, _ = s.run("explain", "w", "=1+1", "2024-05-01T10:00:00Z", "--json", "--limit", limit)
@@ -98,7 +102,7 @@ func TestCSVOfRealBillsIsAsExpected(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := windowsSession{t, meshtest.Start(t, "a").URL("a")}
+	s := regionCommands{t, meshtest.Start(t, "a").URL("a")}
 	s.run("apply", s.file("windows: {w: {stream: s, calendar: {unit: day, zone: America/Sao_Paulo}, aggregates: {count: count, sum_billed_cost: sum(data.BilledCost)}}}"))
 	cursor := s.publish(testenv.Shared(t, "data/focus/focus_sample.csv"), "ProviderName", "ChargePeriodStart")
 	if got, _ := s.run("windows", "w", "--csv", "--after", cursor); got != string(want) {

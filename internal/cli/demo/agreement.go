@@ -30,7 +30,8 @@ func tellAgreement(ctx context.Context, s *story) error {
 		for _, o := range settled {
 			cents += o.Data.Cents
 		}
-		sameOrder, rightTotal = sameOrder && slices.Equal(settled, first), rightTotal && cents == want
+		sameOrder = sameOrder && slices.Equal(settled, first)
+		rightTotal = rightTotal && cents == want
 		s.say("%-10s %d orders  $%d.%02d  digest %s", region, len(settled), cents/100, cents%100, digests[i].Digest)
 	}
 	if err := s.check(rightTotal, "each total is what the shop sold, to the cent: no repeat was counted"); err != nil {

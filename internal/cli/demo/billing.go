@@ -127,7 +127,8 @@ func (m *meter) inForce(ctx context.Context) (bool, error) {
 // record publishes count new calls of the hour in a region, and returns the cursor.
 func (m *meter) record(ctx context.Context, region string, count int) (string, error) {
 	for range count {
-		m.calls, m.charged = m.calls+1, m.charged+charge(m.calls)
+		m.charged += charge(m.calls)
+		m.calls++
 	}
 	return m.report(ctx, region, m.calls-count, count, m.hour)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"replicator/client"
@@ -23,7 +24,8 @@ func regionOf(n int) string { return regions[n%len(regions)] }
 func (m *Mesh) race(ctx context.Context, n int, stream string, first, second client.Event) error {
 	other := make(chan error, 1)
 	go func() { other <- m.publish(ctx, regionOf(n+1), stream, second) }()
-	return errors.Join(m.publish(ctx, regionOf(n), stream, first), <-other)
+	err := m.publish(ctx, regionOf(n), stream, first)
+	return errors.Join(err, <-other)
 }
 
 func (m *Mesh) takeOrder(ctx context.Context, n int) error {
@@ -51,9 +53,9 @@ func (m *Mesh) accountEditor() func(context.Context, int) error {
 		if filled && n%slowEvery != 0 {
 			return nil
 		}
-		// Conflicts open only as writes settle, so those made during a cut would go uncounted.
+		// Conflicts open only as writes settle, so those made during a partition would go uncounted.
 		status, err := m.clients[virginia].Status(ctx)
-		if err != nil || anyDown(status) {
+		if err != nil || slices.ContainsFunc(status.Peers, isDown) {
 			return err
 		}
 		open, err := m.clients[virginia].Conflicts(ctx, client.ConflictsQuery{Stream: "accounts", Limit: wanted})
@@ -70,25 +72,18 @@ func (m *Mesh) accountEditor() func(context.Context, int) error {
 	}
 }
 
-func anyDown(status client.Status) bool {
-	for _, p := range status.Peers {
-		if p.State == "down" {
-			return true
-		}
-	}
-	return false
-}
+func isDown(p client.Peer) bool { return p.State == "down" }
 
-// apiCall is the usage of a tenant whose appetite rises and falls over a few minutes.
+// apiCall is the usage of a tenant whose demand rises and falls over a few minutes.
 func apiCall(at time.Time) client.Event {
 	who := min(rand.IntN(len(tenants)), rand.IntN(len(tenants)+2))
-	appetite := 1.5 + math.Sin(float64(at.Unix())/40+float64(2*who))
-	tokens := int(appetite * float64(300+rand.IntN(400)))
+	demand := 1.5 + math.Sin(float64(at.Unix())/40+float64(2*who))
+	tokens := int(demand * float64(300+rand.IntN(400)))
 	return client.Event{Source: "/gateway", Type: "api.call", Subject: tenants[who], Time: at,
 		Data: map[string]any{"tokens": tokens, "dollars": dollars(tokens * 15_250)}}
 }
 
-// meterThePast gives the charts something to show from the start.
+// meterThePast publishes a few minutes of past usage, so that the charts have something to show from the start.
 func (m *Mesh) meterThePast(ctx context.Context) error {
 	const past, gap = 3 * time.Minute, 500 * time.Millisecond
 	now := time.Now().UTC()

@@ -22,7 +22,7 @@ func (i *interrupter) Write(p []byte) (int, error) {
 	return i.Buffer.Write(p)
 }
 
-func TestTheStoryHolds(t *testing.T) {
+func TestTheStoryPassesItsChecksAndCleansUp(t *testing.T) {
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -56,7 +56,7 @@ func TestTheTrafficFillsEveryPage(t *testing.T) {
 	}
 }
 
-func TestCuttingAndHealing(t *testing.T) {
+func TestTheSwitchesIsolateAndHealARegion(t *testing.T) {
 	t.Parallel()
 	m := demotest.Start(t)
 	root := m.URL("virginia")

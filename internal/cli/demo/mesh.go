@@ -22,28 +22,29 @@ const (
 	maxDisk  = 512 << 20
 )
 
-// Mesh is the demo's three regions, and the switches that cut them off.
+// Mesh is the demo's three regions, and the switches that isolate them.
 type Mesh struct {
 	local   *localmesh.Mesh
 	clients map[string]*client.Client
 
-	mu  sync.Mutex
-	cut map[string]bool
+	mu       sync.Mutex
+	isolated map[string]bool
 }
 
 // Start starts empty regions in dir. Only with switches do they serve the /demo routes.
 func Start(dir string, switches bool) (*Mesh, error) {
-	m := &Mesh{clients: map[string]*client.Client{}, cut: map[string]bool{}}
-	// The first region serves before the last has started.
+	m := &Mesh{clients: map[string]*client.Client{}, isolated: map[string]bool{}}
+	// The first region serves before the last has started, so its /demo routes must wait for the lock.
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var err error
 	m.local, err = localmesh.Start(localmesh.Options{
 		Dir: dir, Regions: regions, Log: slog.New(slog.DiscardHandler),
 		Tune: func(o *node.Options) {
-			o.Config.Links.MaxEventsPerSecond, o.Config.MaxDisk = linkRate, maxDisk
+			o.Config.Links.MaxEventsPerSecond = linkRate
+			o.Config.MaxDisk = maxDisk
 			if switches {
-				o.Demo = &api.Demo{State: m.state, SetCut: m.SetCut}
+				o.Demo = &api.Demo{State: m.state, SetCut: m.SetIsolated}
 			}
 		},
 	})
@@ -70,16 +71,16 @@ func (m *Mesh) Close() error {
 	return m.local.Close()
 }
 
-// SetCut cuts a region off, or mends its links to those that are not cut off.
-func (m *Mesh) SetCut(region string, cut bool) error {
+// SetIsolated partitions a region from the others, or restores its links to those that are not isolated.
+func (m *Mesh) SetIsolated(region string, isolated bool) error {
 	if !slices.Contains(regions, region) {
 		return problem.New(problem.NotFound, "the demo has no region %.80q; name one of %s", region, strings.Join(regions, ", "))
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.cut[region] = cut
+	m.isolated[region] = isolated
 	for _, peer := range regions {
-		if cut || m.cut[peer] {
+		if isolated || m.isolated[peer] {
 			m.local.Partition(region, peer)
 		} else {
 			m.local.Mend(region, peer)
@@ -92,7 +93,7 @@ func (m *Mesh) state() (state wire.Demo) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, region := range regions {
-		state.Regions = append(state.Regions, wire.DemoRegion{Name: region, URL: m.URL(region), Cut: m.cut[region]})
+		state.Regions = append(state.Regions, wire.DemoRegion{Name: region, URL: m.URL(region), Cut: m.isolated[region]})
 	}
 	return state
 }

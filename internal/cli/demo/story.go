@@ -25,7 +25,7 @@ type story struct {
 
 func (s *story) say(format string, args ...any) { fmt.Fprintf(s.out, "   "+format+"\n", args...) }
 
-// check prints a claim that holds, and returns one that does not as an error.
+// check prints a claim if it is true, and otherwise returns it as an error.
 func (s *story) check(holds bool, format string, args ...any) error {
 	claim := fmt.Sprintf(format, args...)
 	if !holds {

@@ -10,7 +10,7 @@ import (
 	"replicator/client"
 )
 
-// trafficLimit bounds what retention does not: results of windows, and the keys of orders.
+// trafficLimit ends the traffic, since retention limits neither the results of windows nor the keys of orders.
 const trafficLimit = 12 * time.Hour
 
 // liveRules keeps the story's rules as they are, and adds to them.
@@ -136,5 +136,5 @@ func (m *Mesh) consumer(region, stream, name string, stalled func(round int) boo
 	}
 }
 
-// lakeIsStalled holds for 50 seconds of every two minutes, which is past the stream's target.
+// lakeIsStalled is true for 50 seconds of every two minutes, which exceeds the stream's freshness target.
 func lakeIsStalled(round int) bool { return round%60 >= 15 && round%60 < 40 }

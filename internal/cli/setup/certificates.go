@@ -12,7 +12,7 @@ import (
 	"replicator/internal/mesh/pki"
 )
 
-// Certificate describes a node's.
+// Certificate describes a node's certificate.
 type Certificate struct {
 	Folder  string    `json:"folder"`
 	Region  string    `json:"region"`
@@ -21,7 +21,7 @@ type Certificate struct {
 	Hosts   []string  `json:"hosts"`
 }
 
-// Certificates describes that of each node.
+// Certificates lists the certificate of each node.
 func (m *Mesh) Certificates() (list []Certificate, _ error) {
 	for _, f := range m.nodes {
 		c, err := f.certificate()
@@ -62,7 +62,8 @@ func (m *Mesh) Renew(names, moreHosts []string, validity time.Duration) ([]strin
 func renewed(ca *pki.CA, nodes []folder, moreHosts []string, validity time.Duration) (files, error) {
 	content := files{}
 	for _, f := range nodes {
-		region, hosts := f.text("region"), moreHosts
+		region := f.text("region")
+		hosts := moreHosts
 		switch old, err := f.certificate(); {
 		case err == nil:
 			hosts = slices.Concat(hostsOf(old), moreHosts)
@@ -131,7 +132,8 @@ func (m *Mesh) Issue(name string, hosts []string, validity time.Duration) ([]str
 	return written, create(parent, content)
 }
 
-// credentials are those of a new node. It takes the tokens of its own region's nodes, or else of the first.
+// credentials returns the CA, certificate, key and tokens of a new node. The tokens
+// are copied from a node of its own region, or else from the mesh's first node.
 func (m *Mesh) credentials(folder, region string, hosts []string, validity time.Duration) (files, error) {
 	ca, bundle, err := m.authority(caKeyFile)
 	if err != nil {

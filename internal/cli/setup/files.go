@@ -12,7 +12,9 @@ import (
 	"syscall"
 )
 
-// files gives the content of each by its path.
+var errExists = errors.New("exists, and nothing was written; choose another name, or move it away")
+
+// files maps paths to contents.
 type files map[string][]byte
 
 func (f files) paths() []string { return slices.Sorted(maps.Keys(f)) }
@@ -35,7 +37,7 @@ func create(dir string, content files) error {
 	for _, path := range content.paths() {
 		top, _, _ := strings.Cut(path, "/")
 		if _, err := os.Lstat(filepath.Join(dir, top)); err == nil {
-			return fmt.Errorf("%s exists, and nothing was written; choose another name, or move it away", filepath.Join(dir, top))
+			return fmt.Errorf("%s %w", filepath.Join(dir, top), errExists)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -70,7 +72,7 @@ func create(dir string, content files) error {
 	return syncDir(dir)
 }
 
-// replace writes every file beside its place before it renames any. So a full disk or a
+// replace writes every file under a temporary name before it renames any. So a full disk or a
 // folder that cannot be written changes nothing, and a node never reads half a file.
 func replace(content files) error {
 	var temps, targets []string
@@ -83,7 +85,8 @@ func replace(content files) error {
 		target := resolved(path)
 		f, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target)+"-")
 		if err == nil {
-			temps, targets = append(temps, f.Name()), append(targets, target)
+			temps = append(temps, f.Name())
+			targets = append(targets, target)
 			_, err = f.Write(content[path])
 			err = errors.Join(err, inherit(f, target), f.Sync(), f.Close())
 		}
@@ -107,12 +110,14 @@ func resolved(path string) string {
 	return path
 }
 
-// inherit keeps a file readable by the account that runs the node. A new file has mode 0600.
+// inherit gives f the owner and mode of the file that it replaces, so that the account
+// that runs the node can still read it. A file that replaces none keeps mode 0600.
 func inherit(f *os.File, replaced string) error {
 	old, err := os.Stat(replaced)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if owner, ok := old.Sys().(*syscall.Stat_t); ok {

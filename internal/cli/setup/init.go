@@ -1,4 +1,4 @@
-// Package setup writes and keeps up a mesh's folder: its CA, and for each node a folder with all
+// Package setup writes and maintains a mesh's folder: its CA, and for each node a folder with all
 // that it needs to run. It talks to no server. What it creates replaces nothing, and what
 // it changes is replaced in one step. The CA's key is in no node's folder.
 package setup
@@ -131,7 +131,8 @@ func (p Plan) layOut() (regions [][]Node, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		regions, count = append(regions, cluster), count+len(cluster)
+		regions = append(regions, cluster)
+		count += len(cluster)
 	}
 	return regions, checkPorts(p.Port, count)
 }

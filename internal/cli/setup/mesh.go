@@ -21,14 +21,14 @@ type Mesh struct {
 	unlock func()
 }
 
-// folder is a node's, as it is now.
+// folder is one node's folder, as it was found on disk.
 type folder struct {
 	name, dir string
 	// file is its region.yaml, or nil. It is not loaded as a whole, since it may name secrets that only the node's machine has.
 	file *yamlfile.Node
 }
 
-// Open finds the nodes' folders in a mesh's.
+// Open locks a mesh's folder, and finds the nodes' folders in it.
 func Open(dir string) (*Mesh, error) {
 	if !exists(filepath.Join(dir, CAFile)) {
 		return nil, fmt.Errorf("%s is not a folder with a %s; name the one that `replicator init` wrote", dir, CAFile)
@@ -95,7 +95,7 @@ func (f folder) setting(keys ...string) *yamlfile.Node {
 		if at == nil {
 			return nil
 		}
-		entries, _ := at.Entries() // what is no mapping has no keys
+		entries, _ := at.Entries() // a value that is not a mapping has no keys
 		at = nil
 		for _, entry := range entries {
 			if entry.Key == key {
@@ -108,13 +108,13 @@ func (f folder) setting(keys ...string) *yamlfile.Node {
 
 func (f folder) text(keys ...string) (text string) {
 	if n := f.setting(keys...); n != nil {
-		text, _ = n.Text() // serve reports what is no text
+		text, _ = n.Text() // a value of the wrong type is left for serve to report
 	}
 	return text
 }
 
-// named returns the file that the node reads, which need not be the one that Init wrote.
-func (f folder) named(usual string, keys ...string) string {
+// configuredPath returns the file that the node reads, which need not be the one that Init wrote.
+func (f folder) configuredPath(usual string, keys ...string) string {
 	name := f.text(keys...)
 	rest, atHome := strings.CutPrefix(name, "~/")
 	switch home, err := os.UserHomeDir(); {
@@ -128,10 +128,10 @@ func (f folder) named(usual string, keys ...string) string {
 	return filepath.Join(f.dir, name)
 }
 
-func (f folder) ca() string     { return f.named(CAFile, "tls", "ca") }
-func (f folder) cert() string   { return f.named(certFile, "tls", "cert") }
-func (f folder) key() string    { return f.named(keyFile, "tls", "key") }
-func (f folder) tokens() string { return f.named(tokensFile, "tokens") }
+func (f folder) ca() string     { return f.configuredPath(CAFile, "tls", "ca") }
+func (f folder) cert() string   { return f.configuredPath(certFile, "tls", "cert") }
+func (f folder) key() string    { return f.configuredPath(keyFile, "tls", "key") }
+func (f folder) tokens() string { return f.configuredPath(tokensFile, "tokens") }
 
 func (f folder) certificate() (*x509.Certificate, error) {
 	text, err := os.ReadFile(f.cert())
@@ -154,7 +154,8 @@ func (m *Mesh) authority(keyName string) (*pki.CA, []byte, error) {
 	key, err := os.ReadFile(m.path(keyName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, fmt.Errorf("%s is missing, and nothing can be signed without it; name the folder that `replicator init` wrote, or put the key back", m.path(keyName))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	ca, err := pki.LoadCA(bundle, key)

@@ -15,7 +15,7 @@ import (
 // DefaultPort is the HTTP port of the first node. Each further node has the next.
 const DefaultPort = 7100
 
-// How far above a node's HTTP port its others are.
+// The offsets of a node's other ports from its HTTP port.
 const (
 	grpcOffset = 100
 	linkOffset = 200
@@ -32,10 +32,10 @@ type Node struct {
 	Port int
 }
 
-// Folder is relative to the mesh's.
+// Folder is the node's folder, relative to the mesh's folder.
 func (n Node) Folder() string { return path.Join(n.Region, n.Name) }
 
-// URL is that of its HTTP API.
+// URL is the base URL of the node's HTTP API.
 func (n Node) URL() string { return "https://" + n.address(0) }
 
 // Link is the address from which peers pull.
@@ -48,7 +48,8 @@ func (n Node) address(offset int) string {
 	return net.JoinHostPort(n.Host, strconv.Itoa(n.Port+offset))
 }
 
-// listener takes every interface beyond loopback, since behind NAT no interface has the host's address.
+// listener returns an address to listen on. A node that is not on loopback listens
+// on every interface, since behind NAT no interface has the host's address.
 func (n Node) listener(offset int) string {
 	if n.Local() {
 		return n.address(offset)

@@ -10,6 +10,11 @@ import (
 	"replicator/internal/mesh/pki"
 )
 
+var (
+	errNoNextCA    = errors.New("there is no next CA to switch to; `replicator cert ca new` makes one")
+	errNotSwitched = errors.New("the old CA still signs; run `replicator cert ca switch` first")
+)
+
 // A CA is changed in three steps, and the nodes reload after each. Any step may be run
 // again after an interruption. Each returns the files that the nodes need.
 
@@ -17,7 +22,7 @@ import (
 func (m *Mesh) NewCA() ([]string, error) {
 	next, bundle, err := m.authority(nextKeyFile)
 	if err != nil {
-		// It does without the present key, since losing that is a reason to come here.
+		// The present key is not needed, since its loss is one reason to replace the CA.
 		bundle, err = os.ReadFile(m.path(CAFile))
 		if err != nil {
 			return nil, err
@@ -40,7 +45,7 @@ func (m *Mesh) NewCA() ([]string, error) {
 // SwitchCA has the next CA sign every node's certificate anew, and deletes the old CA's key.
 func (m *Mesh) SwitchCA(validity time.Duration) ([]string, error) {
 	if !exists(m.path(nextKeyFile)) {
-		return nil, errors.New("there is no next CA to switch to; `replicator cert ca new` makes one")
+		return nil, errNoNextCA
 	}
 	next, _, err := m.authority(nextKeyFile)
 	if err != nil {
@@ -71,7 +76,7 @@ func (m *Mesh) SwitchCA(validity time.Duration) ([]string, error) {
 // DropOldCAs leaves only the CA that signs in every bundle.
 func (m *Mesh) DropOldCAs() ([]string, error) {
 	if exists(m.path(nextKeyFile)) {
-		return nil, errors.New("the old CA still signs; run `replicator cert ca switch` first")
+		return nil, errNotSwitched
 	}
 	ca, _, err := m.authority(caKeyFile)
 	if err != nil {

@@ -28,10 +28,25 @@ func must[T any](v T, err error) T {
 
 func failure(_ any, err error) error { return err }
 
-func mustFail(t *testing.T, err error, want string) {
+// mustFail checks that err wraps want, and names the values.
+func mustFail(t *testing.T, err, want error, values ...string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %q", err, want)
+	if !errors.Is(err, want) {
+		t.Errorf("got %v, want %v", err, want)
+	}
+	mustName(t, err, values...)
+}
+
+// mustName checks that there is an error, and that it names the values, such as a file or a command.
+func mustName(t *testing.T, err error, values ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error, want one that names %q", values)
+	}
+	for _, value := range values {
+		if !strings.Contains(err.Error(), value) {
+			t.Errorf("%q is missing from: %v", value, err)
+		}
 	}
 }
 
@@ -117,21 +132,21 @@ func TestABadPlanWritesNothing(t *testing.T) {
 	t.Parallel()
 	at := func(hosts ...string) Plan { return plan(map[string][]string{"a": hosts}, "a") }
 	for want, p := range map[string]Plan{
-		"1 to 16":        plan(nil),
-		"twice":          plan(nil, "a", "a"),
-		"region's name":  plan(nil, "a", "../b"),
-		"take the place": plan(nil, "ca.pem"),
-		"not one of":     plan(map[string][]string{"b": {"h"}}, "a"),
-		"no port":        at("h:7100"),
-		"not a host":     at("10.0.0.256"),
-		"dialled":        at("0.0.0.0"),
-		"1, 3 or 5":      at("h", "i"),
-		"3 hosts for 5":  {Regions: []string{"a"}, Hosts: at("h", "i", "j").Hosts, Nodes: 5},
-		"leave room":     {Regions: []string{"a"}, Port: 65300},
+		"1 to 16":       plan(nil),
+		`"a"`:           plan(nil, "a", "a"),
+		`"../b"`:        plan(nil, "a", "../b"),
+		`"ca.pem"`:      plan(nil, "ca.pem"),
+		`"b"`:           plan(map[string][]string{"b": {"h"}}, "a"),
+		"--port":        at("h:7100"),
+		`"10.0.0.256"`:  at("10.0.0.256"),
+		`"0.0.0.0"`:     at("0.0.0.0"),
+		"1, 3 or 5":     at("h", "i"),
+		"3 hosts for 5": {Regions: []string{"a"}, Hosts: at("h", "i", "j").Hosts, Nodes: 5},
+		"1 to 65235":    {Regions: []string{"a"}, Port: 65300},
 	} {
 		dir := filepath.Join(t.TempDir(), "mesh")
 		_, err := Init(dir, p)
-		mustFail(t, err, want)
+		mustName(t, err, want)
 		if _, invalid := errors.AsType[Invalid](err); !invalid || exists(dir) {
 			t.Errorf("%s: invalid is %v, and the folder's existence %v", want, invalid, exists(dir))
 		}
@@ -142,7 +157,7 @@ func TestInitReplacesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "z"), "mine")
-	mustFail(t, failure(Init(dir, plan(nil, "a", "z"))), "exists")
+	mustFail(t, failure(Init(dir, plan(nil, "a", "z"))), errExists, filepath.Join(dir, "z"))
 	if left := must(os.ReadDir(dir)); len(left) != 1 {
 		t.Fatalf("it left %v", left)
 	}
@@ -160,7 +175,7 @@ func TestAFailedChangeChangesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, dir+"/a", "old")
-	mustFail(t, replace(files{dir + "/a": []byte("new"), dir + "/b/absent": nil}), "nothing was changed")
+	mustFail(t, replace(files{dir + "/a": []byte("new"), dir + "/b/absent": nil}), fs.ErrNotExist, dir+"/b/absent")
 	if got := contents(t, dir); !reflect.DeepEqual(got, files{dir + "/a": []byte("old")}) {
 		t.Errorf("%q", got)
 	}
@@ -182,20 +197,22 @@ func TestRenewingKeepsHostsAndTouchesOnlyThoseNamed(t *testing.T) {
 			t.Errorf("%s: unchanged should be %v", name, same)
 		}
 	}
-	mustFail(t, failure(m.Renew([]string{"b"}, nil, time.Hour)), "a/a, a/b, a/c, ab")
+	mustName(t, failure(m.Renew([]string{"b"}, nil, time.Hour)), "a/a, a/b, a/c, ab")
 
 	must(m.Issue("ab/b", []string{"h4"}, time.Hour))
 	if c := must(folder{dir: m.path("ab/b")}.certificate()); c.Subject.CommonName != "ab" || c.VerifyHostname("h4") != nil {
 		t.Errorf("issued %s for %v", c.Subject, hostsOf(c))
 	}
-	mustFail(t, failure(m.Issue("ab/b", nil, time.Hour)), "exists")
-	mustFail(t, failure(m.Issue("ab/data", nil, time.Hour)), "events")
+	mustFail(t, failure(m.Issue("ab/b", nil, time.Hour)), errExists, m.path("ab/b"))
+	if _, invalid := errors.AsType[Invalid](failure(m.Issue("ab/data", nil, time.Hour))); !invalid || exists(m.path("ab/data")) {
+		t.Error("a node may take the name of the data folder")
+	}
 }
 
 func TestNodesOneStepApartInARotationTrustEachOther(t *testing.T) {
 	t.Parallel()
 	m := opened(t, plan(nil, "a", "b"))
-	mustFail(t, failure(m.SwitchCA(time.Hour)), "ca new")
+	mustFail(t, failure(m.SwitchCA(time.Hour)), errNoNextCA, "cert ca new")
 	first := contents(t, m.dir)
 	before := first
 	step := func([]string) {
@@ -210,15 +227,15 @@ func TestNodesOneStepApartInARotationTrustEachOther(t *testing.T) {
 	}
 	step(must(m.NewCA()))
 	write(t, m.path("b/ca.pem"), string(first[m.path(CAFile)]))
-	mustFail(t, failure(m.SwitchCA(time.Hour)), "lacks the next CA")
+	mustName(t, failure(m.SwitchCA(time.Hour)), m.path("b/ca.pem"), "cert ca new")
 	step(must(m.NewCA()))
 	if trusted := must(pki.ParseCertificates(before[m.path("b/ca.pem")])); len(trusted) != 2 {
 		t.Errorf("repeating a step gave %d CAs", len(trusted))
 	}
-	mustFail(t, failure(m.DropOldCAs()), "ca switch")
+	mustFail(t, failure(m.DropOldCAs()), errNotSwitched, "cert ca switch")
 	step(must(m.SwitchCA(time.Hour)))
 	write(t, m.path("a/node.pem"), string(first[m.path("a/node.pem")]))
-	mustFail(t, failure(m.DropOldCAs()), "shut out")
+	mustName(t, failure(m.DropOldCAs()), m.path("a/node.pem"), "cert renew")
 	step(must(m.Renew([]string{"a"}, nil, time.Hour)))
 	step(must(m.DropOldCAs()))
 	if verify(before[m.path("a/ca.pem")], first[m.path("b/node.pem")], "localhost") == nil {
@@ -226,7 +243,7 @@ func TestNodesOneStepApartInARotationTrustEachOther(t *testing.T) {
 	}
 }
 
-func TestAJoiningRegionFindsEveryNode(t *testing.T) {
+func TestAnAddedRegionFindsEveryNode(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		plan Plan
@@ -242,6 +259,6 @@ func TestAJoiningRegionFindsEveryNode(t *testing.T) {
 			t.Errorf("got %s, want %s", got, tc.want)
 		}
 		_, _, err = m.AddRegion("new", "", 0, time.Hour)
-		mustFail(t, err, "exists")
+		mustFail(t, err, errExists, m.path("new"))
 	}
 }

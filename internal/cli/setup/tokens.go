@@ -13,6 +13,9 @@ import (
 	"replicator/internal/api/access"
 )
 
+// errNoSuchToken does not repeat the name, since the user may have given the token itself.
+var errNoSuchToken = errors.New("no token has that name; `replicator token list` shows the names")
+
 // Tokens is the tokens files of a mesh's folder, or a single one. Other commands on them wait until it is closed.
 type Tokens struct {
 	// Paths names the files.
@@ -53,7 +56,7 @@ func OpenTokens(target string) (*Tokens, error) {
 // Close lets other commands go on.
 func (t *Tokens) Close() { t.unlock() }
 
-// Token is an entry, and the files that have it just so.
+// Token is an entry, and the files that hold exactly that entry.
 type Token struct {
 	access.Entry
 	Paths []string
@@ -69,7 +72,8 @@ func (t *Tokens) List() (list []Token, _ error) {
 		for _, e := range entries {
 			i := slices.IndexFunc(list, func(t Token) bool { return t.Name == e.Name && reflect.DeepEqual(t.Entry, e) })
 			if i < 0 {
-				i, list = len(list), append(list, Token{Entry: e})
+				i = len(list)
+				list = append(list, Token{Entry: e})
 			}
 			list[i].Paths = append(list[i].Paths, path)
 		}
@@ -115,8 +119,7 @@ func (t *Tokens) Revoke(name string) ([]string, error) {
 		}
 	}
 	if len(content) == 0 {
-		// The name is not repeated, since it may be the token itself.
-		return nil, errors.New("no token has that name; `replicator token list` shows the names")
+		return nil, errNoSuchToken
 	}
 	return content.paths(), replace(content)
 }
@@ -130,7 +133,7 @@ func readTokens(path string) ([]access.Entry, []byte, error) {
 	return entries, text, err
 }
 
-// withoutItem cuts the lines of one item out of a block list, and leaves the comments between items.
+// withoutItem removes the lines of one item from a YAML block list, and leaves the comments between items.
 func withoutItem(text []byte, item int) (kept []byte) {
 	at := -1
 	for line := range bytes.Lines(text) {

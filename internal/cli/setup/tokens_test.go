@@ -42,14 +42,14 @@ func TestTokensChangeInEveryFileThatANodeReadsOrInNone(t *testing.T) {
 	must(0, os.Rename(dir+"/a/tokens.yaml", first))
 	write(t, config, strings.Replace(string(must(os.ReadFile(config))), "tokens.yaml", "moved.yaml", 1))
 	must(0, add(last, "local"))
-	mustFail(t, add(dir, "local"), "already has")
+	mustName(t, add(dir, "local"), last, `"local"`)
 	must(0, add(dir, "null"))
 	if names(first) != "admin null " || names(last) != "admin local null " {
 		t.Errorf("%s, and %s", names(first), names(last))
 	}
 	must(0, revoke(dir, "local"))
 	must(0, revoke(dir, "admin"))
-	mustFail(t, revoke(dir, "admin"), "token list")
+	mustFail(t, revoke(dir, "admin"), errNoSuchToken, "token list")
 	if names(first) != "null " || names(last) != "null " {
 		t.Errorf("%s, and %s", names(first), names(last))
 	}
@@ -68,7 +68,7 @@ func TestCommandsAtOnceLoseNoToken(t *testing.T) {
 	}
 }
 
-func TestTokensFilesAsPeopleWriteThem(t *testing.T) {
+func TestEditingATokensFileKeepsItsCommentsAndMode(t *testing.T) {
 	t.Parallel()
 	a, b := string(access.Format(entry("a"))), string(access.Format(entry("b")))
 	for name, text := range map[string]string{

@@ -13,7 +13,7 @@ import (
 	"replicator/internal/config"
 )
 
-// AddRegion writes the folder of a region that is to join, which it does as one node. With
+// AddRegion writes the folder of a region that is to be admitted, which starts as one node. With
 // port 0 it takes the next that is free in the mesh. It also returns the URLs of the other nodes.
 func (m *Mesh) AddRegion(region, host string, port int, validity time.Duration) (_ Node, others []string, err error) {
 	if err := checkName("region", region); err != nil {
@@ -30,11 +30,12 @@ func (m *Mesh) AddRegion(region, host string, port int, validity time.Duration) 
 		if other == "" || other == region {
 			continue
 		}
-		if api := m.reach(f, "http"); api != "" {
+		if api := m.dialAddress(f, "http"); api != "" {
 			_, taken := splitAddress(api)
-			others, n.Port = append(others, "https://"+api), max(n.Port, taken+1)
+			others = append(others, "https://"+api)
+			n.Port = max(n.Port, taken+1)
 		}
-		if link := m.reach(f, "link"); link != "" {
+		if link := m.dialAddress(f, "link"); link != "" {
 			links[other] = append(links[other], link)
 		}
 	}
@@ -60,8 +61,8 @@ func (m *Mesh) AddRegion(region, host string, port int, validity time.Duration) 
 	return n, others, create(m.dir, content)
 }
 
-// reach returns the address at which others dial one of a node's listeners, or nothing.
-func (m *Mesh) reach(f folder, listener string) string {
+// dialAddress returns the address at which others dial one of a node's listeners, or nothing.
+func (m *Mesh) dialAddress(f folder, listener string) string {
 	host, port := splitAddress(f.text("listen", listener))
 	if port == 0 {
 		return ""
@@ -72,7 +73,8 @@ func (m *Mesh) reach(f folder, listener string) string {
 	return net.JoinHostPort(host, strconv.Itoa(port))
 }
 
-// hostOf finds a node that listens on every interface: in its cluster, at its peers, or by its certificate.
+// hostOf returns the host of a node that listens on every interface. It looks in
+// the node's cluster, then in its peers' files, then in its certificate.
 func (m *Mesh) hostOf(f folder) string {
 	if host, _ := splitAddress(f.text("cluster", "nodes", f.text("cluster", "node"))); host != "" {
 		return host
@@ -92,7 +94,7 @@ func (m *Mesh) hostOf(f folder) string {
 	return loopback
 }
 
-// splitAddress gives zero values for what is no address.
+// splitAddress returns zero values if the text is not an address.
 func splitAddress(address string) (host string, port int) {
 	host, digits, _ := net.SplitHostPort(address)
 	port, _ = strconv.Atoi(digits)
