@@ -27,7 +27,8 @@ func newCompletion() *cobra.Command {
 			"  source <(replicator completion zsh)     # after compinit\n" +
 			"  replicator completion fish | source",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch root, out := cmd.Root(), cmd.OutOrStdout(); strings.Join(args, " ") {
+			root, out := cmd.Root(), cmd.OutOrStdout()
+			switch strings.Join(args, " ") {
 			case "bash":
 				return root.GenBashCompletionV2(out, true)
 			case "zsh":

@@ -70,7 +70,8 @@ func hangUp(ctx context.Context, n *fleet.Node, name string) error {
 func leave(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, visitFor)
 	defer cancel()
-	if err := call(ctx); ctx.Err() == nil {
+	err := call(ctx)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
