@@ -9,15 +9,15 @@ type Outcome struct {
 	Open bool
 	// Closed means that an open conflict ended.
 	Closed bool
-	// Refused, unless empty, says which limit the write would have passed. The
-	// register is unchanged, and the caller must report the write.
+	// Refused, unless empty, says why the write was not applied: it would have passed
+	// a limit, or the call was invalid. The register is unchanged, and no Loss names the write.
 	Refused string
 }
 
 // Loss records that a write, or some of its fields, gave way to another.
 type Loss struct {
 	Winner, Loser Write
-	// Reason is the policy's name, ReasonTerminal, ReasonStranded or ReasonResolution.
+	// Reason is the policy's name, or one of the Reason constants.
 	Reason string
 	// Fields names, in sorted order, the fields in dispute under the Fields policy.
 	Fields []string
@@ -25,37 +25,46 @@ type Loss struct {
 
 // The reasons for a Loss that are not policies.
 const (
-	ReasonTerminal   = "terminal"
+	// ReasonTerminal means that the winner has one of the rule's Terminal types.
+	ReasonTerminal = "terminal"
+	// ReasonResolution means that a Decision passed the loser over.
 	ReasonResolution = "resolution"
+	// ReasonYielded means that the loser was applied with ApplyYielding.
+	ReasonYielded = "yielded"
 )
 
-// past is what a write's origin held when it accepted the write.
+// past is what a write's origin had seen when it made the write.
 type past struct {
 	own   vclock.Dot
-	batch vclock.Clock
+	clock vclock.Clock
 }
 
 func (p past) covers(e *entry) bool {
-	return e.anyCopy(func(d vclock.Dot) bool {
+	return e.anyDot(func(d vclock.Dot) bool {
 		if d.Origin == p.own.Origin {
 			return d.Seq <= p.own.Seq
 		}
-		return p.batch.Has(d)
+		return p.clock.Has(d)
 	})
 }
 
-// Apply judges a write, given the clock of its batch. Writes, decisions and
-// twins must come in settled order. A write that loses changes nothing.
+// Apply judges a write, given the clock of all that its writer had seen. A write always
+// knows of the earlier ones of its own origin. Writes, decisions and aliases must come in the
+// order of their places. A write that loses changes nothing.
 //
 // If the policy is no longer Manual, a write that wins ends an open conflict.
 // The siblings that give way are then losses even if the write covers them,
 // because nobody decided between them.
 func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
+	rule, refusal := rule.checked()
+	if refusal != "" {
+		return Outcome{Refused: refusal}
+	}
 	known := past{w.Place.Dot, clock}
 	if t := r.terminal(rule, known); t != nil {
 		return Outcome{Losses: []Loss{{Winner: t.Write, Loser: w, Reason: ReasonTerminal}}}
 	}
-	return r.judge(rule, entry{Write: w, deletes: rule.deletes(&w)}, known)
+	return r.judge(rule, entry{Write: w, deletes: rule.deletes(r.format, &w)}, known)
 }
 
 func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
@@ -63,7 +72,7 @@ func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
 	case Fields:
 		return r.merge(e, known)
 	case Manual:
-		return r.join(e, known)
+		return r.addSibling(e, known)
 	default:
 		return r.contest(rule, e, known)
 	}
@@ -75,7 +84,7 @@ func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
 func (r *Register) terminal(rule *Rule, known past) *entry {
 	undecided := r.shape == open && rule.Policy == Manual
 	for i := range r.held {
-		if h := &r.held[i]; rule.isTerminal(&h.Write) && (!undecided || known.covers(h)) {
+		if h := &r.held[i]; rule.isTerminal(r.format, &h.Write) && (!undecided || known.covers(h)) {
 			return h
 		}
 	}
@@ -89,7 +98,7 @@ func (r *Register) contest(rule *Rule, e entry, known past) Outcome {
 	for i := range r.held {
 		h := &r.held[i]
 		covered := known.covers(h)
-		if !covered && rule.beats(&h.Write, &strongest) {
+		if !covered && rule.beats(r.format, &h.Write, &strongest) {
 			strongest = h.Write
 		}
 		if !covered || r.shape == open {

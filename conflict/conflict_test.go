@@ -35,12 +35,12 @@ var stories = []struct{ name, script string }{
 		read => deleted by a1
 		b1 set 2 => b1 beats a1 by last-writer-wins
 		read => b1 2`},
-	{"a twin covers", `rule type-priority order=cancel
+	{"an alias covers", `rule type-priority order=cancel
 		a1 cancel 1
-		b1 twin a1 => true
-		b2 twin a1 => false
-		a2 twin a1 => false
-		c1 twin c9 => false
+		b1 alias a1 => true
+		b2 alias a1 => false
+		a2 alias a1 => false
+		c1 alias c9 => false
 		b3 reopen 2
 		read => b3 2`},
 	{"different fields merge", `rule fields
@@ -103,14 +103,14 @@ var stories = []struct{ name, script string }{
 		read => a2 1 opened by b1: c1 a2
 		a3+b1+c1 choose x c1,a2 a1 => a2 beats c1 by resolution; closed
 		read => a2 1`},
-	{"equal decisions are twins", twoSiblings + `
+	{"equal decisions are aliases", twoSiblings + `
 		a2+b1 choose x a1,b1 a1 => a2 beats b1 by resolution; closed
 		b2+a1 choose x a1,b1 a1
 		b3+a1 set 3
 		c1+a1+b1 choose x a1,b1 a1
 		read => b3 3`},
-	{"a sibling may be seen as its twin", twoSiblings + `
-		c1 twin a1 => true
+	{"a sibling may be seen as its alias", twoSiblings + `
+		c1 alias a1 => true
 		c2+b1 choose x c1,b1 b1 => c2 beats a1 by resolution; closed`},
 	{"a terminal sibling bars only those who knew", twoSiblings + `
 		c1 end 3 => open
@@ -153,13 +153,13 @@ var stories = []struct{ name, script string }{
 		read => a3 2`},
 }
 
-func TestStories(t *testing.T) {
+func TestEachScriptGivesItsOutcomes(t *testing.T) {
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) { play(t, s.script) })
 	}
 }
 
-func TestLimits(t *testing.T) {
+func TestAWritePastALimitIsRefused(t *testing.T) {
 	var full []string
 	for i := range MaxFields {
 		full = append(full, fmt.Sprintf(`"f%d":0`, i))
@@ -181,7 +181,7 @@ func TestLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before, after := play(t, c.before), play(t, c.before+c.refused+" => refused")
-			if string(before.AppendBinary(nil)) != string(after.AppendBinary(nil)) {
+			if string(before.Encode(nil)) != string(after.Encode(nil)) {
 				t.Error("a refused write changed the register")
 			}
 			play(t, c.before+c.taken)

@@ -14,13 +14,14 @@ const formatVersion = 1
 const (
 	flagDeletes = 1 << iota
 	flagFollowUp
-	flagTwins
+	flagAliases
 	flagYielded
 	flagLimit
 )
 
-// AppendBinary appends the register's stored form, which is the same for equal registers.
-func (r *Register) AppendBinary(dst []byte) []byte {
+// Encode appends the register's stored form to dst. It is the same for equal registers,
+// and later versions will always read it.
+func (r *Register) Encode(dst []byte) []byte {
 	w := codec.Writer(dst)
 	w.Uint(formatVersion)
 	w.Uint(uint64(r.shape))
@@ -46,8 +47,8 @@ func (e *entry) encode(w *codec.Writer) {
 	if e.followUp {
 		flags |= flagFollowUp
 	}
-	if len(e.twins) > 0 {
-		flags |= flagTwins
+	if len(e.aliases) > 0 {
+		flags |= flagAliases
 	}
 	if len(e.yielded) > 0 {
 		flags |= flagYielded
@@ -56,25 +57,28 @@ func (e *entry) encode(w *codec.Writer) {
 	w.Place(e.Place)
 	w.Raw(e.ID[:])
 	w.Bytes(e.Event)
-	if len(e.twins) > 0 {
-		w.Clock(e.twins)
+	if len(e.aliases) > 0 {
+		w.Clock(e.aliases)
 	}
 	if len(e.yielded) > 0 {
 		w.Texts(e.yielded)
 	}
 }
 
-// Decode reads what AppendBinary wrote. The register's events are parts of
-// data, which must stay unchanged for as long as they are in use.
-func Decode(data []byte) (Register, error) {
+// Decode reads what Encode wrote. The format is not stored, so it must be given again,
+// and may be nil. The register's events are parts of data, which
+// must stay unchanged for as long as they are in use.
+func Decode(data []byte, format *Format) (Register, error) {
 	in := codec.NewReader(data)
-	if v := in.Uint(); v > formatVersion {
-		return Register{}, codec.NewerFormat("a key's register", v, formatVersion)
-	} else if v == 0 {
+	version := in.Uint()
+	if version > formatVersion {
+		return Register{}, codec.NewerFormat("a key's register", version, formatVersion)
+	}
+	if version == 0 {
 		in.Fail()
 	}
 	s := in.Uint()
-	r := Register{shape: shape(s)}
+	r := Register{format: format, shape: shape(s)}
 	if r.shape == open {
 		r.openedAt = in.Place()
 	}
@@ -100,8 +104,8 @@ func decodeEntry(in *codec.Reader) entry {
 	}
 	e := entry{deletes: flags&flagDeletes != 0, followUp: flags&flagFollowUp != 0}
 	e.Place, e.ID, e.Event = in.Place(), decodeID(in), in.Bytes()
-	if flags&flagTwins != 0 {
-		e.twins = in.Clock()
+	if flags&flagAliases != 0 {
+		e.aliases = in.Clock()
 	}
 	if flags&flagYielded != 0 {
 		e.yielded = in.Texts()

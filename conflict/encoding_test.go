@@ -2,16 +2,18 @@ package conflict
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
+	"replicator/internal/base/codec"
 	"replicator/vclock"
 )
 
 func storedStories(t testing.TB) (all [][]byte) {
 	for _, s := range stories {
 		r := play(t, s.script)
-		all = append(all, r.AppendBinary(nil))
+		all = append(all, r.Encode(nil))
 	}
 	return all
 }
@@ -19,15 +21,15 @@ func storedStories(t testing.TB) (all [][]byte) {
 func TestDecodeRefusesDamage(t *testing.T) {
 	for _, data := range storedStories(t) {
 		for n := range data {
-			if _, err := Decode(data[:n]); err == nil {
+			if _, err := Decode(data[:n], nil); err == nil {
 				t.Fatalf("took %d bytes of %q", n, data)
 			}
 		}
-		if _, err := Decode(append(data, 0)); err == nil {
+		if _, err := Decode(append(data, 0), nil); err == nil {
 			t.Fatalf("took a byte after %q", data)
 		}
 	}
-	if _, err := Decode([]byte{formatVersion + 1}); err == nil || !strings.Contains(err.Error(), "run a newer replicator") {
+	if _, err := Decode([]byte{formatVersion + 1}, nil); err == nil || errors.Is(err, codec.ErrMalformed) || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("a newer format gave %v", err)
 	}
 }
@@ -37,11 +39,11 @@ func FuzzDecode(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := Decode(data)
+		r, err := Decode(data, nil)
 		if err != nil {
 			return
 		}
-		if again := reload(t, &r); !bytes.Equal(again.AppendBinary(nil), r.AppendBinary(nil)) {
+		if again := reload(t, &r); !bytes.Equal(again.Encode(nil), r.Encode(nil)) {
 			t.Fatal("the stored form is not stable")
 		}
 		for _, policy := range []Policy{TypePriority, Fields, Manual} {
@@ -59,16 +61,16 @@ func BenchmarkWrite(b *testing.B) {
 		b.Run(string(policy), func(b *testing.B) {
 			rule := &Rule{Policy: policy, Order: []string{"cancel"}, DeleteOn: []string{"del"}}
 			w := Write{Place: vclock.Place{Dot: dotOf("a1")}, Event: eventOf("a1", "set", `{"total":"12.50","city":"Recife","items":3}`)}
-			stored, spare := new(Register).AppendBinary(nil), []byte(nil)
+			stored, spare := new(Register).Encode(nil), []byte(nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				r, err := Decode(stored)
+				r, err := Decode(stored, nil)
 				if err != nil {
 					b.Fatal(err)
 				}
 				w.Place.Seq++
 				r.Apply(rule, w, nil)
-				stored, spare = r.AppendBinary(spare[:0]), stored
+				stored, spare = r.Encode(spare[:0]), stored
 			}
 		})
 	}

@@ -17,15 +17,15 @@ const (
 // layer is a write together with the fields that it still owns.
 type layer struct {
 	entry
-	// whole marks a deletion or data that is no object, which stands for all fields.
+	// whole is set for a deletion or data that is no object, which stands for all fields.
 	whole bool
 	owned []field
 }
 
-func layerOf(e entry) layer {
+func (r *Register) layerOf(e entry) layer {
 	e.followUp = false
 	l := layer{entry: e, whole: true}
-	if data := dataOf(&e.Write); !e.deletes && data[0] == '{' {
+	if data := r.format.dataOf(&e.Write); !e.deletes && data[0] == '{' {
 		l.whole, l.owned = false, fieldsOf(data)
 	}
 	l.owned = slices.DeleteFunc(l.owned, func(f field) bool {
@@ -35,13 +35,14 @@ func layerOf(e entry) layer {
 	return l
 }
 
-// layersOf works out who owns what. The later write takes each field that it has not
-// yielded, so ownership follows from the order and need not be stored.
-func layersOf(held []entry) []layer {
+// layers works out which held write owns which field. The later write takes each
+// field that it has not yielded, so ownership follows from the order and need not be stored.
+func (r *Register) layers() []layer {
+	held := r.held
 	layers := make([]layer, len(held), len(held)+1)
 	taken := map[string]bool{}
 	for i := len(held) - 1; i >= 0; i-- {
-		l := layerOf(held[i])
+		l := r.layerOf(held[i])
 		l.owned = slices.DeleteFunc(l.owned, func(f field) bool { return taken[f.name] })
 		if i > 0 {
 			for _, f := range l.owned {
@@ -61,15 +62,16 @@ func (r *Register) merge(e entry, known past) Outcome {
 		// Nobody decided between the siblings, so whatever they give up is a loss.
 		known = past{}
 		for _, h := range r.held {
-			layers, losses = stack(layers, losses, layerOf(h), known)
+			layers, losses = r.stack(layers, losses, r.layerOf(h), known)
 		}
 	} else {
-		layers = layersOf(r.held)
+		layers = r.layers()
 	}
 	fieldsBefore, sizeBefore := measure(layers)
-	top := layerOf(e)
-	layers, losses = stack(layers, losses, top, known)
-	switch fields, size := measure(layers); {
+	top := r.layerOf(e)
+	layers, losses = r.stack(layers, losses, top, known)
+	fields, size := measure(layers)
+	switch {
 	case fields > max(MaxFields, fieldsBefore):
 		return Outcome{Refused: fmt.Sprintf("the key would have %d fields, and the limit is %d; nest some in an object, or split the key", fields, MaxFields)}
 	case size > max(MaxMergedSize, sizeBefore):
@@ -88,11 +90,11 @@ func (r *Register) merge(e entry, known past) Outcome {
 
 // stack puts top on the layers and drops those left without a field. The top
 // stays even if it has none, because it is the key's current write.
-func stack(layers []layer, losses []Loss, top layer, known past) ([]layer, []Loss) {
+func (r *Register) stack(layers []layer, losses []Loss, top layer, known past) ([]layer, []Loss) {
 	kept := layers[:0]
 	for _, l := range layers {
 		if !known.covers(&l.entry) {
-			if names, differ := l.dispute(&top); differ {
+			if names, differ := l.dispute(r.format, &top); differ {
 				losses = append(losses, Loss{Winner: top.Write, Loser: l.Write, Reason: string(Fields), Fields: names})
 			}
 		}
@@ -105,12 +107,12 @@ func stack(layers []layer, losses []Loss, top layer, known past) ([]layer, []Los
 }
 
 // dispute reports whether the concurrent write top overrules l, and in which fields.
-func (l *layer) dispute(top *layer) (names []string, differ bool) {
+func (l *layer) dispute(format *Format, top *layer) (names []string, differ bool) {
 	switch {
 	case l.deletes && top.deletes:
 		return nil, false
 	case l.whole && top.whole:
-		return nil, l.deletes || top.deletes || !sameData(&l.Write, &top.Write)
+		return nil, l.deletes || top.deletes || !format.sameData(&l.Write, &top.Write)
 	case l.whole:
 		return namesOf(top.owned), true
 	case top.whole:
@@ -132,9 +134,9 @@ func measure(layers []layer) (fields, size int) {
 	return fields, size
 }
 
-func mergedValue(held []entry) []byte {
+func (r *Register) mergedValue() []byte {
 	var fields []field
-	for _, l := range layersOf(held) {
+	for _, l := range r.layers() {
 		fields = append(fields, l.owned...)
 	}
 	slices.SortFunc(fields, byName)

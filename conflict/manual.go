@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"replicator/internal/event"
 	"replicator/vclock"
 )
 
@@ -15,29 +14,29 @@ import (
 const MaxSiblings = 64
 
 // rememberedDecisions is how many decisions a key still knows by ID after they
-// have left it, so that an equal one from another region does not bring them back.
+// have left it, so that an equal one from another writer does not bring them back.
 const rememberedDecisions = 8
 
 // Decision is a person's answer to an open conflict.
 type Decision struct {
-	// Seen names the siblings that the person saw, by any of their copies.
+	// Seen names the siblings that the person saw, by their own dots or by aliases.
 	Seen []vclock.Dot
-	// Chosen is the sibling's ID or its event's identity, or zero for new data.
+	// Chosen is the ID of the sibling that wins, or of its event. It is zero for new data.
 	Chosen uuid.UUID
 }
 
 func (d Decision) saw(e *entry) bool {
-	return e.anyCopy(func(at vclock.Dot) bool { return slices.Contains(d.Seen, at) })
+	return e.anyDot(func(at vclock.Dot) bool { return slices.Contains(d.Seen, at) })
 }
 
 // chose also looks at the event, since a sibling that is itself a choice has an
 // ID other than that of the event which the person was shown.
-func (d Decision) chose(e *entry) bool {
-	return d.Chosen != uuid.Nil && (e.ID == d.Chosen || event.View(e.Event).Identity() == d.Chosen)
+func (d Decision) chose(f *Format, e *entry) bool {
+	return d.Chosen != uuid.Nil && (e.ID == d.Chosen || f.hasID(&e.Write, d.Chosen))
 }
 
-// join applies the Manual policy.
-func (r *Register) join(e entry, known past) Outcome {
+// addSibling applies the Manual policy.
+func (r *Register) addSibling(e entry, known past) Outcome {
 	e.followUp = r.shape == open && !slices.ContainsFunc(r.held, func(h entry) bool {
 		return !h.followUp && !known.covers(&h)
 	})
@@ -52,12 +51,19 @@ func (r *Register) join(e entry, known past) Outcome {
 
 // Resolve applies a person's decision, which is itself the write w. For a
 // choice, w.Event is a copy of the chosen event. Equal decisions on one conflict
-// must have one w.ID, and are twins.
+// must have one w.ID, and the later becomes an alias of the first.
 //
 // Under every policy, a decision supersedes the writes in d.Seen and no others,
-// whatever its clock covers and whatever is terminal. Any other write in force,
+// whatever else its writer knew and whatever is terminal. Any other write in force,
 // a rival decision too, becomes its sibling in an open conflict.
-func (r *Register) Resolve(rule *Rule, w Write, _ vclock.Clock, d Decision) Outcome {
+func (r *Register) Resolve(rule *Rule, w Write, d Decision) Outcome {
+	rule, refusal := rule.checked()
+	if refusal != "" {
+		return Outcome{Refused: refusal}
+	}
+	if w.ID == uuid.Nil {
+		return Outcome{Refused: "the decision's write has no ID; give it one"}
+	}
 	winner := w
 	first := indexOf(r.held, w.ID)
 	if first >= 0 {
@@ -70,23 +76,23 @@ func (r *Register) Resolve(rule *Rule, w Write, _ vclock.Clock, d Decision) Outc
 		case i == first || !d.saw(&h):
 			h.followUp = false // it cannot have known of this decision
 			kept = append(kept, h)
-		case !d.chose(&h):
+		case !d.chose(r.format, &h):
 			losses = append(losses, Loss{Winner: winner, Loser: h.Write, Reason: ReasonResolution})
 		}
 	}
 	repeated := first >= 0 || slices.Contains(r.decided, w.ID)
 	if repeated && len(kept) == len(r.held) {
-		r.Twin(w.ID, w.Place.Dot)
+		r.Alias(w.ID, w.Place.Dot)
 		return Outcome{}
 	}
 	if first < 0 {
-		kept = append(kept, entry{Write: w, deletes: rule.deletes(&w)})
+		kept = append(kept, entry{Write: w, deletes: rule.deletes(r.format, &w)})
 	}
 	out := r.holdSiblings(kept, w.Place)
 	if out.Refused != "" {
 		return out
 	}
-	r.Twin(w.ID, w.Place.Dot)
+	r.Alias(w.ID, w.Place.Dot)
 	if !repeated {
 		r.decided = append(slices.Clone(r.decided[max(0, len(r.decided)+1-rememberedDecisions):]), w.ID)
 	}
@@ -100,7 +106,8 @@ func (r *Register) holdSiblings(held []entry, at vclock.Place) Outcome {
 	case len(held) == 1:
 		return Outcome{Closed: r.hold(single, held)}
 	case r.shape != open:
-		r.shape, r.openedAt = open, at
+		r.shape = open
+		r.openedAt = at
 	case len(held) > max(MaxSiblings, len(r.held)):
 		return Outcome{Refused: fmt.Sprintf("the key's open conflict would have more than %d writes; resolve it, then write again", MaxSiblings)}
 	}

@@ -19,7 +19,7 @@ type act struct {
 	data       map[string]int // nil for data that is not an object
 	knew       map[*act]bool
 	followUp   bool
-	// first is where a stranded write was accepted.
+	// first is where a yielding write was accepted.
 	first []vclock.Dot
 }
 
@@ -59,8 +59,8 @@ func (w *world) rule() *Rule {
 	return rule
 }
 
-// next lets regions hear from each other, then makes a write or a twin of an earlier one.
-func (w *world) next() (a *act, clock vclock.Clock, twinAt *vclock.Dot) {
+// next lets regions hear from each other, then makes a write or an alias of an earlier one.
+func (w *world) next() (a *act, clock vclock.Clock, aliasAt *vclock.Dot) {
 	for range w.rng.IntN(4) {
 		to, from := &w.sites[w.rng.IntN(len(w.sites))], w.sites[w.rng.IntN(len(w.sites))]
 		to.clock = to.clock.Merge(from.clock)
@@ -112,9 +112,9 @@ func (m *model) apply(a *act) (out Outcome) {
 	}
 	switch old := m.last; {
 	case a.first != nil && m.rule.Policy == Fields:
-		return Outcome{Losses: m.strandedFields(a)}
+		return Outcome{Losses: m.yieldingFields(a)}
 	case a.first != nil && m.rule.Policy != Manual && old != nil && !a.knew[old]:
-		return Outcome{Losses: []Loss{loss(old, a, "stranded")}}
+		return Outcome{Losses: []Loss{loss(old, a, ReasonYielded)}}
 	case m.rule.Policy == Manual:
 		out.Open = m.manual(a)
 	case m.rule.Policy == Fields:
@@ -202,9 +202,9 @@ func TestRegisterAgreesWithModel(t *testing.T) {
 		m := model{rule: w.rule(), owner: map[string]*act{}}
 		var r Register
 		for step := range 25 {
-			a, clock, twinAt := w.next()
-			if twinAt != nil {
-				r.Twin(a.ID, *twinAt)
+			a, clock, aliasAt := w.next()
+			if aliasAt != nil {
+				r.Alias(a.ID, *aliasAt)
 				continue
 			}
 			got := describeOutcome(r.Apply(m.rule, a.Write, clock))
@@ -232,9 +232,9 @@ func TestNoWriteVanishesOrReturns(t *testing.T) {
 			if s := r.Siblings(); s != nil && w.rng.IntN(2) == 0 {
 				shown = s
 			}
-			a, clock, twinAt := w.next()
-			if twinAt != nil {
-				r.Twin(a.ID, *twinAt)
+			a, clock, aliasAt := w.next()
+			if aliasAt != nil {
+				r.Alias(a.ID, *aliasAt)
 				continue
 			}
 			var d Decision
@@ -244,7 +244,7 @@ func TestNoWriteVanishesOrReturns(t *testing.T) {
 				for _, s := range shown {
 					d.Seen = append(d.Seen, s.Place.Dot)
 				}
-				out = r.Resolve(rule, a.Write, clock, d)
+				out = r.Resolve(rule, a.Write, d)
 			} else {
 				out = r.Apply(rule, a.Write, clock)
 			}

@@ -1,10 +1,3 @@
-// Package conflict decides which writes to a key are in force. It is pure: the
-// same writes in the same settled order give the same register, byte for byte,
-// and the same outcomes.
-//
-// A write leaves a register in one of three ways: a write that knew of it
-// replaces it, a concurrent write says the same thing, or it is reported as a
-// Loss. What was lost is reported once and never returns.
 package conflict
 
 import (
@@ -19,25 +12,30 @@ import (
 // Write is one event on a key.
 type Write struct {
 	Place vclock.Place
-	ID    uuid.UUID
-	// Event is the CloudEvent as it was sent. A register keeps it without a
-	// copy, so it must not be changed.
+	// ID names the write in a Decision, in Alias and in Version. It differs from that of every other write.
+	ID uuid.UUID
+	// Event is the write's content, which the register's Format reads. A register
+	// keeps it without a copy, so it must not be changed.
 	Event []byte
 }
 
-// Register is the state of one key. Its zero value is an absent key.
+// Register is the state of one key. Its zero value is an absent key, with the default Format.
 //
 // No method changes memory that an earlier state refers to, so a copy made by
-// assignment is a snapshot that can go its own way.
+// assignment is a snapshot, and can be changed independently.
 type Register struct {
-	shape shape
-	// held is the writes in force, in settled order.
+	format *Format
+	shape  shape
+	// held is the writes in force, in the order in which they were applied.
 	held []entry
 	// openedAt is zero unless the shape is open.
 	openedAt vclock.Place
 	// decided is the IDs of the latest decisions, oldest first.
 	decided []uuid.UUID
 }
+
+// New returns an absent key whose events have the given format.
+func New(format *Format) Register { return Register{format: format} }
 
 // shape says how the held writes make a value. It is stored, so the numbers are fixed.
 type shape uint8
@@ -54,35 +52,36 @@ const (
 // entry is a write in force.
 type entry struct {
 	Write
-	// twins holds the first dropped or stranded copy from each other origin.
-	twins   vclock.Clock
+	// aliases holds the write's first alias in each other origin.
+	aliases vclock.Clock
 	deletes bool
-	// followUp marks a sibling that was written in knowledge of all the contested ones.
+	// followUp is set for a sibling whose writer knew of all the siblings that are not
+	// follow-ups. It does not replace those, since only a decision may end a conflict.
 	followUp bool
-	// yielded names, in sorted order, the fields that a stranded write left to concurrent ones.
+	// yielded names, in sorted order, the fields that a yielding write left to concurrent ones.
 	yielded []string
 }
 
-// anyCopy reports whether the write or one of its twins passes the test.
-func (e *entry) anyCopy(test func(vclock.Dot) bool) bool {
-	return test(e.Place.Dot) || slices.ContainsFunc(e.twins, test)
+// anyDot reports whether the write's own dot or one of its aliases passes the test.
+func (e *entry) anyDot(test func(vclock.Dot) bool) bool {
+	return test(e.Place.Dot) || slices.ContainsFunc(e.aliases, test)
 }
 
-// Twin notes that a copy of the write id was dropped at another dot: from now
-// on, a clock that covers the copy covers the write. It reports whether the
-// register changed.
-func (r *Register) Twin(id uuid.UUID, at vclock.Dot) bool {
+// Alias gives the write id a further dot, as when a second writer has accepted the
+// same request. From then on, a clock that covers that dot covers the write.
+// It reports whether the register changed.
+func (r *Register) Alias(id uuid.UUID, at vclock.Dot) bool {
 	i := indexOf(r.held, id)
 	if i < 0 || at.Seq == 0 || at.Origin == r.held[i].Place.Origin {
 		return false
 	}
-	twins := r.held[i].twins
-	// Whatever covers a later copy from an origin covers its first one too.
-	if twins.Get(at.Origin) != 0 {
+	aliases := r.held[i].aliases
+	// Whatever covers a later alias from an origin covers its first one too.
+	if aliases.Get(at.Origin) != 0 {
 		return false
 	}
 	r.held = slices.Clone(r.held)
-	r.held[i].twins = twins.With(at)
+	r.held[i].aliases = aliases.With(at)
 	return true
 }
 
@@ -101,20 +100,20 @@ func (r *Register) Current() (Write, bool) {
 }
 
 // Value returns the key's value as JSON: the merged fields sorted by name, or
-// else the data of Current, which is null if it has none and a string if it is
-// data_base64. It is nil if Current reports false, and must not be changed.
+// else the data of Current, which is null if it has none. It is nil if
+// Current reports false, and must not be changed.
 func (r *Register) Value() []byte {
 	w, ok := r.Current()
 	switch {
 	case !ok:
 		return nil
 	case r.shape == merged:
-		return mergedValue(r.held)
+		return r.mergedValue()
 	}
-	return dataOf(&w)
+	return r.format.dataOf(&w)
 }
 
-// Siblings returns the writes of an open conflict in settled order, or nil.
+// Siblings returns the writes of an open conflict, oldest first, or nil.
 func (r *Register) Siblings() []Write {
 	if r.shape != open {
 		return nil
@@ -139,7 +138,7 @@ func (r *Register) Tombstone() (vclock.Place, bool) {
 }
 
 // Version returns a hash of the IDs of the writes in force, or zero if there
-// are none. It leaves out places, so it is the same whichever twin was taken.
+// are none. It leaves out places, so it is the same under whichever of its dots a write was applied.
 func (r *Register) Version() [16]byte {
 	if len(r.held) == 0 {
 		return [16]byte{}

@@ -1,9 +1,8 @@
 package conflict
 
 import (
+	"fmt"
 	"slices"
-
-	"replicator/internal/event"
 )
 
 // Policy says what becomes of concurrent writes to one key.
@@ -11,11 +10,11 @@ type Policy string
 
 // The policies.
 const (
-	// LastWriterWins keeps the write that is later in settled order.
+	// LastWriterWins keeps the write with the later place.
 	LastWriterWins Policy = "last-writer-wins"
 	// TypePriority keeps the write whose type is earlier in Rule.Order.
 	TypePriority Policy = "type-priority"
-	// RegionPriority keeps the write whose region is earlier in Rule.Order.
+	// RegionPriority keeps the write whose origin's Region is earlier in Rule.Order.
 	RegionPriority Policy = "region-priority"
 	// Fields keeps the later write to each top-level field of data. A deletion,
 	// and data that is not an object, act on all fields.
@@ -24,11 +23,12 @@ const (
 	Manual Policy = "manual"
 )
 
-// Rule is how one stream judges writes. It may differ from call to call.
+// Rule is how a register judges writes. It may differ from call to call.
+// A nil Rule, or an empty Policy, means LastWriterWins.
 type Rule struct {
 	Policy Policy
 	// Order lists types or regions, strongest first. The unlisted come last,
-	// and a tie goes to the write that is later in settled order.
+	// and a tie goes to the write with the later place.
 	Order []string
 	// Terminal lists the types that, once current, beat every later write.
 	Terminal []string
@@ -37,19 +37,35 @@ type Rule struct {
 	DeleteOn []string
 }
 
+// checked fills in the default policy, or says why the rule cannot be used.
+func (rule *Rule) checked() (_ *Rule, refusal string) {
+	if rule == nil {
+		return &Rule{Policy: LastWriterWins}, ""
+	}
+	switch rule.Policy {
+	case LastWriterWins, TypePriority, RegionPriority, Fields, Manual:
+		return rule, ""
+	case "":
+		filled := *rule
+		filled.Policy = LastWriterWins
+		return &filled, ""
+	}
+	return nil, fmt.Sprintf("there is no policy %q; use one of the Policy constants", rule.Policy)
+}
+
 // beats reports whether a wins over the concurrent write b.
-func (rule *Rule) beats(a, b *Write) bool {
-	if x, y := rule.rank(a), rule.rank(b); x != y {
+func (rule *Rule) beats(f *Format, a, b *Write) bool {
+	if x, y := rule.rank(f, a), rule.rank(f, b); x != y {
 		return x < y
 	}
 	return a.Place.Compare(b.Place) > 0
 }
 
-func (rule *Rule) rank(w *Write) int {
+func (rule *Rule) rank(f *Format, w *Write) int {
 	i := -1
 	switch rule.Policy {
 	case TypePriority:
-		i = indexOfType(rule.Order, w)
+		i = indexOfType(f, rule.Order, w)
 	case RegionPriority:
 		i = slices.Index(rule.Order, w.Place.Origin.Region)
 	}
@@ -59,15 +75,15 @@ func (rule *Rule) rank(w *Write) int {
 	return i
 }
 
-func (rule *Rule) isTerminal(w *Write) bool { return indexOfType(rule.Terminal, w) >= 0 }
+func (rule *Rule) isTerminal(f *Format, w *Write) bool { return indexOfType(f, rule.Terminal, w) >= 0 }
 
-func (rule *Rule) deletes(w *Write) bool { return indexOfType(rule.DeleteOn, w) >= 0 }
+func (rule *Rule) deletes(f *Format, w *Write) bool { return indexOfType(f, rule.DeleteOn, w) >= 0 }
 
 // indexOfType does not read the event when there are no types, as in most rules.
-func indexOfType(types []string, w *Write) int {
+func indexOfType(f *Format, types []string, w *Write) int {
 	if len(types) == 0 {
 		return -1
 	}
-	name := event.View(w.Event).Type()
+	name := f.typeOf(w)
 	return slices.IndexFunc(types, func(t string) bool { return t == string(name) })
 }

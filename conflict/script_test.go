@@ -8,24 +8,34 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"replicator/vclock"
 )
 
-// A script is lines in settled order, each `STEP => OUTCOME`. A write is named
+// A script is lines in the order of their places, each `STEP => OUTCOME`. A write is named
 // by its dot, such as a1, and `a2+b1` is a2 made in knowledge of b1.
 //
 //	rule POLICY [order=x,y] [terminal=x] [delete=x]
 //	a2+b1 TYPE [DATA]
 //	a2+b1 choose ID-OF-DECISION SEEN,... CHOSEN
 //	a2+b1 decide ID-OF-DECISION SEEN,... DATA
-//	b1 twin a1
+//	b1 alias a1
 //	read
 type script struct {
 	reg    Register
 	rule   Rule
 	stamp  vclock.Stamp
 	events map[string][]byte
+}
+
+// scriptFormat reads what eventOf makes.
+var scriptFormat = &Format{
+	Data: func(event []byte) []byte {
+		return []byte(gjson.GetBytes(event, "data").Raw + gjson.GetBytes(event, "data_base64").Raw)
+	},
+	Binary: func(event []byte) bool { return gjson.GetBytes(event, "data_base64").Exists() },
+	ID:     func(event []byte) uuid.UUID { return uuid.MustParse(gjson.GetBytes(event, "id").Str) },
 }
 
 func dotOf(name string) vclock.Dot {
@@ -44,7 +54,7 @@ func eventOf(name, kind, data string) []byte {
 	if data != "" {
 		data = "," + data
 	}
-	return fmt.Appendf(nil, `{"specversion":"1.0","id":"%s","source":"/t","subject":"k","type":%q%s}`, idOf(name), kind, data)
+	return fmt.Appendf(nil, `{"id":"%s","type":%q%s}`, idOf(name), kind, data)
 }
 
 func (s *script) step(line string) string {
@@ -71,8 +81,8 @@ func (s *script) step(line string) string {
 	s.stamp++
 	w := Write{Place: vclock.Place{Stamp: s.stamp, Dot: dotOf(dots[0])}, ID: idOf(dots[0])}
 	switch word[1] {
-	case "twin":
-		return fmt.Sprint(s.reg.Twin(idOf(word[2]), w.Place.Dot))
+	case "alias":
+		return fmt.Sprint(s.reg.Alias(idOf(word[2]), w.Place.Dot))
 	case "choose", "decide":
 		var d Decision
 		for name := range strings.SplitSeq(word[3], ",") {
@@ -82,7 +92,7 @@ func (s *script) step(line string) string {
 		if word[1] == "choose" {
 			d.Chosen, w.Event = idOf(word[4]), s.events[word[4]]
 		}
-		return describeOutcome(s.reg.Resolve(&s.rule, w, clock, d))
+		return describeOutcome(s.reg.Resolve(&s.rule, w, d))
 	}
 	w.Event = eventOf(dots[0], word[1], strings.TrimSpace(strings.Join(word[2:], " ")))
 	s.events[dots[0]] = w.Event
@@ -129,14 +139,14 @@ func describeRegister(r *Register) string {
 // copy taken before the step is untouched by it.
 func play(t testing.TB, text string) Register {
 	t.Helper()
-	s := script{events: map[string][]byte{}}
+	s := script{reg: New(scriptFormat), events: map[string][]byte{}}
 	for line := range strings.Lines(strings.TrimSpace(text)) {
 		step, want, _ := strings.Cut(line, "=>")
-		snapshot, stored := s.reg, s.reg.AppendBinary(nil)
+		snapshot, stored := s.reg, s.reg.Encode(nil)
 		if got := s.step(step); got != strings.TrimSpace(want) {
 			t.Fatalf("%.200s\n got: %.300s\nwant: %s", strings.TrimSpace(step), got, strings.TrimSpace(want))
 		}
-		if !bytes.Equal(snapshot.AppendBinary(nil), stored) {
+		if !bytes.Equal(snapshot.Encode(nil), stored) {
 			t.Fatalf("%.200s changed an earlier copy", step)
 		}
 		s.reg = reload(t, &s.reg)
@@ -146,7 +156,7 @@ func play(t testing.TB, text string) Register {
 
 func reload(t testing.TB, r *Register) Register {
 	t.Helper()
-	loaded, err := Decode(r.AppendBinary(nil))
+	loaded, err := Decode(r.Encode(nil), r.format)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,14 +1,7 @@
 package keyed
 
 import (
-	"bytes"
-	"fmt"
-	"strings"
-
-	"github.com/google/uuid"
-
 	"replicator/conflict"
-	"replicator/internal/base/codec"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -20,8 +13,9 @@ type Change struct {
 	Key   []byte
 	Write conflict.Write
 	Clock vclock.Clock
-	// Twin marks a copy of an earlier write. Decision marks a person's decision.
-	Twin     bool
+	// Twin is set for a second copy of an earlier write.
+	Twin bool
+	// Decision is set if the write is a person's decision.
 	Decision *conflict.Decision
 	// Author names the token that decided, if there was one.
 	Author string
@@ -43,72 +37,42 @@ func EventChange(e *event.Event, b *batch.Batch, i int, clock vclock.Clock, twin
 // Apply changes r, and reports whether it may have.
 func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.Stamp) (_ conflict.Outcome, changed bool) {
 	if c.Twin {
-		for _, at := range c.copies {
-			changed = r.Twin(c.Write.ID, at) || changed
-		}
-		return conflict.Outcome{}, r.Twin(c.Write.ID, c.Write.Place.Dot) || changed
+		return conflict.Outcome{}, c.addAliases(r)
 	}
 	// An old deletion counts as forgotten whether or not Tidy has come to it yet.
 	if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon && c.Clock.Has(at.Dot) {
-		*r = conflict.Register{}
+		*r = conflict.New(cloudEvents)
 	}
 	if c.Decision != nil {
-		return r.Resolve(rule, c.Write, c.Clock, *c.Decision), true
+		return r.Resolve(rule, c.Write, *c.Decision), true
 	}
 	if c.copies != nil {
-		return r.ApplyStranded(rule, c.Write, c.copies, c.firstClock), true
+		return c.applyStranded(r, rule), true
 	}
 	return r.Apply(rule, c.Write, c.Clock), true
 }
 
-const decisionPrefix = "$decisions/"
-
-// DecisionTopic returns the topic of the control records that decide a stream's conflicts.
-func DecisionTopic(stream string) string { return decisionPrefix + stream }
-
-// DecidedStream is the inverse of DecisionTopic.
-func DecidedStream(topic string) (stream string, ok bool) {
-	return strings.CutPrefix(topic, decisionPrefix)
+// addAliases makes a twin's dots stand for the write that it repeats.
+func (c *Change) addAliases(r *conflict.Register) bool {
+	changed := false
+	for _, at := range c.copies {
+		added := r.Alias(c.Write.ID, at)
+		changed = changed || added
+	}
+	added := r.Alias(c.Write.ID, c.Write.Place.Dot)
+	return changed || added
 }
 
-// DecisionRecord returns the control record of a decision, which writes the given event.
-func DecisionRecord(id uuid.UUID, written []byte, d conflict.Decision) []byte {
-	var w codec.Writer
-	w.Raw(id[:])
-	w.Raw(d.Chosen[:])
-	w.Len(len(d.Seen))
-	for _, dot := range d.Seen {
-		w.Dot(dot)
-	}
-	w.Raw(written)
-	return w
-}
+// reasonStranded is what the fold stores and emits for conflict.ReasonYielded.
+const reasonStranded = "stranded"
 
-// authorMark comes between a text that cannot hold it and the name of an author.
-const authorMark = "\x00"
-
-// Signed adds the name of its author, if there is one, to the record of a decision.
-func Signed(record []byte, author string) []byte {
-	if author == "" {
-		return record
+// applyStranded applies a write that a lost region accepted and never shipped, and that has been published again.
+func (c *Change) applyStranded(r *conflict.Register, rule *conflict.Rule) conflict.Outcome {
+	outcome := r.ApplyYielding(rule, c.Write, c.copies, c.firstClock)
+	for i := range outcome.Losses {
+		if loss := &outcome.Losses[i]; loss.Reason == conflict.ReasonYielded {
+			loss.Reason = reasonStranded
+		}
 	}
-	return append(record, authorMark+author...)
-}
-
-// DecisionChange returns the change that a control record makes.
-func DecisionChange(b *batch.Batch) (Change, error) {
-	r := codec.NewReader(b.Record())
-	c := Change{Write: conflict.Write{Place: b.Place(0)}, Clock: b.Clock(), Decision: &conflict.Decision{}}
-	copy(c.Write.ID[:], r.Raw(len(c.Write.ID)))
-	copy(c.Decision.Chosen[:], r.Raw(len(c.Decision.Chosen)))
-	for range r.Len() {
-		c.Decision.Seen = append(c.Decision.Seen, r.Dot())
-	}
-	written, author, _ := bytes.Cut(r.Rest(), []byte(authorMark))
-	c.Write.Event, c.Author = written, string(author)
-	c.Key = event.View(c.Write.Event).Subject()
-	if err := r.Close(); err != nil {
-		return c, fmt.Errorf("read a decision: %w", err)
-	}
-	return c, nil
+	return outcome
 }

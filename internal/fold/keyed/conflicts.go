@@ -47,7 +47,7 @@ func openConflictOf(stream string, key []byte, r *conflict.Register) *Conflict {
 		return nil
 	}
 	at := r.OpenedAt()
-	return &Conflict{ID: conflictID(at.Stamp, stream, string(key), at.Origin.Region), Stream: stream, Key: string(key), Writes: append([]conflict.Write(nil), siblings...)}
+	return &Conflict{ID: conflictID(at.Stamp, stream, string(key), at.Origin.Region), Stream: stream, Key: string(key), Writes: siblings}
 }
 
 // OpenID returns the id of the conflict that is open in a register, or the zero id.
@@ -85,7 +85,7 @@ func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
 		return c, err
 	}
 	c := &Conflict{ID: uuid.UUID(key[1:]), Stream: r.Text(), Key: r.Text()}
-	c.Reason, c.Author, _ = strings.Cut(r.Text(), authorMark)
+	c.Reason, c.Author, _ = strings.Cut(r.Text(), authorSeparator)
 	for r.More() {
 		w := conflict.Write{Place: r.Place()}
 		copy(w.ID[:], r.Raw(len(w.ID)))
@@ -129,4 +129,17 @@ func ForgetResolved(state *store.Store, horizon vclock.Stamp) {
 	from, to := keyspace.ResolvedConflicts.Key(), keyspace.ResolvedConflicts.Key()
 	to.Stamp(horizon)
 	state.DeleteRange(from, to)
+}
+
+// CountOpen counts the oldest open conflicts, up to a limit in all, by stream.
+func CountOpen(state *store.Store, limit int) map[string]int {
+	counts, all := map[string]int{}, keyspace.OpenConflicts.Key()
+	state.Scan(all, store.PrefixEnd(all), func(_, register []byte) bool {
+		r := codec.NewReader(register)
+		r.Raw(1)
+		counts[r.Text()]++
+		limit--
+		return limit > 0
+	})
+	return counts
 }

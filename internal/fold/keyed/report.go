@@ -26,14 +26,14 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		t.store.Put(conflictKey(keyspace.OpenConflicts, after.ID), t.key)
 	}
 	if closed {
-		before.Winner, before.Reason, before.Author = &c.Write, "resolution", c.Author
+		before.Winner, before.Reason, before.Author = &c.Write, conflict.ReasonResolution, c.Author
 		if len(outcome.Losses) > 0 {
 			before.Winner, before.Reason = &outcome.Losses[0].Winner, outcome.Losses[0].Reason
 		}
 		t.keepResolved(before)
 	}
 	for _, loss := range outcome.Losses {
-		if !t.isNews(loss.Loser, "lost", loss.Fields...) {
+		if !t.firstReport(loss.Loser, "lost", loss.Fields...) {
 			continue
 		}
 		resolved := before
@@ -46,7 +46,10 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		}
 		t.emitLoss(c, resolved.ID, loss)
 	}
-	if outcome.Open && after != nil && t.isNews(c.Write, "opened") {
+	if !outcome.Open || after == nil {
+		return
+	}
+	if t.firstReport(c.Write, "opened") {
 		t.out.Emit(derived.Conflicts, derived.Event{
 			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
 			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
@@ -76,18 +79,18 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	}
 	t.out.Emit(derived.Conflicts, e)
 
-	// What an earlier life of the rule has judged may have been acted on as it stood.
+	// A write that an earlier pass judged is not compensated, since its first outcome may have been acted on.
 	e.Type = t.rule.Compensate[string(loser.Type())]
 	if e.Type == "" || c.Write.Place.Stamp < t.reported {
 		return
 	}
 	// An event can lose again, at any later time, after a person has chosen it.
 	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))
-	mark := append(keyspace.Compensated.Key(), e.ID[:]...)
-	if _, done := t.store.Get(mark); done {
+	key := append(keyspace.Compensated.Key(), e.ID[:]...)
+	if _, done := t.store.Get(key); done {
 		return
 	}
-	t.store.Put(mark, nil)
+	t.store.Put(key, nil)
 	t.out.Emit(derived.Compensations, e)
 }
 

@@ -4,7 +4,6 @@ package keyed
 
 import (
 	"bytes"
-	"fmt"
 
 	"replicator/conflict"
 	"replicator/internal/base/codec"
@@ -31,7 +30,7 @@ type Task struct {
 	rule   rules.Stream
 	store  *store.Store
 	out    *derived.Streams
-	// reported is the stamp up to which an earlier life of the rule has judged writes.
+	// reported is the stamp up to which writes had been judged when the stream last stopped being keyed.
 	reported vclock.Stamp
 
 	prefix, key, value []byte
@@ -46,10 +45,10 @@ func NewTask(stream string, rule rules.Stream, state *store.Store, out *derived.
 	return t
 }
 
-// Reads implements compute.Task.
+// Reads implements task.Task.
 func (t *Task) Reads() []string { return []string{t.stream, DecisionTopic(t.stream)} }
 
-// Take implements compute.Task.
+// Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
 	if in.Batch.Kind == batch.Control {
 		c, err := DecisionChange(in.Batch)
@@ -73,7 +72,7 @@ func (t *Task) Take(in *task.Input) error {
 }
 
 func (t *Task) reject(c Change, reason string) {
-	if t.isNews(c.Write, "rejected", reason) {
+	if t.firstReport(c.Write, "rejected", reason) {
 		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, reason)
 	}
 }
@@ -93,7 +92,7 @@ func (t *Task) apply(c Change, horizon vclock.Stamp) error {
 	if !changed {
 		return nil
 	}
-	t.value = r.AppendBinary(t.value[:0])
+	t.value = r.Encode(t.value[:0])
 	t.store.Put(t.key, t.value)
 	if at, deleted := r.Tombstone(); deleted {
 		t.store.Put(append(t.deletionKey(at.Stamp), c.Key...), nil)
@@ -102,33 +101,6 @@ func (t *Task) apply(c Change, horizon vclock.Stamp) error {
 		t.report(c, before, &r, outcome)
 	}
 	return nil
-}
-
-func load(state *store.Store, key []byte) (conflict.Register, error) {
-	data, found := state.Get(key)
-	if !found {
-		return conflict.Register{}, state.Err()
-	}
-	r, err := conflict.Decode(data)
-	if err != nil {
-		return r, fmt.Errorf("read a key's state: %w", err)
-	}
-	return r, nil
-}
-
-// Register returns the settled state of a key.
-func Register(state *store.Store, stream, key string) (conflict.Register, error) {
-	return load(state, append(keyspace.Registers.Named(stream), key...))
-}
-
-// NextKey returns the first key from the given one on that has settled state.
-func NextKey(state *store.Store, stream, from string) (key string, found bool) {
-	prefix := keyspace.Registers.Named(stream)
-	state.Scan(append(bytes.Clone(prefix), from...), store.PrefixEnd(prefix), func(k, _ []byte) bool {
-		key, found = string(k[len(prefix):]), true
-		return false
-	})
-	return key, found
 }
 
 func (t *Task) deletionKey(stamp vclock.Stamp) []byte {
@@ -154,7 +126,8 @@ func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
 			}
 			forgotten = append(forgotten, key)
 		}
-		last, looked = append(last[:0], queued...), looked+1
+		last = append(last[:0], queued...)
+		looked++
 		return err == nil && looked < forgetAtOnce
 	})
 	for _, key := range forgotten {
@@ -166,7 +139,7 @@ func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
 	return err
 }
 
-// Drop implements compute.Task. It remembers how far writes have been judged,
+// Drop implements task.Task. It remembers how far writes have been judged,
 // so that keying the stream again compensates nobody twice.
 func (t *Task) Drop(now vclock.Stamp) error {
 	var open [][]byte

@@ -13,11 +13,12 @@ import (
 // twinsAtOnce bounds the numbers whose twins are looked up together.
 const twinsAtOnce = 1 << 16
 
+// lacksWork reports whether the fold has passed a batch, other than a tick, that was never indexed.
 func (o *Overlay) lacksWork(folded batch.Heads) bool {
 	return slices.ContainsFunc(folded, func(h batch.Head) bool { return h.Work > o.indexed.Get(h.Origin) })
 }
 
-// indexNext adds one batch, and reports whether more of what held covers may be missing.
+// indexNext adds one batch, and reports whether the index may still lack some of the batches up to held.
 func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	p := o.fold.Progress()
 	if err := o.follow(p); err != nil || o.indexed.Covers(o.cuts.ClampAll(held)) {
@@ -36,13 +37,16 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	if err := o.indexer.Index(p, b); err != nil {
 		return false, err
 	}
-	return true, errors.Join(o.noteTwins(p, b.Origin, b.First, b.Last().Seq, b.Place(0)), o.spill())
+	err = o.noteTwins(p, b.Origin, b.First, b.Last().Seq, b.Place(0))
+	return true, errors.Join(err, o.spill())
 }
 
-// follow starts again if the rules have changed or a history has been cut, and passes over what has settled.
+// follow starts again if the rules have changed or a history has been truncated at a cut, and passes over what has settled.
 func (o *Overlay) follow(p fold.Progress) error {
 	if cuts := o.journal.Cuts(); o.version != p.Rules.Version || !o.cuts.Cover(cuts) {
-		o.version, o.cuts, o.reader, o.indexed = p.Rules.Version, cuts, nil, nil
+		o.version = p.Rules.Version
+		o.cuts = cuts
+		o.reader, o.indexed = nil, nil
 		o.empty()
 		o.indexer.Skipped()
 	}
@@ -66,7 +70,8 @@ func (o *Overlay) follow(p fold.Progress) error {
 	return nil
 }
 
-// noteTwins tells the indexer of the indexed twins of some events that come after the given place.
+// noteTwins finds the twins of an origin's events from first to last, and tells the indexer
+// of those that are indexed and come after the given place.
 func (o *Overlay) noteTwins(p fold.Progress, origin vclock.Origin, first, last uint64, after vclock.Place) error {
 	for ; first <= last; first += twinsAtOnce {
 		twins, err := o.fold.TwinsOf(origin, first, min(last, first+twinsAtOnce-1))

@@ -24,7 +24,7 @@ const (
 	keepWarm     = 10 * time.Second
 	largeBacklog = 100_000
 	stalledAfter = 100 * time.Millisecond
-	// restFor keeps one that is not wanted from waking at every commit.
+	// restFor keeps an overlay that nobody needs from waking at every commit.
 	restFor = stalledAfter / 2
 )
 
@@ -52,9 +52,9 @@ type Overlay struct {
 	cuts    batch.Cuts
 	reader  *journal.Reader
 	indexed vclock.Clock
-	// readUntil is how long the last read keeps the overlay up to date.
+	// readUntil is the time until which the last read keeps the overlay up to date.
 	readUntil time.Duration
-	// logTime has been the fold's since movedAt.
+	// logTime is the fold's log time when last seen, and movedAt is when it last advanced or had nothing to wait for.
 	logTime vclock.Stamp
 	movedAt time.Duration
 }
@@ -64,7 +64,7 @@ func New(j *journal.Journal, f *fold.Fold, scratch *store.Store, c clock.Clock, 
 	return &Overlay{Table: Table{store: scratch}, journal: j, fold: f, clock: c, indexer: indexer}
 }
 
-// Indexed covers what the table has, or the fold had passed before.
+// Indexed returns a clock that covers the indexed batches, and those that settled before they could be indexed.
 func (o *Overlay) Indexed() vclock.Clock { return o.indexed }
 
 // Locked calls read while nothing else uses the overlay.
@@ -75,8 +75,8 @@ func (o *Overlay) Locked(read func() error) error {
 	return errors.Join(read(), o.store.Err())
 }
 
-// WithFold calls read through view, at a moment when the table has all that the
-// journal held at the call and the fold has not passed. Call it within Locked.
+// WithFold calls read through view, once the table has every batch that was in the
+// journal at the call and is still unsettled. Call it within Locked.
 func (o *Overlay) WithFold(view func(func(fold.View) error) error, read func(fold.View) error) error {
 	for stale := true; stale; {
 		for held, more := o.journal.Heads().Clock(), true; more; {
@@ -135,6 +135,7 @@ func (o *Overlay) index(ctx context.Context) (err error) {
 	return err
 }
 
+// wanted drops what has settled, and reports whether the overlay should be kept up to date.
 func (o *Overlay) wanted() bool {
 	p, now := o.fold.Progress(), o.clock.Elapsed()
 	settled, _ := p.Heads.Totals()

@@ -15,9 +15,9 @@ const spillBytes = 8 << 20
 // Table holds values by name, key and place in settled order. No key may be a
 // prefix of another.
 //
-// Readers skip what has settled since. To delete it without a write for each,
-// there are two generations: when the older has wholly settled it goes at once,
-// and they change places.
+// Readers skip the values that have settled. To delete those without a write for each,
+// the table has two generations: once all of the older has settled, it is deleted as
+// one range and becomes the younger.
 type Table struct {
 	store *store.Store
 	young byte
@@ -70,7 +70,7 @@ func appendName(w codec.Writer, generation byte, name string) codec.Writer {
 	return w
 }
 
-// A place is written so that it sorts, and ends with its own length.
+// appendPlace writes a place so that the bytes sort in settled order, and end with their own length.
 func appendPlace(w codec.Writer, at vclock.Place) codec.Writer {
 	start := len(w)
 	w.Stamp(at.Stamp)
@@ -103,7 +103,8 @@ func (t *Table) Entries(name string, key []byte, after vclock.Place, limit int) 
 		}
 		prefix, n := append(appendName(nil, generation, name), key...), 0
 		t.store.Scan(append(appendPlace(slices.Clone(prefix), after), 0), store.PrefixEnd(prefix), func(full, value []byte) bool {
-			entries, n = append(entries, Entry{readPlace(full[len(prefix):]), bytes.Clone(value)}), n+1
+			entries = append(entries, Entry{readPlace(full[len(prefix):]), bytes.Clone(value)})
+			n++
 			return n < limit
 		})
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // A key with many unsettled writes keeps snapshots, so that a read applies only
-// the writes since the last. One that arrives out of order voids those after it.
+// the writes since the last. A write that arrives out of order discards the snapshots after it.
 const (
 	snapshotEvery   = 32
 	snapshotsPerKey = 32
@@ -45,7 +45,7 @@ func (h *hotKeys) add(id keyID, s snapshot) {
 	}
 	all := append(h.keys[id], s)
 	h.added += s.size()
-	// Every other one of the older half goes, so the gaps grow with age.
+	// Every second snapshot of the older half is dropped, so the gaps grow with age.
 	if len(all) > snapshotsPerKey {
 		for i := snapshotsPerKey/2 - 1; i > 0; i -= 2 {
 			h.added -= all[i].size()

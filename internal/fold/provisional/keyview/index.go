@@ -10,7 +10,7 @@ import (
 	"replicator/vclock"
 )
 
-// indexer implements overlay.Indexer.
+// indexer implements provisional.Indexer.
 type indexer struct{ *View }
 
 func (v indexer) Index(p fold.Progress, b *batch.Batch) error {
@@ -41,8 +41,8 @@ func (v indexer) add(stream string, key []byte, at vclock.Place) {
 	v.hot.invalidate(stream, key, at)
 }
 
-// Outrun voids the snapshots that counted the events. The earlier twin has not
-// done so if its content differs, and it wrote another key.
+// Outrun discards the snapshots that include the events. Indexing the earlier twin
+// has not already done so if that twin has another subject.
 func (v indexer) Outrun(_ fold.Progress, events []vclock.Place) error {
 	if len(v.hot.keys) == 0 {
 		return nil
@@ -57,7 +57,7 @@ func (v indexer) Outrun(_ fold.Progress, events []vclock.Place) error {
 	return nil
 }
 
-// Skipped voids all snapshots, since a write that settled unindexed may precede one.
+// Skipped discards all snapshots, since a write that settled unindexed may precede one.
 func (v indexer) Skipped() { v.hot = hotKeys{} }
 
 // changeAt reads a write back from the journal.

@@ -62,14 +62,17 @@ func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err e
 	return r, settled, err
 }
 
+// applyUnsettled applies the writes to a key that the fold has not reached, and reports whether there were none.
 func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress) (none bool, err error) {
-	after, folded, none := at.Last(), at.Heads.Clock(), true
+	after, folded := at.Last(), at.Heads.Clock()
+	none = true
 	if s, found := v.hot.latest(id, after); found {
-		*r, err = conflict.Decode(s.register)
+		*r, err = keyed.DecodeRegister(s.register)
 		if err != nil {
 			return false, err
 		}
-		after, none = s.after, false
+		after = s.after
+		none = false
 	}
 	for {
 		writes := v.Entries(id.stream, append([]byte(id.key), 0), after, snapshotEvery)
@@ -84,12 +87,13 @@ func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress) 
 				return false, err
 			}
 			c.Apply(r, at.Rules.Streams[id.stream].Conflicts, max(at.Horizon, w.Place.Stamp.Add(-at.Rules.Retention)))
-			after, none = w.Place, false
+			after = w.Place
+			none = false
 		}
 		if len(writes) < snapshotEvery {
 			return none, nil
 		}
-		v.hot.add(id, snapshot{after, r.AppendBinary(nil)})
+		v.hot.add(id, snapshot{after, r.Encode(nil)})
 	}
 }
 

@@ -7,28 +7,14 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"replicator/internal/event"
 )
 
-// dataOf returns a write's data as JSON. It is never empty.
-func dataOf(w *Write) []byte {
-	e := event.View(w.Event)
-	if data := e.Data(); len(data) > 0 && string(data) != "null" {
-		return data
-	}
-	if data := e.Attribute("data_base64"); len(data) > 0 {
-		return data
-	}
-	return []byte("null")
-}
-
-// field is a top-level member of data. Its quoted name and value are as they were sent.
+// field is a top-level field of data. Its quoted name and value are as they were sent.
 type field struct{ name, quoted, value string }
 
 func byName(a, b field) int { return strings.Compare(a.name, b.name) }
 
-// fieldsOf returns an object's members sorted by name. Of a repeated name it
+// fieldsOf returns an object's fields sorted by name. Of a repeated name it
 // takes the last, as most readers of JSON do.
 func fieldsOf(object []byte) []field {
 	fields := make([]field, 0, 4)
@@ -56,13 +42,7 @@ func namesOf(fields []field) []string {
 	return names
 }
 
-// sameData tells binary data from a string that happens to read the same.
-func sameData(a, b *Write) bool {
-	isBinary := func(w *Write) bool { return len(event.View(w.Event).Attribute("data_base64")) > 0 }
-	return isBinary(a) == isBinary(b) && sameJSON(string(dataOf(a)), string(dataOf(b)))
-}
-
-// sameJSON ignores white space, escapes and the order of members. Numbers are
+// sameJSON ignores white space, escapes and the order of fields. Numbers are
 // compared as written, so that no rounding can hide a conflict.
 func sameJSON(a, b string) bool {
 	if a == b {

@@ -8,8 +8,8 @@ import (
 	"replicator/vclock"
 )
 
-// strandedFields is the model of a stranded write under Fields.
-func (m *model) strandedFields(a *act) (losses []Loss) {
+// yieldingFields is the model of a yielding write under Fields.
+func (m *model) yieldingFields(a *act) (losses []Loss) {
 	var rivals []*act
 	for _, old := range append(slices.Collect(maps.Values(m.owner)), m.last) {
 		if old != nil && !a.knew[old] && !slices.Contains(rivals, old) {
@@ -28,13 +28,13 @@ func (m *model) strandedFields(a *act) (losses []Loss) {
 	case old.whole() && a.whole() && (old.kind == "del") == (a.kind == "del"):
 		return nil
 	case old.whole() && !a.whole():
-		return []Loss{loss(old, a, "stranded", slices.Sorted(maps.Keys(a.data))...)}
+		return []Loss{loss(old, a, ReasonYielded, slices.Sorted(maps.Keys(a.data))...)}
 	case a.whole():
-		return []Loss{loss(old, a, "stranded", ownedBy(old, func(string) bool { return true })...)}
+		return []Loss{loss(old, a, ReasonYielded, ownedBy(old, func(string) bool { return true })...)}
 	}
 	for _, old := range rivals {
 		if names := ownedBy(old, func(name string) bool { v, set := a.data[name]; return set && v != old.data[name] }); len(names) > 0 {
-			losses = append(losses, loss(old, a, "stranded", names...))
+			losses = append(losses, loss(old, a, ReasonYielded, names...))
 		}
 	}
 	for name := range a.data {
@@ -47,7 +47,7 @@ func (m *model) strandedFields(a *act) (losses []Loss) {
 
 // The first site is lost after some steps, and goes on writing alone. Another publishes
 // those writes again, in order, between later ones.
-func TestStrandedWritesAgreeWithModel(t *testing.T) {
+func TestYieldingWritesAgreeWithModel(t *testing.T) {
 	met := map[string]int{}
 	for seed := range uint64(2000) {
 		w := newWorld(seed)
@@ -61,8 +61,8 @@ func TestStrandedWritesAgreeWithModel(t *testing.T) {
 		}
 		write := func(n int) {
 			for range n {
-				if a, clock, twinAt := w.next(); twinAt != nil {
-					r.Twin(a.ID, *twinAt)
+				if a, clock, aliasAt := w.next(); aliasAt != nil {
+					r.Alias(a.ID, *aliasAt)
 				} else {
 					check(a, r.Apply(m.rule, a.Write, clock))
 				}
@@ -72,14 +72,14 @@ func TestStrandedWritesAgreeWithModel(t *testing.T) {
 		lost := site{clock: w.sites[0].clock, knows: maps.Clone(w.sites[0].knows)}
 		for n := range uint64(4) {
 			write(w.rng.IntN(3) / 2)
-			a, _, twinAt := w.next() // for its content and its new place
-			if twinAt != nil {
-				r.Twin(a.ID, *twinAt)
+			a, _, aliasAt := w.next() // for its content and its new place
+			if aliasAt != nil {
+				r.Alias(a.ID, *aliasAt)
 				continue
 			}
 			a.first, a.knew = []vclock.Dot{{Origin: vclock.Origin{Region: "lost"}, Seq: n + 1}}, maps.Clone(lost.knows)
 			lost.clock, lost.knows[a] = lost.clock.With(a.first[0]), true
-			out := r.ApplyStranded(m.rule, a.Write, a.first, lost.clock)
+			out := r.ApplyYielding(m.rule, a.Write, a.first, lost.clock)
 			check(a, out)
 			if i := indexOf(r.held, a.ID); i < 0 {
 				met["lost"]++

@@ -1,0 +1,29 @@
+// Package conflict keeps the value of a key that several writers change without coordinating,
+// and says which writes lost.
+//
+// A [Register] is the state of one key. Each [Write] is applied with the vector clock of what its
+// writer had seen. A write replaces those that its clock covers. Between concurrent writes, the
+// [Policy] of a [Rule] decides: it keeps one, merges their fields, or keeps them all as siblings
+// until [Register.Resolve] is called.
+//
+// No write vanishes. It leaves a register because a write that knew of it replaces it, because a
+// concurrent write says the same, or as a [Loss], which is reported once. A write that has left
+// never returns.
+//
+// # Order
+//
+// A register is not a CRDT. Every replica must apply the same writes in the same order, that of
+// [vclock.Place.Compare]. All then get the same register, byte for byte, and the same outcomes.
+// To show a value before that order is final, apply the pending writes to a copy.
+//
+// # Events
+//
+// A write's content is its event, which the register stores as it is. By default an event is a
+// JSON object such as {"type":"moved","data":{"city":"Recife"}}. A [Format] reads any other kind.
+//
+// # Limits and concurrency
+//
+// A write that would take a register past [MaxFields], [MaxMergedSize] or [MaxSiblings] is
+// refused, and changes nothing. The package does no I/O and reads no clock. A register is not safe
+// for concurrent use, but a copy made by assignment is independent of it.
+package conflict
