@@ -6,18 +6,20 @@ import (
 	"replicator/vclock"
 )
 
-// Next returns the leader's next decision, and the stamp from which it is due
-// unless another event comes first. It returns false if none can come by waiting.
+// Next returns the next decision, and the stamp from which it is due unless an answer or a request
+// comes first. That stamp is 0 if it is due at once. Next changes nothing.
+//
+// It reports false if no decision can come by waiting: the saga has ended, is stuck, or has no rule.
 func (in *Instance) Next() (d Decision, due vclock.Stamp, pending bool) {
-	last := in.Leader().Last()
-	if why := in.Disagreement(); why != "" {
-		return Decision{Move: Move{Kind: GiveUp, Attempt: in.Episode()}, Reason: why, Disagreed: true}, 0, !last.Disagreed
+	last := in.last()
+	if !in.Rule.hasStep(last.Step) {
+		return d, 0, false
 	}
 	switch last.Kind {
 	case Complete, FinishUndo:
 		return d, 0, false
 	case GiveUp:
-		return in.resume(last)
+		return in.resume()
 	case SendCompensation:
 		d, due = in.afterCompensation(last)
 	default:
@@ -28,18 +30,14 @@ func (in *Instance) Next() (d Decision, due vclock.Stamp, pending bool) {
 
 // afterCommand is also for an instance that has made no decision yet.
 func (in *Instance) afterCommand(last Decision) (Decision, vclock.Stamp) {
-	steps := in.Leader().Rule.Steps
-	switch abort := in.abort(); {
-	case in.anyDecided(Complete):
-		return Decision{Move: Move{Kind: Complete}, Reason: "a second driver had completed it"}, 0
-	case in.anyDecided(SendCompensation, FinishUndo):
-		return in.undo("a second driver had aborted it", ""), 0
-	case abort != nil:
-		return in.undo("aborted by "+abort.Type, abort.ID), 0
-	case last.Kind == 0:
-		return Decision{Move: Move{SendCommand, 0, 1}, Cause: in.Leader().StartID}, 0
+	if in.Undo != nil {
+		return in.undo(in.Undo.Reason, in.Undo.ID), 0
 	}
-	if done := in.Success(SendCommand, last.Step); done != nil {
+	if last.Kind == 0 {
+		return Decision{Move: Move{SendCommand, 0, 1}}, 0
+	}
+	steps := in.Rule.Steps
+	if done := in.success(SendCommand, last.Step); done != nil {
 		if last.Step+1 == len(steps) {
 			return Decision{Move: Move{Kind: Complete}, Cause: done.ID}, 0
 		}
@@ -51,7 +49,7 @@ func (in *Instance) afterCommand(last Decision) (Decision, vclock.Stamp) {
 	if last.Attempt > step.Retries {
 		return in.undo(reason, cause), at
 	}
-	if failed := in.Answer(last.Move); failed != nil {
+	if failed := in.answerTo(last.Move); failed != nil {
 		at = failed.Stamp.Add(step.backoff(last.Attempt))
 	}
 	return Decision{Move: Move{SendCommand, last.Step, last.Attempt + 1}, Reason: reason, Cause: cause}, at
@@ -60,20 +58,20 @@ func (in *Instance) afterCommand(last Decision) (Decision, vclock.Stamp) {
 // failure says when and why a move without a success counts as failed: at once
 // if it was answered so, and otherwise at its time-out.
 func (in *Instance) failure(sent Decision, what string) (at vclock.Stamp, reason, cause string) {
-	if failed := in.Answer(sent.Move); failed != nil {
+	if failed := in.answerTo(sent.Move); failed != nil {
 		return 0, what + " failed", failed.ID
 	}
-	return sent.Stamp.Add(in.Leader().Rule.Steps[sent.Step].Timeout), what + " timed out", ""
+	return sent.Stamp.Add(in.Rule.Steps[sent.Step].Timeout), what + " timed out", ""
 }
 
-// owes reports whether a step may have happened and has not been undone. Only a
-// failure answered to every attempt shows that it has not happened.
-func (in *Instance) owes(step int) bool {
-	if in.Leader().Rule.Steps[step].Compensation == "" || in.Success(SendCompensation, step) != nil {
+// Owes reports whether a step that has a compensation may have happened, and has not been undone.
+// Only a failure answered to every attempt shows that it has not happened.
+func (in *Instance) Owes(step int) bool {
+	if !in.Rule.hasStep(step) || in.Rule.Steps[step].Compensation == "" || in.success(SendCompensation, step) != nil {
 		return false
 	}
-	for attempt := range in.Attempts(SendCommand, step) {
-		if answer := in.Answer(Move{SendCommand, step, attempt + 1}); answer == nil || answer.Done {
+	for attempt := range in.sent(SendCommand, step) {
+		if answer := in.answerTo(Move{SendCommand, step, attempt + 1}); answer == nil || answer.Done {
 			return true
 		}
 	}
@@ -82,53 +80,46 @@ func (in *Instance) owes(step int) bool {
 
 // undo compensates the last step that is owed, or finishes.
 func (in *Instance) undo(reason, cause string) Decision {
-	leader := in.Leader()
-	for step := len(leader.Rule.Steps) - 1; step >= 0; step-- {
-		if in.owes(step) {
-			return Decision{Move: Move{SendCompensation, step, leader.Attempts(SendCompensation, step) + 1}, Reason: reason, Cause: cause}
+	for step := len(in.Rule.Steps) - 1; step >= 0; step-- {
+		if in.Owes(step) {
+			return Decision{Move: Move{SendCompensation, step, in.decided(SendCompensation, step) + 1}, Reason: reason, Cause: cause}
 		}
 	}
-	// The attempt tells a second finish, after a person's retry, from the first.
-	return Decision{Move: Move{Kind: FinishUndo, Attempt: leader.Attempts(FinishUndo, 0)}, Reason: reason, Cause: cause}
+	// The attempt tells a later finish from the first, if the caller has reopened the saga in between.
+	return Decision{Move: Move{Kind: FinishUndo, Attempt: in.decided(FinishUndo, 0)}, Reason: reason, Cause: cause}
 }
 
 func (in *Instance) afterCompensation(last Decision) (Decision, vclock.Stamp) {
-	leader := in.Leader()
-	if !in.owes(last.Step) {
+	if !in.Owes(last.Step) {
 		var cause string
-		if done := in.Success(SendCompensation, last.Step); done != nil {
+		if done := in.success(SendCompensation, last.Step); done != nil {
 			cause = done.ID
 		}
 		return in.undo("", cause), 0
 	}
 	inARow := 0
-	for i := len(leader.Decisions) - 1; i >= 0 && leader.Decisions[i].Kind == last.Kind && leader.Decisions[i].Step == last.Step; i-- {
+	for i := len(in.Decisions) - 1; i >= 0 && in.Decisions[i].Kind == last.Kind && in.Decisions[i].Step == last.Step; i-- {
 		inARow++
 	}
-	step := leader.Rule.Steps[last.Step]
+	step := in.Rule.Steps[last.Step]
 	at, reason, cause := in.failure(last, "the compensation of "+step.Name)
 	if inARow >= MaxAttempts {
 		reason = fmt.Sprintf("%s, after %d attempts", reason, MaxAttempts)
-		return Decision{Move: Move{Kind: GiveUp, Attempt: in.Episode()}, Reason: reason, Cause: cause}, at
+		return Decision{Move: Move{Kind: GiveUp, Attempt: in.decided(GiveUp, 0) + 1}, Reason: reason, Cause: cause}, at
 	}
-	if failed := in.Answer(last.Move); failed != nil {
+	if failed := in.answerTo(last.Move); failed != nil {
 		at = failed.Stamp
 	}
 	return Decision{Move: Move{SendCompensation, last.Step, last.Attempt + 1}, Reason: reason, Cause: cause}, at.Add(step.backoff(inARow))
 }
 
-// resume goes on after a person's retry, or when the compensation that it gave
-// up on succeeds after all.
-func (in *Instance) resume(gaveUp Decision) (Decision, vclock.Stamp, bool) {
-	if retry := in.retry(gaveUp.Attempt); retry != nil {
-		return in.undo("retried", retry.ID), 0, true
+// resume goes on after a retry, or when a late answer shows that the step which it gave up on is not owed.
+func (in *Instance) resume() (Decision, vclock.Stamp, bool) {
+	if in.Undo != nil {
+		return in.undo(in.Undo.Reason, in.Undo.ID), 0, true
 	}
-	if decisions := in.Leader().Decisions; !gaveUp.Disagreed && len(decisions) > 1 && !in.owes(decisions[len(decisions)-2].Step) {
+	if n := len(in.Decisions); n > 1 && !in.Owes(in.Decisions[n-2].Step) {
 		return in.undo("answered late", ""), 0, true
-	}
-	// What looked like a disagreement was settled by an answer that came since.
-	if gaveUp.Disagreed {
-		return in.undo("the two drivers agree after all", ""), 0, true
 	}
 	return Decision{}, 0, false
 }

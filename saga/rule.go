@@ -1,14 +1,15 @@
-// Package saga is the state machine of a saga: steps in order and, after a
-// failure, their compensations in reverse order. Events go in, the next decision
-// comes out, and the caller stores and sends it. It is pure: no I/O, wall clock
-// or randomness.
 package saga
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
 
 // Rule says what a saga does. An instance keeps the one that it started under.
 type Rule struct {
-	// Stream and Type select the events that start an instance.
+	// Stream and Type select the events that start an instance. The state machine reads
+	// neither them nor AbortOn: they are for a caller that routes events.
 	Stream, Type string
 	// AbortOn lists the types in Stream that abort the instance of their subject.
 	AbortOn []string
@@ -17,15 +18,40 @@ type Rule struct {
 
 // Step is one command to a worker.
 type Step struct {
-	Name, Stream, Command string
+	// Name is used in the reasons of decisions.
+	Name string
+	// Stream is where the caller sends the command. The state machine does not read it.
+	Stream string
+	// Command is the type of the message that does the step.
+	Command string
 	// Compensation undoes the command. It is empty if nothing has to, or can.
 	Compensation string
-	// Region is where the worker is. Empty means the saga's home.
-	Region  string
+	// Region is where the worker is, if not where the saga runs. The state machine does not read it.
+	Region string
+	// Timeout is how long one attempt waits for its answer. It must be positive.
 	Timeout time.Duration
 	// Retries is how often the command is sent again after a failure or a time-out.
 	Retries int
 }
+
+func (r *Rule) check() error {
+	if r == nil || len(r.Steps) == 0 {
+		return errors.New("saga: the rule has no steps")
+	}
+	for i, s := range r.Steps {
+		switch {
+		case s.Command == "":
+			return fmt.Errorf("saga: step %d (%q) has no Command", i, s.Name)
+		case s.Timeout <= 0:
+			return fmt.Errorf("saga: step %d (%q) needs a positive Timeout", i, s.Name)
+		case s.Retries < 0:
+			return fmt.Errorf("saga: step %d (%q) has negative Retries", i, s.Name)
+		}
+	}
+	return nil
+}
+
+func (r *Rule) hasStep(i int) bool { return r != nil && i >= 0 && i < len(r.Steps) }
 
 // MaxAttempts is how often a compensation is sent before the saga is stuck.
 const MaxAttempts = 10
@@ -33,65 +59,13 @@ const MaxAttempts = 10
 // backoff is the pause after the n-th attempt in a row: 100 ms, doubling up to the step's time-out.
 func (s Step) backoff(n int) time.Duration { return min(s.Timeout, 100*time.Millisecond<<min(n-1, 30)) }
 
-// Kind is what a driver can decide. The numbers are stored.
-type Kind uint8
-
-// The kinds. The first two send an event to a worker.
-const (
-	SendCommand Kind = iota + 1
-	SendCompensation
-	Complete
-	FinishUndo
-	GiveUp
-)
-
-// Move names a decision. Two drivers that decide alike make the same Move.
-type Move struct {
-	Kind Kind
-	// Step is an index into the rule's steps.
-	Step int
-	// Attempt counts from 1: the sends of one kind for one step, or the times of giving up.
-	Attempt int
-}
-
-// Sends reports whether the move sends an event to a worker.
-func (m Move) Sends() bool { return m.Kind == SendCommand || m.Kind == SendCompensation }
-
-// TypeOf returns the type of the event that a move sends, or "".
+// TypeOf returns the type of the message that a move sends, or "".
 func (r *Rule) TypeOf(m Move) string {
 	switch {
-	case m.Step < 0 || m.Step >= len(r.Steps) || !m.Sends():
+	case !r.hasStep(m.Step) || !m.Sends():
 		return ""
 	case m.Kind == SendCommand:
 		return r.Steps[m.Step].Command
 	}
 	return r.Steps[m.Step].Compensation
-}
-
-// State is where an instance stands.
-type State string
-
-// The states.
-const (
-	Running      State = "running"
-	Completed    State = "completed"
-	Compensating State = "compensating"
-	Compensated  State = "compensated"
-	Stuck        State = "stuck"
-)
-
-// State returns the state that a decision of this kind leads to.
-func (k Kind) State() State {
-	switch k {
-	case SendCompensation:
-		return Compensating
-	case Complete:
-		return Completed
-	case FinishUndo:
-		return Compensated
-	case GiveUp:
-		return Stuck
-	default:
-		return Running
-	}
 }

@@ -7,11 +7,12 @@ import (
 	"replicator/vclock"
 )
 
-// CountInto has the decisions that this node makes from now on counted.
+// CountInto counts in t the decisions that this node makes from now on.
 func (d *Driver) CountInto(t *tally.Tally) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.tally, d.uncounted = t, d.opts.Journal.Heads().Clock()
+	d.tally = t
+	d.uncounted = d.opts.Journal.Heads().Clock()
 }
 
 // Stuck returns how many instances are stuck.

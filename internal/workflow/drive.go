@@ -11,9 +11,7 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
-	"replicator/internal/event"
 	"replicator/internal/workflow/sagaevent"
-	"replicator/saga"
 	"replicator/vclock"
 )
 
@@ -24,12 +22,6 @@ const (
 	// tryAgainIn follows a publish that was refused, as when the disk share is used up.
 	tryAgainIn = time.Second
 )
-
-// unsent returns the move whose command this region has yet to send, if it leads.
-func (in *instance) unsent() (saga.Move, bool) {
-	last := in.Leader().Last()
-	return last.Move, last.Sends() && in.sent != last.Move
-}
 
 func (d *Driver) leads(in *instance) bool {
 	return d.duty.writes && in.started() && d.duty.members.Has(in.Leader().Driver())
@@ -58,34 +50,13 @@ func (d *Driver) changed(ref sagaevent.Ref, in *instance) {
 	d.save(ref, in)
 }
 
-// makeReady lets what does not fit in memory wait as a timer that is long due.
+// makeReady queues an instance for the next step. If the queue in memory is full, it gets a timer that is due at once.
 func (d *Driver) makeReady(ref sagaevent.Ref) {
 	if _, known := d.ready[ref]; known || len(d.ready) < 2*stepInstances {
 		d.ready[ref] = struct{}{}
 	} else {
 		d.enqueue(timerKeys, 0, ref)
 	}
-}
-
-// parcel is the events for one stream, and the instances that they come from.
-type parcel struct {
-	events []event.Event
-	refs   []sagaevent.Ref
-	// moves holds, for commands, what each instance sends.
-	moves    []saga.Move
-	accepted int
-	err      error
-}
-
-type outbox map[string]*parcel
-
-func (o outbox) add(stream string, ref sagaevent.Ref, raw []byte) *parcel {
-	if o[stream] == nil {
-		o[stream] = &parcel{}
-	}
-	p := o[stream]
-	p.events, p.refs = append(p.events, event.View(raw)), append(p.refs, ref)
-	return p
 }
 
 // plan returns the next event of each instance that has one due.
@@ -101,7 +72,8 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 			d.ready[ref] = struct{}{}
 		}
 	}
-	out, size, self := outbox{}, 0, member.Of(d.opts.Self)
+	out, size := outbox{}, 0
+	self := member.Of(d.opts.Self)
 	for _, ref := range slices.SortedFunc(maps.Keys(d.ready), compareRefs) {
 		if size >= stepBytes {
 			break
@@ -112,11 +84,12 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 			raw := ref.Stranded(in.unreported[0], self)
 			out.add(sagaevent.Stream(ref.Saga), ref, raw)
 			size += len(raw)
-			// The report may have taken the turn of a timer, which is set again when it is read back.
+			// A timer may have fired for this turn. It is set again when the report is read back.
 			in.timer = 0
 			d.save(ref, in)
 			continue
-		} else if !d.leads(in) {
+		}
+		if !d.leads(in) {
 			continue
 		}
 		leader := in.Leader()
@@ -138,18 +111,6 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 
 func compareRefs(a, b sagaevent.Ref) int {
 	return cmp.Or(strings.Compare(a.Saga, b.Saga), strings.Compare(a.ID, b.ID))
-}
-
-// send publishes the parcels together, so that they can share an fsync.
-func (o outbox) send(ctx context.Context, publish func(string, []event.Event) Pending) {
-	streams := slices.Sorted(maps.Keys(o))
-	pending := make([]Pending, len(streams))
-	for i, stream := range streams {
-		pending[i] = publish(stream, o[stream].events)
-	}
-	for i, stream := range streams {
-		o[stream].accepted, o[stream].err = pending[i](ctx)
-	}
 }
 
 // confirm notes the commands that are durable. Decisions need nothing, since they are read back.

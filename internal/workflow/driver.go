@@ -31,7 +31,7 @@ import (
 const (
 	// lookEvery is how often timers and the rules are looked at.
 	lookEvery = 50 * time.Millisecond
-	// restFor replaces it in a region that has never had a saga.
+	// restFor replaces lookEvery in a region that has never had a saga.
 	restFor = 250 * time.Millisecond
 	// startGrace lets the answers that came while the region was down arrive before anything times out.
 	startGrace = 2 * time.Second
@@ -50,7 +50,7 @@ type Options struct {
 	Progress func() fold.Progress
 	// Publish stores events as a client's would be.
 	Publish func(stream string, events []event.Event) Pending
-	// Now is the time that the region stamps from.
+	// Now returns the time from which the region takes its stamps.
 	Now    func() time.Time
 	Clock  clock.Clock
 	Alarms *alarm.Board
@@ -67,7 +67,7 @@ type Driver struct {
 	table
 	// startedAt is when it last took on instances whose answers may still be on their way.
 	startedAt time.Duration
-	// owned is the members that this region answers for in roster.
+	// owned is the members whose instances this region drives, according to roster.
 	roster   *membership.Roster
 	owned    member.Set
 	reader   *journal.Reader
@@ -78,7 +78,7 @@ type Driver struct {
 	sending outbox
 	saves   checkpoints
 	tally   *tally.Tally
-	// uncounted is what the journal held before there was a tally.
+	// uncounted covers the decisions from before CountInto was called.
 	uncounted vclock.Clock
 }
 
@@ -102,7 +102,8 @@ func (d *Driver) Run(ctx context.Context) error {
 		worked, err := d.Step(ctx)
 		if err != nil {
 			return err
-		} else if worked {
+		}
+		if worked {
 			continue
 		}
 		if !d.inUse() {

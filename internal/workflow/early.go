@@ -37,8 +37,8 @@ func (t *table) keepEarly(command uuid.UUID, stream string, e *event.Event, at v
 	t.anyEarly = true
 }
 
-// claimEarly applies the answers that came before the decision to send a command, unless they are older than a stamp.
-func (d *Driver) claimEarly(command uuid.UUID, since vclock.Stamp) {
+// applyEarly applies the answers that came before the decision to send a command, unless they are older than a stamp.
+func (d *Driver) applyEarly(command uuid.UUID, since vclock.Stamp) {
 	var keys, values [][]byte
 	prefix := earlyPrefix(command)
 	d.store.Scan(prefix, store.PrefixEnd(prefix), func(key, value []byte) bool {

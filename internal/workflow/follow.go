@@ -11,14 +11,14 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/workflow/sagaevent"
-	"replicator/saga"
+	"replicator/internal/workflow/tracks"
 	"replicator/vclock"
 )
 
 // catchUp applies all that the journal holds.
 func (d *Driver) catchUp() error {
 	p, end := d.opts.Progress(), d.opts.Journal.Heads().Clock()
-	d.assume(p.Roster)
+	d.updateDuty(p.Roster)
 	if err := d.adoptRules(p); err != nil {
 		return err
 	}
@@ -59,13 +59,15 @@ func (d *Driver) adoptRules(p fold.Progress) error {
 			b, err := again.Next()
 			if err != nil {
 				return err
-			} else if b == nil || !d.position.Has(b.Last()) {
+			}
+			if b == nil || !d.position.Has(b.Last()) {
 				break
 			}
-			if err := d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+			err = d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
 				d.startOrAbort(p, name, b, e, at)
 				return nil
-			}); err != nil {
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -101,8 +103,8 @@ func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
 	})
 }
 
-func noticeOf(e *event.Event, at vclock.Place) saga.Notice {
-	return saga.Notice{ID: string(e.ID()), Type: string(e.Type()), Region: at.Origin.Region, Stamp: at.Stamp}
+func noticeOf(e *event.Event, at vclock.Place) tracks.Notice {
+	return tracks.Notice{ID: string(e.ID()), Type: string(e.Type()), Region: at.Origin.Region, Stamp: at.Stamp}
 }
 
 func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *event.Event, at vclock.Place) {
@@ -117,16 +119,23 @@ func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *e
 		if in == nil || expired(p, in, firstStamp(b)) {
 			in = d.replace(ref, in)
 		}
-		known := slices.ContainsFunc(in.Tracks, func(t *saga.Track) bool { return t.StartID == n.ID })
+		known := slices.ContainsFunc(in.Tracks, func(t *tracks.Track) bool { return t.StartID == n.ID })
 		n.Ignored = "the saga had started already"
-		noted := in.started() && !known && in.Note(n)
-		if !in.hear(&saga.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule}) && !noted {
+		noted := false
+		if in.started() && !known {
+			noted = in.Note(n)
+		}
+		heard := in.hear(&tracks.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule})
+		if !heard && !noted {
 			return
 		}
 	} else {
 		pinned := in.rule()
 		n.Aborts = pinned != nil && pinned.Stream == stream && slices.Contains(pinned.AbortOn, n.Type)
-		if !n.Aborts || !in.Note(n) {
+		if !n.Aborts {
+			return
+		}
+		if !in.Note(n) {
 			return
 		}
 	}

@@ -2,10 +2,12 @@ package workflow
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/fold"
+	"replicator/internal/workflow/tracks"
 	"replicator/vclock"
 )
 
@@ -16,6 +18,7 @@ const (
 )
 
 type checkpoints struct {
+	// durable is the position of the latest checkpoint known to be on disk, and last that of the latest begun.
 	durable, last vclock.Clock
 	// number is the store's name for last, and at is when it was made.
 	number uint64
@@ -30,8 +33,10 @@ func expired(p fold.Progress, in *instance, now vclock.Stamp) bool {
 	return in.Finished() && len(in.unreported) == 0 && in.Leader().Last().Stamp.Add(keptFor(p)) < now
 }
 
+// keptFor returns how long a finished instance is kept.
 func keptFor(p fold.Progress) time.Duration { return max(p.Rules.Retention, p.Rules.DedupWindow) }
 
+// maintain updates the alarm and, when a checkpoint is due, deletes what has expired and makes one.
 func (d *Driver) maintain() error {
 	d.alarmOnStuck()
 	p := d.opts.Progress()
@@ -40,14 +45,13 @@ func (d *Driver) maintain() error {
 		return nil
 	}
 	for _, ref := range d.dequeue(finishedKeys, p.LogTime().Add(-keptFor(p)), expireAtOnce) {
-		if in := d.load(ref); in != nil && expired(p, in, p.LogTime()) {
+		in := d.load(ref)
+		switch {
+		case in == nil:
+		case expired(p, in, p.LogTime()), !in.started() && d.passedOver(p, ref.Saga, in):
 			d.replace(ref, in)
-		} else if in != nil && !in.started() {
-			if d.passedOver(p, ref.Saga, in) {
-				d.replace(ref, in)
-			} else {
-				d.enqueue(finishedKeys, p.LogTime(), ref)
-			}
+		case !in.started():
+			d.enqueue(finishedKeys, p.LogTime(), ref)
 		}
 	}
 	d.expireEarly(p.LogTime().Add(-keptFor(p)))
@@ -55,7 +59,8 @@ func (d *Driver) maintain() error {
 	return d.failure()
 }
 
-// checkpoint turns what is ready or being sent into timers as well, so that it survives.
+// checkpoint starts to save the store. The instances that are ready or being sent are
+// known only in memory, so each first gets a timer that is due at once.
 func (d *Driver) checkpoint() {
 	if d.failure() != nil {
 		return
@@ -80,7 +85,7 @@ func (d *Driver) checkpointed() vclock.Clock {
 	return d.saves.durable
 }
 
-// Checkpointed covers what the driver will never read again.
+// Checkpointed returns the position of the last durable checkpoint. The driver never reads before it again.
 func (d *Driver) Checkpointed() vclock.Clock {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -110,4 +115,18 @@ func (d *Driver) alarmOnStuck() {
 		return false
 	})
 	d.opts.Alarms.Set(alarm.SagaStuck, "", detail)
+}
+
+// passedOver reports whether nobody will ever begin an instance: its rule is gone, and the
+// regions that could drive it have written for longer than keptFor without deciding on it.
+func (d *Driver) passedOver(p fold.Progress, name string, in *instance) bool {
+	awaited := func(t *tracks.Track) bool {
+		since := t.Start.Stamp
+		for _, tenure := range p.Roster.Tenures {
+			since = max(since, tenure.Until)
+		}
+		inForce := d.inForce[name] != nil && !d.began[name].Has(t.Start.Dot)
+		return inForce || p.Heads.OfMember(p.Roster.Owner(t.Driver())).Stamp <= since.Add(keptFor(p))
+	}
+	return len(in.unreported) == 0 && in.lastHeard().Add(keptFor(p)) < p.LogTime() && !slices.ContainsFunc(in.heard, awaited)
 }

@@ -6,10 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow/sagaevent"
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 )
 
@@ -17,7 +20,7 @@ import (
 const listAtOnce = 1024
 
 // Show returns an instance with its timeline, as of all that the journal holds.
-// The number is its saga.Instance.Episode.
+// The number is its tracks.Instance.Episode.
 func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -65,15 +68,19 @@ func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga)
 		in := d.load(ref)
 		wanted := in.started() && (state == "" || state == string(in.State()))
 		looked++
-		if looked > listAtOnce || wanted && !fn(d.describe(ref, &in.Instance)) {
+		passed := looked <= listAtOnce
+		if passed && wanted {
+			passed = fn(d.describe(ref, &in.Instance))
+		}
+		if !passed {
 			next = &ref
 		}
-		return next == nil
+		return passed
 	})
 	return next, d.failure()
 }
 
-func (d *Driver) describe(ref sagaevent.Ref, in *saga.Instance) wire.Saga {
+func (d *Driver) describe(ref sagaevent.Ref, in *tracks.Instance) wire.Saga {
 	leader := in.Leader()
 	out := wire.Saga{
 		Saga: ref.Saga, ID: ref.ID, State: string(in.State()), Reason: reasonOf(in), Home: d.roster.Owner(leader.Driver()).Region,
@@ -92,19 +99,20 @@ func (d *Driver) describe(ref sagaevent.Ref, in *saga.Instance) wire.Saga {
 	return out
 }
 
-func reasonOf(in *saga.Instance) string {
+func reasonOf(in *tracks.Instance) string {
 	leader := in.Leader()
 	if in.State() == saga.Stuck {
 		return cmp.Or(in.Disagreement(), leader.Last().Reason)
 	}
-	if i := slices.IndexFunc(leader.Decisions, func(d saga.Decision) bool { return d.Kind != saga.SendCommand && d.Reason != "" }); i >= 0 {
+	if i := slices.IndexFunc(leader.Decisions, func(d tracks.Decision) bool { return d.Kind != saga.SendCommand && d.Reason != "" }); i >= 0 {
 		return leader.Decisions[i].Reason
 	}
 	return ""
 }
 
-func stepState(in *saga.Instance, step int) string {
-	last, attempts := in.Leader().Last(), in.Attempts(saga.SendCommand, step)
+func stepState(in *tracks.Instance, step int) string {
+	last := in.Leader().Last()
+	attempts := in.Attempts(saga.SendCommand, step)
 	// A region can hold the decision that followed a success, and not have matched the answer.
 	passed := in.Attempts(saga.SendCommand, step+1) > 0 || last.Kind == saga.Complete
 	switch compensations := in.Attempts(saga.SendCompensation, step); {
@@ -124,7 +132,7 @@ func stepState(in *saga.Instance, step int) string {
 	return "unanswered"
 }
 
-func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
+func timeline(ref sagaevent.Ref, in *tracks.Instance) (lines []wire.SagaEvent) {
 	for _, t := range in.Tracks {
 		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID})
 		for _, d := range t.Decisions {
@@ -145,4 +153,15 @@ func timeline(ref sagaevent.Ref, in *saga.Instance) (lines []wire.SagaEvent) {
 	}
 	slices.SortStableFunc(lines, func(a, b wire.SagaEvent) int { return a.Time.Compare(b.Time) })
 	return lines
+}
+
+// Commanded returns the instance that sent the command with the given id, if it is known.
+func (d *Driver) Commanded(id uuid.UUID) (ref sagaevent.Ref, known bool, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.catchUp(); err != nil {
+		return ref, false, err
+	}
+	ref, _, in := d.command(id)
+	return ref, in != nil, d.failure()
 }

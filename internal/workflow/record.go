@@ -10,6 +10,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/workflow/sagaevent"
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 	"replicator/vclock"
 )
@@ -32,13 +33,13 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 	}
 	d.count(name, rec, at)
 	if in != nil && rec.Track != at.Origin {
-		// An heir can get here before this region has made its own cut.
+		// An heir's decision can arrive before this region knows of the cut, and says how many decisions stand.
 		if t := in.Track(member.Of(rec.Track)); t != nil && (rec.First == nil || rec.First.Start == t.Start) {
 			in.voidFrom(ref, t, rec.Earlier)
 		}
 	}
 	if rec.First != nil {
-		in, err = d.join(p, ref, in, rec)
+		in, err = d.addTrack(p, ref, in, rec)
 		if err != nil {
 			return err
 		}
@@ -46,7 +47,8 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 	if !in.started() {
 		return d.failure() // it has expired here
 	}
-	if track := in.Track(member.Of(rec.Track)); rec.Kind == 0 {
+	track := in.Track(member.Of(rec.Track))
+	if rec.Kind == 0 { // a person's retry
 		n.Retries = rec.Attempt
 		in.Note(n)
 	} else if track != nil {
@@ -55,7 +57,7 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 		}
 		if last := track.Last(); last.Kind == saga.GiveUp && rec.Cause == ref.RetryID(last.Attempt).String() {
 			// The request itself may have become void since the driver saw it.
-			in.Note(saga.Notice{ID: rec.Cause, Type: sagaevent.RetryType, Region: n.Region, Stamp: n.Stamp, Retries: last.Attempt})
+			in.Note(tracks.Notice{ID: rec.Cause, Type: sagaevent.RetryType, Region: n.Region, Stamp: n.Stamp, Retries: last.Attempt})
 		}
 		track.Decisions = append(track.Decisions, rec.Decision)
 		if rec.Sends() {
@@ -64,17 +66,18 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 	}
 	d.changed(ref, in)
 	if d.anyEarly && rec.Sends() {
-		if since := rec.Stamp.Add(-earlyBy); rec.Track != at.Origin && in.started() {
-			d.claimEarly(ref.CommandID(rec.Move), min(since, in.Leader().Start.Stamp))
+		since := rec.Stamp.Add(-earlyBy)
+		if rec.Track != at.Origin && in.started() {
+			d.applyEarly(ref.CommandID(rec.Move), min(since, in.Leader().Start.Stamp))
 		} else if at.Origin != d.opts.Self {
-			d.claimEarly(ref.CommandID(rec.Move), since)
+			d.applyEarly(ref.CommandID(rec.Move), since)
 		}
 	}
 	return d.failure()
 }
 
-// join adds the track that a first decision begins to an instance, which may be nil.
-func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec sagaevent.Record) (_ *instance, err error) {
+// addTrack adds the track that a first decision begins to an instance, which may be nil.
+func (d *Driver) addTrack(p fold.Progress, ref sagaevent.Ref, in *instance, rec sagaevent.Record) (_ *instance, err error) {
 	t := rec.First
 	t.Rule, err = d.pin(rec.RuleJSON)
 	if err != nil {
@@ -87,7 +90,7 @@ func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec saga
 	if in == nil || expired(p, in, t.Start.Stamp) || in.drivenBefore(t.Driver()) {
 		in = d.replace(ref, in)
 	}
-	in.heard = slices.DeleteFunc(in.heard, func(h *saga.Track) bool { return h.Driver() == t.Driver() })
+	in.heard = slices.DeleteFunc(in.heard, func(h *tracks.Track) bool { return h.Driver() == t.Driver() })
 	d.watch(ref.Saga, t.Rule)
 	in.AddTrack(t)
 	return in, nil
@@ -97,7 +100,7 @@ func (d *Driver) join(p fold.Progress, ref sagaevent.Ref, in *instance, rec saga
 // as it does when the start's rule is not the one in force here.
 func (d *Driver) startData(in *instance, start vclock.Dot) ([]byte, error) {
 	if in != nil {
-		if i := slices.IndexFunc(in.heard, func(t *saga.Track) bool { return t.Start.Dot == start }); i >= 0 {
+		if i := slices.IndexFunc(in.heard, func(t *tracks.Track) bool { return t.Start.Dot == start }); i >= 0 {
 			return in.heard[i].Data, nil
 		}
 	}

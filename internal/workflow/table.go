@@ -45,7 +45,7 @@ type table struct {
 	began map[string]vclock.Clock
 	stuck int
 	duty  duty
-	// anyEarly spares each decision a search for answers that came before it.
+	// anyEarly is set while the store holds answers that came before their commands. If it is not, a decision need not search for any.
 	anyEarly bool
 
 	rules   map[string]*saga.Rule
@@ -56,7 +56,7 @@ type table struct {
 
 func (t *table) failure() error { return cmp.Or(t.err, t.store.Err()) }
 
-// Position returns what a driver's store reflects.
+// Position returns how much of the journal a driver's store reflects.
 func Position(state *store.Store) (vclock.Clock, error) {
 	var t table
 	err := t.open(state)
@@ -74,7 +74,10 @@ func (t *table) open(state *store.Store) error {
 	if v := r.Uint(); v != formatVersion {
 		return codec.NewerFormat("the sagas' state", v, formatVersion)
 	}
-	t.position, t.stuck, t.version, t.inForce = r.Clock(), int(r.Uint()), r.Uint(), map[string]*saga.Rule{}
+	t.position = r.Clock()
+	t.stuck = int(r.Uint())
+	t.version = r.Uint()
+	t.inForce = map[string]*saga.Rule{}
 	t.duty = readDuty(r)
 	for range r.Len() {
 		stream := r.Text()
@@ -87,7 +90,8 @@ func (t *table) open(state *store.Store) error {
 		name := r.Text()
 		t.began[name] = r.Clock()
 		rule, err := sagaevent.DecodeRule(r.Text())
-		t.inForce[name], t.err = rule, cmp.Or(t.err, err)
+		t.inForce[name] = rule
+		t.err = cmp.Or(t.err, err)
 	}
 	if err := cmp.Or(r.Close(), t.err); err != nil {
 		return fmt.Errorf("read the sagas' checkpoint: %w", err)

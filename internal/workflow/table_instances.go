@@ -11,7 +11,7 @@ import (
 	"replicator/saga"
 )
 
-// A name holds no zero byte, so refs sort by saga and then id.
+// appendRef parts the name from the id with a zero byte. No name holds one, so refs sort by saga and then id.
 func appendRef(key []byte, ref sagaevent.Ref) []byte {
 	return append(append(append(key, ref.Saga...), 0), ref.ID...)
 }
@@ -41,11 +41,11 @@ func (t *table) loadAsStored(ref sagaevent.Ref) *instance {
 }
 
 func (t *table) save(ref sagaevent.Ref, in *instance) {
-	t.markStuck(ref, in, in.State() == saga.Stuck)
+	t.setStuck(ref, in, in.State() == saga.Stuck)
 	t.store.Put(appendRef([]byte{instanceKeys}, ref), t.encode(in))
 }
 
-func (t *table) markStuck(ref sagaevent.Ref, in *instance, stuck bool) {
+func (t *table) setStuck(ref sagaevent.Ref, in *instance, stuck bool) {
 	if in.stuck == stuck {
 		return
 	}
@@ -76,7 +76,7 @@ func (t *table) replace(ref sagaevent.Ref, old *instance) *instance {
 			t.store.Delete(commandKey(ref.CommandID(n.Stranded)))
 		}
 	}
-	t.markStuck(ref, old, false)
+	t.setStuck(ref, old, false)
 	t.store.Delete(appendRef([]byte{instanceKeys}, ref))
 	return &instance{}
 }

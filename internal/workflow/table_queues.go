@@ -20,7 +20,8 @@ func (t *table) enqueue(queue byte, at vclock.Stamp, ref sagaevent.Ref) {
 func (t *table) dequeue(queue byte, before vclock.Stamp, limit int) (refs []sagaevent.Ref) {
 	from, last := queueKey(queue, 0), []byte(nil)
 	t.store.Scan(from, queueKey(queue, before), func(key, _ []byte) bool {
-		refs, last = append(refs, readRef(key[len(from):])), append(last[:0], key...)
+		refs = append(refs, readRef(key[len(from):]))
+		last = append(last[:0], key...)
 		return len(refs) < limit
 	})
 	if last != nil {

@@ -6,6 +6,7 @@ import (
 	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/workflow/sagaevent"
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 	"replicator/vclock"
 )
@@ -15,52 +16,56 @@ import (
 // same one. Workers may have acted on them, so it also reports them to all. Void
 // answers and aborts stay: they are true, and are published again.
 
-// dropVoid reports whether the instance held anything past the cuts.
+// dropVoid removes what the instance holds past the cuts, and reports whether there was any.
 func (in *instance) dropVoid(ref sagaevent.Ref, cuts batch.Cuts) (dropped bool) {
 	if len(cuts) == 0 {
 		return false
 	}
 	if in.sentAt.Seq > 0 && cuts.Void(in.sentAt) {
-		in.sent, in.sentAt, dropped = saga.Move{}, vclock.Dot{}, true
+		in.sent, in.sentAt = saga.Move{}, vclock.Dot{}
+		dropped = true
 	}
 	for _, t := range slices.Clone(in.Tracks) {
-		if i := slices.IndexFunc(t.Decisions, func(d saga.Decision) bool { return cuts.Void(d.Dot) }); i >= 0 {
+		if i := slices.IndexFunc(t.Decisions, func(d tracks.Decision) bool { return cuts.Void(d.Dot) }); i >= 0 {
 			in.voidFrom(ref, t, i)
 			dropped = true
 		}
 	}
-	isVoid := func(t *saga.Track) bool { return cuts.Void(t.Start.Dot) }
+	isVoid := func(t *tracks.Track) bool { return cuts.Void(t.Start.Dot) }
 	dropped = dropped || slices.ContainsFunc(in.heard, isVoid)
 	in.heard, in.Tracks = slices.DeleteFunc(in.heard, isVoid), slices.DeleteFunc(in.Tracks, isVoid)
 	return dropped
 }
 
-// voidFrom leaves a track its first n decisions.
-func (in *instance) voidFrom(ref sagaevent.Ref, t *saga.Track, n int) {
+// voidFrom truncates a track to its first n decisions, and keeps the rest as stranded moves.
+func (in *instance) voidFrom(ref sagaevent.Ref, t *tracks.Track, n int) {
 	if n >= len(t.Decisions) {
 		return
 	}
 	for _, d := range t.Decisions[n:] {
+		if d.Kind == saga.GiveUp {
+			continue
+		}
 		by := d.Dot.Origin
-		notice := saga.Notice{ID: ref.DecisionID(t.Driver(), member.Of(by), d.Move).String(), Type: sagaevent.StrandedType, Region: by.Region, Stamp: d.Stamp, Stranded: d.Move}
-		if d.Kind != saga.GiveUp && in.Note(notice) {
+		notice := tracks.Notice{ID: ref.DecisionID(t.Driver(), member.Of(by), d.Move).String(), Type: sagaevent.StrandedType, Region: by.Region, Stamp: d.Stamp, Stranded: d.Move}
+		if in.Note(notice) {
 			in.unreported = append(in.unreported, d.Move)
 		}
 	}
 	t.Decisions = t.Decisions[:n]
 	if n == 0 {
-		in.Tracks = slices.DeleteFunc(in.Tracks, func(o *saga.Track) bool { return o == t })
+		in.Tracks = slices.DeleteFunc(in.Tracks, func(o *tracks.Track) bool { return o == t })
 		in.hear(t)
 	}
 }
 
 // strand notes a move whose decision the mesh does not have, and the answers to it so far.
-func (d *Driver) strand(ref sagaevent.Ref, in *instance, m saga.Move, n saga.Notice) {
+func (d *Driver) strand(ref sagaevent.Ref, in *instance, m saga.Move, n tracks.Notice) {
 	n.Stranded = m
 	in.Note(n)
 	d.changed(ref, in)
 	if m.Sends() {
 		d.putCommand(ref, m)
-		d.claimEarly(ref.CommandID(m), 0)
+		d.applyEarly(ref.CommandID(m), 0)
 	}
 }

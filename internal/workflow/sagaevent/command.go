@@ -8,12 +8,13 @@ import (
 
 	"replicator/internal/base/jsonout"
 	"replicator/internal/event"
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 )
 
 const sourcePrefix = "replicator/sagas/"
 
-// An event has no time of its own, so that two drivers make equal commands.
+// event begins an event of the instance. It has no time attribute, so that two drivers make equal commands.
 func (r Ref) event(id uuid.UUID, eventType, home string) jsonout.Object {
 	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", sourcePrefix+r.Saga).
 		Text("type", eventType).Text("subject", r.ID).Text("homeregion", home)
@@ -39,7 +40,7 @@ func orNull(data []byte) []byte {
 }
 
 // Command returns the event that the leader's move sends. home is the region that drives it now.
-func (r Ref) Command(in *saga.Instance, m saga.Move, home string) []byte {
+func (r Ref) Command(in *tracks.Instance, m saga.Move, home string) []byte {
 	leader := in.Leader()
 	step := leader.Rule.Steps[m.Step]
 	var results jsonout.Object
@@ -71,4 +72,12 @@ func RefOf(e *event.Event) (Ref, bool) {
 		return Ref{}, false
 	}
 	return Ref{Saga: string(name), ID: string(e.Subject())}, true
+}
+
+// IsCommand reports whether a saga's driver made an event of a user's stream.
+func IsCommand(e *event.Event) bool {
+	if !bytes.HasPrefix(e.Source(), []byte(sourcePrefix)) {
+		return false
+	}
+	return isCommandID(e.Identity())
 }

@@ -1,7 +1,6 @@
 package sagaevent
 
 import (
-	"encoding/json"
 	"errors"
 	"strconv"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"replicator/internal/base/jsonout"
 	"replicator/internal/base/member"
 	"replicator/internal/event"
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 	"replicator/vclock"
 )
@@ -34,7 +34,7 @@ func TypeOf(kind saga.Kind) string { return "saga." + string(kind.State()) }
 
 // Decision returns the event that records a decision. A track's first holds its start and its rule,
 // and an heir's says which track it continues, and from where.
-func (r Ref) Decision(t *saga.Track, d saga.Decision, by member.Member) []byte {
+func (r Ref) Decision(t *tracks.Track, d tracks.Decision, by member.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(d.Kind.State())).Uint("attempt", uint64(d.Attempt))
 	if d.Sends() {
 		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text("command", r.CommandID(d.Move).String())
@@ -59,7 +59,7 @@ func (r Ref) Decision(t *saga.Track, d saga.Decision, by member.Member) []byte {
 	return r.event(r.DecisionID(t.Driver(), by, d.Move), TypeOf(d.Kind), by.Region).Raw("data", data.Close()).Close()
 }
 
-// Retry returns the event that lets an instance go on after it was stuck for the given time.
+// Retry returns the event that lets an instance go on after the given episode of being stuck.
 func (r Ref) Retry(episode int, home string) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Uint("attempt", uint64(episode))
 	return r.event(r.RetryID(episode), RetryType, home).Raw("data", data.Close()).Close()
@@ -77,22 +77,23 @@ func (r Ref) Stranded(m saga.Move, by member.Member) []byte {
 // Record is an event of a saga's stream.
 type Record struct {
 	// Decision has no Kind in a retry, and its Attempt is then the episode.
-	saga.Decision
+	tracks.Decision
 	// First is the track that the decision begins, without its Rule, which is RuleJSON.
-	First    *saga.Track
+	First    *tracks.Track
 	RuleJSON string
 	// Track is the origin of the track's start. If that is not the event's, then an
 	// heir has decided, which knew of Earlier decisions before this one.
 	Track   vclock.Origin
 	Earlier int
-	// Stranded marks a report, which is no decision.
+	// Stranded is set for the report of a void decision, which is not itself one.
 	Stranded bool
 }
 
 // Read decodes what Decision, Retry or Stranded made.
 func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
-	rec.Kind, rec.Stamp = kindOfType[string(e.Type())], at.Stamp
-	rec.Dot, rec.Track = at.Dot, at.Origin
+	rec.Kind = kindOfType[string(e.Type())]
+	rec.Stamp, rec.Dot = at.Stamp, at.Dot
+	rec.Track = at.Origin
 	rec.Stranded = string(e.Type()) == StrandedType
 	if rec.Stranded {
 		rec.Kind = kindOfType["saga."+gjson.GetBytes(e.Data(), "state").Str]
@@ -121,38 +122,9 @@ func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
 			var stamp time.Time
 			stamp, err = time.Parse(time.RFC3339Nano, value.Get("stamp").Str)
 			start := vclock.Place{Stamp: vclock.StampOf(stamp), Dot: vclock.Dot{Origin: rec.Track, Seq: value.Get("originseq").Uint()}}
-			rec.First = &saga.Track{Start: start, StartID: value.Get("id").Str}
+			rec.First = &tracks.Track{Start: start, StartID: value.Get("id").Str}
 		}
 		return err == nil
 	})
 	return rec, err
-}
-
-// EncodeRule returns a rule as a decision pins it.
-func EncodeRule(r *saga.Rule) []byte {
-	steps := jsonout.Array(r.Steps, func(dst []byte, s saga.Step) []byte {
-		return append(dst, jsonout.Object{}.Text("name", s.Name).Text("stream", s.Stream).Text("command", s.Command).Text("compensation", s.Compensation).
-			Text("region", s.Region).Text("timeout", s.Timeout.String()).Uint("retries", uint64(s.Retries)).Close()...)
-	})
-	return jsonout.Object{}.Text("stream", r.Stream).Text("type", r.Type).Texts("abort_on", r.AbortOn).Raw("steps", steps).Close()
-}
-
-// DecodeRule reads what EncodeRule wrote.
-func DecodeRule(text string) (*saga.Rule, error) {
-	var doc struct {
-		Stream, Type string
-		AbortOn      []string `json:"abort_on"`
-		Steps        []struct {
-			saga.Step
-			Timeout string
-		}
-	}
-	err := json.Unmarshal([]byte(text), &doc)
-	r := &saga.Rule{Stream: doc.Stream, Type: doc.Type, AbortOn: doc.AbortOn}
-	for _, s := range doc.Steps {
-		var bad error
-		s.Step.Timeout, bad = time.ParseDuration(s.Timeout)
-		r.Steps, err = append(r.Steps, s.Step), errors.Join(err, bad)
-	}
-	return r, err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 
 	"replicator/internal/base/member"
-	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/saga"
 )
@@ -40,6 +39,10 @@ func (r Ref) CommandID(m saga.Move) uuid.UUID {
 	return id
 }
 
+func isCommandID(id uuid.UUID) bool {
+	return binary.BigEndian.Uint32(id[12:]) == crc32.ChecksumIEEE(id[:12])
+}
+
 // DecisionID differs between drivers, so that dedup hides no disagreement.
 // by is the track's own member, or an heir.
 func (r Ref) DecisionID(track, by member.Member, m saga.Move) uuid.UUID {
@@ -59,27 +62,7 @@ func nameOf(m member.Member) string {
 // RetryID is the same in every region, so that two people's requests count once.
 func (r Ref) RetryID(episode int) uuid.UUID { return r.id("retry", saga.Move{Attempt: episode}) }
 
-// key is the same for every attempt of a move.
+// key returns a worker's idempotency key, which is the same for every attempt of a move.
 func (r Ref) key(kind saga.Kind, step int) string {
 	return r.id("key", saga.Move{Kind: kind, Step: step}).String()
-}
-
-// Answer splits the type of an answer, such as "payment.charge.done".
-func Answer(e *event.Event) (to string, done, ok bool) {
-	to, done = strings.CutSuffix(string(e.Type()), ".done")
-	if done {
-		return to, true, true
-	}
-	to, ok = strings.CutSuffix(to, ".failed")
-	return to, false, ok
-}
-
-// Answered returns the command that an event names as its cause, if that can be a command's id.
-func Answered(e *event.Event) (uuid.UUID, bool) {
-	quoted := e.Attribute("causationid")
-	if len(quoted) != 38 {
-		return uuid.Nil, false
-	}
-	id, err := uuid.ParseBytes(quoted[1:37])
-	return id, err == nil && binary.BigEndian.Uint32(id[12:]) == crc32.ChecksumIEEE(id[:12])
 }

@@ -22,10 +22,10 @@ type Task struct {
 	Out  *derived.Streams
 }
 
-// FromNow implements compute.Forward.
+// FromNow implements task.Forward.
 func (*Task) FromNow() {}
 
-// Reads implements compute.Task.
+// Reads implements task.Task.
 func (t *Task) Reads() []string {
 	streams := []string{t.Rule.Stream}
 	for _, s := range t.Rule.Steps {
@@ -35,7 +35,7 @@ func (t *Task) Reads() []string {
 	return slices.Compact(streams)
 }
 
-// Take implements compute.Task.
+// Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
 	for i := range in.Events {
 		if reason := t.fault(in.Batch.Stream, &in.Events[i]); reason != "" && !in.Dropped.Has(i) {
@@ -60,8 +60,8 @@ func (t *Task) fault(stream string, e *event.Event) string {
 	return ""
 }
 
-// Tidy implements compute.Task.
+// Tidy implements task.Task.
 func (*Task) Tidy(vclock.Stamp, vclock.Clock) error { return nil }
 
-// Drop implements compute.Task.
+// Drop implements task.Task.
 func (*Task) Drop(vclock.Stamp) error { return nil }

@@ -1,6 +1,10 @@
-package saga
+package tracks
 
-import "slices"
+import (
+	"slices"
+
+	"replicator/saga"
+)
 
 // Disagreement says how two drivers have contradicted each other, or is empty.
 //
@@ -24,14 +28,14 @@ func (in *Instance) Disagreement() string {
 		return ""
 	case slices.ContainsFunc(in.Tracks, func(t *Track) bool { return !slices.EqualFunc(t.Rule.Steps, leader.Rule.Steps, sendsAlike) }):
 		return both + ", under different rules"
-	case in.anyDecided(Complete) && in.anyDecided(SendCompensation, FinishUndo):
+	case in.anyDecided(saga.Complete) && in.anyDecided(saga.SendCompensation, saga.FinishUndo):
 		return both + "; one completed it, and the other undid it"
 	}
 	return ""
 }
 
-// sendsAlike reports whether two steps differ at most in their patience, which no worker can see.
-func sendsAlike(a, b Step) bool {
+// sendsAlike reports whether two steps differ at most in their time-outs and retries, which no worker can see.
+func sendsAlike(a, b saga.Step) bool {
 	a.Timeout, a.Retries = b.Timeout, b.Retries
 	return a == b
 }
@@ -42,16 +46,11 @@ func (in *Instance) claimsUndone() bool {
 	if last := in.Leader().Last(); last.Disagreed && in.retry(last.Attempt) == nil {
 		decisions = decisions[:len(decisions)-1]
 	}
-	return len(decisions) > 0 && decisions[len(decisions)-1].Kind == FinishUndo
+	return len(decisions) > 0 && decisions[len(decisions)-1].Kind == saga.FinishUndo
 }
 
 // leftBehind reports whether only a second driver has sent a command that still needs undoing.
 func (in *Instance) leftBehind() bool {
-	leader := in.Leader()
-	for step := range leader.Rule.Steps {
-		if in.Attempts(SendCommand, step) > leader.Attempts(SendCommand, step) && in.owes(step) {
-			return true
-		}
-	}
-	return false
+	m := in.machine(nil, nil)
+	return slices.ContainsFunc(m.Unrecorded, func(sent saga.Move) bool { return m.Owes(sent.Step) })
 }

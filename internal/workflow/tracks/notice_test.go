@@ -1,15 +1,16 @@
-package saga_test
+package tracks_test
 
 import (
 	"testing"
 
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 )
 
 // The ids of answers can be foreseen, and a token for one step's stream must not silence another step.
 func TestAnAnswerInAWrongStreamDoesNotHideTheTrueOne(t *testing.T) {
-	in := &saga.Instance{Tracks: []*saga.Track{{Rule: &saga.Rule{Steps: []saga.Step{{Name: "pay"}}}}}}
-	answer := saga.Notice{ID: "answer", Type: "charge.done", Answers: saga.Move{Kind: saga.SendCommand, Attempt: 1}, Done: true}
+	in := &tracks.Instance{Tracks: []*tracks.Track{{Rule: &saga.Rule{Steps: []saga.Step{{Name: "pay"}}}}}}
+	answer := tracks.Notice{ID: "answer", Type: "charge.done", Answers: saga.Move{Kind: saga.SendCommand, Attempt: 1}, Done: true}
 	misplaced := answer
 	misplaced.Ignored = "wrong stream"
 	if !in.Note(misplaced) || in.Note(misplaced) || in.Success(saga.SendCommand, 0) != nil {

@@ -1,4 +1,4 @@
-package saga_test
+package tracks_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 	"replicator/vclock"
 )
@@ -28,13 +29,13 @@ func checkout() *saga.Rule {
 //	rests               nothing can come by waiting
 type play struct {
 	*testing.T
-	saga.Instance
-	twin *saga.Track
+	tracks.Instance
+	twin *tracks.Track
 	now  vclock.Stamp
 }
 
-func track(region string, start vclock.Stamp) *saga.Track {
-	return &saga.Track{Start: vclock.Place{Stamp: start, Dot: vclock.Dot{Origin: vclock.Origin{Region: region}}}, Rule: checkout()}
+func track(region string, start vclock.Stamp) *tracks.Track {
+	return &tracks.Track{Start: vclock.Place{Stamp: start, Dot: vclock.Dot{Origin: vclock.Origin{Region: region}}}, Rule: checkout()}
 }
 
 func move(words []string) saga.Move {
@@ -50,7 +51,7 @@ func move(words []string) saga.Move {
 }
 
 func (p *play) line(n int, line string) {
-	words, notice := strings.Fields(line), saga.Notice{ID: fmt.Sprint(n), Stamp: p.now}
+	words, notice := strings.Fields(line), tracks.Notice{ID: fmt.Sprint(n), Stamp: p.now}
 	next, due, pending := p.Next()
 	switch last := words[len(words)-1]; {
 	case line == "abort":
@@ -67,7 +68,7 @@ func (p *play) line(n int, line string) {
 	case line == "twin other":
 		p.twin.Rule.Steps[0].Command = "debit"
 	case words[0] == "twin":
-		p.twin.Decisions = append(p.twin.Decisions, saga.Decision{Move: move(words[1:])})
+		p.twin.Decisions = append(p.twin.Decisions, tracks.Decision{Decision: saga.Decision{Move: move(words[1:])}})
 		if len(p.Tracks) == 1 {
 			p.AddTrack(p.twin)
 		}
@@ -97,7 +98,7 @@ func refusedRefunds(first int) (script string) {
 	return script
 }
 
-func TestScripts(t *testing.T) {
+func TestEachScriptGivesItsDecisions(t *testing.T) {
 	const (
 		paid      = "charge 1; charge 1 done; screen 1; "
 		reserving = paid + "screen 1 done; reserve 1; "
@@ -148,7 +149,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
-	var in saga.Instance
+	var in tracks.Instance
 	in.AddTrack(track("idle", 1))
 	for _, c := range []struct {
 		region string
@@ -156,7 +157,7 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 		leader string
 	}{{"b", 3, "b"}, {"c", 4, "b"}, {"a", 2, "a"}} {
 		joining := track(c.region, c.start)
-		joining.Decisions = make([]saga.Decision, 1)
+		joining.Decisions = make([]tracks.Decision, 1)
 		in.AddTrack(joining)
 		if in.Leader().Driver().Region != c.leader {
 			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver().Region, c.leader)
@@ -165,15 +166,26 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 }
 
 func TestIgnoredNoticesAreExplainedAndBounded(t *testing.T) {
-	var in saga.Instance
+	var in tracks.Instance
 	in.AddTrack(track("east", 1))
 	for n := range 100 {
-		in.Note(saga.Notice{ID: fmt.Sprint(n), Answers: move([]string{"charge", "1"}), Done: n%2 == 0})
+		in.Note(tracks.Notice{ID: fmt.Sprint(n), Answers: move([]string{"charge", "1"}), Done: n%2 == 0})
 	}
 	if n := in.Notices; len(n) != 33 || n[0].Ignored != "" || !strings.Contains(n[1].Ignored, "contradicts") || !strings.Contains(n[2].Ignored, "repeats") {
 		t.Errorf("kept %+v", n)
 	}
-	if abort := (saga.Notice{ID: "abort", Aborts: true}); !in.Note(abort) || in.Note(abort) {
+	if abort := (tracks.Notice{ID: "abort", Aborts: true}); !in.Note(abort) || in.Note(abort) {
 		t.Error("an abort must be noted, and only once")
+	}
+}
+
+func TestTheUsualDecisionDoesNotAllocate(t *testing.T) {
+	p := &play{T: t}
+	p.AddTrack(track("east", 1))
+	for n, line := range []string{"charge 1", "charge 1 done", "screen 1", "screen 1 done"} {
+		p.line(n, line)
+	}
+	if n := testing.AllocsPerRun(10, func() { p.Next() }); n != 0 {
+		t.Errorf("%v allocations", n)
 	}
 }

@@ -1,0 +1,29 @@
+// Package saga is the state machine of a saga: a transaction that runs as a series of steps in
+// other services and, if one fails, undoes the earlier ones in reverse order.
+//
+// A [Rule] lists the steps. [Start] makes an [Instance] of it, and the caller then repeats:
+//
+//  1. [Instance.Next] gives the next decision, and the time from which it is due.
+//  2. Once it is due, pass it to [Instance.Record], and store the instance.
+//  3. If the decision sends a command or a compensation, send it to the step's worker.
+//
+// Whenever a worker answers, call [Instance.Answer]. [Instance.Abort] undoes a running saga.
+// Each of these may change the next decision, so call Next again.
+//
+// # What workers must do
+//
+// A command that fails or times out is sent again, up to its step's Retries. After a crash the
+// caller sends the last recorded move again. So a worker must act only once on one step of one instance.
+//
+// A step is compensated unless every attempt was answered with a failure, since one that timed out
+// may have happened. So a worker must accept the compensation of a command that it never got, and
+// must refuse that command if it comes later.
+//
+// A compensation is sent up to [MaxAttempts] times. The saga is then [Stuck] until
+// [Instance.Retry] is called, or a late answer shows that nothing is left to undo in that step.
+//
+// # Storage and concurrency
+//
+// An instance is plain data, which encoding/json can store. The package does no I/O and reads no
+// clock. An instance is not safe for concurrent use, and only one process may decide for it at a time.
+package saga
