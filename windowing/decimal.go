@@ -44,23 +44,24 @@ func parseDecimal(text []byte) (decimal, error) {
 	if negative || len(text) > 0 && text[0] == '+' {
 		text = text[1:]
 	}
-	whole, text := cutDigits(text)
+	whole, text := splitDigits(text)
 	if len(text) == 0 && len(whole) > 0 && len(whole) <= smallDigits {
 		return decimal{small: smallOf(whole, negative)}, nil
 	}
 	var fraction []byte
 	if len(text) > 0 && text[0] == '.' {
-		fraction, text = cutDigits(text[1:])
+		fraction, text = splitDigits(text[1:])
 	}
 	if len(whole)+len(fraction) == 0 {
 		return decimal{}, errNotNumber
 	}
 	var exponent int64
 	if len(text) > 0 {
-		// An exponent out of range saturates, and ParseInt then leaves the rest unread.
+		// ParseInt saturates an exponent that is out of range, and does not check what follows it.
 		var err error
 		exponent, err = strconv.ParseInt(string(text[1:]), 10, 32)
-		if _, rest := cutDigits(bytes.TrimLeft(text[1:], "+-")); text[0]|0x20 != 'e' || len(rest) > 0 || errors.Is(err, strconv.ErrSyntax) {
+		_, rest := splitDigits(bytes.TrimLeft(text[1:], "+-"))
+		if text[0]|0x20 != 'e' || len(rest) > 0 || errors.Is(err, strconv.ErrSyntax) {
 			return decimal{}, errNotNumber
 		}
 	}
@@ -97,7 +98,7 @@ func smallOf(digits []byte, negative bool) (n int64) {
 	return n
 }
 
-func cutDigits(text []byte) (digits, rest []byte) {
+func splitDigits(text []byte) (digits, rest []byte) {
 	n := 0
 	for n < len(text) && text[n]-'0' <= 9 {
 		n++

@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 	"fmt"
 	"math/big"
@@ -22,13 +23,18 @@ func aggregateOf(t testing.TB, f Func, fields ...string) *Aggregate {
 	t.Helper()
 	a := &Aggregate{Func: f}
 	for _, field := range fields {
-		v, err := f.Read([]byte(field))
+		v, err := f.ParseJSON([]byte(field))
 		if err != nil {
 			t.Fatal(err)
 		}
 		a.Add(v, Time{})
 	}
 	return a
+}
+
+func encoded(v encoding.BinaryAppender) []byte {
+	data, _ := v.AppendBinary(nil)
+	return data
 }
 
 func plain(r *big.Rat) string {
@@ -45,7 +51,7 @@ func TestW6SumsAreExact(t *testing.T) {
 	}
 }
 
-func TestResults(t *testing.T) {
+func TestEachFunctionGivesItsResult(t *testing.T) {
 	for _, c := range []struct {
 		f            Func
 		fields, want string
@@ -66,14 +72,14 @@ func TestResults(t *testing.T) {
 	}
 }
 
-func TestWhatCannotBeSummed(t *testing.T) {
-	for want, fields := range map[string][]string{
-		"more than 64 digits": {"1e999999", "1e-999999", "1e64", "1e-65", "1e99999999999999999999", strings.Repeat("7", 1<<20)},
-		"not a number":        {`"abc"`, `""`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true"},
-		"not a single value":  {"[1]", "{}"},
+func TestWhatCannotBeSummedIsRefusedInFewWords(t *testing.T) {
+	for want, fields := range map[error][]string{
+		errTooLong:   {"1e999999", "1e-999999", "1e64", "1e-65", "1e99999999999999999999", strings.Repeat("7", 1<<20)},
+		errNotNumber: {`"abc"`, `""`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true", "nan"},
+		errNotSingle: {"[1]", "{}"},
 	} {
 		for _, field := range fields {
-			if _, err := Sum.Read([]byte(field)); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 120 {
+			if _, err := Sum.ParseJSON([]byte(field)); !errors.Is(err, want) || len(err.Error()) > 120 {
 				t.Errorf("%.40s: got %.200v, want %q", field, err, want)
 			}
 		}
@@ -130,18 +136,18 @@ func TestAggregatesAgreeWithRationals(t *testing.T) {
 			fields, sum = append(fields, text), sum.Add(sum, x)
 		}
 		mean := halfEven(new(big.Rat).Quo(sum, big.NewRat(int64(len(fields)), 1)))
-		cut := r.IntN(len(fields) + 1)
+		split := r.IntN(len(fields) + 1)
 		for f, want := range map[Func]*big.Rat{Sum: sum, Min: least, Max: most, Avg: mean} {
 			var merged Aggregate
-			if err := merged.Decode(aggregateOf(t, f, fields[:cut]...).Append(nil)); err != nil {
+			if err := merged.UnmarshalBinary(encoded(aggregateOf(t, f, fields[:split]...))); err != nil {
 				t.Fatal(err)
 			}
-			merged.Merge(aggregateOf(t, f, fields[cut:]...))
+			merged.Merge(aggregateOf(t, f, fields[split:]...))
 			if got, _ := merged.Result(); got != plain(want) {
 				t.Fatalf("function %d of %v = %s, want %s", f, fields, got, plain(want))
 			}
-			if !bytes.Equal(merged.Append(nil), aggregateOf(t, f, fields...).Append(nil)) {
-				t.Fatalf("function %d of %v is stored differently when merged at %d", f, fields, cut)
+			if !bytes.Equal(encoded(&merged), encoded(aggregateOf(t, f, fields...))) {
+				t.Fatalf("function %d of %v is stored differently when merged at %d", f, fields, split)
 			}
 		}
 	}
@@ -150,9 +156,9 @@ func TestAggregatesAgreeWithRationals(t *testing.T) {
 func TestLastGoesByEventTime(t *testing.T) {
 	a := Aggregate{Func: Last}
 	for i, sec := range []int64{-9, -5, -5, -7} {
-		v, _ := Last.Read([]byte(strconv.Itoa(i)))
+		v, _ := Last.ParseJSON([]byte(strconv.Itoa(i)))
 		a.Add(v, Time{sec: sec})
-		if err := a.Decode(a.Append(nil)); err != nil {
+		if err := a.UnmarshalBinary(encoded(&a)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -163,15 +169,15 @@ func TestLastGoesByEventTime(t *testing.T) {
 
 func TestDamagedAggregatesAreRefused(t *testing.T) {
 	for f := Count; f <= Last; f++ {
-		whole := aggregateOf(t, f, "-1234567890123456789012.5").Append(nil)
+		whole := encoded(aggregateOf(t, f, "-1234567890123456789012.5"))
 		for n := range whole {
-			if new(Aggregate).Decode(whole[:n]) == nil {
+			if new(Aggregate).UnmarshalBinary(whole[:n]) == nil {
 				t.Errorf("function %d: %d of %d bytes decode", f, n, len(whole))
 			}
 		}
 	}
 	overflowing := Aggregate{Func: Sum, number: decimal{small: 1 << 62}}
-	if new(Aggregate).Decode(overflowing.Append(nil)) == nil {
+	if new(Aggregate).UnmarshalBinary(encoded(&overflowing)) == nil {
 		t.Error("a coefficient that could overflow decodes")
 	}
 }

@@ -59,8 +59,23 @@ func TestTimeAgreesWithPackageTime(t *testing.T) {
 		if year := b.UTC().Year(); y != TimeOf(b) || x.Compare(y) != a.Compare(b) || y.Valid() != (year >= 1 && year <= 9999) {
 			t.Fatalf("%v + %v = %v", a, d, y)
 		}
-		if DecodeTime(y.Append(nil)) != y || bytes.Compare(x.Append(nil), y.Append(nil)) != a.Compare(b) {
+		var decoded Time
+		err := decoded.UnmarshalBinary(encoded(y))
+		if err != nil || decoded != y || bytes.Compare(encoded(x), encoded(y)) != a.Compare(b) {
 			t.Fatalf("%v and %v are encoded wrongly", x, y)
 		}
+	}
+}
+
+func TestAWrongShapeFailsItsCheckAndDoesNotPanic(t *testing.T) {
+	for _, s := range []Shape{
+		{}, {Size: 60}, {Size: -time.Hour}, {Gap: -1}, {Slide: time.Second}, {Size: time.Second, Slide: -time.Second}, {Size: time.Second, Slide: 5},
+		{Size: time.Second, Slide: time.Minute}, {Size: 1000 * time.Hour, Slide: time.Millisecond},
+		{Size: time.Second, Gap: time.Second}, {Size: time.Second, Unit: Day}, {Gap: time.Second, Unit: Day}, {Unit: "fortnight"}, {Zone: &Zone{}},
+	} {
+		if s.Check() == nil {
+			t.Errorf("%+v passes", s)
+		}
+		s.AppendWindows(nil, s.Pane(Time{sec: 1}))
 	}
 }

@@ -1,18 +1,17 @@
-// Package windowing has the arithmetic of event-time windows and joins: which
-// windows an event falls in, when the watermark reaches them, and what they add
-// up to, in exact decimals. It is pure: no I/O, wall clock, randomness, floats
-// or map order, and not even the machine's zone data.
 package windowing
 
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"time"
 
+	"replicator/internal/base/codec"
 	"replicator/vclock"
 )
 
-// Time is an event time. Unlike a stamp it covers the years 0001 to 9999.
+// Time is an event time, to the nanosecond. Unlike a stamp it covers the years 0001 to
+// 9999, and unlike a time.Time it can be compared with ==. The zero Time is the Unix epoch.
 type Time struct {
 	sec  int64
 	nsec int32
@@ -76,20 +75,31 @@ func (t Time) Max(u Time) Time {
 	return t
 }
 
-// TimeSize is the length of an encoded Time.
-const TimeSize = 12
+const timeSize = 12
 
-// Append appends bytes that sort as the times do.
-func (t Time) Append(dst []byte) []byte {
+// AppendBinary appends twelve bytes that sort as the times do. It never fails.
+func (t Time) AppendBinary(dst []byte) ([]byte, error) { return t.append(dst), nil }
+
+func (t Time) append(dst []byte) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(dst, uint64(t.sec)^1<<63), uint32(t.nsec))
 }
 
-// DecodeTime reads what Append wrote. It returns Earliest if b is too short.
-func DecodeTime(b []byte) Time {
-	if len(b) < TimeSize {
-		return Earliest
+var errTimeSize = errors.New("an encoded time is not twelve bytes long")
+
+// UnmarshalBinary reads what AppendBinary wrote.
+func (t *Time) UnmarshalBinary(data []byte) error {
+	if len(data) != timeSize {
+		return errTimeSize
 	}
-	return Time{int64(binary.BigEndian.Uint64(b) ^ 1<<63), int32(binary.BigEndian.Uint32(b[8:]))}
+	*t = Time{int64(binary.BigEndian.Uint64(data) ^ 1<<63), int32(binary.BigEndian.Uint32(data[8:]))}
+	return nil
+}
+
+func readTime(r *codec.Reader) (t Time) {
+	if t.UnmarshalBinary(r.Raw(timeSize)) != nil {
+		r.Fail()
+	}
+	return t
 }
 
 func (t Time) millis() int64 { return t.sec*1000 + int64(t.nsec)/1e6 }

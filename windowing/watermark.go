@@ -10,189 +10,218 @@ import (
 	"replicator/vclock"
 )
 
-// Unlimited is the Lateness of a rule that never seals a window.
+// Unlimited is the Lateness with which no window is ever sealed.
 const Unlimited time.Duration = -1
 
-// Never is when a watermark is due that a lease keeps from its target.
+// Never is what Due returns for a target that the watermark cannot reach by waiting.
 const Never vclock.Stamp = math.MaxInt64
 
-// leaseGrace is the age from which a lease shows that a source is down or behind. A sound one is renewed each second.
-const leaseGrace = 5 * time.Second
-
-// Timing says how long a rule waits for events.
+// Timing says how long to wait for events.
 type Timing struct {
-	OutOfOrder, IdleAfter, Lateness time.Duration
+	// OutOfOrder is how far a region's watermark stays behind its latest event time.
+	OutOfOrder time.Duration
+	// IdleAfter is how long a region may contribute nothing before it is idle, and its
+	// watermark follows the arrival time. With zero, no region is ever idle.
+	IdleAfter time.Duration
+	// Lateness is how long after its end a window still takes events, or Unlimited.
+	Lateness time.Duration
 }
 
-// Sealed reports whether the watermark has reached an end plus the lateness.
+// Sealed reports whether the watermark has reached a window's end plus the lateness.
 func (t Timing) Sealed(end, watermark Time) bool {
 	return t.Lateness != Unlimited && !watermark.Before(end.Add(t.Lateness))
 }
 
-// Watermark is the event time up to which a rule takes itself to have every
-// event. It is the least of its members' marks, and never goes back.
+// Watermark is the event time up to which every event is taken to have arrived. It is
+// the least of its regions' watermarks, and never goes back. With no regions it stands still.
 //
-// Between contributions it is a function of log time alone, so it does not
-// matter when, or how often, it is looked at.
+// Its methods take arrival times as stamps. Between contributions it is a function of
+// the arrival time alone, so it does not matter when, or how often, it is looked at.
 type Watermark struct {
 	Timing  Timing
 	reached Time
 	now     vclock.Stamp
-	// began is where the members' idleness is counted from, until they contribute.
+	// began is where a region's idleness is counted from, until it contributes.
 	began   vclock.Stamp
-	members []member
-	leases  map[string]vclock.Stamp
+	regions []region
+
+	idleLimits map[string]vclock.Stamp
+	staleAfter time.Duration
 }
 
-type member struct {
-	region string
+type region struct {
+	name   string
 	latest Time
-	// heard is the log time of its last contribution, or zero.
+	// heard is the arrival time of its last contribution, or zero.
 	heard vclock.Stamp
 }
 
-// NewWatermark returns the watermark of a rule that takes effect at the given log time.
-func NewWatermark(timing Timing, members []string, at vclock.Stamp) *Watermark {
+// NewWatermark returns a watermark over some regions, whose idleness is counted from the given time.
+func NewWatermark(timing Timing, regions []string, at vclock.Stamp) *Watermark {
 	w := &Watermark{Timing: timing, reached: Earliest, began: at}
-	for _, region := range members {
-		w.members = append(w.members, member{region: region, latest: Earliest})
+	for _, name := range regions {
+		w.regions = append(w.regions, region{name: name, latest: Earliest})
 	}
 	return w
 }
 
-// SetMembers changes the members at a log time. A new one holds the watermark
+func (w *Watermark) indexOf(name string) int {
+	return slices.IndexFunc(w.regions, func(r region) bool { return r.name == name })
+}
+
+// SetRegions changes the regions at an arrival time. A new one holds the watermark
 // where it is until it contributes or becomes idle.
-func (w *Watermark) SetMembers(regions []string, at vclock.Stamp) {
-	members := make([]member, len(regions))
-	for i, region := range regions {
-		members[i] = member{region: region, latest: Earliest, heard: at}
-		if known := slices.IndexFunc(w.members, func(m member) bool { return m.region == region }); known >= 0 {
-			members[i] = w.members[known]
+func (w *Watermark) SetRegions(names []string, at vclock.Stamp) {
+	regions := make([]region, len(names))
+	for i, name := range names {
+		regions[i] = region{name: name, latest: Earliest, heard: at}
+		if known := w.indexOf(name); known >= 0 {
+			regions[i] = w.regions[known]
 		}
 	}
-	w.members = members
+	w.regions = regions
 }
 
-// SetFrontiers names the members that read a broker, each with the stamp before which
-// it has read everything, or zero. Idleness takes such a member no further than that.
-// Advance to the log time of the change first.
-func (w *Watermark) SetFrontiers(until map[string]vclock.Stamp) { w.leases = until }
+// SetIdleLimits says how far idleness may advance each of the named regions. It is for
+// a region that can be quiet because it is behind, and so has events still to send.
+// With a limit of zero, only its own events advance it. Regions reports no region as
+// idle whose limit is zero, or is staleAfter or more behind the arrival time.
+//
+// Advance to the time of the change first. The map replaces the last, and is not copied.
+func (w *Watermark) SetIdleLimits(limits map[string]vclock.Stamp, staleAfter time.Duration) {
+	w.idleLimits, w.staleAfter = limits, staleAfter
+}
 
-// limitOf returns the time that a member cannot pass by being idle.
-func (w *Watermark) limitOf(m member) Time {
-	switch until, leased := w.leases[m.region]; {
-	case !leased:
+// limitOf returns the time that a region cannot pass by being idle.
+func (w *Watermark) limitOf(r region) Time {
+	switch limit, limited := w.idleLimits[r.name]; {
+	case !limited:
 		return Latest
-	case until == 0:
-		return m.latest
+	case limit == 0:
+		return r.latest
 	default:
-		return TimeAt(until).Max(m.latest)
+		return TimeAt(limit).Max(r.latest)
 	}
 }
 
-func (w *Watermark) idleFrom(m member) vclock.Stamp {
-	return max(m.heard, w.began).Add(w.Timing.IdleAfter)
-}
-
-func (w *Watermark) markOf(m member, now vclock.Stamp) Time {
-	if now >= w.idleFrom(m) {
-		return TimeAt(now).Min(w.limitOf(m)).Add(-w.Timing.OutOfOrder)
+func (w *Watermark) idleFrom(r region) vclock.Stamp {
+	if w.Timing.IdleAfter <= 0 {
+		return Never
 	}
-	return m.latest.Add(-w.Timing.OutOfOrder)
+	return max(r.heard, w.began).Add(w.Timing.IdleAfter)
 }
 
-// At returns the watermark at a log time that is not before the last Advance.
-// It is not Valid until every member has contributed or is idle.
+func (w *Watermark) regionAt(r region, now vclock.Stamp) Time {
+	if now >= w.idleFrom(r) {
+		return TimeAt(now).Min(w.limitOf(r)).Add(-w.Timing.OutOfOrder)
+	}
+	return r.latest.Add(-w.Timing.OutOfOrder)
+}
+
+// At returns the watermark at an arrival time that is not before the last Advance.
+// It is not Valid until every region has contributed or is idle.
 func (w *Watermark) At(now vclock.Stamp) Time {
+	if len(w.regions) == 0 {
+		return w.reached
+	}
 	least := Latest
-	for _, m := range w.members {
-		least = least.Min(w.markOf(m, now))
+	for _, r := range w.regions {
+		least = least.Min(w.regionAt(r, now))
 	}
 	return least.Max(w.reached)
 }
 
-// Advance moves to a log time and returns the watermark there. A rule that reads
-// history advances to times before its own, and counts idleness from the first.
+// Advance moves to an arrival time and returns the watermark there. To read history, advance
+// to times before the one given to NewWatermark: idleness is then counted from the first of them.
 func (w *Watermark) Advance(now vclock.Stamp) Time {
-	w.began, w.now = min(w.began, now), max(w.now, now)
+	w.began = min(w.began, now)
+	w.now = max(w.now, now)
 	w.reached = w.At(w.now)
 	return w.reached
 }
 
-// Raise lifts the watermark to where an earlier version of its rule stood.
+// Raise lifts the watermark to at least the given time, such as that of a watermark that it replaces.
 func (w *Watermark) Raise(to Time) { w.reached = w.reached.Max(to) }
 
-// Contribute notes the latest event time of a member's batch, once the watermark
-// has advanced to the batch's stamp. Old events keep no member from being idle.
+// Contribute notes the latest event time among some events of a region. Advance to their
+// arrival time first: an event from the future counts as of then. An event that is not
+// ahead of the watermark does not keep its region from being idle. An unknown region is ignored.
 func (w *Watermark) Contribute(region string, latest Time) {
-	i := slices.IndexFunc(w.members, func(m member) bool { return m.region == region })
+	i := w.indexOf(region)
 	if i < 0 || !w.reached.Before(latest) {
 		return
 	}
-	m := &w.members[i]
-	m.latest, m.heard = m.latest.Max(latest.Min(TimeAt(w.now))), w.now
+	r := &w.regions[i]
+	r.latest = r.latest.Max(latest.Min(TimeAt(w.now)))
+	r.heard = w.now
 }
 
-// Due returns the log time at which the watermark reaches a target, if nobody contributes
-// and no lease changes before.
+// Due returns the arrival time at which the watermark reaches a target, or Never,
+// provided that no region contributes and no idle limit changes before.
 func (w *Watermark) Due(target Time) vclock.Stamp {
 	due := w.now
 	if !w.reached.Before(target) {
 		return due
 	}
+	if len(w.regions) == 0 {
+		return Never
+	}
 	needed := target.Add(w.Timing.OutOfOrder)
-	for _, m := range w.members {
-		if w.limitOf(m).Before(needed) {
+	for _, r := range w.regions {
+		if w.limitOf(r).Before(needed) {
 			return Never
-		} else if m.latest.Before(needed) {
-			due = max(due, w.idleFrom(m), vclock.StampOf(needed.Std()))
+		}
+		if r.latest.Before(needed) {
+			due = max(due, w.idleFrom(r), vclock.StampOf(needed.Std()))
 		}
 	}
 	return due
 }
 
-// RegionWatermark is where one member stands.
+// RegionWatermark is where one region stands.
 type RegionWatermark struct {
 	Region string
-	// Time is not Valid if the member has neither contributed nor become idle.
+	// Time is not Valid if the region has neither contributed nor become idle.
 	Time Time
-	// Idle is not set for a member whose source is down or behind.
+	// Idle is not set for a region whose idle limit is stale.
 	Idle bool
 }
 
-// Regions returns each member's mark at a log time.
+// Regions returns where each region stands at an arrival time.
 func (w *Watermark) Regions(now vclock.Stamp) []RegionWatermark {
-	marks := make([]RegionWatermark, len(w.members))
-	for i, m := range w.members {
-		until, leased := w.leases[m.region]
-		behind := leased && (until == 0 || now >= until.Add(leaseGrace))
-		marks[i] = RegionWatermark{m.region, w.markOf(m, now), now >= w.idleFrom(m) && !behind}
+	all := make([]RegionWatermark, len(w.regions))
+	for i, r := range w.regions {
+		limit, limited := w.idleLimits[r.name]
+		stale := limited && (limit == 0 || now >= limit.Add(w.staleAfter))
+		all[i] = RegionWatermark{r.name, w.regionAt(r, now), now >= w.idleFrom(r) && !stale}
 	}
-	return marks
+	return all
 }
 
-// Append encodes all but the Timing and the leases, for DecodeWatermark.
-func (w *Watermark) Append(dst []byte) []byte {
-	out := codec.Writer(w.reached.Append(dst))
+// AppendBinary encodes all but the Timing and the idle limits. It never fails.
+func (w *Watermark) AppendBinary(dst []byte) ([]byte, error) {
+	out := codec.Writer(w.reached.append(dst))
 	out.Stamp(w.now)
 	out.Stamp(w.began)
-	for _, m := range w.members {
-		out.Text(m.region)
-		out = m.latest.Append(out)
-		out.Stamp(m.heard)
+	for _, r := range w.regions {
+		out.Text(r.name)
+		out = r.latest.append(out)
+		out.Stamp(r.heard)
 	}
-	return out
+	return out, nil
 }
 
-// DecodeWatermark reads what Watermark.Append wrote.
-func DecodeWatermark(data []byte, timing Timing) (*Watermark, error) {
+// UnmarshalBinary reads what AppendBinary wrote. It leaves the Timing and the idle limits as they are.
+func (w *Watermark) UnmarshalBinary(data []byte) error {
 	r := codec.NewReader(data)
-	w := &Watermark{Timing: timing, reached: DecodeTime(r.Raw(TimeSize)), now: r.Stamp(), began: r.Stamp()}
+	reached, now, began := readTime(r), r.Stamp(), r.Stamp()
+	var regions []region
 	for r.More() {
-		w.members = append(w.members, member{r.Name(), DecodeTime(r.Raw(TimeSize)), r.Stamp()})
+		regions = append(regions, region{r.Name(), readTime(r), r.Stamp()})
 	}
 	if r.Close() != nil {
-		return nil, errors.New("the watermark's state is malformed")
+		return errors.New("the watermark's state is malformed")
 	}
-	return w, nil
+	w.reached, w.now, w.began, w.regions = reached, now, began, regions
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 func second(n int64) vclock.Stamp { return vclock.Stamp(n * 1e9) }
 
-func TestWatermarkStory(t *testing.T) {
+func TestTheWatermarkFollowsTheSlowestRegionThatIsNotIdle(t *testing.T) {
 	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
 	for _, step := range []struct {
 		why         string
@@ -20,13 +20,13 @@ func TestWatermarkStory(t *testing.T) {
 		event, want int64
 	}{
 		{"b has said nothing", 101, "a", 90, Earliest.sec},
-		{"the least of the members", 102, "b", 95, 85},
+		{"the least of the regions", 102, "b", 95, 85},
 		{"an event counts no later than its stamp", 103, "a", 9999, 90},
 		{"a stranger counts for nothing", 104, "c", 104, 90},
 		{"an old event does not postpone idleness", 121, "b", 90, 90},
 		{"b is idle, and a holds it back", 122, "", 0, 98},
 		{"all are idle", 123, "", 0, 118},
-		{"a member that wakes does not take it back", 130, "a", 126, 125},
+		{"a region that wakes does not take it back", 130, "a", 126, 125},
 		{"and holds it", 149, "", 0, 125},
 	} {
 		w.Advance(second(step.now))
@@ -36,7 +36,7 @@ func TestWatermarkStory(t *testing.T) {
 		}
 	}
 	if m := w.Regions(second(149)); m[0] != (RegionWatermark{"a", Time{sec: 121}, false}) || m[1] != (RegionWatermark{"b", Time{sec: 144}, true}) {
-		t.Errorf("the marks are %v", m)
+		t.Errorf("the regions are at %v", m)
 	}
 	if due := w.Due(TimeOf(landmarks[len(landmarks)-1])); due != math.MaxInt64 {
 		t.Errorf("the year 9999 is due at %v", due)
@@ -47,15 +47,15 @@ func TestWatermarkStory(t *testing.T) {
 	}
 }
 
-// The laws hold for one watermark that sees only batches, and one that also sees ticks and restarts.
-func TestWatermarkLaws(t *testing.T) {
+// One watermark sees only contributions. The other is also advanced between them, and restored from its encoding.
+func TestTicksAndRestartsDoNotChangeTheWatermark(t *testing.T) {
 	r := seeded(t)
-	members := []string{"a", "b", "c"}
+	regions := []string{"a", "b", "c"}
 	for round := range 400 {
 		timing := Timing{OutOfOrder: time.Duration(r.IntN(3) * r.IntN(10)), IdleAfter: time.Duration(1 + r.IntN(40))}
 		now, last := vclock.Stamp(1000), Earliest
-		quiet, ticked := NewWatermark(timing, members, now), NewWatermark(timing, members, now)
-		var leases map[string]vclock.Stamp
+		quiet, ticked := NewWatermark(timing, regions, now), NewWatermark(timing, regions, now)
+		var limits map[string]vclock.Stamp
 		for range 50 {
 			for end := now + vclock.Stamp(r.IntN(25)); now < end; now++ {
 				at := ticked.At(now)
@@ -66,19 +66,20 @@ func TestWatermarkLaws(t *testing.T) {
 			}
 			quiet.Advance(now)
 			ticked.Advance(now)
-			region, latest := members[r.IntN(3)], TimeAt(now).Add(time.Duration(r.IntN(60)-45))
+			region, latest := regions[r.IntN(3)], TimeAt(now).Add(time.Duration(r.IntN(60)-45))
 			quiet.Contribute(region, latest)
 			ticked.Contribute(region, latest)
-			var err error
 			if r.IntN(3) == 0 && round%2 == 1 {
-				leases = map[string]vclock.Stamp{members[r.IntN(3)]: vclock.Stamp(r.IntN(2)) * (now - vclock.Stamp(r.IntN(40)))}
+				limits = map[string]vclock.Stamp{regions[r.IntN(3)]: vclock.Stamp(r.IntN(2)) * (now - vclock.Stamp(r.IntN(40)))}
 			}
-			ticked, err = DecodeWatermark(ticked.Append(nil), timing)
-			if err != nil || !bytes.Equal(ticked.Append(nil), quiet.Append(nil)) {
+			stored := encoded(ticked)
+			ticked = &Watermark{Timing: timing}
+			err := ticked.UnmarshalBinary(stored)
+			if err != nil || !bytes.Equal(encoded(ticked), encoded(quiet)) {
 				t.Fatalf("round %d at %d: ticks changed the state (%v)", round, now, err)
 			}
-			quiet.SetFrontiers(leases)
-			ticked.SetFrontiers(leases)
+			quiet.SetIdleLimits(limits, 5*time.Second)
+			ticked.SetIdleLimits(limits, 5*time.Second)
 			target, want := TimeAt(now).Add(time.Duration(r.IntN(100)-60)), now
 			for want != Never && quiet.At(want).Before(target) {
 				want++
@@ -93,11 +94,11 @@ func TestWatermarkLaws(t *testing.T) {
 	}
 }
 
-func TestALeaseLimitsAnIdleMember(t *testing.T) {
+func TestAnIdleRegionGoesNoFurtherThanItsLimit(t *testing.T) {
 	w := NewWatermark(Timing{OutOfOrder: 5 * time.Second, IdleAfter: 20 * time.Second}, []string{"a", "b"}, second(100))
-	w.SetFrontiers(map[string]vclock.Stamp{"b": 0})
+	w.SetIdleLimits(map[string]vclock.Stamp{"b": 0}, 5*time.Second)
 	if w.Advance(second(200)).Valid() || w.Due(Time{sec: -1000}) != Never {
-		t.Fatal("a source that has never caught up lets the watermark move")
+		t.Fatal("a limit of zero lets the watermark move")
 	}
 	w.Contribute("b", Time{sec: 150})
 	for _, step := range []struct {
@@ -110,10 +111,11 @@ func TestALeaseLimitsAnIdleMember(t *testing.T) {
 		{"caught up", 500, 499, 494, true},
 		{"down", 600, 499, 494, false},
 	} {
-		w.SetFrontiers(map[string]vclock.Stamp{"b": second(step.until)})
+		w.SetIdleLimits(map[string]vclock.Stamp{"b": second(step.until)}, 5*time.Second)
 		want := Time{sec: step.want}
-		if got, b := w.Advance(second(step.now)), w.Regions(second(step.now))[1]; got != want || b != (RegionWatermark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
-			t.Errorf("%s: the watermark is %v, and the mark %v", step.why, got, b)
+		got := w.Advance(second(step.now))
+		if b := w.Regions(second(step.now))[1]; got != want || b != (RegionWatermark{"b", want, step.idle}) || w.Due(want.Add(1)) != Never {
+			t.Errorf("%s: the watermark is %v, and b is at %v", step.why, got, b)
 		}
 	}
 }
@@ -125,7 +127,7 @@ func TestHistoryCountsIdlenessFromItsFirstBatch(t *testing.T) {
 	}
 }
 
-func TestSealed(t *testing.T) {
+func TestAWindowIsSealedAtItsEndPlusTheLateness(t *testing.T) {
 	end, hour := Time{sec: 60}, Timing{Lateness: time.Hour}
 	if !hour.Sealed(end, end.Add(time.Hour)) || hour.Sealed(end, end.Add(time.Hour-1)) ||
 		!(Timing{}).Sealed(end, end) || (Timing{Lateness: Unlimited}).Sealed(end, Latest) {
@@ -134,9 +136,9 @@ func TestSealed(t *testing.T) {
 }
 
 func TestDamagedWatermarksAreRefused(t *testing.T) {
-	data := NewWatermark(Timing{}, []string{"a"}, 1).Append(nil)
-	for _, n := range []int{0, 5, TimeSize, len(data) - 1} {
-		if _, err := DecodeWatermark(data[:n], Timing{}); err == nil {
+	data := encoded(NewWatermark(Timing{}, []string{"a"}, 1))
+	for _, n := range []int{0, 5, timeSize, len(data) - 1} {
+		if err := new(Watermark).UnmarshalBinary(data[:n]); err == nil {
 			t.Errorf("%d of %d bytes decode", n, len(data))
 		}
 	}

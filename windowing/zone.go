@@ -1,6 +1,7 @@
 package windowing
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -28,15 +29,25 @@ const (
 	recordedUntil = 16725225600
 )
 
-// Zone is a time zone's offsets, written out. It travels with the rules, so that
-// every region cuts days alike, whatever zone data its machine has.
+// Zone is a time zone's offsets, written out. Machines that share an encoded Zone begin
+// each day at the same moment, whatever zone data they have. The zero Zone is UTC.
 type Zone struct {
 	// offsets[i] holds before changes[i], and the last offset after them all.
 	changes, offsets []int64
 }
 
-// NewZone records a location.
+var utc = Zone{offsets: []int64{0}}
+
+func (z *Zone) orUTC() *Zone {
+	if z == nil || len(z.offsets) == 0 {
+		return &utc
+	}
+	return z
+}
+
+// NewZone records the offsets of a location. Nil is UTC.
 func NewZone(loc *time.Location) *Zone {
+	loc = cmp.Or(loc, time.UTC)
 	z := &Zone{}
 	for at := time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC); at.Unix() < recordedUntil; {
 		_, offset := at.In(loc).Zone()
@@ -58,8 +69,9 @@ func NewZone(loc *time.Location) *Zone {
 	return z
 }
 
-// Append encodes the zone for DecodeZone.
-func (z *Zone) Append(dst []byte) []byte {
+// AppendBinary encodes the zone. It never fails.
+func (z *Zone) AppendBinary(dst []byte) ([]byte, error) {
+	z = z.orUTC()
 	w, previous := codec.Writer(dst), int64(0)
 	w.Int(z.offsets[0])
 	for i, at := range z.changes {
@@ -67,25 +79,27 @@ func (z *Zone) Append(dst []byte) []byte {
 		w.Int(z.offsets[i+1])
 		previous = at
 	}
-	return w
+	return w, nil
 }
 
-// DecodeZone reads what Zone.Append wrote.
-func DecodeZone(data []byte) (*Zone, error) {
+// UnmarshalBinary reads what AppendBinary wrote.
+func (z *Zone) UnmarshalBinary(data []byte) error {
 	r := codec.NewReader(data)
-	z := &Zone{offsets: []int64{r.Int()}}
+	read := Zone{offsets: []int64{r.Int()}}
 	for at := int64(0); r.More(); {
 		at += r.Int()
-		z.changes, z.offsets = append(z.changes, at), append(z.offsets, r.Int())
+		read.changes = append(read.changes, at)
+		read.offsets = append(read.offsets, r.Int())
 	}
-	if r.Close() != nil || !z.sound() {
-		return nil, errors.New("the zone's data is malformed")
+	if r.Close() != nil || !read.valid() {
+		return errors.New("the zone's data is malformed")
 	}
-	return z, nil
+	*z = read
+	return nil
 }
 
-// sound reports whether the searches below can rely on the zone.
-func (z *Zone) sound() bool {
+// valid reports whether the changes are in order and in range, as the searches below assume.
+func (z *Zone) valid() bool {
 	if n := len(z.changes); n > 0 && (!(Time{sec: z.changes[0]}).Valid() || z.changes[n-1] > recordedUntil) {
 		return false
 	}

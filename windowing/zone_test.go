@@ -15,14 +15,15 @@ func zoneOf(t *testing.T, name string) (*Zone, *time.Location) {
 		t.Fatal(err)
 	}
 	recorded := NewZone(loc)
-	z, err := DecodeZone(recorded.Append(nil))
+	z := new(Zone)
+	err = z.UnmarshalBinary(encoded(recorded))
 	if err != nil || !reflect.DeepEqual(z, recorded) {
 		t.Fatalf("%s does not survive its encoding: %v", name, err)
 	}
 	return z, loc
 }
 
-func TestW5DaysOfDaylightSaving(t *testing.T) {
+func TestW5DaysOfDaylightSavingHave23And25Hours(t *testing.T) {
 	z, loc := zoneOf(t, "America/New_York")
 	s, hours := Shape{Unit: Day, Zone: z}, map[string]int{}
 	for at := time.Date(2024, 1, 1, 0, 0, 0, 0, loc); at.Year() == 2024; at = at.Add(time.Hour) {
@@ -33,7 +34,7 @@ func TestW5DaysOfDaylightSaving(t *testing.T) {
 	}
 }
 
-func TestOddDays(t *testing.T) {
+func TestADayWhoseMidnightIsSkippedOrRepeatedHasOneStart(t *testing.T) {
 	for _, c := range [][4]string{
 		{"America/Sao_Paulo", "2018-11-04T12:00:00Z", "2018-11-04T03:00:00Z", "2018-11-05T02:00:00Z"}, // no midnight
 		{"America/Sao_Paulo", "2018-02-18T02:30:00Z", "2018-02-17T02:00:00Z", "2018-02-18T03:00:00Z"},
@@ -88,7 +89,7 @@ func TestCalendarsAgreeWithPackageTime(t *testing.T) {
 	}
 }
 
-func TestChangesLessThanAnHourApart(t *testing.T) {
+func TestChangesLessThanAnHourApartAreRecorded(t *testing.T) {
 	// A TZif file with no table, whose rule puts clocks ahead for half an hour a year.
 	header := "TZif2" + string(make([]byte, 15+16)) + "\x00\x00\x00\x01\x00\x00\x00\x04"
 	block := "\x00\x00\x00\x00\x00\x00AAA\x00"
@@ -106,11 +107,11 @@ func TestChangesLessThanAnHourApart(t *testing.T) {
 func TestDamagedZonesAreRefused(t *testing.T) {
 	for _, data := range [][]byte{
 		nil, {0, 2},
-		(&Zone{offsets: []int64{1 << 60}}).Append(nil),
-		(&Zone{changes: []int64{9, 5}, offsets: []int64{0, 1, 2}}).Append(nil),
-		(&Zone{changes: []int64{1 << 62}, offsets: []int64{0, 1}}).Append(nil),
+		encoded(&Zone{offsets: []int64{1 << 60}}),
+		encoded(&Zone{changes: []int64{9, 5}, offsets: []int64{0, 1, 2}}),
+		encoded(&Zone{changes: []int64{1 << 62}, offsets: []int64{0, 1}}),
 	} {
-		if _, err := DecodeZone(data); err == nil {
+		if err := new(Zone).UnmarshalBinary(data); err == nil {
 			t.Errorf("%x decodes", data)
 		}
 	}

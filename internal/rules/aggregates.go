@@ -27,7 +27,7 @@ type Aggregate struct {
 var (
 	// funcNames is in the order of windowing's functions, from Count.
 	funcNames     = []string{"count", "sum", "min", "max", "avg", "distinct", "latest"}
-	aggregateName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) // a count here would cost every process megabytes
+	aggregateName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) // a bound on the length here would compile to megabytes
 )
 
 // expression returns the aggregate as a rule spells it, such as sum(data.tokens).
@@ -83,15 +83,15 @@ func parseAggregate(name, text string, parsePath func(string) (*expr.Path, error
 	return a, err
 }
 
-// aggregatesDocument is a JSON object that keeps the order of its members.
+// aggregatesDocument is a JSON object that keeps the order of its fields.
 type aggregatesDocument []Aggregate
 
 func (doc aggregatesDocument) MarshalJSON() ([]byte, error) {
-	members := make([][]byte, len(doc))
+	fields := make([][]byte, len(doc))
 	for i, a := range doc {
-		members[i] = fmt.Appendf(nil, "%s:%s", encode(a.Name), encode(a.expression()))
+		fields[i] = fmt.Appendf(nil, "%s:%s", encode(a.Name), encode(a.expression()))
 	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
+	return fmt.Appendf(nil, "{%s}", bytes.Join(fields, []byte(","))), nil
 }
 
 func (doc *aggregatesDocument) UnmarshalJSON(data []byte) error {

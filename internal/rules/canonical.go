@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"replicator/internal/base/units"
@@ -77,49 +75,4 @@ func (r *Rules) YAML() ([]byte, error) {
 		return nil, err
 	}
 	return yamlfile.Format(root), nil
-}
-
-// Load reads what Record wrote, in this release or an earlier one, and never
-// consults the machine's zones. It repeats none of Parse's checks, which may
-// tighten. It refuses only what it does not understand, since skipping that
-// would make regions differ.
-func Load(record []byte) (*Rules, error) {
-	r, err := load(record)
-	if err != nil {
-		return nil, fmt.Errorf("this program cannot read the stored rules: %w; run a newer replicator", err)
-	}
-	return r, nil
-}
-
-func load(record []byte) (_ *Rules, err error) {
-	_, record = cutAuthor(record)
-	canonical, zones, _ := bytes.Cut(record, []byte("\n"))
-	var doc document
-	d := json.NewDecoder(bytes.NewReader(canonical))
-	d.DisallowUnknownFields()
-	if err := d.Decode(&doc); err != nil {
-		return nil, err
-	}
-	r := Default()
-	r.Retention, r.DedupWindow = time.Duration(doc.Retention), time.Duration(doc.DedupWindow)
-	r.Streams, err = loadStreams(doc.Streams)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(doc.Windows)) {
-		r.Windows[name], err = doc.Windows[name].load()
-		if err != nil {
-			return nil, fmt.Errorf("window %s: %w", name, err)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(doc.Joins)) {
-		r.Joins[name], err = doc.Joins[name].load()
-		if err != nil {
-			return nil, fmt.Errorf("join %s: %w", name, err)
-		}
-	}
-	for name, s := range doc.Sagas {
-		r.Sagas[name] = s.load()
-	}
-	return r, r.loadZones(zones)
 }

@@ -96,7 +96,7 @@ func oneOf(kind, word string, known []string) error {
 	return fmt.Errorf("unknown %s %.80q; the nearest is %q (known: %s)", kind, word, yamlfile.Nearest(word, known), strings.Join(known, ", "))
 }
 
-// parseType refuses what no event could match, or what is far likelier a slip than a type.
+// parseType refuses what no event could match, or what is far likelier a typo than a type.
 func parseType(text string) (string, error) {
 	switch {
 	case text == "":

@@ -65,11 +65,11 @@ func (d *difference) warn(path, format string, args ...any) {
 func (d *difference) stream(path string, old, next Stream) {
 	a, b := old.document(), next.document()
 	judging := d.conflicts(path+".conflicts", a.Conflicts, b.Conflicts)
-	judging = d.setting(path+".delete_on", list(a.DeleteOn), list(b.DeleteOn)) || judging
+	deleting := d.setting(path+".delete_on", list(a.DeleteOn), list(b.DeleteOn))
 	switch {
 	case old.Conflicts != nil && next.Conflicts == nil:
 		d.warn(path, "the stream stops being keyed, and loses its keys and open conflicts; its events stay, and keying it again judges them afresh")
-	case old.Conflicts != nil && judging:
+	case old.Conflicts != nil && (judging || deleting):
 		d.warn(path, "the changed policy applies only to writes from then on; what has been decided stays decided")
 	}
 	d.setting(path+".freshness", optional(a.Freshness), optional(b.Freshness))
@@ -104,7 +104,7 @@ func (d *difference) schema(path string, old, next *schema.Schema) {
 	if more := len(edits) - maxSchemaLines; more > 0 {
 		d.changes = append(d.changes, fmt.Sprintf("~ %s: and %d more", path, more))
 	}
-	// A first schema is meant to refuse; its every demand would be noise.
+	// A first schema is meant to refuse events, so a warning for each of its demands would be noise.
 	if old == nil {
 		return
 	}

@@ -24,7 +24,8 @@ func (d *difference) window(path string, old, next *Window) {
 	d.setting(path+".calendar.zone", a.Calendar.Zone, b.Calendar.Zone)
 	d.timing(path, a.timingDocument, b.timingDocument)
 	d.setting(path+".aggregates", a.Aggregates.String(), b.Aggregates.String())
-	if d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint()) {
+	recomputed := d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint())
+	if recomputed {
 		paths := pathsOf(&next.Input)
 		for _, aggregate := range next.Aggregates {
 			paths = append(paths, aggregate.Path)
@@ -46,7 +47,8 @@ func (d *difference) join(path string, old, next *Join) {
 	d.input(path+".right", a.Right, b.Right)
 	d.setting(path+".within", was, is)
 	d.timing(path, a.timingDocument, b.timingDocument)
-	if d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint()) {
+	recomputed := d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint())
+	if recomputed {
 		d.extensions(path, append(pathsOf(&next.Left), pathsOf(&next.Right)...))
 	}
 }

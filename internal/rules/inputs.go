@@ -150,7 +150,7 @@ func (doc inputDocument) load() (s expr.Selector, err error) {
 	return s, err
 }
 
-// timingDocument has pointers since zero is a setting. A fingerprint leaves the first two out.
+// timingDocument has pointers to tell a zero from an absent setting. A fingerprint leaves the first two out.
 type timingDocument struct {
 	OutOfOrder *duration `json:"out_of_order,omitempty"`
 	IdleAfter  *duration `json:"idle_after,omitempty"`

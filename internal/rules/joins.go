@@ -45,8 +45,8 @@ func intoSide(s *expr.Selector) func(*yamlfile.Node) error {
 	}
 }
 
-// checkJoins keeps names apart, since sys.late and sys.rejected give only a rule's
-// name, and refuses a join that would forget events before their partners come.
+// checkJoins refuses a join with the name of a window, since sys.late and sys.rejected give
+// only a rule's name. It also refuses one that would forget events before their partners come.
 func (r *Rules) checkJoins(joins *yamlfile.Node) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
 		if r.Windows[name] != nil {

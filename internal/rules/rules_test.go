@@ -41,7 +41,7 @@ func parse(t testing.TB, text string) *Rules {
 	return r
 }
 
-func TestDocumentsThatMeanTheSame(t *testing.T) {
+func TestDocumentsThatMeanTheSameHaveOneCanonicalForm(t *testing.T) {
 	respelled := strings.NewReplacer("30d", "720h\ndedup_window: 30d", "total, id", "id, total", "0.10", "1e-1", "type: object", "type: [object]", "  notes:\n", "").Replace(orders)
 	for _, text := range []string{orders, "\ufeff" + strings.ReplaceAll(orders, "\n", "\r\n"), respelled, ordersCanonical} {
 		if got := parse(t, text).Canonical(); string(got) != ordersCanonical {
@@ -53,7 +53,7 @@ func TestDocumentsThatMeanTheSame(t *testing.T) {
 	}
 }
 
-func TestLoad(t *testing.T) {
+func TestLoadRefusesOnlyWhatItDoesNotUnderstand(t *testing.T) {
 	r, err := Load([]byte(ordersCanonical))
 	if err != nil {
 		t.Fatal(err)
@@ -74,7 +74,7 @@ func TestLoad(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestWrongRulesAreRefusedWithTheirCause(t *testing.T) {
 	stream := func(body string) string { return "streams:\n  a:\n    " + body }
 	for _, c := range [][2]string{
 		{"# nothing", "rules.yaml is empty"},
@@ -103,7 +103,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestSchemaFiles(t *testing.T) {
+func TestASchemaIsReadFromItsFile(t *testing.T) {
 	files := map[string]string{
 		"good.json": "\ufeff{\r\n\t\"required\": [\"a\"]}", "bad.json": "{\n\"required\": 1}", "empty.json": "",
 		"large.json": fmt.Sprintf(`{"title": %q}`, strings.Repeat("x", MaxBytes-20)),
@@ -130,7 +130,7 @@ func TestSchemaFiles(t *testing.T) {
 	}
 }
 
-func TestDiff(t *testing.T) {
+func TestADiffListsChangesAndWarnings(t *testing.T) {
 	next := strings.NewReplacer("30d", "7d", "type-priority", "fields", "      order: [order.cancelled, order.changed]\n", "",
 		"total, id", "total, id, tax", "  notes:", "  notes: {freshness: 1m}").Replace(orders)
 	changes, warnings := Diff(parse(t, orders), parse(t, next))

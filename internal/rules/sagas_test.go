@@ -37,7 +37,7 @@ func TestSagaReadsBack(t *testing.T) {
 	}
 }
 
-func TestSagaRefusals(t *testing.T) {
+func TestASagaThatCannotWorkIsRefusedWithItsCause(t *testing.T) {
 	steps := checkoutSaga[strings.Index(checkoutSaga, "    steps"):]
 	for _, c := range [][3]string{
 		{"abort_on", "abort_of", `line 4: sagas.checkout: unknown key "abort_of"; the nearest known key is "abort_on"`},
@@ -67,7 +67,7 @@ func TestSagaRefusals(t *testing.T) {
 	}
 }
 
-func TestSagaDiff(t *testing.T) {
+func TestADiffListsChangesToASaga(t *testing.T) {
 	changed, warning := strings.NewReplacer("placed", "paid", "90s", "1m").Replace(checkoutSaga), []string{"keep its workers running"}
 	for _, c := range []struct {
 		old, next         string

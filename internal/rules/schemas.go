@@ -10,7 +10,7 @@ import (
 // schemaReader reads the schemas of one document, inline or from files.
 type schemaReader struct {
 	readFile func(name string) ([]byte, error)
-	// bytes stops a small document that names large files from being compiled to the end.
+	// bytes is the size of the schemas so far. It stops a small document that names many large files early.
 	bytes int
 }
 
@@ -31,7 +31,8 @@ func (r *schemaReader) read(n *yamlfile.Node) (*schema.Schema, error) {
 	s, err := schema.Compile(source)
 	if err != nil && source != n {
 		return nil, n.Errorf("%w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.bytes += len(s.Canonical())

@@ -15,7 +15,7 @@ import (
 const (
 	// maxOverlap is how many sliding windows an event may fall in: a day, by the minute.
 	maxOverlap = 1440
-	// maxPanes is how many pieces a sliding window may be added up from.
+	// maxPanes is how many panes a sliding window may be added up from.
 	maxPanes = 10_000
 )
 

@@ -69,7 +69,7 @@ func TestWindowsAndJoinsSurviveEveryForm(t *testing.T) {
 	}
 }
 
-func TestKeysWithBrackets(t *testing.T) {
+func TestPathsWithBracketsNeedNoQuotes(t *testing.T) {
 	for _, key := range []string{
 		`[subject, data["a.b"], data.items[0].id]`, `[subject, 'data["a.b"]', "data.items[0].id"]`,
 		"\n      - subject\n      - data[\"a.b\"]\n      - data.items[0].id",
@@ -109,7 +109,7 @@ func TestZoneDataTravelsInTheRecord(t *testing.T) {
 	}
 }
 
-func TestWindowsAndJoinsThatCannotWork(t *testing.T) {
+func TestWindowsAndJoinsThatCannotWorkAreRefusedWithTheirLine(t *testing.T) {
 	for _, c := range [][3]string{
 		{"tumbling: 1m", "tumblng: 1m", `"tumbling"`},
 		{"tumbling: 1m", "", "no shape"},
@@ -160,7 +160,7 @@ func manyWindows(n int) (text string) {
 	return text
 }
 
-func TestDiffOfWindowsAndJoins(t *testing.T) {
+func TestADiffListsChangesToWindowsAndJoins(t *testing.T) {
 	old := parse(t, billing)
 	for _, c := range [][4]string{
 		{"tumbling: 1m", "sliding: {size: 60s, slide: 1m}", "", ""},

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -53,7 +52,7 @@ func findZone(name string) (*windowing.Zone, error) {
 	return nil, fmt.Errorf("unknown zone %.80q; write a name from the IANA database, like America/Sao_Paulo or UTC", name)
 }
 
-// nearestZone suggests a zone for a slip or a bare city, where the machine has a list of them.
+// nearestZone suggests a zone for a typo or a bare city, where the machine has a list of them.
 func nearestZone(name string) (nearest string) {
 	table, _ := os.ReadFile("/usr/share/zoneinfo/zone.tab")
 	known := []string{"UTC"}
@@ -80,31 +79,11 @@ func (r *Rules) calendars() (windows []*Window) {
 	return windows
 }
 
-// Record returns what the journal holds: Canonical and, if there are calendar
-// windows, a newline and each one's zone data, since the regions' own may differ.
-func (r *Rules) Record() []byte {
-	record := codec.Writer(r.Canonical())
-	for i, w := range r.calendars() {
-		if i == 0 {
-			record = append(record, '\n')
-		}
-		record.Bytes(w.Shape.Zone.Append(nil))
-	}
-	return record
-}
-
-// DocumentOf returns the Canonical part of a record.
-func DocumentOf(record []byte) []byte {
-	_, record = cutAuthor(record)
-	document, _, _ := bytes.Cut(record, []byte("\n"))
-	return document
-}
-
-func (r *Rules) loadZones(data []byte) (err error) {
+func (r *Rules) loadZones(data []byte) error {
 	zones := codec.NewReader(data)
 	for _, w := range r.calendars() {
-		w.Shape.Zone, err = windowing.DecodeZone(zones.Bytes())
-		if err != nil {
+		w.Shape.Zone = new(windowing.Zone)
+		if err := w.Shape.Zone.UnmarshalBinary(zones.Bytes()); err != nil {
 			return fmt.Errorf("%s: %w", w.zone, err)
 		}
 	}

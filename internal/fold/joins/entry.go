@@ -4,6 +4,7 @@ import (
 	"github.com/google/uuid"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/fold/task"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -30,20 +31,20 @@ type entry struct {
 
 	// name follows from the event's identity and stamp, and is the id of its join.unmatched.
 	name uuid.UUID
-	// waiting is set until it has met a partner or its deadline.
+	// waiting is set until it is matched, or its deadline has passed.
 	waiting bool
 	// reported is set while a join.unmatched stands that no match has replaced.
 	reported bool
 	// stranded is set for an event that was published again, and so is exempt from lateness.
 	stranded bool
-	// event is as it is delivered.
+	// event is the JSON that a reader is given.
 	event []byte
 }
 
 // appendSlot appends what the entries of one key, side and time begin with.
 func appendSlot(dst codec.Writer, key []byte, s side, at windowing.Time) codec.Writer {
 	dst.Bytes(key)
-	return at.Append(append(dst, byte(s)))
+	return task.AppendTime(append(dst, byte(s)), at)
 }
 
 // appendID appends bytes that sort the entries of one key and side by time, then by stamp.
@@ -74,7 +75,7 @@ func decodeEntry(id, value []byte) (*entry, error) {
 	if r.Bool() {
 		e.side = right
 	}
-	e.time, e.at.Stamp, e.at.Origin, e.at.Seq = readTime(r), r.Stamp(), r.Origin(), r.Fixed()
+	e.time, e.at.Stamp, e.at.Origin, e.at.Seq = task.ReadTime(r), r.Stamp(), r.Origin(), r.Fixed()
 	if err := r.Close(); err != nil {
 		return e, err
 	}
@@ -83,5 +84,3 @@ func decodeEntry(id, value []byte) (*entry, error) {
 	e.waiting, e.reported, e.stranded, e.event = r.Bool(), r.Bool(), r.Bool(), r.Rest()
 	return e, r.Close()
 }
-
-func readTime(r *codec.Reader) windowing.Time { return windowing.DecodeTime(r.Raw(windowing.TimeSize)) }

@@ -7,10 +7,10 @@ import (
 	"replicator/windowing"
 )
 
-// Due implements compute.Task.
+// Due implements task.Task.
 func (t *Task) Due() (vclock.Stamp, bool) {
 	switch {
-	case t.met.backlog:
+	case t.current.backlog:
 		// GoLive may have moved the task's log time past the batch's.
 		return t.watermark.Due(windowing.Earliest), true
 	case t.reading || t.table.nextTimer == windowing.Latest:
@@ -20,9 +20,9 @@ func (t *Task) Due() (vclock.Stamp, bool) {
 	return t.watermark.Due(t.table.nextTimer.Add(1)), true
 }
 
-// Fire implements compute.Task.
+// Fire implements task.Task.
 func (t *Task) Fire(now vclock.Stamp) error {
-	if t.met.backlog {
+	if t.current.backlog {
 		t.workOffBacklog()
 		return t.table.failure()
 	}

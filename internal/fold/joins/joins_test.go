@@ -54,7 +54,7 @@ func TestAnEventOnBothSidesDoesNotMatchItself(t *testing.T) {
 	s.expect("join.j", "a+b", "+a", "b+")
 }
 
-func TestLatePartners(t *testing.T) {
+func TestALatePartnerMatchesUntilTheLatenessHasPassed(t *testing.T) {
 	s := newStory(t, clicks(quick+", lateness: 1h"))
 	s.publish(0, s.event("l1", "a", 0), s.event("l2", "b", 0))
 	s.pass(30 * time.Minute)
@@ -87,7 +87,7 @@ func TestWithoutLatenessTheHorizonDecidesAndNotTheCheckpoint(t *testing.T) {
 	}
 }
 
-func TestStateEmpties(t *testing.T) {
+func TestNoStateIsLeftOnceEventsExpire(t *testing.T) {
 	for _, lateness := range []string{"", ", lateness: 0s", ", lateness: 1h"} {
 		s := newStory(t, "retention: 2h\ndedup_window: 1h\n"+clicks(quick+lateness))
 		s.publish(0, s.event("l1", "a", 0), s.event("l2", "b", 0), s.event("l3", "", 0), s.event("r1", "a", 0), s.event("r2", "c", 0))
@@ -165,7 +165,7 @@ func TestASelectorErrorStopsNothing(t *testing.T) {
 	s.expect("sys.rejected", "l1")
 }
 
-func TestTheLimitOnMatchesIsLoud(t *testing.T) {
+func TestReachingTheLimitOnMatchesIsReported(t *testing.T) {
 	s := newStory(t, clicks(quick))
 	var lefts []string
 	for i := range 10_001 {

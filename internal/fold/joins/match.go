@@ -42,12 +42,13 @@ func (t *Task) hasLateness() bool { return t.rule.Timing.Lateness != windowing.U
 // goesByLateness is false for an entry that is kept until it is below the horizon.
 func (t *Task) goesByLateness(e *entry) bool { return t.hasLateness() && !e.stranded }
 
-// expired does not ask the store, which deletes by the horizon at no fixed moment.
+// expired reports whether an entry no longer counts. Being in the store does not decide
+// that, since entries below the horizon are deleted at no deterministic moment.
 func (t *Task) expired(e *entry) bool {
 	if t.goesByLateness(e) {
-		return t.keptUntil(e).Before(t.met.watermark)
+		return t.keptUntil(e).Before(t.current.watermark)
 	}
-	return e.at.Stamp < t.met.horizon
+	return e.at.Stamp < t.current.horizon
 }
 
 // arrive matches a new entry with those that are kept, and keeps it in turn.
@@ -74,8 +75,8 @@ func (t *Task) arrive(e *entry) {
 		t.reject(derived.Late, e, "the watermark has passed the event's time plus `within` plus `lateness`, so it is not kept, and partners may be gone")
 	case matched:
 		t.retire(e)
-	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.met.watermark):
-		// To call it unmatched could be wrong.
+	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.current.watermark):
+		// Its partner may have expired, so it is reported as late and not as unmatched.
 		reason := "the watermark has passed the event's time plus `lateness`, and no partner is kept, though one may be gone"
 		if e.stranded {
 			reason = "the event was stranded, and its partners may be gone; it is kept for those that are still to come"

@@ -103,7 +103,7 @@ func standing(t *testing.T, all []output) (names map[string]bool, replaced int) 
 	return names, replaced
 }
 
-func TestAgainstANaiveJoinInAnyOrder(t *testing.T) {
+func TestAJoinAgreesWithANaiveOneInAnyOrder(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/fold/task"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -17,7 +18,7 @@ import (
 const forgetAtOnce = 1 << 18
 
 // table is a join's part of the store. Each entry is named by exactly one timer,
-// or else is in the queue of those that go with the horizon.
+// or else is in the aging queue, to be deleted once it is below the horizon.
 type table struct {
 	store *store.Store
 	// These are prefixes. entries go by id, timers by time and key, aging and notes
@@ -79,7 +80,7 @@ func (t *table) scan(key []byte, s side, from, to windowing.Time, fn func(*entry
 }
 
 func (t *table) timerKey(e *entry, at windowing.Time) []byte {
-	key := append(at.Append(append(t.key[:0], t.timers...)), e.key...)
+	key := append(task.AppendTime(append(t.key[:0], t.timers...), at), e.key...)
 	t.key = appendPlace(append(key, 0, byte(e.side)), e.at)
 	return t.key
 }
@@ -95,10 +96,10 @@ func (t *table) disarm(e *entry, at windowing.Time) { t.store.Delete(t.timerKey(
 
 // takeDue removes the first timers that the watermark has passed, and returns a step's worth of their entries.
 func (t *table) takeDue(watermark windowing.Time) (due []*entry) {
-	from, end, size := t.nextTimer.Append(t.timers), store.PrefixEnd(t.timers), 0
+	from, end, size := task.AppendTime(t.timers, t.nextTimer), store.PrefixEnd(t.timers), 0
 	t.nextTimer = windowing.Latest
 	t.store.Scan(from, end, func(full, id []byte) bool {
-		if at := windowing.DecodeTime(full[len(t.timers):]); size >= stepBytes || !at.Before(watermark) {
+		if at := task.DecodeTime(full[len(t.timers):]); size >= stepBytes || !at.Before(watermark) {
 			t.nextTimer, end = at, bytes.Clone(full)
 			return false
 		}

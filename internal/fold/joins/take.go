@@ -14,7 +14,7 @@ import (
 // time, between which the fold can checkpoint.
 const (
 	stepBytes = 4 << 20
-	// overhead is what a record counts for beyond its events.
+	// overhead is the bytes that are counted for each record, besides those of its events.
 	overhead = 512
 )
 
@@ -25,13 +25,14 @@ func (t *Task) selector(s side) *expr.Selector {
 	return &t.rule.Right
 }
 
-// Take implements compute.Task. All events of a batch meet the same watermark.
+// Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
 	b, latest := in.Batch, windowing.Earliest
-	t.met, t.written = meeting{horizon: in.Horizon, watermark: t.watermark.Advance(b.Stamp)}, 0
+	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Advance(b.Stamp)}
+	t.written = 0
 	if t.changed && b.Stamp <= t.start.Now {
 		// An earlier version may have matched these, so they must not turn late and leave their partners unmatched.
-		t.met.watermark = windowing.Earliest
+		t.current.watermark = windowing.Earliest
 	}
 	for i := range in.Events {
 		for s := left; s <= right; s++ {
@@ -50,8 +51,8 @@ func (t *Task) Take(in *task.Input) error {
 			if !e.stranded {
 				latest = latest.Max(e.time)
 			}
-			t.met.backlog = t.written >= stepBytes
-			if t.met.backlog {
+			t.current.backlog = t.written >= stepBytes
+			if t.current.backlog {
 				t.table.enqueue(e)
 			} else {
 				t.arrive(e)
@@ -71,7 +72,8 @@ func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, error) {
 	key, complete, err := sel.AppendKey(nil, e, at.Origin.Region)
 	if err != nil {
 		return nil, err
-	} else if !complete {
+	}
+	if !complete {
 		key = nil
 	}
 	when := windowing.TimeAt(at.Stamp)
@@ -86,7 +88,8 @@ func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, error) {
 
 func (t *Task) workOffBacklog() {
 	head, keys := t.table.backlogHead()
-	t.met.backlog, t.written = len(head) > 0, 0
+	t.current.backlog = len(head) > 0
+	t.written = 0
 	for i, e := range head {
 		t.arrive(e)
 		if t.written >= stepBytes || i == len(head)-1 {

@@ -40,17 +40,17 @@ type Task struct {
 	start task.Start
 	// changed is set if the rule had an earlier version.
 	changed bool
-	// reading is set until that is read. No timer fires meanwhile: the watermark takes
-	// another course than it did, and would report events whose match has been emitted.
+	// reading is set while history is read. No timer fires meanwhile: the watermark takes
+	// another course than it first did, and would report events whose match has been emitted.
 	reading bool
-	met     meeting
+	current currentBatch
 }
 
-// meeting is what all events of one batch meet.
-type meeting struct {
+// currentBatch is the batch that the task is taking. All its events are judged by one horizon and one watermark.
+type currentBatch struct {
 	horizon   vclock.Stamp
 	watermark windowing.Time
-	// backlog is set while some of them are queued.
+	// backlog is set while some of its events are queued for a later step.
 	backlog bool
 }
 
@@ -65,7 +65,7 @@ func NewTask(name string, rule *rules.Join, env task.Env) (*Task, error) {
 	return t, t.table.failure()
 }
 
-// Reads implements compute.Task.
+// Reads implements task.Task.
 func (t *Task) Reads() []string {
 	if t.rule.Left.Stream == t.rule.Right.Stream {
 		return []string{t.rule.Left.Stream}
@@ -73,20 +73,23 @@ func (t *Task) Reads() []string {
 	return []string{t.rule.Left.Stream, t.rule.Right.Stream}
 }
 
-// Fingerprint implements compute.Task.
+// Fingerprint implements task.Task.
 func (t *Task) Fingerprint() string { return t.rule.Fingerprint }
 
-// Watermark implements compute.Watermarked.
+// Watermark implements task.Watermarked.
 func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
 
-// Start implements compute.Task. Of an earlier version, only the notes on what it emitted stay.
+// Start implements task.Task. Of an earlier version, only the notes on what it emitted stay.
 func (t *Task) Start(s task.Start) error {
 	if t.watermark != nil && !t.reading {
 		t.floor = t.watermark.At(s.Now)
 	}
 	t.table.clear()
-	t.reading, t.changed = true, t.watermark != nil
-	t.watermark, t.start, t.met = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now), s, meeting{}
+	t.reading = true
+	t.changed = t.watermark != nil
+	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
+	t.start = s
+	t.current = currentBatch{}
 	if s.Truncated {
 		reason := fmt.Sprintf("events stamped before %s are past retention, so this version of the join neither matches nor reports them", s.From)
 		t.Out.Emit(derived.Rejected, derived.Event{
@@ -97,7 +100,7 @@ func (t *Task) Start(s task.Start) error {
 	return t.table.failure()
 }
 
-// GoLive implements compute.Task.
+// GoLive implements task.Task.
 func (t *Task) GoLive(now vclock.Stamp) error {
 	t.watermark.Advance(now)
 	t.watermark.Raise(t.floor)
@@ -105,20 +108,20 @@ func (t *Task) GoLive(now vclock.Stamp) error {
 	return nil
 }
 
-// Cached implements compute.Task.
+// Cached implements task.Task.
 func (t *Task) Cached() int { return 0 }
 
-// Tidy implements compute.Task.
+// Tidy implements task.Task.
 func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
-	if t.met.backlog {
-		horizon = min(horizon, t.met.horizon)
+	if t.current.backlog {
+		horizon = min(horizon, t.current.horizon)
 	}
 	t.table.forget(horizon)
 	t.Store.Put(keyspace.Joins.Named(t.name), t.encode())
 	return t.table.failure()
 }
 
-// Drop implements compute.Task.
+// Drop implements task.Task.
 func (t *Task) Drop(vclock.Stamp) error {
 	all := keyspace.Joins.Named(t.name)
 	t.Store.DeleteRange(all, store.PrefixEnd(all))
@@ -127,22 +130,26 @@ func (t *Task) Drop(vclock.Stamp) error {
 
 func (t *Task) encode() []byte {
 	var w codec.Writer
-	for _, s := range []vclock.Stamp{t.start.Now, t.start.From, t.met.horizon} {
+	for _, s := range []vclock.Stamp{t.start.Now, t.start.From, t.current.horizon} {
 		w.Stamp(s)
 	}
 	w.Bool(t.reading)
-	w.Bool(t.met.backlog)
+	w.Bool(t.current.backlog)
 	w.Bool(t.changed)
-	return t.watermark.Append(t.table.nextTimer.Append(t.floor.Append(t.met.watermark.Append(w))))
+	w = task.AppendTime(w, t.current.watermark)
+	w = task.AppendTime(w, t.floor)
+	w = task.AppendTime(w, t.table.nextTimer)
+	w, _ = t.watermark.AppendBinary(w)
+	return w
 }
 
-func (t *Task) decode(data []byte) (err error) {
+func (t *Task) decode(data []byte) error {
 	r := codec.NewReader(data)
 	t.start.Now, t.start.From = r.Stamp(), r.Stamp()
-	t.met.horizon, t.reading, t.met.backlog, t.changed = r.Stamp(), r.Bool(), r.Bool(), r.Bool()
-	t.met.watermark, t.floor, t.table.nextTimer = readTime(r), readTime(r), readTime(r)
-	t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing)
-	if err != nil {
+	t.current.horizon, t.reading, t.current.backlog, t.changed = r.Stamp(), r.Bool(), r.Bool(), r.Bool()
+	t.current.watermark, t.floor, t.table.nextTimer = task.ReadTime(r), task.ReadTime(r), task.ReadTime(r)
+	t.watermark = &windowing.Watermark{Timing: t.rule.Timing}
+	if err := t.watermark.UnmarshalBinary(r.Rest()); err != nil {
 		return err
 	}
 	return r.Close()

@@ -5,8 +5,8 @@ import "hash/maphash"
 // The seed keeps chosen keys from colliding. No result depends on it.
 var cacheSeed = maphash.MakeSeed()
 
-// cache holds decoded windows by name. It is not a map, because with many keys an
-// event mostly waits for memory, and a map cannot be asked for several names at once.
+// cache holds decoded windows by name. With many keys, most of the time for an event goes
+// on cache misses. Unlike a map, this table can prefetch several names at once.
 type cache struct {
 	// slots is a power of two long, and at most half used. A name keeps its slot for good.
 	slots []cached
@@ -69,7 +69,7 @@ func (c *cache) grow() {
 	}
 }
 
-// warm brings the windows with these hashes near the processor, and changes nothing.
+// warm loads the windows with these hashes into the processor's cache, and changes nothing.
 // Each loop follows one more pointer, so that its loads are all in flight together.
 func (c *cache) warm(hashes []uint64) {
 	var sum uint64

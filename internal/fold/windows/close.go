@@ -2,6 +2,7 @@ package windows
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,24 @@ import (
 // closeAtOnce bounds the windows that one step of the fold closes.
 const closeAtOnce = 2048
 
-// Due implements compute.Task.
+// closeOrArmTouched sets a timer for each window that a step has touched. If emit is set,
+// a window whose end the watermark has already reached is closed at once instead.
+func (t *Task) closeOrArmTouched(now vclock.Stamp, watermark windowing.Time, emit bool) {
+	slices.SortFunc(t.touched, timer.compare)
+	for _, at := range slices.Compact(t.touched) {
+		if emit && !watermark.Before(at.end) {
+			t.close(at, now, watermark)
+		} else if t.stillEnds(at) {
+			t.table.arm(at)
+		}
+	}
+	t.touched = t.touched[:0]
+	if cap(t.touched) > 1<<16 {
+		t.touched = nil
+	}
+}
+
+// Due implements task.Task. The task is usually next due when the watermark reaches its first timer.
 func (t *Task) Due() (vclock.Stamp, bool) {
 	switch {
 	case t.current.waiting:
@@ -29,11 +47,12 @@ func (t *Task) Due() (vclock.Stamp, bool) {
 	return t.watermark.Due(t.table.nextTimer), true
 }
 
-// Fire implements compute.Task.
+// Fire implements task.Task. It closes the windows whose timers the watermark has reached.
 func (t *Task) Fire(now vclock.Stamp) error {
 	if t.current.waiting {
 		return t.takeWaiting()
-	} else if t.phase == handOver {
+	}
+	if t.phase == handOver {
 		return t.handOverSome()
 	}
 	watermark := t.watermark.Advance(now)
@@ -43,7 +62,7 @@ func (t *Task) Fire(now vclock.Stamp) error {
 	return t.table.failure()
 }
 
-// close emits a window, unless readers have it already as it is.
+// close emits the window that a timer names, and stores it as closed. A stale timer does nothing.
 func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 	key := []byte(at.key)
 	w, slot := t.table.find(key, at.end, t.sessions())
@@ -54,13 +73,15 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 		t.discard(key, slot, w)
 		return
 	}
-	t.publish(key, w, now, watermark)
+	t.emitIfChanged(key, w, now, watermark)
 	t.table.put(key, slot, w)
 }
 
-func (t *Task) publish(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
+// emitIfChanged marks a window as closed, and emits it with the next revision number,
+// unless it is the same as the result that readers already have.
+func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
 	t.revive(key, w)
-	result := published{Span: w.Span, values: w.values(t.names)}
+	result := emitted{Span: w.Span, values: w.values(t.names)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
 	}
@@ -69,7 +90,9 @@ func (t *Task) publish(key []byte, w *window, now vclock.Stamp, watermark window
 	} else {
 		t.emit(key, result, t.stateOf(w, watermark), w.previous, now)
 	}
-	w.closed, w.revision, w.previous = true, result.revision, nil
+	w.closed = true
+	w.revision = result.revision
+	w.previous = nil
 }
 
 func (t *Task) stateOf(w *window, watermark windowing.Time) string {
@@ -82,11 +105,8 @@ func (t *Task) stateOf(w *window, watermark windowing.Time) string {
 	return wire.WindowClosed
 }
 
-func (p published) describe(o jsonout.Object) jsonout.Object {
-	return o.Text("start", p.Start.String()).Text("end", p.End.String()).Raw("values", p.values).Uint("revision", p.revision)
-}
-
-func (t *Task) emit(key []byte, result published, state string, previous []published, now vclock.Stamp) {
+// emit appends a result to the rule's derived stream, together with the results that it revises.
+func (t *Task) emit(key []byte, result emitted, state string, previous []emitted, now vclock.Stamp) {
 	parts := expr.SplitKey(key)
 	// With the generation, a session that comes back after it was replaced is not taken for a repeat.
 	version := strconv.FormatUint(t.generation, 10) + "." + strconv.FormatUint(result.revision, 10)
@@ -101,9 +121,13 @@ func (t *Task) emit(key []byte, result published, state string, previous []publi
 	case len(previous) == 1 && previous[0].Span == result.Span:
 		e.Data = e.Data.Raw("previous", previous[0].values)
 	default:
-		e.Data = e.Data.Raw("replaces", jsonout.Array(previous, func(dst []byte, p published) []byte {
+		e.Data = e.Data.Raw("replaces", jsonout.Array(previous, func(dst []byte, p emitted) []byte {
 			return append(dst, p.describe(nil).Close()...)
 		}))
 	}
 	t.Out.Emit("window."+t.name, e)
+}
+
+func (p emitted) describe(o jsonout.Object) jsonout.Object {
+	return o.Text("start", p.Start.String()).Text("end", p.End.String()).Raw("values", p.values).Uint("revision", p.revision)
 }

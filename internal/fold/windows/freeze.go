@@ -10,12 +10,13 @@ import (
 
 // A result of an earlier rule that cannot be computed again is frozen: it keeps
 // its values, and takes no more events. A new window that lies within it would
-// count its events twice, and so gives way.
+// count its events twice, and so is not computed.
 
 // mustFreeze reports whether events of an old window, or of the window that
 // would take its place, may have been trimmed.
 func (t *Task) mustFreeze(key []byte, old *window) (must bool) {
-	switch shape := &t.rule.Shape; {
+	shape := &t.rule.Shape
+	switch {
 	case old.frozen != nil || old.first < t.old.from || old.Start.Before(t.complete):
 		return true
 	case t.complete == windowing.Earliest:
@@ -49,7 +50,7 @@ func (t *Task) freeze(key []byte, old *window) {
 	}
 	old.frozen = old.values(t.old.names)
 	if !old.closed {
-		t.publish(key, old, t.old.at, windowing.Latest)
+		t.emitIfChanged(key, old, t.old.at, windowing.Latest)
 	}
 	t.table.put(key, old.End, old)
 	t.frozenUntil = t.frozenUntil.Max(old.End)

@@ -45,7 +45,8 @@ func (m *mesh) apply(specs map[string]spec) {
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		document += fmt.Sprintf("%s: %s, ", name, specs[name].yaml())
 	}
-	if stamp := m.Rules(0, document+"}").Stamp; m.began.IsZero() {
+	stamp := m.Rules(0, document+"}").Stamp
+	if m.began.IsZero() {
 		m.began = stamp.Time()
 		m.pass(time.Second)
 	}

@@ -2,6 +2,7 @@ package windows
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 
@@ -13,20 +14,20 @@ import (
 // partial is a tally that holds its distinct values itself.
 type partial struct {
 	tally
-	members map[string]struct{}
+	distinct map[string]struct{}
 }
 
-func (p *partial) addMember(member string) {
-	if p.members == nil {
-		p.members = map[string]struct{}{}
+func (p *partial) addDistinct(value string) {
+	if p.distinct == nil {
+		p.distinct = map[string]struct{}{}
 	}
-	p.members[member] = struct{}{}
+	p.distinct[value] = struct{}{}
 }
 
 func (p *partial) absorb(other *partial) {
 	p.merge(&other.tally)
-	for member := range other.members {
-		p.addMember(member)
+	for value := range other.distinct {
+		p.addDistinct(value)
 	}
 }
 
@@ -34,9 +35,9 @@ func (p *partial) absorb(other *partial) {
 type partials struct {
 	rule *rules.Window
 	list []*partial
-	// bySpan finds them in list. Sessions have none, and are joined by sorted.
+	// bySpan indexes list. It is nil for sessions, which sorted merges instead.
 	bySpan map[windowing.Span]*partial
-	// first and its place in list are part of this, since most keys have no second.
+	// first and firstOnly save two allocations for a key with one tally, which most keys are.
 	first     partial
 	firstOnly [1]*partial
 }
@@ -44,7 +45,7 @@ type partials struct {
 // reset empties ps, and keeps the memory of its first tally.
 func (ps *partials) reset() {
 	clear(ps.first.aggregates)
-	ps.rule, ps.list, ps.bySpan, ps.first.members = nil, nil, nil, nil
+	ps.rule, ps.list, ps.bySpan, ps.first.distinct = nil, nil, nil, nil
 }
 
 func (ps *partials) at(span windowing.Span) *partial {
@@ -71,7 +72,7 @@ func (ps *partials) at(span windowing.Span) *partial {
 	return p
 }
 
-// sorted returns the tallies by start, with sessions that overlap joined.
+// sorted returns the tallies by start, with sessions that overlap merged.
 func (ps *partials) sorted() []*partial {
 	if len(ps.list) < 2 {
 		return ps.list
@@ -80,19 +81,19 @@ func (ps *partials) sorted() []*partial {
 	if ps.rule.Shape.Gap == 0 {
 		return out
 	}
-	var joined []*partial
+	var merged []*partial
 	for _, p := range out {
-		if n := len(joined); n > 0 && joined[n-1].Overlaps(p.Span) {
-			joined[n-1].Span = joined[n-1].Union(p.Span)
+		if n := len(merged); n > 0 && merged[n-1].Overlaps(p.Span) {
+			merged[n-1].Span = merged[n-1].Union(p.Span)
 		} else {
-			joined = append(joined, &partial{tally: newTally(ps.rule, p.Span)})
+			merged = append(merged, &partial{tally: newTally(ps.rule, p.Span)})
 		}
 	}
 	// They are added in settled order, which decides a tie for the latest value.
 	for _, p := range ps.list {
-		joined[sort.Search(len(joined), func(i int) bool { return p.Start.Before(joined[i].End) })].absorb(p)
+		merged[sort.Search(len(merged), func(i int) bool { return p.Start.Before(merged[i].End) })].absorb(p)
 	}
-	return joined
+	return merged
 }
 
 // addRecord takes in a record of Summarize, as far as want selects its windows.
@@ -102,8 +103,8 @@ func (ps *partials) addRecord(record []byte, want func(span windowing.Span, stra
 	var spans []windowing.Span
 	for r.More() {
 		pane := partial{tally: readTally(r)}
-		for _, member := range r.Texts() {
-			pane.addMember(member)
+		for _, value := range r.Texts() {
+			pane.addDistinct(value)
 		}
 		if len(pane.aggregates) != len(ps.rule.Aggregates) {
 			r.Fail()
@@ -120,4 +121,11 @@ func (ps *partials) addRecord(record []byte, want func(span windowing.Span, stra
 		return fmt.Errorf("read unsettled windows: %w", err)
 	}
 	return nil
+}
+
+func (p *partial) distinctList() []string {
+	if len(p.distinct) == 0 {
+		return nil
+	}
+	return slices.Collect(maps.Keys(p.distinct))
 }

@@ -139,7 +139,8 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 				m.checkSettled(first, name, s, met)
 			}
 			second := m.disturbed(first, func(r *foldtest.Replica) {
-				if name := pick(m.rng, "tumbling", "sliding", "session", "session", "calendar"); m.rng.IntN(3) == 0 {
+				name := pick(m.rng, "tumbling", "sliding", "session", "session", "calendar")
+				if m.rng.IntN(3) == 0 {
 					m.checkProvisional(r, name, specs[name], met)
 				}
 			})

@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"replicator/internal/base/wire"
+	"replicator/internal/fold/task"
 	"replicator/internal/rules/expr"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -39,8 +40,9 @@ func (t *Task) NextKey(from []byte) (next []byte, err error) {
 		t.table.scan(start, nil, func(key []byte, slot windowing.Time, _ *window) bool {
 			if bytes.Compare(key, from) >= 0 {
 				next = bytes.Clone(key)
-			} else { // no text begins with the two bytes that a slot does
-				at = store.PrefixEnd(slot.Append(bytes.Clone(key))[:len(key)+2])
+			} else {
+				// Skip this key's windows, and no other's: no text begins with the two bytes that a slot does.
+				at = store.PrefixEnd(task.AppendTime(bytes.Clone(key), slot)[:len(key)+2])
 			}
 			return false
 		})
@@ -74,7 +76,8 @@ type reading struct {
 func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled, fn func(wire.WindowResult) bool) error {
 	t.table.flush()
 	r := reading{Task: t, key: key, in: in, watermark: t.watermark.At(now), fn: fn}
-	after, ps := in.After.Max(in.Starts.Start), partials{rule: t.rule}
+	after := in.After.Max(in.Starts.Start)
+	ps := partials{rule: t.rule}
 	if bytes.Count(key, []byte{0}) != len(t.rule.Input.Key) { // only an earlier version of the rule had such keys
 		unsettled = func(func([]byte) error) error { return nil }
 	}
@@ -88,7 +91,7 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 		})
 	})
 	r.pending = ps.sorted()
-	// An unsettled event can join a session that ended before the range to one within it.
+	// An unsettled event can merge a session that ended before the range with one within it.
 	if t.sessions() && len(r.pending) > 0 {
 		after = after.Min(r.pending[0].Start)
 	}
@@ -143,12 +146,12 @@ func (r *reading) finish() {
 	if extra != nil {
 		for _, other := range settled[min(1, len(settled)):] {
 			w.merge(&other.tally)
-			r.table.eachMember(r.key, other, extra.addMember)
+			r.table.eachDistinct(r.key, other, extra.addDistinct)
 		}
 		w.merge(&extra.tally)
-		for member := range extra.members {
-			if len(settled) == 0 || !r.table.hasMember(r.key, w, member) {
-				w.aggregates[member[0]].CountDistinct()
+		for value := range extra.distinct {
+			if len(settled) == 0 || !r.table.hasDistinct(r.key, w, value) {
+				w.aggregates[value[0]].CountDistinct()
 			}
 		}
 		w.Span = r.span

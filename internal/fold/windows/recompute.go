@@ -13,9 +13,9 @@ import (
 	"replicator/windowing"
 )
 
-// A changed rule fills a new table from history, in silence. Then each result
-// that the old table has emitted is handed to the window that takes its place,
-// which revises it on closing if it differs. So readers see one revision for
+// A changed rule fills a new table from history, and emits nothing meanwhile. Then
+// each result that the old table has emitted is handed to the window that takes its
+// place, which revises it on closing if it differs. So readers see one revision for
 // each result that changed, and none of the steps on the way.
 
 // predecessor is the table of the rule before the change.
@@ -31,17 +31,20 @@ type predecessor struct {
 	next []byte
 }
 
-// Start implements compute.Task.
+// Start implements task.Task.
 func (t *Task) Start(s task.Start) error {
 	if t.phase == history {
-		t.table.drop() // nobody has seen it
+		t.table.drop() // it has emitted nothing
 		t.dropWaiting()
 	} else if t.generation > 0 {
 		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now), until: s.Now}
 	} else {
 		t.old = predecessor{watermark: windowing.Earliest}
 	}
-	t.phase, t.generation, t.old.from, t.names = history, t.generation+1, s.From, nil
+	t.phase = history
+	t.generation++
+	t.old.from = s.From
+	t.names = nil
 	for _, a := range t.rule.Aggregates {
 		t.names = append(t.names, a.Name)
 	}
@@ -60,19 +63,21 @@ func (t *Task) Start(s task.Start) error {
 	return t.table.failure()
 }
 
-// GoLive implements compute.Task.
+// GoLive implements task.Task.
 func (t *Task) GoLive(now vclock.Stamp) error {
 	t.watermark.Advance(now)
 	t.watermark.Raise(t.old.watermark)
 	t.table.flush()
 	t.table.cache = newCache()
-	t.phase, t.old.at = handOver, now
+	t.phase = handOver
+	t.old.at = now
 	if t.old.generation == 0 {
 		t.phase = live
 	}
 	return t.table.failure()
 }
 
+// handOverSome hands over one step's worth of the old table, and drops that table after the last.
 func (t *Task) handOverSome() error {
 	type keyed struct {
 		key []byte
@@ -84,7 +89,7 @@ func (t *Task) handOverSome() error {
 	old.scan(from, nil, func(key []byte, slot windowing.Time, w *window) bool {
 		key = bytes.Clone(key)
 		if len(some) == closeAtOnce {
-			t.old.next = slot.Append(key)
+			t.old.next = task.AppendTime(key, slot)
 			return false
 		}
 		some = append(some, keyed{key, w})
@@ -95,7 +100,8 @@ func (t *Task) handOverSome() error {
 	}
 	if t.old.next == nil {
 		old.drop()
-		t.phase, t.old = live, predecessor{}
+		t.phase = live
+		t.old = predecessor{}
 	}
 	return cmp.Or(old.failure(), t.table.failure())
 }
@@ -107,17 +113,17 @@ func (t *Task) handOver(key []byte, old *window) {
 	}
 	old.reopen(t.old.names)
 	for _, p := range old.previous {
-		if heir, slot := t.heirOf(key, p.Span); heir != nil {
-			heir.previous = append(heir.previous, p)
-			t.table.put(key, slot, heir)
+		if successor, slot := t.successorOf(key, p.Span); successor != nil {
+			successor.previous = append(successor.previous, p)
+			t.table.put(key, slot, successor)
 		} else {
 			t.withdraw(key, p)
 		}
 	}
 }
 
-// heirOf returns the window with the same span, or the first session that overlaps it.
-func (t *Task) heirOf(key []byte, span windowing.Span) (heir *window, slot windowing.Time) {
+// successorOf returns the window with the same span, or the first session that overlaps it.
+func (t *Task) successorOf(key []byte, span windowing.Span) (successor *window, slot windowing.Time) {
 	after := span.End.Add(-1)
 	if t.sessions() {
 		after = span.Start
@@ -125,17 +131,17 @@ func (t *Task) heirOf(key []byte, span windowing.Span) (heir *window, slot windo
 	t.table.scanKey(key, after, func(s windowing.Time, w *window) bool {
 		usable := w.frozen == nil && !w.Start.Before(t.complete)
 		if usable && (w.Span == span || t.sessions() && w.Overlaps(span)) {
-			heir, slot = w, s
+			successor, slot = w, s
 		}
-		return heir == nil && w.End.Before(span.End)
+		return successor == nil && w.End.Before(span.End)
 	})
-	return heir, slot
+	return successor, slot
 }
 
 func (p predecessor) write(w *codec.Writer) {
 	w.Uint(p.generation)
 	w.Texts(p.names)
-	*w = p.watermark.Append(*w)
+	*w = task.AppendTime(*w, p.watermark)
 	w.Stamp(p.from)
 	w.Stamp(p.until)
 	w.Stamp(p.at)
@@ -143,5 +149,5 @@ func (p predecessor) write(w *codec.Writer) {
 }
 
 func readPredecessor(r *codec.Reader) predecessor {
-	return predecessor{r.Uint(), r.Texts(), readTime(r), r.Stamp(), r.Stamp(), r.Stamp(), r.Bytes()}
+	return predecessor{r.Uint(), r.Texts(), task.ReadTime(r), r.Stamp(), r.Stamp(), r.Stamp(), r.Bytes()}
 }

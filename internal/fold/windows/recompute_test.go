@@ -151,7 +151,7 @@ func TestARuleChangedWhileItReadsHistory(t *testing.T) {
 	same(t, "the revisions", each(stream(t, r, "window.w")[keys:], func(e emitted) string { return e.Data.Key[0] + " " + string(e.Data.Values) }), want)
 }
 
-func TestACutHistoryFreezesIncompleteWindows(t *testing.T) {
+func TestATrimmedHistoryFreezesIncompleteWindows(t *testing.T) {
 	const seeds = 32
 	met := map[string]int{}
 	for seed := range seeds {

@@ -4,15 +4,15 @@ import (
 	"time"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/storage/keyspace"
+	"replicator/internal/fold/task"
 	"replicator/vclock"
 	"replicator/windowing"
 )
 
-// A changed rule reads history under another watermark than the one that its
-// events met, so judging their lateness again could lower a settled invoice, or
-// count what sys.late has reported. Each batch that had a late event therefore
-// keeps its seal, and the others are known to have had none.
+// When a changed rule reads history, its watermark takes another course than it did
+// when the events first came. Judging their lateness again could lower a settled invoice,
+// or count what sys.late has reported. So the seal of each batch that had a late event
+// is stored and used again. A batch with no stored seal had no late event.
 
 // seal says which windows were sealed for one batch.
 type seal struct {
@@ -25,18 +25,11 @@ func (s seal) covers(end windowing.Time) bool {
 }
 
 func (s seal) write(w *codec.Writer) {
-	*w = s.watermark.Append(*w)
+	*w = task.AppendTime(*w, s.watermark)
 	w.Int(int64(s.lateness))
 }
 
-func readSeal(r *codec.Reader) seal { return seal{readTime(r), time.Duration(r.Int())} }
-
-// sharedKey begins a key that belongs to no table, and so outlasts a change of the rule.
-func (t *Task) sharedKey(part byte) codec.Writer {
-	key := keyspace.Windows.Named(t.name)
-	key.Fixed(0)
-	return append(key, part)
-}
+func readSeal(r *codec.Reader) seal { return seal{task.ReadTime(r), time.Duration(r.Int())} }
 
 func (t *Task) sealKey(at vclock.Place) []byte {
 	key := t.sharedKey('s')
@@ -45,8 +38,8 @@ func (t *Task) sealKey(at vclock.Place) []byte {
 	return key
 }
 
-// sealFor returns the seal that a batch meets. If an earlier version of the rule
-// has taken the batch, only a longer lateness changes that.
+// sealFor returns the seal for a batch. If an earlier version of the rule has taken
+// the batch, it keeps the seal that it had then, unless the lateness has grown.
 func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
 	lateness := t.rule.Timing.Lateness
 	if t.phase != history || at.Stamp > t.old.until {
@@ -61,7 +54,7 @@ func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
 }
 
 // keepSeal stores the seal of a batch that had a late event.
-func (t *Task) keepSeal(c *current) {
+func (t *Task) keepSeal(c *currentBatch) {
 	if c.late {
 		var w codec.Writer
 		c.seal.write(&w)

@@ -19,7 +19,7 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
 	key, span := t.sample.key, t.sample.pane
 	last := t.table.get(key, windowing.Latest)
 	overlapped, isLast := t.overlapping(key, span, last)
-	// An event too late to stand alone can still fall inside a session that is not sealed.
+	// An event that is too late to begin a session can still fall inside a session that is not sealed.
 	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
 		missed = t.refusal(key, span, nil, sealed)
 	}
@@ -34,7 +34,7 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
 
 	w := &window{tally: newTally(t.rule, span), set: span.Start, first: at.Stamp}
 	if len(overlapped) > 0 {
-		w = t.join(key, overlapped)
+		w = t.mergeSessions(key, overlapped)
 		w.Span = w.Union(span)
 	}
 	t.addSample(w, at)
@@ -74,10 +74,10 @@ func (t *Task) overlapping(key []byte, span windowing.Span, last *window) (found
 	return found, isLast
 }
 
-// join merges sessions into the largest, which has the most distinct values to keep in place.
-func (t *Task) join(key []byte, sessions []session) *window {
+// mergeSessions merges sessions into the one with the most events, so that few distinct values have to move.
+func (t *Task) mergeSessions(key []byte, sessions []session) *window {
 	into := sessions[0].window
-	var previous []published
+	var previous []emitted
 	for _, s := range sessions {
 		s.reopen(t.names)
 		previous = slices.Concat(previous, s.previous)
@@ -90,12 +90,22 @@ func (t *Task) join(key []byte, sessions []session) *window {
 			continue
 		}
 		into.merge(&s.tally)
-		into.Span, into.first = into.Union(s.Span), min(into.first, s.first)
-		t.table.eachMember(key, s.window, func(member string) {
-			t.table.addMember(key, into, member)
-			t.Store.Delete(append(t.table.setPrefix(key, s.window), member...))
+		into.Span = into.Union(s.Span)
+		into.first = min(into.first, s.first)
+		t.table.eachDistinct(key, s.window, func(value string) {
+			t.table.addDistinct(key, into, value)
+			t.Store.Delete(append(t.table.setPrefix(key, s.window), value...))
 		})
 	}
 	into.previous = previous
 	return into
+}
+
+// stillEnds is false for a session that a later event of the batch has extended.
+func (t *Task) stillEnds(at timer) bool {
+	if !t.sessions() {
+		return true
+	}
+	w, _ := t.table.find([]byte(at.key), at.end, true)
+	return w != nil
 }

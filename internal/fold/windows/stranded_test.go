@@ -10,7 +10,7 @@ import (
 	"replicator/internal/fold/foldtest"
 )
 
-func TestStrandedEventsMeetNoSeal(t *testing.T) {
+func TestStrandedEventsAreExemptFromLateness(t *testing.T) {
 	for _, shape := range []string{"tumbling: 1m", "session: 1m"} {
 		h := foldtest.NewHistory(t, 2)
 		r, began := foldtest.NewReplica(t, h.Members), h.Now

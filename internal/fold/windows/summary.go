@@ -1,16 +1,13 @@
 package windows
 
 import (
-	"maps"
-	"slices"
-
 	"replicator/internal/base/codec"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
 	"replicator/internal/rules"
 )
 
-// A Summarizer keeps memory for at most so many aggregates over all keys, and so much of each key.
+// These bound the memory that a Summarizer keeps between batches: the aggregates of all keys, and the bytes of each key.
 const (
 	keptAggregates = 1 << 15
 	keptKeyBytes   = 128
@@ -18,7 +15,7 @@ const (
 
 // Summarizer reduces unsettled batches. The zero value is ready, and can be used again.
 type Summarizer struct {
-	// byKey holds as many of all as the batch has keys. The rest are empty.
+	// byKey indexes the first entries of all, one for each key of the batch. The others are spare.
 	byKey  map[string]*keyPartials
 	all    []*keyPartials
 	record []byte
@@ -41,10 +38,11 @@ func (z *Summarizer) Summarize(rule *rules.Window, b *batch.Batch, events [][]by
 		if selected, _ := s.read(&e, b.Place(i)); !selected {
 			continue // the fold reports what cannot be aggregated
 		}
-		if ps := z.partialsOf(rule, s.key); !dropped.Has(i) {
+		ps := z.partialsOf(rule, s.key)
+		if !dropped.Has(i) {
 			p := ps.at(s.pane)
 			p.add(&s)
-			s.eachMember(p.addMember)
+			s.eachDistinct(p.addDistinct)
 		}
 	}
 	for _, ps := range z.all[:len(z.byKey)] {
@@ -52,7 +50,7 @@ func (z *Summarizer) Summarize(rule *rules.Window, b *batch.Batch, events [][]by
 		w.Bool(b.Stranded != nil)
 		for _, p := range ps.sorted() {
 			p.write(&w)
-			w.Texts(p.memberList())
+			w.Texts(p.distinctList())
 		}
 		z.record = w
 		put(ps.key, z.record)
@@ -74,14 +72,9 @@ func (z *Summarizer) partialsOf(rule *rules.Window, key []byte) *keyPartials {
 			z.all = append(z.all, &keyPartials{})
 		}
 		ps = z.all[len(z.byKey)]
-		ps.rule, ps.key, z.byKey[string(key)] = rule, append(ps.key[:0], key...), ps
+		ps.rule = rule
+		ps.key = append(ps.key[:0], key...)
+		z.byKey[string(key)] = ps
 	}
 	return ps
-}
-
-func (p *partial) memberList() []string {
-	if len(p.members) == 0 {
-		return nil
-	}
-	return slices.Collect(maps.Keys(p.members))
 }

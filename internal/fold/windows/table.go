@@ -1,10 +1,10 @@
 package windows
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
+	"replicator/internal/fold/task"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
 	"replicator/windowing"
@@ -13,12 +13,12 @@ import (
 // table is one generation of a rule's windows. Each computation from history
 // fills a new one.
 //
-// A window is stored under its key and its end. A key's latest session is stored
-// under windowing.Latest instead, so that it grows in place. A timer is stored
-// under its end and its key, and may be stale.
+// A window is stored under its key and its slot, which is its end. The slot of a key's
+// latest session is windowing.Latest instead, so that it grows in place. A timer is
+// stored under its end and its key, and may be stale.
 type table struct {
-	store                    *store.Store
-	windows, timers, members []byte
+	store                     *store.Store
+	windows, timers, distinct []byte
 
 	// cache holds decoded windows by key and end, and dirty those that the store lacks.
 	cache cache
@@ -36,7 +36,7 @@ func newTable(state *store.Store, rule string, generation uint64) *table {
 		key.Fixed(generation)
 		return slices.Clip(append(key, part))
 	}
-	t := &table{store: state, windows: prefix('w'), timers: prefix('t'), members: prefix('m'), cache: newCache()}
+	t := &table{store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), cache: newCache()}
 	t.firstTimers(windowing.Earliest, 0)
 	return t
 }
@@ -50,7 +50,7 @@ func (t *table) failure() error { return cmp.Or(t.err, t.store.Err()) }
 
 // storeKey is valid until the next call.
 func (t *table) storeKey(key []byte, slot windowing.Time) []byte {
-	t.key = slot.Append(append(append(t.key[:0], t.windows...), key...))
+	t.key = task.AppendTime(append(append(t.key[:0], t.windows...), key...), slot)
 	return t.key
 }
 
@@ -60,7 +60,7 @@ func (t *table) decode(data []byte) *window {
 	return w
 }
 
-// get returns the window in a slot, or nil. One that is changed must be put.
+// get returns the window in a slot, or nil. After changing it, call keep or put.
 func (t *table) get(key []byte, slot windowing.Time) *window {
 	full := t.storeKey(key, slot)
 	if w := t.cache.get(full[len(t.windows):]); w != nil {
@@ -77,7 +77,7 @@ func (t *table) warm(samples []sample) {
 	hashes := make([]uint64, 0, readAhead)
 	for i := range samples {
 		if s := &samples[i]; s.selected {
-			t.key = s.spans[0].End.Append(append(t.key[:0], s.key...))
+			t.key = task.AppendTime(append(t.key[:0], s.key...), s.spans[0].End)
 			hashes = append(hashes, hashName(t.key))
 		}
 	}
@@ -87,11 +87,13 @@ func (t *table) warm(samples []sample) {
 // keep puts a window in the cache, to be written later.
 func (t *table) keep(key []byte, slot windowing.Time, w *window) {
 	if !w.dirty {
-		w.dirty, t.dirty = true, append(t.dirty, t.cache.set(t.storeKey(key, slot)[len(t.windows):], w))
+		name := t.cache.set(t.storeKey(key, slot)[len(t.windows):], w)
+		t.dirty = append(t.dirty, name)
+		w.dirty = true
 	}
 }
 
-// put writes a window at once. The cache has either that very window or none for its slot.
+// put writes a window to the store at once. The cache must not hold another window for its slot.
 func (t *table) put(key []byte, slot windowing.Time, w *window) {
 	t.value = w.encode(t.value[:0])
 	t.store.Put(t.storeKey(key, slot), t.value)
@@ -134,15 +136,15 @@ func (t *table) scan(from, to []byte, fn func(key []byte, slot windowing.Time, w
 		end = append(t.windows, to...)
 	}
 	t.store.Scan(append(t.windows, from...), end, func(full, data []byte) bool {
-		split, w := len(full)-windowing.TimeSize, t.decode(data)
-		return w != nil && fn(full[len(t.windows):split], windowing.DecodeTime(full[split:]), w)
+		split, w := len(full)-task.TimeSize, t.decode(data)
+		return w != nil && fn(full[len(t.windows):split], task.DecodeTime(full[split:]), w)
 	})
 }
 
 // scanKey calls fn for the windows of one key that end after the given time.
 func (t *table) scanKey(key []byte, after windowing.Time, fn func(slot windowing.Time, w *window) bool) {
 	key = slices.Clip(key)
-	t.scan(after.Add(1).Append(key), windowing.Latest.Add(1).Append(key), func(k []byte, slot windowing.Time, w *window) bool {
+	t.scan(task.AppendTime(key, after.Add(1)), task.AppendTime(key, windowing.Latest.Add(1)), func(k []byte, slot windowing.Time, w *window) bool {
 		return len(k) != len(key) || !after.Before(w.End) || fn(slot, w)
 	})
 }
@@ -153,76 +155,4 @@ func (t *table) hasKey(key []byte) (found bool) {
 		return false
 	})
 	return found
-}
-
-// timer names a window that is to be closed.
-type timer struct {
-	end windowing.Time
-	key string
-}
-
-func (a timer) compare(b timer) int { return cmp.Or(a.end.Compare(b.end), cmp.Compare(a.key, b.key)) }
-
-func (t *table) timerKey(at timer) []byte { return append(at.end.Append(t.timers), at.key...) }
-
-func (t *table) arm(at timer) {
-	t.store.Put(t.timerKey(at), nil)
-	t.nextTimer = t.nextTimer.Min(at.end)
-}
-
-// firstTimers removes and returns up to limit timers that the watermark has reached.
-func (t *table) firstTimers(watermark windowing.Time, limit int) (due []timer) {
-	t.nextTimer = windowing.Latest
-	t.store.Scan(t.timers, store.PrefixEnd(t.timers), func(full, _ []byte) bool {
-		full = full[len(t.timers):]
-		at := timer{windowing.DecodeTime(full), string(full[windowing.TimeSize:])}
-		if len(due) == limit || watermark.Before(at.end) {
-			t.nextTimer = at.end
-			return false
-		}
-		due = append(due, at)
-		return true
-	})
-	if len(due) > 0 {
-		t.store.DeleteRange(t.timers, append(t.timerKey(due[len(due)-1]), 0))
-	}
-	return due
-}
-
-func (t *table) setPrefix(key []byte, w *window) []byte {
-	return slices.Clip(w.set.Append(append(t.members, key...)))
-}
-
-func (t *table) hasMember(key []byte, w *window, member string) bool {
-	_, found := t.store.Get(append(t.setPrefix(key, w), member...))
-	return found
-}
-
-func (t *table) addMember(key []byte, w *window, member string) {
-	if !t.hasMember(key, w, member) {
-		t.store.Put(append(t.setPrefix(key, w), member...), nil)
-		w.aggregates[member[0]].CountDistinct()
-	}
-}
-
-// eachMember calls fn for a window's distinct values. fn may write.
-func (t *table) eachMember(key []byte, w *window, fn func(member string)) {
-	const atOnce = 4096
-	prefix := t.setPrefix(key, w)
-	for from := prefix; from != nil; {
-		var members []string
-		start := from
-		from = nil
-		t.store.Scan(start, store.PrefixEnd(prefix), func(full, _ []byte) bool {
-			if len(members) == atOnce {
-				from = bytes.Clone(full)
-				return false
-			}
-			members = append(members, string(full[len(prefix):]))
-			return true
-		})
-		for _, member := range members {
-			fn(member)
-		}
-	}
 }

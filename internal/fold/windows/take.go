@@ -1,18 +1,74 @@
 package windows
 
 import (
+	"errors"
 	"fmt"
-	"slices"
 
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
+	"replicator/internal/rules"
 	"replicator/vclock"
 	"replicator/windowing"
 )
 
-// readAhead is how many events are read before any is added, so that their windows
-// can be fetched from memory together.
-const readAhead = 16
+const (
+	// stepWork is about how many windows one step of the fold changes. One event can
+	// fall in over a thousand, so the rest of a batch waits in the store, and the fold
+	// can checkpoint between the steps.
+	stepWork = 20_000
+	// readAhead is how many events are read before any is added, so that their windows
+	// can be fetched from memory together.
+	readAhead = 16
+)
+
+// currentBatch is the batch that the task is taking.
+type currentBatch struct {
+	at vclock.Place
+	// seal says which windows are sealed. It is the same for all the batch's events.
+	seal seal
+	// latest is the latest event time so far, and late is set once an event has been too late.
+	latest windowing.Time
+	late   bool
+	// stranded is set for a batch that was published again. It is exempt from lateness, and moves no watermark.
+	stranded bool
+	// waiting is set while some of its events wait in the store for a later step.
+	waiting bool
+}
+
+// Take implements task.Task. It adds each event of a batch to its windows.
+func (t *Task) Take(in *task.Input) error {
+	b := in.Batch
+	watermark := t.watermark.Advance(b.Stamp)
+	t.current = currentBatch{at: b.Place(0), seal: t.sealFor(b.Place(0), watermark), latest: windowing.Earliest, stranded: b.Stranded != nil}
+	if t.current.stranded {
+		t.current.seal.lateness = windowing.Unlimited
+	}
+	work := 0
+	for i := range in.Events {
+		if i%readAhead == 0 && work < stepWork {
+			t.readFrom(in, i)
+		}
+		switch {
+		case in.Dropped.Has(i):
+		case work < stepWork:
+			work += t.takeEvent(&t.ahead[i%readAhead], &in.Events[i], b.Place(i))
+		default:
+			t.postpone(&in.Events[i], b.Place(i))
+		}
+	}
+	return t.endStep(!t.current.waiting)
+}
+
+// readFrom fills t.ahead, from the given event of a batch on.
+func (t *Task) readFrom(in *task.Input, first int) {
+	ahead := t.ahead[:min(readAhead, len(in.Events)-first)]
+	for i := range ahead {
+		s := &ahead[i]
+		s.selected, s.err = s.read(&in.Events[first+i], in.Batch.Place(first+i))
+	}
+	t.table.warm(ahead)
+}
 
 // sample is a sampler with the outcome of its last read.
 type sample struct {
@@ -21,23 +77,82 @@ type sample struct {
 	err      error
 }
 
-// takeEvent counts an event of the current batch, which s has read, or reports why
-// not. It returns how many windows it looked at.
+// sampler reads what one event gives to a rule. The fold, the provisional view
+// and explanations all go through it. Its fields describe the last event read.
+type sampler struct {
+	rule *rules.Window
+
+	key    []byte
+	time   windowing.Time
+	pane   windowing.Span
+	spans  []windowing.Span
+	values []windowing.Value
+}
+
+// one is the field of an aggregate that has no path.
+var one = []byte("1")
+
+var errOutOfRange = errors.New("its window would reach outside the years 0001 to 9999")
+
+// read reports whether the rule selects e, and finds its key, values, event time and
+// windows. An error says why e cannot be aggregated.
+func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, err error) {
+	selected, err = s.rule.Input.Matches(e, at.Origin.Region)
+	if !selected || err != nil {
+		return false, err
+	}
+	s.key, _, err = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region)
+	if err != nil {
+		return false, err
+	}
+	s.values = s.values[:0]
+	for i := range s.rule.Aggregates {
+		a, field := &s.rule.Aggregates[i], one
+		if a.Path != nil {
+			field = a.Path.Get(e, at.Origin.Region)
+		}
+		v, err := a.Func.ParseJSON(field)
+		if err != nil {
+			return false, fmt.Errorf("%s of %s: %w", a.Path, a.Name, err)
+		}
+		s.values = append(s.values, v)
+	}
+
+	if t, ok := e.Time(); ok {
+		s.time = windowing.TimeOf(t)
+	} else {
+		s.time = windowing.TimeAt(at.Stamp)
+	}
+	// The last pane is used again if it fits: most events share it, and a calendar's is slow to find.
+	if shape := &s.rule.Shape; shape.Gap > 0 || s.time.Before(s.pane.Start) || !s.time.Before(s.pane.End) {
+		s.pane = shape.Pane(s.time)
+		s.spans = shape.AppendWindows(s.spans[:0], s.pane)
+	}
+	if !s.spans[0].Start.Valid() || !s.spans[len(s.spans)-1].End.Valid() {
+		return false, errOutOfRange
+	}
+	return true, nil
+}
+
+// takeEvent adds an event, which s has read, to its windows. One that is rejected or late
+// is reported in a derived stream. It returns how many windows it looked at.
 func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) {
-	c, stream := &t.current, t.rule.Input.Stream
+	stream := t.rule.Input.Stream
 	if s.err != nil {
 		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, s.err.Error())
 	}
 	if !s.selected {
 		return 1
 	}
-	t.sample, c.latest = &s.sampler, c.latest.Max(s.time)
+	t.sample = &s.sampler
+	t.current.latest = t.current.latest.Max(s.time)
 	add := t.addToWindows
 	if t.sessions() {
 		add = t.addToSession
 	}
-	if missed := add(at, c.seal); missed != "" {
-		c.late = true
+	missed := add(at, t.current.seal)
+	if missed != "" {
+		t.current.late = true
 		t.Out.Reject(derived.Late, t.name, stream, *e, at, missed)
 	}
 	return len(s.spans)
@@ -69,11 +184,11 @@ func (t *Task) addSample(w *window, at vclock.Place) {
 	w.reopen(t.names)
 	w.add(t.sample)
 	w.last = at
-	t.sample.eachMember(func(member string) { t.table.addMember(t.sample.key, w, member) })
+	t.sample.eachDistinct(func(value string) { t.table.addDistinct(t.sample.key, w, value) })
 }
 
-// refusal says why a window, which may not exist yet, takes no more events.
-// While history is read, incomplete windows do, and are discarded afterwards.
+// refusal says why a window, which may not exist yet, takes no more events, or returns "".
+// While history is read, an incomplete window takes events, and is discarded afterwards.
 func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) string {
 	switch {
 	case sealed.covers(span.End):
@@ -84,28 +199,17 @@ func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) 
 	return ""
 }
 
-// settleTouched emits, if it may, the windows that the batch changed behind the
-// watermark, once each. It sets timers for the others.
-func (t *Task) settleTouched(now vclock.Stamp, watermark windowing.Time, emit bool) {
-	slices.SortFunc(t.touched, timer.compare)
-	for _, at := range slices.Compact(t.touched) {
-		if emit && !watermark.Before(at.end) {
-			t.close(at, now, watermark)
-		} else if t.stillEnds(at) {
-			t.table.arm(at)
+// endStep passes on the windows that the step has touched. After the batch's last step, it moves
+// the watermark of the batch's region. whole says that the batch took one step. If it took
+// several, its windows are left to their timers, so that each is still revised only once.
+func (t *Task) endStep(whole bool) error {
+	c := &t.current
+	t.closeOrArmTouched(c.at.Stamp, t.watermark.At(c.at.Stamp), whole && t.phase == live)
+	if !c.waiting {
+		t.keepSeal(c)
+		if !c.stranded {
+			t.watermark.Contribute(c.at.Origin.Region, c.latest)
 		}
 	}
-	t.touched = t.touched[:0]
-	if cap(t.touched) > 1<<16 {
-		t.touched = nil
-	}
-}
-
-// stillEnds is false for a session that a later event of the batch has extended.
-func (t *Task) stillEnds(at timer) bool {
-	if !t.sessions() {
-		return true
-	}
-	w, _ := t.table.find([]byte(at.key), at.end, true)
-	return w != nil
+	return t.table.failure()
 }

@@ -1,6 +1,11 @@
 // Package windows computes window rules in the fold, and reads their results.
 // Each window is emitted once when the watermark reaches its end, and again, as
 // a numbered revision, for each batch that changes it afterwards.
+//
+// The usual way is in two files, each in the order in which it runs. take.go adds a
+// batch's events to their windows, and close.go closes the windows and emits them.
+// The other files hold the rarer cases (sessions, very large batches, a changed rule),
+// the layout in the store, and the reads.
 package windows
 
 import (
@@ -41,12 +46,14 @@ type Task struct {
 	sample *sampler
 	// touched holds the windows that the current batch has opened, moved or reopened.
 	touched []timer
-	current current
+	current currentBatch
 
-	phase      phase
+	phase phase
+	// generation counts the computations from history, and names the table of the latest.
 	generation uint64
-	names      []string
-	watermark  *windowing.Watermark
+	// names are those of the aggregates, as they were when the table was begun.
+	names     []string
+	watermark *windowing.Watermark
 	// complete is the time before which no window may start, since events of it may have been trimmed.
 	complete windowing.Time
 	// frozenUntil is the latest end of a frozen window.
@@ -69,30 +76,31 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 	return t, t.table.failure()
 }
 
-// Reads implements compute.Task.
+// Reads implements task.Task.
 func (t *Task) Reads() []string { return []string{t.rule.Input.Stream} }
 
-// Fingerprint implements compute.Task.
+// Fingerprint implements task.Task.
 func (t *Task) Fingerprint() string { return t.rule.Fingerprint }
 
-// Watermark implements compute.Watermarked.
+// Watermark implements task.Watermarked.
 func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
 
 func (t *Task) sessions() bool { return t.rule.Shape.Gap > 0 }
 
-// Cached implements compute.Task.
+// Cached implements task.Task.
 func (t *Task) Cached() int { return t.table.cache.used * (384 + 96*len(t.names)) }
 
-// Tidy implements compute.Task.
+// Tidy implements task.Task.
 func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
 	t.forgetSeals(horizon)
 	t.table.flush()
-	t.table.cache, t.table.dirty = newCache(), nil
+	t.table.cache = newCache()
+	t.table.dirty = nil
 	t.Store.Put(t.metaKey(), t.encode())
 	return t.table.failure()
 }
 
-// Drop implements compute.Task.
+// Drop implements task.Task.
 func (t *Task) Drop(vclock.Stamp) error {
 	all := keyspace.Windows.Named(t.name)
 	t.Store.DeleteRange(all, store.PrefixEnd(all))
@@ -107,19 +115,28 @@ func (t *Task) encode() []byte {
 	w.Uint(uint64(t.phase))
 	w.Uint(t.generation)
 	w.Texts(t.names)
-	w = t.frozenUntil.Append(t.complete.Append(w))
+	w = task.AppendTime(w, t.complete)
+	w = task.AppendTime(w, t.frozenUntil)
 	t.old.write(&w)
 	t.current.write(&w)
-	return t.watermark.Append(w)
+	w, _ = t.watermark.AppendBinary(w)
+	return w
 }
 
-func (t *Task) decode(data []byte) (err error) {
+func (t *Task) decode(data []byte) error {
 	r := codec.NewReader(data)
-	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), r.Texts(), readTime(r)
-	t.frozenUntil, t.old, t.current = readTime(r), readPredecessor(r), readCurrent(r)
-	t.watermark, err = windowing.DecodeWatermark(r.Rest(), t.rule.Timing)
-	if err != nil {
+	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), r.Texts(), task.ReadTime(r)
+	t.frozenUntil, t.old, t.current = task.ReadTime(r), readPredecessor(r), readCurrentBatch(r)
+	t.watermark = &windowing.Watermark{Timing: t.rule.Timing}
+	if err := t.watermark.UnmarshalBinary(r.Rest()); err != nil {
 		return err
 	}
 	return r.Close()
+}
+
+// sharedKey begins a key that belongs to no table, and so outlasts a change of the rule.
+func (t *Task) sharedKey(part byte) codec.Writer {
+	key := keyspace.Windows.Named(t.name)
+	key.Fixed(0)
+	return append(key, part)
 }

@@ -22,7 +22,7 @@ type Traced struct {
 }
 
 // Trace says what became of an event in each of its windows, up to a limit, and how many there are.
-// It calls an event counted only on the evidence of the window itself. It needs the fold's lock exclusively.
+// It says that an event was counted only if the window itself shows that. It needs the fold's lock exclusively.
 func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWindow, windows int, err error) {
 	s := sampler{rule: t.rule}
 	if selected, err := s.read(e.Event, e.At); err != nil {
@@ -68,7 +68,7 @@ func (t *Task) holding(key []byte, span windowing.Span) (found *window) {
 	return found
 }
 
-// outcome judges a settled event by the seal that its batch met, and by the batches that w has taken from.
+// outcome says what became of a settled event, from its batch's seal and the range of batches that w has events of.
 func (t *Task) outcome(e Traced, span windowing.Span, w *window) (outcome, reason string) {
 	data, hadLate := t.Store.Get(t.sealKey(e.At))
 	within := w != nil && w.first <= e.At.Stamp && cmp.Or(cmp.Compare(e.At.Stamp, w.last.Stamp), cmp.Compare(e.At.Origin.Region, w.last.Origin.Region)) <= 0

@@ -14,9 +14,9 @@ import (
 
 var noValues = []byte("{}")
 
-func (t *Task) withdraw(key []byte, p published) {
-	gone := published{Span: p.Span, revision: p.revision + 1, values: noValues}
-	t.emit(key, gone, wire.WindowWithdrawn, []published{p}, t.old.at)
+func (t *Task) withdraw(key []byte, p emitted) {
+	gone := emitted{Span: p.Span, revision: p.revision + 1, values: noValues}
+	t.emit(key, gone, wire.WindowWithdrawn, []emitted{p}, t.old.at)
 	var revision codec.Writer
 	revision.Uint(gone.revision)
 	t.Store.Put(t.withdrawalKey(key, p.Span), revision)
@@ -30,7 +30,7 @@ func (t *Task) revive(key []byte, w *window) {
 	at := t.withdrawalKey(key, w.Span)
 	if data, found := t.Store.Get(at); found {
 		r := codec.NewReader(data)
-		w.previous = append(w.previous, published{w.Span, r.Uint(), noValues})
+		w.previous = append(w.previous, emitted{w.Span, r.Uint(), noValues})
 		t.table.err = cmp.Or(t.table.err, r.Close())
 		t.Store.Delete(at)
 	}

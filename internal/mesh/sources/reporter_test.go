@@ -14,8 +14,8 @@ type log struct {
 }
 
 func (l *log) write(_ context.Context, record []byte) error {
-	lease, err := ReadFrontier(record)
-	l.records = append(l.records, lease)
+	frontier, err := ReadFrontier(record)
+	l.records = append(l.records, frontier)
 	return errors.Join(err, l.fail)
 }
 
@@ -51,7 +51,7 @@ func TestAStreamStandsAtItsSlowestSource(t *testing.T) {
 	l.want(t, r, Frontier{"a": 5, "b": 7})
 }
 
-func TestAfterAStart(t *testing.T) {
+func TestAfterAStartOnlyAChangedFrontierIsWritten(t *testing.T) {
 	var l log
 	l.want(t, NewReporter(nil, nil, l.write))
 	l.want(t, NewReporter([]string{"a"}, Frontier{"a": 5}, l.write))
@@ -59,7 +59,7 @@ func TestAfterAStart(t *testing.T) {
 	l.want(t, NewReporter(nil, Frontier{"a": 5}, l.write), Frontier{})
 }
 
-func TestDamagedLeasesAreRefused(t *testing.T) {
+func TestDamagedFrontiersAreRefused(t *testing.T) {
 	data := Frontier{"a": 5}.Encode()
 	for n := range data {
 		if _, err := ReadFrontier(data[:n]); err == nil {

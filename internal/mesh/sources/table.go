@@ -13,23 +13,23 @@ import (
 	"replicator/vclock"
 )
 
-// Table holds the latest lease of each member that has sources. It is never changed.
+// Table holds the latest frontier of each member that has sources. It is never changed.
 type Table map[member.Member]Frontier
 
-// With returns the table after a record. No lease reaches past its own record,
+// With returns the table after a record. No frontier reaches past its own record,
 // whatever its author's clock said.
 func (t Table) With(b *batch.Batch) (Table, error) {
-	lease, err := ReadFrontier(b.Record())
+	frontier, err := ReadFrontier(b.Record())
 	if err != nil {
 		return t, err
 	}
-	for stream, until := range lease {
-		lease[stream] = min(until, b.Stamp)
+	for stream, until := range frontier {
+		frontier[stream] = min(until, b.Stamp)
 	}
 	next := Table{}
 	maps.Copy(next, t)
-	next[member.Of(b.Origin)] = lease
-	if len(lease) == 0 {
+	next[member.Of(b.Origin)] = frontier
+	if len(frontier) == 0 {
 		delete(next, member.Of(b.Origin))
 	}
 	return next, nil
@@ -45,9 +45,9 @@ func (t Table) Among(members []member.Member) Table {
 // For returns, for each region that has a source of any of the streams, the least of their stamps.
 func (t Table) For(streams []string) map[string]vclock.Stamp {
 	least := map[string]vclock.Stamp{}
-	for m, lease := range t {
+	for m, frontier := range t {
 		for _, stream := range streams {
-			if until, has := lease[stream]; has {
+			if until, has := frontier[stream]; has {
 				if known, ok := least[m.Region]; !ok || until < known {
 					least[m.Region] = until
 				}
@@ -77,7 +77,7 @@ func Load(from *store.Store) (Table, error) {
 	r, t := codec.NewReader(data), Table{}
 	for range r.Len() {
 		m := r.Member()
-		t[m] = readLease(r)
+		t[m] = readFrontier(r)
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read the members' sources: %w", err)

@@ -82,7 +82,10 @@ func (r *run) eval(n *node, item value) value {
 		return valueOf(follow(item.text, n.path.steps))
 	case opAnd, opOr:
 		v := verdict{decisive: n.op == opOr}
-		_ = v.decided(r.eval(n.args[0], item)) || v.decided(r.eval(n.args[1], item))
+		v.add(r.eval(n.args[0], item))
+		if !v.found {
+			v.add(r.eval(n.args[1], item))
+		}
 		return v.result()
 	case opExists, opAll:
 		return r.search(n, n.args[0], value{}, item)
@@ -97,7 +100,8 @@ func (r *run) eval(n *node, item value) value {
 		a = truth(a)
 		if a.kind == kindFailed {
 			return a
-		} else if a.isTrue() {
+		}
+		if a.isTrue() {
 			return r.eval(n.args[1], item)
 		}
 		return r.eval(n.args[2], item)
@@ -111,15 +115,16 @@ func (r *run) eval(n *node, item value) value {
 	return r.binary(n, a, b)
 }
 
-// verdict joins conditions as CEL does: one that decides wins over one that
+// verdict combines conditions as CEL does: one that decides the result wins over one that
 // failed, in whichever order they come.
 type verdict struct {
+	// decisive is the value that decides the result, and found is set once a condition has had it.
 	decisive bool
 	found    bool
 	failed   value
 }
 
-func (v *verdict) decided(condition value) bool {
+func (v *verdict) add(condition value) {
 	condition = truth(condition)
 	switch {
 	case condition.kind != kindFailed:
@@ -127,7 +132,6 @@ func (v *verdict) decided(condition value) bool {
 	case v.failed.kind != kindFailed:
 		v.failed = condition
 	}
-	return v.found
 }
 
 func (v *verdict) result() value {
@@ -142,7 +146,8 @@ func (r *run) search(n, over *node, sought, item value) value {
 	v := verdict{decisive: n.op != opAll}
 	if over.op == opList {
 		for _, arg := range over.args {
-			if v.decided(r.test(n, sought, r.eval(arg, item))) {
+			v.add(r.test(n, sought, r.eval(arg, item)))
+			if v.found {
 				break
 			}
 		}
@@ -151,11 +156,13 @@ func (r *run) search(n, over *node, sought, item value) value {
 	all := r.eval(over, item)
 	if all.kind == kindFailed {
 		return all
-	} else if all.kind != kindList && all.kind != kindObject {
+	}
+	if all.kind != kindList && all.kind != kindObject {
 		return notList
 	}
 	for raw, rest := next(all.text[1:]); raw != nil && r.steps <= maxSteps; raw, rest = next(rest) {
-		if v.decided(r.test(n, sought, valueOf(raw))) {
+		v.add(r.test(n, sought, valueOf(raw)))
+		if v.found {
 			break
 		}
 		if all.kind == kindObject {
@@ -207,7 +214,7 @@ func (r *run) binary(n *node, a, b value) value {
 	case opContains:
 		return boolean(bytes.Contains(a.text, b.text))
 	}
-	// The pattern's length stands in for its states, whose count is the library's to change.
+	// The pattern's length stands in for its number of states, which may change with the regexp package.
 	r.steps += int64(len(a.text)) * int64(len(b.text))
 	if r.steps > maxSteps {
 		return tooCostly

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestFilters(t *testing.T) {
+func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 	e := eventWith(t, usage)
 	for want, sources := range map[string][]string{
 		"true": {
@@ -47,7 +47,7 @@ func TestFilters(t *testing.T) {
 	}
 }
 
-func TestFiltersThatCannotWork(t *testing.T) {
+func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 	for source, want := range map[string]string{
 		``: "empty", `data.plan = "free"`: "not CEL", `data.plan != free`: "no quotes", `data.plan in [free]`: "no quotes",
 		`data.plan != “free”`: "straight quotes", "data.a\u00a0> 1": "plain spaces", `data.preço > 1`: "brackets",

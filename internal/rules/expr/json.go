@@ -14,7 +14,7 @@ func follow(raw []byte, steps []step) []byte {
 		case len(raw) == 0:
 			return nil
 		case raw[0] == '{' && s.index < 0:
-			raw = member(raw, s.name)
+			raw = field(raw, s.name)
 		case raw[0] == '[' && s.index >= 0:
 			raw = item(raw, s.index)
 		default:
@@ -24,12 +24,12 @@ func follow(raw []byte, steps []step) []byte {
 	return raw
 }
 
-// member takes the last of a repeated name, as the check of a schema does.
-func member(object []byte, name string) (found []byte) {
+// field returns the value of an object's field. Of a repeated name it takes the last, as the check of a schema does.
+func field(object []byte, name string) (found []byte) {
 	for key, rest := next(object[1:]); key != nil; key, rest = next(rest) {
 		var v []byte
-		// Quotes and escapes only make a name longer.
 		v, rest = next(rest)
+		// Quotes and escapes only make a name longer, so a shorter key is not unquoted.
 		if len(key) >= len(name)+2 && string(unquote(key)) == name {
 			found = v
 		}
@@ -45,7 +45,7 @@ func item(list []byte, index int) []byte {
 	return v
 }
 
-// next cuts a name or a value from inside an object or a list, and returns nil at
+// next splits off a name or a value from inside an object or a list, and returns nil at
 // its end. JSON that is not valid gives nonsense, but no panic.
 func next(b []byte) (token, rest []byte) {
 	i := 0

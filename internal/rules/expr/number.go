@@ -20,17 +20,17 @@ const maxExponent = 1e15
 // parseNumber reads what the aggregates read: a JSON number, or one with a plus
 // sign, leading zeros, a bare point or spaces around it.
 func parseNumber(text []byte) (n number, ok bool) {
-	n.sign, text = cutSign(bytes.TrimSpace(text))
-	n.head, text = cutDigits(text)
+	n.sign, text = splitSign(bytes.TrimSpace(text))
+	n.head, text = splitDigits(text)
 	if len(text) > 0 && text[0] == '.' {
-		n.tail, text = cutDigits(text[1:])
+		n.tail, text = splitDigits(text[1:])
 	}
 	if n.digits() == 0 {
 		return number{}, false
 	}
 	if len(text) > 0 {
-		sign, rest := cutSign(text[1:])
-		digits, rest := cutDigits(rest)
+		sign, rest := splitSign(text[1:])
+		digits, rest := splitDigits(rest)
 		if text[0]|0x20 != 'e' || len(digits) == 0 || len(rest) > 0 {
 			return number{}, false
 		}
@@ -55,7 +55,7 @@ func parseNumber(text []byte) (n number, ok bool) {
 	return n, true
 }
 
-func cutSign(text []byte) (sign int, rest []byte) {
+func splitSign(text []byte) (sign int, rest []byte) {
 	switch {
 	case len(text) > 0 && text[0] == '-':
 		return -1, text[1:]
@@ -65,7 +65,7 @@ func cutSign(text []byte) (sign int, rest []byte) {
 	return 1, text
 }
 
-func cutDigits(text []byte) (digits, rest []byte) {
+func splitDigits(text []byte) (digits, rest []byte) {
 	n := 0
 	for n < len(text) && text[n]-'0' <= 9 {
 		n++

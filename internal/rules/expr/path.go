@@ -22,7 +22,7 @@ type Path struct {
 	quoted atomic.Pointer[[]byte]
 }
 
-// step is a member's name, or an item's index if that is not negative.
+// step is a field's name, or an item's index if that is not negative.
 type step struct {
 	name  string
 	index int
@@ -73,7 +73,7 @@ func LoadPath(text string) (*Path, error) {
 	return p, nil
 }
 
-// check refuses what no event has, or what is far likelier a slip than an extension.
+// check refuses what no event has, or what is far likelier a typo than an extension.
 func (p *Path) check() error {
 	switch {
 	case p.root == "data":
@@ -91,8 +91,8 @@ func (p *Path) check() error {
 		}
 	}
 	if !attribute.MatchString(p.root) {
-		field := Path{root: "data", steps: []step{{p.root, -1}}}
-		return fmt.Errorf("%.80q cannot be an attribute, whose name has only a-z and 0-9; for a field of the data, write %.100s", p.root, field.String())
+		inData := Path{root: "data", steps: []step{{p.root, -1}}}
+		return fmt.Errorf("%.80q cannot be an attribute, whose name has only a-z and 0-9; for a field of the data, write %.100s", p.root, inData.String())
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func appendQuoted(dst []byte, name string) []byte {
 }
 
 // Get returns the JSON at the path, which must not be changed, or nil if there is
-// none. Of members with the same name, it takes the last. The origin is the value of originregion.
+// none. Of fields with the same name, it takes the last. The origin is the value of originregion.
 func (p *Path) Get(e *event.Event, origin string) []byte {
 	switch p.root {
 	case "data":

@@ -38,7 +38,7 @@ func paths(t testing.TB, texts ...string) (all []*Path) {
 	return all
 }
 
-func TestPaths(t *testing.T) {
+func TestAPathFindsItsFieldOrIsRefused(t *testing.T) {
 	e := eventWith(t, usage)
 	for text, want := range map[string]string{
 		"subject": `"acme"`, "tenant": `"t1"`, "originregion": `"eu"`, "other": "", "data": usage, `data["a.b"]`: "1", `data['a.b']`: "1",
@@ -62,7 +62,7 @@ func TestPaths(t *testing.T) {
 	}
 }
 
-func TestKeys(t *testing.T) {
+func TestAKeyIsMadeOfSingleValues(t *testing.T) {
 	e := eventWith(t, usage)
 	for text, want := range map[string]string{
 		"data.round": "17850", "data.big": "9007199254740993", "data.tenth": "0.1", "data.cell": "10.50", "data.on": "true",

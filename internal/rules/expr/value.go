@@ -16,7 +16,7 @@ const (
 	kindTime
 	kindList
 	kindObject
-	// kindFailed has no answer, and its text says why.
+	// kindFailed is the result of a failed evaluation. Its text says why.
 	kindFailed
 	// kindAny is a part of a filter whose kind depends on the event.
 	kindAny
@@ -106,7 +106,7 @@ func order(a, b value) (int, bool) {
 	return bytes.Compare(a.text, b.text), a.kind == kindText && b.kind == kindText
 }
 
-// equal has no answer for two lists or two objects.
+// equal compares two values. ok is false for two lists or two objects.
 func equal(a, b value) (same, ok bool) {
 	switch {
 	case a.kind == b.kind && (a.kind == kindList || a.kind == kindObject):

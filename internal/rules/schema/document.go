@@ -93,7 +93,7 @@ func vetKeyword(key string, value any) string {
 			return "this count does not fit in 64 bits; leave it out for no limit"
 		}
 	case len(key) < 40 && !slices.Contains(keywords, key) && !strings.HasPrefix(key, "x-"):
-		// The standard ignores an unknown keyword, so a slip would switch a check off.
+		// The standard ignores an unknown keyword, so a typo would switch a check off.
 		near := yamlfile.Nearest(key, keywords)
 		if yamlfile.Distance(strings.ToLower(key), strings.ToLower(near)) <= min(len(key)/4, 2) {
 			return fmt.Sprintf("unknown keyword %q; the nearest known keyword is %q (start a keyword of your own with x-)", key, near)

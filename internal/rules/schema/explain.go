@@ -66,7 +66,7 @@ func explain(e *jsonschema.ValidationError) *fault {
 // compareKeys puts item 2 before item 10.
 func compareKeys(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) }
 
-// describe words the faults whose text in the library rounds numbers or has no bound.
+// describe writes its own text for the faults where the library's rounds numbers, or can be of any length.
 func describe(k jsonschema.ErrorKind) string {
 	switch k := k.(type) {
 	case *kind.Type:

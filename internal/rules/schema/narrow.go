@@ -51,7 +51,7 @@ func conjuncts(all []*node, more ...*node) []*node {
 	return all
 }
 
-// compare notes what next demands of the value at path, and old, all together, did not.
+// compare notes each demand that next makes of the value at path, and that none of the old schemas made.
 func (c *comparison) compare(path string, old []*node, next *node) {
 	if next == nil || *c.left < 0 {
 		return

@@ -30,7 +30,8 @@ func Compile(n *yamlfile.Node) (*Schema, error) {
 	s, err := vetted(n.Value())
 	if f, ok := errors.AsType[*fault](err); ok {
 		return nil, n.At(f.path...).Errorf("%s", f.text)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, n.Errorf("%w", err)
 	}
 	return s, nil
@@ -40,7 +41,7 @@ func vetted(doc any) (*Schema, error) {
 	if err := vetDocument(doc); err != nil {
 		return nil, err
 	}
-	// The document as written is compiled first, for faults in the user's own order.
+	// The document is first compiled as written, so that the place of a fault is that in the user's text.
 	root, err := compile(doc, maxInstructions)
 	if err != nil {
 		return nil, explainCompile(doc, err)

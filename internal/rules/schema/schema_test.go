@@ -30,7 +30,7 @@ func must(t *testing.T, text string) *Schema {
 
 const tree = `{properties: {n: {type: integer}, kids: {items: {$ref: "#"}}}}`
 
-func TestCheck(t *testing.T) {
+func TestACheckNamesTheFieldThatDoesNotFit(t *testing.T) {
 	deep := func(n int) string { return strings.Repeat("[", n) + "1" + strings.Repeat("]", n) }
 	for _, c := range [][3]string{
 		{"type: object", "", "data: must be object, but is null"},
@@ -64,7 +64,7 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestRefusedSchemas(t *testing.T) {
+func TestASchemaThatCannotWorkIsRefusedWithItsCause(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "other.json")
 	if err := os.WriteFile(file, []byte("{}"), 0o600); err != nil {
 		t.Fatal(err)
@@ -98,7 +98,7 @@ func TestRefusedSchemas(t *testing.T) {
 	}
 }
 
-func TestNarrowings(t *testing.T) {
+func TestNarrowingsSayWhatMayNowBeRefused(t *testing.T) {
 	for _, c := range [][]string{
 		{"required: [a, b]", "required: [a]"},
 		{"required: [a]", "allOf: [{required: [a, b]}]", "data.b is now required"},

@@ -54,7 +54,8 @@ func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error)
 	err = v.scan(ctx, at.Rules.Windows[q.Name].Input.Stream, at.Heads.Clock(), audit, func(raw []byte, place vclock.Place) {
 		out.Found++
 		if out.Found > q.Skip && len(out.Events) < q.Limit && size < q.MaxBytes {
-			out.Events, size = append(out.Events, event.AppendDelivered(nil, raw, place)), size+len(raw)
+			out.Events = append(out.Events, event.AppendDelivered(nil, raw, place))
+			size += len(raw)
 		}
 		out.Origins[place.Origin.Region]++
 	})
@@ -73,7 +74,8 @@ func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, aud
 		if errors.Is(err, journal.ErrTrimmed) {
 			order = settle.NewOrder(v.journal, order.Passed(within).Merge(v.journal.Trimmed().Clock()), stream)
 			continue
-		} else if b == nil || audit.Compare(b) > 0 {
+		}
+		if b == nil || audit.Compare(b) > 0 {
 			return err
 		}
 		order.Pop(b)

@@ -7,7 +7,7 @@ import (
 	"replicator/vclock"
 )
 
-// indexer implements overlay.Indexer, with one record for each rule, key and batch.
+// indexer implements provisional.Indexer, with one record for each rule, key and batch.
 type indexer struct {
 	*View
 	unpacker   batch.Unpacker
@@ -36,7 +36,7 @@ func (v *indexer) Index(p fold.Progress, b *batch.Batch) (err error) {
 	return nil
 }
 
-// Outrun sums up the events' batches again.
+// Outrun summarizes the batches of the given events again.
 func (v *indexer) Outrun(p fold.Progress, events []vclock.Place) error {
 	for i, at := range events {
 		if len(p.Rules.Windows) == 0 || i > 0 && events[i-1].Stamp == at.Stamp && events[i-1].Origin == at.Origin {

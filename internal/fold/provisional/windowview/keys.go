@@ -20,7 +20,7 @@ type KeyQuery struct {
 }
 
 // Keys returns the keys that have settled or unsettled events, and the From of the next page, or nil.
-// It seeks from one key to the next, so its work does not follow the number of results.
+// It seeks from one key to the next, so its work does not grow with the number of results.
 func (v *View) Keys(ctx context.Context, q KeyQuery) (keys [][]string, next []byte, err error) {
 	prefix := expr.JoinKey([]string{q.Prefix})
 	prefix = prefix[:len(prefix)-1] // without the end of the part
@@ -41,7 +41,9 @@ func (v *View) Keys(ctx context.Context, q KeyQuery) (keys [][]string, next []by
 						next, more = key, false
 						return nil
 					}
-					keys, size, from = append(keys, expr.SplitKey(key)), size+len(key), append(bytes.Clone(key), 0)
+					keys = append(keys, expr.SplitKey(key))
+					size += len(key)
+					from = append(bytes.Clone(key), 0)
 				}
 				return nil
 			})

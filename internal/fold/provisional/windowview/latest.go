@@ -17,7 +17,7 @@ var ErrPartialKey = errors.New("the key is not whole")
 // afterAll is the first second of the year 10000, in Unix time.
 const afterAll = 253_402_300_800
 
-// Latest returns the results of one key, latest start first. The End of its Next is the start of its last.
+// Latest returns the results of one key, latest start first. In the page's Next, End is the start of the page's last result.
 //
 // The store reads only forward. So this finds the last result by bisection, and then reads
 // stretches of time before it, each as long as is likely to fill the page.
@@ -33,9 +33,11 @@ func (v *View) Latest(ctx context.Context, q Query) (*Page, error) {
 	page, err := v.Read(ctx, first)
 	if err != nil {
 		return nil, err
-	} else if len(q.Key) != len(page.Progress.Rules.Windows[q.Name].Input.Key) {
+	}
+	if len(q.Key) != len(page.Progress.Rules.Windows[q.Name].Input.Key) {
 		return nil, ErrPartialKey
-	} else if len(page.Results) == 0 {
+	}
+	if len(page.Results) == 0 {
 		return page, nil
 	}
 	oldest := page.Results[0]
@@ -46,7 +48,8 @@ func (v *View) Latest(ctx context.Context, q Query) (*Page, error) {
 		probe, err := read(middle, end, 1)
 		if err != nil {
 			return nil, err
-		} else if len(probe.Results) == 0 {
+		}
+		if len(probe.Results) == 0 {
 			end = middle
 		} else {
 			last = probe.Results[0].Start.Unix()
@@ -71,7 +74,10 @@ func (v *View) Latest(ctx context.Context, q Query) (*Page, error) {
 		}
 		for _, result := range slices.Backward(stretch.Results) {
 			// An earlier version of the rule can have left longer keys that begin like this one.
-			if len(result.Key) == len(q.Key) && !page.add(q, key, result) {
+			if len(result.Key) != len(q.Key) {
+				continue
+			}
+			if added := page.add(q, key, result); !added {
 				page.Next.End = windowing.TimeOf(page.Results[len(page.Results)-1].Start)
 				return page, nil
 			}

@@ -27,9 +27,10 @@ var (
 	ErrComputing = errors.New("the rule is being computed")
 )
 
-// The fold waits while this many keys, or a page of results, are read.
 const (
-	keysAtOnce    = 256
+	// keysAtOnce bounds the keys that are read while the fold waits.
+	keysAtOnce = 256
+	// recordsAtOnce bounds the unsettled records that are in memory at a time.
 	recordsAtOnce = 1024
 )
 
@@ -45,12 +46,6 @@ func New(j *journal.Journal, f *fold.Fold, scratch *store.Store, c clock.Clock) 
 	v := &View{journal: j, fold: f}
 	v.Overlay = provisional.New(j, f, scratch, c, &indexer{View: v})
 	return v
-}
-
-// Position lies just after the result with the given key and end.
-type Position struct {
-	Key []byte
-	End windowing.Time
 }
 
 // Query selects results of one rule.
@@ -82,7 +77,8 @@ func withTask(state fold.View, name string, read func(*windows.Task) error) erro
 	task, found := state.Task(windows.RuleName(name)).(*windows.Task)
 	if !found {
 		return ErrNoRule
-	} else if !task.Ready(state.LogTime()) {
+	}
+	if !task.Ready(state.LogTime()) {
 		return ErrComputing
 	}
 	return read(task)
@@ -137,7 +133,8 @@ func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, fr
 	return from, true, nil
 }
 
-// nextUnsettled returns the overlay's first key from the given one on, which may lie within another key's entries.
+// nextUnsettled returns the overlay's first key from the given one on. A seek can land
+// among the entries of an earlier key, which are then skipped.
 func (v *View) nextUnsettled(name string, from []byte) []byte {
 	key := v.NextKey(name, from)
 	if key != nil && bytes.Compare(key, from) < 0 {
@@ -152,7 +149,8 @@ func (p *Page) add(q Query, key []byte, result wire.WindowResult) bool {
 		return false
 	}
 	const fixedBytes = 160
-	p.Results, p.bytes = append(p.Results, result), p.bytes+fixedBytes+len(key)+len(result.Values)
+	p.Results = append(p.Results, result)
+	p.bytes += fixedBytes + len(key) + len(result.Values)
 	p.last = Position{key, windowing.TimeOf(result.End)}
 	return true
 }

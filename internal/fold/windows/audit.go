@@ -54,10 +54,10 @@ func (a *Audit) Add(e *event.Event, at vclock.Place) bool {
 		return false
 	}
 	a.sum.add(s)
-	s.eachMember(func(member string) {
-		if _, known := a.sum.members[member]; !known {
-			a.sum.addMember(member)
-			a.sum.aggregates[member[0]].CountDistinct()
+	s.eachDistinct(func(value string) {
+		if _, known := a.sum.distinct[value]; !known {
+			a.sum.addDistinct(value)
+			a.sum.aggregates[value[0]].CountDistinct()
 		}
 	})
 	return true

@@ -36,7 +36,7 @@ func (in Inputs) With(record []byte) (Inputs, error) {
 	return all, nil
 }
 
-// Only returns the rules whose own stream, published or derived, is seen.
+// Only returns the rules whose own stream, published or derived, the caller may see.
 func (r *Rules) Only(sees func(stream string) bool) *Rules {
 	part := *r
 	part.Streams, part.Windows = only(r.Streams, "", sees), only(r.Windows, "window.", sees)

@@ -34,7 +34,7 @@ type Input struct {
 	Events []event.Event
 	// Dropped holds the events that are twins of earlier ones, and do not count.
 	Dropped batch.Set
-	// Horizon is where the horizon stood for the task, at this batch.
+	// Horizon is the retention horizon as it stood, for this task, at this batch.
 	Horizon vclock.Stamp
 }
 
@@ -57,7 +57,7 @@ type Task interface {
 	Reads() []string
 	// Fingerprint differs between two versions of a rule if the new one must read history again.
 	Fingerprint() string
-	// Start comes before history, also when the store has an earlier version's state.
+	// Start is called before the task reads history. The store may hold the state of an earlier version of the rule.
 	Start(Start) error
 	// GoLive says that history has been read, up to the fold's log time.
 	GoLive(now vclock.Stamp) error
@@ -66,14 +66,14 @@ type Task interface {
 	// Due returns when the task next has something to do, if no batch comes first.
 	// That is not before its own log time. Due is called at every step of the fold.
 	Due() (at vclock.Stamp, pending bool)
-	// Fire does a bounded part of that, at the time that Due gave. All that is due
+	// Fire does a bounded part of that work, at the time that Due gave. All that is due
 	// by a batch's stamp is fired before the batch is taken.
 	Fire(at vclock.Stamp) error
 	// Cached returns about how many bytes Tidy would free.
 	Cached() int
 	// Tidy is called before each checkpoint, and so at no deterministic moment. It
 	// writes out what the task has cached, and may delete what can no longer
-	// matter once every member is known to hold all that covered does.
+	// matter. Every member is known to hold all the batches that covered names.
 	Tidy(horizon vclock.Stamp, covered vclock.Clock) error
 	// Drop deletes the task's state, since its rule is gone.
 	Drop(now vclock.Stamp) error
@@ -89,7 +89,7 @@ type Watermarked interface {
 	Watermark() *windowing.Watermark
 }
 
-// Untimed gives a task that only takes batches the rest of Task's methods.
+// Untimed is embedded by a task that only takes batches, and supplies the methods that it has no use for.
 type Untimed struct{}
 
 // Fingerprint implements Task.

@@ -11,7 +11,7 @@ import (
 
 func TestATallyIsWrittenAsPlainFieldsWhateverItsSize(t *testing.T) {
 	for size := range 300 {
-		value, err := windowing.Last.Read([]byte(`"` + strings.Repeat("x", size) + `"`))
+		value, err := windowing.Last.ParseJSON([]byte(`"` + strings.Repeat("x", size) + `"`))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -24,7 +24,8 @@ func TestATallyIsWrittenAsPlainFieldsWhateverItsSize(t *testing.T) {
 		want.Uint(sum.events)
 		want.Len(len(sum.aggregates))
 		for _, a := range sum.aggregates {
-			want.Bytes(a.Append(nil))
+			encoded, _ := a.AppendBinary(nil)
+			want.Bytes(encoded)
 		}
 		if !bytes.Equal(got, want) {
 			t.Fatalf("with a text of %d bytes it is %x, want %x", size, got, want)

@@ -1,0 +1,100 @@
+package windowing
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// maxText bounds the text that Last keeps.
+const maxText = 4096
+
+// Value is what one event gives to one aggregate. The zero Value is absent.
+type Value struct {
+	present bool
+	number  decimal
+	text    string
+}
+
+// Text returns what Distinct tells values apart by, and whether there is a value.
+func (v Value) Text() (string, bool) { return v.text, v.present }
+
+var (
+	errNotSingle = errors.New("is not a single value")
+	errNotText   = errors.New("is not JSON text")
+)
+
+// ParseJSON turns the valid JSON of a field into a Value for f. A nil or null field is absent.
+// Where f needs a number, it also takes a string that holds one.
+func (f Func) ParseJSON(field []byte) (v Value, err error) {
+	if len(field) == 0 || field[0] == 'n' && bytes.HasPrefix(field, []byte("null")) {
+		return Value{}, nil
+	}
+	if f == Count {
+		return Value{present: true}, nil
+	}
+	text := field
+	switch field[0] {
+	case '{', '[':
+		err = errNotSingle
+	case '"':
+		text, err = unquote(field)
+	}
+	if err == nil {
+		v, err = f.parse(text, field[0] == '-' || field[0]-'0' <= 9)
+	}
+	if err != nil {
+		return Value{}, fmt.Errorf("%s %w", excerpt(field), err)
+	}
+	return v, nil
+}
+
+// parseText is ParseJSON for the content of a string. An empty one is absent.
+func (f Func) parseText(text string) (Value, error) {
+	if text == "" || f == Count {
+		return Value{present: text != ""}, nil
+	}
+	v, err := f.parse([]byte(text), false)
+	if err != nil {
+		return Value{}, fmt.Errorf("%q %w", excerpt([]byte(text)), err)
+	}
+	return v, nil
+}
+
+func (f Func) parse(text []byte, isNumber bool) (v Value, err error) {
+	v.present = true
+	if f != Distinct && f != Last {
+		v.number, err = parseDecimal(bytes.TrimSpace(text))
+		return v, err
+	}
+	// Text stays as it is, so "007" is not "7". A JSON number gets one spelling, so 7.0 is 7.
+	v.text = string(text)
+	if isNumber {
+		v.number, err = parseDecimal(text)
+		v.text = v.number.String()
+	}
+	if f == Last && len(v.text) > maxText {
+		err = fmt.Errorf("is longer than %d bytes", maxText)
+	}
+	return v, err
+}
+
+func unquote(field []byte) ([]byte, error) {
+	if len(field) >= 2 && bytes.IndexByte(field, '\\') < 0 {
+		return field[1 : len(field)-1], nil
+	}
+	var text string
+	if json.Unmarshal(field, &text) != nil {
+		return nil, errNotText
+	}
+	return []byte(text), nil
+}
+
+func excerpt(field []byte) string {
+	const most = 40
+	if len(field) <= most {
+		return string(field)
+	}
+	return string(bytes.ToValidUTF8(field[:most], nil)) + "…"
+}
