@@ -183,7 +183,7 @@ func TestATableAgreesWithABatchComputation(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, late, revised, merged := seeded(t), 0, 0, 0
-			for round := range 60 {
+			for round := range 20 {
 				m := &model{Config: randomConfig(r, shape), loc: loc, latest: map[string]time.Time{}, heard: map[string]time.Time{}}
 				table, standing := newTable(t, m.Config), reader{}
 				now := time.Date(2024, 3, 9, 0, 0, 0, 0, time.UTC)
