@@ -28,10 +28,10 @@ type Property struct {
 // Delivery is a message that a source has fetched.
 type Delivery struct {
 	Message
-	// Place says where it lies, for a person: topic, partition and offset.
+	// Place says where it is stored, for people to read: topic, partition and offset.
 	Place string
 	// Identity is the same each time that the message is delivered. No other message
-	// has it: not in a topic that was made anew, and not in another broker.
+	// has it: not in a topic that was deleted and created again, and not in another broker.
 	Identity string
 	// Stored is when it was published to the broker.
 	Stored time.Time

@@ -18,6 +18,7 @@ import (
 	"replicator/client"
 	"replicator/internal/cli/fileimport"
 	"replicator/internal/event"
+	"replicator/internal/event/rows"
 )
 
 type publishCommand struct {
@@ -96,7 +97,7 @@ func (p *publishCommand) run(cmd *cobra.Command, args []string) error {
 		} else {
 			err = loader.AddFile(ctx, path)
 		}
-		if errors.Is(err, fileimport.ErrNoType) {
+		if errors.Is(err, rows.ErrNoType) {
 			return usagef("%w", err)
 		}
 		if err != nil {

@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"replicator/internal/cli/fileimport"
+	"replicator/internal/event/rows"
 )
 
 func addImportFlags(f *pflag.FlagSet, o *fileimport.Options) {
 	f.StringVar(&o.Type, "type", "", "type of each row's event; needed for rows")
-	f.StringVar(&o.Source, "source", fileimport.DefaultSource, "source of each row's event")
+	f.StringVar(&o.Source, "source", rows.DefaultSource, "source of each row's event")
 	f.StringVar(&o.Subject, "subject", "", "subject of each row's event")
 	f.StringVar(&o.SubjectColumn, "subject-column", "", "`column` that holds the subject")
 	f.StringVar(&o.TimeColumn, "time-column", "", "`column` that holds the time")

@@ -1,6 +1,6 @@
 package config
 
-import "replicator/internal/cli/fileimport"
+import "replicator/internal/event/rows"
 
 // The kinds of broker.
 const (
@@ -43,7 +43,7 @@ type Source struct {
 	Partitions []int
 	// DeadLetter is the stream for messages that cannot be taken. Empty means sys.rejected.
 	DeadLetter string
-	Mapping    fileimport.Mapping
+	Mapping    rows.Mapping
 }
 
 // Sink copies a stream to a topic.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/cli/fileimport"
+	"replicator/internal/event/rows"
 )
 
-func TestBrokers(t *testing.T) {
+func TestBrokerSectionsAreRead(t *testing.T) {
 	got, dir, err := load(t, smallest+`pulsar:
   url: pulsar+ssl://one,two:6651
   token_file: token
@@ -32,7 +32,7 @@ kafka:
 	}, {
 		Kind: Kafka, Addresses: []string{"one:9092", "two:9092"}, TLS: &BrokerTLS{}, SASL: &SASL{"scram-sha-512", "me", filepath.Join(dir, "password")},
 		Sources: []Source{
-			{"in", "usage", "s", []int{0, 2}, "bad", fileimport.Mapping{Type: "t", IDColumns: []string{"a", "b"}, TimeColumn: "at", Null: []string{"NA"}}},
+			{"in", "usage", "s", []int{0, 2}, "bad", rows.Mapping{Type: "t", IDColumns: []string{"a", "b"}, TimeColumn: "at", Null: []string{"NA"}}},
 			{Topic: "in", Stream: "usage", Subscription: "s", Partitions: []int{1}},
 		},
 		Sinks: []Sink{{"window.usage", "out", true, true}},
@@ -42,7 +42,7 @@ kafka:
 	}
 }
 
-func TestBrokerRefusals(t *testing.T) {
+func TestABadBrokerSectionIsRefusedWithItsLineAndNoSecret(t *testing.T) {
 	const kafka, sink = "kafka: {brokers: '127.0.0.1:9092', ", "sinks: [{stream: s, topic: t}]}"
 	source := func(more string) string { return kafka + "sources: [{topic: t, stream: s, " + more + "}]}" }
 	for text, want := range map[string]string{
@@ -68,6 +68,7 @@ func TestBrokerRefusals(t *testing.T) {
 		source("partitions: []"):                                         "the list is empty",
 		source("dead_letter: s"):                                         "own stream",
 		source("time_format: unix"):                                      "time_format needs time_column",
+		source(`type: "a\nb"`):                                           `"type" holds U+000A`,
 	} {
 		_, _, err := load(t, smallest+text+"\n")
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || !strings.Contains(got, "line 5") || strings.Contains(got, "hunter2") {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/event"
 )
 
 // Cluster makes several nodes one region. The zero value is a region of one node.
@@ -15,7 +16,7 @@ type Cluster struct {
 	Nodes map[string]string
 }
 
-// readCluster comes after readAddresses.
+// readCluster must be called after readAddresses, since a node may not reuse one of those.
 func (r *Region) readCluster(cluster *yamlfile.Node) error {
 	var node, nodes *yamlfile.Node
 	err := cluster.Decode(yamlfile.Fields{
@@ -35,7 +36,7 @@ func (r *Region) readCluster(cluster *yamlfile.Node) error {
 	taken := owners{r.Listen.HTTP: "listen.http", r.Listen.GRPC: "listen.grpc", r.Listen.Link: "listen.link"}
 	r.Cluster.Nodes = map[string]string{}
 	for _, entry := range entries {
-		if !namePattern.MatchString(entry.Key) {
+		if !event.IsName(entry.Key) {
 			return entry.Value.Errorf("%.80q is not a node's name; use up to 63 lower-case letters, digits, '.', '_' and '-', starting with a letter or digit", entry.Key)
 		}
 		address, err := entry.Value.Text()

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestCluster(t *testing.T) {
+func TestAClusterNeedsThreeOrFiveDistinctNodes(t *testing.T) {
 	const two = "a: 127.0.0.1:7400, b: 127.0.0.1:7401"
 	for text, want := range map[string]string{
 		"{node: b, nodes: {" + two + ", c: 127.0.0.1:7402}}": "{b map[a:127.0.0.1:7400 b:127.0.0.1:7401 c:127.0.0.1:7402]} <nil>",

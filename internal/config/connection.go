@@ -10,7 +10,7 @@ import (
 	"replicator/internal/base/yamlfile"
 )
 
-// readBroker comes after `region` and `insecure` have been read.
+// readBroker must be called after `region` and `insecure` have been read.
 func (r *Region) readBroker(kind string, section *yamlfile.Node, dir string) error {
 	b, file := Broker{Kind: kind}, fileFrom(dir)
 	fields := yamlfile.Fields{
@@ -88,7 +88,8 @@ func (b *Broker) readKafkaBrokers(n *yamlfile.Node) error {
 		address = strings.TrimSpace(address)
 		if strings.ContainsAny(address, "@?") {
 			return n.Errorf("%w", errSecretInAddress)
-		} else if CheckDialable(address) != nil {
+		}
+		if CheckDialable(address) != nil {
 			return n.Errorf("%.80q is not a broker's address; write HOST:PORT, like 127.0.0.1:9092, with no scheme", address)
 		}
 		b.Addresses = append(b.Addresses, address)
@@ -127,13 +128,4 @@ func (b *Broker) readTLS(n *yamlfile.Node, file func(string) (string, error)) er
 		return n.Errorf("`cert` and `key` go together; give both, or neither")
 	}
 	return err
-}
-
-func fileFrom(dir string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if strings.TrimSpace(text) == "" {
-			return "", errors.New("the path is empty; name a file")
-		}
-		return pathFrom(dir)(text)
-	}
 }

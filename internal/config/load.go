@@ -1,20 +1,11 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
-	"time"
 
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
 )
-
-var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 
 // Load reads and checks the region's file at path.
 func Load(path string) (Region, error) {
@@ -69,60 +60,4 @@ func Load(path string) (Region, error) {
 		return Region{}, err
 	}
 	return r, nil
-}
-
-func parseName(text string) (string, error) {
-	if !namePattern.MatchString(text) {
-		return "", fmt.Errorf("%.80q is not a region's name; use up to 63 lower-case letters, digits, '.', '_' and '-', starting with a letter or digit", text)
-	}
-	return text, nil
-}
-
-func pathFrom(dir string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if strings.TrimSpace(text) == "" {
-			return "", errors.New("the path is empty; name a directory, like data")
-		}
-		if rest, ok := strings.CutPrefix(text, "~/"); ok {
-			home, err := os.UserHomeDir()
-			return filepath.Join(home, rest), err
-		}
-		if !filepath.IsAbs(text) {
-			text = filepath.Join(dir, text)
-		}
-		return filepath.Abs(text)
-	}
-}
-
-// limit reads "none" as 0, and refuses a written 0, which could mean either everything or nothing.
-func limit(parse func(string) (int64, error)) func(string) (int64, error) {
-	return func(text string) (int64, error) {
-		if strings.EqualFold(text, "none") {
-			return 0, nil
-		}
-		n, err := parse(text)
-		if err == nil && n == 0 {
-			err = errors.New("a limit must be above 0")
-		}
-		if err != nil {
-			return 0, fmt.Errorf("%w; for no limit, write none", err)
-		}
-		return n, nil
-	}
-}
-
-func parseCount(text string) (int64, error) {
-	n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, 63)
-	if err != nil {
-		return 0, fmt.Errorf("%.64q is not a count; write digits only, like 20000", text)
-	}
-	return int64(n), nil
-}
-
-func parseSkew(text string) (time.Duration, error) {
-	d, err := units.ParseDuration(text)
-	if err == nil && d == 0 {
-		err = errors.New("no two clocks agree exactly; allow some skew, like 1m")
-	}
-	return d, err
 }

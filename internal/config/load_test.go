@@ -23,7 +23,7 @@ func load(t *testing.T, text string) (Region, string, error) {
 	return r, dir, err
 }
 
-func TestDefaults(t *testing.T) {
+func TestTheSmallestFileGetsTheDefaults(t *testing.T) {
 	got, dir, err := load(t, smallest)
 	want := Region{
 		Name: "sao-paulo", DataDir: filepath.Join(dir, "data"), Listen: Listen{HTTP: "127.0.0.1:7100"},
@@ -34,7 +34,7 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
-func TestEveryKey(t *testing.T) {
+func TestEveryKeyIsRead(t *testing.T) {
 	got, dir, err := load(t, smallest+`  grpc: "[::1]:7200"
   link: 0.0.0.0:7300
 peers:
@@ -55,7 +55,7 @@ insecure: true
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestRefusalsNameTheKeyAndTheCause(t *testing.T) {
 	fifteen := "  link: 127.0.0.1:7300\npeers:\n"
 	for i := range 15 {
 		fifteen += fmt.Sprintf("  r%d: 127.0.0.1:%d\n", i, 7301+i)

@@ -27,7 +27,7 @@ type Region struct {
 	Brokers []Broker
 	// Join makes a node without data start from a peer's snapshot, and not as a founder.
 	Join bool
-	// TLS is zero for a node that speaks in the clear.
+	// TLS is zero for a node whose traffic is not encrypted.
 	TLS TLS
 	// Tokens is the path of the tokens file. Without one, every caller may do everything.
 	Tokens string

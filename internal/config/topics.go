@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,9 +10,8 @@ import (
 	"unicode/utf8"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/brokers/mapping"
 	"replicator/internal/event"
-	"replicator/internal/fold/derived"
+	"replicator/internal/event/rows"
 )
 
 // maxTopics bounds the sources of one broker, and its sinks.
@@ -21,7 +19,7 @@ const maxTopics = 256
 
 var (
 	kafkaName  = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-	pulsarName = regexp.MustCompile(`^[^\pC\pZ]+$`) // a count here would cost every process megabytes
+	pulsarName = regexp.MustCompile(`^[^\pC\pZ]+$`) // with {1,249} it would compile to megabytes in every process
 )
 
 // SubscriptionIn returns the name under which a region reads the source.
@@ -58,7 +56,7 @@ func (b *Broker) readSource(n *yamlfile.Node) (s Source, err error) {
 		"subscription": yamlfile.Into(&s.Subscription, b.parseName),
 		"partitions":   s.readPartitions,
 		"dead_letter": yamlfile.Into(&s.DeadLetter, func(text string) (string, error) {
-			if text == derived.Rejected {
+			if text == event.RejectedStream {
 				return "", nil
 			}
 			return parseWritable(text)
@@ -81,9 +79,9 @@ func (b *Broker) readSource(n *yamlfile.Node) (s Source, err error) {
 		return s, err
 	}
 	if s.DeadLetter == s.Stream {
-		return s, n.At("dead_letter").Errorf("this is the source's own stream; name another, or leave it out for %s", derived.Rejected)
+		return s, n.At("dead_letter").Errorf("this is the source's own stream; name another, or leave it out for %s", event.RejectedStream)
 	}
-	if _, err := mapping.New(*m); err != nil {
+	if _, err := rows.NewMessageMapper(*m); err != nil {
 		return s, n.Errorf("%w", err)
 	}
 	return s, nil
@@ -145,39 +143,8 @@ func (b *Broker) parseName(text string) (string, error) {
 }
 
 func parseWritable(stream string) (string, error) {
-	if derived.Reserved(stream) {
-		return "", fmt.Errorf("%.80q is a derived stream, which cannot be published to; choose a name that does not start with %s", stream, strings.Join(derived.Prefixes, " "))
+	if event.IsReserved(stream) {
+		return "", fmt.Errorf("%.80q is a derived stream, which cannot be published to; choose a name that does not start with %s", stream, strings.Join(event.ReservedPrefixes, " "))
 	}
 	return stream, event.CheckName("stream", stream)
-}
-
-// either reads the first word as false, and the second as true.
-func either(no, yes string) func(string) (bool, error) {
-	return func(text string) (bool, error) {
-		if text != no && text != yes {
-			return false, fmt.Errorf("%.64q is neither %s nor %s", text, no, yes)
-		}
-		return text == yes, nil
-	}
-}
-
-func parseText(text string) (string, error) {
-	if text == "" {
-		return "", errors.New("the value is empty; give one, or leave the key out")
-	}
-	return text, nil
-}
-
-// texts reads one value, or a list of them.
-func texts(target *[]string) func(*yamlfile.Node) error {
-	return func(list *yamlfile.Node) error {
-		for _, n := range list.Items() {
-			text, err := n.Text()
-			if err != nil {
-				return err
-			}
-			*target = append(*target, text)
-		}
-		return nil
-	}
 }

@@ -15,13 +15,15 @@ var noBreakSyntax = regexp.MustCompile(`^ *(- *)*([\w.-]+: *)?\x{a0}`)
 
 // decodeText returns a file as UTF-8 with LF line ends.
 func decodeText(name string, data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(withoutBOM(data)), data)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(withoutBOM(data)), data)
 	if err != nil {
 		return "", fmt.Errorf("%s is not valid UTF-16; save it as UTF-8: %w", name, err)
 	}
-	// A file that iconv converted to UTF-16 can have a second byte order mark.
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	if !utf8.Valid(data) {
+		// A file that iconv converted to UTF-16 can have a second byte order mark.
+		text = strings.TrimPrefix(text, "\ufeff")
+	}
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return "", errorAt(name, i+1, "this is not UTF-8 text; save the file as UTF-8")

@@ -13,14 +13,14 @@ import (
 	"replicator/vclock"
 )
 
-// unheardAfter is how long a broker may leave a source's probes unanswered before its backlog is unknown.
-const unheardAfter = 3 * sources.ReportEvery
+// unreachableAfter is how long a broker may leave a source's probes unanswered before its backlog is unknown.
+const unreachableAfter = 3 * sources.ReportEvery
 
 // Backlog is what a source has yet to store.
 type Backlog struct {
 	Stream, Name, State string
-	// Since is when its oldest message came, or 0 if there is none. While the broker
-	// cannot be heard, it is when there was last known to be none.
+	// Since is when its oldest message came, or 0 if there is none. While the broker is
+	// unreachable, it is the last time at which the backlog was known to be empty.
 	Since vclock.Stamp
 }
 
@@ -57,7 +57,8 @@ func (w *waiting) fetch(deliveries []brokers.Delivery, now time.Time) {
 	w.change(func() { w.fetched = vclock.StampOf(oldest) })
 }
 
-// stored keeps the last fetch's time while more waits, as the best guess at the next message's.
+// stored records that all that was fetched is in the journal. While more messages wait, it
+// keeps the time of the last fetch as the best estimate of the next message's age.
 func (w *waiting) stored(p *probes) {
 	w.change(func() {
 		w.caughtUp, w.unreached = max(w.caughtUp, vclock.StampOf(p.passed)), vclock.StampOf(p.next.at)
@@ -78,7 +79,7 @@ func (s *source) backlog() Backlog {
 			b.Since = max(at, w.caughtUp)
 		}
 	}
-	if w.answered != 0 && w.answered.Add(unheardAfter) < now {
+	if w.answered != 0 && w.answered.Add(unreachableAfter) < now {
 		b.State = wire.BridgeDown
 	}
 	if b.State == wire.BridgeDown || b.State == wire.BridgeStarting {
@@ -91,7 +92,7 @@ func (s *source) backlog() Backlog {
 	return b
 }
 
-// names tells apart the lines that share a stream, a broker and a topic.
+// names tells apart the connectors that share a stream, a broker and a topic.
 type names map[[2]string]int
 
 func (n names) next(stream, kind, topic string) string {

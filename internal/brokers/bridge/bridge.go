@@ -34,7 +34,7 @@ type Options struct {
 	Clock     clock.Clock
 	Alarms    *alarm.Board
 
-	// Now is the time that the region stamps with, and Lease its last word on its sources.
+	// Now is the time that the region stamps with, and Frontier the last that it recorded for its sources.
 	Now      func() time.Time
 	Frontier func() (sources.Frontier, error)
 	// Writable returns why the region takes no events, and Check why a stream does not take one.
@@ -53,7 +53,7 @@ type Bridge struct {
 	sinks   []*sink
 }
 
-// New connects to nothing.
+// New returns a bridge that connects to its brokers only in Run.
 func New(opts Options) *Bridge {
 	b := &Bridge{opts: opts}
 	for _, section := range opts.Brokers {
@@ -81,12 +81,16 @@ func (b *Bridge) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	for _, s := range b.sources {
-		running.Go(func() { s.keepUp(ctx, backEnds[s.kind], s.session) })
+		running.Go(func() { s.runSessions(ctx, backEnds[s.kind], s.session) })
 	}
 	for _, s := range b.sinks {
-		running.Go(func() { s.keepUp(ctx, backEnds[s.kind], s.session) })
+		running.Go(func() { s.runSessions(ctx, backEnds[s.kind], s.session) })
 	}
-	for (err != nil || len(b.sources) > 0) && clock.Sleep(ctx, b.opts.Clock, sources.ReportEvery) == nil {
+	// Without sources, one successful report is enough.
+	for err != nil || len(b.sources) > 0 {
+		if clock.Sleep(ctx, b.opts.Clock, sources.ReportEvery) != nil {
+			break
+		}
 		err = reporter.Report(ctx)
 	}
 	running.Wait()
@@ -117,7 +121,7 @@ func (b *Bridge) newReporter() (*sources.Reporter, error) {
 	return reporter, nil
 }
 
-// Sources describes the sources, in the order of the file.
+// Sources describes the sources, in the order of the region's file.
 func (b *Bridge) Sources() (all []wire.Source) {
 	for _, s := range b.sources {
 		all = append(all, wire.Source{
@@ -128,7 +132,7 @@ func (b *Bridge) Sources() (all []wire.Source) {
 	return all
 }
 
-// Sinks describes the sinks, in the order of the file.
+// Sinks describes the sinks, in the order of the region's file.
 func (b *Bridge) Sinks() (all []wire.Sink) {
 	for _, s := range b.sinks {
 		all = append(all, wire.Sink{Broker: s.kind, Topic: s.Topic, Stream: s.Stream, State: *s.state.Load(), Sent: s.sent.Load(), Consumer: s.consumer.Name})

@@ -27,8 +27,8 @@ func orderOf(cfg config.Sink) journal.Order {
 	return journal.Live
 }
 
-// consumerOf leaves out the broker's address, which may change, and takes in the order,
-// since a cursor means nothing in the other.
+// consumerOf names a sink's consumer. The name does not depend on the broker's address, which
+// may change. It does depend on the order, since a cursor of one order means nothing in another.
 func consumerOf(region, kind string, cfg config.Sink) consumers.ID {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d", region, kind, cfg.Topic, cfg.Stream, orderOf(cfg)))
 	return consumers.ID{Stream: cfg.Stream, Name: fmt.Sprintf("%s%x", consumersOf(region), sum[:8])}
@@ -65,7 +65,7 @@ func (s *sink) committed() (journal.Cursor, error) {
 	return journal.ParseCursor(text)
 }
 
-// furthest returns a cursor that covers all those given that are sound, or "".
+// furthest returns a cursor that covers every valid one of those given, or "".
 func (s *sink) furthest(texts ...string) (furthest string) {
 	all := journal.Cursor{Order: orderOf(s.Sink), Stream: journal.StreamTag(s.Stream)}
 	for _, text := range texts {

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// maxProbes bounds those that a source has yet to reach. Later ones are dropped.
+	// maxProbes bounds the probes that a source has yet to reach. Later ones are dropped.
 	maxProbes = 256
 	// behindAfter is the lag at which status says that a source is catching up.
 	behindAfter = 5 * time.Second
 )
 
-// probe is where a topic ended, at a time or after it.
+// probe is one answer to where a topic ends. Once it is reached, every message from before at has been fetched.
 type probe struct {
 	at      time.Time
 	reached func() bool
@@ -27,7 +27,7 @@ type probe struct {
 type probes struct {
 	queue chan probe
 
-	// The rest belongs to the goroutine that fetches. passed is the time of the last that it has reached.
+	// The rest belongs to the goroutine that fetches. passed is the time of the last probe that it has reached.
 	next   probe
 	passed time.Time
 }
@@ -37,7 +37,7 @@ func newProbes() *probes { return &probes{queue: make(chan probe, maxProbes)} }
 func (p *probes) run(ctx context.Context, in brokers.Source, s *source) error {
 	for {
 		next := probe{at: s.opts.Now()}
-		if err := s.ask(ctx, func(ctx context.Context) (err error) {
+		if err := s.call(ctx, func(ctx context.Context) (err error) {
 			next.reached, err = in.End(ctx)
 			return err
 		}); err != nil {

@@ -29,11 +29,11 @@ const (
 )
 
 type sink struct {
-	line
+	connector
 	config.Sink
 	consumer consumers.ID
 	sent     atomic.Uint64
-	// reached is cursor for other goroutines, from the first page on.
+	// reached is a copy of cursor for other goroutines. It is nil until the first page is done.
 	reached atomic.Pointer[string]
 
 	// cursor follows all that the broker has stored, and limit is the size of the next page.
@@ -54,7 +54,7 @@ func newSink(opts *Options, kind string, cfg config.Sink) *sink {
 func (s *sink) session(ctx context.Context, b brokers.Broker) error {
 	s.commitIfDue()
 	var out brokers.Sink
-	err := s.ask(ctx, func(ctx context.Context) (err error) {
+	err := s.call(ctx, func(ctx context.Context) (err error) {
 		out, err = b.Produce(ctx, brokers.Producer{Topic: s.Topic, Name: s.producer()})
 		return err
 	})
@@ -82,7 +82,7 @@ func (s *sink) copyPage(ctx context.Context, out brokers.Sink, wait time.Duratio
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case problem.KindOf(err) == problem.Gone:
-		s.notice(alarm.SinkGap, "events that it had not sent were trimmed while this node's file did not name it; it goes on from the oldest that is retained")
+		s.raiseNotice(alarm.SinkGap, "events that it had not sent were trimmed while this node's file did not name it; it goes on from the oldest that is retained")
 		s.cursor = ""
 		return nil
 	case err != nil:
@@ -94,7 +94,7 @@ func (s *sink) copyPage(ctx context.Context, out brokers.Sink, wait time.Duratio
 		}
 	} else if now := s.opts.Clock.Elapsed(); now-s.pingedAt >= pingEvery {
 		s.pingedAt = now
-		if err := s.ask(ctx, out.Ping); err != nil {
+		if err := s.call(ctx, out.Ping); err != nil {
 			return err
 		}
 	}
@@ -102,10 +102,11 @@ func (s *sink) copyPage(ctx context.Context, out brokers.Sink, wait time.Duratio
 	if len(events) == s.limit {
 		state = wire.BridgeCatchingUp
 	}
-	s.cursor, s.limit = next, min(2*s.limit, sendAtOnce)
+	s.cursor = next
+	s.limit = min(2*s.limit, sendAtOnce)
 	s.reached.Store(&next)
 	s.opts.Alarms.Set(alarm.SinkBlocked, s.id, "")
-	s.working(state)
+	s.succeeded(state)
 	return nil
 }
 
@@ -114,18 +115,20 @@ func (s *sink) send(ctx context.Context, out brokers.Sink, events [][]byte, next
 	for i, raw := range events {
 		messages[i] = mapping.ToMessage(raw)
 	}
-	err := s.ask(ctx, func(ctx context.Context) error { return out.Send(ctx, messages, next) })
+	err := s.call(ctx, func(ctx context.Context) error { return out.Send(ctx, messages, next) })
 	switch {
 	case err == nil:
 		s.uncommitted = true
 		s.sent.Add(uint64(len(events)))
 	case !errors.Is(err, brokers.ErrTooLarge):
 	case len(events) > 1:
-		// The broker does not say which it is. Shorter pages deliver all before it.
-		s.limit, s.pause = len(events)/2, 0
-		return errAgain
+		// The broker does not say which message is too large. Halving the page finds it, and delivers those before it.
+		s.limit = len(events) / 2
+		s.pause = 0
+		return errReopen
 	default:
-		s.limit, s.pause = 1, lastPause
+		s.limit = 1
+		s.pause = maxPause
 		return s.blocked(fmt.Errorf("event %q has %s, and nothing after it is sent until the topic takes messages of that size: %w",
 			event.View(events[0]).ID(), units.FormatSize(int64(len(events[0]))), err))
 	}
@@ -134,8 +137,8 @@ func (s *sink) send(ctx context.Context, out brokers.Sink, events [][]byte, next
 
 func (s *sink) blocked(err error) error {
 	s.opts.Alarms.Set(alarm.BrokerDown, s.id, "")
-	s.trouble(wire.BridgeBlocked, alarm.SinkBlocked, err)
-	return errAgain
+	s.raise(wire.BridgeBlocked, alarm.SinkBlocked, err)
+	return errReopen
 }
 
 // commitIfDue may use the last of the disk, since only a commit lets trimming free any.
@@ -148,7 +151,11 @@ func (s *sink) commitIfDue() {
 	if committed, _, err := s.opts.Consumers.Get(s.consumer); err == nil && committed == s.cursor {
 		return
 	}
-	if s.opts.Writable() == nil && s.opts.Writer.Note(consumers.Topic, consumers.Record(s.consumer, s.cursor)) == nil {
-		s.uncommitted, s.committedAt = false, now
+	if s.opts.Writable() != nil {
+		return
+	}
+	if err := s.opts.Writer.Note(consumers.Topic, consumers.Record(s.consumer, s.cursor)); err == nil {
+		s.uncommitted = false
+		s.committedAt = now
 	}
 }

@@ -23,12 +23,12 @@ const (
 	fetchBytes = 1 << 20
 	// fetchFor is how long a quiet source goes without looking at its probes.
 	fetchFor = 200 * time.Millisecond
-	// requestBytes ends a publish, since events are larger than their messages.
+	// requestBytes bounds one publish. A fetch may need several, since events are larger than their messages.
 	requestBytes = 2 << 20
 )
 
 type source struct {
-	line
+	connector
 	config.Source
 	// caughtUp is told a time before which all of the topic is in the journal.
 	caughtUp func(time.Time)
@@ -50,7 +50,7 @@ func (s *source) session(ctx context.Context, b brokers.Broker) error {
 		return err
 	}
 	var in brokers.Source
-	if err := s.ask(ctx, func(ctx context.Context) (err error) {
+	if err := s.call(ctx, func(ctx context.Context) (err error) {
 		in, err = b.Subscribe(ctx, brokers.Subscription{Topic: s.Topic, Name: s.SubscriptionIn(s.opts.Self.Region), Partitions: s.Partitions})
 		return err
 	}); err != nil {
@@ -64,7 +64,7 @@ func (s *source) session(ctx context.Context, b brokers.Broker) error {
 		for err == nil && ctx.Err() == nil {
 			err = s.takeSome(ctx, in, mapper)
 			if err == nil {
-				s.review(p)
+				s.updateProgress(p)
 			}
 		}
 		return err
@@ -72,8 +72,8 @@ func (s *source) session(ctx context.Context, b brokers.Broker) error {
 	return group.Wait()
 }
 
-// review must be called only when all that has been fetched is in the journal.
-func (s *source) review(p *probes) {
+// updateProgress must be called only when all that has been fetched is in the journal.
+func (s *source) updateProgress(p *probes) {
 	if !p.advance() {
 		return
 	}
@@ -85,7 +85,7 @@ func (s *source) review(p *probes) {
 			state = wire.BridgeUp
 		}
 	}
-	s.working(state)
+	s.succeeded(state)
 }
 
 func (s *source) takeSome(ctx context.Context, in brokers.Source, mapper *mapping.Mapper) error {
@@ -103,12 +103,12 @@ func (s *source) takeSome(ctx context.Context, in brokers.Source, mapper *mappin
 		}
 		deliveries = deliveries[n:]
 	}
-	return s.ask(ctx, in.Ack)
+	return s.call(ctx, in.Ack)
 }
 
 // take stores one request's worth of deliveries, and returns how many that was.
 func (s *source) take(ctx context.Context, mapper *mapping.Mapper, deliveries []brokers.Delivery) (n int, _ error) {
-	events, letters := make([]event.Event, 0, len(deliveries)), []letter(nil)
+	events, letters := make([]event.Event, 0, len(deliveries)), []deadLetter(nil)
 	for size := 0; n < len(deliveries) && size < requestBytes; n++ {
 		d := deliveries[n]
 		if d.Copied || mapping.IsOurs(d.Message) {
@@ -122,7 +122,7 @@ func (s *source) take(ctx context.Context, mapper *mapping.Mapper, deliveries []
 		if err == nil {
 			events, size = append(events, e), size+len(e.Raw)
 		} else {
-			for _, l := range s.lettersFor(d, err) {
+			for _, l := range s.deadLettersFor(d, err) {
 				letters, size = append(letters, l), size+len(l.Raw)
 			}
 		}
@@ -133,24 +133,24 @@ func (s *source) take(ctx context.Context, mapper *mapping.Mapper, deliveries []
 	}
 	s.accepted.Add(uint64(result.Accepted))
 	s.duplicates.Add(uint64(result.Duplicates))
-	return n, s.bury(ctx, letters)
+	return n, s.storeDeadLetters(ctx, letters)
 }
 
 func (s *source) publish(ctx context.Context, stream string, events []event.Event) (result ingest.Result, err error) {
 	if len(events) == 0 {
 		return result, nil
 	}
-	err = s.insist(ctx, func() (err error) {
+	err = s.retryWrite(ctx, func() (err error) {
 		result, err = s.opts.Writer.Publish(ctx, stream, events, nil)
 		return err
 	})
 	return result, err
 }
 
-// insist repeats a write until the region takes it, or ctx ends.
-func (s *source) insist(ctx context.Context, write func() error) error {
+// retryWrite repeats a write until the region takes it, or ctx ends.
+func (s *source) retryWrite(ctx context.Context, write func() error) error {
 	defer s.opts.Alarms.Set(alarm.SourceWaiting, s.id, "")
-	for pause := firstPause; ; pause = longer(pause) {
+	for pause := minPause; ; pause = backOff(pause) {
 		err := s.opts.Writable()
 		if err == nil {
 			err = write()
@@ -159,7 +159,7 @@ func (s *source) insist(ctx context.Context, write func() error) error {
 			return err
 		}
 		s.opts.Alarms.Set(alarm.BrokerDown, s.id, "")
-		s.trouble(wire.BridgeWaiting, alarm.SourceWaiting, fmt.Errorf("its messages stay in the broker: %w", err))
+		s.raise(wire.BridgeWaiting, alarm.SourceWaiting, fmt.Errorf("its messages stay in the broker: %w", err))
 		if err := clock.Sleep(ctx, s.opts.Clock, pause); err != nil {
 			return err
 		}

@@ -11,8 +11,8 @@ import (
 	"replicator/internal/brokers"
 )
 
-// patience bounds every wait for something that must happen.
-const patience = time.Minute
+// waitLimit bounds every wait for something that must happen.
+const waitLimit = time.Minute
 
 // Topic is one test's own topic. Its methods fail the test on an error, and what they
 // open is closed when the test ends.
@@ -32,7 +32,7 @@ func NewTopic(t *testing.T, on Backend, partitions int) Topic {
 
 // Context ends with the test, or when it has waited too long.
 func Context(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	return ctx
 }

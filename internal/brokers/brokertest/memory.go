@@ -1,4 +1,4 @@
-// Package brokertest holds the suite that every broker.Broker must pass, and a broker
+// Package brokertest holds the suite that every brokers.Broker must pass, and a broker
 // in memory that passes it.
 package brokertest
 

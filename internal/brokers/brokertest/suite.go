@@ -29,7 +29,7 @@ type Backend struct {
 	Headers bool
 }
 
-// Run checks the contract of package broker. Sources and sinks must bear a second Close.
+// Run checks the contract of package brokers. Sources and sinks must tolerate a second Close.
 func Run(t *testing.T, on Backend) {
 	for name, test := range map[string]func(*testing.T, Backend){
 		"round trip":       roundTrip,

@@ -9,7 +9,7 @@
 // that a stopped consumer group left under that name are taken over.
 //
 // If records were deleted before they were acknowledged, one Subscribe fails with
-// broker.ErrLost, and the next goes on from the oldest record left. Kafka forgets a
+// brokers.ErrLost, and the next goes on from the oldest record left. Kafka forgets a
 // subscription that stays closed for offsets.retention.minutes (a week by default); it
 // then starts anew, and a loss goes unseen.
 //
@@ -19,10 +19,10 @@
 // A record has one timestamp, in milliseconds, which is both its Time and its Stored.
 // A message that is sent without a time gets the time of sending.
 //
-// MirrorMaker 2 leaves no mark on a record, so Copied is never set. By default it writes
+// MirrorMaker 2 does not tag a record, so Copied is never set. By default it writes
 // its copies to a topic of another name (ALIAS.TOPIC), which a source of TOPIC does not
 // read. With IdentityReplicationPolicy a copy looks like an original with a new identity,
-// and only its headers or an id in the message can give it away.
+// and only its headers or an id in the message can show that it is a copy.
 //
 // # Sinks
 //
@@ -56,9 +56,9 @@ import (
 )
 
 const (
-	// patience bounds each call that talks to the cluster, other than Fetch.
-	patience   = 30 * time.Second
-	retryPause = 50 * time.Millisecond
+	// requestTimeout bounds each call that talks to the cluster, other than Fetch.
+	requestTimeout = 30 * time.Second
+	retryPause     = 50 * time.Millisecond
 )
 
 type cluster struct{ settings config.Broker }
@@ -68,7 +68,7 @@ func New(settings config.Broker) brokers.Broker { return cluster{settings} }
 
 func (c cluster) String() string { return "kafka " + strings.Join(c.settings.Addresses, ",") }
 
-// connect reads the secrets anew. The client's requests end with life.
+// connect reads the secrets anew. The client's requests end with the context.
 func (c cluster) connect(life context.Context, more ...kgo.Opt) (*kgo.Client, error) {
 	// Later versions of this request work only where the cluster has turned on its
 	// second transaction protocol. Version 4 works with both.
@@ -127,7 +127,7 @@ func loadSASL(settings config.SASL) (sasl.Mechanism, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read sasl.password_file: %w", err)
 	}
-	// Editors add a line's end, and some a byte order mark. Spaces may be meant.
+	// Editors add a line's end, and some a byte order mark. Spaces may be part of the password.
 	password := strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
 	if password == "" || strings.ContainsAny(password, "\x00\n") {
 		return nil, fmt.Errorf("sasl.password_file %s must hold the password alone, as one line of UTF-8", settings.PasswordFile)

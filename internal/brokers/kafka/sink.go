@@ -23,7 +23,7 @@ type sink struct {
 
 // Produce fences the earlier writer of that name, and aborts what it left open.
 func (c cluster) Produce(ctx context.Context, producer brokers.Producer) (brokers.Sink, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s, err := c.newSink(ctx, producer)
 	if err == nil {
@@ -37,22 +37,22 @@ func (c cluster) Produce(ctx context.Context, producer brokers.Producer) (broker
 }
 
 func (c cluster) newSink(ctx context.Context, producer brokers.Producer) (*sink, error) {
-	scout, err := c.connect(ctx)
+	admin, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer scout.Close()
-	found, err := findTopic(ctx, scout, producer.Topic)
+	defer admin.Close()
+	found, err := findTopic(ctx, admin, producer.Topic)
 	if err != nil {
 		return nil, err
 	}
-	limit, err := found.maxBatchBytes(ctx, scout)
+	limit, err := found.maxBatchBytes(ctx, admin)
 	if err != nil {
 		return nil, err
 	}
 	client, err := c.connect(context.Background(),
 		kgo.TransactionalID(producer.Name),
-		kgo.TransactionTimeout(2*patience),
+		kgo.TransactionTimeout(2*requestTimeout),
 		kgo.DefaultProduceTopic(producer.Topic),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
 		kgo.ProducerBatchMaxBytes(limit),
@@ -80,16 +80,16 @@ func (s *sink) Send(ctx context.Context, messages []brokers.Message, cursor stri
 	if s.failure != nil || len(messages) == 0 {
 		return s.failure
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// An idempotent client gives up on records in flight only when it is closed.
 	closed := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
+	stop := context.AfterFunc(ctx, func() {
 		defer close(closed)
 		s.client.Close()
 	})
 	err := s.transact(ctx, messages, cursor)
-	if !spare() {
+	if !stop() {
 		<-closed
 		err = fmt.Errorf("the cluster did not answer in time: %w", ctx.Err())
 	}
@@ -116,7 +116,7 @@ func (s *sink) transact(ctx context.Context, messages []brokers.Message, cursor 
 }
 
 func (s *sink) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if _, err := describe(ctx, s.client, s.cursors.topic.name, false); err != nil {
 		return fmt.Errorf("look up topic %s: %w", s.cursors.topic.name, err)

@@ -24,12 +24,12 @@ type source struct {
 	identity string // what every record's identity starts with
 	polled   []*kgo.Record
 
-	life    context.Context
-	fail    context.CancelCauseFunc
-	tending sync.WaitGroup
+	life        context.Context
+	fail        context.CancelCauseFunc
+	maintaining sync.WaitGroup
 
 	committing sync.Mutex // keeps commits in order, and guards stored
-	stored     offsets    // what the cluster has of safe
+	stored     offsets    // the value of safe that was last committed
 
 	mu   sync.Mutex
 	next offsets // after what Fetch has returned
@@ -97,7 +97,7 @@ func (s *source) take(room int) (deliveries []brokers.Delivery) {
 	return deliveries
 }
 
-// fitting counts the records that it takes to fill the room.
+// fitting counts the records that it takes to fill room bytes.
 func fitting(records []*kgo.Record, room int) (n int) {
 	for ; n < len(records) && room > 0; n++ {
 		room -= sizeOf(records[n])
@@ -127,8 +127,8 @@ func (s *source) delivery(record *kgo.Record) brokers.Delivery {
 	partition, offset := strconv.Itoa(int(record.Partition)), strconv.FormatInt(record.Offset, 10)
 	// The identity and the place share one allocation.
 	both := s.identity + partition + "/" + offset + record.Topic + " partition " + partition + " offset " + offset
-	cut := len(s.identity) + len(partition) + len("/") + len(offset)
-	d := brokers.Delivery{Message: brokers.Message{Key: record.Key, Payload: record.Value}, Identity: both[:cut], Place: both[cut:]}
+	split := len(s.identity) + len(partition) + len("/") + len(offset)
+	d := brokers.Delivery{Message: brokers.Message{Key: record.Key, Payload: record.Value}, Identity: both[:split], Place: both[split:]}
 	d.Properties = slices.Grow(d.Properties, len(record.Headers))
 	const noTimestamp = -1
 	if record.Timestamp.UnixMilli() != noTimestamp {
@@ -144,7 +144,7 @@ func (s *source) Ack(ctx context.Context) error {
 	s.mu.Lock()
 	maps.Copy(s.safe, s.next)
 	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	return s.explain(s.commit(ctx, false))
 }
@@ -159,7 +159,7 @@ func (s *source) commit(ctx context.Context, renew bool) error {
 	if !renew && maps.Equal(safe, s.stored) {
 		return nil
 	}
-	if err := s.group.commit(ctx, s.client, safe, s.group.topic.mark()); err != nil {
+	if err := s.group.commit(ctx, s.client, safe, s.group.topic.offsetMetadata()); err != nil {
 		return err
 	}
 	s.stored = safe
@@ -167,7 +167,7 @@ func (s *source) commit(ctx context.Context, renew bool) error {
 }
 
 func (s *source) End(ctx context.Context) (func() bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	now, partitions, err := s.refresh(ctx)
 	if err != nil {
@@ -204,6 +204,6 @@ func (s *source) explain(err error) error {
 func (s *source) Close() error {
 	s.fail(net.ErrClosed)
 	s.client.Close()
-	s.tending.Wait()
+	s.maintaining.Wait()
 	return nil
 }

@@ -15,32 +15,32 @@ import (
 const (
 	// fetchBytes is the most that one broker sends ahead, unless a single batch is larger.
 	fetchBytes = 8 << 20
-	// markPrefix starts the metadata of our offsets, which names the topic's id: the
+	// metadataPrefix starts the metadata of our offsets, which names the topic's id: the
 	// cluster drops a deleted topic's offsets only some time after it.
-	markPrefix = "replicator topic "
+	metadataPrefix = "replicator topic "
 )
 
-func (t topic) mark() string { return fmt.Sprintf("%s%x", markPrefix, t.id) }
+func (t topic) offsetMetadata() string { return fmt.Sprintf("%s%x", metadataPrefix, t.id) }
 
 // Subscribe opens a source at the subscription's committed offsets.
 func (c cluster) Subscribe(ctx context.Context, subscription brokers.Subscription) (brokers.Source, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s, err := c.newSource(ctx, subscription)
 	if err != nil {
 		return nil, fmt.Errorf("subscribe to topic %s: %w", subscription.Topic, err)
 	}
-	s.tending.Go(s.tend)
+	s.maintaining.Go(s.maintain)
 	return s, nil
 }
 
 func (c cluster) newSource(ctx context.Context, subscription brokers.Subscription) (*source, error) {
-	scout, err := c.connect(ctx)
+	admin, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer scout.Close()
-	found, err := findTopic(ctx, scout, subscription.Topic)
+	defer admin.Close()
+	found, err := findTopic(ctx, admin, subscription.Topic)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (c cluster) newSource(ctx context.Context, subscription brokers.Subscriptio
 		return nil, err
 	}
 	g := group{subscription.Name, found}
-	next, err := g.resume(ctx, scout, partitions)
+	next, err := g.resume(ctx, admin, partitions)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c cluster) newSource(ctx context.Context, subscription brokers.Subscriptio
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // their offsets count towards the end
 		kgo.FetchMaxBytes(fetchBytes),
-		kgo.FetchMaxWait(tendEvery/2),
+		kgo.FetchMaxWait(maintainEvery/2),
 	)
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (g group) resume(ctx context.Context, client *kgo.Client, partitions []int3
 	var losses []string
 	for _, p := range partitions {
 		switch at, ok := stored[p]; {
-		case !ok, strings.HasPrefix(at.metadata, markPrefix) && at.metadata != g.topic.mark():
+		case !ok, strings.HasPrefix(at.metadata, metadataPrefix) && at.metadata != g.topic.offsetMetadata():
 		case at.offset < next[p]:
 			losses = append(losses, fmt.Sprintf("offsets %d to %d of partition %d were deleted before they were acknowledged (raise the topic's retention)", at.offset, next[p]-1, p))
 		case at.offset > ends[p]:
@@ -123,7 +123,7 @@ func (g group) resume(ctx context.Context, client *kgo.Client, partitions []int3
 			next[p] = at.offset
 		}
 	}
-	if err := g.commit(ctx, client, next, g.topic.mark()); err != nil {
+	if err := g.commit(ctx, client, next, g.topic.offsetMetadata()); err != nil {
 		return nil, err
 	}
 	if len(losses) > 0 {

@@ -133,7 +133,7 @@ func (t topic) maxBatchBytes(ctx context.Context, client *kgo.Client) (int32, er
 }
 
 // skipEmpty returns the offset after the batches at `from` if they hold no record, and
-// otherwise `from`. Compaction leaves such batches, which the client passes in silence.
+// otherwise `from`. Compaction leaves such batches, which the client passes silently.
 func (t topic) skipEmpty(ctx context.Context, client *kgo.Client, partition int32, from int64) (int64, error) {
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition, from, 64<<10

@@ -9,9 +9,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/brokers"
-	"replicator/internal/cli/fileimport"
 	"replicator/internal/event"
 	"replicator/internal/event/binarymode"
+	"replicator/internal/event/rows"
 	"replicator/vclock"
 )
 
@@ -47,7 +47,7 @@ func claimsToBeEvent(payload []byte) bool {
 	text := binarymode.Trim(payload)
 	// A search is slow if its first byte is common, as the quote is.
 	return len(text) > 0 && text[0] == '{' && bytes.Contains(text, []byte(`version"`)) &&
-		bytes.Contains(text, []byte(`"specversion"`)) && fileimport.IsCloudEvent(text)
+		bytes.Contains(text, []byte(`"specversion"`)) && rows.IsCloudEvent(text)
 }
 
 func structured(payload []byte) (event.Event, error) {
@@ -61,7 +61,8 @@ func structured(payload []byte) (event.Event, error) {
 	return asDelivered(e), nil
 }
 
-// asDelivered returns a copy of an event that delivery will only add to.
+// asDelivered returns a copy of an event without what delivery would remove, such as line
+// breaks. Delivery then only appends to it, so the envelope's checksum still fits.
 func asDelivered(e event.Event) event.Event {
 	raw := event.AppendDelivered(make([]byte, 0, len(e.Raw)+room), e.Raw, vclock.Place{})
 	return event.View(append(raw[:lastIndex(raw, `,"originregion":"`)], '}'))
@@ -97,7 +98,7 @@ func fromBinary(m brokers.Message, contentType string) (event.Event, binarymode.
 	return e, form, err
 }
 
-// withData finishes an event whose other members have been written.
+// withData finishes an event whose other fields have been written.
 func withData(raw []byte, contentType string, body []byte) (event.Event, binarymode.Form, error) {
 	if contentType != "" {
 		raw = binarymode.AppendMember(raw, "datacontenttype", contentType)

@@ -30,8 +30,8 @@ const (
 	opening         = `,"` + Attribute + `":"`
 	// room is enough for the usual envelope.
 	room = 192
-	// whole is the form of a payload that is the event itself.
-	whole binarymode.Form = 4
+	// structuredForm is the form of a payload that is the event itself.
+	structuredForm binarymode.Form = 4
 )
 
 const (
@@ -42,8 +42,8 @@ const (
 	hasPayload
 )
 
-// enclose adds the envelope to an event that delivery will only add to.
-func enclose(e event.Event, form binarymode.Form, m brokers.Message, scratch codec.Writer) (event.Event, error) {
+// addEnvelope adds the envelope to an event that is in the form of asDelivered.
+func addEnvelope(e event.Event, form binarymode.Form, m brokers.Message, scratch codec.Writer) (event.Event, error) {
 	front, flags := e.Raw[:len(e.Raw)-1], flagsOf(e, m)
 	w := codec.Writer(appendChecksum(append(scratch, envelopeVersion), front))
 	w.Uint(uint64(form))
@@ -62,12 +62,12 @@ func enclose(e event.Event, form binarymode.Form, m brokers.Message, scratch cod
 		w.Bytes(p.Value)
 	}
 	switch form {
-	case whole:
+	case structuredForm:
 		writePatch(&w, e.Raw, m.Payload)
 	case binarymode.JSON:
 		writePatch(&w, e.Data(), m.Payload)
 	}
-	// The other members stay where the view has them.
+	// Appending moves no other field, so the view stays valid.
 	e.Raw = append(base64.RawStdEncoding.AppendEncode(append(front, opening...), w), `"}`...)
 	if len(e.Raw) > event.MaxSize {
 		return event.Event{}, fmt.Errorf("with the message's key and properties, %w", event.ErrTooLarge)
@@ -92,8 +92,8 @@ func flagsOf(e event.Event, m brokers.Message) (flags uint64) {
 	return flags
 }
 
-// open returns an event's JSON before its envelope, and the envelope from its form on.
-func open(raw []byte) (front []byte, r *codec.Reader, ok bool) {
+// findEnvelope returns an event's JSON before its envelope, and the envelope from its form on.
+func findEnvelope(raw []byte) (front []byte, r *codec.Reader, ok bool) {
 	at := lastIndex(raw, opening)
 	if at < 0 {
 		return nil, nil, false
@@ -101,12 +101,15 @@ func open(raw []byte) (front []byte, r *codec.Reader, ok bool) {
 	text, _, _ := bytes.Cut(raw[at+len(opening):], []byte(`"`))
 	data, err := base64.RawStdEncoding.AppendDecode(nil, text)
 	r = codec.NewReader(data)
-	return raw[:at:at], r, err == nil && r.Uint() == envelopeVersion && bytes.Equal(r.Raw(crc32.Size), appendChecksum(make([]byte, 0, crc32.Size), raw[:at]))
+	version := r.Uint()
+	checksum := r.Raw(crc32.Size)
+	front = raw[:at:at]
+	return front, r, err == nil && version == envelopeVersion && bytes.Equal(checksum, appendChecksum(make([]byte, 0, crc32.Size), front))
 }
 
 // restore returns the message that an event was made of, if it was.
 func restore(e event.Event) (m brokers.Message, ok bool) {
-	front, r, ok := open(e.Raw)
+	front, r, ok := findEnvelope(e.Raw)
 	if !ok {
 		return m, false
 	}
@@ -114,7 +117,7 @@ func restore(e event.Event) (m brokers.Message, ok bool) {
 	if flags&keyIsSubject != 0 {
 		m.Key = e.Subject()
 	} else if flags&hasKey != 0 {
-		m.Key = present(r.Bytes())
+		m.Key = nonNil(r.Bytes())
 	}
 	if flags&timeIsEvents != 0 {
 		m.Time, _ = e.Time()
@@ -123,7 +126,7 @@ func restore(e event.Event) (m brokers.Message, ok bool) {
 	}
 	for range r.Len() {
 		name, set, value := r.Text(), r.Bool(), r.Bytes()
-		value = present(value)
+		value = nonNil(value)
 		if !set {
 			value = nil
 		}
@@ -132,7 +135,7 @@ func restore(e event.Event) (m brokers.Message, ok bool) {
 	var err error
 	switch form {
 	case binarymode.None:
-	case whole:
+	case structuredForm:
 		m.Payload = readPatch(r, append(front, '}'))
 	case binarymode.JSON:
 		m.Payload = readPatch(r, e.Data())
@@ -146,13 +149,16 @@ func restore(e event.Event) (m brokers.Message, ok bool) {
 		return m, false
 	}
 	if flags&hasPayload != 0 {
-		m.Payload = present(m.Payload)
+		m.Payload = nonNil(m.Payload)
 	}
-	return m, err == nil && r.Close() == nil
+	if err != nil {
+		return m, false
+	}
+	return m, r.Close() == nil
 }
 
-// present makes nothing empty rather than nil.
-func present(b []byte) []byte {
+// nonNil turns nil into an empty slice.
+func nonNil(b []byte) []byte {
 	if b == nil {
 		return []byte{}
 	}

@@ -118,8 +118,8 @@ func TestANestedOriginIsNotTheEvents(t *testing.T) {
 	}
 }
 
-func TestInheritedMarksDoNotMakeAMessageOurs(t *testing.T) {
-	in := mapping.Mark(brokers.Message{Payload: []byte("read")}, []byte("old"), []byte("s"), []byte("b"))
+func TestInheritedTagsDoNotMakeAMessageOurs(t *testing.T) {
+	in := mapping.Tag(brokers.Message{Payload: []byte("read")}, []byte("old"), []byte("s"), []byte("b"))
 	in.Payload = []byte("written")
 	if mapping.IsOurs(in) || mapping.IsOurs(brokers.Message{}) {
 		t.Fatal("another's message is taken for ours")

@@ -15,12 +15,12 @@ import (
 	"github.com/google/uuid"
 
 	"replicator/internal/brokers"
-	"replicator/internal/cli/fileimport"
 	"replicator/internal/event"
 	"replicator/internal/event/binarymode"
+	"replicator/internal/event/rows"
 )
 
-// idSpace is the namespace of derived ids. Were it to change, a message that is
+// idSpace is the namespace of derived ids. If it changed, a message that is
 // delivered again after an upgrade would count twice.
 var idSpace = uuid.MustParse("b7d0c1e4-52a9-4f36-8d17-6e3a90f4c25b")
 
@@ -42,7 +42,7 @@ func (m *Mapper) plain(d brokers.Delivery, contentType string) (event.Event, bin
 	id, subject, body := m.appendID(make([]byte, 0, 36), d.Identity), []byte(m.opts.Subject), d.Payload
 	at, timed := timeOf(d)
 	// A tombstone has no columns.
-	if m.rows != nil && len(body) > 0 {
+	if m.columns != nil && len(body) > 0 {
 		row, err := m.readRow(body, string(id))
 		if err != nil {
 			return event.Event{}, 0, err
@@ -89,13 +89,13 @@ func withAnyData(raw []byte, contentType string, body []byte) (event.Event, bina
 }
 
 func (m *Mapper) readRow(payload []byte, id string) (event.Event, error) {
-	row, err := fileimport.ParseRow(binarymode.Trim(payload))
+	row, err := rows.ParseRow(binarymode.Trim(payload))
 	if err != nil {
 		return event.Event{}, fmt.Errorf("the source names columns, so the payload must be a JSON object: %w", err)
 	}
-	raw, err := m.rows.Event(row, id)
+	raw, err := m.columns.Event(row, id)
 	if err != nil {
-		return event.Event{}, inSettings(err)
+		return event.Event{}, err
 	}
 	return event.View(raw), nil
 }

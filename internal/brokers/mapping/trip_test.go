@@ -64,7 +64,7 @@ func trip(t *testing.T, m *mapping.Mapper, in brokers.Message) event.Event {
 		if !mapping.IsOurs(out) {
 			t.Fatalf("%q is not marked", out)
 		}
-		out.Properties = slices.DeleteFunc(out.Properties, mapping.IsMark)
+		out.Properties = slices.DeleteFunc(out.Properties, mapping.IsTag)
 		if len(out.Properties) == 0 {
 			out.Properties = nil
 		}
@@ -132,7 +132,7 @@ func TestMessagesSurviveTheTrip(t *testing.T) {
 }
 
 // The first five bytes stay, so that the checksum fits and the rest is read.
-func TestADamagedEnvelopeStillGivesAMarkedMessage(t *testing.T) {
+func TestADamagedEnvelopeStillGivesATaggedMessage(t *testing.T) {
 	r, m := rand.New(rand.NewPCG(1, 0)), mapper(t, mapping.Options{})
 	for range 3000 {
 		e, err := m.ToEvent(delivery(randomMessage(r)))

@@ -157,5 +157,5 @@ func wantSame(t *testing.T, broker string, got, sent []string) {
 
 func addedBySink(property string) bool {
 	name, _, _ := strings.Cut(property, "=")
-	return mapping.IsMark(brokers.Property{Name: name}) || name == "replicator.send"
+	return mapping.IsTag(brokers.Property{Name: name}) || name == "replicator.send"
 }

@@ -19,8 +19,8 @@ const (
 // claim opens a producer under the sink's name on each partition.
 //
 // Pulsar's exclusive access modes would lock out the topic's other producers, and the client
-// lacks the one that takes over. So the name is the lock. Its holder also joins a subscription
-// that stores nothing, and lets go when a successor has the broker throw it out of that.
+// lacks the one that takes over. So the name is the lock. Its holder also opens a non-durable
+// subscription. A successor deletes that by force, which disconnects the holder and frees the name.
 func (s *sink) claim(ctx context.Context, c cluster, partitions []string) error {
 	evict := sync.OnceFunc(func() { s.evict(ctx, c, partitions[0]) })
 	for _, partition := range partitions {
@@ -46,7 +46,7 @@ func (s *sink) claim(ctx context.Context, c cluster, partitions []string) error 
 			return fmt.Errorf("producing to %s: %w", partition, err)
 		}
 	}
-	_, err := s.join(s.connection, partitions[0])
+	_, err := s.subscribeAsWriter(s.connection, partitions[0])
 	return err
 }
 
@@ -69,10 +69,10 @@ func whileTaken(ctx context.Context, try func() error) error {
 	}
 }
 
-// evict may fail: the holder also lets go when it learns that it is no longer the leader.
+// evict may fail: the holder also frees the name when it learns that it is no longer the leader.
 func (s *sink) evict(ctx context.Context, c cluster, partition string) {
 	conn, err := c.connect(ctx, func(conn *connection) error {
-		consumer, err := s.join(conn, partition)
+		consumer, err := s.subscribeAsWriter(conn, partition)
 		if err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (s *sink) evict(ctx context.Context, c cluster, partition string) {
 	}
 }
 
-func (s *sink) join(conn *connection, partition string) (pulsar.Consumer, error) {
+func (s *sink) subscribeAsWriter(conn *connection, partition string) (pulsar.Consumer, error) {
 	consumer, err := conn.client.Subscribe(pulsar.ConsumerOptions{
 		Topic:                partition,
 		SubscriptionName:     s.name + "-writer",

@@ -23,7 +23,7 @@ var (
 	errLost   = errors.New("the broker closed the connection")
 )
 
-// never is the number of reconnections. The client would make them in silence, sending
+// never is the number of reconnections. The client would make them silently, sending
 // messages again and taking a producer's name back from a newer leader.
 var never uint
 

@@ -13,8 +13,8 @@ import (
 	"replicator/internal/brokers"
 )
 
-// listener is the client's logger. It prints nothing, and picks up what the client tells no
-// one else: that a connection was lost or refused, that a message was passed over, and how
+// listener is the client's logger. It prints nothing, and picks up what the client reports only
+// in its log: that a connection was lost or refused, that a message was passed over, and how
 // far a subscription has acknowledged. The tests against a real broker pin these lines.
 type listener struct {
 	conn *connection

@@ -22,7 +22,7 @@ import (
 const (
 	// sendProperty is the number of the Send. In its last message, a space and the cursor follow.
 	sendProperty = "replicator.send"
-	// keyProperty marks a key in base64: one that is empty, or not UTF-8.
+	// keyProperty flags a key in base64: one that is empty, or not UTF-8.
 	keyProperty = "replicator.key"
 )
 
@@ -94,11 +94,11 @@ func identify(topic string, at position, published int64, checksum uint32, produ
 	text = strconv.AppendInt(append(text, ' '), at.ledger, 10)
 	text = strconv.AppendInt(append(text, ':'), at.entry, 10)
 	text = strconv.AppendInt(append(text, ':'), int64(at.index), 10)
-	cut := len(text)
+	split := len(text)
 	text = strconv.AppendInt(append(text, ' '), published, 10)
 	text = hex.AppendEncode(append(text, ' '), binary.BigEndian.AppendUint32(make([]byte, 0, crc32.Size), checksum))
 	identity = string(append(append(text, ' '), producer...))
-	return identity[:cut], identity
+	return identity[:split], identity
 }
 
 // partitionOf is where Java's producer sends a key by default. The client's own

@@ -5,19 +5,19 @@
 //
 // A sink never loses a message, and keeps each key's order. The broker admits one producer
 // of a name, and a sink never reconnects, so two leaders cannot write at once. A new sink
-// evicts the earlier one; one that is frozen or cut off holds the name until the broker's
+// evicts the earlier one; one that is frozen or unreachable holds the name until the broker's
 // keep-alive drops it. Other producers may share the topic.
 //
 // A sink resumes from the topic itself. Its messages carry the number of their Send, the
 // last one the cursor too, and a subscription with the sink's name keeps them from there on.
-// What a Send that was cut short has stored is skipped when it is sent again, equal in every
+// What a Send that was interrupted has stored is skipped when it is sent again, equal in every
 // byte, so the caller must make different messages differ, as an event's id does. For a
 // caller that resumes from Cursor or later:
 //
 //   - Each message is stored once, whether the broker's dedup is on or off.
 //   - If the subscription was deleted, or emptied by a TTL or a backlog quota, Cursor is "",
 //     and what follows the caller's own cursor may be stored again.
-//   - If partitions were added, the Send that was cut short may be stored again.
+//   - If partitions were added, the Send that was interrupted may be stored again.
 //   - A write that was still on its way to the bookies when the next sink opened is stored again.
 //
 // The sink's subscription advances only when the sink writes to a partition. Delete it when

@@ -27,7 +27,7 @@ func fingerprintOf(m *pulsar.ProducerMessage) fingerprint {
 	return fingerprint(hash.Sum(nil))
 }
 
-// tail is what each partition holds of a Send that was cut short, in order.
+// tail is what each partition holds of a Send that was interrupted, in order.
 type tail map[int][]fingerprint
 
 // skip reports whether the partition already holds the message. The caller may resume inside

@@ -77,16 +77,16 @@ func (s *sink) Send(ctx context.Context, messages []brokers.Message, cursor stri
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	var marked bool
+	var wroteCursor bool
 	err := s.call(ctx, func() (err error) {
-		marked, err = s.send(ctx, messages, cursor)
+		wroteCursor, err = s.send(ctx, messages, cursor)
 		return err
 	})
 	if err != nil {
 		s.fail(err)
 		return err
 	}
-	if marked {
+	if wroteCursor {
 		s.cursor = cursor
 	}
 	return nil
@@ -94,7 +94,7 @@ func (s *sink) Send(ctx context.Context, messages []brokers.Message, cursor stri
 
 // send writes the cursor with the last message, and only once all others are stored.
 // While more of the tail may follow it writes none, so that a successor finds the same tail.
-func (s *sink) send(ctx context.Context, messages []brokers.Message, cursor string) (marked bool, err error) {
+func (s *sink) send(ctx context.Context, messages []brokers.Message, cursor string) (wroteCursor bool, err error) {
 	number := strconv.FormatUint(s.number, 10)
 	var pending sync.WaitGroup
 	inTail := false

@@ -34,7 +34,7 @@ func resume(t *testing.T, topic brokertest.Topic, from string, messages []broker
 	must(t, sink.Close())
 }
 
-func TestASendThatWasCutShortIsNotRepeated(t *testing.T) {
+func TestASendThatWasInterruptedIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	for _, dedup := range []bool{false, true} {
 		t.Run(fmt.Sprint("dedup ", dedup), func(t *testing.T) {

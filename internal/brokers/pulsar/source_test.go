@@ -106,7 +106,7 @@ func TestALostConnectionIsAnError(t *testing.T) {
 }
 
 // The other cluster is this broker under another name, so each message comes back as a copy.
-func TestGeoReplicatedMessagesAreMarked(t *testing.T) {
+func TestGeoReplicatedMessagesAreFlaggedAsCopies(t *testing.T) {
 	t.Parallel()
 	s, other := realServer(t), "echo-"+rand.Text()
 	var local []string
@@ -122,6 +122,6 @@ func TestGeoReplicatedMessagesAreMarked(t *testing.T) {
 	source := topic.Source()
 	topic.Send(sent...)
 	if got := brokertest.Expect(t, source, sent[0], sent[0]); got[0].Copied || !got[1].Copied {
-		t.Errorf("the original is marked %v, and the copy %v", got[0].Copied, got[1].Copied)
+		t.Errorf("the original is flagged %v, and the copy %v", got[0].Copied, got[1].Copied)
 	}
 }

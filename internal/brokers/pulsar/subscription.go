@@ -44,7 +44,7 @@ type subscription struct {
 }
 
 // newSubscription fetches ahead by prefetch messages for each partition, and four times as many for all.
-// Those are what one Fetch finds, and so what shares a write to the journal.
+// One Fetch returns what has been prefetched, so this also sets how many messages share a write to the journal.
 func newSubscription(conn *connection, name string, from pulsar.SubscriptionInitialPosition, prefetch int) *subscription {
 	messages := make(chan pulsar.ConsumerMessage, 4*prefetch)
 	return &subscription{conn: conn, messages: messages, taken: map[pulsar.Consumer]position{}, options: pulsar.ConsumerOptions{

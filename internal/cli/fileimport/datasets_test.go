@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/event/rows"
 	"replicator/internal/test/testenv"
 )
 
@@ -17,17 +18,17 @@ import (
 func TestPublicDataSets(t *testing.T) {
 	for _, c := range []struct {
 		file, expected string
-		mapping        Mapping
+		mapping        rows.Mapping
 		window         time.Duration
 		rows           int
 		factors        []string // the sum is of their product
 		sum            string
 	}{
-		{"azure-llm/conv.csv", "azure-llm/expected-minute.csv", Mapping{Subject: "conv", TimeColumn: "timestamp"}, time.Minute, 19366, []string{"GeneratedTokens"}, "4088665"},
-		{"azure-llm/code.csv", "azure-llm/expected-minute.csv", Mapping{Subject: "code", TimeColumn: "timestamp"}, time.Minute, 8819, []string{"GeneratedTokens"}, "245896"},
-		{"out-of-order/d-1.csv", "out-of-order/expected-10s.csv", Mapping{SubjectColumn: "S.Device.ID", TimeColumn: "S.Client.Detection.Time", IDColumns: []string{"s device id", "s message id"}}, 10 * time.Second, 9600, []string{"S.Http.Content.Length"}, "2563920"},
-		{"focus/focus_sample.csv", "focus/expected-daily.csv", Mapping{SubjectColumn: "provider name", TimeColumn: "ChargePeriodStart", IDColumns: []string{"id"}}, day, 1000, []string{"BilledCost"}, "20.52022672899"},
-		{"online-retail/2010-12.csv", "online-retail/expected-daily.csv", Mapping{SubjectColumn: "country", TimeColumn: "invoice_date"}, day, 42481, []string{"Quantity", "UnitPrice"}, "748957.02"},
+		{"azure-llm/conv.csv", "azure-llm/expected-minute.csv", rows.Mapping{Subject: "conv", TimeColumn: "timestamp"}, time.Minute, 19366, []string{"GeneratedTokens"}, "4088665"},
+		{"azure-llm/code.csv", "azure-llm/expected-minute.csv", rows.Mapping{Subject: "code", TimeColumn: "timestamp"}, time.Minute, 8819, []string{"GeneratedTokens"}, "245896"},
+		{"out-of-order/d-1.csv", "out-of-order/expected-10s.csv", rows.Mapping{SubjectColumn: "S.Device.ID", TimeColumn: "S.Client.Detection.Time", IDColumns: []string{"s device id", "s message id"}}, 10 * time.Second, 9600, []string{"S.Http.Content.Length"}, "2563920"},
+		{"focus/focus_sample.csv", "focus/expected-daily.csv", rows.Mapping{SubjectColumn: "provider name", TimeColumn: "ChargePeriodStart", IDColumns: []string{"id"}}, 24 * time.Hour, 1000, []string{"BilledCost"}, "20.52022672899"},
+		{"online-retail/2010-12.csv", "online-retail/expected-daily.csv", rows.Mapping{SubjectColumn: "country", TimeColumn: "invoice_date"}, 24 * time.Hour, 42481, []string{"Quantity", "UnitPrice"}, "748957.02"},
 	} {
 		t.Run(c.file, func(t *testing.T) {
 			t.Parallel()

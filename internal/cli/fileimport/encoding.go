@@ -16,17 +16,19 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	utf16 "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"replicator/internal/event/rows"
 )
 
 var errEncoding = errors.New("the text is not in UTF-8, or not all in one encoding; name it with --encoding, such as windows-1252, windows-1251 or shift_jis")
 
-const utf8Mark = "\xef\xbb\xbf"
+const utf8BOM = "\ufeff"
 
 func parseEncoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return nil, nil
 	}
-	for _, spelling := range []string{name, fold(name)} {
+	for _, spelling := range []string{name, rows.NormalizeName(name)} {
 		if e, err := htmlindex.Get(spelling); err == nil && e != encoding.Replacement {
 			return e, nil
 		}
@@ -34,28 +36,27 @@ func parseEncoding(name string) (encoding.Encoding, error) {
 			return e, nil
 		}
 	}
-	return nil, fmt.Errorf("--encoding %s is not known; give a name such as utf-8, utf-16le, windows-1252 or shift_jis", show(name))
+	return nil, fmt.Errorf("--encoding %s is not known; give a name such as utf-8, utf-16le, windows-1252 or shift_jis", rows.Quote(name))
 }
 
-// markedEncoding returns the encoding that a file's first bytes show, and the
-// length of its byte-order mark.
-func markedEncoding(head []byte) (encoding.Encoding, int) {
-	little, big := utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM), utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM)
-	for _, m := range []struct {
-		mark     string
-		encoding encoding.Encoding
-	}{
-		{utf8Mark, utf16.UTF8},
-		{"\xff\xfe\x00\x00", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
-		{"\x00\x00\xfe\xff", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-		{"\xff\xfe", little},
-		{"\xfe\xff", big},
-	} {
-		if bytes.HasPrefix(head, []byte(m.mark)) {
-			return m.encoding, len(m.mark)
+// encodingOfBOM returns the encoding that a byte order mark names, or nil if there is no
+// mark. unicode.BOMOverride would take UTF-32 for UTF-16, and does not say what it chose:
+// U+FFFD is a character in UTF-8, but a decoding error in the others.
+func encodingOfBOM(head []byte) encoding.Encoding {
+	if bytes.HasPrefix(head, []byte(utf8BOM)) {
+		return utf16.UTF8
+	}
+	// These decoders fail without a mark, and take their byte order from it.
+	for _, e := range []encoding.Encoding{utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM), utf16.UTF16(utf16.BigEndian, utf16.ExpectBOM)} {
+		if _, err := e.NewDecoder().Bytes(head); err == nil {
+			return e
 		}
 	}
-	// Without a mark, UTF-16 shows in the zero half of every ASCII character.
+	return nil
+}
+
+// utf16WithoutBOM recognizes UTF-16 by the zero half of each ASCII character, or returns nil.
+func utf16WithoutBOM(head []byte) encoding.Encoding {
 	var zeros [2]int
 	for i, b := range head {
 		if b == 0 {
@@ -64,11 +65,11 @@ func markedEncoding(head []byte) (encoding.Encoding, int) {
 	}
 	switch {
 	case zeros[1]*6 > len(head) && zeros[0]*8 < zeros[1]:
-		return little, 0
+		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM)
 	case zeros[0]*6 > len(head) && zeros[1]*8 < zeros[0]:
-		return big, 0
+		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM)
 	}
-	return nil, 0
+	return nil
 }
 
 // notText names the formats that people take for tables, by their first bytes.
@@ -123,4 +124,13 @@ func looksWestern(r io.Reader) (bool, error) {
 		}
 		run, before = run[:0], b
 	}
+}
+
+func decode(r io.Reader, e encoding.Encoding) *text {
+	if e == nil || e == utf16.UTF8 {
+		return newText(r)
+	}
+	t := newText(e.NewDecoder().Reader(r))
+	t.decoded = true
+	return t
 }

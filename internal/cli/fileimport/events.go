@@ -6,6 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"replicator/internal/event"
+	"replicator/internal/event/rows"
 )
 
 // A Sink takes a Loader's events.
@@ -25,39 +28,39 @@ func (l *Loader) check(ctx context.Context, f *file) error {
 	if err != nil {
 		return err
 	}
-	var number, nameless int64
-	err = f.each(in, func([]byte) error { return errChanged }, func(row Row) error {
-		d, err := f.mapper.draft(row)
+	var number, noSubject int64
+	err = f.each(in, func([]byte) error { return errChanged }, func(row rows.Row) error {
+		d, err := f.mapper.Draft(row)
 		if err != nil {
 			return err
 		}
-		if d.subject == "" && f.options.SubjectColumn != "" {
-			nameless++
+		if d.Subject == "" && f.options.SubjectColumn != "" {
+			noSubject++
 		}
-		if d.id == "" {
-			d.id = rowID(d.content, 0)
+		if d.ID == "" {
+			d.ID = d.ContentID(0)
 		} else if err := l.claim(d); err != nil {
 			return err
 		}
 		number++
-		return validate(f.mapper.encode(d, number))
+		return validate(f.mapper.Encode(d, number))
 	})
-	if nameless > 0 {
-		f.note("column %s is empty in %d of the rows, whose events have no subject", show(f.options.SubjectColumn), nameless)
+	if noSubject > 0 {
+		f.note("column %s is empty in %d of the rows, whose events have no subject", rows.Quote(f.options.SubjectColumn), noSubject)
 	}
 	return err
 }
 
 // claim refuses a second, different row under one id: a region would take it
 // for a duplicate, and it would be lost.
-func (l *Loader) claim(d draft) error {
+func (l *Loader) claim(d rows.Draft) error {
 	if l.options.KeepFirst {
 		return nil
 	}
-	content := binary.LittleEndian.Uint64(d.content[:]) | 1
-	earlier, err := l.ids.update(identityOf(d.id), func(uint64) uint64 { return content })
+	content := binary.LittleEndian.Uint64(d.Content[:]) | 1
+	earlier, err := l.ids.update(d.Identity(), func(uint64) uint64 { return content })
 	if err == nil && earlier != 0 && earlier != content {
-		return fmt.Errorf("an earlier row with other values has the id %s too, so this one would be dropped as a duplicate; name more columns in --id-column, leave that flag out, or pass --keep-first", show(d.id))
+		return fmt.Errorf("an earlier row with other values has the id %s too, so this one would be dropped as a duplicate; name more columns in --id-column, leave that flag out, or pass --keep-first", rows.Quote(d.ID))
 	}
 	return err
 }
@@ -77,9 +80,9 @@ func (l *Loader) Events(ctx context.Context, sink Sink) error {
 	for _, f := range l.files {
 		var err error
 		if f.pipe != nil {
-			err = l.flow(ctx, f, add, flush)
+			err = l.publishPipe(ctx, f, add, flush)
 		} else {
-			err = l.replay(ctx, f, add)
+			err = l.publishFile(ctx, f, add)
 		}
 		if sinkErr != nil {
 			return sinkErr
@@ -91,10 +94,11 @@ func (l *Loader) Events(ctx context.Context, sink Sink) error {
 	return flush()
 }
 
-func (l *Loader) flow(ctx context.Context, f *file, add func([]byte) error, flush func() error) error {
-	f.pipe.ctx, f.pipe.idle = ctx, flush
+func (l *Loader) publishPipe(ctx context.Context, f *file, add func([]byte) error, flush func() error) error {
+	f.pipe.ctx = ctx
+	f.pipe.idle = flush
 	progress := l.progress(Publishing, f)
-	in := decode(&meter{ctx: ctx, r: f.flow, check: func(done int64) error {
+	in := decode(&meter{ctx: ctx, r: f.piped, check: func(done int64) error {
 		progress(done)
 		return nil
 	}}, f.encoding)
@@ -105,44 +109,49 @@ func (l *Loader) flow(ctx context.Context, f *file, add func([]byte) error, flus
 		}
 		addErr = add(event)
 		return addErr
-	}, func(Row) error {
+	}, func(rows.Row) error {
 		return errors.New("this object has no specversion, though the lines before it are CloudEvents")
 	})
 	if addErr != nil {
 		return addErr
 	}
-	// What came before a bad line is published, however the pipe happened to cut it.
+	// What came before a bad line is published, however the pipe happened to split its input.
 	return cmp.Or(flush(), err)
 }
 
-func (l *Loader) replay(ctx context.Context, f *file, add func([]byte) error) error {
+func (l *Loader) publishFile(ctx context.Context, f *file, add func([]byte) error) error {
 	in, err := f.open(ctx, l.progress(Publishing, f))
 	if err != nil {
 		return err
 	}
-	repeats := newLedger(ledgerInMemory)
+	repeats := newKeyMap(keyMapInMemory)
 	defer repeats.close()
 	var number int64
 	err = f.each(in, func(event []byte) error {
 		number++
 		return add(event)
-	}, func(row Row) error {
-		d, err := f.mapper.draft(row)
+	}, func(row rows.Row) error {
+		d, err := f.mapper.Draft(row)
 		if err != nil {
 			return err
 		}
-		if d.id == "" {
-			before, err := repeats.update(d.content, func(n uint64) uint64 { return n + 1 })
+		if d.ID == "" {
+			before, err := repeats.update(d.Content, func(n uint64) uint64 { return n + 1 })
 			if err != nil {
 				return err
 			}
-			d.id = rowID(d.content, before)
+			d.ID = d.ContentID(before)
 		}
 		number++
-		return add(f.mapper.encode(d, number))
+		return add(f.mapper.Encode(d, number))
 	})
 	if err == nil && number != f.rows+f.events {
 		return errChanged
 	}
+	return err
+}
+
+func validate(encoded []byte) error {
+	_, err := event.Parse(encoded)
 	return err
 }

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+
+	"replicator/internal/event/rows"
 )
 
 // A file is one input, with what its first reading showed.
@@ -20,12 +22,12 @@ type file struct {
 	delimiter rune
 	content   io.ReaderAt
 	size      int64
-	pipe      *pipe     // in place of content, for CloudEvents that flow as they come
-	flow      io.Reader // the pipe's bytes from their start
+	pipe      *pipe     // in place of content, for CloudEvents that are published as they arrive
+	piped     io.Reader // the pipe's bytes from their start
 
 	encoding encoding.Encoding // nil for UTF-8 by default
 	layout   *layout           // nil for JSON
-	mapper   *Mapper
+	mapper   *rows.Mapper
 	rows     int64
 	events   int64 // that are CloudEvents already
 	notes    []string
@@ -56,14 +58,15 @@ func (f *file) survey(ctx context.Context, progress func(int64)) error {
 	if western, readErr := looksWestern(in); !western {
 		return errors.Join(err, readErr)
 	}
-	f.encoding, f.notes = charmap.Windows1252, nil
+	f.encoding = charmap.Windows1252
+	f.notes = nil
 	f.note("not UTF-8, so read as Windows-1252; if letters come out wrong, pass --encoding")
 	return f.surveyText(ctx, progress)
 }
 
 func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error) {
 	f.rows, f.events = 0, 0
-	f.mapper, err = NewMapper(f.options.Mapping)
+	f.mapper, err = rows.NewMapper(f.options.Mapping)
 	if err != nil {
 		return err
 	}
@@ -75,7 +78,7 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if errors.Is(err, io.EOF) && len(bytes.TrimFunc(sample, isBlank)) == 0 {
+	if errors.Is(err, io.EOF) && len(bytes.TrimFunc(sample, rows.IsBlank)) == 0 {
 		f.note("it is empty")
 		return nil
 	}
@@ -84,18 +87,18 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 		if err != nil {
 			return err
 		}
-		f.layout, f.mapper.file.separator = &found, found.delimiter
+		f.layout = &found
 	}
-	var first Row
+	var first rows.Row
 	err = f.each(in, func(event []byte) error {
 		f.events++
 		return f.mixed(validate(event))
-	}, func(row Row) error {
+	}, func(row rows.Row) error {
 		f.rows++
 		if f.rows == 1 {
 			first = row
 		}
-		return f.mixed(f.mapper.observe(row))
+		return f.mixed(f.mapper.Observe(row))
 	})
 	if err != nil {
 		return err
@@ -103,6 +106,7 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 	return f.conclude(first)
 }
 
+// mixed returns an error if the file has both rows and CloudEvents, and otherwise err.
 func (f *file) mixed(err error) error {
 	if f.rows > 0 && f.events > 0 {
 		return errors.New("some objects have a specversion and some have none; a file holds either CloudEvents or plain rows")
@@ -110,10 +114,11 @@ func (f *file) mixed(err error) error {
 	return err
 }
 
-func (f *file) conclude(first Row) error {
-	switch m := f.options.Mapping; {
+func (f *file) conclude(first rows.Row) error {
+	switch {
 	case f.events > 0:
-		if m.Type != "" || m.Subject != "" || m.Source != "" && m.Source != DefaultSource || len(m.named()) > 0 {
+		m := f.options.Mapping
+		if m.Type != "" || m.Subject != "" || m.Source != "" && m.Source != rows.DefaultSource || len(m.NamedColumns()) > 0 {
 			f.note("CloudEvents are published as they are; the flags for rows do not apply")
 		}
 		return nil
@@ -121,53 +126,52 @@ func (f *file) conclude(first Row) error {
 		f.note("it has no rows")
 		return nil
 	}
-	if i := slices.IndexFunc(first.cells, func(c cell) bool { return strings.HasPrefix(c.raw, "[{") }); f.rows == 1 && i >= 0 {
-		if len(first.cells) == 1 && !slices.Contains(f.options.KeepLines, first.line) {
-			return errorAt(first.line, "the file is one object around the list %s; publish the list alone, or pass --keep-lines %d if the whole is one event", show(first.cells[i].name), first.line)
+	if i := slices.IndexFunc(first.Cells, func(c rows.Cell) bool { return strings.HasPrefix(c.Raw, "[{") }); f.rows == 1 && i >= 0 {
+		if len(first.Cells) == 1 && !slices.Contains(f.options.KeepLines, first.Line) {
+			return rows.ErrorAt(first.Line, "the file is one object around the list %s; publish the list alone, or pass --keep-lines %d if the whole is one event", rows.Quote(first.Cells[i].Name), first.Line)
 		}
-		f.note("its one object is one event; if the rows are in %s, publish that list alone", show(first.cells[i].name))
+		f.note("its one object is one event; if the rows are in %s, publish that list alone", rows.Quote(first.Cells[i].Name))
 	}
-	if err := f.mapper.unfound(first); err != nil {
+	if err := f.mapper.CheckColumns(first); err != nil {
 		if f.layout != nil && f.layout.header.line > 0 {
-			return &lineError{f.layout.header.line, err}
+			return &rows.LineError{Line: f.layout.header.line, Err: err}
 		}
-		return &lineError{first.line, err}
+		return &rows.LineError{Line: first.Line, Err: err}
 	}
-	if err := f.mapper.settle(); err != nil {
+	var separator rune
+	if f.layout != nil {
+		separator = f.layout.delimiter
+	}
+	if err := f.mapper.Decide(separator); err != nil {
 		return err
 	}
-	for _, c := range f.mapper.ordered {
-		if remark := c.remark(); remark != "" {
-			f.note("%s", remark)
-		}
-		if c.null.seen() && !c.numeric {
-			f.note("%s stays text outside columns of numbers; pass --null '%[1]s' if it means a missing value", c.null.text)
-		}
+	for _, note := range f.mapper.Notes() {
+		f.note("%s", note)
 	}
 	return nil
 }
 
 // each gives the file's CloudEvents or rows, and puts the line on their errors.
-func (f *file) each(in *text, event func([]byte) error, row func(Row) error) error {
+func (f *file) each(in *text, event func([]byte) error, row func(rows.Row) error) error {
 	at := func(line int, err error) error {
 		if err != nil {
-			return &lineError{line, err}
+			return &rows.LineError{Line: line, Err: err}
 		}
 		return nil
 	}
 	if f.layout != nil {
 		t := table{options: f.options, layout: *f.layout, note: f.note}
-		return t.each(in, func(r Row) error { return at(r.line, row(r)) })
+		return t.each(in, func(r rows.Row) error { return at(r.Line, row(r)) })
 	}
 	return eachObject(in, func(object []byte, line int) error {
 		if slices.Contains(f.options.SkipLines, line) {
 			return nil
 		}
-		if IsCloudEvent(object) {
+		if rows.IsCloudEvent(object) {
 			return at(line, event(object))
 		}
-		r, err := ParseRow(object)
-		r.line = line
+		r, err := rows.ParseRow(object)
+		r.Line = line
 		if err == nil {
 			err = row(r)
 		}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"replicator/internal/event/rows"
 )
 
 func (l *layout) findHeader(o *Options) error {
@@ -16,14 +18,14 @@ func (l *layout) findHeader(o *Options) error {
 	case o.HeaderLine > 0:
 		l.header = l.records[0]
 		if l.header.line != o.HeaderLine {
-			return errorAt(o.HeaderLine, "--header-line names an empty line")
+			return rows.ErrorAt(o.HeaderLine, "--header-line names an empty line")
 		}
 		return nil
 	}
 	used := l.usedWidth()
 	wide := func(r record) bool { return r.filled()*2 > used || r.width() >= used && r.filled() > 1 }
 	at := -1
-	if named := o.named(); len(named) > 0 {
+	if named := o.NamedColumns(); len(named) > 0 {
 		at = slices.IndexFunc(l.records, func(r record) bool { return wide(r) && hasAll(r, named) })
 	}
 	if at < 0 {
@@ -36,7 +38,7 @@ func (l *layout) findHeader(o *Options) error {
 			return err
 		}
 		if r := l.records[at]; !isNames(r) {
-			return errorAt(r.line, "the table starts with values, not column names; pass the names as --columns, or --header-line if the file has them")
+			return rows.ErrorAt(r.line, "the table starts with values, not column names; pass the names as --columns, or --header-line if the file has them")
 		}
 	}
 	l.header, l.titles = l.records[at], at
@@ -47,7 +49,7 @@ func (l *layout) findHeader(o *Options) error {
 func (l *layout) usedWidth() (used int) {
 	for _, r := range l.records {
 		if n := len(r.cells); n == l.width {
-			for n > 1 && isMarker(r.cells[n-1]) {
+			for n > 1 && rows.IsMissing(r.cells[n-1]) {
 				n--
 			}
 			used = max(used, n)
@@ -69,66 +71,61 @@ func (l *layout) pastDetails(at, used int) (int, error) {
 		if l.records[at].width() < used {
 			return i, nil
 		}
-		apart := r.line > above.line+1 || i > at+1 && above.count(isNumber) == 0
-		if apart && r.count(isMarker) == len(r.cells)-r.filled() && r.filled() > 1 {
-			return at, errorAt(r.line, twoHeaders, l.records[at].line)
+		apart := r.line > above.line+1 || i > at+1 && above.count(rows.IsNumber) == 0
+		if apart && r.count(rows.IsMissing) == len(r.cells)-r.filled() && r.filled() > 1 {
+			return at, rows.ErrorAt(r.line, twoHeaders, l.records[at].line)
 		}
 		break
 	}
 	return at, nil
 }
 
-// checkTitles doubts titles that are as full as most rows: they may be the
-// table, and the header just a row with a remark beside it.
+// checkTitles refuses a title that has as many cells as most rows. It may be the real
+// header, and the supposed header just a row with a remark beside it.
 func (l *layout) checkTitles(at int) error {
-	rows := l.records[at+1:]
+	below := l.records[at+1:]
 	for _, title := range l.records[:at] {
 		fuller := 0
-		for _, r := range rows {
+		for _, r := range below {
 			if r.filled() > title.filled() {
 				fuller++
 			}
 		}
-		if title.filled() > 1 && fuller*2 <= len(rows) {
-			return errorAt(title.line, twoHeaders, l.records[at].line)
+		if title.filled() > 1 && fuller*2 <= len(below) {
+			return rows.ErrorAt(title.line, twoHeaders, l.records[at].line)
 		}
 	}
 	return nil
 }
 
-// checkFirstRow doubts a row of nothing but words above columns of numbers or dates.
+// checkFirstRow refuses a row of nothing but words above columns of numbers or dates.
 func (l *layout) checkFirstRow(o *Options) error {
-	rows := slices.DeleteFunc(slices.Clone(l.records), func(r record) bool { return r.line <= l.header.line || sameNames(r, l.header) })
-	if len(rows) < 2 || rows[0].count(isValue) > 0 || slices.Contains(o.KeepLines, rows[0].line) {
+	below := slices.DeleteFunc(slices.Clone(l.records), func(r record) bool { return r.line <= l.header.line || sameNames(r, l.header) })
+	if len(below) < 2 || below[0].count(isValue) > 0 || slices.Contains(o.KeepLines, below[0].line) {
 		return nil
 	}
-	for i, c := range rows[0].cells {
+	for i, c := range below[0].cells {
 		values, words := 0, 0
-		for _, r := range rows[1:] {
+		for _, r := range below[1:] {
 			if i < len(r.cells) && isValue(r.cells[i]) {
 				values++
-			} else if i < len(r.cells) && !isMarker(r.cells[i]) {
+			} else if i < len(r.cells) && !rows.IsMissing(r.cells[i]) {
 				words++
 			}
 		}
-		if values > 0 && words == 0 && !isMarker(c) && !slices.Contains(o.Null, c) {
-			return errorAt(rows[0].line, "%s stands above numbers or dates, so this looks like a row of units or a second header; pass --skip-lines %d to leave it out, --header-line %[2]d if it holds the names, or --keep-lines %[2]d if it is data", show(c), rows[0].line)
+		if values > 0 && words == 0 && !rows.IsMissing(c) && !slices.Contains(o.Null, c) {
+			return rows.ErrorAt(below[0].line, "%s stands above numbers or dates, so this looks like a row of units or a second header; pass --skip-lines %d to leave it out, --header-line %[2]d if it holds the names, or --keep-lines %[2]d if it is data", rows.Quote(c), below[0].line)
 		}
 	}
 	return nil
 }
 
-func isNumber(c string) bool { return parseNumber(c).valid() }
+func isValue(c string) bool { return rows.IsDate(c) || rows.IsNumber(c) }
 
-func isValue(c string) bool {
-	_, isDate := parseDate(c)
-	return isDate || isNumber(c)
-}
-
-// isNames lets a run of years be names, as in "country,2023,2024".
+// isNames reports whether a record could be a header. A run of years can, as in "country,2023,2024".
 func isNames(r record) bool {
 	years := r.count(func(c string) bool {
-		return len(c) == 4 && (strings.HasPrefix(c, "19") || strings.HasPrefix(c, "20")) && allDigits(c)
+		return len(c) == 4 && (strings.HasPrefix(c, "19") || strings.HasPrefix(c, "20")) && strings.Trim(c, "0123456789") == ""
 	})
 	values := r.count(isValue)
 	return values == 0 || values == years && years > 1
@@ -136,8 +133,8 @@ func isNames(r record) bool {
 
 func hasAll(r record, names []string) bool {
 	for _, name := range names {
-		key := fold(name)
-		if !slices.ContainsFunc(r.cells, func(c string) bool { return fold(c) == key }) {
+		key := rows.NormalizeName(name)
+		if !slices.ContainsFunc(r.cells, func(c string) bool { return rows.NormalizeName(c) == key }) {
 			return false
 		}
 	}

@@ -5,13 +5,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // A gzip may expand to expansionFree bytes, and beyond that by maxExpansion times.
@@ -57,20 +53,15 @@ func (f *file) open(ctx context.Context, progress func(done int64)) (*text, erro
 	if err := notText(head); err != nil {
 		return nil, err
 	}
-	if marked, length := markedEncoding(head); length > 0 || f.encoding == nil {
-		f.encoding = marked
-		_, _ = in.Discard(length)
+	if e := encodingOfBOM(head); e != nil {
+		f.encoding = e // even against --encoding
+	} else if f.encoding == nil {
+		f.encoding = utf16WithoutBOM(head)
+	}
+	if bytes.HasPrefix(head, []byte(utf8BOM)) {
+		_, _ = in.Discard(len(utf8BOM))
 	}
 	return decode(in, f.encoding), nil
-}
-
-func decode(r io.Reader, e encoding.Encoding) *text {
-	if e == nil || e == unicode.UTF8 {
-		return newText(r)
-	}
-	t := newText(e.NewDecoder().Reader(r))
-	t.decoded = true
-	return t
 }
 
 // A meter counts the bytes read, and ends the reading with its context.
@@ -102,61 +93,4 @@ func (g gzipErrors) Read(p []byte) (int, error) {
 
 func damaged(err error) error {
 	return fmt.Errorf("the gzip is damaged or cut short (%w); get the file again", err)
-}
-
-// A pipe reads input that can be read only once, and may stay silent for ever.
-type pipe struct {
-	ctx    context.Context
-	r      io.Reader
-	buffer []byte
-	idle   func() error // called before each wait
-}
-
-// Read gives up when the context ends. A read of standard input cannot be
-// interrupted, so its goroutine then stays, with the buffer, until input comes.
-func (p *pipe) Read(into []byte) (int, error) {
-	if err := p.ctx.Err(); err != nil {
-		return 0, err
-	}
-	if p.idle != nil {
-		if err := p.idle(); err != nil {
-			return 0, err
-		}
-	}
-	var n int
-	done := make(chan error, 1)
-	buffer := p.buffer[:min(len(into), len(p.buffer))]
-	go func() {
-		var err error
-		n, err = p.r.Read(buffer)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return copy(into, buffer[:n]), err
-	case <-p.ctx.Done():
-		return 0, p.ctx.Err()
-	}
-}
-
-// startsWithEvent reads no further than the first line that is not blank, and
-// reports whether that is a whole CloudEvent. It returns all of the input.
-func startsWithEvent(r io.Reader) (io.Reader, bool, error) {
-	in := bufio.NewReader(r)
-	var head []byte
-	for len(head) <= maxRecord {
-		part, err := in.ReadSlice('\n')
-		head = append(head, part...)
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, false, err
-		}
-		if err != nil || len(bytes.TrimFunc(part, isBlank)) > 0 {
-			break
-		}
-	}
-	line := bytes.TrimFunc(head, isBlank)
-	return io.MultiReader(bytes.NewReader(head), in), json.Valid(line) && IsCloudEvent(line), nil
 }

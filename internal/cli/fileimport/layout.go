@@ -8,9 +8,11 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"replicator/internal/event/rows"
 )
 
-// A layout is where a table stands in its file.
+// A layout is a table's separator and header, as found at the start of its file.
 type layout struct {
 	delimiter rune
 	header    record   // on line 0 if the names come from --columns
@@ -63,7 +65,7 @@ func findLayout(sample []byte, o *Options, given rune) (layout, error) {
 	case bestErr != nil:
 		return best, bestErr
 	case rival != 0 && best.width > 1 && best.delimiter != '\t':
-		return best, errorAt(best.records[0].line, "the separator could be %q or %q; pass --delimiter", best.delimiter, rival)
+		return best, rows.ErrorAt(best.records[0].line, "the separator could be %q or %q; pass --delimiter", best.delimiter, rival)
 	case given == 0 && len(best.header.cells) == 1 && best.titles == 0:
 		best.delimiter = noDelimiter
 	}
@@ -108,7 +110,7 @@ func (l *layout) score(o *Options, err error) []int {
 	if l.delimiter == ',' && l.width == 2 && len(l.records[0].cells) == 1 && err != nil {
 		table = false
 	}
-	return []int{1, rank(err == nil && hasAll(l.header, o.named())) * len(o.named()), rank(table), rank(err == nil), -l.titles, rank(table) * l.fitting, l.width}
+	return []int{1, rank(err == nil && hasAll(l.header, o.NamedColumns())) * len(o.NamedColumns()), rank(table), rank(err == nil), -l.titles, rank(table) * l.fitting, l.width}
 }
 
 // nextRecord passes over blank rows, and over unwanted lines without parsing them.
@@ -118,7 +120,10 @@ func nextRecord(reader *recordReader, unwanted func(line int) bool) (record, err
 			if err := reader.text.skipLine(); err != nil {
 				return record{}, err
 			}
-		} else if r, err := reader.next(); err != nil || !r.blank() {
+			continue
+		}
+		r, err := reader.next()
+		if err != nil || !r.blank() {
 			return r, err
 		}
 	}

@@ -9,12 +9,14 @@ import (
 	"os"
 
 	"golang.org/x/text/encoding"
+
+	"replicator/internal/event/rows"
 )
 
 // A Loader reads files into events. Add every file, then call Events: a fault
 // in any of them is then known before the first event is given out.
 type Loader struct {
-	// Progress, if set, hears how far each reading of a file has come, in
+	// Progress, if set, is told how far each reading of a file has come, in
 	// bytes. The size of a pipe is -1.
 	Progress func(stage Stage, name string, done, size int64)
 
@@ -22,7 +24,7 @@ type Loader struct {
 	delimiter  rune
 	encoding   encoding.Encoding
 	files      []*file
-	ids        *ledger // the content under each id of the id columns
+	ids        *keyMap // the content under each id of the id columns
 	spoolLimit int64
 	cleanups   []func()
 }
@@ -39,9 +41,8 @@ const (
 
 // NewLoader returns an error only for options that are wrong whatever the file.
 func NewLoader(o Options) (l *Loader, err error) {
-	l = &Loader{options: o, ids: newLedger(ledgerInMemory), spoolLimit: maxSpool}
-	_, err = NewMapper(o.Mapping)
-	if err != nil {
+	l = &Loader{options: o, ids: newKeyMap(keyMapInMemory), spoolLimit: maxSpool}
+	if _, err := rows.NewMapper(o.Mapping); err != nil {
 		return nil, err
 	}
 	if o.HeaderLine < 0 || o.HeaderLine > 0 && len(o.Columns) > 0 {
@@ -123,13 +124,13 @@ func (l *Loader) attach(ctx context.Context, f *file, r io.Reader) error {
 		}
 	}
 	p := &pipe{ctx: ctx, r: r, buffer: make([]byte, sampleSize)}
-	all, flows, err := startsWithEvent(p)
+	all, isEvents, err := startsWithEvent(p)
 	if err != nil {
 		return err
 	}
 	f.size = -1
-	if flows {
-		f.pipe, f.flow = p, all
+	if isEvents {
+		f.pipe, f.piped = p, all
 		return nil
 	}
 	spool, err := scratchFile()
@@ -155,4 +156,12 @@ func (l *Loader) progress(stage Stage, f *file) func(int64) {
 			l.Progress(stage, f.name, done, f.size)
 		}
 	}
+}
+
+// inFile puts the name of the file before an error.
+func inFile(name string, err error) error {
+	if _, ok := errors.AsType[*rows.LineError](err); ok {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }

@@ -20,6 +20,8 @@ import (
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"replicator/internal/event/rows"
 )
 
 type loaded struct {
@@ -101,7 +103,7 @@ const (
 	clean  = header + row1 + row2 + row2
 )
 
-var cleanOptions = Options{Mapping: Mapping{TimeColumn: "WHEN", SubjectColumn: " customer_name"}}
+var cleanOptions = Options{Mapping: rows.Mapping{TimeColumn: "WHEN", SubjectColumn: " customer_name"}}
 
 func replaced(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 
@@ -126,7 +128,7 @@ var sameEvents = map[string]string{
 	"group names":         "Order,,Money,\n" + clean,
 	"comments":            "# a\n# b\n# c\n# d\n# e\n# f\n" + clean,
 	"empty rows":          "\n" + header + "\n" + row1 + "  \n,,,\n" + row2 + row2 + ",,,\n\n",
-	"joined files":        header + row1 + utf8Mark + header + row2 + row2,
+	"joined files":        header + row1 + utf8BOM + header + row2 + row2,
 	"total":               clean + "Total,,1220,\n",
 	"subtotals":           header + row1 + "Subtotal,,1234.5,\n" + row2 + row2 + "Subtotal,,-14.5,\nGrand Total:,,1220.00,\n",
 	"DOS end mark":        clean + "\x1a",
@@ -136,10 +138,12 @@ var sameEvents = map[string]string{
 	"quoted commas":       replaced("1234.5", `"1234,5"`, "-7.25", `"-7,25"`),
 	"thousands":           replaced("1234.5", `"1,234.5"`, "-7.25", "(7.25)"),
 	"thousands spaces":    replaced("1234.5", "1\u00a0234.5", "-7.25", "−7.25"),
-	"BOM":                 utf8Mark + clean,
+	"BOM":                 utf8BOM + clean,
 	"UTF-16":              encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), replaced(",", "\t")),
 	"UTF-16 without mark": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
 	"UTF-32":              encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean),
+	"UTF-16BE":            encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
+	"UTF-32BE":            encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM), clean),
 	"Windows-1252":        encoded(charmap.Windows1252, clean),
 	"gzip":                zipped(clean),
 	"gzip in parts":       zipped(header+row1) + zipped(row2+row2),
@@ -158,7 +162,7 @@ var sameIDs = map[string]string{
 		strings.Repeat(`,{"when":"2024-01-13 10:15","customerName":"Ann","amount":-7.25,"due":"2024-01-20"}`, 2) + "]",
 }
 
-func TestSpellingsOfOneFile(t *testing.T) {
+func TestEverySpellingOfAFileGivesTheSameEvents(t *testing.T) {
 	want := mustLoad(t, clean, cleanOptions)
 	// Were this id to change, every file loaded before would count again.
 	const first = `{"specversion":"1.0","id":"f067a7d6-e307-88aa-9fc3-fe8c8ce50452","source":"replicator/publish","type":"t","subject":"José Núñez","time":"2024-02-01T18:30:05Z","sourcerow":1,"datacontenttype":"application/json","data":{"when":"2024-02-01 18:30:05","Customer Name":"José Núñez","amount":"1234.5","due":"2024-03-04"}}`
@@ -194,25 +198,25 @@ func dataOf(events []loaded) string {
 }
 
 func TestWhatAnIDFollowsFrom(t *testing.T) {
-	id := func(content string, m Mapping) string { return mustLoad(t, content, Options{Mapping: m})[0].ID }
+	id := func(content string, m rows.Mapping) string { return mustLoad(t, content, Options{Mapping: m})[0].ID }
 	const file = "t,code,n,x\n2024-01-13 10:00,007,5,NULL\n"
-	base := id(file, Mapping{})
+	base := id(file, rows.Mapping{})
 	for name, got := range map[string]string{
-		"a grown file": id(file+"x,y,z,w\n", Mapping{}),
-		"other flags":  id(file, Mapping{TimeColumn: "t", Zone: "Asia/Tokyo", Numbers: []string{"n", "code"}, Null: []string{"NULL"}}),
+		"a grown file": id(file+"x,y,z,w\n", rows.Mapping{}),
+		"other flags":  id(file, rows.Mapping{TimeColumn: "t", Zone: "Asia/Tokyo", Numbers: []string{"n", "code"}, Null: []string{"NULL"}}),
 	} {
 		if got != base {
 			t.Errorf("%s changed the id", name)
 		}
 	}
 	for name, got := range map[string]string{
-		"type":          id(file, Mapping{Type: "u"}),
-		"source":        id(file, Mapping{Source: "s"}),
-		"subject":       id(file, Mapping{Subject: "s"}),
-		"leading zeros": id(strings.Replace(file, "007", "7", 1), Mapping{}),
-		"a sign":        id(strings.Replace(file, ",5", ",-5", 1), Mapping{}),
-		"a tenfold":     id(strings.Replace(file, ",5", ",50", 1), Mapping{}),
-		"swapped names": id(strings.Replace(file, "code,n", "n,code", 1), Mapping{}),
+		"type":          id(file, rows.Mapping{Type: "u"}),
+		"source":        id(file, rows.Mapping{Source: "s"}),
+		"subject":       id(file, rows.Mapping{Subject: "s"}),
+		"leading zeros": id(strings.Replace(file, "007", "7", 1), rows.Mapping{}),
+		"a sign":        id(strings.Replace(file, ",5", ",-5", 1), rows.Mapping{}),
+		"a tenfold":     id(strings.Replace(file, ",5", ",50", 1), rows.Mapping{}),
+		"swapped names": id(strings.Replace(file, "code,n", "n,code", 1), rows.Mapping{}),
 	} {
 		if got == base {
 			t.Errorf("%s left the id as it was", name)
@@ -220,9 +224,9 @@ func TestWhatAnIDFollowsFrom(t *testing.T) {
 	}
 }
 
-func TestIDColumns(t *testing.T) {
-	one := Options{Mapping: Mapping{IDColumns: []string{"A"}}}
-	two := Options{Mapping: Mapping{IDColumns: []string{"a", "b"}}}
+func TestIDColumnsGiveIDsThatMustNotClash(t *testing.T) {
+	one := Options{Mapping: rows.Mapping{IDColumns: []string{"A"}}}
+	two := Options{Mapping: rows.Mapping{IDColumns: []string{"a", "b"}}}
 	ids := func(events []loaded) (all []string) {
 		for _, e := range events {
 			all = append(all, e.ID)
@@ -246,8 +250,8 @@ func TestIDColumns(t *testing.T) {
 	}
 }
 
-func TestTables(t *testing.T) {
-	numbers := Options{Mapping: Mapping{Numbers: []string{"N"}}}
+func TestTablesGiveTheirDataAndNotes(t *testing.T) {
+	numbers := Options{Mapping: rows.Mapping{Numbers: []string{"N"}}}
 	for _, c := range []struct {
 		content    string
 		options    Options
@@ -257,14 +261,14 @@ func TestTables(t *testing.T) {
 		{"n\tm\n1.200\t2,5\n", Options{}, "{'n':'1200','m':'2.5'}", ""},
 		{"n,m\n\"1,200\",2.5\n", Options{}, "{'n':'1200','m':'2.5'}", ""},
 		{"n,m\n1.234,a\n", Options{}, "{'n':'1.234','m':'a'}", ""},
-		{"n;m\n1.234;a\n", Options{Mapping: Mapping{Decimal: "comma"}}, "{'n':'1234','m':'a'}", ""},
-		{"n;m\n1,2;a\n", Options{Mapping: Mapping{Text: []string{"n"}}}, "{'n':'1,2','m':'a'}", ""},
+		{"n;m\n1.234;a\n", Options{Mapping: rows.Mapping{Decimal: "comma"}}, "{'n':'1234','m':'a'}", ""},
+		{"n;m\n1,2;a\n", Options{Mapping: rows.Mapping{Text: []string{"n"}}}, "{'n':'1,2','m':'a'}", ""},
 		{"n\n1,5\n2,25\n", Options{}, "{'n':'1.5'}{'n':'2.25'}", ""},
 		{"name\nAnn\nBob\n", Options{}, "{'name':'Ann'}{'name':'Bob'}", "one column"},
 		{"ip;tel;zip;n\n10.100.100.200;555 123 456;01234;1,5\n", Options{}, "{'ip':'10.100.100.200','tel':'555 123 456','zip':'01234','n':'1.5'}", ""},
 		{"c,n\nNA,NA\nZA,1\n,\n,2\nBW,\n", Options{}, "{'c':'NA','n':null}{'c':'ZA','n':'1'}{'c':'','n':'2'}{'c':'BW','n':null}", ""},
 		{"c,n\nNULL,1\n", Options{}, "{'c':'NULL','n':'1'}", "--null 'NULL'"},
-		{"c,n\nNULL,1\n", Options{Mapping: Mapping{Null: []string{"NULL"}}}, "{'c':null,'n':'1'}", ""},
+		{"c,n\nNULL,1\n", Options{Mapping: rows.Mapping{Null: []string{"NULL"}}}, "{'c':null,'n':'1'}", ""},
 		{"c,n\na,$5\n", Options{}, "{'c':'a','n':'$5'}", `--numbers "n"`},
 		{"c,n\na,1.5\nb,#DIV/0!\nc,2\n", Options{}, "{'c':'a','n':'1.5'}{'c':'b','n':'#DIV/0!'}{'c':'c','n':'2'}", "(line 3) is not one"},
 		{"c,n\na,\"-$1,000.10\"\nb,007\nc,\nd,.12345678901234567890123\n", numbers, "{'c':'a','n':-1000.10}{'c':'b','n':7}{'c':'c','n':null}{'c':'d','n':0.12345678901234567890123}", ""},
@@ -280,6 +284,7 @@ func TestTables(t *testing.T) {
 		{"a,1\nb,2\n", Options{Columns: []string{"k", "n"}}, "{'k':'a','n':'1'}{'k':'b','n':'2'}", ""},
 		{"k,n,x\na,1,y\nb,2\n", Options{Ragged: true}, "{'k':'a','n':'1','x':'y'}{'k':'b','n':'2','x':''}", ""},
 		{encoded(japanese.ShiftJIS, "k,n\n東京,1\n"), Options{Encoding: "Shift-JIS"}, "{'k':'東京','n':'1'}", ""},
+		{utf8BOM + "k,n\né\ufffd,1\n", Options{Encoding: "windows-1251"}, "{'k':'é\ufffd','n':'1'}", ""},
 		{"k,n\n", Options{}, "", "no rows"},
 		{"", Options{}, "", "empty"},
 		{"// rows\n{\"n\": 1.10, \"s\": \"1,5\"}{\"n\":\"2,5\",\n\"o\": {\"a\": [\"}\"]}},\n", numbers, "{'n':1.10,'s':'1,5'}{'n':2.5,'o':{'a':['}']}}", ""},
@@ -295,58 +300,59 @@ const cloudEvent = `{"specversion":"1.0","id":"1","source":"s","type":"t","data"
 
 var refusals = []struct {
 	content   string
-	mapping   Mapping
+	mapping   rows.Mapping
 	at, cause string
 }{
-	{"t,n\n01/01/2010,1\n12/01/2010,1\n", Mapping{TimeColumn: "t"}, "f line 3", "12 January 2010 or 1 December 2010; pass --time-format dmy"},
-	{"t,n\n13/01/2010,1\n01/13/2010,1\n", Mapping{TimeColumn: "t"}, "f line 3", "(line 2) put day and month in different orders"},
-	{"t,n\n2010-01-01,1\n,1\n", Mapping{TimeColumn: "t", Null: []string{""}}, "f line 3", "--skip-lines"},
-	{"t,n\n2010-01-01,1\n", Mapping{TimeColumn: "time"}, "f line 1", `no such column; there are "t", "n"`},
-	{"a b,A_B\n1,2\n", Mapping{SubjectColumn: "ab"}, "f line 2", "spell it exactly"},
-	{"a,a\n1,2\n", Mapping{SubjectColumn: "a"}, "f line 1", "two columns"},
-	{"k;n\na;1.234\n", Mapping{}, "f line 2", "--decimal"},
-	{"k,n\na,\"1,234\"\n", Mapping{}, "f line 2", "1234 or 1.234"},
-	{"k\tn\na\t45\nb\t1.200\n", Mapping{}, "f line 3", "--decimal"},
-	{"k;n\na;1.5\nb;2,5\n", Mapping{}, "f line 3", "--text"},
-	{"k;n\na;1.234\nb;2,5\nc;soon\n", Mapping{}, "f line 4", "--null"},
-	{"k,n\na,1\nb,12 kg\n", Mapping{Numbers: []string{"n"}}, "f line 3", "not a number"},
-	{"k,n\na,$1\nb,€1\n", Mapping{Numbers: []string{"n"}}, "f line 3", "two currencies"},
-	{"k,n\na,1\nb,2,5\nc,3\n", Mapping{}, "f line 3", "3 cells under 2"},
-	{"k,n\na,1,5\nb,2,5\n", Mapping{}, "f line 2", "3 cells under 2"},
-	{"k,n,x\nSmith, Ann,1,\nb,2,\nc,3,\n", Mapping{}, "f line 2", "missing or stray"},
-	{"k,n,x\na,1,y\nb,2\n", Mapping{}, "f line 3", "--ragged"},
-	{"k,n\na,1\n\"b,2\nc,3\n", Mapping{}, "f line 3", "never closed"},
-	{"k,n\na,1\n\"b\"c,2\n", Mapping{}, "f line 3", "closing quote"},
-	{"\"Q1\" sales\n" + clean, Mapping{}, "f line 1", "--skip-lines 1"}, // it may be a broken header
-	{"Report,Sales\nDate,2024-01-01\nk,n\na,1\n", Mapping{}, "f line 3", "--header-line"},
-	{"k,v,,\na,x,,\nb,y,,remark\nc,z,,\n", Mapping{}, "f line 1", "--header-line"},
-	{"k,n\na,1\nb,2\nAverage,1.5\n", Mapping{}, "f line 4", "--skip-lines 4"},
-	{"k;n\na;1.234\nb;12\nc;about 3\n", Mapping{}, "f line 4", "decimal-comma"},
-	{"k,n\na,1\nb,2\nTotal,4\n", Mapping{}, "f line 4", "--keep-lines 4"},
-	{"k,n\na,1\nb,2\n,3\n", Mapping{}, "f line 4", "a total"},
-	{"k,n,x\na,1,y\nMade by hand,,\n", Mapping{}, "f line 3", "footnote"},
-	{"k,n\n,kg\na,1\nb,2\n", Mapping{}, "f line 2", "units"},
-	{"k,n\na,1\nn,k\n2,b\n", Mapping{}, "f line 3", "another table"},
-	{"a,1\nb,2\n", Mapping{}, "f line 1", "--columns"},
-	{"by,me\n\nk,n\na,1\n", Mapping{}, "f line 3", "--header-line"},
-	{"a;b,c\nd;e,f\n", Mapping{}, "f line 1", "--delimiter"},
-	{"k,n\n1,x\n1,y\n", Mapping{IDColumns: []string{"k"}}, "f line 3", "--keep-first"},
-	{"k,n\n1,1\n" + strings.Repeat("x", 1025) + ",2\n", Mapping{SubjectColumn: "k"}, "f line 3", "subject"},
-	{"k,n\n" + encoded(charmap.Windows1251, "Москва") + ",1\n", Mapping{}, "f line 2", "--encoding"},
-	{"k,n\n" + encoded(charmap.Windows1250, "Wrocław") + ",1\n", Mapping{}, "f line 2", "--encoding"},
-	{"k,n\n" + encoded(japanese.ShiftJIS, "東京") + ",1\n", Mapping{}, "f line 2", "--encoding"},
-	{"k,n\nJosé,1\nJos\xe9,2\n", Mapping{}, "f line 3", "--encoding"},
-	{"PK\x03\x04...", Mapping{}, "f: ", "Excel"},
-	{zipped(clean)[:60], Mapping{}, "f: ", "cut short"},
-	{"{\"a\":1}\n{\"a\":\n NaN}\n", Mapping{}, "f line 3", "not valid JSON"},
-	{"{\"a\":1}\n{\"a\":1\n{\"a\":1}\n", Mapping{}, "f line 2", "never closed"},
-	{`[{"a":1},`, Mapping{}, "f line 1", "cut short"},
-	{`[1,2]`, Mapping{}, "f line 1", "JSON object"},
-	{`{"a":1,"a":2}`, Mapping{}, "f line 1", "twice"},
-	{`{"rows":[{"a":1},{"a":2}]}`, Mapping{}, "f line 1", "the list alone"},
-	{`{"a":` + strings.Repeat("[", 200), Mapping{}, "f line 1", "128 levels"},
-	{cloudEvent + "\n{\"a\":1}", Mapping{}, "f line 2", "specversion"},
-	{cloudEvent + "\n" + strings.Replace(cloudEvent, `"id":"1",`, "", 1), Mapping{}, "f line 2", "id"},
+	{"t,n\n01/01/2010,1\n12/01/2010,1\n", rows.Mapping{TimeColumn: "t"}, "f line 3", "12 January 2010 or 1 December 2010; pass --time-format dmy"},
+	{"t,n\n13/01/2010,1\n01/13/2010,1\n", rows.Mapping{TimeColumn: "t"}, "f line 3", "(line 2) put day and month in different orders"},
+	{"t,n\n2010-01-01,1\n,1\n", rows.Mapping{TimeColumn: "t", Null: []string{""}}, "f line 3", "--skip-lines"},
+	{"t,n\n2010-01-01,1\n", rows.Mapping{TimeColumn: "time"}, "f line 1", `no such column; there are "t", "n"`},
+	{"a b,A_B\n1,2\n", rows.Mapping{SubjectColumn: "ab"}, "f line 2", "spell it exactly"},
+	{"a,a\n1,2\n", rows.Mapping{SubjectColumn: "a"}, "f line 1", "two columns"},
+	{"k;n\na;1.234\n", rows.Mapping{}, "f line 2", "--decimal"},
+	{"k,n\na,\"1,234\"\n", rows.Mapping{}, "f line 2", "1234 or 1.234"},
+	{"k\tn\na\t45\nb\t1.200\n", rows.Mapping{}, "f line 3", "--decimal"},
+	{"k;n\na;1.5\nb;2,5\n", rows.Mapping{}, "f line 3", "--text"},
+	{"k;n\na;1.234\nb;2,5\nc;soon\n", rows.Mapping{}, "f line 4", "--null"},
+	{"k,n\na,1\nb,12 kg\n", rows.Mapping{Numbers: []string{"n"}}, "f line 3", "not a number"},
+	{"k,n\na,$1\nb,€1\n", rows.Mapping{Numbers: []string{"n"}}, "f line 3", "two currencies"},
+	{"k,n\na,1\nb,2,5\nc,3\n", rows.Mapping{}, "f line 3", "3 cells under 2"},
+	{"k,n\na,1,5\nb,2,5\n", rows.Mapping{}, "f line 2", "3 cells under 2"},
+	{"k,n,x\nSmith, Ann,1,\nb,2,\nc,3,\n", rows.Mapping{}, "f line 2", "missing or stray"},
+	{"k,n,x\na,1,y\nb,2\n", rows.Mapping{}, "f line 3", "--ragged"},
+	{"k,n\na,1\n\"b,2\nc,3\n", rows.Mapping{}, "f line 3", "never closed"},
+	{"k,n\na,1\n\"b\"c,2\n", rows.Mapping{}, "f line 3", "closing quote"},
+	{"\"Q1\" sales\n" + clean, rows.Mapping{}, "f line 1", "--skip-lines 1"}, // it may be a broken header
+	{"Report,Sales\nDate,2024-01-01\nk,n\na,1\n", rows.Mapping{}, "f line 3", "--header-line"},
+	{"k,v,,\na,x,,\nb,y,,remark\nc,z,,\n", rows.Mapping{}, "f line 1", "--header-line"},
+	{"k,n\na,1\nb,2\nAverage,1.5\n", rows.Mapping{}, "f line 4", "--skip-lines 4"},
+	{"k;n\na;1.234\nb;12\nc;about 3\n", rows.Mapping{}, "f line 4", "decimal-comma"},
+	{"k,n\na,1\nb,2\nTotal,4\n", rows.Mapping{}, "f line 4", "--keep-lines 4"},
+	{"k,n\na,1\nb,2\n,3\n", rows.Mapping{}, "f line 4", "a total"},
+	{"k,n,x\na,1,y\nMade by hand,,\n", rows.Mapping{}, "f line 3", "footnote"},
+	{"k,n\n,kg\na,1\nb,2\n", rows.Mapping{}, "f line 2", "units"},
+	{"k,n\na,1\nn,k\n2,b\n", rows.Mapping{}, "f line 3", "another table"},
+	{"a,1\nb,2\n", rows.Mapping{}, "f line 1", "--columns"},
+	{"by,me\n\nk,n\na,1\n", rows.Mapping{}, "f line 3", "--header-line"},
+	{"a;b,c\nd;e,f\n", rows.Mapping{}, "f line 1", "--delimiter"},
+	{"k,n\n1,x\n1,y\n", rows.Mapping{IDColumns: []string{"k"}}, "f line 3", "--keep-first"},
+	{"k,n\n1,1\n" + strings.Repeat("x", 1025) + ",2\n", rows.Mapping{SubjectColumn: "k"}, "f line 3", "subject"},
+	{"k,n\n" + encoded(charmap.Windows1251, "Москва") + ",1\n", rows.Mapping{}, "f line 2", "--encoding"},
+	{"k,n\n" + encoded(charmap.Windows1250, "Wrocław") + ",1\n", rows.Mapping{}, "f line 2", "--encoding"},
+	{"k,n\n" + encoded(japanese.ShiftJIS, "東京") + ",1\n", rows.Mapping{}, "f line 2", "--encoding"},
+	{"k,n\nJosé,1\nJos\xe9,2\n", rows.Mapping{}, "f line 3", "--encoding"},
+	{encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "k,n\na,") + "\x00\xd8b\x00", rows.Mapping{}, "f line 2", "--encoding"}, // half a surrogate pair
+	{"PK\x03\x04...", rows.Mapping{}, "f: ", "Excel"},
+	{zipped(clean)[:60], rows.Mapping{}, "f: ", "cut short"},
+	{"{\"a\":1}\n{\"a\":\n NaN}\n", rows.Mapping{}, "f line 3", "not valid JSON"},
+	{"{\"a\":1}\n{\"a\":1\n{\"a\":1}\n", rows.Mapping{}, "f line 2", "never closed"},
+	{`[{"a":1},`, rows.Mapping{}, "f line 1", "cut short"},
+	{`[1,2]`, rows.Mapping{}, "f line 1", "JSON object"},
+	{`{"a":1,"a":2}`, rows.Mapping{}, "f line 1", "twice"},
+	{`{"rows":[{"a":1},{"a":2}]}`, rows.Mapping{}, "f line 1", "the list alone"},
+	{`{"a":` + strings.Repeat("[", 200), rows.Mapping{}, "f line 1", "128 levels"},
+	{cloudEvent + "\n{\"a\":1}", rows.Mapping{}, "f line 2", "specversion"},
+	{cloudEvent + "\n" + strings.Replace(cloudEvent, `"id":"1",`, "", 1), rows.Mapping{}, "f line 2", "id"},
 }
 
 func TestRefusalsNameLineAndCauseAndGiveNoEvent(t *testing.T) {
@@ -358,12 +364,12 @@ func TestRefusalsNameLineAndCauseAndGiveNoEvent(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
+func TestInputPastALimitIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		"a,b\n1,\"" + strings.Repeat("x", maxRecord+1): "more than 4 MiB",
-		"a,b\n1," + strings.Repeat("x", 1<<20):         "larger than 1 MiB",
-		`{"a":"` + strings.Repeat("x", maxRecord+1):    "within 4 MiB",
-		"a,b\n1" + strings.Repeat(",", maxColumns+1):   "16384 cells",
+		"a,b\n1,\"" + strings.Repeat("x", maxRecord+1):    "more than 4 MiB",
+		"a,b\n1," + strings.Repeat("x", 1<<20):            "larger than 1 MiB",
+		`{"a":"` + strings.Repeat("x", maxRecord+1):       "within 4 MiB",
+		"a,b\n1" + strings.Repeat(",", rows.MaxColumns+1): "16384 cells",
 	} {
 		if _, _, err := load(content, Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -382,9 +388,9 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestEvidenceBeyondTheSample(t *testing.T) {
+func TestALateRowDecidesHowEarlyOnesAreRead(t *testing.T) {
 	filler := "12/01/2010;1.234;" + strings.Repeat("x", 1000) + "\n"
-	events := mustLoad(t, "t;n;x\n"+strings.Repeat(filler, 1100)+"13/01/2010;1.234,5;Jos\xe9\n", Options{Mapping: Mapping{TimeColumn: "t"}})
+	events := mustLoad(t, "t;n;x\n"+strings.Repeat(filler, 1100)+"13/01/2010;1.234,5;Jos\xe9\n", Options{Mapping: rows.Mapping{TimeColumn: "t"}})
 	if first := events[0]; first.Time != "2010-01-12T00:00:00Z" || !strings.Contains(first.raw, `"n":"1234"`) || !strings.Contains(events[1100].raw, "José") {
 		t.Errorf("%.300s", first.raw)
 	}
@@ -393,7 +399,7 @@ func TestEvidenceBeyondTheSample(t *testing.T) {
 func TestCloudEventsPassAsTheyAre(t *testing.T) {
 	var pretty bytes.Buffer
 	_ = json.Indent(&pretty, []byte(cloudEvent), "", "  ")
-	for _, form := range []string{"%s\n%s\n", "%s%s", "[%s,\r\n%s]", utf8Mark + "%s\r\n\r\n%s", "[%s]\n[%s]", "\x1e%s\n\x1e%s\n"} {
+	for _, form := range []string{"%s\n%s\n", "%s%s", "[%s,\r\n%s]", utf8BOM + "%s\r\n\r\n%s", "[%s]\n[%s]", "\x1e%s\n\x1e%s\n"} {
 		for _, e := range []string{cloudEvent, pretty.String()} {
 			content := fmt.Sprintf(form, e, e)
 			for _, r := range []io.Reader{bytes.NewReader([]byte(content)), strings.NewReader(content), strings.NewReader(zipped(content))} {
@@ -422,10 +428,10 @@ func TestEventLinesFlowFromAnOpenPipe(t *testing.T) {
 	}
 }
 
-func TestAFileThatChangesBetweenReadings(t *testing.T) {
+func TestAFileMayGrowButNotChangeBetweenReadings(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f.csv")
 	for later, want := range map[string]error{clean + "half a ro": nil, header + row1: errChanged} {
-		l, _ := NewLoader(Options{Mapping: Mapping{Type: "t"}})
+		l, _ := NewLoader(Options{Mapping: rows.Mapping{Type: "t"}})
 		defer l.Close()
 		if err := errors.Join(os.WriteFile(path, []byte(clean), 0o600), l.AddFile(t.Context(), path), os.WriteFile(path, []byte(later), 0o600)); err != nil {
 			t.Fatal(err)
@@ -448,7 +454,7 @@ func FuzzLoader(f *testing.F) {
 		f.Add(c.content, uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, content string, flags uint8) {
-		o := Options{Mapping: Mapping{Type: "t"}, Ragged: flags&8 != 0}
+		o := Options{Mapping: rows.Mapping{Type: "t"}, Ragged: flags&8 != 0}
 		if flags&1 != 0 {
 			o.TimeColumn = "when"
 		}
@@ -475,4 +481,27 @@ func FuzzLoader(f *testing.F) {
 			seen[e.ID] = true
 		}
 	})
+}
+
+type discarder struct{}
+
+func (discarder) Add([]byte) error { return nil }
+func (discarder) Flush() error     { return nil }
+
+func BenchmarkLoadTenThousandRows(b *testing.B) {
+	content := []byte(header)
+	for i := range 10000 {
+		content = fmt.Appendf(content, "2024-02-01 18:30:05.%d,customer %d,%d.25,open\n", i, i%50, i)
+	}
+	b.SetBytes(int64(len(content)))
+	for b.Loop() {
+		l, _ := NewLoader(Options{Mapping: rows.Mapping{Type: "t", TimeColumn: "when"}})
+		if err := l.Add(b.Context(), "f", strings.NewReader(string(content))); err != nil {
+			b.Fatal(err)
+		}
+		if err := l.Events(b.Context(), discarder{}); err != nil {
+			b.Fatal(err)
+		}
+		l.Close()
+	}
 }

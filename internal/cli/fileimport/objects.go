@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"unicode/utf8"
+
+	"replicator/internal/event/rows"
 )
 
 var jsonStart = regexp.MustCompile("^(?:[\\s\ufeff\x1e]|(?://|#|```)[^\r\n]*[\r\n])*(?:\\{\\s*(?:[\"'}/]|\\w+\\s*:|$)|\\[\\s*(?:[{\\[\\]\"/\\d-]|$))")
@@ -23,12 +25,12 @@ func eachObject(in *text, visit func(object []byte, line int) error) error {
 		c, err := in.next()
 		switch {
 		case errors.Is(err, io.EOF) && arrayLine > 0:
-			return errorAt(arrayLine, "this array is never closed; the file seems cut short")
+			return rows.ErrorAt(arrayLine, "this array is never closed; the file seems cut short")
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
-		case isBlank(c) || c == ',' || c == '\x1e':
+		case rows.IsBlank(c) || c == ',' || c == '\x1e':
 		case c == '[' && arrayLine == 0:
 			arrayLine = line
 		case c == ']' && arrayLine > 0:
@@ -38,7 +40,7 @@ func eachObject(in *text, visit func(object []byte, line int) error) error {
 				return err
 			}
 		case c != '{':
-			return errorAt(line, "found %q where a JSON object should start; each row or event must be one", c)
+			return rows.ErrorAt(line, "found %q where a JSON object should start; each row or event must be one", c)
 		default:
 			written, err = readObject(in, written[:0], line)
 			if err != nil {
@@ -70,12 +72,12 @@ func readObject(in *text, out []byte, line int) ([]byte, error) {
 			return nil, err
 		}
 		if errors.Is(err, io.EOF) {
-			return nil, errorAt(line, "this JSON object is never closed; the line or the file seems cut short")
+			return nil, rows.ErrorAt(line, "this JSON object is never closed; the line or the file seems cut short")
 		}
 		out = utf8.AppendRune(out, c)
 		switch {
 		case len(out) > maxRecord:
-			return nil, errorAt(line, "this JSON object is not closed within %d MiB, and an event may have 1 MiB; if it wraps a list of rows, publish the list alone", maxRecord>>20)
+			return nil, rows.ErrorAt(line, "this JSON object is not closed within %d MiB, and an event may have 1 MiB; if it wraps a list of rows, publish the list alone", maxRecord>>20)
 		case escaped:
 			escaped = false
 		case inString && c == '\n':
@@ -89,7 +91,7 @@ func readObject(in *text, out []byte, line int) ([]byte, error) {
 		case c == '{' || c == '[':
 			depth++
 			if depth > maxDepth {
-				return nil, errorAt(line, "the JSON is nested more than %d levels deep, or a bracket is never closed", maxDepth)
+				return nil, rows.ErrorAt(line, "the JSON is nested more than %d levels deep, or a bracket is never closed", maxDepth)
 			}
 		}
 	}
@@ -101,5 +103,5 @@ func syntaxError(written []byte, line int) error {
 	if syntax := (*json.SyntaxError)(nil); errors.As(err, &syntax) && syntax.Offset > 0 {
 		line += bytes.Count(written[:syntax.Offset-1], []byte{'\n'})
 	}
-	return errorAt(line, "not valid JSON: %w; correct it", err)
+	return rows.ErrorAt(line, "not valid JSON: %w; correct it", err)
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
+
+	"replicator/internal/event/rows"
 )
 
 // noDelimiter reads a table of one column.
@@ -37,7 +39,7 @@ func (r record) count(is func(string) bool) int {
 
 func (r record) filled() int { return r.count(func(c string) bool { return c != "" }) }
 
-// blank includes the fence around a table that was copied from Markdown.
+// blank reports a line with no data, which includes the fence around a table that was copied from Markdown.
 func (r record) blank() bool {
 	return r.width() == 0 || len(r.cells) == 1 && strings.HasPrefix(r.cells[0], "```")
 }
@@ -67,13 +69,13 @@ func (r *recordReader) next() (record, error) {
 		c, err := r.text.next()
 		switch {
 		case errors.Is(err, io.EOF) && state == quoted:
-			return record{}, errorAt(line, "a quote is never closed; %s", quoting)
+			return record{}, rows.ErrorAt(line, "a quote is never closed; %s", quoting)
 		case errors.Is(err, io.EOF) && size > 0:
 			c = '\n'
 		case err != nil:
 			return record{}, err
-		case size > maxRecord || len(r.ends) >= maxColumns:
-			return record{}, errorAt(line, "a row has more than %d MiB or %d cells; look for a quote that is never closed", maxRecord>>20, maxColumns)
+		case size > maxRecord || len(r.ends) >= rows.MaxColumns:
+			return record{}, rows.ErrorAt(line, "a row has more than %d MiB or %d cells; look for a quote that is never closed", maxRecord>>20, rows.MaxColumns)
 		}
 		switch {
 		case state == quoted && c == '"':
@@ -86,13 +88,13 @@ func (r *recordReader) next() (record, error) {
 			state, r.ends = start, append(r.ends, len(r.buffer))
 		case state == start && c == '"':
 			state = quoted
-		case state == bare || state == start && !isBlank(c):
+		case state == bare || state == start && !rows.IsBlank(c):
 			state, r.buffer = bare, utf8.AppendRune(r.buffer, c)
 		case state == start:
-		case isBlank(c):
+		case rows.IsBlank(c):
 			state = closed
 		default:
-			return record{}, errorAt(line, "%q follows a closing quote; %s. Correct it, or pass --delimiter if the separator is wrong, or --skip-lines %d if this is not data", c, quoting, line)
+			return record{}, rows.ErrorAt(line, "%q follows a closing quote; %s. Correct it, or pass --delimiter if the separator is wrong, or --skip-lines %d if this is not data", c, quoting, line)
 		}
 	}
 }
@@ -101,7 +103,7 @@ func (r *recordReader) finish(line int) record {
 	all, from := string(r.buffer), 0
 	cells := make([]string, 0, len(r.ends)+1)
 	for _, end := range append(r.ends, len(all)) {
-		c := trim(all[from:end])
+		c := rows.Trim(all[from:end])
 		// Exports for Excel write ="007" to keep the zeros.
 		if len(c) > 2 && strings.HasPrefix(c, `="`) && strings.Index(c[2:], `"`) == len(c)-3 {
 			c = c[2 : len(c)-1]

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strconv"
+
+	"replicator/internal/event/rows"
 )
 
 // A table gives the data rows of delimited text.
@@ -13,12 +15,12 @@ type table struct {
 	options *Options
 	layout  layout
 	note    func(format string, args ...any)
-	columns []cell // names only
-	first   record // the first data row, whose width all must have
+	columns []rows.Cell // names only
+	first   record      // the first data row, whose width all must have
 	totals  totals
 }
 
-func (t *table) each(in *text, visit func(Row) error) error {
+func (t *table) each(in *text, visit func(rows.Row) error) error {
 	if err := t.nameColumns(); err != nil {
 		return err
 	}
@@ -27,7 +29,7 @@ func (t *table) each(in *text, visit func(Row) error) error {
 		t.note("line %d is the header; what stands above it is left out", header.line)
 	}
 	if len(t.columns) == 1 && t.options.Delimiter == "" {
-		t.note("no separator was found, so there is one column, %s; if there are more, pass --delimiter", show(t.columns[0].name))
+		t.note("no separator was found, so there is one column, %s; if there are more, pass --delimiter", rows.Quote(t.columns[0].Name))
 	}
 	from := header.line
 	if from == 0 && len(t.layout.records) > 0 {
@@ -67,17 +69,17 @@ func (t *table) nameColumns() error {
 			name = "column" + strconv.Itoa(i+1)
 		}
 		if taken[name] {
-			if slices.ContainsFunc(t.options.named(), func(n string) bool { return fold(n) == fold(name) }) {
-				return errorAt(header.line, "two columns are called %s, and a flag names it; rename one", show(name))
+			if slices.ContainsFunc(t.options.NamedColumns(), func(n string) bool { return rows.NormalizeName(n) == rows.NormalizeName(name) }) {
+				return rows.ErrorAt(header.line, "two columns are called %s, and a flag names it; rename one", rows.Quote(name))
 			}
 			repeated := name
 			for n := i + 1; taken[name] || slices.Contains(header.cells, name); n++ {
 				name = fmt.Sprintf("%s_%d", repeated, n)
 			}
-			t.note("column %d is also called %s, and becomes %s", i+1, show(repeated), show(name))
+			t.note("column %d is also called %s, and becomes %s", i+1, rows.Quote(repeated), rows.Quote(name))
 		}
 		taken[name] = true
-		t.columns = append(t.columns, cell{name: name, key: fold(name)})
+		t.columns = append(t.columns, rows.NewCell(name))
 	}
 	return nil
 }
@@ -93,14 +95,14 @@ func (t *table) isData(r record, last bool) (bool, error) {
 		t.note("line %d repeats the header, and is left out", r.line)
 		return false, nil
 	case r.width() > 1 && slices.Contains(header.cells, r.cells[0]) && r.count(func(c string) bool { return c != "" && slices.Contains(header.cells, c) })*2 > len(t.columns):
-		return false, errorAt(r.line, "this looks like the header of another table; give each table a file of its own, or pass --keep-lines %d if it is data", r.line)
+		return false, rows.ErrorAt(r.line, "this looks like the header of another table; give each table a file of its own, or pass --keep-lines %d if it is data", r.line)
 	}
 	switch t.totals.judge(r, last) {
 	case surelyTotal:
 		t.note("line %d is the total of the rows above it, and is left out", r.line)
 		return false, nil
 	case perhapsTotal:
-		return false, errorAt(r.line, "this looks like a total or a footnote; pass --skip-lines %d to leave it out, or --keep-lines %[1]d if it is data", r.line)
+		return false, rows.ErrorAt(r.line, "this looks like a total or a footnote; pass --skip-lines %d to leave it out, or --keep-lines %[1]d if it is data", r.line)
 	}
 	return true, nil
 }
@@ -114,24 +116,24 @@ func (t *table) checkWidth(r record) error {
 	want := len(t.columns)
 	odd := r
 	switch {
-	case len(r.cells) > want && slices.ContainsFunc(r.cells[want:], func(c string) bool { return !isMarker(c) && !slices.Contains(t.options.Null, c) }):
-		return errorAt(r.line, "%d cells under %d column names; put quotes around a cell that holds %q, or pass --delimiter or --header-line", len(r.cells), want, t.layout.delimiter)
+	case len(r.cells) > want && slices.ContainsFunc(r.cells[want:], func(c string) bool { return !rows.IsMissing(c) && !slices.Contains(t.options.Null, c) }):
+		return rows.ErrorAt(r.line, "%d cells under %d column names; put quotes around a cell that holds %q, or pass --delimiter or --header-line", len(r.cells), want, t.layout.delimiter)
 	case t.options.Ragged || len(r.cells) >= want && len(r.cells) == len(t.first.cells):
 		return nil
 	case len(r.cells) == want:
 		odd = t.first
 	}
-	return errorAt(odd.line, "%d cells under %d column names, so a separator is missing or stray; correct it, pass --skip-lines %d to leave it out, or --ragged if rows differ only in empty cells at their end", len(odd.cells), want, odd.line)
+	return rows.ErrorAt(odd.line, "%d cells under %d column names, so a separator is missing or stray; correct it, pass --skip-lines %d to leave it out, or --ragged if rows differ only in empty cells at their end", len(odd.cells), want, odd.line)
 }
 
-func (t *table) row(r record) Row {
-	row := Row{cells: make([]cell, 0, len(t.columns)), line: r.line}
+func (t *table) row(r record) rows.Row {
+	row := rows.Row{Cells: make([]rows.Cell, 0, len(t.columns)), Line: r.line}
 	for i, c := range t.columns {
 		if i < len(r.cells) {
-			c.text = r.cells[i]
+			c.Text = r.cells[i]
 		}
-		if c.text != "" || t.layout.header.cells[i] != "" {
-			row.cells = append(row.cells, c)
+		if c.Text != "" || t.layout.header.cells[i] != "" {
+			row.Cells = append(row.Cells, c)
 		}
 	}
 	return row

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"io"
 	"unicode/utf8"
+
+	"replicator/internal/event/rows"
 )
 
 // A text reads characters and counts lines. CRLF and CR both come as LF.
@@ -26,7 +28,7 @@ func (t *text) next() (rune, error) {
 			return 0, err
 		}
 		if r == utf8.RuneError && (size == 1 || t.decoded) {
-			return 0, &lineError{t.line, errEncoding}
+			return 0, &rows.LineError{Line: t.line, Err: errEncoding}
 		}
 		afterCR := t.afterCR
 		t.afterCR = r == '\r'

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"replicator/internal/event/rows"
 )
 
 // totals recognizes a row that sums those above it, which as an event would
-// double every figure. Its floats only judge rows, and reach no event.
+// double every figure. Its floats are only compared, and never reach an event.
 type totals struct {
 	all, section []sums // by column: since the header, and since the last total
 	rows         int
@@ -29,11 +31,11 @@ const (
 var totalLabel = regexp.MustCompile(`^(?i)(?:(?:grand |sub[- ]?)?totals?|sum|average|avg|mean|summe|gesamt(?:summe)?|totale|totaal|totalt|total geral|total général|soma|suma|razem|итого|всего|合计|合計|总计|합계)([: (].*)?$`)
 
 func sumsOf(c string) (s sums) {
-	if n := parseNumber(c); n.valid() {
-		s[0], _ = strconv.ParseFloat(n.only(), 64)
+	if point, comma := rows.Readings(c); point != "" {
+		s[0], _ = strconv.ParseFloat(point, 64)
 		s[1] = s[0]
-		if n.doubtful() {
-			s[1], _ = strconv.ParseFloat(n.comma, 64)
+		if comma != point {
+			s[1], _ = strconv.ParseFloat(comma, 64)
 		}
 	}
 	return s
@@ -67,7 +69,7 @@ func (t *totals) judge(r record, last bool) verdict {
 		return notTotal
 	}
 	// "Total" is also an oil company, whose rows have dates and words like any other.
-	onlyNumbers := r.count(func(c string) bool { return isMarker(c) || isNumber(c) }) == len(r.cells)-1
+	onlyNumbers := r.count(func(c string) bool { return rows.IsMissing(c) || rows.IsNumber(c) }) == len(r.cells)-1
 	gaps := r.filled() < len(r.cells)
 	exact := len(label[1]) <= 1
 	switch {

@@ -8,15 +8,15 @@ import (
 )
 
 const (
-	tendEvery = time.Second
+	maintainEvery = time.Second
 	// renewEvery keeps an idle subscription's offsets from expiring.
 	renewEvery = 10 * time.Minute
 )
 
-// tend does what a source needs while no record arrives. Its failure fails Fetch, since
-// the client would wait in silence for a cluster that is down.
-func (s *source) tend() {
-	ticker := time.NewTicker(tendEvery)
+// maintain does what a source needs while no record arrives. Its failure fails Fetch, since
+// the client would wait silently for a cluster that is down.
+func (s *source) maintain() {
+	ticker := time.NewTicker(maintainEvery)
 	defer ticker.Stop()
 	var before offsets
 	for round := time.Duration(1); ; round++ {
@@ -25,11 +25,11 @@ func (s *source) tend() {
 			return
 		case <-ticker.C:
 		}
-		ctx, cancel := context.WithTimeout(s.life, patience)
+		ctx, cancel := context.WithTimeout(s.life, requestTimeout)
 		now, _, err := s.refresh(ctx)
 		if err == nil {
 			before = s.passEmpty(ctx, now, before)
-			err = s.commit(ctx, round%(renewEvery/tendEvery) == 0)
+			err = s.commit(ctx, round%(renewEvery/maintainEvery) == 0)
 		}
 		cancel()
 		if err != nil {
@@ -61,8 +61,8 @@ func (s *source) refresh(ctx context.Context) (topic, []int32, error) {
 	return now, slices.Sorted(maps.Keys(s.next)), nil
 }
 
-// passEmpty looks at each partition that has stood still since `before`, short of its
-// end: compaction may have left no record there. It returns where they all stand.
+// passEmpty looks at each partition that has not advanced since `before` and is not at its
+// end: compaction may have left no record there. It returns every partition's next offset.
 func (s *source) passEmpty(ctx context.Context, now topic, before offsets) offsets {
 	s.mu.Lock()
 	next, ends := maps.Clone(s.next), maps.Clone(s.ends)

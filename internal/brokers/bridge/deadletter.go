@@ -23,24 +23,24 @@ const (
 	keptText       = 2 << 10
 )
 
-// letter is an event that stands for a message that cannot be taken, or for a part of a long one.
-type letter struct {
+// deadLetter is an event that stands for a message that cannot be taken, or for a part of a long one.
+type deadLetter struct {
 	event.Event
 	place, reason string
 	first         bool
 }
 
-// lettersFor gives the same events at each delivery of a message, while the reason is the same.
-func (s *source) lettersFor(d brokers.Delivery, cause error) []letter {
-	letters := make([]letter, max(1, (len(d.Payload)+keptPayload-1)/keptPayload))
+// deadLettersFor gives the same events at each delivery of a message, while the reason is the same.
+func (s *source) deadLettersFor(d brokers.Delivery, cause error) []deadLetter {
+	letters := make([]deadLetter, max(1, (len(d.Payload)+keptPayload-1)/keptPayload))
 	for i := range letters {
-		letters[i] = s.letterFor(d, cause, i+1, len(letters))
+		letters[i] = s.deadLetterFor(d, cause, i+1, len(letters))
 	}
 	return letters
 }
 
-func (s *source) letterFor(d brokers.Delivery, cause error, part, parts int) letter {
-	l := letter{place: clip(d.Place), reason: clip(cause.Error()), first: part == 1}
+func (s *source) deadLetterFor(d brokers.Delivery, cause error, part, parts int) deadLetter {
+	l := deadLetter{place: clip(d.Place), reason: clip(cause.Error()), first: part == 1}
 	data := jsonout.Object{}.Text("reason", l.reason).Text("stream", s.Stream).Text("broker", s.kind).Text("topic", s.Topic).Text("place", l.place)
 	if !d.Time.IsZero() {
 		data = data.Text("time", d.Time.UTC().Format(time.RFC3339Nano))
@@ -84,14 +84,14 @@ func describeProperties(properties []brokers.Property) (array []byte, whole bool
 	return jsonout.Array(kept, func(dst, item []byte) []byte { return append(dst, item...) }), whole
 }
 
-// bury stores dead letters, one request's worth at a time.
-func (s *source) bury(ctx context.Context, letters []letter) error {
+// storeDeadLetters stores dead letters, one request's worth at a time.
+func (s *source) storeDeadLetters(ctx context.Context, letters []deadLetter) error {
 	for len(letters) > 0 {
 		n := 0
 		for size := 0; n < len(letters) && size < requestBytes; n++ {
 			size += len(letters[n].Raw)
 		}
-		if err := s.burySome(ctx, letters[:n]); err != nil {
+		if err := s.storeDeadLetterRequest(ctx, letters[:n]); err != nil {
 			return err
 		}
 		letters = letters[n:]
@@ -99,8 +99,9 @@ func (s *source) bury(ctx context.Context, letters []letter) error {
 	return nil
 }
 
-// burySome sends a letter that the rules of the dead_letter stream refuse to sys.rejected.
-func (s *source) burySome(ctx context.Context, letters []letter) error {
+// storeDeadLetterRequest publishes to the dead_letter stream. If there is none, or its
+// rules refuse a dead letter, that goes to sys.rejected.
+func (s *source) storeDeadLetterRequest(ctx context.Context, letters []deadLetter) error {
 	var events []event.Event
 	var messages uint64
 	report := fold.DeadLetters{Stream: s.Stream}
@@ -119,8 +120,8 @@ func (s *source) burySome(ctx context.Context, letters []letter) error {
 	}
 	to := s.DeadLetter
 	if len(report.Events) > 0 {
-		to = derived.Rejected
-		if err := s.insist(ctx, func() error {
+		to = event.RejectedStream
+		if err := s.retryWrite(ctx, func() error {
 			_, err := s.opts.Writer.RecordWithinShare(ctx, fold.DeadLettersTopic, report.Encode())
 			return err
 		}); err != nil {
@@ -128,6 +129,6 @@ func (s *source) burySome(ctx context.Context, letters []letter) error {
 		}
 	}
 	last := letters[len(letters)-1]
-	s.notice(alarm.DeadLetters, "%d messages could not be taken; the last is %s, and %s says why", s.dead.Add(messages), last.place, to)
+	s.raiseNotice(alarm.DeadLetters, "%d messages could not be taken; the last is %s, and %s says why", s.dead.Add(messages), last.place, to)
 	return nil
 }

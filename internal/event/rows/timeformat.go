@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"fmt"
@@ -33,7 +33,7 @@ var (
 // parseTimeFormat takes an order (dmy), a unit (unix-ms), or a pattern in the
 // manner of strftime (%d/%m/%Y), of spreadsheets (DD/MM/YYYY) or of Go (02/01/2006).
 func parseTimeFormat(s string) (timeFormat, error) {
-	name := fold(s)
+	name := NormalizeName(s)
 	if unit, ok := timeUnits[name]; ok {
 		return timeFormat{unit: unit}, nil
 	}
@@ -67,7 +67,7 @@ func parseTimeFormat(s string) (timeFormat, error) {
 	layout = strftime.Replace(layout)
 	probe := time.Date(2019, 11, 23, 0, 0, 0, 0, time.UTC)
 	if back, err := time.Parse(layout, probe.Format(layout)); err != nil || !back.Equal(probe) || strings.Contains(layout, "%") || strings.Contains(layout, "MST") {
-		return timeFormat{}, fmt.Errorf("--time-format %s: give dmy, mdy, ymd, unix, unix-ms, unix-us, unix-ns, excel, or a pattern with year, month and day and no zone name, such as \"%%d/%%m/%%Y %%H:%%M\"", show(s))
+		return timeFormat{}, fmt.Errorf("--time-format %s: give dmy, mdy, ymd, unix, unix-ms, unix-us, unix-ns, excel, or a pattern with year, month and day and no zone name, such as \"%%d/%%m/%%Y %%H:%%M\"", Quote(s))
 	}
 	return timeFormat{layout: layout}, nil
 }
@@ -83,7 +83,7 @@ func parseZone(name string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		return nil, fmt.Errorf("--zone %s is not a known zone; give a name such as America/Sao_Paulo, or an offset such as -03:00", show(name))
+		return nil, fmt.Errorf("--zone %s is not a known zone; give a name such as America/Sao_Paulo, or an offset such as -03:00", Quote(name))
 	}
 	return zone, nil
 }

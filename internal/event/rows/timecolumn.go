@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"fmt"
@@ -11,8 +11,8 @@ type timeColumn struct {
 	timeFormat
 	zone         *time.Location
 	repeatedHour string
-	narrowed     witness // the last cell that ruled an order out
-	counts       bool    // some cell can only be a count since the epoch
+	narrowed     evidence // the last cell that ruled an order out
+	counts       bool     // some cell can only be a count since the epoch
 }
 
 // observe narrows the column's order to what this cell allows.
@@ -26,10 +26,10 @@ func (c *timeColumn) observe(text string, line int) error {
 		c.counts = c.counts || !mayBeDate(text)
 	case d.fixed:
 	case c.orders&d.orders == 0 && c.narrowed.seen():
-		return fmt.Errorf("%s and %v put day and month in different orders; write the dates one way", show(text), c.narrowed)
+		return fmt.Errorf("%s and %v put day and month in different orders; write the dates one way", Quote(text), c.narrowed)
 	case c.orders&d.orders != 0 && c.orders&d.orders != c.orders:
 		c.orders &= d.orders
-		c.narrowed = witness{strings.Clone(text), line}
+		c.narrowed = evidence{strings.Clone(text), line}
 	}
 	return nil
 }
@@ -75,7 +75,7 @@ func (c *timeColumn) read(text string) (time.Time, string, error) {
 		}
 	}
 	if t.Year() < 1 || t.Year() > 9999 {
-		return time.Time{}, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", show(text))
+		return time.Time{}, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", Quote(text))
 	}
 	return t, timeKey(wall, zone), nil
 }
@@ -88,7 +88,7 @@ func (c *timeColumn) written(text string) (time.Time, string, error) {
 			t, err = time.Parse(strings.Replace(c.layout, "Z0700", "Z07:00", 1), text)
 		}
 		if err != nil {
-			return t, "", fmt.Errorf("%s does not fit --time-format; correct one or the other", show(text))
+			return t, "", fmt.Errorf("%s does not fit --time-format; correct one or the other", Quote(text))
 		}
 		if strings.Contains(c.layout, "Z07") || strings.Contains(c.layout, "-07") {
 			return t.UTC(), "z", nil
@@ -99,34 +99,34 @@ func (c *timeColumn) written(text string) (time.Time, string, error) {
 		walls, orders := d.readings(c.orders)
 		switch len(walls) {
 		case 0:
-			return time.Time{}, "", fmt.Errorf("%s is no date in the order that --time-format gives; correct one or the other", show(text))
+			return time.Time{}, "", fmt.Errorf("%s is no date in the order that --time-format gives; correct one or the other", Quote(text))
 		case 1:
 			return walls[0], d.zone, nil
 		}
 		const long = "2 January 2006"
 		return time.Time{}, "", fmt.Errorf("%s could be %s or %s; pass --time-format %s or --time-format %s",
-			show(text), walls[0].Format(long), walls[1].Format(long), orderNames[orders[0]], orderNames[orders[1]])
+			Quote(text), walls[0].Format(long), walls[1].Format(long), orderNames[orders[0]], orderNames[orders[1]])
 	}
 	n := parseNumber(text)
-	if !n.valid() || n.doubtful() || n.currency != 0 {
-		return time.Time{}, "", fmt.Errorf("%s is not a date or time that can be recognized; correct it, or describe it with --time-format", show(text))
+	if !n.valid() || n.ambiguous() || n.currency != 0 {
+		return time.Time{}, "", fmt.Errorf("%s is not a date or time that can be recognized; correct it, or describe it with --time-format", Quote(text))
 	}
 	unit := c.unit
 	if unit == 0 {
 		if mayBeDate(text) && !c.counts {
-			return time.Time{}, "", fmt.Errorf("%s could be a date or a count since 1970; pass --time-format %s, unix or unix-ms", show(text), "YYYYMMDDHHmm"[:len(text)])
+			return time.Time{}, "", fmt.Errorf("%s could be a date or a count since 1970; pass --time-format %s, unix or unix-ms", Quote(text), "YYYYMMDDHHmm"[:len(text)])
 		}
 		if _, digits, _ := decompose(n.only()); strings.ContainsAny(text, "eE") && len(digits) < 7 {
-			return time.Time{}, "", fmt.Errorf("%s looks rounded by a spreadsheet; export the column with all its digits, or pass --time-format unix or unix-ms if it is exact", show(text))
+			return time.Time{}, "", fmt.Errorf("%s looks rounded by a spreadsheet; export the column with all its digits, or pass --time-format unix or unix-ms if it is exact", Quote(text))
 		}
 		unit = epochUnit(n.only())
 		if unit == 0 {
-			return time.Time{}, "", fmt.Errorf("%s is a number whose unit is not clear; pass --time-format excel for a spreadsheet's days, or unix or unix-ms", show(text))
+			return time.Time{}, "", fmt.Errorf("%s is a number whose unit is not clear; pass --time-format excel for a spreadsheet's days, or unix or unix-ms", Quote(text))
 		}
 	}
 	t, ok := sinceEpoch(n.only(), unit)
 	if !ok {
-		return t, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", show(text))
+		return t, "", fmt.Errorf("%s is outside the years 0001 to 9999; check --time-format", Quote(text))
 	}
 	if unit == day {
 		return t, "", nil
@@ -135,7 +135,7 @@ func (c *timeColumn) written(text string) (time.Time, string, error) {
 }
 
 // localize finds the instant at which clocks in --zone showed wall. time.Date
-// would pick one in silence where there are two, or none.
+// would silently pick one where there are two, or none.
 func (c *timeColumn) localize(text string, wall time.Time, abbreviation string) (time.Time, error) {
 	var found []time.Time
 	for _, near := range []time.Duration{-day, day} {
@@ -148,15 +148,15 @@ func (c *timeColumn) localize(text string, wall time.Time, abbreviation string) 
 	}
 	switch {
 	case len(found) == 0 && abbreviation != "":
-		return wall, fmt.Errorf("%s names a zone that %s was not in; pass the place as --zone, such as America/New_York for EST", show(text), c.zone)
+		return wall, fmt.Errorf("%s names a zone that %s was not in; pass the place as --zone, such as America/New_York for EST", Quote(text), c.zone)
 	case len(found) == 0:
-		return wall, fmt.Errorf("%s never happened in %s, where clocks went forward then; correct it, or pass an offset as --zone", show(text), c.zone)
+		return wall, fmt.Errorf("%s never happened in %s, where clocks went forward then; correct it, or pass an offset as --zone", Quote(text), c.zone)
 	case len(found) == 1 || c.repeatedHour == "first":
 		return found[0], nil
 	case c.repeatedHour == "second":
 		return found[1], nil
 	}
-	return wall, fmt.Errorf("%s happened twice in %s, where clocks went back then; pass --repeated-hour first or --repeated-hour second", show(text), c.zone)
+	return wall, fmt.Errorf("%s happened twice in %s, where clocks went back then; pass --repeated-hour first or --repeated-hour second", Quote(text), c.zone)
 }
 
 func timeKey(wall time.Time, zone string) string {

@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"fmt"
@@ -6,29 +6,28 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"replicator/internal/event"
 )
 
-// A draft is a row's event, short of its place in the file.
-type draft struct {
-	id      string // from the id columns; empty without them
-	subject string
+// A Draft is a row's event without what depends on its position in the file.
+type Draft struct {
+	ID      string // from the id columns; empty without them
+	Subject string
 	time    string
 	data    []byte
-	content key // equal for equal rows, however they are spelled
+	Content Key // equal for equal rows, however they are spelled
 }
 
 var idEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
 
-func (m *Mapper) draft(row Row) (draft, error) {
+// Draft reads a row in the way that Decide concluded.
+func (m *Mapper) Draft(row Row) (Draft, error) {
 	roles, err := m.roles(row)
 	if err != nil {
-		return draft{}, err
+		return Draft{}, err
 	}
-	d := draft{subject: m.mapping.Subject, data: []byte{'{'}}
+	d := Draft{Subject: m.mapping.Subject, data: []byte{'{'}}
 	for _, s := range m.subject {
-		d.subject, err = m.attribute(row, s, false)
+		d.Subject, err = m.attribute(row, s, false)
 		if err != nil {
 			return d, err
 		}
@@ -42,9 +41,9 @@ func (m *Mapper) draft(row Row) (draft, error) {
 			part = idEscaper.Replace(part)
 		}
 		if i > 0 {
-			d.id += "/"
+			d.ID += "/"
 		}
-		d.id += part
+		d.ID += part
 	}
 	timeValue, dates := "", anyOrder
 	for _, s := range m.time {
@@ -59,21 +58,21 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		}
 		d.time, dates = t.Format(time.RFC3339Nano), m.times.orderOf(text)
 	}
-	values := make([]string, 0, len(row.cells))
-	for i, c := range row.cells {
+	values := make([]string, 0, len(row.Cells))
+	for i, c := range row.Cells {
 		if i > 0 {
 			d.data = append(d.data, ',')
 		}
-		d.data = append(appendString(d.data, c.name), ':')
+		d.data = append(appendString(d.data, c.Name), ':')
 		var value string
 		d.data, value, err = m.appendValue(d.data, c, roles[i])
 		if err != nil {
 			return d, err
 		}
-		if c.text == "" || m.named {
-			continue // absent, null and empty are one and the same to an id
+		if c.Text == "" || m.idGiven {
+			continue // absent, null and empty are the same to an id
 		}
-		if roles[i]&asTime != 0 && !parseNumber(c.text).valid() {
+		if roles[i]&asTime != 0 && !parseNumber(c.Text).valid() {
 			value = "t" + timeValue
 		} else {
 			value = canonical(c, value, dates)
@@ -81,8 +80,8 @@ func (m *Mapper) draft(row Row) (draft, error) {
 		values = append(values, strconv.Itoa(len(c.key))+":"+c.key+value)
 	}
 	d.data = append(d.data, '}')
-	if !m.named {
-		d.content = contentKey(m.mapping.Type, m.mapping.Source, d.subject, values)
+	if !m.idGiven {
+		d.Content = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, values)
 	}
 	return d, nil
 }
@@ -98,44 +97,44 @@ func (m *Mapper) attribute(row Row, s selector, required bool) (string, error) {
 	case i < 0:
 		return "", nil
 	}
-	c := row.cells[i]
+	c := row.Cells[i]
 	switch {
 	case c.nested():
-		return "", fmt.Errorf("%s %s holds an object or a list; name a column of texts or numbers", s.flag, show(c.name))
-	case c.text != "" && !m.isNull(c):
-		return c.text, nil
+		return "", fmt.Errorf("%s %s holds an object or a list; name a column of texts or numbers", s.flag, Quote(c.Name))
+	case c.Text != "" && !m.isNull(c):
+		return c.Text, nil
 	case required:
-		return "", fmt.Errorf("%s %s has no value; fill it in, or leave the row out with --skip-lines", s.flag, show(c.name))
+		return "", fmt.Errorf("%s %s has no value; fill it in, or leave the row out with --skip-lines", s.flag, Quote(c.Name))
 	}
 	return "", nil
 }
 
 // appendValue writes a cell as JSON. It also returns the number that it was
 // respelled as, if any.
-func (m *Mapper) appendValue(data []byte, c cell, r role) ([]byte, string, error) {
-	col := m.columns[c.name]
+func (m *Mapper) appendValue(data []byte, c Cell, r role) ([]byte, string, error) {
+	col := m.columns[c.Name]
 	switch {
-	case m.isNull(c) || col != nil && col.numeric && isMarker(c.text):
+	case m.isNull(c) || col != nil && col.numeric && IsMissing(c.Text):
 		return append(data, "null"...), "", nil
-	case c.jsonNumber() || c.raw != "" && r&asNumber == 0:
-		return append(data, c.raw...), "", nil
+	case c.jsonNumber() || c.Raw != "" && r&asNumber == 0:
+		return append(data, c.Raw...), "", nil
 	case col == nil:
-		return appendString(data, c.text), "", nil
+		return appendString(data, c.Text), "", nil
 	}
-	value, err := col.read(c.text)
+	value, err := col.read(c.Text)
 	switch {
 	case value == "":
-		return appendString(data, c.text), "", err
+		return appendString(data, c.Text), "", err
 	case col.forced:
 		return append(data, value...), value, nil
 	}
 	return appendString(data, value), value, nil
 }
 
-// encode writes the event, with no sourcerow if that is 0.
-func (m *Mapper) encode(d draft, sourceRow int64) []byte {
+// Encode writes the event, with no sourcerow if that is 0.
+func (m *Mapper) Encode(d Draft, sourceRow int64) []byte {
 	out := append(make([]byte, 0, len(d.data)+256), `{"specversion":"1.0"`...)
-	for _, a := range [][2]string{{"id", d.id}, {"source", m.mapping.Source}, {"type", m.mapping.Type}, {"subject", d.subject}, {"time", d.time}} {
+	for _, a := range [][2]string{{"id", d.ID}, {"source", m.mapping.Source}, {"type", m.mapping.Type}, {"subject", d.Subject}, {"time", d.time}} {
 		if a[1] != "" {
 			out = appendString(append(appendString(append(out, ','), a[0]), ':'), a[1])
 		}
@@ -145,11 +144,6 @@ func (m *Mapper) encode(d draft, sourceRow int64) []byte {
 	}
 	out = append(out, `,"datacontenttype":"application/json","data":`...)
 	return append(append(out, d.data...), '}')
-}
-
-func validate(encoded []byte) error {
-	_, err := event.Parse(encoded)
-	return err
 }
 
 // appendString writes a JSON string. Unlike encoding/json it allocates nothing,

@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"strconv"
@@ -18,14 +18,27 @@ type number struct {
 
 func (n number) valid() bool { return n.point != "" || n.comma != "" }
 
-func (n number) doubtful() bool { return n.point != "" && n.comma != "" && n.point != n.comma }
+func (n number) ambiguous() bool { return n.point != "" && n.comma != "" && n.point != n.comma }
 
-// only returns the reading of a number that is not doubtful.
+// only returns the reading of a number that is not ambiguous.
 func (n number) only() string {
 	if n.point != "" {
 		return n.point
 	}
 	return n.comma
+}
+
+// IsNumber reports whether a cell is a number with either decimal mark.
+func IsNumber(text string) bool { return parseNumber(text).valid() }
+
+// Readings returns the JSON number that a cell means with a decimal point, and with a
+// decimal comma. They are equal unless the cell is ambiguous, and empty if it is no number.
+func Readings(text string) (point, comma string) {
+	n := parseNumber(text)
+	if n.ambiguous() {
+		return n.point, n.comma
+	}
+	return n.only(), n.only()
 }
 
 const maxNumber = 100 // bytes
@@ -49,7 +62,7 @@ func parseNumber(s string) number {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
 		sign, s = "-", s[1:len(s)-1]
 	}
-	s = n.cutCurrency(s)
+	s = n.trimCurrency(s)
 	switch {
 	case sign != "" || s == "":
 	case s[0] == '-':
@@ -59,7 +72,7 @@ func parseNumber(s string) number {
 	case s[len(s)-1] == '-':
 		sign, s = "-", s[:len(s)-1]
 	}
-	s = n.cutCurrency(s)
+	s = n.trimCurrency(s)
 	exponent := ""
 	if i := strings.IndexAny(s, "eE"); i > 0 {
 		if _, err := strconv.ParseInt(s[i+1:], 10, 10); err != nil {
@@ -92,7 +105,7 @@ func asciiNumeral(r rune) rune {
 	return r
 }
 
-func (n *number) cutCurrency(s string) string {
+func (n *number) trimCurrency(s string) string {
 	if n.currency != 0 {
 		return s
 	}

@@ -1,22 +1,22 @@
-package fileimport
+package rows
 
 import (
 	"fmt"
 	"strings"
 )
 
-// A witness is the first cell that showed something about its column.
-type witness struct {
+// evidence is the first cell that showed something about its column, for messages to quote.
+type evidence struct {
 	text string
 	line int
 }
 
-func (w witness) seen() bool     { return w.text != "" }
-func (w witness) String() string { return fmt.Sprintf("%s (line %d)", show(w.text), w.line) }
+func (e evidence) seen() bool     { return e.text != "" }
+func (e evidence) String() string { return fmt.Sprintf("%s (line %d)", Quote(e.text), e.line) }
 
-func (w *witness) see(text string, line int) {
-	if !w.seen() {
-		*w = witness{strings.Clone(text), line}
+func (e *evidence) see(text string, line int) {
+	if !e.seen() {
+		*e = evidence{strings.Clone(text), line}
 	}
 }
 
@@ -25,24 +25,25 @@ type column struct {
 	name           string
 	forced         bool // named by --numbers
 	numbers, texts int
-	text           witness // not a number
-	point, comma   witness // can only have that decimal mark
-	respelled      witness // surely a number, and not plain decimal text
-	doubtful       witness // such as 1.234
-	currency       witness
+	text           evidence // not a number
+	point, comma   evidence // can only have that decimal mark
+	respelled      evidence // surely a number, and not plain decimal text
+	ambiguous      evidence // such as 1.234
+	currency       evidence
 	symbol         rune
-	prices         int     // texts that are numbers with a currency sign
-	null           witness // a database's NULL
-	bare, padded   bool    // a whole number such as 45; a doubtful one that ends in zero, such as 1.200
+	prices         int      // texts that are numbers with a currency sign
+	null           evidence // a database's NULL
+	bare           bool     // some cell is a whole number, such as 45
+	padded         bool     // some ambiguous number ends in zero, such as 1.200
 
-	// What settle concludes.
+	// What decide concludes.
 	numeric bool // a missing value is null
 	respell bool // cells are written as plain decimal text
 	decimal byte // '.', ',' or 0 for unknown
 }
 
 func (c *column) observe(text string, line int) error {
-	if isMarker(text) {
+	if IsMissing(text) {
 		if text == "NULL" || text == `\N` {
 			c.null.see(text, line)
 		}
@@ -59,14 +60,14 @@ func (c *column) observe(text string, line int) error {
 		return nil
 	}
 	c.numbers++
-	if n.doubtful() && n.plain {
-		c.doubtful.see(text, line)
+	if n.ambiguous() && n.plain {
+		c.ambiguous.see(text, line)
 	}
 	c.bare = c.bare || n.point == n.comma
-	c.padded = c.padded || n.doubtful() && strings.HasSuffix(text, "0")
+	c.padded = c.padded || n.ambiguous() && strings.HasSuffix(text, "0")
 	if n.currency != 0 {
 		if c.currency.seen() && c.symbol != n.currency {
-			return fmt.Errorf("column %s has %s after %v: two currencies; put the currency in a column of its own, or leave this one out of --numbers", show(c.name), show(text), c.currency)
+			return fmt.Errorf("column %s has %s after %v: two currencies; put the currency in a column of its own, or leave this one out of --numbers", Quote(c.name), Quote(text), c.currency)
 		}
 		c.symbol = n.currency
 		c.currency.see(text, line)
@@ -91,30 +92,30 @@ type convention struct {
 	separator    rune // semicolons are usual where the decimal mark is a comma, and commas where it is not
 }
 
-func (c *column) settle(file convention) error {
+func (c *column) decide(file convention) error {
 	c.numeric = c.forced || c.numbers > 0 && c.texts == 0
 	if !c.numeric {
-		// Left as text, its "1.234" would later be summed as a little over one.
+		// If the column stayed text, a rule would read its "1.234" as 1.234 where 1234 is meant.
 		example := c.comma
 		if !example.seen() && !c.point.seen() && file.flag != '.' && (file.flag == ',' || file.comma || file.separator == ';' && !file.point) {
-			example = c.doubtful
+			example = c.ambiguous
 		}
 		if c.numbers > c.texts && example.seen() {
-			return errorAt(c.text.line, "column %s seems to write numbers the decimal-comma way, as in %v, but %s is not a number; correct it, or pass --null %[3]s, or --text %[1]s to keep the column as written", show(c.name), example, show(c.text.text))
+			return ErrorAt(c.text.line, "column %s seems to write numbers the decimal-comma way, as in %v, but %s is not a number; correct it, or pass --null %[3]s, or --text %[1]s to keep the column as written", Quote(c.name), example, Quote(c.text.text))
 		}
 		return nil
 	}
 	semicolons := file.separator == ';'
 	switch {
 	case c.point.seen() && c.comma.seen():
-		return errorAt(max(c.point.line, c.comma.line), "column %s has a decimal point in %v and a decimal comma in %v; correct one, or pass --text %[1]s to keep the column as written", show(c.name), c.point, c.comma)
+		return ErrorAt(max(c.point.line, c.comma.line), "column %s has a decimal point in %v and a decimal comma in %v; correct one, or pass --text %[1]s to keep the column as written", Quote(c.name), c.point, c.comma)
 	case c.point.seen():
 		c.decimal = '.'
 	case c.comma.seen():
 		c.decimal = ','
 	case file.flag != 0:
 		c.decimal = file.flag
-	// Other columns count only where the separator does not speak against them.
+	// Other columns count only if they agree with what the separator suggests.
 	case file.comma && !file.point && file.separator != ',':
 		c.decimal = ','
 	case file.comma:
@@ -128,15 +129,15 @@ func (c *column) settle(file convention) error {
 	return nil
 }
 
-// remark says what a user may not expect of a settled column, or "".
-func (c *column) remark() string {
+// note says what a user may not expect of a decided column, or "".
+func (c *column) note() string {
 	switch {
 	case c.numeric && !c.forced && c.respelled.seen():
-		return fmt.Sprintf("numbers in column %s, such as %v, are written as plain decimals", show(c.name), c.respelled)
+		return fmt.Sprintf("numbers in column %s, such as %v, are written as plain decimals", Quote(c.name), c.respelled)
 	case c.prices > 0 && c.prices == c.texts:
-		return fmt.Sprintf("column %s has amounts such as %v, which stay text and cannot be summed; --numbers %[1]s drops the currency sign", show(c.name), c.text)
+		return fmt.Sprintf("column %s has amounts such as %v, which stay text and cannot be summed; --numbers %[1]s drops the currency sign", Quote(c.name), c.text)
 	case c.texts > 0 && c.numbers > c.texts && (c.point.seen() || c.respelled.seen() || c.text.text[0] == '#'):
-		return fmt.Sprintf("column %s is mostly numbers, but %v is not one, so all its cells stay as written; --null names texts that mean none", show(c.name), c.text)
+		return fmt.Sprintf("column %s is mostly numbers, but %v is not one, so all its cells stay as written; --null names texts that mean none", Quote(c.name), c.text)
 	}
 	return ""
 }
@@ -149,8 +150,8 @@ func (c *column) read(text string) (string, error) {
 	n := parseNumber(text)
 	switch {
 	case !n.valid():
-		return "", fmt.Errorf("column %s: %s is not a number; correct it, pass --null %[2]s if it means none, or leave the column out of --numbers", show(c.name), show(text))
-	case !n.doubtful():
+		return "", fmt.Errorf("column %s: %s is not a number; correct it, pass --null %[2]s if it means none, or leave the column out of --numbers", Quote(c.name), Quote(text))
+	case !n.ambiguous():
 		// Whole numbers keep their leading zeros and their plus sign.
 		if !c.forced && (n.plain || !c.respelled.seen() && !c.comma.seen()) {
 			return "", nil
@@ -161,5 +162,5 @@ func (c *column) read(text string) (string, error) {
 	case c.decimal == ',':
 		return n.comma, nil
 	}
-	return "", fmt.Errorf("column %s: %s could be %s or %s; pass --decimal point or --decimal comma, or --text %[1]s to keep the column as written", show(c.name), show(text), n.point, n.comma)
+	return "", fmt.Errorf("column %s: %s could be %s or %s; pass --decimal point or --decimal comma, or --text %[1]s to keep the column as written", Quote(c.name), Quote(text), n.point, n.comma)
 }

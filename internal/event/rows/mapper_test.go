@@ -1,15 +1,12 @@
-package fileimport
+package rows
 
 import (
 	"encoding/json"
-	"fmt"
-	"math/rand/v2"
-	"strconv"
 	"strings"
 	"testing"
 )
 
-func TestTimes(t *testing.T) {
+func TestATimeIsReadOrItsAmbiguityIsNamed(t *testing.T) {
 	const newYork = "America/New_York"
 	for _, c := range []struct{ text, format, zone, want string }{
 		{"2023-11-16 18:15:46.6805900", "", "", "2023-11-16T18:15:46.68059Z"},
@@ -83,17 +80,17 @@ func timeOf(text string, mapping Mapping) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	raw, err := m.Event(Row{cells: []cell{{name: "t", key: "t", text: text}}}, "1")
+	raw, err := m.eventAlone(Row{Cells: []Cell{{Name: "t", key: "t", Text: text}}}, "1")
 	if err != nil {
 		return "", err
 	}
-	var e loaded
+	var e struct{ Time string }
 	err = json.Unmarshal(raw, &e)
 	return e.Time, err
 }
 
-func TestAMapperJudgesEachRowAlone(t *testing.T) {
-	m, err := NewMapper(Mapping{Type: "t", Source: "s", SubjectColumn: "user", TimeColumn: "at", Numbers: []string{"n"}})
+func TestAMessageMapperReadsEachRowAlone(t *testing.T) {
+	m, err := NewMessageMapper(Mapping{Type: "t", Source: "s", SubjectColumn: "user", TimeColumn: "at", Numbers: []string{"n"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,24 +102,7 @@ func TestAMapperJudgesEachRowAlone(t *testing.T) {
 	// Were earlier messages to count, a restart would change the answer.
 	row, _ = ParseRow([]byte(`{"at": "01/02/2024"}`))
 	if got, err := m.Event(row, "topic/10"); err == nil {
-		t.Errorf("a doubtful date gave %s", got)
-	}
-}
-
-func TestLedgerAgainstAMap(t *testing.T) {
-	seed := rand.Uint64()
-	random := rand.New(rand.NewPCG(seed, 0))
-	l, model := newLedger(8), map[key]uint64{}
-	defer l.close()
-	for range 10000 {
-		k := hashOf(strconv.Itoa(random.IntN(3000)))
-		if got, err := l.update(k, func(n uint64) uint64 { return n + 1 }); err != nil || got != model[k] {
-			t.Fatalf("seed %d: got %d, %v; want %d", seed, got, err, model[k])
-		}
-		model[k]++
-	}
-	if len(l.memory) != 8 || len(l.levels) < 3 {
-		t.Errorf("seed %d: %d keys on the heap, and %d levels", seed, len(l.memory), len(l.levels))
+		t.Errorf("an ambiguous date gave %s", got)
 	}
 }
 
@@ -146,25 +126,15 @@ func FuzzCell(f *testing.F) {
 	})
 }
 
-type discarder struct{}
-
-func (discarder) Add([]byte) error { return nil }
-func (discarder) Flush() error     { return nil }
-
-func BenchmarkLoadTenThousandRows(b *testing.B) {
-	content := []byte(header)
-	for i := range 10000 {
-		content = fmt.Appendf(content, "2024-02-01 18:30:05.%d,customer %d,%d.25,open\n", i, i%50, i)
-	}
-	b.SetBytes(int64(len(content)))
-	for b.Loop() {
-		l, _ := NewLoader(Options{Mapping: Mapping{Type: "t", TimeColumn: "when"}})
-		if err := l.Add(b.Context(), "f", strings.NewReader(string(content))); err != nil {
-			b.Fatal(err)
+func TestASourcesMappingIsCheckedUnderItsConfigKeys(t *testing.T) {
+	for name, m := range map[string]Mapping{
+		"time_column": {TimeFormat: "unix"},
+		`"type"`:      {Type: "a\n"},
+		`"source"`:    {Source: "\x7f"},
+		`"subject"`:   {Subject: strings.Repeat("x", 1025)},
+	} {
+		if _, err := NewMessageMapper(m); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("got %v; want an error that names %s", err, name)
 		}
-		if err := l.Events(b.Context(), discarder{}); err != nil {
-			b.Fatal(err)
-		}
-		l.Close()
 	}
 }

@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"cmp"
@@ -11,14 +11,14 @@ import (
 // ErrNoType is the error for a row when the mapping has no Type.
 var ErrNoType = errors.New("this is a row, not a CloudEvent (it has no specversion); pass --type to say what kind of event each row is")
 
-// A Mapper makes events of rows. Left to itself it judges each row alone, and
-// refuses one that only other rows could settle. It is not safe for concurrent use.
+// A Mapper makes the events of one file. Give every row to Observe, call Decide, and
+// then give each row to Draft and Encode. It is not safe for concurrent use.
 type Mapper struct {
 	mapping Mapping
 	times   timeColumn
 	file    convention
-	// named is set where a row's id never comes from its content, which then needs no hashing.
-	named bool
+	// idGiven is set if a row's id never comes from its content, which then needs no hashing.
+	idGiven bool
 
 	subject, time, ids, numbers, text []selector
 
@@ -41,9 +41,9 @@ func NewMapper(m Mapping) (*Mapper, error) {
 	decimal, ok := map[string]byte{"": 0, "point": '.', ".": '.', "comma": ',', ",": ','}[m.Decimal]
 	switch {
 	case !ok:
-		return nil, fmt.Errorf("--decimal %s: give point or comma", show(m.Decimal))
+		return nil, fmt.Errorf("--decimal %s: give point or comma", Quote(m.Decimal))
 	case !slices.Contains([]string{"", "first", "second"}, m.RepeatedHour):
-		return nil, fmt.Errorf("--repeated-hour %s: give first or second", show(m.RepeatedHour))
+		return nil, fmt.Errorf("--repeated-hour %s: give first or second", Quote(m.RepeatedHour))
 	case m.Subject != "" && m.SubjectColumn != "":
 		return nil, errors.New("give --subject or --subject-column, not both")
 	case m.TimeColumn == "" && m.TimeFormat != "":
@@ -73,7 +73,7 @@ const (
 
 // roles finds the flags' columns in a row. A JSON object may lack any of them.
 func (m *Mapper) roles(row Row) ([]role, error) {
-	roles := make([]role, len(row.cells))
+	roles := make([]role, len(row.Cells))
 	for _, group := range []struct {
 		selectors []selector
 		role      role
@@ -92,8 +92,9 @@ func (m *Mapper) roles(row Row) ([]role, error) {
 	return roles, nil
 }
 
-// unfound reports a flag that names a column which no row had.
-func (m *Mapper) unfound(sample Row) error {
+// CheckColumns returns an error if the mapping names a column that no observed row had.
+// The error lists the columns of the sample.
+func (m *Mapper) CheckColumns(sample Row) error {
 	for _, s := range slices.Concat(m.subject, m.time, m.ids, m.numbers, m.text) {
 		if !m.found[s] {
 			return sample.lacks(s)
@@ -102,12 +103,12 @@ func (m *Mapper) unfound(sample Row) error {
 	return nil
 }
 
-func (m *Mapper) isNull(c cell) bool {
-	return c.raw == "null" || slices.Contains(m.mapping.Null, c.text)
+func (m *Mapper) isNull(c Cell) bool {
+	return c.Raw == "null" || slices.Contains(m.mapping.Null, c.Text)
 }
 
-// observe gathers a row's evidence. Once all rows are observed, settle must be called.
-func (m *Mapper) observe(row Row) error {
+// Observe gathers what a row shows about how its columns write numbers and dates.
+func (m *Mapper) Observe(row Row) error {
 	if m.mapping.Type == "" {
 		return ErrNoType
 	}
@@ -118,27 +119,28 @@ func (m *Mapper) observe(row Row) error {
 	if m.columns == nil {
 		m.columns = map[string]*column{}
 	}
-	for i, c := range row.cells {
+	for i, c := range row.Cells {
 		if roles[i]&asTime != 0 {
-			if err := m.times.observe(c.text, row.line); err != nil {
+			if err := m.times.observe(c.Text, row.Line); err != nil {
 				return err
 			}
 		}
 		// JSON has types of its own, so its texts stay texts unless a flag says otherwise.
 		forced := roles[i]&asNumber != 0
-		if !forced && (roles[i] != 0 || c.raw != "") || c.jsonNumber() {
+		if !forced && (roles[i] != 0 || c.Raw != "") || c.jsonNumber() {
 			continue
 		}
-		col := m.columns[c.name]
+		col := m.columns[c.Name]
 		if col == nil {
-			if len(m.ordered) == maxColumns {
-				return fmt.Errorf("more than %d columns", maxColumns)
+			if len(m.ordered) == MaxColumns {
+				return fmt.Errorf("more than %d columns", MaxColumns)
 			}
-			col = &column{name: strings.Clone(c.name), forced: forced}
-			m.columns[col.name], m.ordered = col, append(m.ordered, col)
+			col = &column{name: strings.Clone(c.Name), forced: forced}
+			m.columns[col.name] = col
+			m.ordered = append(m.ordered, col)
 		}
 		if !m.isNull(c) {
-			if err := col.observe(c.text, row.line); err != nil {
+			if err := col.observe(c.Text, row.Line); err != nil {
 				return err
 			}
 		}
@@ -146,7 +148,10 @@ func (m *Mapper) observe(row Row) error {
 	return nil
 }
 
-func (m *Mapper) settle() error {
+// Decide concludes how each column writes its numbers, once all rows are observed. The
+// table's separator, or 0 for JSON, is a hint at its decimal mark.
+func (m *Mapper) Decide(separator rune) error {
+	m.file.separator = separator
 	for _, c := range m.ordered {
 		if c.texts == 0 {
 			m.file.point = m.file.point || c.point.seen()
@@ -154,30 +159,22 @@ func (m *Mapper) settle() error {
 		}
 	}
 	for _, c := range m.ordered {
-		if err := c.settle(m.file); err != nil {
+		if err := c.decide(m.file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Event makes the event of a row that stands alone, such as a broker's message.
-// Unless the mapping has id columns the event takes the given id, which the
-// caller must derive from something that a redelivery keeps.
-func (m *Mapper) Event(row Row, id string) ([]byte, error) {
-	alone := *m
-	alone.named = true
-	if err := alone.observe(row); err != nil {
-		return nil, err
+// Notes says what a user may not expect of the decided columns.
+func (m *Mapper) Notes() (notes []string) {
+	for _, c := range m.ordered {
+		if note := c.note(); note != "" {
+			notes = append(notes, note)
+		}
+		if c.null.seen() && !c.numeric {
+			notes = append(notes, fmt.Sprintf("%s stays text outside columns of numbers; pass --null '%[1]s' if it means a missing value", c.null.text))
+		}
 	}
-	if err := alone.settle(); err != nil {
-		return nil, err
-	}
-	d, err := alone.draft(row)
-	if err != nil {
-		return nil, err
-	}
-	d.id = cmp.Or(d.id, id)
-	encoded := alone.encode(d, 0)
-	return encoded, validate(encoded)
+	return notes
 }

@@ -1,4 +1,4 @@
-package fileimport
+package rows
 
 import (
 	"regexp"
@@ -50,8 +50,8 @@ func parseDate(s string) (date, bool) {
 	return parseAnyDate(s)
 }
 
-// parsePlainDate spares the commonest spelling the patterns, which cost more
-// than all the rest of a row.
+// parsePlainDate is a fast path for the commonest spelling. The regular expressions
+// cost more than all the rest of a row.
 func parsePlainDate(s string) (date, bool) {
 	if len(s) < len(time.DateTime) || s[4] != '-' || s[10] != ' ' && s[10] != 'T' {
 		return date{}, false
@@ -77,37 +77,9 @@ func parseAnyDate(s string) (date, bool) {
 		}
 		s = unixDate.ReplaceAllString(weekday.ReplaceAllString(s, ""), "$1 $3 $2")
 	}
-	d := date{fixed: true, orders: ymd}
-	m := numericDate.FindStringSubmatch(s)
-	if m != nil {
-		d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
-		if len(m[1]) == 3 || len(m[3]) == 1 && len(m[1]) < 4 || len(m[3]) == 3 || len(m[1]) == 4 && len(m[3]) == 4 {
-			return date{}, false
-		}
-		if len(m[1]) < 4 {
-			d.fixed, d.orders, d.dotted = false, dmy|mdy, s[len(m[1])] == '.'
-			if len(m[1]) == 2 && len(m[2]) == 2 && len(m[3]) == 2 {
-				d.orders = anyOrder
-			}
-			d.fields[2] = fullYear(m[3])
-		}
-	} else {
-		m = dayFirst.FindStringSubmatch(s)
-		if m != nil {
-			d.fields = [3]int{fullYear(m[3]), monthNumber(m[2]), atoi(m[1])}
-		} else {
-			m = monthFirst.FindStringSubmatch(s)
-			if m != nil {
-				d.fields = [3]int{fullYear(m[3]), monthNumber(m[1]), atoi(m[2])}
-			} else {
-				m = compactDate.FindStringSubmatch(s)
-				if m != nil {
-					d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
-				} else {
-					return date{}, false
-				}
-			}
-		}
+	d, m := matchDate(s)
+	if m == nil {
+		return date{}, false
 	}
 	for o := dmy; o <= ymd; o <<= 1 {
 		if _, ok := d.wall(o); !ok {
@@ -115,7 +87,42 @@ func parseAnyDate(s string) (date, bool) {
 		}
 	}
 	d.zone = m[9]
-	return d, d.orders != 0 && d.setClock(m[4], m[5], m[6], m[7], m[8])
+	validClock := d.setClock(m[4], m[5], m[6], m[7], m[8])
+	return d, d.orders != 0 && validClock
+}
+
+// matchDate tries each pattern. It returns the day's fields, and the groups of the
+// pattern that matched, or nil if none did.
+func matchDate(s string) (date, []string) {
+	d := date{fixed: true, orders: ymd}
+	if m := numericDate.FindStringSubmatch(s); m != nil {
+		d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
+		if len(m[1]) == 3 || len(m[3]) == 1 && len(m[1]) < 4 || len(m[3]) == 3 || len(m[1]) == 4 && len(m[3]) == 4 {
+			return date{}, nil
+		}
+		if len(m[1]) < 4 {
+			d.fixed, d.orders = false, dmy|mdy
+			d.dotted = s[len(m[1])] == '.'
+			if len(m[1]) == 2 && len(m[2]) == 2 && len(m[3]) == 2 {
+				d.orders = anyOrder
+			}
+			d.fields[2] = fullYear(m[3])
+		}
+		return d, m
+	}
+	if m := dayFirst.FindStringSubmatch(s); m != nil {
+		d.fields = [3]int{fullYear(m[3]), monthNumber(m[2]), atoi(m[1])}
+		return d, m
+	}
+	if m := monthFirst.FindStringSubmatch(s); m != nil {
+		d.fields = [3]int{fullYear(m[3]), monthNumber(m[1]), atoi(m[2])}
+		return d, m
+	}
+	if m := compactDate.FindStringSubmatch(s); m != nil {
+		d.fields = [3]int{atoi(m[1]), atoi(m[2]), atoi(m[3])}
+		return d, m
+	}
+	return date{}, nil
 }
 
 func (d *date) setClock(hours, minutes, seconds, fraction, half string) bool {
@@ -133,7 +140,7 @@ func (d *date) setClock(hours, minutes, seconds, fraction, half string) bool {
 	return m < 60 && s < 60 && d.clock <= 24*time.Hour
 }
 
-// wall returns what a clock on the wall showed, as a time in UTC.
+// wall returns the local time that d means in an order, as if its zone were UTC.
 func (d date) wall(o order) (time.Time, bool) {
 	year, month, day := d.fields[0], d.fields[1], d.fields[2]
 	switch {
@@ -207,11 +214,17 @@ func century(year int) int {
 	return 2000 + year
 }
 
-// atoi reads digits that a pattern has matched; none are zero.
+// atoi reads digits that a pattern has matched. An empty group is 0.
 func atoi(digits string) int {
 	if digits == "" {
 		return 0
 	}
 	n, _ := strconv.Atoi(digits)
 	return n
+}
+
+// IsDate reports whether a cell is a date in any known spelling and order.
+func IsDate(text string) bool {
+	_, ok := parseDate(text)
+	return ok
 }
