@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
-	"replicator/internal/base/member"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
@@ -68,15 +67,16 @@ func (c *connection) step() (worked bool, err error) {
 	return worked, c.watchdog()
 }
 
+// watchdog returns an error if the connection should end.
 func (c *connection) watchdog() error {
 	if received := c.Received(); received > c.counted {
-		c.news.received.Add(received - c.counted)
+		c.state.received.Add(received - c.counted)
 		c.counted, c.readAt = received, c.now
 	}
 	switch {
 	case c.now-c.readAt > silentAfter-2*lookEvery:
 		return fmt.Errorf("nothing has come from it for %s", silentAfter)
-	case len(c.pulls) > 0 && c.now-c.pulls[0].fedAt > stuckAfter && c.owed():
+	case len(c.pulls) > 0 && c.now-c.pulls[0].fedAt > stuckAfter && c.overdue():
 		return fmt.Errorf("it has announced batches, and sent none for %s", stuckAfter)
 	case c.limits.Load().Window() != c.window:
 		return errWindowChanged
@@ -95,34 +95,20 @@ func (c *connection) takeBeat(beat *linkpb.Beat) error {
 	c.hearHello(hello)
 	c.opts.Time.Observe(c.peer, time.Unix(beat.GetWallUnixSeconds(), int64(beat.GetWallNanos())))
 	for _, m := range beat.GetMarks() {
-		mark := digests.Digest{Name: m.GetName(), Position: m.GetPosition()}
-		copy(mark.Sum[:], m.GetDigest())
-		c.opts.Ledger.Compare(c.peer, mark)
+		digest := digests.Digest{Name: m.GetName(), Position: m.GetPosition()}
+		copy(digest.Sum[:], m.GetDigest())
+		c.opts.Ledger.Compare(c.peer, digest)
 	}
-	c.heard(hello, first)
+	c.recordBeat(hello, first)
 	c.checkReverse(first)
 	c.checkPace()
 	if first {
 		c.opts.Alarms.Set(alarm.LinkDown, c.peer, "")
 		c.introduce()
-		c.failed, c.heldBack, c.throttle = false, c.now, transport.NewThrottle(c.now)
+		c.failed = false
+		c.heldBack = c.now
+		c.throttle = transport.NewThrottle(c.now)
 		c.startPull(&pull{origin: originOf(hello), direct: true}, c.gate.head(originOf(hello)).Seq)
 	}
 	return nil
-}
-
-func (c *connection) shakeHands(h *linkpb.Hello) error {
-	err := c.checkNames(h)
-	switch {
-	case err != nil:
-		return err
-	case h.GetRegion() != c.peer:
-		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", c.opts.Self.Region, c.peer, h.GetRegion())
-	case h.GetDismissed():
-		c.dismissed.Store(true)
-		return errRemoved(c.opts.Self.Region, c.peer)
-	case member.Of(originOf(h)) != c.member:
-		return fmt.Errorf("it runs as admitted in epoch %d, and %s expects epoch %d", member.Of(originOf(h)).Epoch, c.opts.Self.Region, c.member.Epoch)
-	}
-	return c.check(h)
 }

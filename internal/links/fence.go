@@ -8,10 +8,8 @@ import (
 
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
-	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/membership"
-	"replicator/vclock"
 )
 
 // signer decides what this region's next fence is. Any goroutine may use it.
@@ -30,7 +28,7 @@ func (s *signer) refuse(now time.Duration, why string) {
 	s.refusal, s.refusedAt = why, now
 }
 
-// refusing returns the refusal for as long as that fence is still heard.
+// refusing returns the last refusal, unless the refused fence has not been heard of lately.
 func (s *signer) refusing(now time.Duration) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -66,7 +64,7 @@ func (ls *Links) KnowsMembers() bool {
 	return ls.opts.Fold.Waiting() || !ls.opts.Members.Adding(ls.opts.Fold.Progress().Heads)
 }
 
-// hear joins another member's fence.
+// hear adds another member's fence to the one that this region wants to sign, if it may.
 func (ls *Links) hear(by member.Member, f membership.Fence) {
 	own, roster := ls.signer.fence(), ls.opts.Fold.Progress().Roster
 	if own.Covers(f) || own.Lost.Has(by) || !roster.Members.Has(by) || !ls.KnowsMembers() {
@@ -78,10 +76,11 @@ func (ls *Links) hear(by member.Member, f membership.Fence) {
 	if f.Lost.Has(member.Of(ls.opts.Self)) && len(roster.Members.Meet(own.Lost)) == 0 {
 		return // nothing is blocked: the others need no fence of this region
 	}
-	if !ls.Propose(f) {
+	accepted := ls.Propose(f)
+	if !accepted {
 		ls.signer.refuse(ls.opts.Clock.Elapsed(), fmt.Sprintf(
 			"%s is removing %s, and %s cannot agree: with those that it is removing itself (%s), it would not be among a majority; %s",
-			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost), wayOut))
+			by.Region, roster.Members.Meet(f.Lost), ls.opts.Self.Region, roster.Members.Meet(own.Lost), blockedAdvice))
 	}
 }
 
@@ -93,8 +92,9 @@ func (ls *Links) hearHello(h *linkpb.Hello) {
 	}
 }
 
-// sign writes the wanted fence once the gate is shut, and the journal has all that
-// passed it before: the fence's own clock then says how much of the lost it holds.
+// sign shuts the gate to the members that the wanted fence names, and writes the fence once the
+// journal has all their batches that passed before. The fence's own clock then says how
+// much of their histories this region holds.
 func (ls *Links) sign() (worked bool) {
 	fences := ls.opts.Members.Fences()
 	if len(fences) > 0 && ls.now >= ls.hearAt {
@@ -114,7 +114,8 @@ func (ls *Links) sign() (worked bool) {
 		ls.stepAgainIn(lookEvery / 10)
 		return false
 	}
-	if ls.opts.Writer.Note(membership.Topic, membership.Record{Fence: &wanted}.Encode()) != nil {
+	err := ls.opts.Writer.Note(membership.Topic, membership.Record{Fence: &wanted}.Encode())
+	if err != nil {
 		return false // the next step tries again
 	}
 	ls.signer.sent = wanted
@@ -124,58 +125,26 @@ func (ls *Links) sign() (worked bool) {
 // blockedAfter is how long a removal may lack a survivor's fence before that is an alarm.
 const blockedAfter = 10 * time.Second
 
-// watchRemoval raises the alarm for a fence that was refused, or else for one that is
-// missing: regions that remove each other in a ring refuse each other's links, so none
-// hears a fence that it would have to refuse.
+// watchRemoval raises the alarm for a fence that was refused, or else for one that has
+// long been missing. The second case catches regions that remove each other in a ring: they
+// refuse each other's links, so none hears a fence that it would have to refuse.
 func (ls *Links) watchRemoval(fences membership.Fences, fenced member.Set) {
-	members, detail := ls.opts.Fold.Progress().Roster.Members, ls.signer.refusing(ls.now)
+	members := ls.opts.Fold.Progress().Roster.Members
+	detail := ls.signer.refusing(ls.now)
 	var unsigned member.Set
 	if lost := members.Meet(fenced); len(lost) > 0 {
 		unsigned = fences.Unsigned(members, lost)
-		if detail == "" && len(unsigned) > 0 && ls.now-ls.agreedAt > blockedAfter {
-			detail = fmt.Sprintf("the removal of %s waits for %s to agree; if they are gone too, or are removing others, %s", lost, unsigned, wayOut)
+		if detail == "" && len(unsigned) > 0 && ls.now-ls.unblockedAt > blockedAfter {
+			detail = fmt.Sprintf("the removal of %s waits for %s to agree; if they are gone too, or are removing others, %s", lost, unsigned, blockedAdvice)
 		}
 	}
 	if len(unsigned) == 0 {
-		ls.agreedAt = ls.now
+		ls.unblockedAt = ls.now
 	}
-	if detail != ls.blocked {
-		ls.blocked = detail
+	if detail != ls.blockedDetail {
+		ls.blockedDetail = detail
 		ls.opts.Alarms.Set(alarm.RemovalBlocked, ls.opts.Self.Region, detail)
 	}
 }
 
-const wayOut = "choose the regions that stay, stop the others, and run `region remove --force` for all of those in one that stays"
-
-// cutAt ends a fenced member where a survivor's history of it parts from this region's.
-func (ls *Links) cutAt(last vclock.Dot) {
-	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: member.Of(last.Origin), Seq: last.Seq}}})
-}
-
-// followRoster keeps one link to each other member that is not fenced.
-func (ls *Links) followRoster() {
-	roster, old := ls.opts.Fold.Progress().Roster, ls.all()
-	peers := roster.Members.Without(ls.Fenced()).Without(member.Set{member.Of(ls.opts.Self)})
-	if slices.EqualFunc(old, peers, func(l *link, m member.Member) bool { return l.member == m }) {
-		return
-	}
-	var next []*link
-	for _, m := range peers {
-		if l := ls.linkTo(m); l != nil {
-			next = append(next, l)
-			continue
-		}
-		// A region's file knows better how a peer is reached from here.
-		addresses := ls.opts.Peers[m.Region]
-		if tenure, _ := roster.Latest(m.Region); len(addresses) == 0 {
-			addresses = tenure.Addresses
-		}
-		next = append(next, newLink(ls, m, addresses))
-	}
-	for _, l := range old {
-		if !peers.Has(l.member) {
-			l.retire()
-		}
-	}
-	ls.links.Store(&next)
-}
+const blockedAdvice = "choose the regions that stay, stop the others, and run `region remove --force` for all of those in one that stays"

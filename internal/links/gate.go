@@ -21,8 +21,10 @@ type gate struct {
 	passed batch.Heads
 	// queued holds the ends of the batches that went through and may not be in the journal yet.
 	queued []batch.Dep
-	// agreed is the last claim about each origin that was looked up and found true.
-	agreed map[vclock.Origin]batch.Dep
+	// verified is the last claim about each origin that had to be read from the disk, and was
+	// true. Journal.Confirms knows only the latest batches that this process appended, and a
+	// peer that lags repeats one older claim in each of its batches.
+	verified map[vclock.Origin]batch.Dep
 	// lost is the fenced members. None of their batches passes until the fence is signed.
 	lost   member.Set
 	signed bool
@@ -40,7 +42,7 @@ const (
 )
 
 func newGate(opts *Options) *gate {
-	return &gate{opts: opts, passed: opts.Journal.Heads(), agreed: map[vclock.Origin]batch.Dep{}}
+	return &gate{opts: opts, passed: opts.Journal.Heads(), verified: map[vclock.Origin]batch.Dep{}}
 }
 
 func (g *gate) head(o vclock.Origin) batch.Head {
@@ -55,7 +57,7 @@ func (g *gate) fence(lost member.Set, signed bool) {
 	g.lost, g.signed = lost, signed
 }
 
-// drained reports whether the journal has all of the lost that has passed.
+// drained reports whether every batch of a fenced member that has passed is in the journal.
 func (g *gate) drained() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -65,8 +67,9 @@ func (g *gate) drained() bool {
 	})
 }
 
-// offer takes b from a peer if it can. sum is b.Sum. A fenced member's batch passes
-// only if a survivor's needs it. With lacksCause it returns what is missing.
+// offer gives b, which came from peer, to the writer if it can. sum is b.Sum. A fenced
+// member's batch passes only if it is needed: a survivor's batch depends on it. With
+// lacksCause, offer also returns the event that is missing.
 func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (outcome, vclock.Dot, error) {
 	var none vclock.Dot
 	g.mu.Lock()
@@ -99,7 +102,8 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	if b.Stamp <= previous.Stamp || batch.Chain(previous.Hash, sum) != b.Hash {
 		return 0, none, transport.Refuse("a batch from %s arrived damaged: it does not extend its origin's hash chain", peer)
 	}
-	// A tick carries nothing, and a new member may bring one of the lost that its donor had passed.
+	// A tick is exempt, since it carries nothing. A new member's snapshot may hold a tick of a
+	// removed member that this region never took.
 	if b.Kind != batch.Tick && b.Stamp < p.LogTime() {
 		return 0, none, transport.Refuse("%s has a batch of %s that comes before what %s has settled; run `region rejoin` in %[1]s",
 			peer, b.Origin.Region, g.opts.Self.Region)
@@ -109,7 +113,8 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	for len(g.queued) > 0 && durable.Has(cuts.Clamp(g.queued[0].Dot)) {
 		g.queued = g.queued[1:]
 	}
-	g.passed, g.queued = g.passed.With(b), append(g.queued, end)
+	g.passed = g.passed.With(b)
+	g.queued = append(g.queued, end)
 	g.opts.Writer.Take(b)
 	return taken, none, nil
 }

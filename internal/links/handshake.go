@@ -94,7 +94,8 @@ func (ls *Links) check(h *linkpb.Hello) error {
 	case ls.Fenced().Has(member.Of(peer)):
 		return transport.Refuse("%s is removing %s; once that is done, run `region rejoin` in %[2]s", self.Region, peer.Region)
 	}
-	// The peer's fence may be what excuses a difference, and takes effect with the next step.
+	// The peer's fence may name a member whose history has forked. Once the next step has shut
+	// the gate to that member, the fork is no reason to refuse.
 	ls.hearHello(h)
 	claims := []batch.Dep{{Dot: vclock.Dot{Origin: peer}}}
 	for _, head := range h.GetHeads() {
@@ -103,7 +104,8 @@ func (ls *Links) check(h *linkpb.Hello) error {
 		}
 		claims = append(claims, batch.Dep{Dot: vclock.Dot{Origin: originOf(head), Seq: head.GetSeq()}, ShortHash: head.GetShortHash()})
 	}
-	// A region that has lost its history will never hear of the addition, so that comes first.
+	// The histories are compared before a peer is told to wait for its addition, since a region
+	// that has lost its history would never hear of that.
 	if err := ls.gate.checkHistory(peer.Region, claims); err != nil || roster.Members.Has(member.Of(peer)) {
 		return err
 	}
@@ -112,4 +114,21 @@ func (ls *Links) check(h *linkpb.Hello) error {
 		return transport.Refuse("%s is not a member of the mesh of %s", peer.Region, self.Region)
 	}
 	return fmt.Errorf("the addition of %s has yet to settle in %s", peer.Region, self.Region)
+}
+
+// shakeHands checks the hello in a connection's first beat.
+func (c *connection) shakeHands(h *linkpb.Hello) error {
+	err := c.checkNames(h)
+	switch {
+	case err != nil:
+		return err
+	case h.GetRegion() != c.peer:
+		return transport.Refuse("the address that %s has for %s leads to %s; correct its peers", c.opts.Self.Region, c.peer, h.GetRegion())
+	case h.GetDismissed():
+		c.dismissed.Store(true)
+		return errRemoved(c.opts.Self.Region, c.peer)
+	case member.Of(originOf(h)) != c.member:
+		return fmt.Errorf("it runs as admitted in epoch %d, and %s expects epoch %d", member.Of(originOf(h)).Epoch, c.opts.Self.Region, c.member.Epoch)
+	}
+	return c.check(h)
 }

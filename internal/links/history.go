@@ -21,7 +21,7 @@ type fork struct {
 func (f fork) Unwrap() error { return f.error }
 
 // checkHistory compares what a peer holds with what this region does. A fork of
-// a fenced member is no reason to refuse, since the links go on to cut it.
+// a fenced member is no reason to refuse, since the links go on to find its cut.
 func (g *gate) checkHistory(peer string, claims []batch.Dep) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -62,9 +62,10 @@ func (g *gate) holds(peer string, claim batch.Dep) (bool, error) {
 	return true, g.checkHash(peer, claim)
 }
 
+// checkHash returns a fork unless a batch that has gone through ends at claim, with its hash.
 func (g *gate) checkHash(peer string, claim batch.Dep) error {
 	claim.SettledCost = 0
-	if g.agreed[claim.Origin] == claim || g.opts.Journal.Confirms(claim) {
+	if g.verified[claim.Origin] == claim || g.opts.Journal.Confirms(claim) {
 		return nil
 	}
 	for _, end := range slices.Backward(g.queued) {
@@ -75,7 +76,7 @@ func (g *gate) checkHash(peer string, claim batch.Dep) error {
 	b, err := g.opts.Journal.Find(claim.Dot)
 	switch {
 	case errors.Is(err, journal.ErrTrimmed):
-		// Every member had covered it, and that was checked then.
+		// Only what every member has confirmed is trimmed, and their hashes were checked then.
 		return nil
 	case err != nil:
 		g.opts.Fail(err)
@@ -83,7 +84,7 @@ func (g *gate) checkHash(peer string, claim batch.Dep) error {
 	case b == nil || b.Last() != claim.Dot || b.Hash.Short() != claim.ShortHash:
 		return g.forked(peer, claim.Dot)
 	}
-	g.agreed[claim.Origin] = claim
+	g.verified[claim.Origin] = claim
 	return nil
 }
 

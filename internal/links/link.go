@@ -21,18 +21,19 @@ type link struct {
 	member    member.Member
 	peer      string
 	addresses []string
-	news      news
-	// called is set when the peer has shown that it is there.
+	state     peerState
+	// called is set when the peer connects to this region, which shows that it is up.
 	called atomic.Bool
 
 	conn *connection
-	// attempts counts the times that no node of the peer would serve. node is the one
-	// being tried, and passed is how many have failed in this attempt.
-	attempts, node, passed int
-	backoff                transport.Backoff
-	retryAt                time.Duration
-	// eager lets a call from the peer cut the backoff short.
-	eager  bool
+	// An attempt tries each node of the peer in turn. attempts counts those that failed, node
+	// is the one being tried, and tried is how many have failed in this attempt.
+	attempts, node, tried int
+	backoff               transport.Backoff
+	retryAt               time.Duration
+	// eager lets a call from the peer end the backoff early.
+	eager bool
+	// failed is set from a failed attempt until the next handshake.
 	failed bool
 	// heldBack is when the link last waited for something other than the network,
 	// and throttled when that was its limits.
@@ -41,7 +42,7 @@ type link struct {
 
 func newLink(ls *Links, m member.Member, addresses []string) *link {
 	now := ls.opts.Clock.Elapsed()
-	return &link{Links: ls, member: m, peer: m.Region, addresses: addresses, heldBack: now, news: news{heardAt: now}}
+	return &link{Links: ls, member: m, peer: m.Region, addresses: addresses, heldBack: now, state: peerState{heardAt: now}}
 }
 
 func (l *link) address() string { return l.addresses[l.node%len(l.addresses)] }
@@ -53,7 +54,8 @@ func (l *link) step() (worked bool) {
 		return false
 	}
 	if l.conn == nil {
-		if called := l.called.Swap(false); l.now < l.retryAt && (!called || !l.eager) {
+		called := l.called.Swap(false)
+		if l.now < l.retryAt && (!called || !l.eager) {
 			l.stepAgainIn(l.retryAt - l.now)
 			return false
 		}
@@ -86,7 +88,7 @@ func (l *link) retire() {
 }
 
 func (l *link) fail(err error) {
-	wasUp := l.news.lose()
+	wasUp := l.state.disconnected()
 	if wasUp && l.now-l.conn.began > transport.MaxBackoff {
 		l.backoff = transport.Backoff{}
 	}
@@ -98,16 +100,18 @@ func (l *link) fail(err error) {
 	defer func() { l.node++ }()
 	// Only the leader of a region serves links, so the other nodes are tried at once.
 	if wasUp {
-		l.passed = 0
+		l.tried = 0
 	}
-	l.passed++
-	if l.passed < len(l.addresses) {
+	l.tried++
+	if l.tried < len(l.addresses) {
 		return
 	}
-	l.passed = 0
+	l.tried = 0
 	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
 	l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %v", self, l.peer, l.address(), err))
-	// Two regions that refuse each other must not spur each other on.
-	l.eager, l.failed = !refused && !wasUp, true
-	l.attempts, l.retryAt = l.attempts+1, l.now+l.backoff.Next(l.opts.Random())
+	// If two regions that refuse each other each answered a call with a call, neither would back off.
+	l.eager = !refused && !wasUp
+	l.failed = true
+	l.attempts++
+	l.retryAt = l.now + l.backoff.Next(l.opts.Random())
 }

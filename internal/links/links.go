@@ -67,14 +67,16 @@ type Links struct {
 
 	// hearAt is when the fences in the journal are next looked at.
 	hearAt time.Duration
-	// agreedAt is when no removal last lacked a fence, and blocked is the detail of the alarm in force.
-	agreedAt time.Duration
-	blocked  string
+	// unblockedAt is the last time that no removal was waiting for a survivor's fence.
+	unblockedAt time.Duration
+	// blockedDetail is the text of the alarm about a blocked removal, or empty.
+	blockedDetail string
 	// turn is the link that goes first in the next step.
 	turn int
-	// A step leaves in due when it must be repeated, and in room what it waits for at the writer.
+	// now is when the current step began, and due is when the next must, at the latest.
 	now, due time.Duration
-	room     <-chan struct{}
+	// room is set by a step that found the writer full, and is closed when that may have room.
+	room <-chan struct{}
 }
 
 const (
@@ -88,7 +90,8 @@ const (
 func New(opts Options) *Links {
 	ls := &Links{opts: opts, introduced: make(chan struct{}), woken: make(chan struct{}, 1), startedAt: opts.Clock.Elapsed()}
 	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
-	ls.gate, ls.agreedAt = newGate(&ls.opts), ls.startedAt
+	ls.gate = newGate(&ls.opts)
+	ls.unblockedAt = ls.startedAt
 	ls.limits.Store(&opts.Limits)
 	ls.links.Store(new([]*link))
 	ls.signer.wanted = opts.Members.Fences().Of(member.Of(opts.Self))
@@ -97,8 +100,8 @@ func New(opts Options) *Links {
 	return ls
 }
 
-// Resume brings links that have never been stepped level with a journal that another
-// node's commits have filled.
+// Resume is for a follower that becomes the leader. Its links have never been stepped, and
+// its journal has grown by another node's commits, so they must read it again.
 func (ls *Links) Resume() {
 	ls.startedAt = ls.opts.Clock.Elapsed()
 	ls.gate.mu.Lock()
@@ -118,7 +121,8 @@ func (ls *Links) Run(ctx context.Context) error {
 	var timer <-chan time.Time
 	var firesAt time.Duration
 	for ctx.Err() == nil {
-		if ls.Step() {
+		worked := ls.Step()
+		if worked {
 			continue
 		}
 		if timer == nil || ls.due < firesAt {
@@ -137,14 +141,18 @@ func (ls *Links) Run(ctx context.Context) error {
 
 // Step takes at most one batch from each stream, and reports whether anything happened.
 func (ls *Links) Step() (worked bool) {
-	ls.now, ls.room = ls.opts.Clock.Elapsed(), nil
+	ls.now = ls.opts.Clock.Elapsed()
+	ls.room = nil
 	ls.due = ls.now + lookEvery
 	worked = ls.sign()
 	ls.followRoster()
 	all := ls.all()
 	for i, first := 0, ls.turn; i < len(all); i++ {
-		if at := (first + i) % len(all); all[at].step() {
-			worked, ls.turn = true, at+1
+		at := (first + i) % len(all)
+		moved := all[at].step()
+		if moved {
+			worked = true
+			ls.turn = at + 1
 		}
 	}
 	if ls.now-ls.startedAt >= introduceWithin || !slices.ContainsFunc(all, func(l *link) bool { return l.attempts == 0 }) {
@@ -167,17 +175,6 @@ func (ls *Links) Close() {
 	for _, l := range ls.all() {
 		l.disconnect()
 	}
-}
-
-func (ls *Links) all() []*link { return *ls.links.Load() }
-
-func (ls *Links) linkTo(m member.Member) *link {
-	for _, l := range ls.all() {
-		if l.member == m {
-			return l
-		}
-	}
-	return nil
 }
 
 // Dismissed reports whether a peer has said that this region has been removed.

@@ -66,12 +66,12 @@ func (p pace) losing() (made, taken float64, losing bool) {
 }
 
 func (l *link) checkPace() {
-	l.news.mu.Lock()
-	made, taken, losing := l.news.pace.losing()
+	l.state.mu.Lock()
+	made, taken, losing := l.state.pace.losing()
 	if !losing {
-		made, taken, losing = l.news.longPace.losing()
+		made, taken, losing = l.state.longPace.losing()
 	}
-	l.news.mu.Unlock()
+	l.state.mu.Unlock()
 	if losing && l.throttled > 0 && l.now-l.throttled < shortPeriod {
 		l.opts.Alarms.RaiseFor(shortPeriod, alarm.NeverCatchesUp, l.peer, fmt.Sprintf(
 			"%s will never catch up with %s, which takes %.0f new events a second while the link's limits let %.0f through; raise `links` in the file of %[1]s and send SIGHUP",

@@ -17,15 +17,16 @@ import (
 type pull struct {
 	*connection
 	origin vclock.Origin
+	// direct is set if the origin is the peer itself. Any other pull is a relay.
 	direct bool
-	// compares is set for a relay that looks for where a fork begins, and done for one that is over.
+	// compares is set for a relay that looks for a cut, and done for one that it has replaced.
 	compares, done bool
 	// leasedUntil keeps a relay going although the origin's own link is up.
 	leasedUntil time.Duration
 
 	chunks peernet.Stream[[]byte]
 	data   []byte
-	// fedAt is when it last had something other than the network to wait for.
+	// fedAt is the last time that the pull was not waiting for the network.
 	fedAt time.Duration
 	// next has waited since arrivedAt for tokens, for room at the writer or for the gate.
 	next      *batch.Batch
@@ -37,12 +38,14 @@ type pull struct {
 }
 
 func (c *connection) startPull(p *pull, after uint64) {
-	p.connection, c.pulls = c, append(c.pulls, p)
+	p.connection = c
+	c.pulls = append(c.pulls, p)
 	p.request(after)
 }
 
 func (p *pull) request(after uint64) {
-	p.data, p.fedAt = nil, p.now
+	p.data = nil
+	p.fedAt = p.now
 	p.chunks = p.Pull(&linkpb.PullRequest{
 		Hello: p.hello(p.peer), Region: p.origin.Region, Incarnation: p.origin.Incarnation, After: after,
 	})
@@ -92,10 +95,12 @@ func (p *pull) receive() (worked bool, err error) {
 	case b.Origin != p.origin:
 		return false, fmt.Errorf("asked for the batches of %s, and got another origin's", p.origin)
 	}
-	p.data, p.next, p.sum = p.data[len(b.Raw):], b, b.Sum()
-	p.debt, p.arrivedAt = transport.Debt{Bytes: len(b.Raw), Events: len(b.IDs)}, p.now
+	p.data = p.data[len(b.Raw):]
+	p.next, p.sum = b, b.Sum()
+	p.debt = transport.Debt{Bytes: len(b.Raw), Events: len(b.IDs)}
+	p.arrivedAt = p.now
 	if p.direct {
-		p.news.arriving.Store(int64(b.Stamp))
+		p.state.arriving.Store(int64(b.Stamp))
 	}
 	return true, nil
 }
@@ -103,7 +108,8 @@ func (p *pull) receive() (worked bool, err error) {
 // deliver passes the next batch on, unless it must wait.
 func (p *pull) deliver() error {
 	b := p.next
-	if wait := p.throttle.Pay(&p.debt, *p.limits.Load(), p.now); wait > 0 {
+	wait := p.throttle.Pay(&p.debt, *p.limits.Load(), p.now)
+	if wait > 0 {
 		p.throttled, p.arrivedAt = p.now, p.now
 		p.stepAgainIn(wait)
 		return nil
@@ -120,13 +126,15 @@ func (p *pull) deliver() error {
 	}
 	switch outcome {
 	case taken:
-		p.next, p.fresh = nil, p.fresh+1
+		p.next = nil
+		p.fresh++
 		if p.fresh == 1 && p.direct {
 			p.opts.Alarms.Set(alarm.LinkRefused, p.peer, "")
 		}
 	case alreadyHeld:
-		// A pull that is delivering what a relay brought long ago starts again.
-		p.next, p.stale = nil, p.stale+1
+		p.next = nil
+		p.stale++
+		// If a relay has got far ahead of this pull, skip what it brought.
 		if p.direct && p.gate.head(p.origin).Stamp > b.Stamp.Add(slowAfter) {
 			p.chunks.Close()
 			p.request(p.gate.head(p.origin).Seq)
@@ -140,4 +148,10 @@ func (p *pull) deliver() error {
 			b.Origin.Region, b.Stamp, p.opts.Self.Region))
 	}
 	return nil
+}
+
+// needs reports whether the peer's own waiting batch depends on an event.
+func (c *connection) needs(d vclock.Dot) bool {
+	waiting := c.pulls[0].next
+	return waiting != nil && waiting.Follows(d)
 }

@@ -1,7 +1,6 @@
 package links
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -11,7 +10,8 @@ import (
 
 // A peer that sent a batch holds all its causes, so it can stand in for their
 // origin. That costs a second copy on the wire if the origin's own link works
-// after all, so a relay is on a lease, and one that brought little rests.
+// after all, so such a relay runs for relayLease at a time. One that brought
+// little that was new is not tried again for relayRest.
 const (
 	slowAfter  = 2 * time.Second
 	relayLease = 3 * time.Second
@@ -25,9 +25,9 @@ func (c *connection) pullOf(origin vclock.Origin) *pull {
 	return nil
 }
 
-// relayIfNeeded starts to pull an origin through this peer if it has no link, or
-// that is down, or has left a batch of the given age waiting. A link that this
-// region itself holds back, by its limits or its disk, is not slow.
+// relayIfNeeded starts to pull an origin through this peer if the origin's own link
+// is missing, down or slow. age is how long a batch has waited for that link. A link that
+// this region itself holds back, by its limits or its disk, does not count as slow.
 func (c *connection) relayIfNeeded(origin vclock.Origin, age time.Duration) {
 	own, from := c.linkTo(member.Of(origin)), c.gate.head(origin).Seq
 	switch {
@@ -39,7 +39,8 @@ func (c *connection) relayIfNeeded(origin vclock.Origin, age time.Duration) {
 	}
 }
 
-// endRelay ends a relay whose lease is over, and whose origin has its own link again or has left.
+// endRelay closes a relay that is no longer needed, and reports whether it did: its origin
+// has been removed, or has a working link of its own and the relay's lease is over.
 func (p *pull) endRelay() bool {
 	m := member.Of(p.origin)
 	switch own := p.linkTo(m); {
@@ -53,36 +54,4 @@ func (p *pull) endRelay() bool {
 	}
 	p.chunks.Close()
 	return true
-}
-
-// needs reports whether the peer's own waiting batch depends on an event.
-func (c *connection) needs(d vclock.Dot) bool {
-	waiting := c.pulls[0].next
-	return waiting != nil && waiting.Follows(d)
-}
-
-// findCut answers a fork of a fenced member, and returns any other error. It reads
-// the peer's branch from the last batch that has settled, which both must have:
-// the first that differs is where the histories part.
-func (p *pull) findCut(err error) error {
-	f, forked := errors.AsType[fork](err)
-	origin := f.at.Origin
-	if !forked || !p.Fenced().Has(member.Of(origin)) {
-		return err
-	}
-	relay := p.pullOf(origin)
-	switch {
-	case f.at.Seq == 1:
-		p.cutAt(vclock.Dot{Origin: origin})
-	case relay == p && p.compares && f.at.Seq >= p.next.First:
-		p.cutAt(vclock.Dot{Origin: origin, Seq: p.next.First - 1})
-	case relay == nil || !relay.compares:
-		if relay != nil {
-			relay.done = true
-			relay.origin = vclock.Origin{}
-		}
-		common := max(p.opts.Fold.Progress().Heads.Of(origin).Work, p.opts.Journal.Trimmed().Of(origin).Seq)
-		p.startPull(&pull{origin: origin, compares: true}, common)
-	}
-	return nil
 }

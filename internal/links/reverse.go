@@ -13,25 +13,26 @@ const unwatchedAfter = transport.MaxBackoff + silentAfter
 
 // countWatchers notes connections from the peer as they begin and end.
 func (l *link) countWatchers(change int) {
-	n := &l.news
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.watchers, n.watchedAt = n.watchers+change, l.opts.Clock.Elapsed()
+	s := &l.state
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchers += change
+	s.watchedAt = l.opts.Clock.Elapsed()
 }
 
 // checkReverse raises an alarm if the peer, which has just been heard, does not
-// pull from this region. Nothing else here shows a cut in that direction: ticks
+// pull from this region. Nothing else here shows a failure in that direction: ticks
 // still settle, and a third region relays the rest.
 func (l *link) checkReverse(justConnected bool) {
-	n := &l.news
-	n.mu.Lock()
-	if justConnected || n.watchers > 0 {
-		n.watchedAt = l.now
+	s := &l.state
+	s.mu.Lock()
+	if justConnected || s.watchers > 0 {
+		s.watchedAt = l.now
 	}
-	cut := l.now-n.watchedAt > unwatchedAfter
-	n.mu.Unlock()
+	unwatched := l.now-s.watchedAt > unwatchedAfter
+	s.mu.Unlock()
 	detail := ""
-	if cut {
+	if unwatched {
 		detail = fmt.Sprintf("%s is not pulling from %s, although the link the other way works; the status of %[1]s says why", l.peer, l.opts.Self.Region)
 	}
 	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, detail)

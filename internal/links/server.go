@@ -28,8 +28,8 @@ func (ls *Links) Server() peernet.Server { return server{ls} }
 
 type server struct{ *Links }
 
-// admit checks a caller. A refusal raises an alarm at this end too.
-func (s server) admit(h *linkpb.Hello) error {
+// checkCaller checks a hello. A refusal raises an alarm at this end too.
+func (s server) checkCaller(h *linkpb.Hello) error {
 	err := s.checkNames(h)
 	if err == nil {
 		err = s.check(h)
@@ -46,7 +46,7 @@ func (s server) admit(h *linkpb.Hello) error {
 }
 
 func (s server) Watch(h *linkpb.Hello) (peernet.Source[*linkpb.Beat], error) {
-	if err := s.admit(h); err != nil {
+	if err := s.checkCaller(h); err != nil {
 		if s.checkNames(h) != nil || !s.opts.Fold.Progress().Roster.Removed(member.Of(originOf(h))) {
 			return nil, err
 		}
@@ -82,6 +82,7 @@ func (d *dismissal) Wait(context.Context) error { return d.refusal }
 
 func (d *dismissal) Close() {}
 
+// beats is the heartbeats that one peer is sent.
 type beats struct {
 	link   *link
 	sentAt time.Duration
@@ -101,11 +102,12 @@ func (b *beats) Next() (*linkpb.Beat, bool, error) {
 	if opts.Clock.Elapsed()-b.sentAt < pause {
 		return nil, false, nil
 	}
-	b.sentAt, b.grown = opts.Clock.Elapsed(), opts.Journal.Changed()
+	b.sentAt = opts.Clock.Elapsed()
+	b.grown = opts.Journal.Changed()
 	wall := opts.Clock.Wall()
 	beat := &linkpb.Beat{Hello: b.link.hello(b.link.peer), WallUnixSeconds: wall.Unix(), WallNanos: int32(wall.Nanosecond())}
-	for _, m := range opts.Ledger.Latest() {
-		beat.Marks = append(beat.Marks, &linkpb.Mark{Name: m.Name, Position: m.Position, Digest: m.Sum[:]})
+	for _, d := range opts.Ledger.Latest() {
+		beat.Marks = append(beat.Marks, &linkpb.Mark{Name: d.Name, Position: d.Position, Digest: d.Sum[:]})
 	}
 	return beat, true, nil
 }
@@ -127,7 +129,7 @@ func (b *beats) Wait(ctx context.Context) error {
 func (b *beats) Close() { b.link.countWatchers(-1) }
 
 func (s server) Pull(req *linkpb.PullRequest) (peernet.Source[[]byte], error) {
-	if err := s.admit(req.GetHello()); err != nil {
+	if err := s.checkCaller(req.GetHello()); err != nil {
 		return nil, err
 	}
 	origin := originOf(req)
@@ -139,6 +141,7 @@ func (s server) Pull(req *linkpb.PullRequest) (peernet.Source[[]byte], error) {
 	return &chunks{Links: s.Links, to: member.Of(originOf(req.GetHello())), query: q, reader: s.opts.Journal.NewReader(from, q)}, nil
 }
 
+// chunks is the batches of one origin that one peer is sent, in pieces of at most chunkSize.
 type chunks struct {
 	*Links
 	to     member.Member

@@ -13,8 +13,8 @@ import (
 // A link is catching up when it lacks what the peer announced this long ago.
 const behindAfter = 2 * time.Second
 
-// news is what a link knows of its peer. Any goroutine may read it.
-type news struct {
+// peerState is what a link knows of its peer. Any goroutine may read it.
+type peerState struct {
 	received atomic.Uint64
 	// arriving is the stamp of the peer's batch that was received last.
 	arriving atomic.Int64
@@ -22,7 +22,8 @@ type news struct {
 	mu        sync.Mutex
 	connected bool
 	heardAt   time.Duration
-	// announced is the peer's own head in its last beat, and goal in the beat of goalAt.
+	// announced is the peer's own head in its last beat. goal is the one that this region is
+	// working towards, which was announced at goalAt.
 	announced, goal *linkpb.Head
 	goalAt          time.Duration
 	pace, longPace  pace
@@ -32,79 +33,82 @@ type news struct {
 	watchedAt time.Duration
 }
 
-func (n *news) lose() (wasUp bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	wasUp, n.connected = n.connected, false
+func (s *peerState) disconnected() (wasUp bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wasUp, s.connected = s.connected, false
 	return wasUp
 }
 
-// heard records a beat. After a new connection, the link is catching up until it
+// recordBeat notes what a beat announces. After a new connection, the link is catching up until it
 // holds all that the first beat announced.
-func (l *link) heard(hello *linkpb.Hello, first bool) {
+func (l *link) recordBeat(hello *linkpb.Hello, first bool) {
 	head := &linkpb.Head{Region: hello.GetRegion(), Incarnation: hello.GetIncarnation()}
 	for _, h := range hello.GetHeads() {
 		if originOf(h) == originOf(hello) {
 			head = h
 		}
 	}
-	n, held := &l.news, l.opts.Journal.Heads().Of(originOf(head))
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.connected, n.heardAt, n.announced = true, l.now, head
+	s, held := &l.state, l.opts.Journal.Heads().Of(originOf(head))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.connected = true
+	s.announced, s.heardAt = head, l.now
 	if first {
-		n.goal, n.goalAt, n.pace, n.longPace = head, l.now-behindAfter, nil, nil
-	} else if held.Seq >= n.goal.GetSeq() {
-		n.goal, n.goalAt = head, l.now
+		s.goal, s.goalAt = head, l.now-behindAfter
+		s.pace, s.longPace = nil, nil
+	} else if held.Seq >= s.goal.GetSeq() {
+		s.goal, s.goalAt = head, l.now
 	}
 	latest := sample{at: l.now, made: head.GetEvents(), taken: held.Events}
-	n.pace.add(latest, shortPeriod)
-	n.longPace.add(latest, longPeriod)
+	s.pace.add(latest, shortPeriod)
+	s.longPace.add(latest, longPeriod)
 }
 
-// owed reports whether the peer has long announced a batch that is not held.
-func (l *link) owed() bool {
-	n := &l.news
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return l.now-n.goalAt > stuckAfter && l.gate.head(originOf(n.goal)).Seq < n.goal.GetSeq()
+// overdue reports whether a batch that the peer announced more than stuckAfter ago has yet to come.
+func (l *link) overdue() bool {
+	s := &l.state
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return l.now-s.goalAt > stuckAfter && l.gate.head(originOf(s.goal)).Seq < s.goal.GetSeq()
 }
 
 func (l *link) status() wire.Peer {
-	n := &l.news
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	now, held := l.opts.Clock.Elapsed(), l.opts.Journal.Heads().Of(originOf(n.announced))
-	p := wire.Peer{Region: l.peer, State: wire.PeerUp, ReceivedBytes: n.received.Load()}
-	p.LagEvents = n.announced.GetEvents() - min(held.Events, n.announced.GetEvents())
+	s := &l.state
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, held := l.opts.Clock.Elapsed(), l.opts.Journal.Heads().Of(originOf(s.announced))
+	p := wire.Peer{Region: l.peer, State: wire.PeerUp, ReceivedBytes: s.received.Load()}
+	p.LagEvents = s.announced.GetEvents() - min(held.Events, s.announced.GetEvents())
 	var lag time.Duration
-	if held.Seq < n.announced.GetSeq() {
-		if oldest := max(held.Stamp, vclock.Stamp(n.arriving.Load())); oldest > 0 {
+	if held.Seq < s.announced.GetSeq() {
+		if oldest := max(held.Stamp, vclock.Stamp(s.arriving.Load())); oldest > 0 {
 			lag = l.opts.Time.Now().Sub(oldest.Time())
 		}
 		lag = max(lag, time.Millisecond)
 	}
 	switch {
-	case !n.connected:
-		p.State, lag = wire.PeerDown, max(lag, now-n.heardAt, time.Millisecond)
-	case held.Seq < n.goal.GetSeq() && now-n.goalAt >= behindAfter:
+	case !s.connected:
+		p.State, lag = wire.PeerDown, max(lag, now-s.heardAt, time.Millisecond)
+	case held.Seq < s.goal.GetSeq() && now-s.goalAt >= behindAfter:
 		p.State = wire.PeerCatchingUp
-		p.CatchUpEventsPerSecond, p.SecondsLeft = n.pace.forecast(p.LagEvents)
+		p.CatchUpEventsPerSecond, p.SecondsLeft = s.pace.forecast(p.LagEvents)
 	case p.LagEvents == 0:
 		lag = 0
 	}
-	if silence := now - n.heardAt; silence >= behindAfter {
+	if silence := now - s.heardAt; silence >= behindAfter {
 		lag = max(lag, silence)
 	}
-	// A restart does not make a peer's last news any newer.
-	if last := l.opts.Journal.Heads().OfMember(l.member).Stamp; n.announced == nil && last > 0 {
+	// Until the first beat after a restart, the lag is the age of the peer's last batch.
+	if last := l.opts.Journal.Heads().OfMember(l.member).Stamp; s.announced == nil && last > 0 {
 		lag = max(lag, l.opts.Time.Now().Sub(last.Time()))
 	}
-	p.LagSeconds, p.Digest = float64(lag.Round(time.Millisecond).Milliseconds())/1000, l.verdict(n.connected)
+	p.LagSeconds = float64(lag.Round(time.Millisecond).Milliseconds()) / 1000
+	p.Digest = l.digestVerdict(s.connected)
 	return p
 }
 
-func (l *link) verdict(connected bool) string {
+func (l *link) digestVerdict(connected bool) string {
 	switch matched, parted := l.opts.Ledger.Verdict(l.peer); {
 	case parted:
 		return wire.DigestDiffers

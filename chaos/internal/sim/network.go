@@ -29,7 +29,8 @@ type route struct {
 	// A slow route has extraDelay more, and its bandwidth divided by 1 + narrowing.
 	extraDelay time.Duration
 	narrowing  int64
-	// A cut route refuses and resets, and a silent one holds all back. Faults may overlap, so these count them.
+	// A partitioned route refuses and resets connections, and a silent one holds all back.
+	// Faults may overlap, so these count them.
 	cuts, silences int
 }
 
@@ -106,7 +107,7 @@ func (c *conn) Pull(req *linkpb.PullRequest) peernet.Stream[[]byte] {
 		})
 }
 
-// move reports whether the connection still exists at the server's end.
+// move advances the streams, and reports whether the connection still exists at the server's end.
 func (c *conn) move() bool {
 	now := c.w.now
 	switch {

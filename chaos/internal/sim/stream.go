@@ -36,7 +36,8 @@ func openStream[T any](c *conn, open func(peernet.Server) (peernet.Source[T], er
 }
 
 func (s *stream[T]) post(message T, size int, err error) {
-	s.packets, s.untaken = append(s.packets, packet[T]{message, size, err, s.conn.w.send(s.conn.route, size)}), s.untaken+size
+	s.packets = append(s.packets, packet[T]{message, size, err, s.conn.w.send(s.conn.route, size)})
+	s.untaken += size
 }
 
 func (s *stream[T]) move() bool {
@@ -93,7 +94,9 @@ func (s *stream[T]) Next() (message T, ok bool, err error) {
 	if p.err != nil {
 		return message, false, p.err
 	}
-	s.packets, s.arrived, s.untaken = s.packets[1:], s.arrived-1, s.untaken-p.size
+	s.packets = s.packets[1:]
+	s.arrived--
+	s.untaken -= p.size
 	return p.message, true, nil
 }
 

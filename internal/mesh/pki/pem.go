@@ -15,12 +15,13 @@ import (
 )
 
 var (
-	// Files that were joined with cat may have a byte order mark in the middle, or no newline between them.
+	// Files that were concatenated may have a byte order mark in the middle, or no newline between them.
 	byteOrderMark = []byte("\uFEFF")
 	beginning     = []byte("-----BEGIN")
 	indentation   = regexp.MustCompile(`(?m)^[ \t]+`)
 )
 
+// tidy undoes what editors and shells do to a PEM file: UTF-16, byte order marks and indentation.
 func tidy(text []byte) []byte {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil {
 		text = decoded
@@ -29,7 +30,7 @@ func tidy(text []byte) []byte {
 	return bytes.ReplaceAll(text, beginning, append([]byte("\n"), beginning...))
 }
 
-// ParseCertificates reads all the certificates in a PEM file. A block that is cut short is an
+// ParseCertificates reads all the certificates in a PEM file. A truncated block is an
 // error, since a bundle that silently lost a CA would shut out the nodes that it signed.
 func ParseCertificates(text []byte) ([]*x509.Certificate, error) {
 	var certificates []*x509.Certificate

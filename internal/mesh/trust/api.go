@@ -19,7 +19,7 @@ func (c *Credentials) ForClients(l net.Listener, protocol string) net.Listener {
 	if c == nil || l == nil {
 		return l
 	}
-	return tls.NewListener(courteous{l}, &tls.Config{
+	return tls.NewListener(tlsOnly{l}, &tls.Config{
 		MinVersion: tls.VersionTLS12, NextProtos: []string{protocol}, DynamicRecordSizingDisabled: true,
 		// For TLS 1.2: forward secrecy and authenticated encryption only.
 		CipherSuites: []uint16{
@@ -30,10 +30,10 @@ func (c *Credentials) ForClients(l net.Listener, protocol string) net.Listener {
 	})
 }
 
-// courteous tells a client that speaks in the clear what to do instead.
-type courteous struct{ net.Listener }
+// tlsOnly answers a client that does not use TLS with an HTTP error that says how to.
+type tlsOnly struct{ net.Listener }
 
-func (l courteous) Accept() (net.Conn, error) {
+func (l tlsOnly) Accept() (net.Conn, error) {
 	socket, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (l courteous) Accept() (net.Conn, error) {
 		if isTLS {
 			return nil
 		}
-		dismiss(socket, plainAnswer)
+		sendAndLinger(socket, plainAnswer)
 		return errPlain
 	}}, nil
 }

@@ -1,4 +1,4 @@
-// Package trust holds a node's certificate and the CAs that it believes, and puts TLS on its
+// Package trust holds a node's certificate and the CAs that it trusts, and puts TLS on its
 // connections. Between nodes, each end proves the name of its region, and a connection lasts only
 // as long as the other end's certificate would still be accepted. Every refusal says why.
 package trust
@@ -24,7 +24,7 @@ const maxFile = 1 << 20
 // Files are the paths of a CA bundle, a certificate and its key.
 type Files struct{ CA, Cert, Key string }
 
-// Credentials are what a node shows and whom it believes. They are safe for concurrent use.
+// Credentials are a node's certificate and the CAs that it trusts. They are safe for concurrent use.
 // The methods for connections also work on nil, which is a node without TLS.
 type Credentials struct {
 	region  string
@@ -111,18 +111,19 @@ func readFile(key, path string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(file, maxFile+1))
 	if err != nil {
 		return nil, fmt.Errorf("tls.%s: %w", key, err)
-	} else if len(text) > maxFile {
+	}
+	if len(text) > maxFile {
 		return nil, fmt.Errorf("tls.%s %s is over 1 MiB; expected a PEM file", key, path)
 	}
 	return text, nil
 }
 
 func (s *set) verify(chain []*x509.Certificate, use x509.ExtKeyUsage, now time.Time) error {
-	between := x509.NewCertPool()
+	intermediates := x509.NewCertPool()
 	for _, c := range chain[1:] {
-		between.AddCert(c)
+		intermediates.AddCert(c)
 	}
-	_, err := chain[0].Verify(x509.VerifyOptions{Roots: s.roots, Intermediates: between, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{use}})
+	_, err := chain[0].Verify(x509.VerifyOptions{Roots: s.roots, Intermediates: intermediates, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{use}})
 	return err
 }
 

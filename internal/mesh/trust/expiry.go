@@ -19,11 +19,11 @@ func expiry(certificates []*x509.Certificate, now time.Time, where, remedy strin
 		name := fmt.Sprintf("the certificate of %.64q %s", c.Subject.CommonName, where)
 		switch left := c.NotAfter.Sub(now); {
 		case now.Before(c.NotBefore):
-			faults = append(faults, fmt.Sprintf("%s is not valid until %s; check the clocks", name, stamp(c.NotBefore)))
+			faults = append(faults, fmt.Sprintf("%s is not valid until %s; check the clocks", name, formatTime(c.NotBefore)))
 		case left < 0:
-			faults = append(faults, fmt.Sprintf("%s expired at %s; %s", name, stamp(c.NotAfter), remedy))
+			faults = append(faults, fmt.Sprintf("%s expired at %s; %s", name, formatTime(c.NotAfter), remedy))
 		case left < min(warnAtMost, c.NotAfter.Sub(c.NotBefore)/5):
-			faults = append(faults, fmt.Sprintf("%s expires at %s; %s", name, stamp(c.NotAfter), remedy))
+			faults = append(faults, fmt.Sprintf("%s expires at %s; %s", name, formatTime(c.NotAfter), remedy))
 		}
 	}
 	return strings.Join(faults[:min(3, len(faults))], "; ")
@@ -40,4 +40,4 @@ func firstExpiry(now time.Time, chain, authorities []*x509.Certificate) time.Tim
 	return first
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -15,19 +15,19 @@ import (
 // handshakeWithin bounds a connection that says nothing.
 const handshakeWithin = 5 * time.Second
 
-// What each kind of node tells a caller of the other kind. The second is TLS's "unexpected message".
+// What a node without TLS sends to a caller with it, and the reverse. The second is TLS's alert "unexpected message".
 const (
 	noTLSHere   = "no TLS here\n"
 	onlyTLSHere = "\x15\x03\x03\x00\x02\x02\x0a"
 )
 
 func betweenNodes() *tls.Config {
-	// Without resumption, every connection is judged by the files in force.
+	// Without resumption, every connection is checked against the files in force.
 	return &tls.Config{MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true, NextProtos: []string{"h2"}}
 }
 
 // Dial shakes hands with a node that must be of the given region, and closes the socket if that fails.
-// In TLS 1.3 a client finishes before it has been judged, so Dial waits for the server's first two bytes.
+// In TLS 1.3 a client finishes before the server has checked its certificate, so Dial waits for the server's first two bytes.
 // Without TLS it waits for nothing, and a server that wants TLS shows as a Refusal from Read.
 func (c *Credentials) Dial(ctx context.Context, socket net.Conn, region string) (*Conn, error) {
 	if c == nil {
@@ -47,7 +47,8 @@ func (c *Credentials) Dial(ctx context.Context, socket net.Conn, region string) 
 		chain := state.PeerCertificates
 		if err := s.verify(chain, x509.ExtKeyUsageServerAuth, time.Now()); err != nil {
 			return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
-		} else if name := chain[0].Subject.CommonName; name != region {
+		}
+		if name := chain[0].Subject.CommonName; name != region {
 			return wrongName(name, region)
 		}
 		return nil
@@ -55,7 +56,7 @@ func (c *Credentials) Dial(ctx context.Context, socket net.Conn, region string) 
 	secured := tls.Client(socket, config)
 	first := &sniffed{Conn: secured, check: func(bool) error { return nil }}
 	if err := within(ctx, socket, first.sniff); err != nil {
-		return nil, c.judge(err)
+		return nil, c.asRefusal(err)
 	}
 	return c.establish(s, secured, first, x509.ExtKeyUsageServerAuth), nil
 }
@@ -79,14 +80,15 @@ func (c *Credentials) Accept(ctx context.Context, socket net.Conn, board *alarm.
 		}
 		if refusal, ok := errors.AsType[Refusal](err); ok {
 			refusal.raise(board, socket)
-			dismiss(socket, map[Refusal]string{errWeLackTLS: noTLSHere, errTheyLackTLS: onlyTLSHere}[refusal])
+			sendAndLinger(socket, map[Refusal]string{errWeLackTLS: noTLSHere, errTheyLackTLS: onlyTLSHere}[refusal])
 		}
 		return err
 	})
 	if err == nil {
 		conn.board = board
 		return conn, nil
-	} else if conn != nil {
+	}
+	if conn != nil {
 		conn.Close()
 	}
 	return nil, err
@@ -101,7 +103,7 @@ func (c *Credentials) accept(socket net.Conn) (*Conn, error) {
 	config.Certificates, config.ClientCAs, config.ClientAuth = []tls.Certificate{s.own}, s.roots, tls.RequireAndVerifyClientCert
 	secured := tls.Server(socket, config)
 	if err := secured.Handshake(); err != nil {
-		return nil, c.judge(err)
+		return nil, c.asRefusal(err)
 	}
 	return c.establish(s, secured, secured, x509.ExtKeyUsageClientAuth), nil
 }
@@ -110,11 +112,13 @@ func (c *Credentials) accept(socket net.Conn) (*Conn, error) {
 func within(ctx context.Context, socket net.Conn, shake func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, handshakeWithin)
 	defer cancel()
-	keep := context.AfterFunc(ctx, func() { socket.Close() })
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
 	err := shake()
-	if !keep() {
+	inTime := stop()
+	if !inTime {
 		return fmt.Errorf("it did not answer: %w", context.Cause(ctx))
-	} else if err != nil {
+	}
+	if err != nil {
 		socket.Close()
 	}
 	return err

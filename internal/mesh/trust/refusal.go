@@ -60,9 +60,9 @@ func explain(err error, leaf *x509.Certificate, bundle string) string {
 			name = "the CA of " + name
 		}
 		if time.Now().Before(invalid.Cert.NotBefore) {
-			return fmt.Sprintf("%s is not valid until %s; check the clocks", name, stamp(invalid.Cert.NotBefore))
+			return fmt.Sprintf("%s is not valid until %s; check the clocks", name, formatTime(invalid.Cert.NotBefore))
 		}
-		return fmt.Sprintf("%s expired at %s; replace it", name, stamp(invalid.Cert.NotAfter))
+		return fmt.Sprintf("%s expired at %s; replace it", name, formatTime(invalid.Cert.NotAfter))
 	case isInvalid && invalid.Reason == x509.IncompatibleUsage:
 		return name + " must allow both server and client authentication; issue it again"
 	case errors.As(err, new(x509.UnknownAuthorityError)):
@@ -71,7 +71,7 @@ func explain(err error, leaf *x509.Certificate, bundle string) string {
 	return fmt.Sprintf("%s is not valid: %.200q", name, err.Error())
 }
 
-// alerts are what TLS lets the other end say of this one. crypto/tls exports only their text.
+// alerts explains the TLS alerts by which the other end rejects this one. crypto/tls exports only their text.
 var alerts = map[string]Refusal{
 	"tls: expired certificate":            "it finds this node's certificate expired, or not yet valid; replace it, or check the clocks",
 	"tls: unknown certificate authority":  "it finds this node's certificate to be from a foreign CA; add that CA to its `tls.ca`, or replace the certificate",
@@ -79,8 +79,8 @@ var alerts = map[string]Refusal{
 	"tls: protocol version not supported": "it does not speak TLS 1.3",
 }
 
-// judge makes a Refusal of a handshake's failure, unless that is the network's.
-func (c *Credentials) judge(err error) error {
+// asRefusal makes a Refusal of a handshake's failure, unless the network caused it.
+func (c *Credentials) asRefusal(err error) error {
 	if failed, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return Refusal(explain(failed.Err, failed.UnverifiedCertificates[0], c.files.CA))
 	}

@@ -28,7 +28,8 @@ type sniffed struct {
 
 func (s *sniffed) sniff() error {
 	if check := s.check; check != nil {
-		s.check, s.ahead = nil, make([]byte, 2)
+		s.check = nil
+		s.ahead = make([]byte, 2)
 		_, s.err = io.ReadFull(s.Conn, s.ahead)
 		if s.err == nil {
 			kind := s.ahead[0]
@@ -41,7 +42,8 @@ func (s *sniffed) sniff() error {
 func (s *sniffed) Read(p []byte) (int, error) {
 	if err := s.sniff(); err != nil {
 		return 0, err
-	} else if len(s.ahead) == 0 {
+	}
+	if len(s.ahead) == 0 {
 		return s.Conn.Read(p)
 	}
 	n := copy(p, s.ahead)
@@ -58,13 +60,13 @@ func closeWrite(conn net.Conn) error {
 	return errors.ErrUnsupported
 }
 
-// dismiss sends a last word, and waits a little for the caller to hang up: closing a socket
+// sendAndLinger sends a last message, and waits a little for the caller to hang up: closing a socket
 // with unread bytes resets it, and the caller might never see why.
-func dismiss(socket net.Conn, word string) {
-	if socket.SetDeadline(time.Now().Add(lingerFor)) != nil {
+func sendAndLinger(socket net.Conn, message string) {
+	if err := socket.SetDeadline(time.Now().Add(lingerFor)); err != nil {
 		return
 	}
-	if _, err := io.WriteString(socket, word); err == nil {
+	if _, err := io.WriteString(socket, message); err == nil {
 		_, _ = io.CopyN(io.Discard, socket, maxLinger) // however it ends, the socket is closed next
 	}
 }
