@@ -218,6 +218,7 @@ type emitted struct {
 		Replaces []wire.WindowResult
 		Rule     string
 		Before   time.Time
+		Reason   string
 	}
 }
 

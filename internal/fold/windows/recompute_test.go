@@ -171,8 +171,12 @@ func TestATrimmedHistoryFreezesIncompleteWindows(t *testing.T) {
 
 			named := slices.DeleteFunc(stream(t, r, derived.Rejected), func(e emitted) bool { return e.Type != "window.not_recomputed" })
 			if len(named) != 1 || named[0].Data.Rule != "w" || !named[0].Data.Before.Equal(named[0].Time.Add(after.gap-6*time.Hour)) {
-				t.Fatalf("the cut is named as %+v", named)
+				t.Fatalf("the trimmed history is reported as %+v", named)
 			}
+			// The reason is under the digests, so its wording may not change.
+			same(t, "the reason", []string{named[0].Data.Reason}, []string{
+				"windows that start before " + named[0].Data.Before.Format(time.RFC3339Nano) + " are left as they were, since some of their events may have been trimmed",
+			})
 			results := table(t, r, "w")
 			m.checkCut(old, results, m.model(after, r), named[0].Data.Before, met)
 			q := query("w")
