@@ -74,7 +74,7 @@ func (s *Session) sendCopy(w http.ResponseWriter, req *http.Request) {
 	defer context.AfterFunc(req.Context(), func() { _ = conn.SetWriteDeadline(time.Now()) })()
 	var origin codec.Writer
 	origin.Origin(s.Self)
-	_, err = w.Write(append([]byte{byte(len(origin))}, origin...))
+	err = writePrefixed(w, origin)
 	if err == nil {
 		err = backup.Write(w, snapshot)
 	}
@@ -143,13 +143,10 @@ func (n *Node) fetchCopy(ctx context.Context, from string) (err error) {
 	}
 	defer body.Close()
 	n.opts.Log.Info("copying the region", "node", n.Name(), "from", from)
-	size := make([]byte, 1)
-	_, sizeErr := io.ReadFull(body, size)
-	encoded := make([]byte, size[0])
-	_, err = io.ReadFull(body, encoded)
+	encoded, err := readPrefixed(body)
 	r := codec.NewReader(encoded)
 	origin := r.Origin()
-	if err := cmp.Or(sizeErr, err, r.Close()); err != nil {
+	if err := cmp.Or(err, r.Close()); err != nil {
 		return err
 	}
 	staging, err := datadir.Stage(n.opts.Config, n.opts.FS)
@@ -157,6 +154,9 @@ func (n *Node) fetchCopy(ctx context.Context, from string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
+	if err := staging.Reset(); err != nil {
+		return err
+	}
 	manifest, err := backup.Read(timedReader{body, silence}, staging)
 	if err != nil {
 		return err

@@ -103,13 +103,9 @@ func (m *mux) admit(ctx context.Context, conn *trust.Conn) bool {
 	ctx, cancel := context.WithTimeout(ctx, greetWithin)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	var size [1]byte
-	_, err := io.ReadFull(conn, size[:])
-	greeting := make([]byte, size[0])
-	if err == nil {
-		_, err = io.ReadFull(conn, greeting)
-	}
-	if !keep() || err != nil {
+	greeting, err := readPrefixed(conn)
+	open := keep()
+	if !open || err != nil {
 		return false
 	}
 	for _, in := range []*inlet{m.raft, m.http} {
@@ -139,13 +135,29 @@ func (m *mux) call(ctx context.Context, address, greeting string) (net.Conn, err
 		_, err = io.CopyN(io.Discard, conn, int64(len(welcome))) // Dial has waited for it
 	}
 	if err == nil {
-		_, err = conn.Write(append([]byte{byte(len(greeting))}, greeting...))
+		err = writePrefixed(conn, []byte(greeting))
 	}
 	if err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return conn, nil
+}
+
+// writePrefixed writes up to 255 bytes, after one that gives their number.
+func writePrefixed(w io.Writer, data []byte) error {
+	_, err := w.Write(append([]byte{byte(len(data))}, data...))
+	return err
+}
+
+func readPrefixed(r io.Reader) ([]byte, error) {
+	var size [1]byte
+	if _, err := io.ReadFull(r, size[:]); err != nil {
+		return nil, err
+	}
+	data := make([]byte, size[0])
+	_, err := io.ReadFull(r, data)
+	return data, err
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -71,6 +71,24 @@ func (d *Dir) readIdentity(region string) (id identity, err error) {
 	return id, nil
 }
 
+// Peek returns whose a data directory is, without opening it. The origin is zero if
+// it holds no region yet.
+func Peek(cfg config.Region, fsys disk.FS) (self vclock.Origin, founders []string, err error) {
+	d := Dir{path: cfg.DataDir, fs: fsys}
+	id, err := d.readIdentity(cfg.Name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return id.origin(), id.Founders, err
+	}
+	if names, _ := fsys.List(d.file(journalDir)); len(names) > 0 {
+		return self, nil, d.errNoIdentity()
+	}
+	return self, nil, nil
+}
+
+func (d *Dir) errNoIdentity() error {
+	return fmt.Errorf("%s is missing, but the data directory holds a journal; put the file back", d.identityPath())
+}
+
 func regionsOf(cfg config.Region) []string {
 	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(cfg.Peers)), cfg.Name)))
 }
@@ -87,7 +105,7 @@ func (d *Dir) checkPeers(cfg config.Region) error {
 
 func (d *Dir) create(id identity) error {
 	if names, err := d.fs.List(d.file(journalDir)); len(names) > 0 {
-		return fmt.Errorf("%s is missing, but the data directory holds a journal; put the file back", d.identityPath())
+		return d.errNoIdentity()
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

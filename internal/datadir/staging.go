@@ -1,11 +1,12 @@
 package datadir
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 
@@ -17,10 +18,13 @@ import (
 
 // Staging receives a snapshot beside the files in use, which stay as they are until
 // Install. It holds the directory's lock, so the region must be closed.
+//
+// A snapshot arrives the same way from a donor, from another node of the cluster and from
+// a backup: Reset unless the transfer resumes, ReceiveFile for each file, and then Install.
 type Staging struct {
 	// Was is the origin of the files in use. It is zero if there are none.
 	Was vclock.Origin
-	// next is the directory as it will be.
+	// next is the directory as it will be after Install.
 	next Dir
 	old  identity
 	name string
@@ -52,6 +56,7 @@ func (s *Staging) Path() string { return s.next.file("") }
 
 var snapshotFile = regexp.MustCompile(`^(dedup\.db|state\.db|sagas\.db|journal/(base|cuts|\d{12}\.(log|idx)))$`)
 
+// fsOf returns the file system that holds a file, and refuses a name that no snapshot has.
 func (s *Staging) fsOf(name string) (disk.FS, error) {
 	switch {
 	case !snapshotFile.MatchString(name):
@@ -75,26 +80,77 @@ func (s *Staging) Received(name string) (int64, error) {
 	return size, err
 }
 
-// Receive replaces a file from an offset on with what data gives. It syncs that, also if data fails.
-func (s *Staging) Receive(name string, offset int64, data io.Reader) error {
-	fsys, err := s.fsOf(name)
-	if err != nil {
-		return err
-	}
-	open := fsys.Open
-	if offset == 0 {
-		open = fsys.Create
-	}
-	f, err := open(s.next.file(name))
-	if err != nil {
-		return err
-	}
-	err = f.Truncate(offset)
-	if err == nil {
-		_, err = io.Copy(io.NewOffsetWriter(f, offset), data)
-	}
-	return errors.Join(err, f.Sync(), f.Close())
+// Incoming is one file of a snapshot while it is being received. Write appends to it.
+type Incoming struct {
+	File
+	// Have counts the bytes that are there, including those of an earlier attempt.
+	Have int64
+	file disk.File
+	sum  hash.Hash
 }
+
+// ReceiveFile opens a file for fill, which calls StartAt, writes what the sender gives, and
+// checks Sum. The file is synced even if fill fails, so that another attempt can resume.
+func (s *Staging) ReceiveFile(f File, fill func(*Incoming) error) error {
+	fsys, err := s.fsOf(f.Name)
+	if err != nil {
+		return err
+	}
+	in := &Incoming{File: f, sum: sha256.New()}
+	in.file, err = fsys.Open(s.next.file(f.Name))
+	if errors.Is(err, fs.ErrNotExist) {
+		in.file, err = fsys.Create(s.next.file(f.Name))
+	}
+	if err != nil {
+		return err
+	}
+	in.Have, err = in.file.Size()
+	if err == nil {
+		_, err = io.Copy(in.sum, io.NewSectionReader(in.file, 0, in.Have))
+	}
+	if err == nil {
+		err = fill(in)
+	}
+	return errors.Join(err, in.file.Sync(), in.file.Close())
+}
+
+// ReceiveWhole is ReceiveFile for a sender that cannot resume. It returns the file's SHA-256.
+func (s *Staging) ReceiveWhole(f File, data io.Reader) (sum []byte, err error) {
+	err = s.ReceiveFile(f, func(in *Incoming) error {
+		if err := in.StartAt(0); err != nil {
+			return err
+		}
+		_, err := io.Copy(in, data)
+		sum = in.Sum()
+		return err
+	})
+	return sum, err
+}
+
+// StartAt takes the offset from which the sender sends: Have to resume, or 0 to start over.
+func (in *Incoming) StartAt(offset int64) error {
+	if offset == in.Have {
+		return nil
+	} else if offset != 0 {
+		return fmt.Errorf("it sent %s from offset %d, and not from %d", in.Name, offset, in.Have)
+	}
+	in.Have = 0
+	in.sum.Reset()
+	return in.file.Truncate(0)
+}
+
+func (in *Incoming) Write(p []byte) (int, error) {
+	if in.Have+int64(len(p)) > in.Size {
+		return 0, fmt.Errorf("it sent more of %s than the %d bytes that it announced", in.Name, in.Size)
+	}
+	n, err := in.file.WriteAt(p, in.Have)
+	in.Have += int64(n)
+	in.sum.Write(p[:n])
+	return n, err
+}
+
+// Sum returns the SHA-256 of the bytes that are there.
+func (in *Incoming) Sum() []byte { return in.sum.Sum(nil) }
 
 // Reset drops all that has been received.
 func (s *Staging) Reset() error {
@@ -129,22 +185,3 @@ func (s *Staging) Install(m Manifest, self vclock.Origin) error {
 
 // Close gives up the lock.
 func (s *Staging) Close() error { return s.next.Close() }
-
-// removeCopy deletes one set of files.
-func (d *Dir) removeCopy(n int) error {
-	old := Dir{path: d.path, copy: n}
-	names, err := d.fs.List(old.file(journalDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	for _, name := range names {
-		err = errors.Join(err, d.fs.Remove(filepath.Join(old.file(journalDir), name)))
-	}
-	if n > 0 {
-		return errors.Join(err, os.RemoveAll(old.file("")))
-	}
-	for _, name := range []string{journalDir, snapshotsDir, rebuildingFile, indexFile, stateFile, sagasFile, keysFile, windowsFile} {
-		err = errors.Join(err, os.RemoveAll(old.file(name)), os.RemoveAll(old.file(name+damagedSuffix)))
-	}
-	return err
-}

@@ -3,13 +3,11 @@ package datadir
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
 	"replicator/dedup"
 	"replicator/internal/fold"
-	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow"
 	"replicator/vclock"
@@ -60,14 +58,4 @@ func (s *Snapshot) Verify(ctx context.Context) error {
 		}
 	}
 	return d.Journal.Scrub(func(int) error { return ctx.Err() })
-}
-
-// Roster returns the members that the received state knows.
-func (s *Staging) Roster(m Manifest) (*membership.Roster, error) {
-	state, err := store.Open(s.next.file(stateFile), store.Options{ReadOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	p, err := fold.Load(state, m.Founders)
-	return p.Roster, errors.Join(err, state.Close())
 }

@@ -28,9 +28,31 @@ func (d *Damage) Error() string {
 	return fmt.Sprintf("the backup is damaged in %.100s, at offset %d: %s", d.Name, d.Offset, d.Cause)
 }
 
-// Reader has read a stream's manifest, which is not proved sound until Files has returned.
-type Reader struct {
-	datadir.Manifest
+// Read receives a whole stream into an empty staging. The caller installs it.
+func Read(r io.Reader, into *datadir.Staging) (datadir.Manifest, error) {
+	return read(r, into.ReceiveWhole)
+}
+
+// Restore fills the empty data directory of a region from a stream.
+func Restore(r io.Reader, cfg config.Region, random func() uint64) (datadir.Restored, error) {
+	return datadir.Restore(cfg, random, func(into *datadir.Staging) (datadir.Manifest, error) { return Read(r, into) })
+}
+
+// Verify reads a whole stream, and keeps none of it.
+func Verify(r io.Reader) (datadir.Manifest, error) {
+	return read(r, func(_ datadir.File, data io.Reader) ([]byte, error) { return copySummed(io.Discard, data) })
+}
+
+// receiver takes the content of one entry, and returns its SHA-256.
+type receiver func(f datadir.File, data io.Reader) (sum []byte, err error)
+
+func copySummed(w io.Writer, data io.Reader) ([]byte, error) {
+	hash := sha256.New()
+	_, err := io.Copy(io.MultiWriter(w, hash), data)
+	return hash.Sum(nil), err
+}
+
+type reader struct {
 	in      counter
 	entries []summed
 }
@@ -40,84 +62,44 @@ type summed struct {
 	offset     int64
 }
 
-// Read empties a staging, and receives a whole stream into it. The caller installs it.
-func Read(r io.Reader, into *datadir.Staging) (datadir.Manifest, error) {
-	a, err := NewReader(r)
+// read gives each file to receive. They and the manifest are sound only if it returns no error.
+func read(r io.Reader, receive receiver) (none datadir.Manifest, _ error) {
+	a := &reader{in: counter{r: r}}
+	text, err := a.text(manifestName, -1)
 	if err != nil {
-		return datadir.Manifest{}, err
-	}
-	if err := into.Reset(); err != nil {
-		return datadir.Manifest{}, err
-	}
-	return a.Manifest, a.Files(func(name string, data io.Reader) error { return into.Receive(name, 0, data) })
-}
-
-// Restore fills the empty data directory of a region from a stream.
-func Restore(r io.Reader, cfg config.Region, random func() uint64) (datadir.Restored, error) {
-	return datadir.Restore(cfg, random, func(into *datadir.Staging) (datadir.Manifest, error) {
-		a, err := NewReader(r)
-		if err != nil {
-			return datadir.Manifest{}, err
-		}
-		return a.Manifest, a.Files(func(name string, data io.Reader) error { return into.Receive(name, 0, data) })
-	})
-}
-
-// Verify reads a whole stream, and keeps none of it.
-func Verify(r io.Reader) (datadir.Manifest, error) {
-	a, err := NewReader(r)
-	if err != nil {
-		return datadir.Manifest{}, err
-	}
-	return a.Manifest, a.Files(func(string, io.Reader) error { return nil })
-}
-
-// NewReader reads as far as the manifest.
-func NewReader(r io.Reader) (*Reader, error) {
-	a := &Reader{in: counter{r: r}}
-	var text bytes.Buffer
-	if err := a.entry(manifestName, -1, func(data io.Reader) error {
-		_, err := text.ReadFrom(data)
-		return err
-	}); err != nil {
-		return nil, err
+		return none, err
 	}
 	var version struct{ Format int }
-	if json.Unmarshal(text.Bytes(), &version) == nil && version.Format > formatVersion {
-		return nil, codec.NewerFormat("the backup's "+manifestName, version.Format, formatVersion)
+	if json.Unmarshal(text, &version) == nil && version.Format > formatVersion {
+		return none, codec.NewerFormat("the backup's "+manifestName, version.Format, formatVersion)
 	}
 	var m manifest
-	if err := json.Unmarshal(text.Bytes(), &m); err != nil || m.Format != formatVersion {
-		return nil, &Damage{manifestName, blockSize, "it is not a manifest"}
+	if err := json.Unmarshal(text, &m); err != nil || m.Format != formatVersion {
+		return none, &Damage{manifestName, blockSize, "it is not a manifest"}
 	}
-	a.Manifest = m.Manifest
-	return a, nil
-}
-
-// Files gives each file to receive, and then checks the sums and the stream's end.
-func (a *Reader) Files(receive func(name string, data io.Reader) error) error {
-	for _, f := range a.Manifest.Files {
-		if err := a.entry(f.Name, max(f.Size, 0), func(data io.Reader) error { return receive(f.Name, data) }); err != nil {
-			return err
+	for _, f := range m.Files {
+		if err := a.entry(f.Name, max(f.Size, 0), receive); err != nil {
+			return m.Manifest, err
 		}
 	}
+	return m.Manifest, a.end()
+}
+
+// end checks the sums, and that the stream ends after them.
+func (a *reader) end() error {
 	entries, size := a.entries, 0
 	for _, e := range entries {
 		size += len(e.line)
 	}
-	var sums strings.Builder
-	if err := a.entry(sumsName, int64(size), func(data io.Reader) error {
-		_, err := io.Copy(&sums, data)
-		return err
-	}); err != nil {
+	sums, err := a.text(sumsName, int64(size))
+	if err != nil {
 		return err
 	}
-	for rest := sums.String(); len(entries) > 0; entries = entries[1:] {
-		var same bool
-		rest, same = strings.CutPrefix(rest, entries[0].line)
-		if !same {
-			return &Damage{entries[0].name, entries[0].offset, "its sum is not the one in " + sumsName}
+	for _, e := range entries {
+		if string(sums[:len(e.line)]) != e.line {
+			return &Damage{e.name, e.offset, "its sum is not the one in " + sumsName}
 		}
+		sums = sums[len(e.line):]
 	}
 	if err := a.zeros("its end", 2*blockSize); err != nil {
 		return err
@@ -130,8 +112,16 @@ func (a *Reader) Files(receive func(name string, data io.Reader) error) error {
 	return nil
 }
 
-// entry reads the next entry. Its size is negative for the manifest, which no other announces.
-func (a *Reader) entry(name string, size int64, receive func(io.Reader) error) error {
+// text reads the next entry into memory.
+func (a *reader) text(name string, size int64) ([]byte, error) {
+	var text bytes.Buffer
+	err := a.entry(name, size, func(_ datadir.File, data io.Reader) ([]byte, error) { return copySummed(&text, data) })
+	return text.Bytes(), err
+}
+
+// entry reads the next entry, which must have this name and size. The size is negative
+// for the manifest, since nothing announces it.
+func (a *reader) entry(name string, size int64, receive receiver) error {
 	at, block := a.in.n, make([]byte, blockSize)
 	n, err := io.ReadFull(&a.in, block)
 	if at == 0 && n > 0 && !strings.HasPrefix(manifestName, string(block[:min(n, len(manifestName))])) {
@@ -149,18 +139,16 @@ func (a *Reader) entry(name string, size int64, receive func(io.Reader) error) e
 	if want, err := header(name, size); err != nil || want != string(block) {
 		return &Damage{cmp.Or(name, manifestName), at, "its header is not the one that " + manifestName + " announces"}
 	}
-	hash, rest := sha256.New(), &io.LimitedReader{R: &a.in, N: size}
-	if err := receive(io.TeeReader(rest, hash)); err != nil {
-		return a.explain(name, err)
+	rest := &io.LimitedReader{R: &a.in, N: size}
+	sum, err := receive(datadir.File{Name: name, Size: size}, rest)
+	if err != nil || rest.N > 0 {
+		return a.explain(name, cmp.Or(err, io.ErrUnexpectedEOF))
 	}
-	if _, err := io.CopyN(hash, rest, rest.N); err != nil {
-		return a.explain(name, err)
-	}
-	a.entries = append(a.entries, summed{name, sumLine(hash.Sum(nil), name), at + blockSize})
+	a.entries = append(a.entries, summed{name, sumLine(sum, name), at + blockSize})
 	return a.zeros(name, padding(size))
 }
 
-func (a *Reader) zeros(name string, size int64) error {
+func (a *reader) zeros(name string, size int64) error {
 	at, data := a.in.n, make([]byte, size)
 	if _, err := io.ReadFull(&a.in, data); err != nil {
 		return a.explain(name, err)
@@ -171,7 +159,7 @@ func (a *Reader) zeros(name string, size int64) error {
 	return nil
 }
 
-func (a *Reader) explain(name string, err error) error {
+func (a *reader) explain(name string, err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &Damage{name, a.in.n, "it is cut short"}
 	}

@@ -3,11 +3,9 @@ package admission
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"time"
 
@@ -51,7 +49,7 @@ func (a *Applicant) take(ctx context.Context, c linkpb.JoinClient, donor Answer,
 	}
 	a.report(wire.StandbyFetching, "it is fetching a snapshot from "+donor.Peer)
 	for _, f := range manifest.Files {
-		if err := t.fetch(ctx, f); err != nil {
+		if err := a.staging.ReceiveFile(f, func(in *datadir.Incoming) error { return t.fetch(ctx, in) }); err != nil {
 			return err
 		}
 		t.done += f.Size
@@ -85,96 +83,68 @@ func (t *transfer) checkRoom(m datadir.Manifest) error {
 	return err
 }
 
-// fetch goes on from what is there of a file, if the donor finds that right.
-func (t *transfer) fetch(ctx context.Context, f datadir.File) error {
-	sum := sha256.New()
-	have, err := t.staging.CopyReceived(f.Name, sum)
-	if err != nil {
-		return err
-	}
+// fetch resumes a file from what is there, if the donor has the same bytes, and otherwise starts it over.
+func (t *transfer) fetch(ctx context.Context, in *datadir.Incoming) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	in := &incoming{transfer: t, ctx: ctx, cancel: cancel, file: f, sum: sum}
-	in.stream, err = t.client.Fetch(ctx, &linkpb.FetchRequest{Snapshot: t.snapshot, Name: f.Name, Have: have, HaveSum: sum.Sum(nil)})
+	stream, err := t.client.Fetch(ctx, &linkpb.FetchRequest{Snapshot: t.snapshot, Name: in.Name, Have: in.Have, HaveSum: in.Sum()})
 	if err != nil {
 		return err
 	}
-	if err := in.receive(); err != nil {
-		return err
+	var piece *linkpb.Piece
+	for first := true; len(piece.GetSum()) == 0; first = false {
+		piece, err = nextPiece(ctx, cancel, stream)
+		if err == nil {
+			err = t.pay(ctx, len(piece.GetData()))
+		}
+		if err == nil && first {
+			err = in.StartAt(piece.GetOffset())
+		}
+		if err == nil && len(piece.GetData()) > 0 {
+			_, err = in.Write(piece.GetData())
+			t.count(t.done+in.Have, t.total)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	in.offset = in.piece.GetOffset()
-	if in.offset == 0 {
-		sum.Reset()
-	} else if in.offset != have {
-		return fmt.Errorf("it sent %s from offset %d, and not from %d", f.Name, in.offset, have)
-	}
-	if err := t.staging.Receive(f.Name, in.offset, in); err != nil {
-		return err
-	}
-	if !bytes.Equal(sum.Sum(nil), in.piece.GetSum()) {
-		// The next attempt finds that what is here differs, and starts the file anew.
-		return fmt.Errorf("%s was damaged on its way", f.Name)
+	if !bytes.Equal(in.Sum(), piece.GetSum()) {
+		// The next attempt finds that what is here differs, and starts the file over.
+		return fmt.Errorf("%s was damaged on its way", in.Name)
 	}
 	return nil
 }
 
-// incoming reads the pieces of one file, within the limit.
-type incoming struct {
-	*transfer
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	stream grpc.ServerStreamingClient[linkpb.Piece]
-	file   datadir.File
-	sum    hash.Hash
-	// piece holds what has yet to be read, from offset on.
-	piece  *linkpb.Piece
-	offset int64
-}
-
-func (in *incoming) Read(p []byte) (int, error) {
-	if len(in.piece.GetData()) == 0 {
-		if len(in.piece.GetSum()) > 0 {
-			return 0, io.EOF
-		}
-		if err := in.receive(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p, in.piece.GetData())
-	in.piece.Data, in.offset = in.piece.GetData()[n:], in.offset+int64(n)
-	if in.offset > in.file.Size {
-		return 0, fmt.Errorf("it sent more of %s than the %d bytes that it announced", in.file.Name, in.file.Size)
-	}
-	in.sum.Write(p[:n])
-	in.count(in.done+in.offset, in.total)
-	return n, nil
-}
-
-// receive waits for a piece with something in it, and then for its tokens.
-func (in *incoming) receive() (err error) {
-	for in.piece = nil; len(in.piece.GetData())+len(in.piece.GetSum()) == 0; {
-		watchdog := time.AfterFunc(silentAfter, func() { in.cancel(fmt.Errorf("nothing has come from it for %s", silentAfter)) })
-		in.piece, err = in.stream.Recv()
+// nextPiece skips the empty pieces that only show that the donor is alive. It cancels a stream that falls silent.
+func nextPiece(ctx context.Context, cancel context.CancelCauseFunc, stream grpc.ServerStreamingClient[linkpb.Piece]) (*linkpb.Piece, error) {
+	for {
+		watchdog := time.AfterFunc(silentAfter, func() { cancel(fmt.Errorf("nothing has come from it for %s", silentAfter)) })
+		piece, err := stream.Recv()
 		watchdog.Stop()
-		if in.ctx.Err() != nil {
-			return context.Cause(in.ctx)
-		} else if errors.Is(err, io.EOF) {
-			return io.ErrUnexpectedEOF
-		} else if err != nil {
-			return err
+		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case errors.Is(err, io.EOF):
+			return nil, io.ErrUnexpectedEOF
+		case err != nil || len(piece.GetData())+len(piece.GetSum()) > 0:
+			return piece, err
 		}
 	}
-	in.arrived += len(in.piece.GetData())
-	for debt := (transport.Debt{Bytes: len(in.piece.GetData())}); ; {
-		limits := in.opts.Limits()
-		if limits.Window() != in.window {
+}
+
+// pay counts bytes that have arrived, and waits until the link's limit allows them.
+func (t *transfer) pay(ctx context.Context, size int) error {
+	t.arrived += size
+	for debt := (transport.Debt{Bytes: size}); ; {
+		limits := t.opts.Limits()
+		if limits.Window() != t.window {
 			return errWindowChanged
 		}
-		wait := in.throttle.Pay(&debt, limits, in.opts.Clock.Elapsed())
+		wait := t.throttle.Pay(&debt, limits, t.opts.Clock.Elapsed())
 		if wait == 0 {
 			return nil
 		}
-		if err := clock.Sleep(in.ctx, in.opts.Clock, wait); err != nil {
+		if err := clock.Sleep(ctx, t.opts.Clock, wait); err != nil {
 			return err
 		}
 	}
