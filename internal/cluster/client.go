@@ -13,8 +13,8 @@ import (
 
 const maxIdle = 256
 
-// client calls the other nodes' HTTP. Both ends give up a connection between two requests once
-// they have a new certificate, so that none is cut in the middle of one when the old lapses.
+// client calls the other nodes' HTTP. Both ends close a connection between two requests once
+// they have a new certificate, so that no request is broken off when the old one expires.
 type client struct {
 	mux *mux
 
@@ -58,7 +58,7 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, connKey{}, conn)
 }
 
-// closeIfOutdated is the server's half of that.
+// closeIfOutdated has the server close a connection after this request, if it was made with an older certificate.
 func closeIfOutdated(w http.ResponseWriter, req *http.Request) {
 	if conn, ok := req.Context().Value(connKey{}).(*trust.Conn); ok && conn.Outdated() {
 		w.Header().Set("Connection", "close")

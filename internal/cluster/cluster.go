@@ -1,6 +1,6 @@
 // Package cluster makes three or five nodes one region, with Raft. Every node appends
 // the same commits to its own journal, and a commit counts once a majority has it in its
-// log. A Node lasts as long as the process; each life of the region takes a Seat in it.
+// log. A Node lasts as long as the process. Each time the region is opened, it runs a new Session in it.
 //
 // A Raft server is one data directory, not one name. A node that has been emptied is a
 // new server, which cannot be mistaken for the old, and has no vote until it holds the data.
@@ -12,9 +12,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,7 +40,8 @@ const (
 	electAfter = time.Second
 	// tellCommitsEvery bounds how long a follower of a quiet leader waits to apply an entry.
 	tellCommitsEvery = 10 * time.Millisecond
-	lookEvery        = 200 * time.Millisecond
+	// pollEvery is how often a node asks the others for their reports, and tests what it waits for.
+	pollEvery = 200 * time.Millisecond
 )
 
 // Options configures a node.
@@ -72,21 +75,26 @@ type Node struct {
 	copying  atomic.Int32
 	copiedAt atomic.Pointer[time.Time]
 
-	// applying is held while the journal is written, and guards the rest.
+	// applying is held while the journal is written, and guards needed and needsCopy.
 	applying sync.Mutex
 	// needed is what a journal must hold before the next entry can be applied to it.
-	needed  vclock.Clock
-	lacking bool
+	needed vclock.Clock
+	// needsCopy is set while the journal is behind needed, which the log cannot make up for.
+	needsCopy bool
 
-	heard sync.Map // the latest hearing of each other node, by name
+	polls sync.Map // the latest poll of each other node, by name
 
+	// life ends when the node is closed or fails, and its cause says which.
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
 	closers []io.Closer
 }
 
-var errClosed = errors.New("the node is stopping")
+var (
+	errClosed   = errors.New("the node is stopping")
+	errNotAlone = errors.New("belongs to a node of a cluster")
+)
 
 // Start opens the Raft files and the cluster address. The caller must Close the node.
 func Start(opts Options) (_ *Node, err error) {
@@ -110,7 +118,7 @@ func Start(opts Options) (_ *Node, err error) {
 	n.running.Go(n.serve)
 	for name := range opts.Config.Cluster.Nodes {
 		if name != n.Name() {
-			n.running.Go(func() { n.listenTo(name) })
+			n.running.Go(func() { n.keepPolling(name) })
 		}
 	}
 	n.running.Go(func() { n.end(n.run()) })
@@ -152,9 +160,9 @@ func CheckAlone(cfg config.Region) error {
 	if _, err := os.Stat(dir); err != nil {
 		return nil //nolint:nilerr // opening the data directory reports what is wrong with it
 	}
-	// Only a node of a cluster has a state at all, so one that cannot be read counts too.
+	// Only a node of a cluster has a Raft state, so a state that cannot be read proves it too.
 	if state, err := raftlog.OpenState(disk.OS{}, dir, ""); err != nil || !state.Blank() {
-		return fmt.Errorf("the data directory %s belongs to a node of a cluster, but the file has no `cluster`; put it back or, if the other nodes are gone for good, delete %s", cfg.DataDir, dir)
+		return fmt.Errorf("the data directory %s %w, but the file has no `cluster`; put it back or, if the other nodes are gone for good, delete %s", cfg.DataDir, errNotAlone, dir)
 	}
 	return nil
 }
@@ -162,7 +170,9 @@ func CheckAlone(cfg config.Region) error {
 // Name returns the node's name within its region.
 func (n *Node) Name() string { return n.opts.Config.Cluster.Node }
 
-// Close hands over the leadership, if the node has it, and stops. No Seat may be taken.
+func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.opts.Config.Cluster.Nodes)) }
+
+// Close hands over the leadership, if the node has it, and stops. No Session may be running.
 func (n *Node) Close() error {
 	if r := n.raft.Load(); r != nil && n.life.Err() == nil && r.State() == raft.Leader {
 		ctx, cancel := context.WithTimeout(n.life, electAfter)
@@ -182,7 +192,7 @@ func (n *Node) release() (err error) {
 	return err
 }
 
-// await returns when a condition holds. It looks whenever the leader or the seat changes.
+// await returns when a condition holds. It tests that whenever the leader or the session changes, and every pollEvery.
 func (n *Node) await(ctx context.Context, condition func() bool) error {
 	for {
 		changed := n.changed.Next()
@@ -193,10 +203,17 @@ func (n *Node) await(ctx context.Context, condition func() bool) error {
 		}
 		select {
 		case <-changed:
-		case <-time.After(lookEvery):
+		case <-time.After(pollEvery):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-n.life.Done():
 		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"replicator/internal/base/codec"
 	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
@@ -18,44 +16,15 @@ import (
 	"replicator/internal/journal"
 )
 
-const (
-	// keptLog is the log that stays for nodes that lag. One that lags by more needs a copy.
-	keptLog = 128 << 20
-	// While a copy is sent, and for copyGrace after, the log may be copyRoom times as long.
-	copyRoom  = 8
-	copyGrace = time.Minute
-	// A copy that moves no bytes for this long is given up.
-	copySilence = 5 * time.Minute
-)
+// A copy that moves no bytes for copySilence is given up.
+const copySilence = 5 * time.Minute
 
-func (n *Node) keepLog() int64 {
-	if most := n.opts.Config.MaxDisk / 128; most > 0 {
-		return cmp.Or(n.opts.KeepLog, min(keptLog, most))
-	}
-	return cmp.Or(n.opts.KeepLog, keptLog)
-}
-
-// compact bounds the log in bytes, where Raft would count entries.
-func (n *Node) compact(r *raft.Raft) {
-	keep := n.keepLog()
-	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
-		keep *= copyRoom
-	}
-	if n.log.Size() <= keep+keep/4 || n.session.Load() == nil {
-		return
-	}
-	c := r.ReloadableConfig()
-	c.TrailingLogs = max(1, n.log.Within(keep))
-	if r.ReloadConfig(c) == nil {
-		_ = n.outcome(n.life, r.Snapshot()) // the next look tries again
-	}
-}
-
-// sendCopy streams the region's origin, and then its files.
+// sendCopy streams the region's origin, and then a snapshot in the format of a backup.
+// The request's query is the clock that the caller's journal must reach.
 func (s *Session) sendCopy(w http.ResponseWriter, req *http.Request) {
 	n := s.node
 	encoded, _ := hex.DecodeString(req.URL.RawQuery)
-	if needed, err := decodeClock(encoded); err != nil || !s.holds(needed) {
+	if needed, err := decodeClock(encoded); err != nil || !s.covers(needed) {
 		http.Error(w, "node "+n.Name()+" is behind too", http.StatusServiceUnavailable)
 		return
 	}
@@ -89,7 +58,7 @@ func (s *Session) sendCopy(w http.ResponseWriter, req *http.Request) {
 func (n *Node) HasData() bool {
 	n.applying.Lock()
 	defer n.applying.Unlock()
-	return !n.state.Blank() && n.hasData.Load() && !n.lacking
+	return !n.state.Blank() && n.hasData.Load() && !n.needsCopy
 }
 
 // Prepare returns once the data directory can be opened: at once, or when the cluster has
@@ -104,7 +73,7 @@ func (n *Node) Prepare(ctx context.Context) error {
 	// The leader is asked first: it then keeps its log for as long as the copy takes.
 	for wait := retryEvery; !n.HasData(); wait = min(2*wait, 2*time.Second) {
 		for _, name := range append([]string{n.Leader()}, n.names()...) {
-			if r, _ := n.latest(name); !r.Seated || n.HasData() {
+			if r, _ := n.latest(name); !r.InSession || n.HasData() {
 				continue
 			}
 			if err := n.fetchCopy(ctx, name); err != nil && ctx.Err() == nil {
@@ -167,10 +136,11 @@ func (n *Node) fetchCopy(ctx context.Context, from string) (err error) {
 	n.hasData.Store(true)
 	n.applying.Lock()
 	defer n.applying.Unlock()
-	n.lacking = false
+	n.needsCopy = false
 	return nil
 }
 
+// timedReader restarts a timer at each read.
 type timedReader struct {
 	io.Reader
 	silence *time.Timer

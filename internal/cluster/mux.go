@@ -25,15 +25,15 @@ const (
 // welcome is a server's first word over TLS, by which a caller knows that its certificate was accepted.
 const welcome = "ok"
 
-// mux shares the cluster address between Raft and HTTP. A caller first says which it
-// wants, of which region, and for Raft of which server. Any other is hung up on, and
-// so is, with TLS, one whose certificate is not this region's.
+// mux shares the cluster address between Raft and HTTP. A caller begins with a greeting that
+// names the protocol, the region and, for Raft, the server. The connection is closed if the
+// greeting does not match or, with TLS, if the caller's certificate is not this region's.
 type mux struct {
 	cfg        config.Region
 	trust      *trust.Credentials
 	alarms     *alarm.Board
 	listener   net.Listener
-	raft, http *inlet
+	raft, http *subListener
 }
 
 func newMux(opts Options, self raft.ServerID) (*mux, error) {
@@ -43,7 +43,7 @@ func newMux(opts Options, self raft.ServerID) (*mux, error) {
 		return nil, fmt.Errorf("cluster.nodes.%s: %w; choose another address", cfg.Cluster.Node, err)
 	}
 	m := &mux{cfg: cfg, trust: opts.Trust, alarms: opts.Alarms, listener: l}
-	m.raft, m.http = newInlet(m.raftGreeting(self), m.addressOf(self)), newInlet(m.httpGreeting(), "")
+	m.raft, m.http = newSubListener(m.raftGreeting(self), m.addressOf(self)), newSubListener(m.httpGreeting(), "")
 	return m, nil
 }
 
@@ -84,14 +84,19 @@ func (m *mux) run(ctx context.Context) {
 		slots <- struct{}{}
 		greeting.Go(func() {
 			defer func() { <-slots }()
-			if conn, err := m.trust.Accept(ctx, conn, m.alarms); err == nil && !m.admit(ctx, conn) {
+			conn, err := m.trust.Accept(ctx, conn, m.alarms)
+			if err != nil {
+				return
+			}
+			if routed := m.route(ctx, conn); !routed {
 				conn.Close()
 			}
 		})
 	}
 }
 
-func (m *mux) admit(ctx context.Context, conn *trust.Conn) bool {
+// route reads the greeting, and reports whether a listener has taken the connection.
+func (m *mux) route(ctx context.Context, conn *trust.Conn) bool {
 	if conn.Expect(m.cfg.Name) != nil {
 		return false
 	}
@@ -108,7 +113,7 @@ func (m *mux) admit(ctx context.Context, conn *trust.Conn) bool {
 	if !open || err != nil {
 		return false
 	}
-	for _, in := range []*inlet{m.raft, m.http} {
+	for _, in := range []*subListener{m.raft, m.http} {
 		if in.greeting == string(greeting) {
 			select {
 			case in.conns <- conn:
@@ -158,11 +163,4 @@ func readPrefixed(r io.Reader) ([]byte, error) {
 	data := make([]byte, size[0])
 	_, err := io.ReadFull(r, data)
 	return data, err
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/node/localmesh/meshtest"
 )
@@ -74,11 +75,11 @@ func TestARegionGrowsWithItsData(t *testing.T) {
 	r.hold(101)
 
 	r.files["c"].Cluster = config.Cluster{}
-	wantText(t, r.failure("c"), "belongs to a node of a cluster")
+	r.wantFailure("c", cluster.ErrNotAlone)
 	if err := os.WriteFile(filepath.Join(r.files["c"].DataDir, "raft", "state"), []byte("damaged"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, r.failure("c"), "belongs to a node of a cluster")
+	r.wantFailure("c", cluster.ErrNotAlone)
 }
 
 func TestForeignDataAndJoiningAreRefused(t *testing.T) {
@@ -91,14 +92,14 @@ func TestForeignDataAndJoiningAreRefused(t *testing.T) {
 	r.edit("a", "b", "c")
 	r.start("b", "c")
 	r.files["a"].Join = true
-	wantText(t, r.failure("a"), "joins a mesh as one node")
+	r.wantFailure("a", cluster.ErrNotAdmitted)
 
 	r.files["a"].Join = false
 	r.start("a")
 	r.whole()
 	r.stop("c")
 	r.files["c"].DataDir = foreign
-	wantText(t, r.failure("c"), "is not from that cluster")
+	r.wantFailure("c", cluster.ErrForeignData)
 }
 
 func TestTheLogIsBoundedAndALaggardGetsACopy(t *testing.T) {
@@ -148,7 +149,7 @@ func TestAFlippedBitStopsOneNode(t *testing.T) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		wantText(t, r.failure("b"), path, "at offset")
+		wantText(t, fmt.Sprint(r.failure("b")), path, "at offset")
 		digest := r.hold(1000*i + 1000)
 
 		r.wipe("b")

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"replicator/client"
+	"replicator/internal/base/alarm"
 	"replicator/internal/config"
 	"replicator/internal/node"
 	"replicator/internal/node/localmesh"
@@ -94,7 +96,7 @@ func (r *testRegion) start(nodes ...string) {
 }
 
 // failure starts a node that must refuse, or stop by itself, and returns why.
-func (r *testRegion) failure(name string) string {
+func (r *testRegion) failure(name string) error {
 	n, err := r.try(name)
 	if err == nil {
 		meshtest.Eventually(r.t, func() error {
@@ -107,7 +109,14 @@ func (r *testRegion) failure(name string) string {
 		})
 		err = n.Stop()
 	}
-	return fmt.Sprint(err)
+	return err
+}
+
+func (r *testRegion) wantFailure(name string, want error) {
+	r.t.Helper()
+	if err := r.failure(name); !errors.Is(err, want) {
+		r.t.Errorf("%s ends with %v, want %v", name, err, want)
+	}
 }
 
 func (r *testRegion) stop(nodes ...string) {
@@ -144,7 +153,7 @@ func (r *testRegion) roles() (leader string, followers []string) {
 			if i == 0 {
 				leader = s.Leader
 			}
-			if s.Node != name || s.Leader != leader || r.running[leader] == nil || strings.Contains(alarms(s), "no-leader") {
+			if s.Node != name || s.Leader != leader || r.running[leader] == nil || raised(s, alarm.NoLeader) > 0 {
 				return fmt.Errorf("%s says %+v", name, s)
 			}
 		}
@@ -154,6 +163,15 @@ func (r *testRegion) roles() (leader string, followers []string) {
 }
 
 func alarms(s client.Status) string { return fmt.Sprint(s.Alarms) }
+
+func raised(s client.Status, code alarm.Code) (count int) {
+	for _, a := range s.Alarms {
+		if a.Code == string(code) {
+			count++
+		}
+	}
+	return count
+}
 
 // whole waits until every node runs, has a vote, and shows no alarm.
 func (r *testRegion) whole() {

@@ -16,6 +16,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/api/apipb"
+	"replicator/internal/base/alarm"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
@@ -86,8 +87,8 @@ func TestWithoutAMajorityPublishesAreRefused(t *testing.T) {
 		}
 	}
 	meshtest.Eventually(t, func() error {
-		if text := alarms(must(r.client(leader).Status(t.Context()))); !strings.Contains(text, "no-leader") || strings.Count(text, "node-down") != 2 {
-			return fmt.Errorf("the alarms are %s", text)
+		if s := must(r.client(leader).Status(t.Context())); raised(s, alarm.NoLeader) == 0 || raised(s, alarm.NodeDown) != 2 {
+			return fmt.Errorf("the alarms are %s", alarms(s))
 		}
 		return nil
 	})
@@ -144,7 +145,7 @@ func TestLinksSagasAndTimersMoveWithTheLeader(t *testing.T) {
 	us.stop("x")
 	meshtest.Eventually(t, func() error {
 		s := must(eu.client(followers[0]).Status(ctx))
-		if !strings.Contains(alarms(s), "link-down") || !slices.ContainsFunc(s.Peers, func(p client.Peer) bool { return p.State == "down" }) {
+		if raised(s, alarm.LinkDown) == 0 || !slices.ContainsFunc(s.Peers, func(p client.Peer) bool { return p.State == "down" }) {
 			return fmt.Errorf("the follower says %+v", s)
 		}
 		return nil

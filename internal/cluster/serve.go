@@ -17,7 +17,7 @@ const (
 	reportPath = "/cluster/report"
 	copyPath   = "/cluster/copy"
 
-	// refusedHeader marks an answer that does not come from the API.
+	// refusedHeader flags an answer that does not come from the API.
 	refusedHeader = "Replicator-Not-Leading"
 )
 
@@ -28,7 +28,7 @@ func (n *Node) serve() {
 	}
 	defer server.Close()
 	defer context.AfterFunc(n.life, func() { n.mux.http.Close() })()
-	_ = server.Serve(n.mux.http) // it fails only when the inlet is closed
+	_ = server.Serve(n.mux.http) // it fails only when the listener is closed
 }
 
 func (n *Node) answer(w http.ResponseWriter, req *http.Request) {
@@ -39,8 +39,8 @@ func (n *Node) answer(w http.ResponseWriter, req *http.Request) {
 	}
 	s := n.session.Load()
 	if s != nil {
-		s.visits.RLock()
-		defer s.visits.RUnlock()
+		s.requests.RLock()
+		defer s.requests.RUnlock()
 	}
 	if s == nil || s.life.Err() != nil || req.URL.Path != copyPath && !s.Leading() {
 		w.Header().Set(refusedHeader, "1")

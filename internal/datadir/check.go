@@ -156,7 +156,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// readOnly needs no right to write.
+// readOnly opens files for reading only, so that a check needs no permission to write.
 type readOnly struct{ disk.OS }
 
 type readOnlyFile struct{ *os.File }

@@ -43,11 +43,11 @@ type Dir struct {
 	Index    *dedup.Index
 	State    *store.Store
 	Sagas    *store.Store
-	// The overlays are empty at each start, and hold nothing that must last.
+	// The overlays index unsettled events for provisional reads. They are emptied at each start.
 	KeyOverlay, WindowOverlay *store.Store
 	// Checkpoint is where State stood when it was opened.
 	Checkpoint fold.Progress
-	// Rebuilding names the files that were damaged or missing, and have begun again from nothing.
+	// Rebuilding names the files that were damaged or missing, and were replaced with empty ones.
 	Rebuilding []string
 
 	path string
@@ -58,8 +58,8 @@ type Dir struct {
 	maxDisk int64
 	tuning  Tuning
 	closers []io.Closer
-	// condemned is set once damage has been dealt with, so that Close does not repeat it.
-	condemned bool
+	// damageHandled is set by SetAside, so that Close does not report the same damage again.
+	damageHandled bool
 }
 
 // Tuning overrides the sizes at which files are split, so that a short test reaches them.
@@ -140,7 +140,7 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 	return d.checkPeers(cfg)
 }
 
-// openState opens the bbolt files that last, and returns the position of the sagas.
+// openState opens the bbolt files that survive a restart, and returns the position of the sagas.
 func (d *Dir) openState() (driven vclock.Clock, err error) {
 	if err := d.findLost(); err != nil {
 		return nil, err
@@ -220,13 +220,13 @@ func (d *Dir) Abandon(cause error) {
 	for _, s := range []*store.Store{d.State, d.Sagas, d.KeyOverlay, d.WindowOverlay} {
 		s.Fail(cause)
 	}
-	_ = d.Close() // it repeats the cause
+	_ = d.Close() // its error is the cause again
 }
 
 // Close closes the files, and gives up the lock last.
 func (d *Dir) Close() (err error) {
 	for _, c := range slices.Backward(d.closers) {
-		if failure := c.Close(); !d.condemned || !isDamage(failure) {
+		if failure := c.Close(); !d.damageHandled || !isDamage(failure) {
 			err = errors.Join(err, failure)
 		}
 	}

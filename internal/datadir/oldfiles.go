@@ -42,7 +42,7 @@ func (d *Dir) DiscardStranded(folder string) error {
 func (d *Dir) sweep() (err error) {
 	for n := range d.copy {
 		old := Dir{path: d.path, copy: n}
-		if _, missing := os.Stat(old.file("")); !slices.Contains(d.id.Stranded, n) && !errors.Is(missing, fs.ErrNotExist) {
+		if _, statErr := os.Stat(old.file("")); !slices.Contains(d.id.Stranded, n) && !errors.Is(statErr, fs.ErrNotExist) {
 			err = errors.Join(err, d.removeCopy(n))
 		}
 	}

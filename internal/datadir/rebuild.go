@@ -50,8 +50,8 @@ func (d *Dir) SetAside(cause error) (bool, error) {
 			names = append(names, name)
 		}
 	}
-	d.condemned = len(names) > 0
-	return d.condemned, d.setAside(names...)
+	d.damageHandled = len(names) > 0
+	return d.damageHandled, d.setAside(names...)
 }
 
 // setAside keeps the last damaged copy of each file, as evidence.
@@ -100,8 +100,7 @@ func absent(path string) bool {
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
 }
 
-// openOrRebuild calls open. If the file that it opens
-// is damaged, it opens an empty one in its place.
+// openOrRebuild calls open. If the file is damaged, it sets it aside and calls open again, which creates an empty one.
 func (d *Dir) openOrRebuild(name string, open func() error) error {
 	opened := len(d.closers)
 	err := open()
@@ -109,7 +108,7 @@ func (d *Dir) openOrRebuild(name string, open func() error) error {
 		return err
 	}
 	for _, c := range d.closers[opened:] {
-		_ = c.Close() // it repeats the damage
+		_ = c.Close() // its error is the same damage
 	}
 	d.closers = d.closers[:opened]
 	if err := d.setAside(name); err != nil {

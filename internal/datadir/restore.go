@@ -19,14 +19,14 @@ import (
 	"replicator/vclock"
 )
 
-// restoringFile marks the files of a restore that is not finished, which the next one may replace.
+// restoringFile flags the files of a restore that is not finished, which the next one may replace.
 const restoringFile = "restoring"
 
 var dataName = regexp.MustCompile(`^(identity\.json|journal|raft|raft\.db|(dedup|state|sagas)\.db|copy-\d+)$`)
 
 // dataIn returns the names in a directory that hold a region's data.
 func dataIn(path string) (names []string) {
-	entries, _ := os.ReadDir(path) // whoever goes on to use it meets the failure
+	entries, _ := os.ReadDir(path) // the caller gets the error when it uses the directory
 	for _, e := range entries {
 		inside, err := os.ReadDir(filepath.Join(path, e.Name()))
 		if dataName.MatchString(e.Name()) && (err != nil || len(inside) > 0) && !exists(filepath.Join(path, e.Name(), restoringFile)) {
@@ -71,7 +71,7 @@ func Restore(cfg config.Region, random func() uint64, receive func(*Staging) (Ma
 		if err != nil && !exists(s.next.identityPath()) {
 			err = errors.Join(err, s.next.removeCopy(s.next.copy))
 			for _, path := range made {
-				_ = os.Remove(path) // a folder stays if another has put something there
+				_ = os.Remove(path) // a folder stays if another process has put something there
 			}
 		}
 	}()
@@ -82,7 +82,7 @@ func Restore(cfg config.Region, random func() uint64, receive func(*Staging) (Ma
 	if err != nil {
 		return Restored{}, err
 	}
-	restored, err := s.place(cfg, m, random)
+	restored, err := s.findMember(cfg, m, random)
 	if err != nil {
 		return Restored{}, err
 	}
@@ -92,8 +92,8 @@ func Restore(cfg config.Region, random func() uint64, receive func(*Staging) (Ma
 	return restored, os.Remove(s.next.file(restoringFile))
 }
 
-// place finds the member that cfg stands for in the received files.
-func (s *Staging) place(cfg config.Region, m Manifest, random func() uint64) (Restored, error) {
+// findMember finds the member that cfg stands for in the received files.
+func (s *Staging) findMember(cfg config.Region, m Manifest, random func() uint64) (Restored, error) {
 	roster, err := s.roster(m)
 	if err != nil {
 		return Restored{}, err

@@ -42,8 +42,8 @@ type Snapshot struct {
 	release func()
 }
 
-// Snapshot calls save, which checkpoints the fold and the sagas, at the right moment.
-// Each file is copied before those that it depends on: the index has expired only
+// Snapshot copies the dedup index, calls save to checkpoint the fold and the sagas, copies
+// their files, and last freezes the journal. In that order, the index has expired only
 // what the state no longer needs, and the journal holds all that the others reflect.
 func (d *Dir) Snapshot(save func() error) (_ *Snapshot, err error) {
 	s := &Snapshot{Manifest: Manifest{Founders: d.Founders}, dir: d, frozen: map[string]journal.FrozenFile{}, release: d.Journal.Hold()}
@@ -71,7 +71,8 @@ func (d *Dir) Snapshot(save func() error) (_ *Snapshot, err error) {
 	files, heads, err := d.Journal.Freeze()
 	for _, f := range files {
 		name := journalDir + "/" + f.Name
-		s.frozen[name], s.Files = f, append(s.Files, File{name, f.Size})
+		s.frozen[name] = f
+		s.Files = append(s.Files, File{name, f.Size})
 	}
 	s.Held = heads.Clock()
 	return s, err

@@ -14,7 +14,7 @@ import (
 )
 
 // verify reads every block of the bbolt file of that name, and returns its position.
-// Damage that keeps it from doing so is returned, and any other reported.
+// Damage that stops the reading is returned, and any other goes to report.
 func verify(ctx context.Context, name, path string, founders []string, report func(offset int64, err error)) (at vclock.Clock, err error) {
 	if name == indexFile {
 		return dedup.Verify(ctx, path, report)

@@ -35,7 +35,7 @@ func (l *Log) StoreLogs(entries []*raft.Log) error {
 	if err := s.sync(ends[len(ends)-1]); err != nil {
 		return err
 	}
-	// Only a node that lags far makes the files be read. Giving their pages back lets the
+	// The files are read only for a node that lags far. Giving their pages back lets the
 	// next writes use the same memory, and leaves the system's cache to the journal.
 	if s.size()/uncacheEvery != ends[len(ends)-1]/uncacheEvery {
 		l.fs.Uncache(s.path)
@@ -85,7 +85,7 @@ func (l *Log) DeleteRange(from, to uint64) error {
 	return l.drop(from, to)
 }
 
-// drop works from the outside in, so that a crash leaves no gap.
+// drop removes segments from the log's end or its beginning inwards, so that a crash leaves no gap.
 func (l *Log) drop(from, to uint64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -97,7 +97,7 @@ func (l *Log) drop(from, to uint64) error {
 			}
 		}
 		if s := l.last(); s != nil && from < s.next() {
-			return s.cut(from)
+			return s.truncate(from)
 		}
 		return nil
 	}

@@ -1,6 +1,6 @@
 // Package raftlog keeps what Raft must not forget: its log, its term and vote, and its
-// last snapshot. An append costs one fsync. All is checksummed: a torn write is cut at
-// start, and any other damage is reported with its file and offset, and never returned.
+// last snapshot. An append costs one fsync. All is checksummed: a torn write is truncated
+// at start. Any other damage is reported with its file and offset, and damaged data is never returned.
 package raftlog
 
 import (

@@ -32,7 +32,8 @@ func TestTheLogMatchesAModel(t *testing.T) {
 	must(t, err)
 	terms, first, next := map[uint64]uint64{}, uint64(1), uint64(1)
 	for term := range uint64(200) {
-		switch at := first + random.Uint64N(next-first+1); random.IntN(10) {
+		at := first + random.Uint64N(next-first+1)
+		switch random.IntN(10) {
 		case 0:
 			must(t, l.DeleteRange(at, next-1))
 			next = at
@@ -63,7 +64,7 @@ func TestTheLogMatchesAModel(t *testing.T) {
 	must(t, l.Close())
 }
 
-func TestEveryFlippedBitIsFoundAndATornWriteIsCut(t *testing.T) {
+func TestEveryFlippedBitIsFoundAndATornWriteIsTruncated(t *testing.T) {
 	dir := t.TempDir()
 	l, err := Open(disk.OS{}, dir, 1<<20)
 	must(t, err)

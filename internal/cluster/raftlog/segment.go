@@ -73,7 +73,7 @@ func decodeRecord(b []byte, index uint64) (_ raft.Log, sound bool) {
 	return raft.Log{Index: index, Term: binary.BigEndian.Uint64(b[8:]), Type: raft.LogType(b[16]), Data: b[recordHeader:end]}, true
 }
 
-// load checks every record, and cuts a torn write.
+// load checks every record, and truncates a torn write.
 func (s *segment) load(fs disk.FS) error {
 	data, err := disk.ReadFile(fs, s.path)
 	if err != nil {
@@ -119,8 +119,8 @@ func (s *segment) sync(size int64) error {
 	return err
 }
 
-// cut drops the records from an index on. The header goes first, or a crash would look like damage.
-func (s *segment) cut(index uint64) error {
+// truncate drops the records from an index on. The header goes first, or a crash would look like damage.
+func (s *segment) truncate(index uint64) error {
 	s.ends = s.ends[:index-s.first]
 	if err := s.sync(s.size()); err != nil {
 		return err

@@ -151,7 +151,7 @@ func (k *sink) ID() string { return k.meta.ID }
 
 func (k *sink) Cancel() error { return nil }
 
-// Close never goes back: a node's own snapshot may finish after a later one from the leader.
+// Close never replaces a later snapshot: a node's own snapshot may finish after a later one from the leader.
 func (k *sink) Close() error {
 	k.meta.Size = int64(k.Len())
 	return k.state.change(func(next *saved) {

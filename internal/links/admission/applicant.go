@@ -47,7 +47,7 @@ type Applicant struct {
 	opts    Options
 	self    Self
 	staging *datadir.Staging
-	note    note
+	note    resumeNote
 	// arrived counts the bytes of all attempts.
 	arrived int
 
@@ -78,12 +78,13 @@ func Open(opts Options) (_ *Applicant, err error) {
 	case opts.Reason == "":
 		return nil, nil
 	}
-	a.self.Region, a.state.State, a.state.Detail = opts.Config.Name, wire.StandbyWaiting, "it is asking its peers"
+	a.self.Region = opts.Config.Name
+	a.state.State, a.state.Detail = wire.StandbyWaiting, "it is asking its peers"
 	a.staging, err = datadir.Stage(opts.Config, opts.FS)
 	if err != nil {
 		return nil, err
 	}
-	a.note = readNote(a.staging)
+	a.note = readResumeNote(a.staging)
 	opts.Log.Warn("in standby", "reason", a.state.Reason)
 	return a, nil
 }
@@ -100,7 +101,7 @@ func (a *Applicant) Run(ctx context.Context) error {
 			return err
 		}
 		if intent != a.intended() {
-			continue // the answer was to another question
+			continue // Rejoin was called meanwhile, so the answer is out of date
 		}
 		pause := backoff.Next(a.opts.Random())
 		if transport.Refused(err) {
@@ -141,20 +142,21 @@ func (a *Applicant) round(ctx context.Context, intent *Intent) error {
 		if err == nil {
 			return nil
 		}
-		patient := errors.As(err, new(told))
-		if !patient {
+		toldToWait := errors.As(err, new(waitingError))
+		if !toldToWait {
 			err = donor.explain(err)
 		}
 		// Another donor's files would differ, so one that has begun keeps its turn unless it fails outright.
 		failure = cmp.Or(failure, err)
-		if a.note.Donor == donor.Address && (patient || a.arrived > arrived) || ctx.Err() != nil {
+		if a.note.Donor == donor.Address && (toldToWait || a.arrived > arrived) || ctx.Err() != nil {
 			return err
 		}
 	}
 	return failure
 }
 
-// donors returns those that answered, the one that has begun to give first. With none, the error says why.
+// donors returns the peers that answered. One that has begun to send a snapshot comes first.
+// The error counts only if there are none, and says why.
 func (a *Applicant) donors(answers []Answer) (donors []Answer, err error) {
 	var failures []string
 	for _, answer := range answers {
@@ -174,8 +176,8 @@ func (a *Applicant) donors(answers []Answer) (donors []Answer, err error) {
 	return donors, fmt.Errorf("no peer answers: %s", strings.Join(failures, "; "))
 }
 
-// told is a donor's own word on what the applicant waits for.
-type told struct{ error }
+// waitingError is a donor's answer that the applicant must wait, and for what.
+type waitingError struct{ error }
 
 func (a *Applicant) apply(ctx context.Context, c linkpb.JoinClient, donor Answer, rejoins bool) error {
 	asking, cancel := context.WithTimeout(ctx, silentAfter)
@@ -185,7 +187,7 @@ func (a *Applicant) apply(ctx context.Context, c linkpb.JoinClient, donor Answer
 		return err
 	}
 	if offer.GetWaiting() != "" {
-		return told{fmt.Errorf("%.1000s", offer.GetWaiting())}
+		return waitingError{fmt.Errorf("%.1000s", offer.GetWaiting())}
 	}
 	return a.take(ctx, c, donor, offer)
 }

@@ -23,15 +23,15 @@ import (
 
 const (
 	pieceSize = 32 << 10
-	// aliveEvery is how much of a file the donor checks between two signs of life.
+	// While it hashes the part of a file that the applicant has, the donor sends an empty piece after each aliveEvery bytes.
 	aliveEvery = 8 << 20
 )
 
-// DonorOptions is the region behind a Donor.
+// DonorOptions is what a Donor needs of its region.
 type DonorOptions struct {
 	Self Self
-	// Standing says what the region knows of a member. splits is set if that one has removed it.
-	Standing func(m member.Member, splits bool) *linkpb.Standing
+	// Standing says what the region knows of a member. removedUs is set if that member has removed this region.
+	Standing func(m member.Member, removedUs bool) *linkpb.Standing
 	// Admit returns the member that an applicant may start as, or what it waits for.
 	Admit func(ctx context.Context, was member.Member, rejoins bool) (m member.Member, waiting string, err error)
 	// InForce is what a program must support to run on the region's files.
@@ -46,22 +46,22 @@ type DonorOptions struct {
 // Donor is the Join service of a running region.
 type Donor struct {
 	linkpb.UnimplementedJoinServer
-	opts  DonorOptions
-	shelf shelf
+	opts   DonorOptions
+	offers offerCache
 }
 
 // NewDonor returns a Donor, which takes snapshots only while it is Run.
 func NewDonor(opts DonorOptions) *Donor {
 	d := &Donor{opts: opts}
-	d.shelf = shelf{opts: &d.opts, offers: map[member.Member]*offer{}, asked: make(chan struct{}, 1)}
+	d.offers = offerCache{opts: &d.opts, byMember: map[member.Member]*offer{}, asked: make(chan struct{}, 1)}
 	return d
 }
 
 // Run takes and drops snapshots until ctx ends.
-func (d *Donor) Run(ctx context.Context) error { return d.shelf.run(ctx) }
+func (d *Donor) Run(ctx context.Context) error { return d.offers.run(ctx) }
 
 // Close drops every snapshot. Run and all calls must have returned.
-func (d *Donor) Close() error { return d.shelf.drop(func(member.Member, *offer) bool { return true }) }
+func (d *Donor) Close() error { return d.offers.drop(func(member.Member, *offer) bool { return true }) }
 
 // Inquire implements linkpb.JoinServer.
 func (d *Donor) Inquire(_ context.Context, c *linkpb.Caller) (*linkpb.Standing, error) {
@@ -88,7 +88,7 @@ func (d *Donor) Apply(ctx context.Context, a *linkpb.Application) (*linkpb.Offer
 	} else if err != nil || waiting != "" {
 		return &linkpb.Offer{Waiting: waiting}, err
 	}
-	o, waiting, err := d.shelf.offerTo(ctx, m)
+	o, waiting, err := d.offers.offerTo(ctx, m)
 	if o == nil {
 		return &linkpb.Offer{Waiting: waiting}, err
 	}
@@ -98,7 +98,7 @@ func (d *Donor) Apply(ctx context.Context, a *linkpb.Application) (*linkpb.Offer
 
 // Fetch implements linkpb.JoinServer.
 func (d *Donor) Fetch(req *linkpb.FetchRequest, stream grpc.ServerStreamingServer[linkpb.Piece]) error {
-	o, release := d.shelf.borrow(req.GetSnapshot())
+	o, release := d.offers.borrow(req.GetSnapshot())
 	if o == nil {
 		return fmt.Errorf("%s no longer has that snapshot", d.opts.Self.Region)
 	}
@@ -121,6 +121,8 @@ func (d *Donor) Fetch(req *linkpb.FetchRequest, stream grpc.ServerStreamingServe
 
 var errOtherPrefix = errors.New("the caller has other bytes")
 
+// sendFile sends a file from offset on, if the bytes before that have the SHA-256 haveSum.
+// The last piece has the sum of the whole file.
 func sendFile(s *datadir.Snapshot, name string, offset int64, haveSum []byte, send func(*linkpb.Piece) error) error {
 	file, err := s.Open(name, 0)
 	if err != nil {

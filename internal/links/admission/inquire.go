@@ -51,7 +51,7 @@ func Inquire(ctx context.Context, self Self, network *transport.GRPC, peers map[
 	return answers
 }
 
-// explain says whose failure an error is.
+// explain adds the peer and its address to an error.
 func (a Answer) explain(err error) error {
 	if err == nil {
 		return nil

@@ -18,13 +18,13 @@ const (
 	intentFormat = 1
 )
 
-// Intent is the note of a rejoin that has begun. While it is there, the files that it
-// is about are never opened as a region.
+// Intent records in the data directory that a rejoin has begun. Until a snapshot has
+// replaced the old files, they are never opened as a region.
 type Intent struct {
 	// Was is the origin of those files, or zero if there are none.
 	Was    vclock.Origin `json:"was"`
 	Reason string        `json:"reason"`
-	// Peers has the addresses that the region knew, also those that its file lacks.
+	// Peers has all the addresses that the region knew, including those that its configuration lacks.
 	Peers map[string][]string `json:"peers,omitempty"`
 	// Split says that Peers is the other side of a mesh that has become two. No one else is asked.
 	Split bool `json:"split,omitempty"`
@@ -35,7 +35,7 @@ type storedIntent struct {
 	Intent
 }
 
-// whomToAsk prefers the addresses in the region's file. The intent may be nil.
+// whomToAsk returns the peers to apply to, and prefers the configured addresses. The intent may be nil.
 func (i *Intent) whomToAsk(inFile map[string][]string) map[string][]string {
 	peers := map[string][]string{}
 	if i != nil {
@@ -69,7 +69,8 @@ func Pending(fsys disk.FS, dataDir string, self vclock.Origin) (*Intent, error) 
 		return nil, err
 	}
 	var i storedIntent
-	if err := json.Unmarshal(data, &i); i.Format > intentFormat {
+	err = json.Unmarshal(data, &i)
+	if i.Format > intentFormat {
 		return nil, codec.NewerFormat(path, i.Format, intentFormat)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w; delete it, and run `region rejoin` again", path, err)

@@ -38,7 +38,7 @@ func (a *Applicant) Status() wire.Status {
 	return wire.Status{Region: a.self.Region, Standby: new(a.state), Alarms: append([]wire.Alarm{standby}, a.opts.Network.Alarms.List()...)}
 }
 
-// Unavailable answers all that a node in standby cannot do.
+// Unavailable returns the error for any request that a node in standby cannot serve.
 func (a *Applicant) Unavailable() error {
 	return problem.New(problem.Unavailable, "%s", a.Status().Alarms[0].Detail)
 }
@@ -60,26 +60,32 @@ func (a *Applicant) Rejoin() (wire.Rejoin, error) {
 	return wire.Rejoin{Region: a.self.Region, State: wire.RejoinStarted, Reason: a.state.Reason}, nil
 }
 
-// ServePeers tells those who call why they get nothing, until ctx ends.
+// ServePeers answers every call of a peer with an error that says the node is in standby, until ctx ends.
 func (a *Applicant) ServePeers(ctx context.Context, listener net.Listener) error {
-	// Their alarms repeat this, so it must not change with every round.
-	s := absent{err: fmt.Errorf("%s is in standby; its status says what it waits for", a.self.Region)}
+	// The peers' alarms repeat this text, so it must not change with every round.
+	s := standbyServer{err: fmt.Errorf("%s is in standby; its status says what it waits for", a.self.Region)}
 	return a.opts.Network.Serve(ctx, listener, s, s)
 }
 
-type absent struct {
+type standbyServer struct {
 	linkpb.UnimplementedJoinServer
 	err error
 }
 
-func (s absent) Watch(*linkpb.Hello) (transport.Source[*linkpb.Beat], error) { return nil, s.err }
+func (s standbyServer) Watch(*linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
+	return nil, s.err
+}
 
-func (s absent) Pull(*linkpb.PullRequest) (transport.Source[[]byte], error) { return nil, s.err }
+func (s standbyServer) Pull(*linkpb.PullRequest) (transport.Source[[]byte], error) { return nil, s.err }
 
-func (s absent) Inquire(context.Context, *linkpb.Caller) (*linkpb.Standing, error) { return nil, s.err }
+func (s standbyServer) Inquire(context.Context, *linkpb.Caller) (*linkpb.Standing, error) {
+	return nil, s.err
+}
 
-func (s absent) Apply(context.Context, *linkpb.Application) (*linkpb.Offer, error) { return nil, s.err }
+func (s standbyServer) Apply(context.Context, *linkpb.Application) (*linkpb.Offer, error) {
+	return nil, s.err
+}
 
-func (s absent) Fetch(*linkpb.FetchRequest, grpc.ServerStreamingServer[linkpb.Piece]) error {
+func (s standbyServer) Fetch(*linkpb.FetchRequest, grpc.ServerStreamingServer[linkpb.Piece]) error {
 	return s.err
 }

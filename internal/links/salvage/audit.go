@@ -14,7 +14,7 @@ import (
 // a new place. It publishes nothing, so every node of a region can keep one.
 type audit struct {
 	opts *Options
-	// cleared is the cuts for which that is so.
+	// cleared is the latest cuts past which everything has settled.
 	cleared atomic.Pointer[batch.Cuts]
 
 	mu   sync.Mutex
@@ -22,7 +22,7 @@ type audit struct {
 	pass *pass
 }
 
-// open reports whether there may be void batches that have not settled. It does not look.
+// open reports whether there may be void batches that have not settled. It reads none of them.
 func (a *audit) open() bool {
 	cleared := a.cleared.Load()
 	return (cleared == nil || !cleared.Cover(a.opts.Journal.Cuts())) && len(a.opts.Journal.Voided()) > 0
@@ -39,17 +39,19 @@ func (a *audit) check() (open bool, err error) {
 		a.cuts, a.pass = cuts, newPass(history{opts: a.opts}, readVoided(a.opts.Journal))
 	}
 	for p := a.pass; !p.done(); {
-		if len(p.runs) == 0 {
-			if moved, err := p.advance(); errors.Is(err, journal.ErrTrimmed) {
-				a.pass = nil // a trim that began before the last cut
-				return true, nil
-			} else if err != nil || !moved && !p.ended {
+		if len(p.runs) > 0 {
+			if settled, err := a.opts.Fold.Salvaged(p.runs[0].stranded); !settled || err != nil {
 				return true, err
 			}
-		} else if settled, err := a.opts.Fold.Salvaged(p.runs[0].stranded); !settled || err != nil {
-			return true, err
-		} else {
 			p.runs = p.runs[1:]
+			continue
+		}
+		moved, err := p.advance()
+		if errors.Is(err, journal.ErrTrimmed) {
+			a.pass = nil // a trim that began before the last cut has removed what the pass was reading
+			return true, nil
+		} else if err != nil || !moved && !p.ended {
+			return true, err
 		}
 	}
 	a.cleared.Store(new(a.cuts))

@@ -12,20 +12,20 @@ import (
 //
 // Of what is trimmed only the last hash is known. An earlier batch that is stamped
 // after that one lies on another branch. So may one that is stamped before it, if a
-// rolled-back region's clock was behind. Unless something vouches for such a batch, it
+// rolled-back region's clock was behind. Unless such a batch is confirmed, it
 // is published again for as long as dedup makes that safe.
 type history struct {
 	opts *Options
-	// vouched covers what another region held, and what leads to a batch that the mesh has.
-	vouched vclock.Clock
+	// confirmed covers the batches that another region held, and those before a batch that the mesh has.
+	confirmed vclock.Clock
 }
 
-// survey looks through a journal from before a rejoin for what vouches for its batches.
+// survey reads a journal from before a rejoin, and finds out which of its batches are confirmed.
 func survey(opts *Options, folder string) (history, error) {
 	h := history{opts: opts}
 	remains, err := journal.ReadRemains(opts.FS, folder, func(heads batch.Heads) (bool, error) {
 		for _, head := range heads {
-			if err := h.vouch(head.Dot, head.Hash, head.Deps); err != nil {
+			if err := h.confirm(head.Dot, head.Hash, head.Deps); err != nil {
 				return false, err
 			}
 		}
@@ -37,20 +37,20 @@ func survey(opts *Options, folder string) (history, error) {
 		if b == nil {
 			break
 		}
-		err = h.vouch(b.Last(), b.Hash, b.Deps)
+		err = h.confirm(b.Last(), b.Hash, b.Deps)
 	}
 	return h, err
 }
 
-func (h *history) vouch(last vclock.Dot, hash batch.Hash, deps []batch.Dep) error {
+func (h *history) confirm(last vclock.Dot, hash batch.Hash, deps []batch.Dep) error {
 	for _, dep := range deps {
 		if dep.Origin != last.Origin {
-			h.vouched = h.vouched.With(dep.Dot)
+			h.confirmed = h.confirmed.With(dep.Dot)
 		}
 	}
 	same, _, err := h.compare(last, hash)
 	if same {
-		h.vouched = h.vouched.With(last)
+		h.confirmed = h.confirmed.With(last)
 	}
 	return err
 }
@@ -76,10 +76,10 @@ func (h *history) has(last vclock.Dot, hash batch.Hash, stamp vclock.Stamp) (boo
 	if stamp >= trimmed.Stamp {
 		return same, err
 	}
-	return h.vouched.Has(last) || h.opts.Fold.Expiry(stamp) <= h.opts.Journal.Heads().Stamp(), nil
+	return h.confirmed.Has(last) || h.opts.Fold.Expiry(stamp) <= h.opts.Journal.Heads().Stamp(), nil
 }
 
-// hasAll reports whether the mesh has all that the heads end.
+// hasAll reports whether the mesh has every batch up to these heads.
 func (h *history) hasAll(heads batch.Heads) (bool, error) {
 	for _, head := range heads {
 		if has, err := h.has(head.Dot, head.Hash, head.Stamp); !has || err != nil {

@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	// A request to the writer ends at requestBytes, and is made again retryAfter a refusal.
+	// requestBytes is the size at which a request to the writer is full.
 	requestBytes = 256 << 10
-	retryAfter   = time.Second
-	// oldAlarm is how long the alarm on events that dedup cannot vouch for lasts.
+	// retryAfter is the pause after the writer has refused a request.
+	retryAfter = time.Second
+	// oldAlarm is how long the alarm on events older than the dedup window lasts.
 	oldAlarm = time.Hour
 )
 
@@ -23,12 +24,12 @@ type job struct {
 	opts            *Options
 	count, transfer *pass
 	progress        wire.Stranded
-	// written is the last that this region has written. Once that has settled, the fold
+	// written is the last event or record that this region has written. Once that has settled, the fold
 	// knows what an earlier process has published.
 	written vclock.Dot
 	begun   bool
 
-	// request is with the writer if done is set, and was refused otherwise.
+	// A request is waiting for the writer while done is set. Otherwise it was refused, and is sent again at retryAt.
 	request []run
 	done    <-chan struct{}
 	result  func() (vclock.Dot, error)
@@ -76,7 +77,7 @@ func (j *job) countSome() (worked bool, err error) {
 		}
 		worked = true
 		if b != nil {
-			n, err := weight(b)
+			n, err := eventCount(b)
 			j.progress.Left += n
 			if err != nil {
 				return false, err
@@ -86,27 +87,29 @@ func (j *job) countSome() (worked bool, err error) {
 	return true, nil
 }
 
-// gather fills the request with the next runs that the fold has not had.
+// gather fills the request with the next runs that the fold has not applied.
 func (j *job) gather() (worked bool, err error) {
 	p := j.transfer
 	for n, size := 0, 0; n < stepBatches && size < requestBytes; n, worked = n+1, true {
 		if len(p.runs) == 0 {
-			if moved, err := p.advance(); !moved || err != nil {
+			moved, err := p.advance()
+			if !moved || err != nil {
 				return worked, err
 			}
 			continue
 		}
 		r := p.runs[0]
-		if had, err := j.opts.Fold.Salvaged(r.stranded); err != nil {
+		applied, err := j.opts.Fold.Salvaged(r.stranded)
+		if err != nil {
 			return false, err
-		} else {
-			p.runs = p.runs[1:]
-			if had {
-				j.tally(r)
-				continue
-			}
 		}
-		j.request, size = append(j.request, r), size+len(r.draft.Body)+len(r.draft.IDs)*batch.IndexCost
+		p.runs = p.runs[1:]
+		if applied {
+			j.tally(r)
+			continue
+		}
+		j.request = append(j.request, r)
+		size += len(r.draft.Body) + len(r.draft.IDs)*batch.IndexCost
 	}
 	return true, nil
 }

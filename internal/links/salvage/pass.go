@@ -13,11 +13,11 @@ type pass struct {
 	history
 	source   source
 	branches branches
-	// held has been read, and waits for its origin to deliver it or to be removed.
-	held *batch.Batch
+	// pending has been read, but cannot be judged until its origin has delivered it or has been removed.
+	pending *batch.Batch
 	// runs are those of the last stranded batch that have not been dealt with.
 	runs []run
-	// ended is set once the source is.
+	// ended is set once the source has no more batches.
 	ended bool
 }
 
@@ -27,33 +27,33 @@ func newPass(h history, s source) *pass {
 
 func (p *pass) done() bool { return p.ended && len(p.runs) == 0 }
 
-// next looks at one batch, and returns it if it is stranded. It has not moved at the
-// end, or while that cannot be told.
+// next looks at one batch, and returns it if it is stranded. moved is false at the end
+// of the source, and while it cannot yet be told whether the batch is stranded.
 func (p *pass) next() (stranded *batch.Batch, moved bool, err error) {
-	if p.held == nil && !p.ended {
-		p.held, err = p.source.Next()
+	if p.pending == nil && !p.ended {
+		p.pending, err = p.source.Next()
 		if err != nil {
 			return nil, false, err
 		}
-		p.ended = p.held == nil
+		p.ended = p.pending == nil
 	}
-	b, j := p.held, p.opts.Journal
+	b, j := p.pending, p.opts.Journal
 	if b == nil {
 		return nil, false, nil
 	}
 	if _, branched := p.branches[b.Origin]; !branched {
-		// In this order, since the journal has all of a member once the fold has removed it.
+		// The roster is read before the heads: once the fold has removed a member, the journal has all of its batches.
 		isMember := p.opts.Fold.Progress().Roster.Members.Has(member.Of(b.Origin))
 		if head := j.Heads().OfMember(member.Of(b.Origin)); isMember && (head.Seq == 0 || head.Origin == b.Origin) && head.Seq < b.First {
 			return nil, false, nil
 		}
 		if has, err := p.has(b.Last(), b.Hash, b.Stamp); has || err != nil {
-			p.held = nil
+			p.pending = nil
 			return nil, true, err
 		}
 		p.branches.note(b, j)
 	}
-	p.held = nil
+	p.pending = nil
 	return b, true, nil
 }
 

@@ -20,10 +20,10 @@ import (
 const runBytes = 256 << 10
 
 const (
-	reasonSaga     = "the region was removed before this step of a saga reached another, so it was not published again; a worker there may have acted on it"
-	reasonRules    = "the region was removed before this change of the rules reached another, so it never took effect; apply it again if it is still wanted"
-	reasonLetter   = "the region was removed before this dead letter reached another; its data says why the message was not taken"
-	reasonDecision = "the region was removed before this decision on a conflict reached another, so it never took effect; look at the key, and decide again"
+	reasonSaga       = "the region was removed before this step of a saga reached another, so it was not published again; a worker there may have acted on it"
+	reasonRules      = "the region was removed before this change of the rules reached another, so it never took effect; apply it again if it is still wanted"
+	reasonDeadLetter = "the region was removed before this dead letter reached another; its data says why the message was not taken"
+	reasonDecision   = "the region was removed before this decision on a conflict reached another, so it never took effect; look at the key, and decide again"
 )
 
 // run is consecutive events of a stranded batch, as the draft that publishes or reports them.
@@ -33,8 +33,8 @@ type run struct {
 	events   uint64
 }
 
-// weight returns how many events the runs of a batch hold.
-func weight(b *batch.Batch) (uint64, error) {
+// eventCount returns how many events the runs of a batch hold.
+func eventCount(b *batch.Batch) (uint64, error) {
 	_, isDecision := keyed.DecidedStream(b.Stream)
 	switch {
 	case b.Stream == fold.ReportTopic:
@@ -56,7 +56,8 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 	switch {
 	case b.Stranded != nil:
 		s, d := *b.Stranded, b.Again()
-		s.Copies, d.Stranded = append(slices.Clip(s.Copies), bs.dot(b, 0)), &s
+		s.Copies = append(slices.Clip(s.Copies), bs.dot(b, 0))
+		d.Stranded = &s
 		return []run{{d, &s, uint64(b.Count)}}, nil
 	case b.Kind == batch.Events:
 		return bs.divide(b)
@@ -65,7 +66,7 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 		return []run{{b.Again(), rep.Stranded, uint64(len(rep.Events))}}, err
 	case b.Stream == fold.DeadLettersTopic:
 		letters, err := fold.ReadDeadLetters(b.Record())
-		return []run{report(bs.stranded(b, 0), letters.Stream, reasonLetter, letters.Events...)}, err
+		return []run{report(bs.stranded(b, 0), letters.Stream, reasonDeadLetter, letters.Events...)}, err
 	case b.Stream == fold.RulesTopic:
 		change := jsonout.Object{}.Text("specversion", "1.0").Text("id", derived.ID("rules", b.Stamp.String(), b.Origin.Region).String()).
 			Text("source", "replicator").Text("type", "rules.changed").Raw("data", rules.DocumentOf(b.Record()))
@@ -86,7 +87,7 @@ func report(s *batch.Stranded, stream, reason string, events ...[]byte) run {
 	return run{batch.Draft{Kind: batch.Control, Stream: fold.ReportTopic, Body: record}, s, uint64(len(events))}
 }
 
-// divide parts a saga's events from the others.
+// divide splits a batch of events into runs. A saga's events are reported, and the others published again.
 func (bs branches) divide(b *batch.Batch) (runs []run, err error) {
 	events, err := new(batch.Unpacker).Unpack(b)
 	_, sagaStream := sagaevent.SagaOf(b.Stream)

@@ -1,7 +1,7 @@
 // Package salvage publishes again what lay past the cut of a removed member: the
 // batches of a journal from before a rejoin that the mesh lacks, and the void
 // batches of a forked history. Each counts once, however many regions hold it and
-// wherever one crashes, because the fold remembers what it has had. Nothing is
+// wherever one crashes, because the fold remembers what it has applied. Nothing is
 // deleted before all of it has settled.
 package salvage
 
@@ -23,8 +23,8 @@ import (
 	"replicator/vclock"
 )
 
-// lookEvery is how often a job that waits looks again.
-const lookEvery = 50 * time.Millisecond
+// pollEvery is how often a job that waits is stepped again.
+const pollEvery = 50 * time.Millisecond
 
 // Fold is what a Salvager asks of the fold.
 type Fold interface {
@@ -38,7 +38,7 @@ type Options struct {
 	Self    vclock.Origin
 	Journal *journal.Journal
 	Fold    Fold
-	// Republish is the writer's.
+	// Republish hands drafts to the journal's writer. result may be called once done is closed.
 	Republish func([]batch.Draft) (done <-chan struct{}, result func() (vclock.Dot, error))
 	// Old holds the folders, in FS, of the journals from before a rejoin, oldest first. Discard deletes one.
 	FS      disk.FS
@@ -50,11 +50,11 @@ type Options struct {
 
 // Salvager is stepped or run by one goroutine. Holds and Status may be called from any.
 type Salvager struct {
-	opts  Options
-	audit audit
-	shown atomic.Pointer[wire.Stranded]
+	opts   Options
+	audit  audit
+	status atomic.Pointer[wire.Stranded]
 
-	// job reads remains, which is the first of opts.Old, or else what lies past cuts.
+	// job reads remains, which is the first journal of opts.Old. If that is nil, it reads the batches past cuts.
 	job     *job
 	remains *journal.Remains
 	cuts    batch.Cuts
@@ -64,7 +64,7 @@ type Salvager struct {
 func New(opts Options) *Salvager {
 	s := &Salvager{opts: opts}
 	s.audit.opts = &s.opts
-	s.show()
+	s.updateStatus()
 	return s
 }
 
@@ -72,7 +72,7 @@ func New(opts Options) *Salvager {
 func (s *Salvager) Run(ctx context.Context) error {
 	defer func() {
 		s.job = nil // another node may write until the next Run
-		s.show()
+		s.updateStatus()
 	}()
 	for ctx.Err() == nil {
 		worked, err := s.Step()
@@ -84,7 +84,7 @@ func (s *Salvager) Run(ctx context.Context) error {
 		var answered <-chan struct{}
 		wait := time.Second
 		if s.job != nil {
-			answered, wait = s.job.done, lookEvery
+			answered, wait = s.job.done, pollEvery
 		}
 		select {
 		case <-answered:
@@ -102,7 +102,8 @@ func (s *Salvager) Step() (worked bool, err error) {
 		err = s.begin()
 		worked = s.job != nil
 	case s.remains == nil && s.job.done == nil && !slices.Equal(s.cuts, s.opts.Journal.Cuts()):
-		s.job, worked = nil, true
+		s.job = nil // it began with other cuts
+		worked = true
 	case s.job.finished():
 		worked, err = true, s.end()
 	default:
@@ -110,9 +111,10 @@ func (s *Salvager) Step() (worked bool, err error) {
 	}
 	// Void batches are trimmed only once they have settled again, perhaps through another region.
 	if errors.Is(err, journal.ErrTrimmed) {
-		s.job, worked, err = nil, true, nil
+		s.job = nil
+		worked, err = true, nil
 	}
-	s.show()
+	s.updateStatus()
 	if err != nil {
 		return false, fmt.Errorf("publish stranded events again: %w", err)
 	}
@@ -130,6 +132,9 @@ func (s *Salvager) begin() error {
 		}
 		return err
 	}
+	// An old journal is read three times, each time skipping the segments that the mesh has. A later
+	// batch can confirm an earlier one, so the survey must end before anything is counted, and the
+	// count is whole before anything is published. Merging them would keep every batch in memory.
 	h, err := survey(&s.opts, s.opts.Old[0])
 	if err != nil {
 		return err
@@ -161,21 +166,21 @@ func (s *Salvager) end() error {
 	return nil
 }
 
-func (s *Salvager) show() {
+func (s *Salvager) updateStatus() {
 	switch {
 	case s.job != nil:
-		s.shown.Store(new(s.job.progress))
+		s.status.Store(new(s.job.progress))
 	case len(s.opts.Old) > 0:
-		s.shown.Store(&wire.Stranded{})
+		s.status.Store(&wire.Stranded{})
 	default:
-		s.shown.Store(nil)
+		s.status.Store(nil)
 	}
 }
 
 // Status returns nil once all that was stranded has settled.
 func (s *Salvager) Status() *wire.Stranded {
-	if shown := s.shown.Load(); shown != nil || !s.audit.open() {
-		return shown
+	if status := s.status.Load(); status != nil || !s.audit.open() {
+		return status
 	}
 	return &wire.Stranded{}
 }

@@ -284,7 +284,7 @@ func TestAMembersBatchIsWaitedFor(t *testing.T) {
 	j, err := journal.Open(journal.Options{FS: s.disk, Dir: "empty"})
 	s.must(err)
 	p := newPass(history{opts: &Options{Journal: j, Fold: s.fold}}, &voided{})
-	p.held = b
+	p.pending = b
 	if _, moved, err := p.next(); moved || err != nil {
 		t.Fatalf("it did not wait: %v", err)
 	}

@@ -1,5 +1,5 @@
 // Package digests compares a region's rolling digests with its peers' at equal
-// positions, and raises an alarm that says where they part.
+// positions, and raises an alarm that says where they diverge.
 package digests
 
 import (
@@ -13,11 +13,11 @@ import (
 	"replicator/internal/base/alarm"
 )
 
-// remembered is how many of each digest's latest marks are kept, at least. A
+// remembered is how many of the latest digests of each name are kept, at least. A
 // region that is further ahead than that leaves the comparison to its peer.
 const remembered = 1024
 
-// Digest is a digest at one position.
+// Digest is a named rolling hash at one position.
 type Digest struct {
 	Name string
 	// Position counts the events that the digest covers.
@@ -25,7 +25,7 @@ type Digest struct {
 	Sum      [sha256.Size]byte
 }
 
-// Next returns the mark after some more events, given as their bytes or a hash of them.
+// Next returns the digest after some more events, given as their bytes or a hash of them.
 func (m Digest) Next(events uint64, content ...[]byte) Digest {
 	h := sha256.New()
 	h.Write(m.Sum[:])
@@ -38,16 +38,16 @@ func (m Digest) Next(events uint64, content ...[]byte) Digest {
 }
 
 type series struct {
-	marks []Digest
-	peers map[string]*comparison
+	history []Digest
+	peers   map[string]*comparison
 }
 
 type comparison struct {
-	// awaited is a mark of the peer that this region has not reached.
-	awaited *Digest
-	agreed  uint64
-	matched bool
-	parted  bool
+	// awaited is a digest of the peer at a position that this region has not reached.
+	awaited  *Digest
+	agreed   uint64
+	matched  bool
+	diverged bool
 }
 
 // Ledger is safe for concurrent use.
@@ -64,7 +64,7 @@ func NewLedger(region string, alarms *alarm.Board) *Ledger {
 	return &Ledger{region: region, alarms: alarms, series: map[string]*series{}}
 }
 
-// Record notes this region's next mark.
+// Record notes this region's next digest.
 func (l *Ledger) Record(m Digest) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -73,10 +73,10 @@ func (l *Ledger) Record(m Digest) {
 		s = &series{peers: map[string]*comparison{}}
 		l.series[m.Name] = s
 	}
-	if len(s.marks) == 2*remembered {
-		s.marks = slices.Delete(s.marks, 0, remembered)
+	if len(s.history) == 2*remembered {
+		s.history = slices.Delete(s.history, 0, remembered)
 	}
-	s.marks = append(s.marks, m)
+	s.history = append(s.history, m)
 	for peer, c := range s.peers {
 		if theirs := c.awaited; theirs != nil && theirs.Position <= m.Position {
 			c.awaited = nil
@@ -85,19 +85,19 @@ func (l *Ledger) Record(m Digest) {
 	}
 }
 
-// Latest returns the last mark of each digest, by name.
+// Latest returns the last digest of each name, sorted by name.
 func (l *Ledger) Latest() []Digest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	latest := make([]Digest, 0, len(l.series))
 	for _, name := range slices.Sorted(maps.Keys(l.series)) {
-		marks := l.series[name].marks
-		latest = append(latest, marks[len(marks)-1])
+		history := l.series[name].history
+		latest = append(latest, history[len(history)-1])
 	}
 	return latest
 }
 
-// Compare checks a peer's mark, now or when this region reaches its position.
+// Compare checks a peer's digest, now or when this region reaches its position.
 func (l *Ledger) Compare(peer string, theirs Digest) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,37 +108,38 @@ func (l *Ledger) Compare(peer string, theirs Digest) {
 	if s.peers[peer] == nil {
 		s.peers[peer] = &comparison{}
 	}
-	if c := s.peers[peer]; theirs.Position <= s.marks[len(s.marks)-1].Position {
+	c := s.peers[peer]
+	if theirs.Position <= s.history[len(s.history)-1].Position {
 		l.compare(s, peer, theirs)
 	} else if c.awaited == nil {
 		c.awaited = &theirs
 	}
 }
 
-// Verdict reports whether any of a peer's marks has matched this region's, and whether any has differed.
-func (l *Ledger) Verdict(peer string) (matched, parted bool) {
+// Verdict reports whether any of a peer's digests has matched this region's, and whether any has differed.
+func (l *Ledger) Verdict(peer string) (matched, diverged bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, s := range l.series {
 		if c := s.peers[peer]; c != nil {
-			matched, parted = matched || c.matched, parted || c.parted
+			matched, diverged = matched || c.matched, diverged || c.diverged
 		}
 	}
-	return matched, parted
+	return matched, diverged
 }
 
 func (l *Ledger) compare(s *series, peer string, theirs Digest) {
-	if theirs.Position < s.marks[0].Position {
+	if theirs.Position < s.history[0].Position {
 		return
 	}
 	c := s.peers[peer]
-	// Regions that agree make marks at the same positions, so a missing one differs too.
-	i, found := slices.BinarySearchFunc(s.marks, theirs.Position, func(m Digest, p uint64) int { return cmp.Compare(m.Position, p) })
-	switch same := found && s.marks[i] == theirs; {
-	case same:
+	// Regions that agree record digests at the same positions, so a missing one differs too.
+	i, found := slices.BinarySearchFunc(s.history, theirs.Position, func(m Digest, p uint64) int { return cmp.Compare(m.Position, p) })
+	switch {
+	case found && s.history[i] == theirs:
 		c.agreed, c.matched = max(c.agreed, theirs.Position), true
-	case !c.parted:
-		c.parted = true
+	case !c.diverged:
+		c.diverged = true
 		l.alarms.Set(alarm.DigestMismatch, peer+" "+theirs.Name, fmt.Sprintf(
 			"%s and %s differ in the digest of %s: they part after event %d and by event %d; trust neither until the cause is known",
 			l.region, peer, theirs.Name, c.agreed, theirs.Position))

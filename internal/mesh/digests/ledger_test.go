@@ -11,8 +11,8 @@ import (
 	"replicator/internal/mesh/digests"
 )
 
-// marks returns a mark every ten events, with other content from mark fork on.
-func marks(fork int) []digests.Digest {
+// history returns a digest for every ten events. The content differs at number fork.
+func history(fork int) []digests.Digest {
 	all := []digests.Digest{{Name: "events"}}
 	for i := 1; i <= 3000; i++ {
 		content := "same"
@@ -24,10 +24,10 @@ func marks(fork int) []digests.Digest {
 	return all
 }
 
-func TestLedger(t *testing.T) {
-	ours, theirs := marks(0), marks(5)
+func TestAnAlarmSaysWhereDigestsDiverge(t *testing.T) {
+	ours, theirs := history(0), history(5)
 	between, unknown := ours[2].Next(5), digests.Digest{Name: "window", Position: 10}
-	// The peer's marks arrive when this region is at mark at; it then goes on to mark end.
+	// The peer's digests arrive when this region is at number at; it then goes on to number end.
 	for name, c := range map[string]struct {
 		at, end int
 		heard   []digests.Digest
@@ -37,7 +37,7 @@ func TestLedger(t *testing.T) {
 		"differs behind":           {9, 9, []digests.Digest{theirs[3], theirs[6], theirs[8]}, "after event 30 and by event 60"},
 		"differs ahead":            {2, 6, []digests.Digest{theirs[2], theirs[6], theirs[99]}, "after event 20 and by event 60"},
 		"not reached yet":          {2, 5, theirs[6:7], ""},
-		"no mark at that position": {2, 3, []digests.Digest{between}, "by event 25"},
+		"none at that position":    {2, 3, []digests.Digest{between}, "by event 25"},
 		"an old match clears none": {9, 9, []digests.Digest{theirs[6], theirs[1]}, "by event 60"},
 		"still remembered":         {2048, 2048, theirs[1024:1025], "by event 10240"},
 		"forgotten, left to peer":  {3000, 3000, ours[7:8], ""},

@@ -7,18 +7,18 @@ import (
 	"replicator/internal/journal/batch"
 )
 
-// Fence is a member's promise to take no more from the lost, except what another
-// survivor's batch depends on. So once a region holds every survivor's fence, it
-// holds all of the lost that any survivor ever will. A member's fences only grow,
-// and none is taken back.
+// Fence is a member's promise to take no more batches of the lost members, except those
+// that another survivor's batch depends on. So once a region holds every survivor's
+// fence, it holds every batch of the lost members that any survivor ever will.
+// A member's fences only grow, and none is taken back.
 type Fence struct {
 	Lost member.Set
-	// Cuts ends those of the lost of which survivors hold different histories.
+	// Cuts has a cut for each lost member of which the survivors hold different histories.
 	Cuts batch.Cuts
 	Heir string
 	// Forced lets others sign although the survivors are no majority.
 	Forced bool
-	// Author names the token that asked for the latest of the lost. Only the fence's record keeps it.
+	// Author names the token that asked for the latest removal. It is stored in the fence's record, but not in the roster.
 	Author string
 }
 
@@ -83,28 +83,28 @@ func IsMajority(members, lost member.Set) bool { return 2*len(members.Without(lo
 // Union returns what a member that has promised f should promise once it hears of
 // another fence, and whether it may. Two groups can both succeed only by force,
 // since every member keeps a majority outside all that it has fenced.
-func (f Fence) Union(other Fence, members member.Set, self member.Member) (joined Fence, ok bool) {
+func (f Fence) Union(other Fence, members member.Set, self member.Member) (union Fence, ok bool) {
 	if other.Lost.Has(self) {
 		return f, false
 	}
-	joined = Fence{f.Lost.Merge(other.Lost), f.Cuts.Merge(other.Cuts), f.Heir, f.Forced, f.Author}
-	lost := members.Meet(joined.Lost)
+	union = Fence{f.Lost.Merge(other.Lost), f.Cuts.Merge(other.Cuts), f.Heir, f.Forced, f.Author}
+	lost := members.Meet(union.Lost)
 	if f.Lost.Covers(lost) {
-		return joined, true
+		return union, true
 	}
 	// The heir of a removal that is under way may have begun to act.
 	if _, survives := members.Without(lost).Named(f.Heir); !survives || len(members.Meet(f.Lost)) == 0 {
-		joined.Heir = other.Heir
+		union.Heir = other.Heir
 	}
-	joined.Forced, joined.Author = other.Forced && other.Lost.Covers(lost), other.Author
-	if !joined.Forced && !IsMajority(members, lost) {
+	union.Forced, union.Author = other.Forced && other.Lost.Covers(lost), other.Author
+	if !union.Forced && !IsMajority(members, lost) {
 		return f, false
 	}
-	return joined, true
+	return union, true
 }
 
-// ByTrust returns the fences of the least fenced members first. A member that has
-// yet to take sides then goes with the larger group.
+// ByTrust sorts the fences by how many others name their signer as lost, fewest first.
+// A member that has not signed yet, and takes them in this order, sides with the larger group.
 func (fs Fences) ByTrust() Fences {
 	against := func(m member.Member) (n int) {
 		for _, s := range fs {

@@ -16,10 +16,10 @@ import (
 type Live struct {
 	self    member.Member
 	journal *journal.Journal
-	held    atomic.Pointer[held]
+	records atomic.Pointer[records]
 }
 
-type held struct {
+type records struct {
 	fences    Fences
 	additions vclock.Clock
 	// signed has each fence that followed the roster at the start, in settled order.
@@ -34,7 +34,7 @@ type placed struct {
 // Load reads the records that follow a roster, which is as of the given clock.
 func Load(self member.Member, j *journal.Journal, roster *Roster, folded vclock.Clock) (*Live, error) {
 	l := &Live{self: self, journal: j}
-	l.held.Store(&held{fences: roster.Fences})
+	l.records.Store(&records{fences: roster.Fences})
 	for r := j.NewReader(folded, journal.Query{Stream: Topic}); ; {
 		b, err := r.Next()
 		if b == nil {
@@ -46,7 +46,7 @@ func Load(self member.Member, j *journal.Journal, roster *Roster, folded vclock.
 	}
 }
 
-// Follow takes batches that have just become durable. This region's own fence makes its cuts.
+// Follow takes batches that have just become durable. If one is this region's own fence, it applies that fence's cuts to the journal.
 func (l *Live) Follow(batches []*batch.Batch) error {
 	for _, b := range batches {
 		if b.Stream != Topic {
@@ -56,11 +56,12 @@ func (l *Live) Follow(batches []*batch.Batch) error {
 		if err != nil {
 			return fmt.Errorf("batch %d of %s: %w", b.First, b.Origin, err)
 		}
-		next, by := *l.held.Load(), member.Of(b.Origin)
+		next, by := *l.records.Load(), member.Of(b.Origin)
 		if rec.Addition != nil {
 			next.additions = next.additions.With(b.Last())
 		} else {
-			next.fences, next.signed = next.fences.With(by, *rec.Fence), append(slices.Clip(next.signed), placed{b.Place(0), rec})
+			next.fences = next.fences.With(by, *rec.Fence)
+			next.signed = append(slices.Clip(next.signed), placed{b.Place(0), rec})
 			slices.SortFunc(next.signed, func(a, b placed) int { return a.at.Compare(b.at) })
 		}
 		if rec.Fence != nil && by == l.self {
@@ -68,30 +69,30 @@ func (l *Live) Follow(batches []*batch.Batch) error {
 				return err
 			}
 		}
-		l.held.Store(&next)
+		l.records.Store(&next)
 	}
 	return nil
 }
 
 // Fences returns the latest fence of each member.
-func (l *Live) Fences() Fences { return l.held.Load().fences }
+func (l *Live) Fences() Fences { return l.records.Load().fences }
 
 // Adding reports whether an addition is held that the fold has yet to pass.
 func (l *Live) Adding(folded batch.Heads) bool {
-	return !folded.Clock().Covers(l.journal.Cuts().ClampAll(l.held.Load().additions))
+	return !folded.Clock().Covers(l.journal.Cuts().ClampAll(l.records.Load().additions))
 }
 
 // Awaited returns the members that settling waits for. The journal's heads, if
-// they are read after this call, hold all that excused the others.
+// they are read after this call, cover the fences that excuse the other members.
 func (l *Live) Awaited(r *Roster) member.Set {
 	return r.Members.Without(l.Fences().Excused(r.Members, l.self))
 }
 
 // Expected returns the roster as it will be once the fences that excuse members
-// have settled. An heir acts on it, since all that waited for them settles first.
-// It takes them one by one, as the fold will: a later fence may name another heir.
+// have settled. An heir may act on it, since all that waited for those members settles first.
+// It applies the fences one by one, as the fold will, since a later one may name another heir.
 func (l *Live) Expected(r *Roster) *Roster {
-	held, cuts := l.held.Load(), l.journal.Cuts()
+	held, cuts := l.records.Load(), l.journal.Cuts()
 	if len(held.fences.Excused(r.Members, l.self)) == 0 {
 		return r
 	}

@@ -43,7 +43,8 @@ func Found(founders []string) *Roster {
 	r := &Roster{}
 	for _, region := range founders {
 		m := member.Member{Region: region}
-		r.Members, r.Tenures = r.Members.Merge(member.Set{m}), append(r.Tenures, Tenure{Member: m})
+		r.Members = r.Members.Merge(member.Set{m})
+		r.Tenures = append(r.Tenures, Tenure{Member: m})
 	}
 	return r
 }
@@ -81,7 +82,8 @@ func (r *Roster) Apply(rec Record, by member.Member, at vclock.Stamp) *Roster {
 	case rec.Fence != nil:
 		next := *r
 		next.Fences = r.Fences.With(by, *rec.Fence)
-		for next.dropFenced(at) {
+		for dropped := true; dropped; {
+			dropped = next.dropFenced(at)
 		}
 		return &next
 	case rec.Addition.Epoch != r.Epoch || r.Refusal(rec.Addition.Region) != "":
@@ -114,7 +116,9 @@ func (r *Roster) dropFenced(at vclock.Stamp) bool {
 			continue
 		}
 		heir := heirAmong(r.Members.Without(lost), r.Fences)
-		r.Epoch, r.Members, r.Tenures = r.Epoch+1, r.Members.Without(lost), slices.Clone(r.Tenures)
+		r.Epoch++
+		r.Members = r.Members.Without(lost)
+		r.Tenures = slices.Clone(r.Tenures)
 		for i, t := range r.Tenures {
 			if lost.Has(t.Member) {
 				r.Tenures[i].Until, r.Tenures[i].Heir = at, heir

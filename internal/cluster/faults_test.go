@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"replicator/client"
+	"replicator/internal/cluster"
 	"replicator/internal/datadir"
 	"replicator/internal/links/admission"
 	"replicator/internal/mesh/versions"
@@ -140,7 +141,7 @@ func TestARegionDoesNotGrowBeforeItsRejoinIsOver(t *testing.T) {
 	if err := (admission.Intent{Was: self}).Note(disk.OS{}, file.DataDir); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, r.failure("a"), "has yet to finish its rejoin")
+	r.wantFailure("a", cluster.ErrRejoining)
 
 	// The snapshot is in place, and the old journal is kept.
 	path := file.DataDir + "/identity.json"
@@ -148,7 +149,7 @@ func TestARegionDoesNotGrowBeforeItsRejoinIsOver(t *testing.T) {
 	if err := disk.WriteFile(disk.OS{}, path, []byte(strings.Replace(identity, fmt.Sprint(self.Incarnation), "7", 1))); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, r.failure("a"), "has yet to finish its rejoin")
+	r.wantFailure("a", cluster.ErrRejoining)
 }
 
 func TestANodeOfAnEarlierClusterIsKeptOut(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"replicator/internal/journal/batch"
 )
 
-// AwaitedAgain is Awaited for a fold that starts from nothing, and passes again
-// through changes of members that were complete long ago.
+// AwaitedAgain is Awaited for a fold that is being rebuilt from the journal, and so
+// passes again through changes of members that were complete long ago.
 func (l *Live) AwaitedAgain(r *Roster) member.Set {
 	if l.self.Epoch > r.Epoch {
-		// This member began with the journal of one that had settled its admission.
+		// Everything up to this member's admission had settled in the snapshot that it began with.
 		return nil
 	}
 	fences, awaited := l.Fences(), l.Awaited(r)

@@ -33,25 +33,25 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// hasty is a clock that can leap, and on which no wait is long.
-type hasty struct {
+// fastClock is a clock that can leap, and on which no wait is long.
+type fastClock struct {
 	clock.Clock
 	leapt atomic.Int64
 }
 
-func (c *hasty) Elapsed() time.Duration { return c.Clock.Elapsed() + time.Duration(c.leapt.Load()) }
+func (c *fastClock) Elapsed() time.Duration { return c.Clock.Elapsed() + time.Duration(c.leapt.Load()) }
 
-func (c *hasty) After(d time.Duration) <-chan time.Time { return time.After(d / 100) }
+func (c *fastClock) After(d time.Duration) <-chan time.Time { return time.After(d / 100) }
 
-type giver struct {
+type testDonor struct {
 	*Donor
 	address, dataDir string
-	clock            *hasty
+	clock            *fastClock
 }
 
-// give serves the snapshots of an empty region a, and admits anyone.
-func give(t *testing.T) giver {
-	g, ids := giver{dataDir: t.TempDir(), clock: &hasty{Clock: clock.System()}}, new(atomic.Uint64)
+// startDonor serves the snapshots of an empty region a, and admits anyone.
+func startDonor(t *testing.T) testDonor {
+	g, ids := testDonor{dataDir: t.TempDir(), clock: &fastClock{Clock: clock.System()}}, new(atomic.Uint64)
 	random := func() uint64 { return ids.Add(1) }
 	dir, err := datadir.Open(config.Region{Name: "a", DataDir: g.dataDir}, disk.OS{}, random, datadir.Tuning{})
 	must(t, err)
@@ -69,7 +69,7 @@ func give(t *testing.T) giver {
 	g.address = listener.Addr().String()
 	var running errgroup.Group
 	running.Go(func() error { return g.Run(t.Context()) })
-	running.Go(func() error { return new(transport.GRPC).Serve(t.Context(), listener, absent{}, g.Donor) })
+	running.Go(func() error { return new(transport.GRPC).Serve(t.Context(), listener, standbyServer{}, g.Donor) })
 	t.Cleanup(func() {
 		must(t, errors.Join(running.Wait(), g.Close()))
 		if left := g.snapshots(); len(left) > 0 {
@@ -80,13 +80,13 @@ func give(t *testing.T) giver {
 	return g
 }
 
-func (g giver) snapshots() []string {
+func (g testDonor) snapshots() []string {
 	found, _ := filepath.Glob(filepath.Join(g.dataDir, "snapshots", "*"))
 	return found
 }
 
 // ask applies until the answer is no longer one of those that pass by themselves.
-func (g giver) ask(t *testing.T, region string, passing ...string) *linkpb.Offer {
+func (g testDonor) ask(t *testing.T, region string, passing ...string) *linkpb.Offer {
 	t.Helper()
 	caller := Self{Origin: vclock.Origin{Region: region}, Supports: versions.First()}.caller("a")
 	for giveUp := time.Now().Add(time.Minute); ; {
@@ -100,7 +100,7 @@ func (g giver) ask(t *testing.T, region string, passing ...string) *linkpb.Offer
 }
 
 func TestADonorKeepsFewSnapshotsAndDropsTheUnused(t *testing.T) {
-	g := give(t)
+	g := startDonor(t)
 	first, second := g.ask(t, "d").GetSnapshot(), g.ask(t, "e").GetSnapshot()
 	if again := g.ask(t, "d").GetSnapshot(); again != first || first == second {
 		t.Fatalf("d got the snapshots %d and %d, and e got %d", first, again, second)
@@ -108,13 +108,13 @@ func TestADonorKeepsFewSnapshotsAndDropsTheUnused(t *testing.T) {
 	if waiting := g.ask(t, "f").GetWaiting(); !strings.Contains(waiting, "limit") || len(g.snapshots()) != maxOffers {
 		t.Fatalf("a third is told %q, and the donor keeps %s", waiting, g.snapshots())
 	}
-	_, release := g.shelf.borrow(first)
+	_, release := g.offers.borrow(first)
 	defer release()
 	g.clock.leapt.Store(int64(keepFor + time.Second))
 	if offer := g.ask(t, "f", "limit"); offer.GetSnapshot() == 0 {
 		t.Fatalf("after the expiry, a third is told %q", offer.GetWaiting())
 	}
-	if expired, _ := g.shelf.borrow(second); expired != nil || g.ask(t, "d").GetSnapshot() != first {
+	if expired, _ := g.offers.borrow(second); expired != nil || g.ask(t, "d").GetSnapshot() != first {
 		t.Fatal("the snapshot in use must stay, and the other go")
 	}
 }
@@ -134,7 +134,7 @@ func (s spoiler) Read(p []byte) (int, error) {
 }
 
 func TestAFileThatWasDamagedOnItsWayIsFetchedAgain(t *testing.T) {
-	g, spoiled := give(t), new(atomic.Bool)
+	g, spoiled := startDonor(t), new(atomic.Bool)
 	var log bytes.Buffer
 	cfg := config.Region{Name: "d", DataDir: t.TempDir(), Join: true, Peers: map[string][]string{"a": {g.address}}}
 	a, err := Open(Options{

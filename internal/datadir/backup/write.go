@@ -115,7 +115,7 @@ func (w *writer) entry(name string, size int64, data io.Reader) error {
 	return err
 }
 
-// header is one block that depends on the name and the size alone.
+// header returns the tar header of an entry. It depends on the name and the size alone, so a reader can compare it byte for byte.
 func header(name string, size int64) (string, error) {
 	var block strings.Builder
 	err := tar.NewWriter(&block).WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o600, Format: tar.FormatGNU})

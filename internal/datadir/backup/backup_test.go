@@ -34,16 +34,16 @@ func small(t *testing.T, format int) []byte {
 	return append(out.Bytes(), make([]byte, 2*blockSize)...)
 }
 
-func TestEveryCutAndEveryChangedByteIsRefusedByName(t *testing.T) {
+func TestEveryTruncationAndEveryChangedByteIsRefusedByName(t *testing.T) {
 	whole := small(t, formatVersion)
 	_, err := Verify(bytes.NewReader(whole))
 	must(t, err)
 	for at := range whole {
 		changed := slices.Clone(whole)
 		changed[at] ^= 1
-		for how, data := range map[string][]byte{"cut": whole[:at], "changed": changed, "extended": append(slices.Clone(whole), whole[at])} {
+		for how, data := range map[string][]byte{"truncated": whole[:at], "changed": changed, "extended": append(slices.Clone(whole), whole[at])} {
 			_, err := Verify(bytes.NewReader(data))
-			if damage, ok := errors.AsType[*Damage](err); !ok || damage.Name == "" || how == "cut" && damage.Offset != int64(at) {
+			if damage, ok := errors.AsType[*Damage](err); !ok || damage.Name == "" || how == "truncated" && damage.Offset != int64(at) {
 				t.Fatalf("%s at %d: %v", how, at, err)
 			}
 		}

@@ -24,7 +24,7 @@ func TestAFoldThatStartsAgainWaitsForNobodyWhoWasDropped(t *testing.T) {
 		"a cut that has yet to be made": {a, Fences{{a, lostE}, {b, lostE}, {c, lostE}, {d, Fence{Lost: member.Set{e}, Cuts: batch.Cuts{{Member: e, Seq: 3}}}}}, member.Set{a, b, c, d, e}},
 	} {
 		l := &Live{self: test.self}
-		l.held.Store(&held{fences: test.fences})
+		l.records.Store(&records{fences: test.fences})
 		if got := l.AwaitedAgain(roster); !slices.Equal(got, test.want) {
 			t.Errorf("%s: it waits for %v, want %v", name, got, test.want)
 		}

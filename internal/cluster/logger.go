@@ -9,17 +9,17 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-// chatter takes Raft's own log. That repeats itself many times a second while a node is
-// away, which the alarms say once, so all of it is for debugging.
-type chatter struct{ log *slog.Logger }
+// raftLogger passes Raft's own messages on at debug level. While a node is away they
+// repeat many times a second what the alarms say once.
+type raftLogger struct{ log *slog.Logger }
 
-func newChatter(log *slog.Logger) hclog.Logger {
+func newRaftLogger(log *slog.Logger) hclog.Logger {
 	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
-	logger.RegisterSink(chatter{log})
+	logger.RegisterSink(raftLogger{log})
 	return logger
 }
 
-func (c chatter) Accept(_ string, level hclog.Level, message string, args ...any) {
+func (c raftLogger) Accept(_ string, level hclog.Level, message string, args ...any) {
 	if level < hclog.Info || !c.log.Enabled(context.Background(), slog.LevelDebug) {
 		return
 	}

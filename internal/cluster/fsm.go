@@ -5,67 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/hashicorp/raft"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
 
-// An entry is the term in which its commit was put together, and then the batches.
-const termBytes = 8
-
-func encodeEntry(term uint64, batches []*batch.Batch) []byte {
-	size := termBytes
-	for _, b := range batches {
-		size += len(b.Raw)
-	}
-	data := binary.BigEndian.AppendUint64(make([]byte, 0, size), term)
-	for _, b := range batches {
-		data = append(data, b.Raw...)
-	}
-	return data
-}
-
-// decodeBatches checks the hashes too, so that nothing that changed on its way is stored.
-func decodeBatches(data []byte, held batch.Heads, cuts batch.Cuts) (batches []*batch.Batch, err error) {
-	for len(data) > 0 {
-		b, err := batch.Decode(data)
-		if err != nil {
-			return nil, err
-		}
-		batches, data = append(batches, b), data[len(b.Raw):]
-	}
-	// Entries come again after a start, and after a copy that is ahead of the log.
-	if !slices.ContainsFunc(batches, func(b *batch.Batch) bool { return !held.Has(cuts.Clamp(b.Last())) }) {
-		return nil, nil
-	}
-	for _, b := range batches {
-		if h := held.Of(b.Origin); b.First != h.Seq+1 || b.Hash != batch.Chain(h.Hash, b.Sum()) {
-			return nil, fmt.Errorf("batch %d of %s does not extend the history that this node holds, which ends at %d", b.First, b.Origin, h.Seq)
-		}
-		held = held.With(b)
-	}
-	return batches, nil
-}
-
 var errOutdated = errors.New("the commit was put together in an earlier term")
 
-// machine is Raft's state machine. The state is the journal of whoever has the seat.
-type machine struct{ *Node }
+// fsm is Raft's state machine. The state is the journal of the current session.
+type fsm struct{ *Node }
 
 // Apply returns nil once the journal has the entry. It waits while no region is open.
-func (m machine) Apply(l *raft.Log) any {
+func (m fsm) Apply(l *raft.Log) any {
 	if len(l.Data) < termBytes || binary.BigEndian.Uint64(l.Data) != l.Term {
 		return errOutdated
 	}
 	var err error
-	if stopped := m.await(m.life, func() (applied bool) {
+	stopped := m.await(m.life, func() (applied bool) {
 		applied, err = m.tryApply(l)
 		return applied
-	}); stopped != nil {
+	})
+	if stopped != nil {
 		return stopped
 	}
 	if err != nil {
@@ -74,7 +36,7 @@ func (m machine) Apply(l *raft.Log) any {
 	return err
 }
 
-func (m machine) tryApply(l *raft.Log) (applied bool, err error) {
+func (m fsm) tryApply(l *raft.Log) (applied bool, err error) {
 	m.applying.Lock()
 	defer m.applying.Unlock()
 	s := m.session.Load()
@@ -84,9 +46,10 @@ func (m machine) tryApply(l *raft.Log) (applied bool, err error) {
 	case s.term.Load() == 0:
 		err = s.follow(l)
 	case s.term.Load() == l.Term && s.store != nil:
-		err, s.store = s.store(), nil
+		err = s.store()
+		s.store = nil
 	default:
-		// A leader's index has reservations, so only the region's next life may follow.
+		// A former leader's dedup index still reserves identities, so the region must be reopened before it follows.
 		s.Reopen(errDeposed)
 		return false, nil
 	}
@@ -127,13 +90,13 @@ func (m snapshotClock) Persist(sink raft.SnapshotSink) error {
 
 func (snapshotClock) Release() {}
 
-func (m machine) Snapshot() (raft.FSMSnapshot, error) {
+func (m fsm) Snapshot() (raft.FSMSnapshot, error) {
 	m.applying.Lock()
 	defer m.applying.Unlock()
 	return snapshotClock(m.needed), m.life.Err()
 }
 
-func (m machine) Restore(snapshot io.ReadCloser) error {
+func (m fsm) Restore(snapshot io.ReadCloser) error {
 	data, err := io.ReadAll(snapshot)
 	if err != nil {
 		return err
@@ -145,14 +108,14 @@ func (m machine) Restore(snapshot io.ReadCloser) error {
 	m.applying.Lock()
 	defer m.applying.Unlock()
 	m.needed = needed
-	if s := m.session.Load(); s != nil && !s.holds(needed) {
+	if s := m.session.Load(); s != nil && !s.covers(needed) {
 		m.endStaleSession(s)
 	}
 	return nil
 }
 
-// recall restores the last snapshot before Raft starts.
-func (n *Node) recall() error {
+// restoreLastSnapshot must be called before Raft starts.
+func (n *Node) restoreLastSnapshot() error {
 	snapshots, err := n.state.List()
 	if len(snapshots) == 0 {
 		return err
@@ -161,5 +124,5 @@ func (n *Node) recall() error {
 	if err != nil {
 		return err
 	}
-	return machine{n}.Restore(content)
+	return fsm{n}.Restore(content)
 }

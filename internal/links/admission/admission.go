@@ -20,7 +20,7 @@ import (
 // protocol is the version of the Join service.
 const protocol = 1
 
-// Self is who calls, or is called. Its incarnation and founders are empty while it has no data.
+// Self identifies this region to the other end of a call. Its incarnation and founders are empty while it has no data.
 type Self struct {
 	vclock.Origin
 	Founders []string
@@ -38,12 +38,12 @@ func memberOf(c *linkpb.Caller) member.Member {
 	return member.Of(vclock.Origin{Region: c.GetRegion(), Incarnation: c.GetIncarnation()})
 }
 
-// areNames makes sure that names are safe to repeat in logs and alarms.
+// areNames reports whether names from the other end are safe to repeat in logs and alarms.
 func areNames(names ...string) bool {
 	return len(names) <= 2+membership.MaxMembers && !slices.ContainsFunc(names, func(name string) bool { return event.CheckName("region", name) != nil })
 }
 
-// check returns a refusal unless the caller means this region, and is of its mesh.
+// check returns a refusal unless the caller meant to reach this region, and belongs to its mesh.
 func (s Self) check(c *linkpb.Caller) error {
 	switch peer := c.GetRegion(); {
 	case !areNames(append([]string{peer, c.GetTo()}, c.GetFounders()...)...):

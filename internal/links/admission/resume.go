@@ -10,25 +10,25 @@ import (
 	"replicator/internal/storage/disk"
 )
 
-// note lies among the files that are being received, and says where they are from.
-type note struct {
+// resumeNote is stored beside the files that are being received, and says which they are and who sends them.
+type resumeNote struct {
 	Donor string   `json:"donor"`
 	Files []string `json:"files"`
 }
 
 func notePath(s *datadir.Staging) string { return filepath.Join(s.Path(), "receiving.json") }
 
-// readNote takes a damaged note for none, which only costs a fresh start.
-func readNote(s *datadir.Staging) (n note) {
+// readResumeNote treats a damaged note as missing, which only costs a fresh start.
+func readResumeNote(s *datadir.Staging) (n resumeNote) {
 	if data, err := os.ReadFile(notePath(s)); err != nil || json.Unmarshal(data, &n) != nil {
-		return note{}
+		return resumeNote{}
 	}
 	return n
 }
 
 // begin keeps what has been received, unless it may include a file that the snapshot lacks.
-func (n *note) begin(s *datadir.Staging, donor string, m datadir.Manifest) error {
-	next := note{Donor: donor}
+func (n *resumeNote) begin(s *datadir.Staging, donor string, m datadir.Manifest) error {
+	next := resumeNote{Donor: donor}
 	for _, f := range m.Files {
 		next.Files = append(next.Files, f.Name)
 	}
@@ -50,6 +50,6 @@ func (n *note) begin(s *datadir.Staging, donor string, m datadir.Manifest) error
 	return disk.WriteFile(disk.OS{}, notePath(s), data)
 }
 
-func (n *note) end(s *datadir.Staging) {
+func (n *resumeNote) end(s *datadir.Staging) {
 	_ = os.Remove(notePath(s)) // nothing reads it once the files are in use
 }

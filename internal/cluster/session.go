@@ -18,45 +18,45 @@ import (
 )
 
 var (
-	errDeposed = errors.New("its node no longer leads")
-	errLacking = errors.New("its node is too far behind, and needs a copy from another")
+	errDeposed   = errors.New("its node no longer leads")
+	errNeedsCopy = errors.New("its node is too far behind, and needs a copy from another")
 )
 
-// Replica is what one life of a region offers its node.
+// Replica is what an open region gives its node to work with.
 type Replica struct {
 	Self    vclock.Origin
 	Journal *journal.Journal
 	Alarms  *alarm.Board
-	// Follow stores a commit that another writer has put together.
+	// Follow stores a commit that the leader has built.
 	Follow   func([]*batch.Batch) error
 	Snapshot func() (*datadir.Snapshot, error)
 	// Refusal says what keeps this node from taking publishes, apart from the cluster.
 	Refusal func() error
-	// Reopen ends this life, and asks for another.
+	// Reopen has the region closed and opened again, which ends the session.
 	Reopen func(cause error)
 }
 
-// Session is one life of a region in its node. It begins as a follower, may come to
-// lead, and then never follows again.
+// Session connects a region to its node, from the region's opening to its closing.
+// It begins as a follower and may become the leader, but then never follows again.
 type Session struct {
 	Replica
 	node *Node
 	// api answers the requests that followers pass on.
 	api http.Handler
-	// term is the one in which the seat leads, or 0.
+	// term is the one in which the session leads, or 0.
 	term atomic.Uint64
-	// store belongs to the proposal under way. The node's applying guards it.
+	// store writes the commit that is being proposed to the journal. Node.applying guards it.
 	store func() error
 
-	// visits is held for reading by each request of another node.
-	visits sync.RWMutex
-	life   context.Context
+	// requests is held for reading by each request of another node.
+	requests sync.RWMutex
+	life     context.Context
 }
 
-// NewSession returns a seat that is not yet taken.
+// NewSession returns a session, which has no effect until Run.
 func (n *Node) NewSession(r Replica) *Session { return &Session{Replica: r, node: n} }
 
-// Node returns the node that the seat is in.
+// Node returns the node that the session belongs to.
 func (s *Session) Node() *Node { return s.node }
 
 // Offer sets what answers the requests of followers. It must come before Run.
@@ -65,10 +65,10 @@ func (s *Session) Offer(api http.Handler) { s.api = api }
 // Run applies the log to the replica until ctx ends, and returns any failure of the node.
 func (s *Session) Run(ctx context.Context) error {
 	n := s.node
-	ctx, leave := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	s.life = ctx
-	defer s.leave(leave)
-	s.take()
+	defer s.detach(cancel)
+	s.attach()
 	return n.await(ctx, func() bool {
 		if term := s.term.Load(); term != 0 && !n.leads(term) {
 			s.Reopen(errDeposed)
@@ -78,11 +78,12 @@ func (s *Session) Run(ctx context.Context) error {
 	})
 }
 
-func (s *Session) take() {
+// attach makes this the session that entries are applied to, unless its journal is too far behind.
+func (s *Session) attach() {
 	n := s.node
 	n.applying.Lock()
 	defer n.applying.Unlock()
-	if !s.holds(n.needed) {
+	if !s.covers(n.needed) {
 		n.endStaleSession(s)
 		return
 	}
@@ -91,39 +92,41 @@ func (s *Session) take() {
 }
 
 func (n *Node) endStaleSession(s *Session) {
-	n.lacking = true
+	n.needsCopy = true
 	n.session.Store(nil)
-	s.Reopen(errLacking)
+	s.Reopen(errNeedsCopy)
 }
 
-// leave returns once nothing uses the replica.
-func (s *Session) leave(cancel func()) {
+// detach returns once nothing uses the replica.
+func (s *Session) detach(cancel func()) {
 	cancel()
 	s.node.applying.Lock()
 	s.node.session.Store(nil)
 	s.node.applying.Unlock()
-	s.visits.Lock()
-	defer s.visits.Unlock()
+	s.requests.Lock()
+	defer s.requests.Unlock()
 }
 
-func (s *Session) holds(c vclock.Clock) bool {
+func (s *Session) covers(c vclock.Clock) bool {
 	return s.Journal.Heads().Clock().Covers(s.Journal.Cuts().ClampAll(c))
 }
 
 // AwaitLead returns once the node leads, and the journal has every earlier entry.
-// It calls begin just before the seat counts as leading.
+// It calls begin just before the session counts as leading.
 func (s *Session) AwaitLead(ctx context.Context, begin func()) error {
 	for n := s.node; ; {
 		var term uint64
-		if err := n.await(ctx, func() bool {
+		err := n.await(ctx, func() bool {
 			if r := n.raft.Load(); r != nil {
 				term = r.CurrentTerm()
 			}
 			return n.leads(term) && n.session.Load() == s && n.hasEnoughVoters()
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
-		if n.outcome(ctx, n.raft.Load().Barrier(0)) == nil && n.leads(term) {
+		err = n.outcome(ctx, n.raft.Load().Barrier(0))
+		if err == nil && n.leads(term) {
 			s.beginTerm(term, begin)
 			return nil
 		} else if ctx.Err() != nil {
@@ -150,11 +153,11 @@ func (n *Node) hasEnoughVoters() bool {
 	return voters > 1
 }
 
-// Leading reports whether the seat has come to lead.
+// Leading reports whether the session has become the leader.
 func (s *Session) Leading() bool { return s.term.Load() != 0 }
 
-// Agree has a majority log a commit, and then calls store. After an error the commit
-// may or may not count, and this life of the region has ended.
+// Agree replicates a commit to the logs of a majority, and then calls store. After an
+// error the commit may or may not count, and the session has ended.
 func (s *Session) Agree(ctx context.Context, batches []*batch.Batch, store func() error) error {
 	if len(batches) == 0 {
 		return store()

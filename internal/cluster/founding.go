@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -21,7 +20,13 @@ import (
 var ErrRejoin = problem.New(problem.Conflict, "a region rejoins as one node, and then grows: stop its nodes; on the one that led, take `cluster` out of the file "+
 	"and delete raft/ from the data directory; start it, and run `region rejoin` there; docs/cluster.md has the rest")
 
-// founderKey holds the server that founded the cluster, which tells it from any other of the region.
+var (
+	errForeignData = errors.New("is not from that cluster")
+	errNotAdmitted = errors.New("a region joins a mesh as one node, and then grows; take `cluster` out of one node's file, start that node, and put it back once the region is a member")
+	errRejoining   = errors.New("has yet to finish its rejoin")
+)
+
+// founderKey holds the server that founded the cluster. It tells this cluster from an earlier one of the same region.
 const founderKey = "Founder"
 
 func (n *Node) founder() string {
@@ -29,19 +34,17 @@ func (n *Node) founder() string {
 	return string(id)
 }
 
-func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.opts.Config.Cluster.Nodes)) }
-
 // foundOrEnter returns once a node that is new to Raft knows that the cluster exists, or
 // has founded it. It founds it only if every other node answers, and none knows of one.
 func (n *Node) foundOrEnter() error {
 	if !n.state.Blank() {
 		return nil
 	}
-	if err := n.log.DeleteRange(0, math.MaxInt64); err != nil { // what a crash left of a founding
+	if err := n.log.DeleteRange(0, math.MaxInt64); err != nil { // a crash during found may have left an entry
 		return err
 	}
 	for ; n.life.Err() == nil; pause(n.life, retryEvery) {
-		// The answers are fresh: an old one could be from before the cluster was founded.
+		// Each node is asked anew, since a polled report could be from before the cluster was founded.
 		var withData []string
 		unanimous := true
 		for _, name := range n.names() {
@@ -50,7 +53,7 @@ func (n *Node) foundOrEnter() error {
 				r, err = n.ask(name)
 			}
 			if r.Founded && n.hasData.Load() {
-				return fmt.Errorf("node %s is in a cluster already, and the data in %s is not from that cluster; keep the one that is the region, and empty the other data directories", name, n.opts.Config.DataDir)
+				return fmt.Errorf("node %s is in a cluster already, and the data in %s %w; keep the one that is the region, and empty the other data directories", name, n.opts.Config.DataDir, errForeignData)
 			} else if r.Founded {
 				return n.state.Set([]byte(founderKey), []byte(r.Founder))
 			} else if r.HasData {
@@ -61,6 +64,7 @@ func (n *Node) foundOrEnter() error {
 		if len(withData) > 1 && n.hasData.Load() {
 			return fmt.Errorf("the nodes %s all have data, and a cluster grows from one; keep the data directory that is the region, and empty the others", strings.Join(withData, ", "))
 		}
+		// The founder is the node with data, or else the first by name.
 		if unanimous && len(withData) < 2 && append(withData, n.names()[0])[0] == n.Name() {
 			return n.found()
 		}
@@ -73,7 +77,7 @@ func (n *Node) found() error {
 	cfg, id := n.opts.Config, raft.ServerID(n.state.Server())
 	if !n.hasData.Load() {
 		if cfg.Join {
-			return errors.New("a region joins a mesh as one node, and then grows; take `cluster` out of one node's file, start that node, and put it back once the region is a member")
+			return errNotAdmitted
 		}
 		dir, err := datadir.Open(cfg, n.opts.FS, rand.Uint64, datadir.Tuning{})
 		if err != nil {
@@ -94,7 +98,7 @@ func (n *Node) found() error {
 	return n.state.Set([]byte(founderKey), []byte(id))
 }
 
-// checkRejoined refuses data that a rejoin is still at work on. A copy has neither the
+// checkRejoined refuses data whose rejoin is not finished. A copy has neither the
 // rejoin's note nor the old journal, so another leader would never publish what was stranded.
 func (n *Node) checkRejoined() error {
 	cfg := n.opts.Config
@@ -105,47 +109,7 @@ func (n *Node) checkRejoined() error {
 	intent, intentErr := admission.Pending(n.opts.FS, cfg.DataDir, self)
 	stranded, err := datadir.KeepsStranded(cfg, n.opts.FS)
 	if intent != nil || stranded {
-		return fmt.Errorf("%s has yet to finish its rejoin; take `cluster` out of this node's file, start it, and put it back once status shows no standby and nothing stranded", cfg.Name)
+		return fmt.Errorf("%s %w; take `cluster` out of this node's file, start it, and put it back once status shows no standby and nothing stranded", cfg.Name, errRejoining)
 	}
 	return errors.Join(intentErr, err)
 }
-
-// reconcile takes the leader one step towards the nodes that its file names.
-func (n *Node) reconcile(r *raft.Raft) {
-	step, server, future := n.nextChange(r)
-	if future != nil && n.outcome(n.life, future) == nil {
-		n.opts.Log.Info("the cluster has changed", "step", step, "server", server)
-	}
-}
-
-func (n *Node) nextChange(r *raft.Raft) (step string, _ raft.ServerID, _ raft.Future) {
-	servers, current, agreed := n.servers(), map[string]raft.ServerID{}, true
-	for _, name := range n.names() {
-		node, up := n.latest(name)
-		i := slices.IndexFunc(servers, func(s raft.Server) bool { return s.ID == node.Server })
-		switch {
-		case !up:
-		case i < 0:
-			return "added", node.Server, r.AddNonvoter(node.Server, n.mux.addressOf(node.Server), 0, 0)
-		case servers[i].Suffrage == raft.Voter:
-			current[name] = node.Server
-		case node.Seated && node.Applied+closeEnough >= r.CommitIndex():
-			// The old server goes first: with both voting, the loss of the new one would end the majority.
-			if old := slices.IndexFunc(servers, func(s raft.Server) bool { return nameOf(s.ID) == name && s.ID != node.Server }); old >= 0 {
-				return "removed", servers[old].ID, r.RemoveServer(servers[old].ID, 0, 0)
-			}
-			return "given a vote", node.Server, r.AddVoter(node.Server, n.mux.addressOf(node.Server), 0, 0)
-		}
-		agreed = agreed && current[name] != "" && slices.Equal(node.Nodes, n.names())
-	}
-	for _, s := range servers {
-		// A name that the file lacks goes only when all files agree, since they are edited one by one.
-		if agreed && current[nameOf(s.ID)] != s.ID {
-			return "removed", s.ID, r.RemoveServer(s.ID, 0, 0)
-		}
-	}
-	return "", "", nil
-}
-
-// closeEnough is how many entries a new node may lag by when it gets its vote. It allows for the age of its report.
-const closeEnough = 1024

@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	// keptLog is the log that stays for nodes that lag. One that lags by more needs a copy.
+	keptLog = 128 << 20
+	// While a copy is sent, and for copyGrace after, the log may be copyRoom times as long.
+	copyRoom  = 8
+	copyGrace = time.Minute
+)
+
+func (n *Node) keepLog() int64 {
+	if most := n.opts.Config.MaxDisk / 128; most > 0 {
+		return cmp.Or(n.opts.KeepLog, min(keptLog, most))
+	}
+	return cmp.Or(n.opts.KeepLog, keptLog)
+}
+
+// compact bounds the log in bytes, where Raft would count entries.
+func (n *Node) compact(r *raft.Raft) {
+	keep := n.keepLog()
+	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
+		keep *= copyRoom
+	}
+	if n.log.Size() <= keep+keep/4 || n.session.Load() == nil {
+		return
+	}
+	c := r.ReloadableConfig()
+	c.TrailingLogs = max(1, n.log.Within(keep))
+	if err := r.ReloadConfig(c); err == nil {
+		_ = n.outcome(n.life, r.Snapshot()) // the next call tries again
+	}
+}

@@ -1,0 +1,8 @@
+package cluster
+
+var (
+	ErrNotAlone    = errNotAlone
+	ErrForeignData = errForeignData
+	ErrNotAdmitted = errNotAdmitted
+	ErrRejoining   = errRejoining
+)
