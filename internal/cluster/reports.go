@@ -30,7 +30,7 @@ type report struct {
 	Founder string   `json:"founder"`
 	HasData bool     `json:"has_data"`
 	// InSession is set while its region is open, and entries are applied to it.
-	InSession bool   `json:"seated"`
+	InSession bool   `json:"seated"` // the name that released nodes send and expect
 	Leading   bool   `json:"leading"`
 	Applied   uint64 `json:"applied"`
 	// Silence is how long ago it last heard a leader, and 0 if it leads.

@@ -20,6 +20,7 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/disk"
 	"replicator/transport"
@@ -69,7 +70,7 @@ func startDonor(t *testing.T) testDonor {
 	g.address = listener.Addr().String()
 	var running errgroup.Group
 	running.Go(func() error { return g.Run(t.Context()) })
-	running.Go(func() error { return new(transport.GRPC).Serve(t.Context(), listener, standbyServer{}, g.Donor) })
+	running.Go(func() error { return new(peernet.GRPC).Serve(t.Context(), listener, standbyServer{}, g.Donor) })
 	t.Cleanup(func() {
 		must(t, errors.Join(running.Wait(), g.Close()))
 		if left := g.snapshots(); len(left) > 0 {
@@ -140,7 +141,7 @@ func TestAFileThatWasDamagedOnItsWayIsFetchedAgain(t *testing.T) {
 	a, err := Open(Options{
 		Config: cfg, Supports: versions.First(), FS: disk.OS{}, Clock: g.clock, Random: func() uint64 { return 7 },
 		Log: slog.New(slog.NewTextHandler(&log, nil)), Limits: func() transport.Limits { return transport.Limits{} },
-		Network: &transport.GRPC{Dial: func(ctx context.Context, address string) (net.Conn, error) {
+		Network: &peernet.GRPC{Dial: func(ctx context.Context, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 			return spoiler{conn, spoiled}, err
 		}},

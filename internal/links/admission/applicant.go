@@ -16,6 +16,7 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/disk"
 	"replicator/transport"
@@ -36,7 +37,7 @@ type Options struct {
 	Supports versions.Level
 	Limits   func() transport.Limits
 	FS       disk.FS
-	Network  *transport.GRPC
+	Network  *peernet.GRPC
 	Clock    clock.Clock
 	Random   func() uint64
 	Log      *slog.Logger

@@ -17,6 +17,7 @@ import (
 	"replicator/internal/base/problem"
 	"replicator/internal/datadir"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/versions"
 	"replicator/transport"
 )
@@ -103,7 +104,7 @@ func (d *Donor) Fetch(req *linkpb.FetchRequest, stream grpc.ServerStreamingServe
 		return fmt.Errorf("%s no longer has that snapshot", d.opts.Self.Region)
 	}
 	defer release()
-	if err := transport.CheckCaller(stream.Context(), o.to.Region); err != nil {
+	if err := peernet.CheckCaller(stream.Context(), o.to.Region); err != nil {
 		return err
 	}
 	send := func(piece *linkpb.Piece) error {

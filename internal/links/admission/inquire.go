@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/transport"
 )
 
@@ -24,7 +25,7 @@ type Answer struct {
 
 // Inquire asks every node of the peers at once. The answers are in the order of the
 // peers' names. removed says that this region has removed them.
-func Inquire(ctx context.Context, self Self, network *transport.GRPC, peers map[string][]string, removed bool) []Answer {
+func Inquire(ctx context.Context, self Self, network *peernet.GRPC, peers map[string][]string, removed bool) []Answer {
 	var answers []Answer
 	for _, peer := range slices.Sorted(maps.Keys(peers)) {
 		for _, address := range peers[peer] {

@@ -11,7 +11,7 @@ import (
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/links/linkpb"
-	"replicator/transport"
+	"replicator/internal/links/peernet"
 )
 
 func (a *Applicant) report(state, detail string) {
@@ -72,11 +72,11 @@ type standbyServer struct {
 	err error
 }
 
-func (s standbyServer) Watch(*linkpb.Hello) (transport.Source[*linkpb.Beat], error) {
+func (s standbyServer) Watch(*linkpb.Hello) (peernet.Source[*linkpb.Beat], error) {
 	return nil, s.err
 }
 
-func (s standbyServer) Pull(*linkpb.PullRequest) (transport.Source[[]byte], error) { return nil, s.err }
+func (s standbyServer) Pull(*linkpb.PullRequest) (peernet.Source[[]byte], error) { return nil, s.err }
 
 func (s standbyServer) Inquire(context.Context, *linkpb.Caller) (*linkpb.Standing, error) {
 	return nil, s.err
