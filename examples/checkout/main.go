@@ -42,7 +42,8 @@ func run(server string, role func(ledger) client.Worker, l ledger) error {
 		return err
 	}
 	defer c.Close()
-	if err := c.Work(ctx, role(l)); ctx.Err() == nil {
+	err = c.Work(ctx, role(l))
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

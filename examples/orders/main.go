@@ -48,7 +48,8 @@ func run(server, labels string) error {
 	}
 	defer c.Close()
 	w := worker{client: c, ship: carrier(labels).ship, log: slog.Default(), patience: 10 * time.Second}
-	if err := w.run(ctx); ctx.Err() == nil {
+	err = w.run(ctx)
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestAPartitionWithTwinsAndCancels(t *testing.T) {
+func TestAfterAPartitionEachOrderShipsOnceUnlessCancelled(t *testing.T) {
 	s := newShop(t)
 	for _, region := range regions {
 		s.start(s.worker(region))
@@ -27,7 +27,7 @@ func TestAPartitionWithTwinsAndCancels(t *testing.T) {
 	s.wantShipped(regions, "../plain to Kyiv", "moved to Bern", "remote to Baku", "twin to Lima")
 }
 
-func TestACancelThatTheWorkerCouldNotSee(t *testing.T) {
+func TestACancelThatTheWorkerCouldNotSeeStopsTheShipment(t *testing.T) {
 	s := newShop(t)
 	s.write("a", placed, "o", "Lima")
 	proceed := s.untilClaim("a")
@@ -39,7 +39,7 @@ func TestACancelThatTheWorkerCouldNotSee(t *testing.T) {
 	s.wantShipped([]string{"a"})
 }
 
-func TestAnAddressThatChangesAfterTheRead(t *testing.T) {
+func TestAnAddressThatChangesAfterTheReadIsUsed(t *testing.T) {
 	s := newShop(t)
 	s.write("a", placed, "o", "Lima")
 	proceed := s.untilClaim("a")
@@ -48,7 +48,7 @@ func TestAnAddressThatChangesAfterTheRead(t *testing.T) {
 	s.wantShipped([]string{"a"}, "o to Bern")
 }
 
-func TestTwoRegionsClaimOneOrder(t *testing.T) {
+func TestAnOrderThatTwoRegionsClaimShipsOnce(t *testing.T) {
 	s := newShop(t)
 	s.settle(s.write("a", placed, "o", "Lima"))
 	s.settle(s.write("b", placed, "o", "Bern"))
@@ -62,7 +62,7 @@ func TestTwoRegionsClaimOneOrder(t *testing.T) {
 	s.wantShipped([]string{"a", "b"}, "o to Bern")
 }
 
-func TestCrashesAndALateCancel(t *testing.T) {
+func TestAClaimedOrderShipsOnceDespiteCrashesAndALateCancel(t *testing.T) {
 	s := newShop(t)
 	s.write("a", placed, "o", "Lima")
 	crash := errors.New("crash")

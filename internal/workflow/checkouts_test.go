@@ -135,7 +135,10 @@ func (w *shop) work(s *site) {
 	for _, j := range jobs {
 		if w.oneIn(4) {
 			w.inbox[s.n] = append(w.inbox[s.n], j)
-		} else if done := w.perform(j); !w.oneIn(25) {
+			continue
+		}
+		done := w.perform(j)
+		if !w.oneIn(25) {
 			answer(j, done)
 			if w.oneIn(8) {
 				answer(j, w.oneIn(2))
@@ -157,7 +160,8 @@ func (w *shop) order(count int) {
 		for home, twins := w.rng.IntN(3), 0; twins == 0 || twins < 3 && w.oneIn(4); twins++ {
 			out[(home+twins)%3] = append(out[(home+twins)%3], foldtest.Event(id, "placed", id, fmt.Sprintf(`{"amount":%d}`, w.amounts[id])))
 		}
-		if r := w.rng.IntN(3); w.oneIn(10) {
+		r := w.rng.IntN(3)
+		if w.oneIn(10) {
 			recent := fmt.Sprintf("order \"%d\"", max(0, len(w.amounts)-1-w.rng.IntN(60)))
 			out[r] = append(out[r], foldtest.Event("cancel "+id, "cancelled", recent, "{}"))
 		}

@@ -48,7 +48,8 @@ func (r Ref) Decision(t *tracks.Track, d tracks.Decision, by member.Member) []by
 	if d.Disagreed {
 		data = data.Raw("disagreed", []byte("true"))
 	}
-	if from := t.Start.Origin; by != t.Driver() {
+	if by != t.Driver() {
+		from := t.Start.Origin
 		data = data.Raw("inherited", jsonout.Object{}.Text("region", from.Region).Text("incarnation", strconv.FormatUint(from.Incarnation, 10)).
 			Uint("decisions", uint64(len(t.Decisions))).Close())
 	}

@@ -156,9 +156,9 @@ func TestTheEarliestStartThatHasDecidedLeads(t *testing.T) {
 		start  vclock.Stamp
 		leader string
 	}{{"b", 3, "b"}, {"c", 4, "b"}, {"a", 2, "a"}} {
-		joining := track(c.region, c.start)
-		joining.Decisions = make([]tracks.Decision, 1)
-		in.AddTrack(joining)
+		added := track(c.region, c.start)
+		added.Decisions = make([]tracks.Decision, 1)
+		in.AddTrack(added)
 		if in.Leader().Driver().Region != c.leader {
 			t.Errorf("after %s, %s leads; want %s", c.region, in.Leader().Driver().Region, c.leader)
 		}
