@@ -33,7 +33,8 @@ func secure(t *testing.T, mechanism string) config.Broker {
 	root := cmp.Or(os.Getenv("BROKERS_DIR"), filepath.Join(testenv.Root(t), "deploy", "brokers", "run"))
 	ports, _ := filepath.Glob(filepath.Join(root, "kafka-*", "plain.port"))
 	for _, port := range ports {
-		if dir := filepath.Dir(port); "127.0.0.1:"+line(t, port) == shared(t).settings.Addresses[0] {
+		if "127.0.0.1:"+line(t, port) == shared(t).settings.Addresses[0] {
+			dir := filepath.Dir(port)
 			return config.Broker{
 				Addresses: []string{"127.0.0.1:" + line(t, filepath.Join(dir, "secure.port"))},
 				TLS:       &config.BrokerTLS{CA: filepath.Join(dir, "ca.pem")},
