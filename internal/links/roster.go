@@ -21,7 +21,8 @@ func (ls *Links) followRoster() {
 		}
 		// A region's file knows better how a peer is reached from here.
 		addresses := ls.opts.Peers[m.Region]
-		if tenure, _ := roster.Latest(m.Region); len(addresses) == 0 {
+		if len(addresses) == 0 {
+			tenure, _ := roster.Latest(m.Region)
 			addresses = tenure.Addresses
 		}
 		next = append(next, newLink(ls, m, addresses))

@@ -57,7 +57,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	}
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
+func TestFilesAreReadHoweverTheyWereSaved(t *testing.T) {
 	ca := must(NewCA("ca", ValidFor(time.Hour)))
 	for name, save := range map[string]func([]byte) []byte{
 		"BOM":      func(b []byte) []byte { return slices.Concat(byteOrderMark, b) },

@@ -3,6 +3,7 @@ package trust_test
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -116,7 +117,9 @@ func TestAConnectionEndsWhenItsCertificateExpires(t *testing.T) {
 	b.Review(time.Now().Add(59*time.Minute), "b", board)
 	must(conn.Write([]byte("PRI")))
 	b.Review(time.Now().Add(61*time.Minute), "b", board)
-	wantText(t, failure(conn.Write([]byte(" * "))), trust.ErrLapsed.Error())
+	if _, err := conn.Write([]byte(" * ")); !errors.Is(err, trust.ErrLapsed) {
+		t.Errorf("got %v, want %v", err, trust.ErrLapsed)
+	}
 }
 
 func TestTheWarningScalesWithTheCertificatesLife(t *testing.T) {
