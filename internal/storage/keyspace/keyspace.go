@@ -19,9 +19,9 @@ const (
 	Rules Space = 'F'
 	// Versions is the one key that holds the versions in force, and those announced.
 	Versions Space = 'V'
-	// Sources is the one key that holds the members' leases.
+	// Sources is the one key that holds the members' frontiers.
 	Sources Space = 'B'
-	// LostRules marks the changes of rules that lost, by place.
+	// LostRules holds the changes of rules that lost, by place.
 	LostRules Space = 'L'
 	// DerivedHeads holds the length and digest of each derived stream, by name.
 	DerivedHeads Space = 'H'
@@ -31,20 +31,20 @@ const (
 	Registers Space = 'K'
 	// Deletions queues the deleted keys for forgetting, by stream and stamp.
 	Deletions Space = 'G'
-	// Compensated marks the events that have had their compensation, by its id.
+	// Compensated holds the events that have had their compensation, by its id.
 	Compensated Space = 'M'
-	// Reported marks, by stream and stamp, what has been said of a write.
+	// Reported records which reports have been emitted about a write, by stream and stamp.
 	Reported Space = 'U'
 	// OpenConflicts and ResolvedConflicts are by id, which sorts by time.
 	OpenConflicts     Space = 'O'
 	ResolvedConflicts Space = 'R'
-	// Emitted marks derived events that must not be repeated, by stamp and id.
+	// Emitted holds the derived events that must not be repeated, by stamp and id.
 	Emitted Space = 'E'
 	// FirstEvents holds the stamp of each stream's first event.
 	FirstEvents Space = 'S'
-	// Salvaged marks the runs of stranded events that have settled, by their first batch and number.
+	// Salvaged holds the runs of stranded events that have settled, by their first batch and number.
 	Salvaged Space = 'X'
-	// DeadLetters marks the dead letters that have been reported, by id, and LetterAges queues them for forgetting.
+	// DeadLetters holds the dead letters that have been reported, by id, and DeadLetterAges queues them for forgetting.
 	DeadLetters    Space = 'Q'
 	DeadLetterAges Space = 'Z'
 	// Inputs is the one key that holds every stream that each window, join and saga has had.

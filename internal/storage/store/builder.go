@@ -60,7 +60,7 @@ func (b *builder) endBlock() {
 	if len(b.blocks) == b.blockStart {
 		return
 	}
-	b.blocks = seal(b.blocks, b.blockStart)
+	b.blocks = appendChecksum(b.blocks, b.blockStart)
 	b.blockStart = len(b.blocks)
 	b.lastKeys = append(b.lastKeys, b.last...)
 	b.ends = append(b.ends, uint64(len(b.lastKeys))<<32|uint64(len(b.blocks)))
@@ -81,11 +81,11 @@ func (b *builder) endSegment() {
 	for _, end := range b.ends {
 		b.lookup = binary.LittleEndian.AppendUint64(b.lookup, end)
 	}
-	b.lookup = seal(append(b.lookup, b.lastKeys...), 0)
+	b.lookup = appendChecksum(append(b.lookup, b.lastKeys...), 0)
 
 	head := binary.AppendUvarint(nil, b.nextID)
 	head = appendInts(head, len(b.hashes), b.tombstones, len(b.ends), filterLen, len(b.lookup), len(b.blocks))
-	head = seal(appendBytes(appendBytes(head, b.first), b.last), 0)
+	head = appendChecksum(appendBytes(appendBytes(head, b.first), b.last), 0)
 	value := binary.LittleEndian.AppendUint32(b.buffer(4+len(head)+len(b.lookup)+len(b.blocks)), uint32(len(head)))
 	value = append(append(append(value, head...), b.lookup...), b.blocks...)
 
@@ -132,7 +132,7 @@ func (b *builder) written() {
 	b.built = nil
 }
 
-// rest frees the buffers, so that an idle store holds none.
-func (b *builder) rest() {
+// freeBuffers keeps an idle store from holding memory.
+func (b *builder) freeBuffers() {
 	*b = builder{blockSize: b.blockSize, segmentSize: b.segmentSize, nextID: b.nextID}
 }

@@ -25,7 +25,7 @@ func (s *Store) Checkpoint() uint64 {
 	}
 	s.frozen.Store(&frozenTable{memtable: s.active, number: s.checkpoint, written: make(chan struct{})})
 	s.active = newMemtable(len(s.active.entries))
-	s.signal()
+	s.worker.Wake()
 	return s.checkpoint
 }
 
@@ -47,7 +47,7 @@ func (s *Store) awaitFrozen() error {
 				s.step()
 			}
 			<-s.turn
-			s.signal() // the new run may call for a merge
+			s.worker.Wake() // the new run may call for a merge
 		}
 	}
 	return s.Err()

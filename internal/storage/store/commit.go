@@ -8,6 +8,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"replicator/internal/storage/lsm"
 )
 
 // segmentsPerCommit bounds a transaction, and so the heap that it needs and the
@@ -27,7 +29,7 @@ func (s *Store) commit(runs []*run) error {
 	err := s.write(runs, func(tx *bolt.Tx) error {
 		for _, id := range slices.Sorted(maps.Keys(unused)) {
 			if err := s.file.free(tx, id); err != nil {
-				return damagef("freeing segment %d: %v", id, err)
+				lsm.Damaged("freeing segment %d: %v", id, err)
 			}
 		}
 		return tx.Bucket(metaBucket).Put(manifestKey, encodeManifest(runs))
@@ -95,7 +97,7 @@ func (s *Store) write(runs []*run, also func(*bolt.Tx) error) error {
 
 // refresh publishes the runs that read returns, under a new transaction.
 func (s *Store) refresh(read func(*bolt.Tx) []*run) error {
-	tx, err := s.file.db.Begin(false)
+	tx, err := s.file.DB.Begin(false)
 	if err != nil {
 		return err
 	}

@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"io/fs"
 	"math"
 	"math/bits"
-	"os"
-	"path/filepath"
-	"syscall"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+
+	"replicator/internal/storage/lsm"
 )
 
 // Each segment has a bucket to itself. bbolt then never copies it for the sake
@@ -28,7 +24,7 @@ var (
 
 // file is the bbolt file, and the state of whoever has the turn to write it.
 type file struct {
-	db       *bolt.DB
+	*lsm.File
 	pageSize int
 	mapped   int64           // the mapping is at least this long
 	size     int64           // bytes up to the last page in use
@@ -37,74 +33,28 @@ type file struct {
 }
 
 func openFile(path string, opts Options) (*file, error) {
-	db, err := openBolt(path, opts)
-	if errors.Is(err, syscall.ENOMEM) { // address space is rationed
-		opts.MapSize = 0
-		db, err = openBolt(path, opts)
-	}
-	var pathErr *fs.PathError
-	var errno syscall.Errno
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("%w; stop that one, or use another directory", ErrLocked)
-	case errors.As(err, &pathErr), errors.As(err, &errno), errors.Is(err, ErrDamaged):
+	f, err := lsm.Open(path, lsm.Options{
+		ErrDamaged: ErrDamaged, NoSync: opts.NoSync, ReadOnly: opts.ReadOnly, LockTimeout: opts.LockTimeout, MapSize: opts.MapSize,
+		Freelist: bolt.FreelistArrayType, // first fit keeps long free stretches whole
+	})
+	if err != nil {
 		return nil, err
-	case err != nil:
-		return nil, damage(err)
-	}
-	if !opts.NoSync && !opts.ReadOnly {
-		if err := syncDir(filepath.Dir(path)); err != nil {
-			_ = db.Close()
-			return nil, err
-		}
 	}
 	return &file{
-		db: db, pageSize: db.Info().PageSize, mapped: int64(opts.MapSize), stored: map[uint64]bool{},
+		File: f, pageSize: f.DB.Info().PageSize, mapped: int64(f.MapSize), stored: map[uint64]bool{},
 		builder: builder{blockSize: opts.BlockSize, segmentSize: opts.SegmentSize},
 	}, nil
-}
-
-func openBolt(path string, opts Options) (db *bolt.DB, err error) {
-	var opened *os.File
-	err = guarded(func() (err error) {
-		db, err = bolt.Open(path, 0o600, &bolt.Options{
-			Timeout: opts.LockTimeout, InitialMmapSize: opts.MapSize,
-			NoSync: opts.NoSync, NoGrowSync: opts.NoSync, NoStatistics: true,
-			ReadOnly: opts.ReadOnly, PreLoadFreelist: true,
-			FreelistType: bolt.FreelistArrayType, // first fit keeps long free stretches whole
-			OpenFile: func(name string, flag int, mode os.FileMode) (*os.File, error) {
-				f, err := os.OpenFile(name, flag, mode)
-				if opened == nil { // bbolt opens the file again to copy it
-					opened = f
-				}
-				return f, err
-			},
-		})
-		return err
-	})
-	if errors.Is(err, ErrDamaged) && opened != nil {
-		abandon(opened)
-	}
-	return db, err
 }
 
 // update commits a transaction. Unless remap is set, it fails with
 // ErrMaxSizeReached where bbolt would otherwise wait for ever for the current view to end.
 func (f *file) update(remap bool, fn func(*bolt.Tx) error) error {
-	f.db.AllocSize = int(min(max(f.size/8, 32<<10), 16<<20))
-	f.db.MaxSize = 0
+	f.DB.AllocSize = int(min(max(f.size/8, 32<<10), 16<<20))
+	f.DB.MaxSize = 0
 	if !remap {
-		f.db.MaxSize = int(min(f.mapped-1, math.MaxInt))
+		f.DB.MaxSize = int(min(f.mapped-1, math.MaxInt))
 	}
-	tx, err := f.db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if err := fn(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return f.Update(fn)
 }
 
 // measure notes the file's size. bbolt maps a power of two up to 1 GiB, and whole GiB after that.
@@ -120,7 +70,7 @@ func segmentName(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, i
 func (f *file) segmentValue(segments *bolt.Bucket, id uint64) []byte {
 	b := segments.Bucket(segmentName(id))
 	if b == nil {
-		panic(damagef("segment %d is missing", id))
+		lsm.Damaged("segment %d is missing", id)
 	}
 	value := b.Get(segmentKey)
 	if b.Root() == 0 { // a tiny bucket lives in its parent's page, which moves

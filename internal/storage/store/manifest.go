@@ -8,6 +8,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/storage/lsm"
 )
 
 // formatVersion rises with every change that an earlier release would misread.
@@ -29,7 +30,7 @@ func encodeManifest(runs []*run) []byte {
 			}
 		}
 	}
-	return seal(b, 0)
+	return appendChecksum(b, 0)
 }
 
 func decodeManifest(b []byte, open func(id uint64) *segment) (runs []*run) {
@@ -57,21 +58,23 @@ func (s *Store) load() error {
 		return err
 	}
 	fresh := false
-	if err := f.db.View(func(tx *bolt.Tx) error {
+	err = f.View(func(tx *bolt.Tx) error {
 		if tx.Size() > info.Size() {
-			return damagef("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
+			lsm.Damaged("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
 		}
-		fresh = tx.ID() <= 1
-		if fresh { // bbolt starts a file at transaction 1
+		fresh = lsm.IsNew(tx)
+		if fresh {
 			return nil
 		}
 		return checkFormat(tx)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	if fresh && s.opts.ReadOnly {
 		return s.refresh(func(*bolt.Tx) []*run { return nil })
-	} else if fresh {
+	}
+	if fresh {
 		if err := f.update(true, layOut); err != nil {
 			return err
 		}
@@ -82,7 +85,7 @@ func (s *Store) load() error {
 		for name, _ := c.First(); name != nil; name, _ = c.Next() {
 			id := binary.BigEndian.Uint64(name)
 			if id < f.nextID {
-				panic(damagef("segment %d is out of order", id))
+				lsm.Damaged("segment %d is out of order", id)
 			}
 			f.stored[id], f.nextID = true, id+1
 		}
@@ -95,7 +98,7 @@ func (s *Store) load() error {
 func checkFormat(tx *bolt.Tx) error {
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
-		return damagef("it has no format version, and may belong to another program")
+		lsm.Damaged("it has no format version, and may belong to another program")
 	}
 	d := decoder(verified(meta.Get(formatKey), "the version, expected to be", formatVersion))
 	if version := d.uint(); version != formatVersion {
@@ -111,6 +114,6 @@ func layOut(tx *bolt.Tx) error {
 	}
 	_, err = tx.CreateBucket(segmentsBucket)
 	return errors.Join(err,
-		meta.Put(formatKey, seal(appendInts(nil, formatVersion), 0)),
+		meta.Put(formatKey, appendChecksum(appendInts(nil, formatVersion), 0)),
 		meta.Put(manifestKey, encodeManifest(nil)))
 }

@@ -129,7 +129,7 @@ func (b *builder) keep(r *record, older []*run) {
 	b.add(r)
 }
 
-// reclaim rewrites one segment that range deletions have left half empty or in shreds.
+// reclaim rewrites one segment that range deletions have left half empty, or with too many holes.
 func (s *Store) reclaim(runs []*run) (worked bool, err error) {
 	for i, r := range runs {
 		j := slices.IndexFunc(r.parts, func(p part) bool { return 2*p.deadBytes > p.blocksLen || len(p.dead) > maxDeadSpans })

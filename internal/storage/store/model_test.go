@@ -97,7 +97,7 @@ func awkwardKey(rng *rand.Rand) []byte {
 	return key
 }
 
-func TestAgainstSortedMap(t *testing.T) {
+func TestStoreAnswersAsASortedMapWould(t *testing.T) {
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { exercise(t, seed) })
 	}

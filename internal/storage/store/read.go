@@ -28,7 +28,7 @@ func (s *Store) getStored(key []byte) ([]byte, bool) {
 	defer func() {
 		debug.SetPanicOnFault(faults)
 		if p := recover(); p != nil {
-			_ = s.fail(damage(p))
+			_ = s.fail(s.file.Damage(p))
 		}
 		s.release(v)
 	}()
@@ -38,9 +38,11 @@ func (s *Store) getStored(key []byte) ([]byte, bool) {
 		if g == nil {
 			continue
 		}
-		if value, tombstone, found := g.get(key); tombstone {
+		value, tombstone, found := g.get(key)
+		if tombstone {
 			break
-		} else if found {
+		}
+		if found {
 			clone := make([]byte, len(value))
 			copy(clone, value)
 			return clone, true
@@ -69,7 +71,7 @@ func (s *Store) Scan(from, to []byte, fn func(key, value []byte) bool) {
 			return // a panic in fn is the caller's own
 		}
 		if p := recover(); p != nil {
-			_ = s.fail(damage(p))
+			_ = s.fail(s.file.Damage(p))
 		}
 	}()
 

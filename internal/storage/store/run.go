@@ -15,7 +15,7 @@ type part struct {
 // run is an immutable list of parts with ascending, disjoint keys.
 type run struct {
 	parts []part
-	// draining marks the input of an unfinished merge. Its output is the next
+	// draining is set on the inputs of an unfinished merge. Its output is the next
 	// older run that is not draining.
 	draining bool
 

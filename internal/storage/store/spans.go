@@ -32,7 +32,7 @@ func (ss spans) covering(key []byte) *span {
 	return nil
 }
 
-// overlay lays s over ss in place, cutting back the spans that it overlaps.
+// overlay lays s over ss in place, trimming the spans that it overlaps.
 func (ss spans) overlay(s span) spans {
 	i := ss.after(s.from)
 	j := i

@@ -22,6 +22,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"replicator/internal/storage/lsm"
 )
 
 // A write beyond these limits fails the store.
@@ -34,7 +36,7 @@ var (
 	// ErrDamaged means that the file does not hold what was written to it.
 	ErrDamaged = errors.New("the file is damaged")
 	// ErrLocked means that another store has the file open.
-	ErrLocked = errors.New("the file is in use by another process")
+	ErrLocked = lsm.ErrLocked
 	// ErrClosed means that the store was used after Close.
 	ErrClosed = errors.New("the store is closed")
 )
@@ -69,31 +71,29 @@ type Store struct {
 	views   atomic.Int32 // views whose transaction is open
 	paused  sync.Mutex   // held while there is no view to read from
 	durable atomic.Uint64
-	failure atomic.Pointer[error]
 	closed  atomic.Bool
 
-	wake chan struct{}
-	turn chan struct{} // a lock over file that can be awaited in a select
-	file *file
+	worker *lsm.Worker
+	turn   chan struct{} // a lock over file that can be awaited in a select
+	file   *file
 }
 
 // Open opens the store at path, creating it if there is none.
 func Open(path string, opts Options) (*Store, error) {
-	opts.LockTimeout = cmp.Or(opts.LockTimeout, time.Second)
 	opts.BlockSize = cmp.Or(opts.BlockSize, 1<<10)
 	opts.SegmentSize = cmp.Or(opts.SegmentSize, 1<<20)
-	opts.MapSize = cmp.Or(opts.MapSize, defaultMapSize)
+	opts.MapSize = cmp.Or(opts.MapSize, lsm.MaxMapSize)
 	s := &Store{
 		path: path, opts: opts, active: newMemtable(0),
-		wake: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		worker: lsm.NewWorker(), turn: make(chan struct{}, 1),
 	}
 	var err error
 	s.file, err = openFile(path, opts)
 	if err != nil {
 		return nil, s.fail(err)
 	}
-	if err := guarded(s.load); err != nil {
-		_ = s.file.db.Close()
+	if err := s.file.Guard(s.load); err != nil {
+		_ = s.file.Close()
 		return nil, s.fail(err)
 	}
 	return s, nil
@@ -138,22 +138,14 @@ func (s *Store) Durable() uint64 { return s.durable.Load() }
 
 // Err returns the store's first failure. Once there is one, results of reads
 // must not be trusted, and nothing more is written to the file.
-func (s *Store) Err() error {
-	if err := s.failure.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
+func (s *Store) Err() error { return s.worker.Err() }
 
 // fail records err unless there is an earlier failure, and returns the first.
 func (s *Store) fail(err error) error {
 	if errors.Is(err, ErrDamaged) {
 		err = fmt.Errorf("%w; check the disk, and restore or rebuild the file", err)
 	}
-	err = fmt.Errorf("store %s: %w", s.path, err)
-	s.failure.CompareAndSwap(nil, &err)
-	s.signal()
-	return s.Err()
+	return s.worker.Fail(fmt.Errorf("store %s: %w", s.path, err))
 }
 
 // Fail stops the store, which then writes nothing more to its file.
@@ -168,7 +160,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	if f := s.frozen.Load(); f != nil && s.Err() == nil {
-		if err := guarded(func() error { return s.flush(f) }); err != nil {
+		if err := s.file.Guard(func() error { return s.flush(f) }); err != nil {
 			_ = s.fail(err)
 		}
 	}
@@ -177,8 +169,8 @@ func (s *Store) Close() error {
 	s.closed.Store(true)
 	s.active = newMemtable(0)
 	s.frozen.Store(nil)
-	s.signal()
-	if err := s.file.db.Close(); err != nil {
+	s.worker.Wake()
+	if err := s.file.Close(); err != nil {
 		return s.fail(err)
 	}
 	return s.Err()

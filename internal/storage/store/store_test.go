@@ -29,7 +29,7 @@ func background(t testing.TB, s *Store) {
 	})
 }
 
-func TestPrefixEnd(t *testing.T) {
+func TestPrefixEndIsTheLeastKeyPastThePrefix(t *testing.T) {
 	for prefix, want := range map[string][]byte{"": nil, "\xff\xff": nil, "a": []byte("b"), "ab\xff": []byte("ac")} {
 		if got := PrefixEnd([]byte(prefix)); !bytes.Equal(got, want) || (got == nil) != (want == nil) {
 			t.Errorf("PrefixEnd(%q) = %q, want %q", prefix, got, want)
@@ -49,7 +49,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	must(t, s.Close())
 	db, err := bolt.Open(s.path, 0o600, nil)
 	must(t, err)
-	must(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, seal([]byte{7}, 0)) }))
+	must(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, appendChecksum([]byte{7}, 0)) }))
 	must(t, db.Close())
 	_, err = Open(s.path, tiny)
 	if err == nil || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "has format 7") {
@@ -57,7 +57,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	}
 }
 
-func TestLargestKeysAndLargeValues(t *testing.T) {
+func TestLargestKeysAreKeptAndLargerOnesRefused(t *testing.T) {
 	s := openNew(t, Options{})
 	want := model{}
 	for i := range 4 {

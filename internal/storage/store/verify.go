@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"unsafe"
 )
 
 // Verify reads every block, and reports each damaged segment with its place in the
@@ -17,7 +16,7 @@ func (s *Store) Verify(ctx context.Context, report func(offset int64, err error)
 	for _, r := range v.runs {
 		for _, p := range r.parts {
 			at := p.lookup
-			if err := guarded(func() error {
+			err := s.file.Guard(func() error {
 				p.check()
 				for i := range p.blockCount {
 					from, _ := p.start(i)
@@ -25,8 +24,9 @@ func (s *Store) Verify(ctx context.Context, report func(offset int64, err error)
 					p.block(i)
 				}
 				return nil
-			}); err != nil {
-				report(s.file.offsetOf(at), fmt.Errorf("store %s: %w", s.path, err))
+			})
+			if err != nil {
+				report(s.file.OffsetOf(at, s.file.size), fmt.Errorf("store %s: %w", s.path, err))
 			}
 			if err := ctx.Err(); err != nil {
 				return err
@@ -34,12 +34,4 @@ func (s *Store) Verify(ctx context.Context, report func(offset int64, err error)
 		}
 	}
 	return nil
-}
-
-// offsetOf returns where mapped bytes lie in the file, or 0 for a copy of them.
-func (f *file) offsetOf(data []byte) int64 {
-	if offset := uintptr(unsafe.Pointer(unsafe.SliceData(data))) - f.db.Info().Data; offset < uintptr(f.size) {
-		return int64(offset)
-	}
-	return 0
 }

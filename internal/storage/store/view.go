@@ -85,11 +85,9 @@ func (s *Store) WriteTo(w io.Writer) (n int64, err error) {
 	if err := s.Err(); err != nil {
 		return 0, err
 	}
-	err = guarded(func() error {
-		return s.file.db.View(func(tx *bolt.Tx) (err error) {
-			n, err = tx.WriteTo(w)
-			return err
-		})
+	err = s.file.View(func(tx *bolt.Tx) (err error) {
+		n, err = tx.WriteTo(w)
+		return err
 	})
 	return n, err
 }

@@ -12,25 +12,7 @@ const (
 
 // Run does the background work until ctx ends or the store is closed, when it
 // returns nil, or until the store fails.
-func (s *Store) Run(ctx context.Context) error {
-	for {
-		worked, err := s.Step()
-		if s.closed.Load() {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if worked {
-			s.signal()
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-s.wake:
-		}
-	}
-}
+func (s *Store) Run(ctx context.Context) error { return s.worker.Run(ctx, s.Step, ErrClosed) }
 
 // Step does one bounded piece of background work, if there is any: it writes
 // the frozen checkpoint, or else advances a merge, or else reclaims space.
@@ -49,7 +31,7 @@ func (s *Store) step() (worked bool) {
 	if s.Err() != nil {
 		return false
 	}
-	err := guarded(func() (err error) {
+	err := s.file.Guard(func() (err error) {
 		runs, frozen := s.view.Load().runs, s.frozen.Load()
 		if frozen == nil || frozen.yielded < stepsPerRun*(len(runs)-calmRuns) {
 			if planned, from, to := planMerge(runs, s.opts.SegmentSize); from < to {
@@ -71,14 +53,7 @@ func (s *Store) step() (worked bool) {
 		_ = s.fail(err)
 	}
 	if !worked {
-		s.file.rest()
+		s.file.freeBuffers()
 	}
 	return worked
-}
-
-func (s *Store) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
 }

@@ -1,4 +1,4 @@
-package dedup
+package identities
 
 import (
 	"os"
@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	dedup "replicator/dedup/next"
 	"replicator/vclock"
 )
 
@@ -16,12 +17,12 @@ func BenchmarkAdd(b *testing.B) {
 	for _, size := range []struct {
 		name      string
 		n, copies int
-		opts      Options
+		opts      dedup.Options
 	}{
-		{"3M", 3_000_000, 1, Options{}},
-		{"10M", 10_000_000, 1, Options{}},
-		{"3M-all-twins", 3_000_000, 2, Options{}},
-		{"3M-no-cache", 3_000_000, 1, Options{FilterCache: 1}},
+		{"3M", 3_000_000, 1, dedup.Options{}},
+		{"10M", 10_000_000, 1, dedup.Options{}},
+		{"3M-all-twins", 3_000_000, 2, dedup.Options{}},
+		{"3M-no-cache", 3_000_000, 1, dedup.Options{FilterCache: 1}},
 	} {
 		b.Run(size.name, func(b *testing.B) {
 			for range b.N {
@@ -32,7 +33,7 @@ func BenchmarkAdd(b *testing.B) {
 	}
 }
 
-func benchmarkAdd(b *testing.B, n, distinct int, opts Options) {
+func benchmarkAdd(b *testing.B, n, distinct int, opts dedup.Options) {
 	path := filepath.Join(b.TempDir(), "dedup.db")
 	x := open(b, path, opts)
 	ids := idRange(0, 500)
@@ -59,12 +60,12 @@ func benchmarkAdd(b *testing.B, n, distinct int, opts Options) {
 	must(b, err)
 	b.ReportMetric(float64(info.Size())/float64(n), "disk-B/id")
 	start := time.Now()
-	must(b, open(b, path, Options{}).Close())
+	must(b, open(b, path, dedup.Options{}).Close())
 	b.ReportMetric(time.Since(start).Seconds()*1000, "open-ms")
 }
 
 func BenchmarkTwinsWhenNone(b *testing.B) {
-	x := open(b, filepath.Join(b.TempDir(), "dedup.db"), Options{})
+	x := open(b, filepath.Join(b.TempDir(), "dedup.db"), dedup.Options{})
 	must(b, x.Add("usage", idRange(0, 500), placeOf(0, 1, 1)))
 	for b.Loop() {
 		if twins, err := x.Twins(testOrigins[0], 1, 500); err != nil || twins != nil {

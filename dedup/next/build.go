@@ -1,6 +1,10 @@
 package dedup
 
-import bolt "go.etcd.io/bbolt"
+import (
+	bolt "go.etcd.io/bbolt"
+
+	dedupfile "replicator/internal/storage/dedupfile"
+)
 
 // A source yields entries in key order, and keeps its place between
 // transactions.
@@ -34,7 +38,7 @@ type builder struct {
 	buf             [2048]entry
 }
 
-func (x *Index) newBuilder(info runInfo, from source) *builder {
+func (x *Index) newBuilder(info dedupfile.Run, from source) *builder {
 	x.lastRun++
 	info.ID = x.lastRun
 	r := newRun(info)
@@ -49,7 +53,7 @@ func (x *Index) newBuilder(info runInfo, from source) *builder {
 // in the same transaction.
 func (x *Index) advance(b *builder, finish func(*bolt.Tx) error) (done bool, err error) {
 	defer x.chunks.reclaim()
-	err = x.file.update(func(tx *bolt.Tx) error {
+	err = x.Update(func(tx *bolt.Tx) error {
 		if err := b.write(tx, x.opts.SpillAt/3+1); err != nil || b.left > 0 {
 			return err
 		}

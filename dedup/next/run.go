@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"sort"
 
-	"replicator/vclock"
+	dedupfile "replicator/internal/storage/dedupfile"
 )
 
 const (
@@ -13,38 +13,27 @@ const (
 	keySize   = 16
 )
 
-// runInfo is what the manifest records of a run.
-type runInfo struct {
-	ID             uint64
-	Count          int
-	Oldest, Newest vclock.Stamp
-	MinDot, MaxDot uint64
-	// FirstDue is the least Newest of the tables that went into the run: when
-	// a part of it would have expired, had it not been merged.
-	FirstDue vclock.Stamp
-}
-
-func emptyRunInfo() runInfo {
-	return runInfo{Oldest: math.MaxInt64, Newest: math.MinInt64, MinDot: math.MaxUint64, FirstDue: math.MaxInt64}
+func emptyRunInfo() dedupfile.Run {
+	return dedupfile.Run{Oldest: math.MaxInt64, Newest: math.MinInt64, MinDot: math.MaxUint64, FirstDue: math.MaxInt64}
 }
 
 // A run is an immutable array of entries in key order. An entry is stored as
-// its key, then its stamp and its dot as offsets from the run's least, each in
+// its key, then its time and its value as offsets from the run's least, each in
 // as few bytes as the run's range needs.
 type run struct {
-	runInfo
-	stampSize, dotSize int
-	entrySize          int
-	perBlock, blocks   int
-	lines              int    // of the filter
-	cached             []byte // the filter, if it is on the heap; changed under work and mu
+	dedupfile.Run
+	timeSize, valueSize int
+	entrySize           int
+	perBlock, blocks    int
+	lines               int    // of the filter
+	cached              []byte // the filter, if it is on the heap; changed under Index.mu
 }
 
-func newRun(info runInfo) *run {
-	r := &run{runInfo: info}
-	r.stampSize = (bits.Len64(uint64(info.Newest-info.Oldest)) + 7) / 8
-	r.dotSize = (bits.Len64(info.MaxDot-info.MinDot) + 7) / 8
-	r.entrySize = keySize + r.stampSize + r.dotSize
+func newRun(info dedupfile.Run) *run {
+	r := &run{Run: info}
+	r.timeSize = (bits.Len64(uint64(info.Newest-info.Oldest)) + 7) / 8
+	r.valueSize = (bits.Len64(info.MaxDot-info.MinDot) + 7) / 8
+	r.entrySize = keySize + r.timeSize + r.valueSize
 	r.perBlock = (blockSize - sumSize) / r.entrySize
 	r.blocks = (info.Count + r.perBlock - 1) / r.perBlock
 	r.lines = (info.Count + keysPerLine - 1) / keysPerLine
@@ -61,20 +50,20 @@ func (r *run) countIn(block int) int { return min(r.perBlock, r.Count-block*r.pe
 func (r *run) encode(to []byte, e *entry) {
 	le.PutUint64(to, e.hi)
 	le.PutUint64(to[8:], e.lo)
-	le.PutUint64(to[keySize:], uint64(e.stamp-r.Oldest))
-	le.PutUint64(to[keySize+r.stampSize:], e.dot-r.MinDot)
+	le.PutUint64(to[keySize:], uint64(e.Time-r.Oldest))
+	le.PutUint64(to[keySize+r.timeSize:], e.Value-r.MinDot)
 }
 
 // decode reads each offset as the word that ends with it, so as to stay within
 // the entry.
 func (r *run) decode(e *entry, from []byte) {
 	e.hi, e.lo = le.Uint64(from), le.Uint64(from[8:])
-	e.stamp = r.Oldest + vclock.Stamp(le.Uint64(from[8+r.stampSize:])>>uint(64-8*r.stampSize))
-	e.dot = r.MinDot + le.Uint64(from[r.entrySize-8:])>>uint(64-8*r.dotSize)
+	e.Time = r.Oldest + int64(le.Uint64(from[8+r.timeSize:])>>uint(64-8*r.timeSize))
+	e.Value = r.MinDot + le.Uint64(from[r.entrySize-8:])>>uint(64-8*r.valueSize)
 }
 
-// find appends a hit for every copy of k, the i-th key of a batch.
-func (r *run) find(entries *blockReader, i int, k key, hits []hit) []hit {
+// find appends a match for every record of k, the i-th key of a batch.
+func (r *run) find(entries *blockReader, i int, k key, matches []Match) []Match {
 	for b := r.locate(entries, k.hi); b < r.blocks; b++ {
 		block, n := entries.block(b), r.countIn(b)
 		j := sort.Search(n, func(j int) bool { return le.Uint64(block[j*r.entrySize:]) >= k.hi })
@@ -82,14 +71,14 @@ func (r *run) find(entries *blockReader, i int, k key, hits []hit) []hit {
 			var e entry
 			r.decode(&e, block[j*r.entrySize:])
 			if e.hi != k.hi {
-				return hits
+				return matches
 			}
 			if e.lo == k.lo {
-				hits = append(hits, hit{i, e.spot})
+				matches = append(matches, Match{i, e.Record})
 			}
 		}
 	}
-	return hits
+	return matches
 }
 
 // locate returns the first block that ends at or above hi. Keys are uniform, so

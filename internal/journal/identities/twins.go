@@ -1,4 +1,4 @@
-package dedup
+package identities
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	dedupfile "replicator/internal/storage/dedupfile"
 	"replicator/vclock"
 )
 
@@ -18,15 +19,18 @@ type Twin struct {
 // A note says that the event at own has a twin at other.
 type note struct{ own, other spot }
 
+// notePages holds notes in memory, by the page in which they will be stored.
+type notePages map[pageID][]note
+
 func compareNotes(a, b note) int {
 	return cmp.Or(cmp.Compare(a.own.dot, b.own.dot), cmp.Compare(a.other.dot, b.other.dot))
 }
 
 // note needs x.mu.
 func (x *Index) note(own, other spot) {
-	t, id := x.active, pageOf(own.origin(), own.seq())
-	t.notes[id] = append(t.notes[id], note{own, other})
-	t.noted++
+	id := pageOf(own.origin(), own.seq())
+	x.notes[id] = append(x.notes[id], note{own, other})
+	x.noted++
 	o := &x.origins.list[own.origin()]
 	o.LastNoted = max(o.LastNoted, own.seq())
 }
@@ -57,12 +61,12 @@ func (x *Index) Twins(origin vclock.Origin, first, last uint64) ([]Twin, error) 
 		}
 	}
 	from, to := pageOf(o, first), pageOf(o, last)
-	x.active.eachPage(from, to, keep)
-	if x.frozen != nil {
-		x.frozen.eachPage(from, to, keep)
+	x.notes.each(from, to, keep)
+	if x.spilling != nil {
+		x.spilling.notes.each(from, to, keep)
 	}
-	err := x.file.view(func(tx *bolt.Tx) error {
-		b := bucket(tx, notesBucket)
+	err := x.ids.View(func(tx *bolt.Tx) error {
+		b := dedupfile.Bucket(tx, notesBucket)
 		for id := from; id <= to; id++ {
 			p := seekPage(b, id)
 			id = p.id
@@ -73,19 +77,19 @@ func (x *Index) Twins(origin vclock.Origin, first, last uint64) ([]Twin, error) 
 		return nil
 	})
 	if err != nil {
-		return nil, x.fail(err)
+		return nil, x.worker.Fail(err)
 	}
 	return x.group(notes), nil
 }
 
-func (t *table) eachPage(from, to pageID, fn func([]note)) {
-	if uint64(to-from) < uint64(len(t.notes)) {
+func (pages notePages) each(from, to pageID, fn func([]note)) {
+	if uint64(to-from) < uint64(len(pages)) {
 		for id := from; id <= to; id++ {
-			fn(t.notes[id])
+			fn(pages[id])
 		}
 		return
 	}
-	for id, page := range t.notes {
+	for id, page := range pages {
 		if from <= id && id <= to {
 			fn(page)
 		}

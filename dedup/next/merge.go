@@ -1,18 +1,23 @@
 package dedup
 
 import (
+	"errors"
 	"math/bits"
 	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	dedupfile "replicator/internal/storage/dedupfile"
+	"replicator/internal/storage/lsm"
 )
 
 const (
 	fanIn  = 4
 	maxRun = 20 << 20 // entries; a merge needs this much room on disk again
-	// A merge may put off an identity's expiry by an eighth of the time for
-	// which identities are kept, and by maxDelay at most.
+	// A merge may put off a record's expiry by an eighth of the time for
+	// which records are kept, and by maxDelay at most.
 	maxDelay = 4 * 24 * time.Hour
 )
 
@@ -38,7 +43,7 @@ func (x *Index) chooseMerge() []*run {
 		return nil
 	}
 	x.mu.RLock()
-	before := x.identitiesBefore
+	before := x.expireBefore
 	x.mu.RUnlock()
 	delay := uint64(maxDelay)
 	if newest := x.runs[len(x.runs)-1].Newest; before < newest {
@@ -61,7 +66,7 @@ func (x *Index) chooseMerge() []*run {
 	return nil
 }
 
-func combine(runs []*run) runInfo {
+func combine(runs []*run) dedupfile.Run {
 	info := emptyRunInfo()
 	for _, r := range runs {
 		info.Count += r.Count
@@ -72,7 +77,15 @@ func combine(runs []*run) runInfo {
 	return info
 }
 
-func (x *Index) stepMerge() (worked bool, err error) {
+// Compact does one bounded transaction of merging runs, or of freeing those that
+// were merged or have expired. It reports whether there was any work.
+func (x *Index) Compact() (worked bool, err error) {
+	if err := x.err(); err != nil {
+		return false, err
+	}
+	if len(x.garbage) > 0 {
+		return true, x.deleteGarbage()
+	}
 	if x.merging == nil {
 		runs := x.chooseMerge()
 		if runs == nil {
@@ -87,7 +100,7 @@ func (x *Index) stepMerge() (worked bool, err error) {
 	}
 	m := x.merging
 	runs := withRun(slices.DeleteFunc(slices.Clone(x.runs), m.reads), m.output.run)
-	done, err := x.advance(m.output, func(tx *bolt.Tx) error { return x.putManifest(tx, x.durable, runs) })
+	done, err := x.advance(m.output, func(tx *bolt.Tx) error { return x.putManifest(tx, runs) })
 	if err != nil || !done {
 		return true, err
 	}
@@ -139,4 +152,23 @@ func (in *mergeInput) refill() bool {
 	}
 	in.next++
 	return true
+}
+
+func (x *Index) deleteGarbage() error {
+	ids := x.garbage[:min(len(x.garbage), fanIn)]
+	x.garbage = x.garbage[len(ids):]
+	return x.Update(func(tx *bolt.Tx) error {
+		for _, id := range ids {
+			for _, kind := range []byte{entriesKind, filterKind} {
+				err := tx.DeleteBucket(series{kind: kind, run: id}.name())
+				if errors.Is(err, bolterrors.ErrBucketNotFound) || errors.Is(err, bolterrors.ErrIncompatibleValue) {
+					lsm.Damaged("run %d: %v", id, err)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 }

@@ -1,16 +1,8 @@
 package dedup
 
-import (
-	"math"
-	"runtime"
+import "runtime"
 
-	"replicator/vclock"
-)
-
-// noteWeight is the most heap that a note takes, in identities.
-const noteWeight = 3
-
-// A table holds in memory what was added between two spills.
+// A table holds in memory what was added between two calls of Freeze.
 type table struct {
 	entries []entry
 	// slots is an open-addressing index: the top half of a key's hi, then one
@@ -18,15 +10,12 @@ type table struct {
 	// wrap, so the slots are always nearly sorted.
 	slots  []uint64
 	homes  int
-	usual  int // the capacity that a table reaches if commits are regular
-	newest vclock.Stamp
+	usual  int // the capacity that a table reaches if it is frozen as soon as it is full
+	newest int64
 
-	notes map[pageID][]note
-	noted int
-
-	committed    int          // entries that are durable in the journal
-	held         vclock.Clock // the journal's position at that commit
-	expireBefore vclock.Stamp // runs below this go when the table is spilled
+	// These are set by Freeze.
+	kept         int   // the entries that go to the file
+	expireBefore int64 // runs below this go when the table is flushed
 }
 
 const tagMask = 0xffffffff << 32
@@ -43,20 +32,15 @@ func (t *table) reset() {
 		t.entries, t.slots, t.homes = nil, nil, 0
 	}
 	clear(t.slots)
-	*t = table{
-		entries: t.entries[:0], slots: t.slots, homes: t.homes, usual: t.usual,
-		newest: math.MinInt64, notes: map[pageID][]note{},
-	}
+	*t = table{entries: t.entries[:0], slots: t.slots, homes: t.homes, usual: t.usual, newest: never}
 }
-
-func (t *table) weight() int { return len(t.entries) + noteWeight*t.noted }
 
 func (t *table) insert(e entry) {
 	if len(t.entries) == cap(t.entries) {
 		t.grow()
 	}
 	t.entries = append(t.entries, e)
-	t.newest = max(t.newest, e.stamp)
+	t.newest = max(t.newest, e.Time)
 	t.link(e.hi, len(t.entries))
 }
 
@@ -106,8 +90,8 @@ func (t *table) warm(keys []key) {
 	runtime.KeepAlive(sum)
 }
 
-// find appends a hit for every copy of each key.
-func (t *table) find(keys []key, hits []hit) []hit {
+// find appends a match for every record of each key.
+func (t *table) find(keys []key, matches []Match) []Match {
 	t.warm(keys)
 	for i, k := range keys {
 		for _, slot := range t.slots[scale(k.hi, t.homes):] {
@@ -118,21 +102,21 @@ func (t *table) find(keys []key, hits []hit) []hit {
 				continue
 			}
 			if e := &t.entries[uint32(slot)-1]; e.key == k {
-				hits = append(hits, hit{i, e.spot})
+				matches = append(matches, Match{i, e.Record})
 			}
 		}
 	}
-	return hits
+	return matches
 }
 
-// sorted returns the committed entries in key order. It does not change the
+// sorted returns the kept entries in key order. It does not change the
 // table, which is still being searched.
 func (t *table) sorted() *tableSource {
 	order := make([]uint64, len(t.entries)+1)
 	n := 0
 	for _, slot := range t.slots {
 		order[n] = slot
-		if uint32(slot)-1 < uint32(t.committed) { // an empty slot wraps, and fails
+		if uint32(slot)-1 < uint32(t.kept) { // an empty slot wraps, and fails
 			n++
 		}
 	}

@@ -1,4 +1,4 @@
-package dedup
+package identities
 
 import (
 	"fmt"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	dedup "replicator/dedup/next"
 	"replicator/vclock"
 )
 
@@ -23,7 +24,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, path string, opts Options) *Index {
+func open(t testing.TB, path string, opts dedup.Options) *Index {
 	t.Helper()
 	opts.NoSync = true
 	x, err := Open(path, opts)
@@ -79,7 +80,7 @@ type model struct {
 	*testing.T
 	rng       *rand.Rand
 	path      string
-	opts      Options
+	opts      dedup.Options
 	x         *Index
 	journal   []batch
 	committed int
@@ -91,11 +92,11 @@ type model struct {
 
 const modelIDs = 700
 
-func TestAgainstPlainMap(t *testing.T) {
+func TestIndexAnswersAsAPlainMapWould(t *testing.T) {
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			m := &model{T: t, rng: rand.New(rand.NewPCG(seed, 0)), path: filepath.Join(t.TempDir(), "dedup.db")}
-			m.opts = Options{SpillAt: []int{8, 60, 400}[seed%3], FilterCache: []int{0, 1, 0, 512}[seed%4]}
+			m.opts = dedup.Options{SpillAt: []int{8, 60, 400}[seed%3], FilterCache: []int{0, 1, 0, 512}[seed%4]}
 			m.x = open(t, m.path, m.opts)
 			for range 500 {
 				switch n := m.rng.IntN(100); {

@@ -1,4 +1,4 @@
-package dedup
+package identities
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	dedup "replicator/dedup/next"
 	"replicator/vclock"
 )
 
@@ -38,7 +39,7 @@ func answers(x *Index) (all []vclock.Place, err error) {
 
 func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 	const pageSize = 4096
-	w := newWriter(t, Options{SpillAt: 1000})
+	w := newWriter(t, dedup.Options{SpillAt: 1000})
 	w.add(0, 0, 1500, 1)
 	w.settle()
 	w.add(1, 800, 1000, 2)
@@ -46,7 +47,7 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 	right, err := answers(w.x)
 	must(t, err)
 	var used int64
-	must(t, w.x.file.view(func(tx *bolt.Tx) error { used = tx.Size(); return nil }))
+	must(t, w.x.ids.View(func(tx *bolt.Tx) error { used = tx.Size(); return nil }))
 	image, err := os.ReadFile(w.path)
 	must(t, err)
 
@@ -56,7 +57,7 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 		path := filepath.Join(dir, fmt.Sprint(tried))
 		must(t, os.WriteFile(path, content, 0o600))
 		defer os.Remove(path)
-		x, err := Open(path, Options{NoSync: true, FilterCache: tried % 2})
+		x, err := Open(path, dedup.Options{NoSync: true, FilterCache: tried % 2})
 		var got []vclock.Place
 		if err == nil {
 			defer x.Close()
@@ -67,7 +68,7 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 			}
 		}
 		switch {
-		case errors.Is(err, ErrDamaged) && strings.Contains(err.Error(), path):
+		case errors.Is(err, dedup.ErrDamaged) && strings.Contains(err.Error(), path):
 			caught++
 		case err != nil:
 			t.Fatalf("%s: %v", what, err)
@@ -81,7 +82,7 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 		zeroed := slices.Clone(image[:used])
 		clear(zeroed[page : page+pageSize])
 		try(fmt.Sprint("zeros at ", page), zeroed)
-		try(fmt.Sprint("cut at ", page), image[:page])
+		try(fmt.Sprint("truncated at ", page), image[:page])
 		for _, within := range []int{16, 64, 256, pageSize} {
 			flipped, at := slices.Clone(image[:used]), page+rng.IntN(within)
 			flipped[at] ^= 1 << rng.IntN(8)
@@ -95,37 +96,12 @@ func TestDamageIsNeverAWrongAnswer(t *testing.T) {
 }
 
 func TestLostPageOfNotesIsDamage(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 100})
+	w := newWriter(t, dedup.Options{SpillAt: 100})
 	w.add(0, 0, 500, 1)
 	w.add(1, 0, 500, 2)
 	w.settle()
-	must(t, w.x.file.update(func(tx *bolt.Tx) error { return tx.Bucket(notesBucket).Delete(pageOf(0, 200).key()) }))
-	if _, err := w.x.Twins(testOrigins[0], 200, 200); !errors.Is(err, ErrDamaged) {
+	must(t, w.x.ids.Update(func(tx *bolt.Tx) error { return tx.Bucket(notesBucket).Delete(pageOf(0, 200).key()) }))
+	if _, err := w.x.Twins(testOrigins[0], 200, 200); !errors.Is(err, dedup.ErrDamaged) {
 		t.Fatalf("got %v, want ErrDamaged", err)
-	}
-}
-
-func TestMergeDoesNotResealDamage(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 100})
-	for i := range fanIn - 1 {
-		w.add(0, i*100, 100, i)
-		w.settle()
-	}
-	must(t, w.x.file.update(func(tx *bolt.Tx) error {
-		b := tx.Bucket(w.x.runs[0].entries().name())
-		k, v := b.Cursor().First()
-		v = slices.Clone(v)
-		v[keySize] ^= 1
-		return b.Put(slices.Clone(k), v)
-	}))
-	must(t, w.x.AddNew("s", idRange(900, 100), placeOf(1, 1, 9)))
-	must(t, w.x.Commit(w.held.With(placeOf(1, 100, 9).Dot)))
-	for worked, err := true, error(nil); !errors.Is(err, ErrDamaged); worked, err = w.x.Step() {
-		if !worked || err != nil {
-			t.Fatalf("the merge ended with %v, want ErrDamaged", err)
-		}
-	}
-	if err := w.x.Close(); !errors.Is(err, ErrDamaged) {
-		t.Fatalf("Close gave %v, want ErrDamaged", err)
 	}
 }

@@ -15,8 +15,8 @@ const (
 	lineSize    = 64
 	lineWords   = 7
 	keysPerLine = 28
-	// siftGroup lines and their pages stay in the processor's nearest caches.
-	siftGroup = 128
+	// probeGroup lines and their pages stay in the processor's nearest caches.
+	probeGroup = 128
 )
 
 type filterLine [lineWords]uint64
@@ -42,8 +42,8 @@ func mayHold(l *[lineSize]byte, lo uint64) bool {
 		(le.Uint64(l[48:])>>(lo>>36&63)) != 0
 }
 
-// sift appends the indexes of the keys that the run may hold.
-func (r *run) sift(tx *bolt.Tx, keys []key, maybe []int) []int {
+// candidates appends the indexes of the keys that the run may hold.
+func (r *run) candidates(tx *bolt.Tx, keys []key, maybe []int) []int {
 	if r.cached == nil {
 		filter := r.filter().reader(tx)
 		for i, k := range keys {
@@ -54,8 +54,8 @@ func (r *run) sift(tx *bolt.Tx, keys []key, maybe []int) []int {
 		return maybe
 	}
 	// One short load for each line puts the most cache misses in flight at once.
-	for base := 0; base < len(keys); base += siftGroup {
-		group := keys[base:min(base+siftGroup, len(keys))]
+	for base := 0; base < len(keys); base += probeGroup {
+		group := keys[base:min(base+probeGroup, len(keys))]
 		var sum byte
 		for _, k := range group {
 			sum += r.cached[scale(k.hi, r.lines)*lineSize]
@@ -89,7 +89,7 @@ func (x *Index) cacheFilters() error {
 	x.mu.Unlock()
 	for _, r := range missing {
 		lines := make([]byte, 0, r.lines*lineSize)
-		err := x.file.view(func(tx *bolt.Tx) error {
+		err := x.View(func(tx *bolt.Tx) error {
 			filter := r.filter().reader(tx)
 			for i := range r.lines {
 				lines = append(lines, filter.block(i)...)

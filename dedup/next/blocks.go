@@ -6,6 +6,9 @@ import (
 	"hash/crc32"
 
 	bolt "go.etcd.io/bbolt"
+
+	dedupfile "replicator/internal/storage/dedupfile"
+	"replicator/internal/storage/lsm"
 )
 
 const (
@@ -38,7 +41,7 @@ func runOfBucket(name []byte) (uint64, bool) {
 
 func (s series) sum(i int, block []byte) uint32 {
 	seed := (s.run<<32 + uint64(i)) * 0x9e3779b97f4a7c15
-	return crc32.Update(uint32(seed>>32)^uint32(s.kind), castagnoli, block[:s.blockSize-sumSize])
+	return crc32.Update(uint32(seed>>32)^uint32(s.kind), lsm.Castagnoli, block[:s.blockSize-sumSize])
 }
 
 // A blockReader is valid for one transaction.
@@ -50,7 +53,7 @@ type blockReader struct {
 }
 
 func (s series) reader(tx *bolt.Tx) blockReader {
-	return blockReader{series: s, cursor: bucket(tx, s.name()).Cursor(), index: -1}
+	return blockReader{series: s, cursor: dedupfile.Bucket(tx, s.name()).Cursor(), index: -1}
 }
 
 func (r *blockReader) block(i int) []byte {
@@ -66,11 +69,11 @@ func (r *blockReader) block(i int) []byte {
 	}
 	at := i % perChunk * r.blockSize
 	if at+r.blockSize > len(r.chunk) {
-		damaged("block %c%d of run %d is missing", r.kind, i, r.run)
+		lsm.Damaged("block %c%d of run %d is missing", r.kind, i, r.run)
 	}
 	block := r.chunk[at : at+r.blockSize]
 	if le.Uint32(block[r.blockSize-sumSize:]) != r.sum(i, block) {
-		damaged("block %c%d of run %d fails its checksum", r.kind, i, r.run)
+		lsm.Damaged("block %c%d of run %d fails its checksum", r.kind, i, r.run)
 	}
 	return block
 }
@@ -101,7 +104,7 @@ type blockWriter struct {
 	chunk  []byte
 }
 
-// add seals a copy of block, and clears block for its next use.
+// add appends a checksummed copy of block, and clears block for its next use.
 func (w *blockWriter) add(block []byte) {
 	if w.chunk == nil {
 		w.chunk = w.arena.get()

@@ -1,13 +1,16 @@
-package dedup
+package identities
 
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/crc32"
 	"math"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
+	dedupfile "replicator/internal/storage/dedupfile"
+	"replicator/internal/storage/lsm"
 	"replicator/vclock"
 )
 
@@ -20,7 +23,10 @@ const (
 	notesPerTx        = 1 << 20 // bytes
 )
 
-var notesBucket = []byte("twins")
+var (
+	notesBucket = []byte("twins")
+	le          = binary.LittleEndian
+)
 
 // A pageID orders pages by origin, then by number. None is zero.
 type pageID uint64
@@ -45,17 +51,17 @@ func createNotes(tx *bolt.Tx) error {
 // seekPage returns the first page at or after id.
 func seekPage(b *bolt.Bucket, id pageID) page {
 	k, v := b.Cursor().Seek(id.key())
-	v = unseal(k, v)
+	v = dedupfile.Verified(k, v)
 	p := page{pageID(binary.BigEndian.Uint64(k)), pageID(le.Uint64(v)), v[8:]}
 	if p.id < id || p.previous >= id {
-		damaged("twin notes near page %#x are missing", uint64(id))
+		lsm.Damaged("twin notes near page %#x are missing", uint64(id))
 	}
 	return p
 }
 
 func (p page) put(b *bolt.Bucket) error {
-	v := le.AppendUint64(make([]byte, 0, 8+len(p.body)+sumSize), uint64(p.previous))
-	return putSealed(b, p.id.key(), append(v, p.body...))
+	v := le.AppendUint64(make([]byte, 0, 8+len(p.body)+crc32.Size), uint64(p.previous))
+	return dedupfile.Put(b, p.id.key(), append(v, p.body...))
 }
 
 // fields is a note as it is stored: each field as a varint of its difference
@@ -80,7 +86,7 @@ func (p page) notes() (notes []note) {
 		for i := range f {
 			delta, err := binary.ReadVarint(r)
 			if err != nil {
-				damaged("twin notes of page %#x: %v", uint64(p.id), err)
+				lsm.Damaged("twin notes of page %#x: %v", uint64(p.id), err)
 			}
 			f[i] += delta
 		}
@@ -98,8 +104,8 @@ func newestOf(notes []note) vclock.Stamp {
 }
 
 // storeNotes adds a transaction's worth of the pages ids, and returns the rest.
-func (x *Index) storeNotes(tx *bolt.Tx, pages map[pageID][]note, ids []pageID) ([]pageID, error) {
-	b := bucket(tx, notesBucket)
+func (x *Index) storeNotes(tx *bolt.Tx, pages notePages, ids []pageID) ([]pageID, error) {
+	b := dedupfile.Bucket(tx, notesBucket)
 	b.FillPercent = 0.9
 	for size := 0; len(ids) > 0 && size < notesPerTx; ids = ids[1:] {
 		id, notes := ids[0], slices.Clone(pages[ids[0]])
@@ -128,8 +134,8 @@ func (x *Index) storeNotes(tx *bolt.Tx, pages map[pageID][]note, ids []pageID) (
 func (x *Index) sweepNotes(before vclock.Stamp) error {
 	var expired []pageID
 	next := vclock.Stamp(math.MaxInt64)
-	err := x.file.view(func(tx *bolt.Tx) error {
-		b := bucket(tx, notesBucket)
+	err := x.ids.View(func(tx *bolt.Tx) error {
+		b := dedupfile.Bucket(tx, notesBucket)
 		for id, size := pageID(1), 0; ; {
 			p := seekPage(b, id)
 			if p.id == lastPage {
@@ -151,8 +157,8 @@ func (x *Index) sweepNotes(before vclock.Stamp) error {
 	if err != nil || len(expired) == 0 {
 		return err
 	}
-	return x.file.update(func(tx *bolt.Tx) error {
-		b := bucket(tx, notesBucket)
+	return x.ids.Update(func(tx *bolt.Tx) error {
+		b := dedupfile.Bucket(tx, notesBucket)
 		for _, id := range expired {
 			gone, after := seekPage(b, id), seekPage(b, id+1)
 			if err := (page{after.id, gone.previous, after.body}).put(b); err != nil {
@@ -164,4 +170,13 @@ func (x *Index) sweepNotes(before vclock.Stamp) error {
 		}
 		return nil
 	})
+}
+
+func verifyNotes(tx *bolt.Tx) error {
+	for b, id := dedupfile.Bucket(tx, notesBucket), pageID(0); id != lastPage; {
+		p := seekPage(b, id+1)
+		p.notes()
+		id = p.id
+	}
+	return nil
 }

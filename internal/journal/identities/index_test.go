@@ -1,8 +1,9 @@
-package dedup
+package identities
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -13,6 +14,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	dedup "replicator/dedup/next"
+	dedupfile "replicator/internal/storage/dedupfile"
 	"replicator/vclock"
 )
 
@@ -21,12 +24,13 @@ type writer struct {
 	t    *testing.T
 	x    *Index
 	path string
+	opts dedup.Options
 	held vclock.Clock
 }
 
-func newWriter(t *testing.T, opts Options) *writer {
+func newWriter(t *testing.T, opts dedup.Options) *writer {
 	path := filepath.Join(t.TempDir(), "dedup.db")
-	return &writer{t: t, x: open(t, path, opts), path: path}
+	return &writer{t: t, x: open(t, path, opts), path: path, opts: opts}
 }
 
 func (w *writer) add(origin, from, n, stamp int) {
@@ -48,7 +52,7 @@ func (w *writer) crashed() *Index {
 	must(w.t, err)
 	path := filepath.Join(w.t.TempDir(), "copy.db")
 	must(w.t, os.WriteFile(path, image, 0o600))
-	return open(w.t, path, w.x.opts)
+	return open(w.t, path, w.opts)
 }
 
 func copies(t *testing.T, x *Index, from, n int) (count int) {
@@ -64,8 +68,8 @@ func want[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestTwinsInThrees(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 2})
+func TestEachOfThreeCopiesNamesTheOtherTwo(t *testing.T) {
+	w := newWriter(t, dedup.Options{SpillAt: 2})
 	w.add(0, 0, 3, 30)
 	w.settle()
 	w.add(1, 2, 2, 20)
@@ -82,7 +86,7 @@ func TestTwinsInThrees(t *testing.T) {
 }
 
 func TestManyCopiesSpanBlocks(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 50})
+	w := newWriter(t, dedup.Options{SpillAt: 50})
 	for i := range 300 {
 		must(t, w.x.AddNew("s", idRange(0, 1), placeOf(0, i+1, i)))
 		w.held = w.held.With(placeOf(0, i+1, i).Dot)
@@ -92,23 +96,8 @@ func TestManyCopiesSpanBlocks(t *testing.T) {
 	want(t, "copies", copies(t, w.x, 0, 1), 300)
 }
 
-func TestMergingKeepsRunsFew(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 1000, FilterCache: 20_000})
-	for i := range 67 {
-		w.add(i%3, i*1000, 1000, i)
-		w.settle()
-	}
-	want(t, "runs", len(w.x.runs), 4)
-	want(t, "copies", copies(t, w.x, 0, 70_000), 67_000)
-	cached := 0
-	for _, r := range w.x.runs {
-		cached += len(r.cached)
-	}
-	want(t, "bytes of filters cached", cached, 3*36*lineSize)
-}
-
 func TestExpiryFreesTheFile(t *testing.T) {
-	w := newWriter(t, Options{SpillAt: 1000})
+	w := newWriter(t, dedup.Options{SpillAt: 1000})
 	for i := range 100 {
 		w.add(0, i*1000, 1000, i*10)
 		w.add(1, i*1000, 300, i*10+1)
@@ -125,7 +114,7 @@ func TestExpiryFreesTheFile(t *testing.T) {
 	x := w.crashed()
 	want(t, "position", x.Position(), w.held)
 	want(t, "copies", copies(t, w.x, 0, 100_000)+copies(t, x, 0, 100_000), 0)
-	must(t, x.file.view(func(tx *bolt.Tx) error {
+	must(t, x.ids.View(func(tx *bolt.Tx) error {
 		want(t, "pages of notes", tx.Bucket(notesBucket).Stats().KeyN, 1)
 		want(t, "buckets", tx.Cursor().Bucket().Stats().BucketN, 3)
 		return nil
@@ -134,7 +123,7 @@ func TestExpiryFreesTheFile(t *testing.T) {
 
 func TestRunOutlivesTheLookUpsThatMetIt(t *testing.T) {
 	for _, clean := range []bool{false, true} {
-		w := newWriter(t, Options{SpillAt: 100})
+		w := newWriter(t, dedup.Options{SpillAt: 100})
 		w.add(0, 0, 100, 1)
 		w.settle()
 		w.add(2, 500, 1, 2)
@@ -150,7 +139,7 @@ func TestRunOutlivesTheLookUpsThatMetIt(t *testing.T) {
 }
 
 func TestTicksAloneAdvancePosition(t *testing.T) {
-	w := newWriter(t, Options{})
+	w := newWriter(t, dedup.Options{})
 	w.held = w.held.With(placeOf(0, maxReplay-1, 0).Dot)
 	w.settle()
 	want(t, "early position", w.crashed().Position(), nil)
@@ -159,31 +148,32 @@ func TestTicksAloneAdvancePosition(t *testing.T) {
 	want(t, "position", w.crashed().Position(), w.held)
 }
 
-func TestRefusals(t *testing.T) {
-	w := newWriter(t, Options{})
+func TestBadNumbersLockedFilesAndNewerFormatsAreRefused(t *testing.T) {
+	w := newWriter(t, dedup.Options{})
 	refused := func(err error, words ...string) {
 		t.Helper()
 		for _, word := range words {
-			if err == nil || errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), word) {
+			if err == nil || errors.Is(err, dedup.ErrDamaged) || !strings.Contains(err.Error(), word) {
 				t.Fatalf("got %v, want a refusal that says %q", err, word)
 			}
 		}
 	}
-	refused(w.x.Add("s", idRange(0, 2), placeOf(0, maxSeq, 1)), "numbers must be")
-	_, err := Open(w.path, Options{})
-	refused(err, w.path, "in use")
-	must(t, w.x.file.update(func(tx *bolt.Tx) error {
-		return putSealed(tx.Bucket(metaBucket), versionKey, le.AppendUint32(nil, formatVersion+1))
+	refused(w.x.Add("s", idRange(0, 2), placeOf(0, maxSeq, 1)), fmt.Sprint(uint64(maxSeq)))
+	_, err := Open(w.path, dedup.Options{})
+	refused(err, w.path)
+	want(t, "a second Open is ErrLocked", errors.Is(err, dedup.ErrLocked), true)
+	must(t, w.x.ids.Update(func(tx *bolt.Tx) error {
+		return dedupfile.Put(tx.Bucket([]byte("meta")), []byte("version"), le.AppendUint32(nil, 2))
 	}))
 	must(t, w.x.Close())
-	refused(w.x.Commit(nil), "closed")
-	_, err = Open(w.path, Options{})
+	want(t, "Commit after Close", w.x.Commit(nil), dedup.ErrClosed)
+	_, err = Open(w.path, dedup.Options{})
 	refused(err, w.path, "has format 2")
 }
 
-func TestConcurrentUse(t *testing.T) {
+func TestReadersSeeEveryTwinWhileTheWorkerRuns(t *testing.T) {
 	const rounds, size = 300, 20
-	w := newWriter(t, Options{SpillAt: 200, FilterCache: 2000})
+	w := newWriter(t, dedup.Options{SpillAt: 200, FilterCache: 2000})
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	defer wg.Wait()
