@@ -62,7 +62,7 @@ func (j *Journal) write(batches []*batch.Batch, heads batch.Heads) error {
 	if err := t.file.Sync(); err != nil {
 		return err
 	}
-	if err := t.markEnd(s.salt, s.size+int64(frameSize)); err != nil {
+	if err := t.writeTrailer(s.salt, s.size+int64(frameSize)); err != nil {
 		return err
 	}
 
@@ -92,7 +92,8 @@ func (t *tailFile) writeBuf(offset int64) error {
 	return err
 }
 
-func (t *tailFile) markEnd(salt uint64, offset int64) error {
+// writeTrailer shows that the frame before offset was synced.
+func (t *tailFile) writeTrailer(salt uint64, offset int64) error {
 	t.buf = encodeFrame(t.buf, salt, offset, nil)
 	return t.writeBuf(offset)
 }
@@ -107,8 +108,8 @@ func (t *tailFile) rewrite(b block) error {
 	return t.writeBuf(b.from)
 }
 
-// cut drops all that follows the frames, durably.
-func (t *tailFile) cut(size int64) error {
+// truncate drops all that follows the frames, durably.
+func (t *tailFile) truncate(size int64) error {
 	t.size = size
 	if err := t.file.Truncate(size); err != nil {
 		return err
@@ -129,7 +130,7 @@ func (j *Journal) cacheTail(s *segment) {
 	j.blocks.put(blockKey{s.id, n}, s.open.tail, blockWeight(s.open.blocks[n], s.open.tail))
 }
 
-// segmentToWrite seals the last segment if it is large or old. The next is
+// segmentToWrite closes the last segment if it is large or old. The next is
 // created before the index is written, so an index shows that a successor exists.
 func (j *Journal) segmentToWrite() (*segment, error) {
 	j.mu.RLock()
@@ -139,7 +140,7 @@ func (j *Journal) segmentToWrite() (*segment, error) {
 	if len(s.open.blocks) == 0 || s.size < j.opts.SegmentSize && !old {
 		return s, nil
 	}
-	if err := errors.Join(j.tail.cut(s.size), j.tail.file.Close()); err != nil {
+	if err := errors.Join(j.tail.truncate(s.size), j.tail.file.Close()); err != nil {
 		return nil, err
 	}
 	next, err := j.createSegment(s.id+1, s.heads)

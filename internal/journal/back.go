@@ -8,7 +8,7 @@ import (
 	"replicator/vclock"
 )
 
-// indexCost is what reading the index of a sealed segment counts for in Stretch.Cost.
+// indexCost is what reading the index of a closed segment counts for in Stretch.Cost.
 const indexCost = 64 << 10
 
 // BackReader reads one stream against live order, down to the oldest batch that is retained.
@@ -17,14 +17,14 @@ type BackReader struct {
 	j      *Journal
 	stream string
 	left   vclock.Clock
-	// sealed is the index of the segment with the id sealedID.
-	sealed   index
-	sealedID uint64
+	// closed is the index of the segment with the id closedID.
+	closed   index
+	closedID uint64
 }
 
-// Stretch is what one step back has passed.
+// Stretch is what one call of Previous has read.
 type Stretch struct {
-	// Batches are the stream's, newest first. Some events at the end of one may lie outside what was left.
+	// Batches are the stream's, newest first. The last events of a batch may lie outside the clock that Left returned before the step.
 	Batches []*batch.Batch
 	// Cost is about how many bytes the step has read.
 	Cost int
@@ -48,16 +48,17 @@ func (r *BackReader) Previous() (*Stretch, error) {
 	}
 	out := &Stretch{}
 	if ix.blocks == nil {
-		// The cache of indexes lacks their streams, and a segment's filter is full when it has many.
-		if r.sealedID != s.id {
+		// The index is read from its file: a cached one does not list the segment's streams,
+		// and the segment's filter passes everything when there are many.
+		if r.closedID != s.id {
 			var err error
-			_, r.sealed, err = r.j.readIndex(s.id)
+			_, r.closed, err = r.j.readIndex(s.id)
 			if err != nil {
 				return out, r.j.explain(s.id, err)
 			}
-			r.sealedID, out.Cost = s.id, indexCost
+			r.closedID, out.Cost = s.id, indexCost
 		}
-		ix = r.sealed
+		ix = r.closed
 	}
 	wanted, filter := r.left.Meet(ix.last[r.stream]), filterOf(r.stream)
 	n := sort.Search(len(ix.blocks)-1, func(i int) bool { return ix.blocks[i].clock.Covers(wanted) })
@@ -68,11 +69,12 @@ func (r *BackReader) Previous() (*Stretch, error) {
 		r.left = r.left.Meet(start)
 		return out, nil
 	}
-	batches, held := tail, tail != nil && n == len(ix.blocks)-1
-	if !held {
-		batches, held = r.j.blocks.get(blockKey{s.id, n})
+	batches, cached := tail, tail != nil && n == len(ix.blocks)-1
+	if !cached {
+		batches, cached = r.j.blocks.get(blockKey{s.id, n})
 	}
-	if !held { // and not kept, since a long search would push out what the fold and the links need
+	if !cached {
+		// The block is not put in the cache, since a long search would evict what the fold and the links need.
 		var err error
 		batches, err = r.j.readBlock(s.id, s.salt, ix.blocks[n])
 		if err != nil {

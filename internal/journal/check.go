@@ -31,13 +31,13 @@ type checker struct {
 	Checked
 	j      *Journal
 	report func(*Damage)
-	// chained is set while heads is known, so that the next batch can be held against it.
+	// chained is set while heads is known, so that the next batch can be checked against it.
 	chained bool
 	heads   batch.Heads
 }
 
 // Check reads every frame, hash and index of a journal that is not open, and changes
-// nothing. It reports each damage, and goes on behind it.
+// nothing. It reports each damage, and goes on past it.
 func Check(ctx context.Context, fsys disk.FS, dir string, report func(*Damage)) (Checked, error) {
 	j := &Journal{opts: Options{FS: fsys, Dir: dir}}
 	c := &checker{Checked: Checked{Whole: true}, j: j, report: report, chained: true}
@@ -117,7 +117,7 @@ func (c *checker) segment(id uint64, isLast bool) error {
 		}
 		next := nextHeader(data, salt, at+1)
 		if isLast && next == int64(len(data)) {
-			c.Torn = !isEndMark(data[at:], salt, at) && len(bytes.Trim(data[at:], "\x00")) > 0
+			c.Torn = !isTrailer(data[at:], salt, at) && len(bytes.Trim(data[at:], "\x00")) > 0
 			break
 		}
 		_ = c.broken(&Damage{path, at, "a commit's checksum is wrong"})
@@ -128,7 +128,8 @@ func (c *checker) segment(id uint64, isLast bool) error {
 		return nil
 	}
 	// An index that cannot be read is for resume to report.
-	switch stored, ix, err := c.j.readIndex(id); {
+	stored, ix, err := c.j.readIndex(id)
+	switch {
 	case err == nil && stored.size > s.size:
 		return &Damage{path, s.size, "the file is cut short"}
 	case err == nil && (stored.salt != salt || !slices.EqualFunc(stored.heads, s.heads, sameHead) || !slices.EqualFunc(ix.blocks, s.open.blocks, sameBlock)):
@@ -137,28 +138,10 @@ func (c *checker) segment(id uint64, isLast bool) error {
 	return nil
 }
 
-func isEndMark(data []byte, salt uint64, offset int64) bool {
-	return isHeader(data, salt, offset) && [4]byte(data[4:]) == [4]byte{}
-}
-
 func sameHead(a, b batch.Head) bool { return a.Dot == b.Dot && a.Hash == b.Hash }
 
 func sameBlock(a, b block) bool {
 	return a.to == b.to && a.streams == b.streams && slices.Equal(a.clock, b.clock)
-}
-
-// nextHeader returns the offset of the first sound header at or after from, or the end of the data.
-func nextHeader(data []byte, salt uint64, from int64) int64 {
-	for ; ; from++ {
-		skip := bytes.Index(data[from:], frameMagic)
-		if skip < 0 {
-			return int64(len(data))
-		}
-		from += int64(skip)
-		if isHeader(data[from:], salt, from) {
-			return from
-		}
-	}
 }
 
 func (c *checker) frame(s *segment, payload []byte) error {
@@ -181,7 +164,7 @@ func (c *checker) frame(s *segment, payload []byte) error {
 	return nil
 }
 
-// resume checks a sealed segment's index, and takes up a broken chain from it.
+// resume checks a closed segment's index, and starts a broken chain of heads again from it.
 func (c *checker) resume(id uint64) error {
 	s, _, err := c.j.readIndex(id)
 	damage, damaged := errors.AsType[*Damage](err)

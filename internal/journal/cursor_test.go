@@ -16,7 +16,7 @@ var cursorOrigins = []vclock.Origin{{Region: "a", Incarnation: 1}, {Region: "a",
 // keptCursor pins the format: clients hold cursors across upgrades.
 var keptCursor = journal.Cursor{Order: journal.Settled, Stream: journal.StreamTag("orders"), Clock: vclock.Clock{{Origin: cursorOrigins[0], Seq: 300}}}
 
-func TestCursorRoundTrip(t *testing.T) {
+func TestACursorParsesBackFromItsText(t *testing.T) {
 	if got := keptCursor.String(); got != "AXPlL_3uAWEAAAAAAAAAAawCEdeOUQ" {
 		t.Errorf("the format changed: %s", got)
 	}

@@ -52,7 +52,8 @@ func (j *Journal) Cut(cuts batch.Cuts) error {
 	if old.cuts.Cover(cuts) {
 		return nil
 	}
-	next, heads := &forks{cuts: old.cuts.Merge(cuts)}, j.Heads()
+	next := &forks{cuts: old.cuts.Merge(cuts)}
+	heads := j.Heads()
 	for _, h := range heads {
 		if next.cuts.Void(h.Dot) || old.ends.Of(h.Origin).Seq > 0 {
 			end, err := j.rewind(h, next.cuts.Clamp(h.Dot))
@@ -78,12 +79,14 @@ func (j *Journal) Cut(cuts batch.Cuts) error {
 
 // rewind returns an origin's head as it was at an earlier batch.
 func (j *Journal) rewind(h batch.Head, to vclock.Dot) (batch.Head, error) {
-	if trimmed := j.Trimmed().Of(h.Origin); to == h.Dot {
+	if to == h.Dot {
 		return h, nil
-	} else if trimmed.Seq == to.Seq {
+	}
+	if trimmed := j.Trimmed().Of(h.Origin); trimmed.Seq == to.Seq {
 		return trimmed, nil
 	}
-	whole, r := h, j.NewReader(vclock.Clock(nil).With(vclock.Dot{Origin: h.Origin, Seq: to.Seq - 1}), Query{Origin: h.Origin})
+	whole := h
+	r := j.NewReader(vclock.Clock(nil).With(vclock.Dot{Origin: h.Origin, Seq: to.Seq - 1}), Query{Origin: h.Origin})
 	for {
 		b, err := r.Next()
 		switch {
@@ -123,7 +126,8 @@ func (j *Journal) readCuts() error {
 	data, err := disk.ReadFile(j.opts.FS, j.cutsPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return decodeRecord(j.cutsPath(), data, cutsMagic, func(r *codec.Reader) { *f = forks{batch.ReadCuts(r), batch.ReadHeads(r)} })

@@ -29,7 +29,7 @@ func (im image) with(t testing.TB, path string, data []byte) *memdisk.FS {
 	return fs
 }
 
-// sample returns a closed journal that has a base, sealed segments and a tail.
+// sample returns a closed journal that has a base, closed segments and a tail.
 func sample(t testing.TB) (im image, all []*batch.Batch, tail string) {
 	im, all = image{}, history(batchtest.Rand(3), 17)
 	fs := memdisk.New(1 << 30)
@@ -92,7 +92,7 @@ func saltOf(segment []byte) (salt uint64) {
 	return salt
 }
 
-func TestAFlippedBitInAnyByte(t *testing.T) {
+func TestAFlippedBitInAnyByteIsNeverServed(t *testing.T) {
 	im, all, _ := sample(t)
 	for path, sound := range im {
 		for at := range sound {
@@ -124,7 +124,7 @@ func TestAFlippedBitInAnyByte(t *testing.T) {
 	}
 }
 
-func TestMissingAndShortFiles(t *testing.T) {
+func TestAMissingOrShortFileIsDamageUnlessItIsAnIndex(t *testing.T) {
 	im, all, tail := sample(t)
 	for path, sound := range im {
 		for _, data := range [][]byte{nil, {}, sound[:len(sound)/4]} {

@@ -13,7 +13,8 @@ const keptEnds = 4096
 
 type end struct{ seq, shortHash uint64 }
 
-// ends spares the disk when a peer that lags names the batches that it holds.
+// ends keeps the hashes of recent batches, so that what a lagging peer says it holds
+// can be checked without reading the disk.
 type ends map[vclock.Origin][]end
 
 func (e ends) add(b *batch.Batch) {

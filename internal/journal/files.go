@@ -78,7 +78,7 @@ func (j *Journal) writeIndex(s *segment) error {
 	}))
 }
 
-// readIndex returns a sealed segment as its index file describes it.
+// readIndex returns a closed segment as its index file describes it.
 func (j *Journal) readIndex(id uint64) (*segment, index, error) {
 	path := j.path(id, indexSuffix)
 	data, err := disk.ReadFile(j.opts.FS, path)

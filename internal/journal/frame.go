@@ -16,7 +16,7 @@ import (
 // checksum of these with the frame's offset and the segment's random salt. So
 // neither a user's bytes nor a stale block can pass for a header.
 //
-// A frame with no payload is an end mark. It shows that the frame before it was
+// A frame with no payload is a trailer. It shows that the frame before it was
 // synced, and the next frame overwrites it.
 const frameHeaderSize = 16
 
@@ -53,7 +53,7 @@ func isHeader(data []byte, salt uint64, offset int64) bool {
 }
 
 // framePayload returns the payload of the frame at the start of data. It is
-// empty at an end mark, and where there is no sound frame.
+// empty at a trailer, and where there is no sound frame.
 func framePayload(data []byte, salt uint64, offset int64) []byte {
 	if !isHeader(data, salt, offset) {
 		return nil
@@ -92,4 +92,22 @@ func decodeBatches(dst []*batch.Batch, payload []byte) ([]*batch.Batch, error) {
 		dst, payload = append(dst, b), payload[len(b.Raw):]
 	}
 	return dst, nil
+}
+
+// nextHeader returns the offset of the first sound header at or after from, or the end of the data.
+func nextHeader(data []byte, salt uint64, from int64) int64 {
+	for ; ; from++ {
+		skip := bytes.Index(data[from:], frameMagic)
+		if skip < 0 {
+			return int64(len(data))
+		}
+		from += int64(skip)
+		if isHeader(data[from:], salt, from) {
+			return from
+		}
+	}
+}
+
+func isTrailer(data []byte, salt uint64, offset int64) bool {
+	return isHeader(data, salt, offset) && [4]byte(data[4:]) == [4]byte{}
 }

@@ -4,19 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"sync"
 
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/disk"
 )
-
-// Hold keeps the journal from being trimmed until release is called.
-func (j *Journal) Hold() (release func()) {
-	j.trimming.Lock()
-	defer j.trimming.Unlock()
-	j.holds.Add(1)
-	return sync.OnceFunc(func() { j.holds.Add(-1) })
-}
 
 // FrozenFile is one file of a copy of the journal.
 type FrozenFile struct {

@@ -1,7 +1,7 @@
 // Package journal is a region's append-only log of the batches of all origins,
-// in live order. A batch is visible only once it is durable. A torn tail is cut
-// at start; any other damage is reported with its file and offset, and is never
-// served or cut away. Memory use does not follow the journal's length, apart
+// in live order. A batch is visible only once it is durable. A torn tail is
+// truncated at start; any other damage is reported with its file and offset, and is never
+// served or removed. Memory use does not follow the journal's length, apart
 // from a short summary of each segment.
 package journal
 
@@ -69,14 +69,6 @@ func (j *Journal) Trimmed() batch.Heads {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
 	return j.forks.Load().visible(j.base.heads)
-}
-
-// Streams returns how many streams the journal has met, and whether name is one.
-func (j *Journal) Streams(name string) (count int, known bool) {
-	j.mu.RLock()
-	defer j.mu.RUnlock()
-	_, known = j.streams[name]
-	return len(j.streams), known
 }
 
 // Size returns the bytes that the segments take.

@@ -88,7 +88,7 @@ func scrub(j *Journal) error { return j.Scrub(func(int) error { return nil }) }
 
 func trim(j *Journal, done []*batch.Batch) error { return j.Trim(math.MaxInt64, clockOf(done).Covers) }
 
-func TestOnTheRealDisk(t *testing.T) {
+func TestAppendsSurviveReopeningOnTheRealDisk(t *testing.T) {
 	all, opts := history(batchtest.Rand(1), 60), Options{FS: disk.OS{}, Dir: t.TempDir() + "/a/b", SegmentSize: 4096}
 	j, err := Open(opts)
 	must(t, err)
@@ -104,7 +104,7 @@ func TestOnTheRealDisk(t *testing.T) {
 }
 
 func TestAppendRefusesBatchesOutOfPlace(t *testing.T) {
-	seal := func(region string, stamp vclock.Stamp, held ...*batch.Batch) *batch.Batch {
+	build := func(region string, stamp vclock.Stamp, held ...*batch.Batch) *batch.Batch {
 		by := batch.Author{Origin: vclock.Origin{Region: region}}
 		for _, b := range held {
 			by.Held = by.Held.With(b)
@@ -113,15 +113,15 @@ func TestAppendRefusesBatchesOutOfPlace(t *testing.T) {
 		must(t, err)
 		return b
 	}
-	a1 := seal("a", 1)
-	a2 := seal("a", 3, a1)
+	a1 := build("a", 1)
+	a2 := build("a", 3, a1)
 	j := open(t, memdisk.New(1<<30), 0)
 	must(t, j.Append([]*batch.Batch{a1}))
 	for name, commit := range map[string][]*batch.Batch{
 		"a repeat":       {a1},
-		"a gap":          {seal("a", 4, a2)},
-		"no cause":       {seal("b", 4, a2)},
-		"a fork":         {seal("a", 4, seal("a", 2))},
+		"a gap":          {build("a", 4, a2)},
+		"no cause":       {build("b", 4, a2)},
+		"a fork":         {build("a", 4, build("a", 2))},
 		"good, then bad": {a2, a2},
 	} {
 		if j.Append(commit) == nil {

@@ -9,7 +9,7 @@ import (
 	"replicator/internal/journal/batch"
 )
 
-// blocksOf returns the index of a sealed segment.
+// blocksOf returns the index of a closed segment.
 func (j *Journal) blocksOf(id uint64) ([]block, error) {
 	if blocks, ok := j.indexes.get(id); ok {
 		return blocks, nil
@@ -48,16 +48,6 @@ func (j *Journal) readRange(path string, from, to int64) ([]byte, error) {
 	return data, nil
 }
 
-// checkHeader reads a segment's header, which only recovery needs.
-func (j *Journal) checkHeader(id uint64) error {
-	path := j.path(id, segmentSuffix)
-	data, err := j.readRange(path, 0, segmentHeaderSize)
-	if err == nil {
-		_, err = decodeSegmentHeader(path, id, data)
-	}
-	return err
-}
-
 // readBlock reads a block from the disk and checks it.
 func (j *Journal) readBlock(id, salt uint64, b block) (batches []*batch.Batch, err error) {
 	path := j.path(id, segmentSuffix)
@@ -92,46 +82,4 @@ func (j *Journal) explain(id uint64, err error) error {
 		return &Damage{pathErr.Path, 0, "the file is missing"}
 	}
 	return fmt.Errorf("read the journal: %w", err)
-}
-
-// Scrub reads the whole journal from the disk and checks it. It calls pace with
-// the size of each piece that it has read, and stops if that fails.
-func (j *Journal) Scrub(pace func(bytes int) error) error {
-	j.mu.RLock()
-	first, last := j.base.next, j.last().id
-	j.mu.RUnlock()
-	for id := first; id <= last; id++ {
-		salt, blocks, err := j.indexToScrub(id)
-		if err == nil {
-			err = j.checkHeader(id)
-		}
-		for i := 0; i < len(blocks) && err == nil; i++ {
-			_, err = j.readBlock(id, salt, blocks[i])
-			if err == nil {
-				if err := pace(int(blocks[i].to - blocks[i].from)); err != nil {
-					return err
-				}
-			}
-		}
-		if err != nil {
-			if err := j.explain(id, err); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (j *Journal) indexToScrub(id uint64) (salt uint64, blocks []block, err error) {
-	j.mu.RLock()
-	if s := j.last(); s.id == id {
-		defer j.mu.RUnlock()
-		return s.salt, append(blocks, s.open.blocks...), nil
-	}
-	j.mu.RUnlock()
-	s, ix, err := j.readIndex(id)
-	if err != nil {
-		return 0, nil, err
-	}
-	return s.salt, ix.blocks, nil
 }

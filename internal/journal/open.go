@@ -75,7 +75,7 @@ func (j *Journal) recover() error {
 	}
 	heads := j.base.heads
 	for id := j.base.next; id < lastID; id++ {
-		s, err := j.recoverSealed(id, heads, names)
+		s, err := j.recoverClosed(id, heads, names)
 		if err != nil {
 			return err
 		}
@@ -84,21 +84,12 @@ func (j *Journal) recover() error {
 	return j.recoverTail(max(lastID, j.base.next), heads)
 }
 
-// firstID returns the first segment that any of the sorted names belongs to, or 0.
-func firstID(names []string) uint64 {
-	for _, name := range names {
-		if id, _ := parseName(name); id > 0 {
-			return id
-		}
-	}
-	return 0
-}
-
 // sweep removes what an interrupted write or trim left behind, and returns the
 // last segment that must exist.
 func (j *Journal) sweep(names []string) (lastID uint64, err error) {
 	for _, name := range names {
-		switch id, suffix := parseName(name); {
+		id, suffix := parseName(name)
+		switch {
 		case suffix == ".tmp", id > 0 && id < j.base.next:
 			err = errors.Join(err, j.opts.FS.Remove(filepath.Join(j.opts.Dir, name)))
 		case id > 0 && suffix == segmentSuffix:
@@ -110,8 +101,8 @@ func (j *Journal) sweep(names []string) (lastID uint64, err error) {
 	return lastID, err
 }
 
-// recoverSealed trusts a sound index, and otherwise makes it again.
-func (j *Journal) recoverSealed(id uint64, before batch.Heads, names []string) (*segment, error) {
+// recoverClosed trusts a sound index, and otherwise makes it again.
+func (j *Journal) recoverClosed(id uint64, before batch.Heads, names []string) (*segment, error) {
 	_, exists := slices.BinarySearch(names, filepath.Base(j.path(id, segmentSuffix)))
 	s, ix, err := j.readIndex(id)
 	if err != nil || !exists {
@@ -161,13 +152,13 @@ func (j *Journal) recoverTail(id uint64, before batch.Heads) error {
 			}
 		}
 	}
-	// The cut also syncs frames that the last process wrote and did not live to sync.
-	if err := j.tail.cut(s.size); err != nil {
+	// Truncating also syncs frames that the last process wrote and did not live to sync.
+	if err := j.tail.truncate(s.size); err != nil {
 		return err
 	}
 	j.segments = append(j.segments, s)
 	j.streams.merge(s.open.last)
-	return j.tail.markEnd(s.salt, s.size)
+	return j.tail.writeTrailer(s.salt, s.size)
 }
 
 // scan indexes the sound frames of a segment, and returns what follows them.
@@ -176,7 +167,8 @@ func (j *Journal) scan(id uint64, before batch.Heads) (s *segment, rest []byte, 
 	data, err := disk.ReadFile(j.opts.FS, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, &Damage{path, 0, "the file is missing"}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, nil, fmt.Errorf("read the journal: %w", err)
 	}
 	salt, err := decodeSegmentHeader(path, id, data)

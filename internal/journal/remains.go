@@ -81,7 +81,9 @@ func (r *Remains) note(cause string) {
 
 func (r *Remains) readSegment() (err error) {
 	id := r.next
-	r.next, r.path, r.data, r.at = id+1, r.j.path(id, segmentSuffix), nil, 0
+	r.next++
+	r.path = r.j.path(id, segmentSuffix)
+	r.data, r.at = nil, 0
 	indexed, _, indexErr := r.j.readIndex(id)
 	if indexErr == nil {
 		if skipped, err := r.skip(indexed.heads); skipped || err != nil {
@@ -120,15 +122,9 @@ func (r *Remains) readFrame() {
 		r.at += frameHeaderSize + len(payload)
 		return
 	}
-	// Only the last segment can end in an end mark or a torn tail.
+	// Only the last segment can end in a trailer or a torn tail.
 	if r.next <= r.last || headerFollows(rest, r.salt, int64(r.at)) {
 		r.note("a commit's checksum is wrong")
 	}
-	for r.at++; r.at < len(r.data) && !isHeader(r.data[r.at:], r.salt, int64(r.at)); r.at++ {
-		if next := bytes.Index(r.data[r.at+1:], frameMagic); next >= 0 {
-			r.at += next
-		} else {
-			r.at = len(r.data)
-		}
-	}
+	r.at = int(nextHeader(r.data, r.salt, int64(r.at)+1))
 }

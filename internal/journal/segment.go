@@ -2,7 +2,6 @@ package journal
 
 import (
 	"fmt"
-	"hash/crc32"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -38,7 +37,7 @@ type segment struct {
 	// size is where the frames end.
 	size  int64
 	heads batch.Heads
-	// open is nil once the segment is sealed, when its index is a file.
+	// open is nil once the segment is closed, when its index is a file.
 	open *openSegment
 }
 
@@ -85,10 +84,12 @@ func (s *segment) add(batches []*batch.Batch, frameSize int, heads batch.Heads) 
 		o.began = batches[0].Stamp
 	}
 	if o.blockFull() {
-		o.blocks, o.tail, o.frames = append(o.blocks, block{from: s.size}), nil, o.frames[:0]
+		o.blocks = append(o.blocks, block{from: s.size})
+		o.tail, o.frames = nil, o.frames[:0]
 	}
 	o.tail = append(o.tail, batches...)
-	s.size, s.heads, s.clock = s.size+int64(frameSize), heads, heads.Clock()
+	s.size += int64(frameSize)
+	s.heads, s.clock = heads, heads.Clock()
 	o.frames = append(o.frames, frameEnd{s.clock, len(o.tail)})
 	last := &o.blocks[len(o.blocks)-1]
 	last.to, last.clock = s.size, s.clock
@@ -120,38 +121,6 @@ func extend(heads batch.Heads, batches []*batch.Batch, cuts batch.Cuts) (batch.H
 	return heads, nil
 }
 
-// streamClocks holds, for each stream, the last event of each origin.
-type streamClocks map[string]vclock.Clock
-
-func (s streamClocks) add(b *batch.Batch) { s[b.Stream] = s[b.Stream].With(b.Last()) }
-
-func (s streamClocks) merge(other streamClocks) {
-	for name, clock := range other {
-		s[name] = s[name].Merge(clock)
-	}
-}
-
-// streamFilter is a Bloom filter of stream names.
-type streamFilter [4]uint64
-
-func filterOf(stream string) (f streamFilter) {
-	if stream != "" {
-		f.add(stream)
-	}
-	return f
-}
-
-func (f *streamFilter) add(stream string) {
-	hash := crc32.ChecksumIEEE([]byte(stream))
-	for _, bit := range []uint8{uint8(hash), uint8(hash >> 8)} {
-		f[bit/64] |= 1 << (bit % 64)
-	}
-}
-
-func (f streamFilter) mayHold(want streamFilter) bool {
-	return want[0]&^f[0]|want[1]&^f[1]|want[2]&^f[2]|want[3]&^f[3] == 0
-}
-
 const (
 	segmentSuffix = ".log"
 	indexSuffix   = ".idx"
@@ -169,4 +138,14 @@ func parseName(name string) (id uint64, suffix string) {
 		return 0, suffix
 	}
 	return id, suffix
+}
+
+// firstID returns the first segment that any of the sorted names belongs to, or 0.
+func firstID(names []string) uint64 {
+	for _, name := range names {
+		if id, _ := parseName(name); id > 0 {
+			return id
+		}
+	}
+	return 0
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"replicator/vclock"
 )
@@ -22,17 +23,18 @@ func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error
 		return nil
 	}
 	j.mu.RLock()
-	sealed, old := j.segments[:len(j.segments)-1], j.base
+	closed := j.segments[:len(j.segments)-1]
+	old := j.base
 	j.mu.RUnlock()
-	// Sealed segments never change, so done runs without the lock, and may block.
+	// Closed segments never change, so done runs without the lock, and may block.
 	n := 0
-	for n < len(sealed) && sealed[n].heads.Stamp() < horizon && done(j.Cuts().ClampAll(sealed[n].clock)) {
+	for n < len(closed) && closed[n].heads.Stamp() < horizon && done(j.Cuts().ClampAll(closed[n].clock)) {
 		n++
 	}
 	if n == 0 {
 		return nil
 	}
-	doomed := sealed[:n]
+	doomed := closed[:n]
 
 	next := base{next: old.next + uint64(n), heads: doomed[n-1].heads, last: maps.Clone(old.last)}
 	for _, s := range doomed {
@@ -54,4 +56,12 @@ func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error
 		}
 	}
 	return nil
+}
+
+// Hold keeps the journal from being trimmed until release is called.
+func (j *Journal) Hold() (release func()) {
+	j.trimming.Lock()
+	defer j.trimming.Unlock()
+	j.holds.Add(1)
+	return sync.OnceFunc(func() { j.holds.Add(-1) })
 }

@@ -20,7 +20,7 @@ func history(seed uint64, batches int) []*batch.Batch {
 	return batchtest.New(batchtest.Rand(seed), batchtest.Options{Regions: 3, Batches: batches}).Batches
 }
 
-func TestRoundTrip(t *testing.T) {
+func TestABatchDecodesToWhatWasBuilt(t *testing.T) {
 	origin := vclock.Origin{Region: "a", Incarnation: 9}
 	events := [][]byte{[]byte("one"), {}, bytes.Repeat([]byte("three"), 1e5)}
 	var p batch.Packer
@@ -34,12 +34,12 @@ func TestRoundTrip(t *testing.T) {
 		held = held.With(b)
 	}
 	d := batch.Draft{Kind: batch.Events, Stream: "orders", IDs: []uuid.UUID{{1}, {2}, {3}}, Body: p.Pack()}
-	sealed, err := batch.Build(d, batch.Author{Origin: origin, Held: held, Settled: held[:1], Share: 77}, 42)
+	built, err := batch.Build(d, batch.Author{Origin: origin, Held: held, Settled: held[:1], Share: 77}, 42)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := batch.Decode(append(slices.Clone(sealed.Raw), "the next batch"...))
-	if err != nil || !reflect.DeepEqual(b, sealed) {
+	b, err := batch.Decode(append(slices.Clone(built.Raw), "the next batch"...))
+	if err != nil || !reflect.DeepEqual(b, built) {
 		t.Fatalf("decoded %+v, %v", b, err)
 	}
 	last := vclock.Dot{Origin: origin, Seq: 3}
@@ -109,7 +109,7 @@ func TestEveryBitIsUnderTheHash(t *testing.T) {
 	}
 }
 
-func TestSealRefusesWhatCouldNotBeRead(t *testing.T) {
+func TestBuildRefusesWhatCouldNotBeRead(t *testing.T) {
 	id := []uuid.UUID{{1}}
 	for name, d := range map[string]batch.Draft{
 		"unknown kind":        {Kind: 3, Stream: "$x"},
@@ -122,7 +122,7 @@ func TestSealRefusesWhatCouldNotBeRead(t *testing.T) {
 		"too large unpacked":  {Kind: batch.Events, Stream: "s", IDs: id, Body: binary.AppendUvarint(nil, batch.MaxSize+1)},
 	} {
 		if _, err := batch.Build(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1); err == nil {
-			t.Errorf("%s was sealed", name)
+			t.Errorf("%s was built", name)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"replicator/vclock"
 )
 
-// Cut ends a member whose history forked at the last number that the branches have in common.
+// Cut ends the forked history of a member. Seq is the last number that the branches share.
 type Cut struct {
 	Member member.Member
 	Seq    uint64

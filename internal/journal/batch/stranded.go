@@ -35,7 +35,7 @@ func (s *Stranded) CopiesOf(i int) []vclock.Dot {
 	return dots
 }
 
-// Covered returns how many of the events, from the first on, c covers an earlier copy of.
+// Covered returns the number of leading events, out of the given number, that have an earlier copy within c.
 func (s *Stranded) Covered(c vclock.Clock, of int) (n int) {
 	for _, d := range s.Copies {
 		if c.Has(d) {

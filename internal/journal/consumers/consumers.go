@@ -71,7 +71,7 @@ type Table struct {
 	entries map[ID]entry
 	// version rises with each change, from 1.
 	version uint64
-	// deletions is set while an entry may be one.
+	// deletions is set while entries may hold a deleted consumer, which has an empty cursor.
 	deletions bool
 }
 
@@ -157,7 +157,8 @@ func (t *Table) catchUp() error {
 		e.place = b.Place(0)
 		if e.place.Compare(t.entries[id].place) > 0 {
 			t.entries[id] = e
-			t.version, t.deletions = t.version+1, t.deletions || e.cursor == ""
+			t.version++
+			t.deletions = t.deletions || e.cursor == ""
 		}
 	}
 }

@@ -4,9 +4,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
+	"replicator/internal/base/problem"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
+
+// MaxStreams bounds the streams that a region lets publishes create.
+const MaxStreams = 10000
+
+// keptIdentities is the most that the scratch space of a commit stays sized for.
+const keptIdentities = 1 << 14
 
 // commit is the batches of one fsync, while they are put together.
 type commit struct {
@@ -19,8 +28,27 @@ type commit struct {
 	reused bool
 }
 
+// Step makes one commit, if anything is queued that cannot wait, or a tick is due. An error is fatal.
+func (w *Writer) Step() (worked bool, err error) {
+	due := w.tickDue() || w.confirmationDue()
+	local, remote := w.queue.take(!due && w.expects(w.anyWork))
+	if len(local)+len(remote) == 0 && !due {
+		return false, nil
+	}
+	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
+	err = w.commit(local, remote)
+	w.stallsAt.Store(0)
+	if err == nil {
+		w.count(local, remote)
+	}
+	w.answer(local, err)
+	return true, err
+}
+
+// commit puts the batches of one fsync together, and stores them.
 func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
-	tick, now := w.tickDue(), w.opts.Clock.Elapsed()
+	tick := w.tickDue()
+	now := w.opts.Clock.Elapsed()
 	c := commit{Writer: w, heads: w.opts.Journal.Heads()}
 	if err := w.measureShare(c.heads, false); err != nil {
 		return err
@@ -43,15 +71,15 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 		return err
 	}
 	if tick && len(c.batches) == beforeOwn || w.confirmationDue() {
-		if _, err := c.seal(batch.Draft{Kind: batch.Tick}, c.nextStamp()); err != nil {
+		if _, err := c.build(batch.Draft{Kind: batch.Tick}, c.nextStamp()); err != nil {
 			return err
 		}
 	}
 	if slices.ContainsFunc(c.batches, isWork) {
-		w.anyWork.note(now, w.opts.Linger)
+		w.anyWork.observe(now, w.opts.Linger)
 	}
 	if slices.ContainsFunc(c.batches, func(b *batch.Batch) bool { return isWork(b) && b.Origin == w.opts.Self }) {
-		w.ownWork.note(now, w.opts.Linger)
+		w.ownWork.observe(now, w.opts.Linger)
 	}
 	if w.opts.Agree == nil {
 		return w.store(c.batches)
@@ -60,14 +88,6 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 }
 
 func isWork(b *batch.Batch) bool { return b.Kind != batch.Tick }
-
-func (c *commit) addRemote(b *batch.Batch) error {
-	c.batches, c.heads = append(c.batches, b), c.heads.With(b)
-	if b.Kind != batch.Events {
-		return nil
-	}
-	return c.opts.Index.Add(b.Stream, b.IDs, b.Place(0))
-}
 
 func splitConditional(requests []*request) (conditional, others []*request) {
 	for _, r := range requests {
@@ -80,16 +100,30 @@ func splitConditional(requests []*request) (conditional, others []*request) {
 	return conditional, others
 }
 
+func (c *commit) addRemote(b *batch.Batch) error {
+	c.batches, c.heads = append(c.batches, b), c.heads.With(b)
+	return c.index(b)
+}
+
+// index enters the events of a batch, if it has any, and notes their twins.
+func (w *Writer) index(b *batch.Batch) error {
+	if b.Kind != batch.Events {
+		return nil
+	}
+	return w.opts.Index.Add(b.Stream, b.IDs, b.Place(0))
+}
+
 // addLocal makes one batch for each control record, and one for the publishes to each stream.
 func (c *commit) addLocal(requests []*request) (err error) {
 	slices.SortStableFunc(requests, func(a, b *request) int { return strings.Compare(a.stream, b.stream) })
 	for len(requests) > 0 && err == nil {
 		first, n := requests[0], 1
-		if first.record != nil {
+		switch {
+		case first.record != nil:
 			err = c.addRecord(first)
-		} else if first.drafts != nil {
+		case first.drafts != nil:
 			err = c.addStranded(first)
-		} else {
+		default:
 			for n < len(requests) && requests[n].stream == first.stream {
 				n++
 			}
@@ -100,32 +134,166 @@ func (c *commit) addLocal(requests []*request) (err error) {
 	return err
 }
 
-// addRecord leaves a refusal in the request, since it is not the commit's.
-func (c *commit) addRecord(r *request) (err error) {
-	if !r.vital {
-		r.err = c.share.checkReserve()
+// addPublishes makes one batch of the new events of the requests, and enters it in the index.
+// A refusal is left in its request.
+func (c *commit) addPublishes(stream string, requests []*request) error {
+	stamp := c.nextStamp()
+	var cost uint64
+	if len(c.seen) > keptIdentities {
+		c.seen, c.ids, c.repeated = map[uuid.UUID]struct{}{}, nil, nil
 	}
-	if r.metered && r.err == nil {
-		r.err, err = c.admit(c.heads, uint64(r.size))
+	clear(c.seen)
+	c.ids = c.ids[:0]
+	streams, known := c.opts.Journal.Streams(stream)
+	written := map[string]bool{} // by the conditional writes of this batch
+	for _, r := range requests {
+		if !known && streams+c.newStreams >= MaxStreams {
+			r.err = problem.New(problem.Invalid, "stream %q would be one more than the limit of %d streams; publish to an existing one", stream, MaxStreams)
+			continue
+		}
+		fresh, err := c.findDuplicates(r, stamp)
+		if err != nil {
+			return err
+		}
+		if fresh > 0 {
+			r.err, err = c.checkShare(c.heads, cost+fresh)
+			if err != nil {
+				return err
+			}
+		}
+		if r.err == nil && r.cond != nil && c.hasNew(r) {
+			// A check sees only the journal, so it must wait until the earlier write is there.
+			r.postponed = written[r.cond.Key]
+			if r.postponed {
+				continue
+			}
+			r.err = r.cond.Check()
+			written[r.cond.Key] = r.err == nil
+		}
+		if r.err == nil {
+			cost += fresh
+			c.pack(r)
+		}
 	}
-	if r.err != nil || err != nil {
-		return err
+	if len(c.ids) > 0 {
+		b, err := c.build(batch.Draft{Kind: batch.Events, Stream: stream, IDs: c.ids, Body: c.packer.Pack()}, stamp)
+		if err != nil {
+			return err
+		}
+		if !known {
+			c.newStreams++
+		}
+		add := c.opts.Index.AddNew
+		if c.reused {
+			add = c.opts.Index.Add // the fold decides whether the old copy has expired, so it must know of the twins
+		}
+		if err := add(stream, b.IDs, b.Place(0)); err != nil {
+			return err
+		}
 	}
-	b, err := c.seal(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())
-	if err == nil {
-		r.result = Result{Stored: vclock.Clock{b.Last()}, Held: c.heads.Clock()}
+	held := c.heads.Clock()
+	for _, r := range requests {
+		r.result.Held = held
 	}
-	return err
+	return nil
+}
+
+// findDuplicates flags in c.repeated the events of r that the index holds a live
+// copy of, and returns an upper bound on the cost of the others.
+func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err error) {
+	c.repeated = append(c.repeated[:0], make([]bool, len(r.ids))...)
+	const perEvent = len(uuid.UUID{}) + batch.IndexCost
+	size := r.size + perEvent*len(r.ids)
+	var of []int
+	var copies []vclock.Place
+	err = c.opts.Index.Find(r.stream, r.ids, func(i int, at vclock.Place) { of, copies = append(of, i), append(copies, at) })
+	if err != nil || len(copies) == 0 {
+		return uint64(size), err
+	}
+	// A twin that the fold dropped makes nothing a duplicate: only the copy that it took does.
+	dropped, err := c.opts.Dropped(copies)
+	for k, original := range copies {
+		if i := of[k]; dropped.Has(k) || now >= c.opts.Expiry(original.Stamp) {
+			c.reused = true
+		} else if !c.repeated[i] {
+			c.repeated[i] = true
+			r.result.Stored = r.result.Stored.With(original.Dot)
+			size -= len(r.events[i].Raw) + perEvent
+		}
+	}
+	return uint64(size), err
+}
+
+// hasNew reports whether r has an event that is neither a duplicate nor already in the batch.
+func (c *commit) hasNew(r *request) bool {
+	for i, id := range r.ids {
+		if _, inBatch := c.seen[id]; !inBatch && !c.repeated[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// pack adds the new events of r to the batch being built.
+func (c *commit) pack(r *request) {
+	inBatch := false
+	for i, id := range r.ids {
+		if c.repeated[i] {
+			continue
+		}
+		inBatch = true
+		c.seen[id] = struct{}{}
+		if len(c.seen) > len(c.ids) {
+			c.ids = append(c.ids, id)
+			c.packer.Add(r.events[i].Raw)
+			r.result.Accepted++
+		}
+	}
+	r.result.Duplicates = len(r.ids) - r.result.Accepted
+	if inBatch {
+		last := vclock.Dot{Origin: c.opts.Self, Seq: c.heads.Of(c.opts.Self).Seq + uint64(len(c.ids))}
+		r.result.Stored = r.result.Stored.With(last)
+	}
 }
 
 func (c *commit) nextStamp() vclock.Stamp { return c.heads.Stamp().Next(c.opts.Time.Now()) }
 
-func (c *commit) seal(d batch.Draft, stamp vclock.Stamp) (*batch.Batch, error) {
+// build adds the next batch of this region to the commit.
+func (c *commit) build(d batch.Draft, stamp vclock.Stamp) (*batch.Batch, error) {
 	b, err := batch.Build(d, batch.Author{Origin: c.opts.Self, Held: c.heads, Settled: c.share.settled, Share: c.share.each}, stamp)
 	if err != nil {
 		return nil, err
 	}
 	c.batches, c.heads = append(c.batches, b), c.heads.With(b)
-	c.lastOwn, c.stamped, c.unconfirmed = c.opts.Clock.Elapsed(), true, false
+	c.lastOwn = c.opts.Clock.Elapsed()
+	c.stamped = true
+	c.unconfirmed = false
 	return b, nil
+}
+
+// store makes a commit durable here, once the index has its identities.
+func (w *Writer) store(batches []*batch.Batch) error {
+	if err := w.opts.Journal.Append(batches); err != nil {
+		return err
+	}
+	if err := w.opts.Index.Commit(w.opts.Journal.Heads().Clock()); err != nil {
+		return err
+	}
+	return w.opts.Stored(batches)
+}
+
+// answer ends the wait of each request of a commit, which failed if err is not nil.
+// Those that were postponed go back to the queue instead.
+func (w *Writer) answer(requests []*request, err error) {
+	var postponed []*request
+	for _, r := range requests {
+		if err != nil {
+			r.err = stopped(err)
+		} else if r.postponed {
+			postponed = append(postponed, r)
+			continue
+		}
+		close(r.done)
+	}
+	w.queue.putBack(postponed)
 }

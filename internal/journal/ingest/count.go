@@ -8,15 +8,6 @@ import (
 // CountInto has the writer's commits counted from now on. The writer must not be running yet.
 func (w *Writer) CountInto(t *tally.Tally) { w.tally = t }
 
-// Room returns how many more bytes of publishes the disk share allowed when it was last
-// measured. It is not known before the first commit.
-func (w *Writer) Room() (bytes uint64, known bool) {
-	if room := w.lastRoom.Load(); room != nil {
-		return *room, true
-	}
-	return 0, false
-}
-
 func (w *Writer) count(local []*request, remote []*batch.Batch) {
 	for _, r := range local {
 		if r.err == nil && !r.postponed && r.record == nil && r.drafts == nil {

@@ -1,17 +1,12 @@
 package ingest
 
 import (
-	"context"
 	"slices"
 	"sync"
 
-	"github.com/google/uuid"
-
 	"replicator/internal/base/notify"
 	"replicator/internal/base/problem"
-	"replicator/internal/event"
 	"replicator/internal/journal/batch"
-	"replicator/vclock"
 )
 
 // The limits of the two queues, and of one commit. A request or a batch that is
@@ -28,122 +23,6 @@ const (
 	// remoteShare lets a busy region keep up with several peers that are as busy.
 	remoteShare = 4
 )
-
-// Result says what became of a publish.
-type Result struct {
-	Accepted, Duplicates int
-	// Stored names the last of the new events, and the originals of the duplicates.
-	Stored vclock.Clock
-	// Held is all that the region held then. It covers Stored.
-	Held vclock.Clock
-}
-
-// Condition makes a publish depend on the state of one key. It is not checked
-// for a publish that holds only duplicates, so a retry is safe.
-type Condition struct {
-	Key string
-	// Check returns a refusal. While it runs, the journal holds exactly what the
-	// clock of the write will cover, apart from writes to other keys.
-	Check func() error
-}
-
-// request is a publish, a control record, or the drafts of stranded events.
-type request struct {
-	stream string
-	events []event.Event
-	ids    []uuid.UUID
-	record []byte
-	drafts []batch.Draft
-	size   int
-	cond   *Condition
-	// vital is set for a record that may use the last of the disk.
-	vital bool
-	// metered is set for a record that must fit the disk share, like a publish.
-	metered bool
-	// postponed is set by a commit that leaves the request to the next.
-	postponed bool
-
-	done   chan struct{}
-	result Result
-	err    error
-}
-
-// Pending waits for a request that has been queued.
-type Pending func(context.Context) (Result, error)
-
-// Publish stores those of events that are not duplicates, all or none. It keeps
-// no reference to them. The condition may be nil.
-func (w *Writer) Publish(ctx context.Context, stream string, events []event.Event, cond *Condition) (Result, error) {
-	return w.submit(newPublish(stream, events, cond))(ctx)
-}
-
-// Begin is Publish for a caller with several, which can then share a commit.
-func (w *Writer) Begin(stream string, events []event.Event) Pending {
-	return w.submit(newPublish(stream, events, nil))
-}
-
-func newPublish(stream string, events []event.Event, cond *Condition) *request {
-	r := &request{stream: stream, events: events, cond: cond, ids: make([]uuid.UUID, len(events))}
-	for i := range events {
-		r.ids[i] = events[i].Identity()
-		r.size += len(events[i].Raw)
-	}
-	return r
-}
-
-// Record stores a control record.
-func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Result, error) {
-	return w.submit(&request{stream: topic, record: record, size: len(record)})(ctx)
-}
-
-// RecordWithinShare is Record for what users can cause in any amount.
-func (w *Writer) RecordWithinShare(ctx context.Context, topic string, record []byte) (Result, error) {
-	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})(ctx)
-}
-
-// Note queues a control record that settling or trimming depends on, and does not wait for it.
-// Unless Note fails or the writer stops, the record is stored.
-func (w *Writer) Note(topic string, record []byte) error {
-	return w.queue.add(&request{stream: topic, record: record, size: len(record), vital: true, done: make(chan struct{})})
-}
-
-func (w *Writer) submit(r *request) Pending {
-	r.done = make(chan struct{})
-	err := w.CheckStall()
-	if err == nil {
-		err = w.queue.add(r)
-	}
-	return func(ctx context.Context) (Result, error) {
-		if err != nil {
-			return Result{}, err
-		}
-		return w.await(ctx, r)
-	}
-}
-
-func (w *Writer) await(ctx context.Context, r *request) (Result, error) {
-	for w.opts.Yield != nil && ctx.Err() == nil && !r.isDone() {
-		w.opts.Yield()
-	}
-	select {
-	case <-r.done:
-	case <-ctx.Done():
-		if w.queue.withdraw(r) {
-			return Result{}, ctx.Err()
-		}
-		<-r.done // the commit is under way, and reads the caller's bytes
-	}
-	return r.result, r.err
-}
-
-func (r *request) isDone() bool {
-	select {
-	case <-r.done:
-		return true
-	default:
-		return false
-	}
-}
 
 // Take queues a batch of another origin. Batches are stored in the order of the
 // calls, which must be causal. The caller keeps to the queue's limit with Full.
@@ -229,9 +108,9 @@ func (q *queue) take(leaveTicks bool) (local []*request, remote []*batch.Batch) 
 	if leaveTicks && len(q.local) == 0 && q.hasRoom() && !slices.ContainsFunc(q.remote, isWork) {
 		return nil, nil
 	}
-	local, localBytes := cutPrefix(&q.local, commitLocalBytes, func(r *request) int { return r.size })
+	local, localBytes := takePrefix(&q.local, commitLocalBytes, func(r *request) int { return r.size })
 	remoteLimit := max(commitRemoteBytes, remoteShare*localBytes)
-	remote, remoteBytes := cutPrefix(&q.remote, remoteLimit, func(b *batch.Batch) int { return len(b.Raw) })
+	remote, remoteBytes := takePrefix(&q.remote, remoteLimit, func(b *batch.Batch) int { return len(b.Raw) })
 	q.localBytes -= localBytes
 	q.remoteBytes -= remoteBytes
 	if len(q.local)+len(q.remote) > 0 {
@@ -258,8 +137,8 @@ func (q *queue) putBack(requests []*request) {
 	q.signal()
 }
 
-// cutPrefix removes and returns the first item, and those after it that fit the limit.
-func cutPrefix[T any](items *[]T, limit int, size func(T) int) (prefix []T, total int) {
+// takePrefix removes and returns the first item, and those after it that fit the limit.
+func takePrefix[T any](items *[]T, limit int, size func(T) int) (prefix []T, total int) {
 	n := 0
 	for ; n < len(*items) && (n == 0 || total+size((*items)[n]) <= limit); n++ {
 		total += size((*items)[n])

@@ -52,7 +52,7 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 	unsettledBytes := int64(heldCost-settledCost) - batch.IndexCost*int64(heldEvents-settledEvents)
 	reserve := min(maxReserve, total/reserveParts)
 	each := max(0, free+unsettledBytes-reserve) / int64(len(w.opts.Members()))
-	w.share = share{uint64(each), settled, free, reserve, now, heldCost, true}
+	w.share = share{each: uint64(each), settled: settled, free: free, reserve: reserve, at: now, heldCost: heldCost, measured: true}
 	w.alarmIfFull(held)
 	return nil
 }
@@ -70,8 +70,8 @@ func (w *Writer) room(held batch.Heads) (bytes uint64, limitedBy string) {
 	return credit - min(credit, held.Of(self).Cost), limitedBy
 }
 
-// admit returns a refusal if publishes of the given cost do not fit.
-func (w *Writer) admit(held batch.Heads, cost uint64) (refusal, err error) {
+// checkShare returns a refusal if publishes of the given cost do not fit.
+func (w *Writer) checkShare(held batch.Heads, cost uint64) (refusal, err error) {
 	if room, _ := w.room(held); cost <= room {
 		return nil, nil
 	}
@@ -107,4 +107,13 @@ func (s share) checkReserve() error {
 		return nil
 	}
 	return problem.New(problem.Unavailable, "nothing was stored: only %s of the disk is free; free some, or raise max_disk", units.FormatSize(max(0, s.free)))
+}
+
+// Room returns how many more bytes of publishes the disk share allowed when it was last
+// measured. It is not known before the first commit.
+func (w *Writer) Room() (bytes uint64, known bool) {
+	if room := w.lastRoom.Load(); room != nil {
+		return *room, true
+	}
+	return 0, false
 }

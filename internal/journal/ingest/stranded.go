@@ -19,12 +19,11 @@ func (w *Writer) Republish(drafts []batch.Draft) (done <-chan struct{}, result f
 	}
 	if len(drafts) == 0 {
 		r.err = problem.New(problem.Invalid, "there is nothing to publish again")
+		close(r.done)
 	} else if err := w.queue.add(r); err != nil {
 		r.err = err
-	} else {
-		return r.done, r.last
+		close(r.done)
 	}
-	close(r.done)
 	return r.done, r.last
 }
 
@@ -36,20 +35,18 @@ func (r *request) last() (vclock.Dot, error) {
 }
 
 func (c *commit) addStranded(r *request) (err error) {
-	r.err, err = c.admit(c.heads, uint64(r.size))
+	r.err, err = c.checkShare(c.heads, uint64(r.size))
 	if r.err != nil || err != nil {
 		return err
 	}
 	for _, d := range r.drafts {
-		b, err := c.seal(d, c.nextStamp())
+		b, err := c.build(d, c.nextStamp())
 		if err != nil {
 			return err
 		}
-		r.result.Stored = (vclock.Clock{b.Last()})
-		if b.Kind == batch.Events {
-			if err := c.opts.Index.Add(b.Stream, b.IDs, b.Place(0)); err != nil {
-				return err
-			}
+		r.result.Stored = vclock.Clock{b.Last()}
+		if err := c.index(b); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -2,6 +2,9 @@
 // into batches, drops duplicates, notes twins, makes ticks, and commits all
 // that arrived during one fsync with the next. Nobody is answered before their
 // events, or the originals of their duplicates, are durable.
+//
+// A publish is queued in publish.go. The rest of its way, from the queue to
+// Journal.Append and the answer, reads from top to bottom in commit.go.
 package ingest
 
 import (
@@ -12,7 +15,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"replicator/dedup"
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
 	"replicator/internal/base/member"
@@ -20,6 +22,7 @@ import (
 	"replicator/internal/base/tally"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/journal/identities"
 	"replicator/internal/journal/skew"
 	"replicator/vclock"
 )
@@ -34,7 +37,7 @@ const stalledAfter = 30 * time.Second
 type Options struct {
 	Self    vclock.Origin
 	Journal *journal.Journal
-	Index   *dedup.Index
+	Index   *identities.Index
 	Clock   clock.Clock
 	Time    *skew.Guard
 	Alarms  *alarm.Board
@@ -72,8 +75,8 @@ type Writer struct {
 
 	// unconfirmed is set while no batch of this region covers the last remote one that is not a tick.
 	unconfirmed bool
-	// ownWork is the commits with more than a tick of this region, and anyWork of any.
-	ownWork, anyWork rhythm
+	// ownWork times the commits in which this region has more than a tick, and anyWork those in which any region has.
+	ownWork, anyWork forecast
 
 	share    share
 	lastOwn  time.Duration // when this region last made a batch
@@ -89,23 +92,22 @@ func NewWriter(opts Options) (*Writer, error) {
 	opts.Linger = cmp.Or(opts.Linger, defaultLinger)
 	w := &Writer{opts: opts, seen: map[uuid.UUID]struct{}{}, lastOwn: opts.Clock.Elapsed() - TickEvery}
 	w.queue.wake = make(chan struct{}, 1)
-	return w, replay(opts.Journal, opts.Index)
+	return w, w.replay()
 }
 
-func replay(j *journal.Journal, index *dedup.Index) error {
-	r := j.NewReader(index.Position(), journal.Query{})
+// replay enters in the index what the journal holds beyond it.
+func (w *Writer) replay() error {
+	r := w.opts.Journal.NewReader(w.opts.Index.Position(), journal.Query{})
 	for {
 		b, err := r.Next()
 		if err != nil {
 			return err
 		}
-		if err := index.Commit(r.Passed()); err != nil || b == nil {
+		if err := w.opts.Index.Commit(r.Passed()); err != nil || b == nil {
 			return err
 		}
-		if b.Kind == batch.Events {
-			if err := index.Add(b.Stream, b.IDs, b.Place(0)); err != nil {
-				return err
-			}
+		if err := w.index(b); err != nil {
+			return err
 		}
 	}
 }
@@ -147,33 +149,6 @@ func stopped(cause error) error {
 	return problem.New(problem.Unavailable, "the region has stopped, and the request may or may not be stored; send it again: %w", cause)
 }
 
-// Step makes one commit, if anything is queued that cannot wait, or a tick is due. An error is fatal.
-func (w *Writer) Step() (worked bool, err error) {
-	due := w.tickDue() || w.confirmationDue()
-	local, remote := w.queue.take(!due && w.expects(w.anyWork))
-	if len(local)+len(remote) == 0 && !due {
-		return false, nil
-	}
-	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
-	err = w.commit(local, remote)
-	w.stallsAt.Store(0)
-	if err == nil {
-		w.count(local, remote)
-	}
-	var postponed []*request
-	for _, r := range local {
-		if err != nil {
-			r.err = stopped(err)
-		} else if r.postponed {
-			postponed = append(postponed, r)
-			continue
-		}
-		close(r.done)
-	}
-	w.queue.putBack(postponed)
-	return true, err
-}
-
 // CheckStall returns a refusal, and raises an alarm, while a commit hangs.
 func (w *Writer) CheckStall() error {
 	if at := w.stallsAt.Load(); at == 0 || w.opts.Clock.Elapsed() < time.Duration(at) {
@@ -183,11 +158,4 @@ func (w *Writer) CheckStall() error {
 	detail := "a commit has been waiting for the disk of " + w.opts.Self.Region + " for more than " + stalledAfter.String()
 	w.opts.Alarms.Set(alarm.DiskStalled, "", detail)
 	return problem.New(problem.Unavailable, "%s; use another region", detail)
-}
-
-// tickDue is false for a region that has neither heard a peer nor been made to
-// stamp: nobody waits for its ticks, and its clock is unchecked.
-func (w *Writer) tickDue() bool {
-	trusted := w.stamped || len(w.opts.Members()) == 1 || w.opts.Time.Heard()
-	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
 }

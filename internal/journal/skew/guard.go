@@ -74,7 +74,7 @@ func (g *Guard) Heard() bool {
 }
 
 // Now returns the wall clock if it is believable. Otherwise it returns the
-// peers' time, or carries on steadily from the last time that it gave.
+// peers' time, or advances the last time that it gave by the monotonic clock.
 func (g *Guard) Now() time.Time {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -93,15 +93,16 @@ func (g *Guard) Now() time.Time {
 		}
 	}
 
-	now, steady := wall, g.last.projected(elapsed)
+	now := wall
+	projected := g.last.projected(elapsed)
 	switch {
 	case agreed:
 		g.confirmed = true
 	// One peer that falls behind does not outvote a clock that was confirmed.
 	case fresh > 0 && wall.After(latest) && (fresh > 1 || !g.confirmed):
 		now = latest
-	case !g.near(wall, steady) && (fresh > 0 || wall.After(steady)):
-		now = steady
+	case !g.near(wall, projected) && (fresh > 0 || wall.After(projected)):
+		now = projected
 	}
 	g.last = reading{now, elapsed}
 	if off := wall.Sub(now); (off == 0) != (g.reported == 0) || (off-g.reported).Abs() > time.Second {

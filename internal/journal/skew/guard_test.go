@@ -21,7 +21,7 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 func (c *fakeClock) Wall() time.Time        { return start.Add(c.elapsed + c.offset) }
 func (c *fakeClock) Elapsed() time.Duration { return c.elapsed }
 
-func TestGuard(t *testing.T) {
+func TestOnlyABelievableWallClockIsStampedFrom(t *testing.T) {
 	const h, s = time.Hour, time.Second
 	// Times are offsets from the true time.
 	type step struct {

@@ -13,14 +13,14 @@ import "time"
 // defaultLinger delays settling by at most twice itself: once at each end of a link.
 const defaultLinger = 10 * time.Millisecond
 
-// rhythm expects something to happen again soon if its last two times were close.
-type rhythm struct{ last, expectedUntil time.Duration }
+// A forecast expects something to happen again soon if its last two times were close.
+type forecast struct{ last, expectedUntil time.Duration }
 
-func (r *rhythm) note(now, linger time.Duration) {
-	if now-r.last < linger {
-		r.expectedUntil = now + linger
+func (f *forecast) observe(now, linger time.Duration) {
+	if now-f.last < linger {
+		f.expectedUntil = now + linger
 	}
-	r.last = now
+	f.last = now
 }
 
 // Hurry keeps ticks from waiting until done is called. It is for a request that waits for
@@ -32,9 +32,9 @@ func (w *Writer) Hurry() (done func()) {
 	return func() { w.hurried.Add(-1) }
 }
 
-// expects reports whether ticks should wait for the next beat of a rhythm.
-func (w *Writer) expects(r rhythm) bool {
-	return w.hurried.Load() == 0 && w.opts.Clock.Elapsed() < r.expectedUntil
+// expects reports whether ticks should wait for what a forecast expects.
+func (w *Writer) expects(f forecast) bool {
+	return w.hurried.Load() == 0 && w.opts.Clock.Elapsed() < f.expectedUntil
 }
 
 // confirmationDue reports whether remote batches need a tick now.
@@ -53,4 +53,11 @@ func (w *Writer) stepAt() time.Duration {
 		at = min(at, w.anyWork.expectedUntil)
 	}
 	return at
+}
+
+// tickDue is false for a region that has neither heard a peer nor been made to
+// stamp: nobody waits for its ticks, and its clock is unchecked.
+func (w *Writer) tickDue() bool {
+	trusted := w.stamped || len(w.opts.Members()) == 1 || w.opts.Time.Heard()
+	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
 }

@@ -1,0 +1,42 @@
+package ingest
+
+import (
+	"context"
+
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// Record stores a control record.
+func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Result, error) {
+	return w.submit(&request{stream: topic, record: record, size: len(record)})(ctx)
+}
+
+// RecordWithinShare is Record for what users can cause in any amount.
+func (w *Writer) RecordWithinShare(ctx context.Context, topic string, record []byte) (Result, error) {
+	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})(ctx)
+}
+
+// Note queues a control record that settling or trimming depends on, and does not wait for it.
+// Unless Note fails or the writer stops, the record is stored.
+func (w *Writer) Note(topic string, record []byte) error {
+	return w.queue.add(&request{stream: topic, record: record, size: len(record), vital: true, done: make(chan struct{})})
+}
+
+// addRecord leaves a refusal in the request. It returns only an error that fails the whole commit.
+func (c *commit) addRecord(r *request) (err error) {
+	if !r.vital {
+		r.err = c.share.checkReserve()
+	}
+	if r.metered && r.err == nil {
+		r.err, err = c.checkShare(c.heads, uint64(r.size))
+	}
+	if r.err != nil || err != nil {
+		return err
+	}
+	b, err := c.build(batch.Draft{Kind: batch.Control, Stream: r.stream, Body: r.record}, c.nextStamp())
+	if err == nil {
+		r.result = Result{Stored: vclock.Clock{b.Last()}, Held: c.heads.Clock()}
+	}
+	return err
+}
