@@ -25,7 +25,7 @@
 //
 // # Limits
 //
-// An id takes about 25 to 35 bytes of the file. The file reuses the space of expired ids,
+// An id takes about 20 to 35 bytes of a run. The file reuses the space of expired ids,
 // and never shrinks. The heap holds two memory tables and the filter cache, about
 // 60 MiB by default, however many ids there are. Ids are stored enciphered,
 // and cannot be listed. One process at a time may have the file open.
