@@ -213,7 +213,8 @@ func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err 
 	// A twin that the fold dropped makes nothing a duplicate: only the copy that it took does.
 	dropped, err := c.opts.Dropped(copies)
 	for k, original := range copies {
-		if i := of[k]; dropped.Has(k) || now >= c.opts.Expiry(original.Stamp) {
+		i := of[k]
+		if dropped.Has(k) || now >= c.opts.Expiry(original.Stamp) {
 			c.reused = true
 		} else if !c.repeated[i] {
 			c.repeated[i] = true
