@@ -12,8 +12,8 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/api/metrics"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
-	"replicator/internal/region"
 )
 
 // The limits of the API. docs/api.md lists them for users.
@@ -26,7 +26,7 @@ const (
 	maxShards      = 1 << 16
 	maxWait        = 5 * time.Minute
 
-	// A client may send nothing for sendPatience, or fall that far behind minSendRate.
+	// A client may send nothing for sendTimeout, or fall that far behind minSendRate.
 	sendPatience = 5 * time.Second
 	minSendRate  = 1 << 10 // bytes a second
 	// readPatience is longer because a full socket takes a while to show progress.
@@ -42,7 +42,7 @@ var errStopping = problem.New(problem.Unavailable, "this node is shutting down; 
 
 // server holds what the requests of one listener share.
 type server struct {
-	region *region.Region
+	region *requests.Handler
 	guard  *access.Guard
 	log    *slog.Logger
 	// metrics is nil on the cluster's port.
@@ -61,7 +61,7 @@ type server struct {
 	stopping context.Context
 }
 
-func newServer(stopping context.Context, r *region.Region, guard *access.Guard, log *slog.Logger) *server {
+func newServer(stopping context.Context, r *requests.Handler, guard *access.Guard, log *slog.Logger) *server {
 	return &server{
 		region: r, guard: guard, log: log, stopping: stopping,
 		bodies: newBudget(bodyMemory), answers: newBudget(answerMemory),

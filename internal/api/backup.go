@@ -14,7 +14,7 @@ func (s *server) getBackup(x *exchange) error {
 	}
 	return s.wait(x.Context(), func(ctx context.Context) error {
 		err := s.region.Backup(func(size int64) io.Writer {
-			// With a length, no client can take an answer that broke off for a whole one.
+			// The length lets a client tell a truncated backup from a whole one.
 			x.w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 			x.begin(http.StatusOK, "application/x-tar")
 			return untilDone{ctx, x}

@@ -18,7 +18,7 @@ func attributes(more ...string) []string {
 	return append([]string{"ce-specversion", "1.0", "ce-id", "1", "ce-source", "/test", "ce-type", "t"}, more...)
 }
 
-func TestBinaryMode(t *testing.T) {
+func TestBinaryModeBecomesAnEvent(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	for name, c := range map[string]struct{ header, value, body, member, want string }{
 		"json":      {"Content-Type", "application/json", "{\"n\":\n 1.10}\n", "data", `{"n":1.10}`},
@@ -49,7 +49,7 @@ func TestBinaryMode(t *testing.T) {
 	wantIDs(t, url, "")
 }
 
-func TestOfficialSDK(t *testing.T) {
+func TestTheOfficialSDKCanPublish(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	var sent []cloudevents.Event
 	for contentType, data := range map[string]any{

@@ -31,7 +31,7 @@ var (
 	errTooLong = errors.New("too long")
 )
 
-// body is a request's content, in pooled memory that a claim accounts for.
+// body is a request's content, in pooled memory that a reservation accounts for.
 type body struct {
 	bytes  []byte
 	buffer *[]byte

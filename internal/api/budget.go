@@ -9,19 +9,19 @@ import (
 )
 
 const (
-	// A claim of up to smallClaim may use the whole budget.
+	// A reservation of up to smallReservation may use the whole budget.
 	smallClaim = 1 << 20
 	// memoryPatience is how long a request waits for memory before it is refused.
 	memoryPatience = 5 * time.Second
-	// While one waits, clients that are evictAfter behind are cut off.
+	// While one waits, clients that are evictAfter behind are interrupted.
 	evictAfter = 500 * time.Millisecond
 )
 
 var errNoMemory = problem.New(problem.Busy, "the memory for requests in flight is used up; try again, or send fewer large requests at once")
 
 // budget shares out memory among requests so that no kind of client can starve
-// the rest. Large claims stop at three quarters of it, and those of requests
-// that will wait for other regions at half. One large claim at a time may
+// the rest. Large reservations stop at three quarters of it, and those of requests
+// that will wait for other regions at half. One large reservation at a time may
 // overdraw, or half-read bodies could all wait for each other.
 type budget struct {
 	total int
@@ -39,7 +39,7 @@ func newBudget(total int) *budget { return &budget{total: total, claims: map[*cl
 // claim is one request's part of a budget.
 type claim struct {
 	budget *budget
-	// lasting marks a request that keeps its memory while it waits for other regions.
+	// lasting is set for a request that keeps its memory while it waits for other regions.
 	lasting bool
 	// cut interrupts the request's current read or write. It must not block.
 	cut func()
@@ -50,7 +50,7 @@ type claim struct {
 	evicted bool
 }
 
-// grow raises the claim to size, waiting for room if it must.
+// grow raises the reservation to size, waiting for room if it must.
 func (c *claim) grow(ctx context.Context, size int) error {
 	freed := c.tryGrow(size)
 	if freed == nil {
@@ -100,7 +100,7 @@ func (c *claim) tryGrow(size int) <-chan struct{} {
 	return nil
 }
 
-// settle sets the claim to what the request turned out to need.
+// settle sets the reservation to what the request turned out to need.
 func (c *claim) settle(size int) {
 	b := c.budget
 	b.mu.Lock()
@@ -130,7 +130,7 @@ func (c *claim) set(size int) {
 }
 
 // await runs transfer, which blocks on the client, and reports whether the
-// client was cut off meanwhile. It counts as behind since the given time.
+// client was interrupted meanwhile. It counts as behind since the given time.
 func (c *claim) await(since time.Time, transfer func()) (evicted bool) {
 	b := c.budget
 	b.mu.Lock()

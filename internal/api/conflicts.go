@@ -4,16 +4,17 @@ import (
 	"context"
 	"maps"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 var errResolutionTooLarge = problem.New(problem.TooLarge, "the resolution is larger than %d MiB, which is the limit of an event; send less data", event.MaxSize>>20)
 
 func (s *server) getConflicts(x *exchange) error {
-	req := region.ConflictList{
+	req := requests.ConflictList{
 		State:  x.query.choice("state", wire.ConflictOpen, wire.ConflictResolved),
 		Stream: x.query.text("stream"),
 		Page:   x.query.text("page"),
@@ -23,7 +24,7 @@ func (s *server) getConflicts(x *exchange) error {
 			return err
 		}
 	}
-	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		page, err := s.region.Conflicts(ctx, req)
 		page.Conflicts = orEmpty(page.Conflicts)
@@ -75,7 +76,7 @@ func (s *server) postResolution(x *exchange) error {
 }
 
 func (s *server) getDigests(x *exchange) error {
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		digests, err := s.region.Digests(ctx, after)
 		if digests.Streams == nil {
 			digests.Streams = map[string]wire.Digest{}

@@ -8,8 +8,8 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
+	"replicator/internal/feed/await"
 	"replicator/internal/journal/consumers"
-	"replicator/internal/region"
 )
 
 const maxSmallBody = 64 << 10
@@ -31,7 +31,7 @@ func (s *server) putConsumer(x *exchange) error {
 		return problem.New(problem.Invalid, "the body has no cursor; send %s", shape)
 	}
 	reads := s.consumerFilter(x)
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		return p, s.region.PutConsumer(ctx, x.PathValue("stream"), x.consumer(), p.Cursor, reads, after)
 	})
 }
@@ -41,7 +41,7 @@ func (s *server) consumerFilter(x *exchange) consumers.Filter {
 	f := consumers.Filter{Types: x.query.list("types")}
 	f.Shard, f.Shards = x.query.shard()
 	if x.query.choice("scope", "all", "home") == "home" {
-		f.Home = s.region.Name()
+		f.Home = s.region.Self.Region
 	}
 	if slices.Contains(sharedStreams, x.PathValue("stream")) {
 		f.About = access.CallerOf(x.Context()).Streams
@@ -50,14 +50,14 @@ func (s *server) consumerFilter(x *exchange) consumers.Filter {
 }
 
 func (s *server) getConsumer(x *exchange) error {
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		cursor, err := s.region.Consumer(ctx, x.PathValue("stream"), x.consumer(), after)
 		return position{cursor}, err
 	})
 }
 
 func (s *server) deleteConsumer(x *exchange) error {
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		return struct{}{}, s.region.DeleteConsumer(ctx, x.PathValue("stream"), x.consumer(), after)
 	})
 }
@@ -67,7 +67,7 @@ func (x *exchange) consumer() string {
 }
 
 // answerAfter answers with the result of a call that takes `after` and `timeout`.
-func (s *server) answerAfter(x *exchange, call func(context.Context, region.After) (any, error)) error {
+func (s *server) answerAfter(x *exchange, call func(context.Context, await.After) (any, error)) error {
 	after := x.query.after()
 	if x.query.err != nil {
 		return x.query.err

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// writeChunk is how much of an answer a client must take within readPatience.
+// writeChunk is how much of an answer a client must take within readTimeout.
 const writeChunk = 64 << 10
 
 // exchange is one HTTP request and its answer.
@@ -54,7 +54,7 @@ func (x *exchange) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
-// answerClaim returns an empty claim for an answer that a claimedWriter will send.
+// answerClaim returns an empty reservation for an answer that a reservedWriter will send.
 func (s *server) answerClaim(x *exchange) *claim {
 	return &claim{budget: s.answers, cut: func() { _ = x.conn.SetWriteDeadline(time.Now()) }}
 }

@@ -11,14 +11,14 @@ import (
 	"sync"
 
 	"replicator/internal/event/binarymode"
-	"replicator/internal/region"
+	"replicator/internal/feed"
 )
 
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeChunk) }}
 
 func (s *server) getEvents(x *exchange) error {
 	q := x.query
-	req := region.Read{
+	req := feed.Query{
 		Stream:   x.PathValue("stream"),
 		Cursor:   q.text("cursor"),
 		Consumer: q.text("consumer"),
@@ -81,14 +81,14 @@ func acceptsStream(h http.Header) bool {
 }
 
 // streamEvents follows a stream as server-sent events, each with its cursor as its id.
-func (s *server) streamEvents(x *exchange, req region.Read) error {
-	// A browser reconnects to the URL that it began with, so the header is the later word.
+func (s *server) streamEvents(x *exchange, req feed.Query) error {
+	// A browser reconnects to the URL that it began with, so the header is newer than the query's cursor.
 	if last := x.Header.Get("Last-Event-ID"); last != "" {
 		req.Cursor, req.Consumer = last, ""
 	}
 	req.EachCursor = true
 	c := s.answerClaim(x)
-	err := s.follow(x.Context(), req, c, func(page region.Page) error {
+	err := s.follow(x.Context(), req, c, func(page feed.Page) error {
 		if !x.begun {
 			x.w.Header().Set("X-Accel-Buffering", "no")
 			x.begin(http.StatusOK, "text/event-stream")

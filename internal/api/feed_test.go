@@ -15,7 +15,7 @@ import (
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-func TestFeedParameters(t *testing.T) {
+func TestAFeedFollowsItsParameters(t *testing.T) {
 	m := meshtest.Start(t, "a", "b")
 	a, b := feedOf(m.URL("a"), "s"), feedOf(m.URL("b"), "s")
 	if body := send(t, "GET", a, "").body; !strings.HasPrefix(body, `{"events":[],"cursor":"`) {
@@ -81,7 +81,7 @@ func TestAWaitingReaderIsWokenByItsNextEvent(t *testing.T) {
 	}
 }
 
-func TestConsumers(t *testing.T) {
+func TestAConsumerKeepsItsCursor(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	feed, consumer := feedOf(base, "s"), base+"/v1/streams/s/consumers/billing"
 	publish(t, feed, cloudEvent("1"), cloudEvent("2"))
@@ -111,7 +111,7 @@ func nextMessage(t *testing.T, lines *bufio.Scanner) map[string]string {
 	return nil
 }
 
-func TestEventStream(t *testing.T) {
+func TestAFeedCanBeFollowedAsServerSentEvents(t *testing.T) {
 	url := feedOf(meshtest.Start(t, "a").URL("a"), "s")
 	start := url + "?cursor=" + read(t, url).Cursor
 	next := func(lines *bufio.Scanner, want string) (cursor string) {

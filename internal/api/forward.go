@@ -17,11 +17,11 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/api/apipb"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/codec"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
 )
 
 const (
@@ -40,7 +40,7 @@ func isWrite(r route) bool {
 }
 
 // LeaderHandler returns the API as a leader offers it to its followers.
-func LeaderHandler(r *region.Region, log *slog.Logger) http.Handler {
+func LeaderHandler(r *requests.Handler, log *slog.Logger) http.Handler {
 	s := newServer(context.Background(), r, nil, log)
 	s.forFollowers = true
 	// The stream is in the message, so the handler checks it.
@@ -55,7 +55,7 @@ func LeaderHandler(r *region.Region, log *slog.Logger) http.Handler {
 
 type stampedWriter struct {
 	http.ResponseWriter
-	region   *region.Region
+	region   *requests.Handler
 	withFold bool
 }
 
@@ -76,14 +76,14 @@ func (w stampedWriter) WriteHeader(status int) {
 // askLeader returns the leader's answer to a write, once this node shows the write too.
 func (s *server) askLeader(req *http.Request) (*http.Response, error) {
 	vouch(req, access.CallerOf(req.Context()))
-	resp, err := s.region.Session().Node().Forward(req)
+	resp, err := s.region.Session.Node().Forward(req)
 	if err != nil {
 		return nil, err
 	}
 	clocks, _ := base64.RawURLEncoding.DecodeString(resp.Header.Get(appliedHeader))
 	resp.Header.Del(appliedHeader)
 	r := codec.NewReader(clocks)
-	if err := s.region.Reach(req.Context(), region.Applied{Held: r.Clock(), Folded: r.Clock()}); err != nil {
+	if err := s.region.Reach(req.Context(), requests.Applied{Held: r.Clock(), Folded: r.Clock()}); err != nil {
 		resp.Body.Close()
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (s *server) leaderStatus(ctx context.Context, as access.Caller) (status wir
 		return status, err
 	}
 	vouch(req, as)
-	resp, err := s.region.Session().Node().Forward(req)
+	resp, err := s.region.Session.Node().Forward(req)
 	if err != nil {
 		return status, err
 	}

@@ -21,7 +21,7 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/api/apipb"
 	"replicator/internal/api/metrics"
-	"replicator/internal/region"
+	"replicator/internal/api/requests"
 )
 
 // gRPC shows a message only when it is whole, so those on their way are limited
@@ -37,7 +37,7 @@ const (
 
 // NewGRPCServer returns a server for the gRPC API with its limits set. Stop ends
 // long polls and streams; GracefulStop alone would wait for their clients.
-func NewGRPCServer(r *region.Region, guard *access.Guard, m *metrics.Node, log *slog.Logger) *grpc.Server {
+func NewGRPCServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, log *slog.Logger) *grpc.Server {
 	s := newServer(context.Background(), r, guard, log)
 	s.metrics = m
 	srv := grpc.NewServer(append(s.gate(make(arrivals, maxArriving).admit),
@@ -49,7 +49,7 @@ func NewGRPCServer(r *region.Region, guard *access.Guard, m *metrics.Node, log *
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepAlive / 2, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 		grpc.ForceServerCodecV2(countingCodec{encoding.GetCodecV2(proto.Name)}),
-		// Without one, gRPC answers for an unknown method before the gate can.
+		// Without this handler, gRPC would answer an unknown method before the caller is authenticated.
 		grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
 			return status.Error(codes.Unimplemented, "there is no such method")
 		}),
@@ -63,7 +63,7 @@ type arrivals chan struct{}
 
 type callKey struct{}
 
-// call is how a method reaches its own stream.
+// call gives a method control of its own gRPC stream.
 type call struct {
 	// arrived gives up the slot and the deadline for the request.
 	arrived func()
@@ -87,7 +87,7 @@ func (a arrivals) admit(ctx context.Context) (context.Context, error) {
 	return context.WithValue(ctx, callKey{}, call{arrived, cancel}), nil
 }
 
-// begin is what every method does first. It returns the function that cuts the call.
+// begin is what every method does first. It returns the function that interrupts the call.
 func begin(ctx context.Context) (cut func()) {
 	c := ctx.Value(callKey{}).(call)
 	c.arrived()

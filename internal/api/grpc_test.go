@@ -89,7 +89,7 @@ func TestGRPCPublishAndFeed(t *testing.T) {
 	}
 }
 
-func TestGRPCRefusals(t *testing.T) {
+func TestGRPCRefusesWithTheRightCode(t *testing.T) {
 	m := meshtest.Start(t, "a")
 	client := dial(t, m.GRPC("a"))
 	want := func(err error, code codes.Code, detail string) {

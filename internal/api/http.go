@@ -14,13 +14,13 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/api/metrics"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
-	"replicator/internal/region"
 )
 
 // NewHTTPServer returns a server for the HTTP API with its limits set. Shutdown
 // ends long polls and streams at once, and lets other requests finish.
-func NewHTTPServer(r *region.Region, guard *access.Guard, m *metrics.Node, log *slog.Logger, demo *Demo) *http.Server {
+func NewHTTPServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, log *slog.Logger, demo *Demo) *http.Server {
 	stopping, stop := context.WithCancel(context.Background())
 	s := newServer(stopping, r, guard, log)
 	s.metrics = m

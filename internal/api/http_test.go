@@ -121,7 +121,7 @@ func wantProblem(t *testing.T, a answer, status int, detail string) {
 	}
 }
 
-func TestBadRequests(t *testing.T) {
+func TestABadRequestGetsTheRightStatus(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	const feed, consumer = "/v1/streams/s/events", "/v1/streams/s/consumers/c"
 	for _, c := range []struct {
@@ -166,7 +166,7 @@ func TestBadRequests(t *testing.T) {
 	wantIDs(t, base+feed, "")
 }
 
-func TestStatusAndHealth(t *testing.T) {
+func TestARunningRegionReportsItsStatusAndHealth(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	for _, path := range []string{"/healthz", "/readyz"} {
 		for _, method := range []string{"GET", "HEAD"} {

@@ -6,13 +6,14 @@ import (
 	"net/url"
 	"strings"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 func (s *server) getKey(x *exchange) error {
-	req := region.KeyRead{
+	req := requests.KeyRead{
 		Stream:  x.PathValue("stream"),
 		Key:     x.PathValue("key"),
 		Settled: x.query.choice("settled", "false", "true") == "true",
@@ -45,8 +46,8 @@ func (s *server) getKey(x *exchange) error {
 }
 
 func (s *server) getKeys(x *exchange) error {
-	req := region.KeyList{Stream: x.PathValue("stream"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
-	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+	req := requests.KeyList{Stream: x.PathValue("stream"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
+	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		page, err := s.region.Keys(ctx, req)
 		page.Keys = orEmpty(page.Keys)

@@ -82,7 +82,7 @@ func TestAnyTextIsAKey(t *testing.T) {
 	wantProblem(t, send(t, "POST", feedOf(base, "s"), cloudEvent("keyless")), 400, "subject")
 }
 
-func TestConditions(t *testing.T) {
+func TestAConditionalPublishNeedsItsTag(t *testing.T) {
 	m := keyedMesh(t, "last-writer-wins", "a")
 	feed, key := feedOf(m.URL("a"), "s"), m.URL("a")+"/v1/streams/s/keys/k"
 	write := func(id string, want int, headers ...string) {

@@ -11,17 +11,17 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/region"
+	"replicator/internal/feed"
 )
 
 // readAs reads what the caller may see of a stream.
-func (s *server) readAs(ctx context.Context, req region.Read) (region.Page, error) {
+func (s *server) readAs(ctx context.Context, req feed.Query) (feed.Page, error) {
 	if c := access.CallerOf(ctx); slices.Contains(sharedStreams, req.Stream) && !c.Unlimited() {
 		req.About, req.Consumer = func(stream string) bool { return c.Has(stream) }, consumerFor(ctx, req.Stream, req.Consumer)
 	}
-	page, err := s.region.Read(ctx, req)
+	page, err := s.region.Feeds.Read(ctx, req)
 	if refusal := s.checkStream(ctx, req.Stream); refusal != nil {
-		return region.Page{}, refusal
+		return feed.Page{}, refusal
 	}
 	return page, err
 }
@@ -38,7 +38,7 @@ func consumerFor(ctx context.Context, stream, name string) string {
 	return fmt.Sprintf("%.30s_%x", name, sum[:16])
 }
 
-// meshAlarms are those whose being raised says nothing of any one stream.
+// meshAlarms are the alarms that reveal nothing about any one stream.
 var meshAlarms = []alarm.Code{
 	alarm.LinkDown, alarm.LinkRefused, alarm.NeverCatchesUp, alarm.RemovalBlocked, alarm.Removed, alarm.Standby, alarm.SplitMesh,
 	alarm.NoLeader, alarm.NodeDown, alarm.ClockSkew, alarm.NotSettling, alarm.DiskShare, alarm.DiskStalled,

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"strconv"
 
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 // answerList answers with one page of a list that takes `limit`, `after` and
 // `timeout`. Like a reader of a feed, it holds no memory while it waits.
-func (s *server) answerList(x *exchange, list func(ctx context.Context, limit int, after region.After) (any, error)) error {
+func (s *server) answerList(x *exchange, list func(ctx context.Context, limit int, after await.After) (any, error)) error {
 	limit, after := x.query.limit(), x.query.after()
 	if x.query.err != nil {
 		return x.query.err

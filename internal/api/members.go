@@ -6,7 +6,8 @@ import (
 
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
+	"replicator/internal/links/members"
 )
 
 const maxMembersBody = 16 << 10
@@ -15,20 +16,20 @@ var errMembersTooLarge = problem.New(problem.TooLarge, "the body is larger than 
 
 func (s *server) postAddition(x *exchange) error {
 	var a wire.Addition
-	return s.changeMembers(x, &a, `{"region": "NAME", "addresses": ["HOST:PORT"]}`, func(ctx context.Context, after region.After) (wire.MembersChange, error) {
+	return s.changeMembers(x, &a, `{"region": "NAME", "addresses": ["HOST:PORT"]}`, func(ctx context.Context, after await.After) (wire.MembersChange, error) {
 		return s.region.AddRegion(ctx, a.Region, a.Addresses, after)
 	})
 }
 
 func (s *server) postRemoval(x *exchange) error {
 	var r wire.Removal
-	return s.changeMembers(x, &r, `{"regions": ["NAME"]}, perhaps with heir, force and dry_run`, func(ctx context.Context, after region.After) (wire.MembersChange, error) {
-		return s.region.RemoveRegions(ctx, region.Removal{Regions: r.Regions, Heir: r.Heir, Force: r.Force, DryRun: r.DryRun, After: after})
+	return s.changeMembers(x, &r, `{"regions": ["NAME"]}, perhaps with heir, force and dry_run`, func(ctx context.Context, after await.After) (wire.MembersChange, error) {
+		return s.region.RemoveRegions(ctx, members.Removal{Regions: r.Regions, Heir: r.Heir, Force: r.Force, DryRun: r.DryRun, After: after})
 	})
 }
 
 // changeMembers calls change once the body has been decoded into request.
-func (s *server) changeMembers(x *exchange, request any, shape string, change func(context.Context, region.After) (wire.MembersChange, error)) error {
+func (s *server) changeMembers(x *exchange, request any, shape string, change func(context.Context, await.After) (wire.MembersChange, error)) error {
 	after := x.query.after()
 	if x.query.err != nil {
 		return x.query.err

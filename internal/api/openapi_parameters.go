@@ -4,7 +4,7 @@ import (
 	"replicator/internal/api/openapi"
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed"
 )
 
 type (
@@ -43,7 +43,7 @@ func duration(description string) openapi.Parameter {
 }
 
 func limitOf(description string) openapi.Parameter {
-	return optional(object{"type": "integer", "minimum": 1, "maximum": region.MaxLimit}, description)
+	return optional(object{"type": "integer", "minimum": 1, "maximum": feed.MaxLimit}, description)
 }
 
 // parameters has the usual meaning of each name. An operation may give its own.

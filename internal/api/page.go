@@ -4,18 +4,19 @@ import (
 	"context"
 
 	"replicator/internal/base/problem"
-	"replicator/internal/region"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
 )
 
-// pageAllowance is claimed while a page is built, until its size is known.
-const pageAllowance = region.MaxPageBytes
+// pageAllowance is reserved while a page is built, until its size is known.
+const pageAllowance = feed.MaxPageBytes
 
 // readPage reads a page into memory that c accounts for, until the caller
 // releases it. A reader holds none while it waits, and readers that wake
 // together build their pages a few at a time.
-func (s *server) readPage(ctx context.Context, req region.Read, c *claim) (region.Page, error) {
+func (s *server) readPage(ctx context.Context, req feed.Query, c *claim) (feed.Page, error) {
 	if len(req.Types) > maxTypes {
-		return region.Page{}, problem.New(problem.Invalid, "the filter names %d types; name at most %d", len(req.Types), maxTypes)
+		return feed.Page{}, problem.New(problem.Invalid, "the filter names %d types; name at most %d", len(req.Types), maxTypes)
 	}
 	if req.After.Cursor == "" {
 		page, err := s.buildPage(ctx, req, c)
@@ -32,9 +33,9 @@ func (s *server) readPage(ctx context.Context, req region.Read, c *claim) (regio
 	return s.buildPage(ctx, req, c)
 }
 
-func (s *server) buildPage(ctx context.Context, req region.Read, c *claim) (region.Page, error) {
+func (s *server) buildPage(ctx context.Context, req feed.Query, c *claim) (feed.Page, error) {
 	if err := c.grow(ctx, pageAllowance); err != nil {
-		return region.Page{}, err
+		return feed.Page{}, err
 	}
 	req.Wait = 0
 	page, err := s.readAs(ctx, req)
@@ -42,7 +43,7 @@ func (s *server) buildPage(ctx context.Context, req region.Read, c *claim) (regi
 	return page, err
 }
 
-func sizeOf(page region.Page) (size int) {
+func sizeOf(page feed.Page) (size int) {
 	for _, e := range page.Events {
 		size += len(e)
 	}
@@ -53,15 +54,15 @@ func sizeOf(page region.Page) (size int) {
 }
 
 // continued returns the read that goes on after a page.
-func continued(req region.Read, page region.Page) region.Read {
-	req.Cursor, req.Consumer, req.After = page.Cursor, "", region.After{}
+func continued(req feed.Query, page feed.Page) feed.Query {
+	req.Cursor, req.Consumer, req.After = page.Cursor, "", await.After{}
 	return req
 }
 
 // follow sends a first page at once, so that a bad request fails before a
 // stream begins. Then it sends pages as events come, and an empty one when none
 // has for keepAlive. It ends only with an error.
-func (s *server) follow(ctx context.Context, req region.Read, c *claim, send func(region.Page) error) error {
+func (s *server) follow(ctx context.Context, req feed.Query, c *claim, send func(feed.Page) error) error {
 	defer c.release()
 	return s.wait(ctx, func(ctx context.Context) error {
 		for req.Wait = 0; ctx.Err() == nil; req.Wait = keepAlive {
@@ -80,7 +81,7 @@ func (s *server) follow(ctx context.Context, req region.Read, c *claim, send fun
 }
 
 // read returns one page, whose memory c accounts for.
-func (s *server) read(ctx context.Context, req region.Read, c *claim) (page region.Page, err error) {
+func (s *server) read(ctx context.Context, req feed.Query, c *claim) (page feed.Page, err error) {
 	err = s.waitIf(ctx, req.Wait > 0 || req.After.Cursor != "", func(ctx context.Context) error {
 		page, err = s.readPage(ctx, req, c)
 		return err

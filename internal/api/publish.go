@@ -6,11 +6,12 @@ import (
 	"strings"
 	"sync"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/event/binarymode"
-	"replicator/internal/region"
+	"replicator/internal/mesh/settle"
 )
 
 // maxPooledEvents keeps the list of one huge request from staying in memory.
@@ -19,13 +20,13 @@ const maxPooledEvents = 16 << 10
 var (
 	eventLists = sync.Pool{New: func() any { return new([]event.Event) }}
 
-	acks = map[string]region.Ack{"local": region.AckLocal, "remote": region.AckRemote, "all": region.AckAll}
+	acks = map[string]settle.Ack{"local": settle.AckLocal, "remote": settle.AckRemote, "all": settle.AckAll}
 
 	errBodyTooLarge = problem.New(problem.TooLarge, "the request is larger than %d MiB, as sent or once decompressed; nothing was stored, so split it into several", maxBody>>20)
 )
 
 func (s *server) postEvents(x *exchange) error {
-	req := region.Publish{
+	req := requests.Publish{
 		Stream: x.PathValue("stream"),
 		Ack:    acks[x.query.choice("ack", "local", "remote", "all")],
 		After:  x.query.after(),
@@ -49,7 +50,7 @@ func (s *server) postEvents(x *exchange) error {
 	return x.answer(receipt)
 }
 
-func (s *server) publishBody(x *exchange, req region.Publish, decode decoder) (wire.Receipt, error) {
+func (s *server) publishBody(x *exchange, req requests.Publish, decode decoder) (wire.Receipt, error) {
 	body, err := s.readBody(x, maxBody, errBodyTooLarge, waits(req))
 	if err != nil {
 		return wire.Receipt{}, err
@@ -70,7 +71,7 @@ func (s *server) publishBody(x *exchange, req region.Publish, decode decoder) (w
 	return s.publish(x.Context(), req)
 }
 
-func (s *server) publish(ctx context.Context, req region.Publish) (receipt wire.Receipt, err error) {
+func (s *server) publish(ctx context.Context, req requests.Publish) (receipt wire.Receipt, err error) {
 	err = s.waitIf(ctx, waits(req), func(ctx context.Context) error {
 		receipt, err = s.region.Publish(ctx, req)
 		return err
@@ -79,7 +80,7 @@ func (s *server) publish(ctx context.Context, req region.Publish) (receipt wire.
 }
 
 // waits reports whether a publish depends on other regions.
-func waits(req region.Publish) bool { return req.Ack != region.AckLocal || req.After.Cursor != "" }
+func waits(req requests.Publish) bool { return req.Ack != settle.AckLocal || req.After.Cursor != "" }
 
 // decoderFor tells the modes apart as the HTTP binding of CloudEvents does:
 // its own media types first, then its headers.

@@ -26,7 +26,7 @@ func zipped(s string) string {
 	return b.String()
 }
 
-func TestPublishFormats(t *testing.T) {
+func TestEachFormatOfBodyIsPublished(t *testing.T) {
 	base := meshtest.Start(t, "a").URL("a")
 	one, two := cloudEvent("1"), cloudEvent("2")
 	for name, c := range map[string]struct{ contentType, encoding, body, want string }{
@@ -111,7 +111,7 @@ func (e *endless) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func TestEndlessBodies(t *testing.T) {
+func TestAnEndlessBodyIsRefused(t *testing.T) {
 	url := feedOf(meshtest.Start(t, "a").URL("a"), "s")
 	lines := strings.Repeat(cloudEvent("1")+"\n", 10000)
 	for _, c := range []struct{ encoding, text string }{
@@ -126,14 +126,14 @@ func TestEndlessBodies(t *testing.T) {
 	wantIDs(t, url, "")
 }
 
-func TestLargestRequest(t *testing.T) {
+func TestTheLargestRequestIsTaken(t *testing.T) {
 	e := cloudEvent("1")
 	if r := publish(t, feedOf(meshtest.Start(t, "a").URL("a"), "s"), strings.Repeat(" ", 32<<20-len(e))+e); r.Accepted != 1 {
 		t.Errorf("got %+v", r)
 	}
 }
 
-func TestConformance(t *testing.T) {
+func TestTheConformanceEventsAreJudgedRightly(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(testenv.Shared(t, "data/cloudevents"), "*", "*", "*.json"))
 	if err != nil {
 		t.Fatal(err)

@@ -10,7 +10,8 @@ import (
 
 	"replicator/internal/base/problem"
 	"replicator/internal/base/units"
-	"replicator/internal/region"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
 )
 
 // query reads parameters, of which an empty one counts as absent. The first
@@ -85,8 +86,8 @@ func (q *query) list(name string) (items []string) {
 func (q *query) limit() int {
 	value := q.text("limit")
 	n, err := strconv.Atoi(value)
-	if value != "" && (err != nil || n < 1 || n > region.MaxLimit) {
-		q.reject("limit", "%.80q is not a whole number from 1 to %d", value, region.MaxLimit)
+	if value != "" && (err != nil || n < 1 || n > feed.MaxLimit) {
+		q.reject("limit", "%.80q is not a whole number from 1 to %d", value, feed.MaxLimit)
 	}
 	return n
 }
@@ -119,8 +120,8 @@ func (q *query) duration(name string) time.Duration {
 	return d
 }
 
-func (q *query) after() region.After {
-	after := region.After{Cursor: q.text("after"), Timeout: q.duration("timeout")}
+func (q *query) after() await.After {
+	after := await.After{Cursor: q.text("after"), Timeout: q.duration("timeout")}
 	if q.text("timeout") != "" {
 		// To the region, 0 means the default; to the user, it means not waiting.
 		after.Timeout = max(after.Timeout, time.Nanosecond)

@@ -1,12 +1,12 @@
 package api
 
 import (
+	"replicator/internal/api/requests"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
 )
 
 func (s *server) getQueues(x *exchange) error {
-	q := region.QueueQuery{Stream: x.query.text("stream"), Page: x.query.text("page"), Limit: x.query.limit()}
+	q := requests.QueueQuery{Stream: x.query.text("stream"), Page: x.query.text("page"), Limit: x.query.limit()}
 	if x.query.text("kind") != "" {
 		q.Kind = x.query.choice("kind", wire.QueueKinds...)
 	}

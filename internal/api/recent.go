@@ -7,9 +7,9 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
+	"replicator/internal/feed/await"
 	"replicator/internal/feed/recent"
 	"replicator/internal/fold/derived"
-	"replicator/internal/region"
 )
 
 func (s *server) getRecent(x *exchange) error {
@@ -34,9 +34,9 @@ func (s *server) getRecent(x *exchange) error {
 }
 
 // search runs a bounded scan in its turn. Waiting for a cursor does not keep others from theirs.
-func (s *server) search(ctx context.Context, after region.After, settled bool, scan func(context.Context) error) error {
+func (s *server) search(ctx context.Context, after await.After, settled bool, scan func(context.Context) error) error {
 	return s.wait(ctx, func(ctx context.Context) error {
-		if err := s.region.Await(ctx, after, settled); err != nil {
+		if err := s.region.Waiter.Cursor(ctx, after, settled); err != nil {
 			return err
 		}
 		select {

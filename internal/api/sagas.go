@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"replicator/internal/api/access"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 func (s *server) getSagas(x *exchange) error {
-	req := region.SagaList{Name: x.PathValue("name"), State: x.query.text("state"), Page: x.query.text("page")}
-	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+	req := requests.SagaList{Name: x.PathValue("name"), State: x.query.text("state"), Page: x.query.text("page")}
+	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		return s.region.Sagas(ctx, req)
 	})
@@ -45,7 +46,7 @@ func (s *server) postSagaRetry(x *exchange) error {
 		x.w.Header().Set("Allow", "GET, HEAD")
 		return refuse(http.StatusMethodNotAllowed, "an instance can only be read; to retry it, POST to /v1/sagas/NAME/ID/retry")
 	}
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		receipt, err := s.region.RetrySaga(ctx, x.PathValue("name"), id, after)
 		if err == nil {
 			// The event cannot name its author: two people's retries must be one event.
@@ -73,8 +74,8 @@ func keepSagaIDs(next http.Handler) http.Handler {
 // from the wrong one would move the reader's cursor past events that it never got.
 func inRegion(serve func(*server, *exchange) error) func(*server, *exchange) error {
 	return func(s *server, x *exchange) error {
-		if want := x.query.text("region"); want != "" && want != s.region.Name() {
-			return refuse(http.StatusMisdirectedRequest, "this is region %s, and the read is for %.64q; use only the addresses of that region", s.region.Name(), want)
+		if want := x.query.text("region"); want != "" && want != s.region.Self.Region {
+			return refuse(http.StatusMisdirectedRequest, "this is region %s, and the read is for %.64q; use only the addresses of that region", s.region.Self.Region, want)
 		}
 		return serve(s, x)
 	}

@@ -9,18 +9,21 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"replicator/internal/api/apipb"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/region"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
+	"replicator/internal/mesh/settle"
 )
 
 // maxMessageEvents, in bytes, keeps a page under the 4 MiB that gRPC clients take by default.
 const maxMessageEvents = 3 << 20
 
-var grpcAcks = map[apipb.Ack]region.Ack{
-	apipb.Ack_ACK_LOCAL: region.AckLocal, apipb.Ack_ACK_REMOTE: region.AckRemote, apipb.Ack_ACK_ALL: region.AckAll,
+var grpcAcks = map[apipb.Ack]settle.Ack{
+	apipb.Ack_ACK_LOCAL: settle.AckLocal, apipb.Ack_ACK_REMOTE: settle.AckRemote, apipb.Ack_ACK_ALL: settle.AckAll,
 }
 
 // service has the methods of the gRPC API.
@@ -75,7 +78,7 @@ func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServe
 	if err != nil {
 		return s.statusOf(ctx, err)
 	}
-	return s.statusOf(ctx, s.follow(ctx, req, c, func(page region.Page) (err error) {
+	return s.statusOf(ctx, s.follow(ctx, req, c, func(page feed.Page) (err error) {
 		for more := true; more; more = len(page.Events) > 0 {
 			var out *apipb.ReadResponse
 			out, page = firstMessage(page)
@@ -91,25 +94,25 @@ func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServe
 }
 
 // firstMessage splits off as much of a page as one message may hold.
-func firstMessage(page region.Page) (*apipb.ReadResponse, region.Page) {
+func firstMessage(page feed.Page) (*apipb.ReadResponse, feed.Page) {
 	size := 0
 	for i, e := range page.Events {
 		size += len(e)
 		if size > maxMessageEvents && i > 0 {
-			rest := region.Page{Events: page.Events[i:], Cursors: page.Cursors[i:], Cursor: page.Cursor}
+			rest := feed.Page{Events: page.Events[i:], Cursors: page.Cursors[i:], Cursor: page.Cursor}
 			return &apipb.ReadResponse{Events: page.Events[:i], Cursor: page.Cursors[i-1]}, rest
 		}
 	}
-	return &apipb.ReadResponse{Events: page.Events, Cursor: page.Cursor}, region.Page{}
+	return &apipb.ReadResponse{Events: page.Events, Cursor: page.Cursor}, feed.Page{}
 }
 
 // publishRequest also returns the size of the events.
-func publishRequest(in *apipb.PublishRequest) (req region.Publish, size int, err error) {
+func publishRequest(in *apipb.PublishRequest) (req requests.Publish, size int, err error) {
 	ack, ok := grpcAcks[in.Ack]
 	if !ok {
 		return req, 0, problem.New(problem.Invalid, "ack %d is not known; use ACK_LOCAL, ACK_REMOTE or ACK_ALL", in.Ack)
 	}
-	req = region.Publish{Stream: in.Stream, Ack: ack, Events: make([]event.Event, 0, min(len(in.Events), maxPooledEvents))}
+	req = requests.Publish{Stream: in.Stream, Ack: ack, Events: make([]event.Event, 0, min(len(in.Events), maxPooledEvents))}
 	for i, raw := range in.Events {
 		e, err := event.Parse(raw)
 		if err != nil {
@@ -126,28 +129,28 @@ func publishRequest(in *apipb.PublishRequest) (req region.Publish, size int, err
 	return req, size, err
 }
 
-func readRequest(in *apipb.ReadRequest) (region.Read, error) {
-	if in.Limit > region.MaxLimit {
-		return region.Read{}, problem.New(problem.Invalid, "limit %d is too high; the most is %d", in.Limit, region.MaxLimit)
+func readRequest(in *apipb.ReadRequest) (feed.Query, error) {
+	if in.Limit > feed.MaxLimit {
+		return feed.Query{}, problem.New(problem.Invalid, "limit %d is too high; the most is %d", in.Limit, feed.MaxLimit)
 	}
 	if in.Shards > maxShards || in.Shard >= max(1, in.Shards) {
-		return region.Read{}, problem.New(problem.Invalid, "there is no shard %d of %d; count shards from 0, and use at most %d", in.Shard, in.Shards, maxShards)
+		return feed.Query{}, problem.New(problem.Invalid, "there is no shard %d of %d; count shards from 0, and use at most %d", in.Shard, in.Shards, maxShards)
 	}
 	wait, errWait := durationOf("wait", in.Wait)
 	after, errAfter := afterOf(in.After, in.Timeout)
-	return region.Read{
+	return feed.Query{
 		Stream: in.Stream, Cursor: in.Cursor, Consumer: in.Consumer, Settled: in.Settled, Types: in.Types,
 		Shard: int(in.Shard), Shards: int(in.Shards), Home: in.Home, Limit: int(in.Limit), Wait: wait, After: after,
 		EachCursor: true,
 	}, errors.Join(errWait, errAfter)
 }
 
-func afterOf(cursor string, timeout *durationpb.Duration) (region.After, error) {
+func afterOf(cursor string, timeout *durationpb.Duration) (await.After, error) {
 	d, err := durationOf("timeout", timeout)
 	if timeout != nil {
 		d = max(d, time.Nanosecond)
 	}
-	return region.After{Cursor: cursor, Timeout: d}, err
+	return await.After{Cursor: cursor, Timeout: d}, err
 }
 
 func durationOf(name string, in *durationpb.Duration) (time.Duration, error) {

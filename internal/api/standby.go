@@ -14,7 +14,7 @@ import (
 	"replicator/internal/base/wire"
 )
 
-// Standby answers for a node that has no region: one that joins a mesh, or a cluster.
+// Standby answers for a node that has no region: one that is being admitted to a mesh or a cluster.
 type Standby interface {
 	Status() wire.Status
 	Rejoin() (wire.Rejoin, error)

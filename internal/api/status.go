@@ -6,7 +6,7 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 // maxBehind bounds the queues that a status lists.
@@ -26,7 +26,7 @@ func (x *exchange) answerStatus(status wire.Status, sees func(stream string) boo
 		status = limitedStatus(all, sees)
 		addOwnFreshness(&status, all, sees)
 	}
-	// Cut only now, or others' streams could crowd a limited token's own out of its status.
+	// The list is shortened only after filtering, or others' streams could crowd out a limited token's own.
 	if more := len(status.Behind) - maxBehind; more > 0 {
 		status.Behind, status.MoreBehind = status.Behind[:maxBehind], status.MoreBehind+more
 	}
@@ -49,7 +49,7 @@ func orEmpty[T any](list []T) []T {
 }
 
 func (s *server) getDigest(x *exchange) error {
-	return s.answerAfter(x, func(ctx context.Context, after region.After) (any, error) {
+	return s.answerAfter(x, func(ctx context.Context, after await.After) (any, error) {
 		return s.region.Digest(ctx, after)
 	})
 }

@@ -3,13 +3,13 @@ package api
 import (
 	"context"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
-	"replicator/internal/region"
 )
 
 func (s *server) getTrace(x *exchange) error {
-	req, after := region.Trace{Stream: x.PathValue("stream"), ID: x.query.text("id"), Source: x.query.text("source")}, x.query.after()
+	req, after := requests.Trace{Stream: x.PathValue("stream"), ID: x.query.text("id"), Source: x.query.text("source")}, x.query.after()
 	req.Stamp, _ = x.query.time("stamp")
 	settled := x.query.choice("settled", "false", "true") == "true"
 	if x.query.err != nil {

@@ -6,16 +6,17 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 )
 
 // maxExplaining bounds the scans of the journal that run at once, and the pages that they fill.
 const maxExplaining = 4
 
 func (s *server) getWindows(x *exchange) error {
-	req := region.WindowList{Name: x.PathValue("name"), Key: x.query.windowKey(), Page: x.query.text("page")}
+	req := requests.WindowList{Name: x.PathValue("name"), Key: x.query.windowKey(), Page: x.query.text("page")}
 	from, hasFrom := x.query.time("from")
 	to, hasTo := x.query.time("to")
 	if hasFrom && hasTo && to.Before(from) {
@@ -25,7 +26,7 @@ func (s *server) getWindows(x *exchange) error {
 		to = to.Add(-1) // to the region, the first moment of year 1 means no bound
 	}
 	req.From, req.To, req.Descending = from, to, x.query.choice("order", "asc", "desc") == "desc"
-	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		page, err := s.region.Windows(ctx, req)
 		err = s.ifStillSeen(ctx, "window."+req.Name, err)
@@ -39,8 +40,8 @@ func (s *server) getWindows(x *exchange) error {
 }
 
 func (s *server) getWindowKeys(x *exchange) error {
-	req := region.WindowKeyList{Name: x.PathValue("name"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
-	return s.answerList(x, func(ctx context.Context, limit int, after region.After) (any, error) {
+	req := requests.WindowKeyList{Name: x.PathValue("name"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
+	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		page, err := s.region.WindowKeys(ctx, req)
 		page.Keys = orEmpty(page.Keys)
@@ -55,7 +56,7 @@ func withLists(w wire.Watermark) wire.Watermark {
 
 func (s *server) getExplanation(x *exchange) error {
 	start, hasStart := x.query.time("start")
-	req := region.Explain{
+	req := requests.Explain{
 		Name: x.PathValue("name"), Key: x.query.windowKey(), Start: start,
 		Page: x.query.text("page"), Limit: x.query.limit(), After: x.query.after(),
 	}

@@ -28,7 +28,8 @@ func TestAWorkerNeedsOnlyItsOwnStream(t *testing.T) {
 	defer stop()
 	working.Go(func() {
 		do := func(context.Context, client.Command) (any, error) { return "done", nil }
-		if err := c.Work(ctx, client.Worker{Stream: "mine", Region: "a", Handlers: map[string]client.Handler{"do": do}}); ctx.Err() == nil {
+		err := c.Work(ctx, client.Worker{Stream: "mine", Region: "a", Handlers: map[string]client.Handler{"do": do}})
+		if ctx.Err() == nil {
 			t.Errorf("the worker stopped: %v", err)
 		}
 	})

@@ -11,7 +11,7 @@ import (
 // derivedAtOnce bounds the events that a reader looks at while the fold waits for it.
 const derivedAtOnce = 1024
 
-func (s Source) readDerived(ctx context.Context, stream string, page *Page) error {
+func (s Source) readDerived(ctx context.Context, stream string, page *PageBuilder) error {
 	for more := true; more && !page.full(); {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -56,8 +56,8 @@ func shardOf(e *event.Event, shards int) int {
 	return int(uint64(hash) * uint64(shards) >> 32)
 }
 
-// Page collects events, up to its limits.
-type Page struct {
+// PageBuilder collects events, up to its limits.
+type PageBuilder struct {
 	Filter              Filter
 	MaxEvents, MaxBytes int
 	// EachCursor asks for Cursors.
@@ -72,12 +72,12 @@ type Page struct {
 	bytes int
 }
 
-func (p *Page) full() bool { return len(p.Events) >= p.MaxEvents || p.bytes >= p.MaxBytes }
+func (p *PageBuilder) full() bool { return len(p.Events) >= p.MaxEvents || p.bytes >= p.MaxBytes }
 
 var unpackers = sync.Pool{New: func() any { return new(batch.Unpacker) }}
 
 // addBatch adds the events of b that follow the cursor and are not skipped.
-func (p *Page) addBatch(b *batch.Batch, skipped batch.Set) error {
+func (p *PageBuilder) addBatch(b *batch.Batch, skipped batch.Set) error {
 	unpacker := unpackers.Get().(*batch.Unpacker)
 	defer unpackers.Put(unpacker)
 	events, err := unpacker.Unpack(b)
@@ -100,7 +100,7 @@ func (p *Page) addBatch(b *batch.Batch, skipped batch.Set) error {
 }
 
 // add packs events into buffers that grow with the page.
-func (p *Page) add(raw []byte, at vclock.Place) {
+func (p *PageBuilder) add(raw []byte, at vclock.Place) {
 	const added = 256 // room for the attributes that delivery adds
 	if need := len(raw) + added; cap(p.buf) < need {
 		p.buf = make([]byte, 0, max(need, min(p.bytes, 256<<10)))

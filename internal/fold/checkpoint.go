@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"replicator/internal/fold/keyed"
 	"replicator/internal/storage/keyspace"
 )
 
@@ -43,7 +42,11 @@ func (f *Fold) cached() (bytes int) {
 
 func (f *Fold) checkpoint() error {
 	p := f.Progress()
-	keyed.ForgetResolved(f.opts.Store, p.Horizon)
+	for _, kind := range f.opts.Catalog.Kinds {
+		if kind.Tidy != nil {
+			kind.Tidy(f.opts.Store, p.Horizon)
+		}
+	}
 	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Horizon, f.opts.Sent)); err != nil {
 		return err
 	}
@@ -55,8 +58,8 @@ func (f *Fold) checkpoint() error {
 
 func (f *Fold) tidyJobs(p Progress) error {
 	covered := p.Heads.Clock()
-	for _, member := range p.Roster.Members {
-		covered = covered.Meet(p.Heads.OfMember(member).Clock())
+	for _, m := range p.Roster.Members {
+		covered = covered.Meet(p.Heads.OfMember(m).Clock())
 	}
 	for _, j := range f.jobs {
 		horizon := p.Horizon

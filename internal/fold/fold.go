@@ -1,12 +1,9 @@
-// Package fold applies settled batches, in settled order, to a region's state.
-// What it computes depends on those batches alone: not on the wall clock, on the
-// order of their arrival, or on where ticks and checkpoints fall. So regions
-// that have settled the same batches hold the same state.
 package fold
 
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,15 +14,11 @@ import (
 	"replicator/internal/base/notify"
 	"replicator/internal/base/tally"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/keyed"
-	"replicator/internal/fold/task"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
-	"replicator/internal/journal/consumers"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/settle"
-	"replicator/internal/mesh/sources"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -33,6 +26,7 @@ import (
 
 // Options is what a Fold works with.
 type Options struct {
+	Catalog Catalog
 	// Awaited returns those of a roster's members that are not excused by fences.
 	Awaited func(*membership.Roster) member.Set
 	Journal *journal.Journal
@@ -51,8 +45,7 @@ type Options struct {
 type Fold struct {
 	opts       Options
 	order      *settle.Order
-	unpacker   batch.Unpacker
-	input      task.Input
+	input      input
 	changed    notify.Signal
 	progress   atomic.Pointer[Progress]
 	waiting    atomic.Bool
@@ -157,37 +150,28 @@ func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	f.derived.Now, f.derived.Kept = p.now, p.Needed()
 }
 
+// apply applies one settled batch.
 func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 	p.Heads = p.Heads.With(b)
-	_, isDecision := keyed.DecidedStream(b.Stream)
-	switch {
-	case b.Kind == batch.Tick:
+	switch b.Kind {
+	case batch.Tick:
 		return nil
-	case b.Kind == batch.Events:
-		return f.takeEvents(p, b)
-	case b.Stream == consumers.Topic:
-		return consumers.Settle(f.opts.Store, b)
-	case b.Stream == RulesTopic:
-		return f.takeRules(p, b)
-	case b.Stream == membership.Topic:
-		return f.takeMembers(p, b)
-	case b.Stream == ReportTopic:
-		return f.takeReport(b)
-	case b.Stream == DeadLettersTopic:
-		return f.takeLetters(p, b)
-	case b.Stream == versions.Topic:
-		return f.takeVersions(p, b)
-	case b.Stream == sources.Topic:
-		return f.takeFrontier(p, b)
-	case isDecision:
+	case batch.Events:
+		return f.applyEvents(p, b)
+	}
+	if applyRecord := f.opts.Catalog.Topics[b.Stream]; applyRecord != nil {
+		return applyRecord(Step{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}, b)
+	}
+	if f.opts.Catalog.tasksRead(b.Stream) {
 		return f.dispatch(p, b, nil)
 	}
 	return fmt.Errorf("this program does not know the control record %q; run a newer replicator", b.Stream)
 }
 
-func (f *Fold) takeEvents(p *Progress, b *batch.Batch) error {
+// applyEvents drops the events that have counted before, adds the rest to the digest, and gives them to the rules.
+func (f *Fold) applyEvents(p *Progress, b *batch.Batch) error {
 	noteFirst(f.opts.Store, b)
-	dropped, err := f.judge(p, b)
+	dropped, err := f.dropRepeats(p, b)
 	if err != nil {
 		return err
 	}
@@ -197,4 +181,34 @@ func (f *Fold) takeEvents(p *Progress, b *batch.Batch) error {
 	}
 	f.count(b, dropped.Len())
 	return f.dispatch(p, b, dropped)
+}
+
+// dropRepeats returns the events of b that do not count: twins of earlier ones, or all of a
+// stranded batch that another region has published again before.
+func (f *Fold) dropRepeats(p *Progress, b *batch.Batch) (batch.Set, error) {
+	if b.Stranded != nil {
+		if isNew := f.takeStranded(b.Stranded); !isNew {
+			return f.dropAll(b), nil
+		}
+	}
+	return f.dropTwins(p, b)
+}
+
+// dispatch calls Take of each task that reads the batch's stream. A task that is still reading
+// history instead reads as many more events of that, so live traffic cannot outrun it.
+func (f *Fold) dispatch(p *Progress, b *batch.Batch, dropped batch.Set) error {
+	for _, j := range f.jobs {
+		var err error
+		switch {
+		case !slices.Contains(j.reads, b.Stream):
+		case p.IsComputing(j.rule):
+			err = f.readHistory(p, j, b.Count)
+		default:
+			err = f.input.give(j.task, b, dropped, p.Horizon)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

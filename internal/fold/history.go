@@ -1,11 +1,11 @@
 package fold
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/fold/task"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/settle"
 	"replicator/internal/storage/keyspace"
@@ -64,40 +64,90 @@ func Truncated(state *store.Store, streams []string, horizon vclock.Stamp) bool 
 func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	p.Computing = slices.Clone(p.Computing)
 	index := p.computation(j.rule)
-	c, within := &p.Computing[index], p.Heads.Clock()
+	c := &p.Computing[index]
 	if j.history == nil {
-		j.history = settle.NewHistory(f.opts.Journal, j.reads, c.passed)
-	}
-	for {
-		b, err := j.history.Peek(within)
-		due, isDue := j.task.Due()
-		isDue = isDue && (b == nil && due <= p.now || b != nil && due <= b.Stamp)
-		switch {
-		case err != nil:
-			return err
-		case b != nil && b.Stamp < c.from:
-			// Regions have trimmed different amounts of this, so none may count it.
-		case budget <= 0 && (b != nil || isDue):
-			c.passed = j.history.Passed(within)
-			return nil
-		case isDue:
-			if err := j.task.Fire(due); err != nil {
-				return err
-			}
-			budget -= fireWeight
-			continue
-		case b == nil:
-			p.Computing, j.history = slices.Delete(p.Computing, index, index+1), nil
-			return j.task.GoLive(p.now)
-		default:
-			known := verdicts{store: f.opts.Store}
-			if err := errors.Join(f.give(j, b, known.of(b.Place(0)).dropped, c.from), known.err); err != nil {
-				return err
-			}
-			c.Events, c.Reached, budget = c.Events+uint64(len(b.IDs)), b.Stamp, budget-b.Count-batchWeight
+		j.history = &History{
+			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed), from: c.from, dropped: f.dropped, input: &f.input,
+			Events: c.Events, Reached: c.Reached,
 		}
-		j.history.Pop(b)
 	}
+	done, err := j.history.Read(*p, budget)
+	if err != nil {
+		return err
+	}
+	if done {
+		p.Computing, j.history = slices.Delete(p.Computing, index, index+1), nil
+		return j.task.GoLive(p.now)
+	}
+	c.Events, c.Reached, c.passed = j.history.Events, j.history.Reached, j.history.batches.Passed(p.Heads.Clock())
+	return nil
+}
+
+// History gives one task the settled batches of its streams, and fires what falls due between them.
+// The fold uses it for a new rule, and a replay for a rule on trial.
+type History struct {
+	// Events counts the events that were given, and Dropped the twins among them. Reached is the stamp of the last.
+	Events, Dropped uint64
+	Reached         vclock.Stamp
+
+	task    task.Task
+	batches *settle.History
+	from    vclock.Stamp
+	dropped func(*batch.Batch) (batch.Set, error)
+	input   *input
+}
+
+// History returns the history from a stamp on, for a task that is not the fold's own. The caller
+// must keep the journal from being trimmed past that stamp.
+func (f *Fold) History(t task.Task, from vclock.Stamp) *History {
+	return &History{task: t, batches: settle.NewHistory(f.opts.Journal, t.Reads(), nil), from: from, dropped: f.Dropped, input: &input{}}
+}
+
+// Read goes on for about budget events. It reports whether the task has had all that lies before end.
+func (h *History) Read(end Progress, budget int) (done bool, _ error) {
+	within := end.Heads.Clock()
+	for {
+		b, err := h.batches.Peek(within)
+		if err != nil {
+			return false, err
+		}
+		next := end.now
+		if b != nil {
+			next = b.Stamp
+		}
+		due, pending := h.task.Due()
+		isDue := pending && due <= next
+		switch {
+		case b != nil && b.Stamp < h.from:
+			// Regions have trimmed different amounts of this, so none may count it.
+			h.batches.Pop(b)
+		case b == nil && !isDue:
+			return true, nil
+		case budget <= 0:
+			return false, nil
+		case isDue:
+			err = h.task.Fire(due)
+			budget -= fireWeight
+		default:
+			err = h.give(b)
+			budget -= b.Count + batchWeight
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+}
+
+func (h *History) give(b *batch.Batch) error {
+	dropped, err := h.dropped(b)
+	if err != nil {
+		return err
+	}
+	h.batches.Pop(b)
+	h.Events += uint64(len(b.IDs))
+	h.Dropped += uint64(dropped.Len())
+	h.Reached = b.Stamp
+	return h.input.give(h.task, b, dropped, h.from)
 }
 
 func (c Computation) write(w *codec.Writer) {

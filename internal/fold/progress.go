@@ -8,6 +8,7 @@ import (
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/retention"
 	"replicator/internal/mesh/sources"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/keyspace"
@@ -62,8 +63,13 @@ func (p Progress) Needed() vclock.Stamp {
 	return needed
 }
 
-// Expired returns the stamp below which no identity can make a duplicate any more.
-func (p Progress) Expired() vclock.Stamp { return p.Rules.expired(p.now) }
+// Retention returns what the retention policy must know of a checkpoint.
+func (p Progress) Retention() retention.Checkpoint {
+	return retention.Checkpoint{
+		Folded: p.Heads, Roster: p.Roster, LogTime: p.now, Retention: p.Rules.Retention,
+		Horizon: p.Horizon, History: p.Needed(), Expired: p.Rules.expired(p.now),
+	}
+}
 
 // IsComputing reports whether a rule is still reading history.
 func (p Progress) IsComputing(rule string) bool { return p.computation(rule) >= 0 }

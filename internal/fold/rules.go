@@ -3,6 +3,7 @@ package fold
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,7 +65,8 @@ type dedupWindow struct {
 	length time.Duration
 }
 
-func (r *InForce) expiry(taken vclock.Stamp) vclock.Stamp {
+// Expiry returns the stamp from which a copy of an event that was taken at the given stamp counts as new.
+func (r *InForce) Expiry(taken vclock.Stamp) vclock.Stamp {
 	i := len(r.windows) - 1
 	for i > 0 && taken <= r.windows[i].after {
 		i--
@@ -82,8 +84,9 @@ func (r *InForce) expired(now vclock.Stamp) (before vclock.Stamp) {
 	return before
 }
 
-// takeRules puts a change in force if its author knew the rules that it replaces.
-func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
+// ApplyRules puts a change in force if its author knew the rules that it replaces.
+func (s Step) ApplyRules(b *batch.Batch) error {
+	f, p := s.fold, s.Progress
 	next := *p.Rules
 	switch {
 	case bytes.Equal(rules.DocumentOf(b.Record()), next.Document):
@@ -111,7 +114,7 @@ func (f *Fold) takeRules(p *Progress, b *batch.Batch) error {
 		if err := cmp.Or(next.noteInputs(f.opts.Store), f.changeJobs(p, parsed)); err != nil {
 			return err
 		}
-		f.noteChange(b.Stamp, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
+		s.LogChange(b.Stamp, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
 	}
 	p.Rules = &next
 	f.opts.Store.Put(keyspace.Rules.Key(), next.encode())
@@ -181,4 +184,24 @@ func loadRules(state *store.Store) (_ *InForce, err error) {
 		return nil, fmt.Errorf("read the rules in force: %w", err)
 	}
 	return in, nil
+}
+
+// noteInputs adds the inputs of the rules that have just come into force.
+func (r *InForce) noteInputs(state *store.Store) (err error) {
+	r.Inputs, err = r.Inputs.With(r.record)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(r.Inputs)
+	state.Put(keyspace.Inputs.Key(), data)
+	return err
+}
+
+func (r *InForce) loadInputs(state *store.Store) error {
+	if data, found := state.Get(keyspace.Inputs.Key()); found {
+		if err := json.Unmarshal(data, &r.Inputs); err != nil {
+			return fmt.Errorf("read the inputs of the rules: %w", err)
+		}
+	}
+	return state.Err()
 }

@@ -144,7 +144,7 @@ func TestTheDefaultDedupWindowHoldsNothingBackIfNoEventCameUnderIt(t *testing.T)
 	taken := s.write(0, "a", "set", "k")
 	s.pass(time.Minute)
 	s.restart()
-	if expired := s.Fold.Progress().Expired(); expired <= taken.Stamp {
+	if expired := s.Fold.Progress().Retention().Expired; expired <= taken.Stamp {
 		t.Errorf("a minute after the stamp %v, only identities below %v have expired", taken.Stamp, expired)
 	}
 }

@@ -109,7 +109,7 @@ func TestTheLastLeaseIsKnownBeforeItSettlesAndAfterItIsTrimmed(t *testing.T) {
 	want(sources.Frontier{"t": ahead.Stamp})
 }
 
-func TestLeasesFoldAlikeEverywhere(t *testing.T) {
+func TestFrontiersFoldAlikeEverywhere(t *testing.T) {
 	foldtest.CollectRarely(t)
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {

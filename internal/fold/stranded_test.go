@@ -91,7 +91,7 @@ func TestALiveReaderDoesNotGetAStrandedEventAgain(t *testing.T) {
 	all := []string{"1", "2", "3"}
 	for had := range 4 {
 		cursor := journal.Cursor{Order: journal.Live, Clock: vclock.Clock(nil).With(vclock.Dot{Origin: b.Origin, Seq: uint64(had)})}
-		page := feed.Page{MaxEvents: 10, MaxBytes: 1 << 20, Cursor: cursor}
+		page := feed.PageBuilder{MaxEvents: 10, MaxBytes: 1 << 20, Cursor: cursor}
 		if err := (feed.Source{Journal: s.Journal, Fold: s.Fold}).Read(t.Context(), "s", &page); err != nil {
 			t.Fatal(err)
 		}

@@ -20,18 +20,17 @@ type TwinMismatch struct {
 
 // Expiry returns the stamp from which a copy of an event that was taken at the
 // given stamp counts as new.
-func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return f.progress.Load().Rules.expiry(taken) }
+func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return f.progress.Load().Rules.Expiry(taken) }
 
-// judgeTwins drops each event of b that repeats one which was taken and has not
+// dropTwins drops each event of b that repeats one which was taken and has not
 // expired. Every copy that is earlier in settled order is held by now, so the
 // index has noted it, in every region alike.
-func (f *Fold) judgeTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
+func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	if err != nil || len(twins) == 0 {
 		return nil, err
 	}
-	f.input.Batch = nil // its events lie in the unpacker
-	events, err := f.unpacker.Unpack(b)
+	events, err := f.input.raw(b)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +69,10 @@ func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin dedup.Twin) (v
 func (f *Fold) Dropped(b *batch.Batch) (batch.Set, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
+	return f.dropped(b)
+}
+
+func (f *Fold) dropped(b *batch.Batch) (batch.Set, error) {
 	known := verdicts{store: f.opts.Store}
 	v := known.of(b.Place(0))
 	return v.dropped, known.err

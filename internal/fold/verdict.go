@@ -103,3 +103,8 @@ func contentOf(e *event.Event, in *batch.Batch) uint64 {
 	sum := sha256.Sum256(content.Bytes())
 	return binary.BigEndian.Uint64(sum[:])
 }
+
+// Differ reports whether two twins, each in its batch, say different things.
+func Differ(a *event.Event, inA *batch.Batch, b *event.Event, inB *batch.Batch) bool {
+	return contentOf(a, inA) != contentOf(b, inB)
+}

@@ -38,3 +38,21 @@ func (f *Fold) showWatermarks() {
 	f.watermarks.Store(&all)
 	f.shownAt = f.opts.Clock.Elapsed()
 }
+
+// advanceWatermarks lets the time up to a change count under the old timing and
+// members, or a watermark could go back.
+func (f *Fold) advanceWatermarks(p *Progress) {
+	for _, j := range f.jobs {
+		if task, ok := j.task.(task.Watermarked); ok && !p.IsComputing(j.rule) {
+			task.Watermark().Advance(p.now)
+		}
+	}
+}
+
+// Limit puts a task's watermark under the sources' frontiers. A watermark does not store those,
+// so a task needs this when it has been made, and when it has been started.
+func (p Progress) Limit(t task.Task) {
+	if timed, ok := t.(task.Watermarked); ok && timed.Watermark() != nil {
+		timed.Watermark().SetFrontiers(p.Sources.For(t.Reads()))
+	}
+}

@@ -21,6 +21,7 @@ import (
 	"replicator/internal/api"
 	"replicator/internal/api/access"
 	"replicator/internal/api/metrics"
+	"replicator/internal/api/requests"
 	"replicator/internal/config"
 	"replicator/internal/region"
 )
@@ -96,14 +97,15 @@ func Start(opts Options) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) open() (*region.Region, error) {
+func (n *Node) open() (*requests.Handler, error) {
 	r, err := region.Open(n.opts.Config, n.opts.Seams, n.opts.Log)
-	if err == nil {
-		r.CountInto(&n.metrics.Tally)
-		n.region.Store(r)
-		r.SetLimits(*n.limits.Load())
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	r.CountInto(&n.metrics.Tally)
+	n.region.Store(r)
+	r.SetLimits(*n.limits.Load())
+	return requests.New(r), nil
 }
 
 func (n *Node) run(ctx context.Context, p phase) error {
@@ -151,7 +153,7 @@ func (n *Node) listen(cfg config.Region, log *slog.Logger) (err error) {
 	return err
 }
 
-func (n *Node) serve(ctx context.Context, r *region.Region) error {
+func (n *Node) serve(ctx context.Context, r *requests.Handler) error {
 	return n.listenFor(ctx, api.NewHTTPServer(r, n.guard, n.metrics, n.opts.Log, n.opts.Demo), api.NewGRPCServer(r, n.guard, n.metrics, n.opts.Log), r.Run)
 }
 

@@ -64,7 +64,7 @@ func (n *Node) SpareProcessors() {
 			return
 		}
 		r := n.region.Load()
-		backlog := r != nil && r.HasBacklog()
+		backlog := r != nil && r.Fold.HasBacklog()
 		if backlog && !raised {
 			runtime.GOMAXPROCS(leastProcessors)
 		} else if raised && !backlog {

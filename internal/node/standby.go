@@ -7,6 +7,7 @@ import (
 	"net"
 
 	"replicator/internal/api"
+	"replicator/internal/api/requests"
 	"replicator/internal/datadir"
 	"replicator/internal/links/admission"
 	"replicator/internal/region"
@@ -15,7 +16,7 @@ import (
 
 // phase is what a node serves: its region, or else the standby in which it gets one.
 type phase struct {
-	region  *region.Region
+	region  *requests.Handler
 	standby *admission.Applicant
 }
 

@@ -27,42 +27,42 @@ type rebuild struct {
 
 func (r *Region) awaitedByFold(roster *membership.Roster) member.Set {
 	if r.rebuild.folding {
-		return r.members.AwaitedAgain(roster)
+		return r.membership.AwaitedAgain(roster)
 	}
-	return r.members.Awaited(roster)
+	return r.membership.Awaited(roster)
 }
 
 // refold brings a fold that has lost its state up to date before any request or peer
 // can meet it, since its members and rules would be those of long ago.
 func (r *Region) refold() error {
-	if len(r.dir.Rebuilding) == 0 {
+	if len(r.Dir.Rebuilding) == 0 {
 		return nil
 	}
-	files := strings.Join(r.dir.Rebuilding, ", ")
-	r.log.Warn("rebuilding damaged or missing state from the journal", "files", files, "journal_bytes", r.journal.Size())
+	files := strings.Join(r.Dir.Rebuilding, ", ")
+	r.log.Warn("rebuilding damaged or missing state from the journal", "files", files, "journal_bytes", r.Journal.Size())
 	r.rebuild.folding = true
 	for worked := true; worked; {
 		var err error
-		worked, err = r.fold.Step()
+		worked, err = r.Fold.Step()
 		if err == nil {
-			_, err = r.dir.State.Step()
+			_, err = r.Dir.State.Step()
 		}
 		if err != nil {
 			return fmt.Errorf("rebuild %s: %w", files, err)
 		}
 	}
-	r.rebuild = rebuild{trialEnds: r.seams.Clock.Elapsed() + rebuildTrial}
-	if err := r.fold.Save(); err != nil {
+	r.rebuild = rebuild{trialEnds: r.Clock.Elapsed() + rebuildTrial}
+	if err := r.Fold.Save(); err != nil {
 		return fmt.Errorf("rebuild %s: %w", files, err)
 	}
-	r.alarms.RaiseFor(rebuildTrial, alarm.StateRebuilt, "", fmt.Sprintf("%s found %s damaged or missing, and has rebuilt that from its journal; check the disk", r.Name(), files))
-	return r.dir.Rebuilt()
+	r.Alarms.RaiseFor(rebuildTrial, alarm.StateRebuilt, "", fmt.Sprintf("%s found %s damaged or missing, and has rebuilt that from its journal; check the disk", r.Self.Region, files))
+	return r.Dir.Rebuilt()
 }
 
 // afterFailure returns what Run ends with.
 func (r *Region) afterFailure(cause error) error {
-	err := setAside(r.dir, cause, r.log)
-	if errors.Is(err, ErrReopen) && !errors.Is(cause, ErrReopen) && r.seams.Clock.Elapsed() < r.rebuild.trialEnds {
+	err := setAside(r.Dir, cause, r.log)
+	if errors.Is(err, ErrReopen) && !errors.Is(cause, ErrReopen) && r.Clock.Elapsed() < r.rebuild.trialEnds {
 		return fmt.Errorf("state is damaged again just after it was rebuilt, so replace the disk; the next start rebuilds it once more: %w", cause)
 	}
 	return err
@@ -70,10 +70,11 @@ func (r *Region) afterFailure(cause error) error {
 
 // setAside adds ErrReopen to a failure that came of damage to a bbolt file.
 func setAside(dir *datadir.Dir, cause error, log *slog.Logger) error {
-	switch damaged, err := dir.SetAside(cause); {
-	case err != nil:
+	damaged, err := dir.SetAside(cause)
+	if err != nil {
 		return errors.Join(cause, err)
-	case !damaged:
+	}
+	if !damaged {
 		return cause
 	}
 	log.Error("damaged state has been set aside", "error", cause)

@@ -8,17 +8,20 @@ import (
 	"time"
 
 	"replicator/chaos/internal/checker"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/region"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
+	"replicator/internal/mesh/settle"
 )
 
 var errDown = errors.New("the region is down")
 
 // call makes one request. An error fails the run, unless it is of an expected
 // kind or tells of a fault.
-func (w *world) call(n *node, request func(context.Context, *region.Region) error, expected ...problem.Kind) error {
+func (w *world) call(n *node, request func(context.Context, *requests.Handler) error, expected ...problem.Kind) error {
 	t := w.running
 	t.inside = n
 	defer func() { t.inside = nil }()
@@ -80,10 +83,10 @@ func (w *world) publishAndRetry(p checker.Publish) {
 	}
 }
 
-var acks = map[checker.Ack]region.Ack{checker.AckLocal: region.AckLocal, checker.AckRemote: region.AckRemote, checker.AckAll: region.AckAll}
+var acks = map[checker.Ack]settle.Ack{checker.AckLocal: settle.AckLocal, checker.AckRemote: settle.AckRemote, checker.AckAll: settle.AckAll}
 
 func (w *world) publish(p checker.Publish) error {
-	request := region.Publish{Stream: p.Stream, Ack: acks[p.Ack], After: region.After{Timeout: w.span(200*time.Millisecond, 4*time.Second)}}
+	request := requests.Publish{Stream: p.Stream, Ack: acks[p.Ack], After: await.After{Timeout: w.span(200*time.Millisecond, 4*time.Second)}}
 	for _, raw := range w.load.Events(p) {
 		e, err := event.Parse(raw)
 		if err != nil {
@@ -91,10 +94,10 @@ func (w *world) publish(p checker.Publish) error {
 		}
 		request.Events = append(request.Events, e)
 	}
-	return w.call(w.nodeNamed(p.Region), func(ctx context.Context, r *region.Region) error {
-		// The only member is all of them, and has no remote.
+	return w.call(w.nodeNamed(p.Region), func(ctx context.Context, r *requests.Handler) error {
+		// A mesh of one member has no other region to acknowledge.
 		if p.Ack != checker.AckLocal && w.plan.membership && alone(r.Status()) {
-			p.Ack, request.Ack = checker.AckLocal, region.AckLocal
+			p.Ack, request.Ack = checker.AckLocal, settle.AckLocal
 		}
 		sent := w.check.Send(p, w.time())
 		w.note("%v go to %s in %s, ack=%s", p.Numbers, p.Stream, p.Region, p.Ack)
@@ -112,7 +115,7 @@ func (w *world) publish(p checker.Publish) error {
 // worker answers a saga's commands in one region. At times it loses its place, and meets them again.
 func (w *world) worker(n *node, stream string) {
 	for cursor := ""; ; w.sleep(w.upTo(w.plan.stepTimeout / 3)) {
-		page, err := w.read(n, region.Read{Stream: stream, Cursor: cursor, Home: true})
+		page, err := w.read(n, feed.Query{Stream: stream, Cursor: cursor, Home: true})
 		if problem.KindOf(err) == problem.Gone || errors.Is(err, errOutdated) {
 			cursor = ""
 		}
@@ -137,15 +140,15 @@ func (w *world) arbiter() {
 		return
 	}
 	for w.idle(w.plan.length / 12) {
-		_ = w.call(w.anyNode(), func(ctx context.Context, r *region.Region) error {
-			open, err := r.Conflicts(ctx, region.ConflictList{})
+		_ = w.call(w.anyNode(), func(ctx context.Context, r *requests.Handler) error {
+			open, err := r.Conflicts(ctx, requests.ConflictList{})
 			if err != nil || len(open.Conflicts) == 0 {
 				return err
 			}
 			c := pick(w.chance, open.Conflicts...)
 			chosen := event.View(pick(w.chance, c.Events...))
-			w.note("conflict %s is decided for %s in %s", c.ID, chosen.ID(), r.Name())
-			_, err = r.Resolve(ctx, c.ID, wire.Resolution{Choose: string(chosen.ID())}, region.After{})
+			w.note("conflict %s is decided for %s in %s", c.ID, chosen.ID(), r.Self.Region)
+			_, err = r.Resolve(ctx, c.ID, wire.Resolution{Choose: string(chosen.ID())}, await.After{})
 			return err
 		}, problem.Conflict, problem.NotFound)
 	}

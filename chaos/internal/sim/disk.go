@@ -56,7 +56,7 @@ func (n *node) armDisk(failure error) {
 	n.disk.failure, n.disk.op, n.disk.left = failure, pick(w.chance, "", "", "sync", "sync", "writeat", "readat", "syncdir", "rename", "remove"), w.IntN(4)
 }
 
-// crashInWrite cuts the power in the middle of a commit, a roll, a trim or a recovery.
+// crashInWrite switches the power off in the middle of a commit, a roll, a trim or a recovery.
 func (w *world) crashInWrite() { w.anyNode().armPowerLoss() }
 
 func (n *node) armPowerLoss() { n.armDisk(memdisk.ErrCrashed) }
@@ -73,7 +73,7 @@ func (w *world) failDiskThenPower() {
 	n.losePower()
 }
 
-// crashInRecovery kills a process, and cuts the power while the next one starts.
+// crashInRecovery kills a process, and switches the power off while the next one starts.
 func (w *world) crashInRecovery() {
 	n := w.anyNode()
 	w.note("%s is killed", n.name)

@@ -48,7 +48,7 @@ func (w *world) anyPair() (a, b *node) {
 	return w.nodes[order[0]], w.nodes[order[1]]
 }
 
-// sever keeps each first node from pulling from the second, by a cut or by silence.
+// sever keeps each first node from pulling from the second, by refusing or by silence.
 func (w *world) sever(span time.Duration, pairs ...[2]*node) {
 	silent := w.oneIn(2)
 	for _, pair := range pairs {
@@ -134,7 +134,8 @@ func (w *world) pause() {
 func (w *world) starve() {
 	n := w.anyNode()
 	for i := range n.parts {
-		if p := &n.parts[i]; w.oneIn(3) {
+		if w.oneIn(3) {
+			p := &n.parts[i]
 			span := w.faultSpan()
 			if p.Name == "links" { // status comes from there, and is due within the checker's grace
 				span = min(span, time.Second)

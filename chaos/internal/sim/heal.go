@@ -32,7 +32,7 @@ func (w *world) await(what string, try func() error) {
 
 func (w *world) spawnUntilHealed(body func()) { w.ending = append(w.ending, w.spawn(body)) }
 
-// hold is a sleep that healing cuts short.
+// hold is a sleep that ends early when the mesh heals.
 func (w *world) hold(d time.Duration) {
 	if !w.healed {
 		w.sleep(d)
@@ -107,7 +107,7 @@ func (w *world) atRest() error {
 // aboutCommand tells a saga's command, whose id is a UUID, from a client's event, whose id is a number.
 var aboutCommand = regexp.MustCompile(`^event "[-0-9a-f]{36}"`)
 
-// wellAgain allows only the alarms of sagas, which outlast their cause. Two drivers
+// wellAgain requires a healed mesh to have no alarms but those of sagas, which outlast their cause. Two drivers
 // that heard different results send twins that differ.
 func wellAgain(status wire.Status) error {
 	for _, a := range status.Alarms {

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
+	"replicator/internal/links/members"
 )
 
 // newNames are those of the regions that a run may add.
@@ -107,16 +109,16 @@ func (w *world) add(n *node) {
 		return
 	}
 	w.mayCrash(at)
-	_ = w.call(at, func(ctx context.Context, r *region.Region) error {
+	_ = w.call(at, func(ctx context.Context, r *requests.Handler) error {
 		w.note("%s is asked to add %s", at.name, n.name)
-		_, err := r.AddRegion(ctx, n.name, []string{n.name + linkPort}, region.After{Timeout: time.Second})
+		_, err := r.AddRegion(ctx, n.name, []string{n.name + linkPort}, await.After{Timeout: time.Second})
 		return err
 	}, problem.Conflict)
 }
 
 // remove uses force only in a node that anchors the mesh, and only if it is refused without.
 func (w *world) remove(at *node, lost ...*node) {
-	q := region.Removal{After: region.After{Timeout: time.Second}}
+	q := members.Removal{After: await.After{Timeout: time.Second}}
 	for _, n := range lost {
 		q.Regions = append(q.Regions, n.name)
 		n.accusers++
@@ -127,7 +129,7 @@ func (w *world) remove(at *node, lost ...*node) {
 		q.Heir = heir.name
 	}
 	w.mayCrash(w.anyNode())
-	request := func(ctx context.Context, r *region.Region) error {
+	request := func(ctx context.Context, r *requests.Handler) error {
 		status := r.Status()
 		if !slices.Contains(status.Members, q.Heir) || slices.Contains(status.Removing, q.Heir) {
 			q.Heir = ""
@@ -175,11 +177,12 @@ func (w *world) removeCutOff() {
 	w.accuse(at, n)
 }
 
-// crossRemovals has two regions that are cut apart remove each other, or any regions remove any.
+// crossRemovals has two regions that are partitioned remove each other, or any regions remove any.
 func (w *world) crossRemovals() {
 	a, b := w.anyPair()
 	pairs := [][2]*node{{a, b}, {b, a}}
-	if span := w.faultSpan(); w.oneIn(2) {
+	span := w.faultSpan()
+	if w.oneIn(2) {
 		w.spawnUntilHealed(func() { w.sever(span, [2]*node{a, b}, [2]*node{b, a}) })
 	} else {
 		c, d := w.anyPair()

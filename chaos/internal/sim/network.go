@@ -68,7 +68,7 @@ type conn struct {
 
 	dialledAt time.Duration
 	// server is the process that accepted it.
-	server   *region.Region
+	server   *requests.Handler
 	streams  []mover
 	received uint64
 	err      error

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"replicator/chaos/internal/checker"
+	"replicator/internal/api/requests"
 	"replicator/internal/config"
 	"replicator/internal/region"
 	"replicator/internal/storage/disk/memdisk"
@@ -26,7 +27,7 @@ type node struct {
 	rollbacks int
 
 	// region is nil while the node is down.
-	region *region.Region
+	region *requests.Handler
 	parts  []part
 	sagas  *task
 
@@ -71,7 +72,7 @@ func (n *node) powerOn() {
 func (n *node) start() {
 	w := n.w
 	n.powerOn()
-	r, err := region.Open(n.config, region.Seams{
+	opened, err := region.Open(n.config, region.Seams{
 		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Linger: w.plan.linger, Tuning: w.plan.tuning,
 	}, w.logger(n))
 	if err != nil {
@@ -80,9 +81,10 @@ func (n *node) start() {
 	}
 	w.note("%s starts", n.name)
 	n.cameUp()
+	r := requests.New(opened)
 	n.region, n.solitary = r, n.solitary || n.forked && alone(r.Status())
 	for _, p := range r.Parts() {
-		if p.Name == "sagas" {
+		if p.Yields {
 			p.Step = n.inTask(p.Step)
 		} else if p.Name == "fold" && w.plan.retention > 0 {
 			p.Step = n.archiving(p.Step)

@@ -8,21 +8,23 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
-	"replicator/internal/region"
 	"replicator/vclock"
 )
 
-func (w *world) read(n *node, q region.Read) (page region.Page, err error) {
+func (w *world) read(n *node, q feed.Query) (page feed.Page, err error) {
 	var expected []problem.Kind
 	if w.plan.retention > 0 {
 		expected = append(expected, problem.Gone)
 	}
-	err = w.call(n, func(ctx context.Context, r *region.Region) (err error) {
-		page, err = r.Read(ctx, q)
+	err = w.call(n, func(ctx context.Context, r *requests.Handler) (err error) {
+		page, err = r.Feeds.Read(ctx, q)
 		if w.outdates(n, q.Cursor, err) {
 			return errOutdated
 		}
@@ -48,34 +50,34 @@ func (w *world) outdates(n *node, cursor string, err error) bool {
 
 func (w *world) startReaders() {
 	streams := w.load.Streams()
-	for _, feed := range []checker.Feed{
+	for _, f := range []checker.Feed{
 		{Stream: workload.Stream},
 		{Stream: pick(w.chance, streams...)},
 		{Stream: pick(w.chance, streams...)},
 		{Stream: pick(w.chance, workload.Stream, pick(w.chance, streams...)), Settled: true},
 		{Stream: pick(w.chance, w.load.Derived()...), Settled: true},
 	} {
-		w.spawnUntilHealed(func() { w.reader(feed) })
+		w.spawnUntilHealed(func() { w.reader(f) })
 	}
 }
 
 // startOf returns the cursor before a feed's first event. Without one, a read would skip what has been trimmed.
-func startOf(feed checker.Feed) string {
-	start := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(feed.Stream)}
-	if derived.Is(feed.Stream) {
+func startOf(f checker.Feed) string {
+	start := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(f.Stream)}
+	if derived.Is(f.Stream) {
 		start.Order = journal.Derived
-	} else if feed.Settled {
+	} else if f.Settled {
 		start.Order = journal.Settled
 	}
 	return start.String()
 }
 
 // reader follows a feed, and takes its cursor to another region when one fails, or on a whim.
-func (w *world) reader(feed checker.Feed) {
-	cursor := startOf(feed)
-	reader, n, roams := w.check.Reader(feed), w.anyNode(), w.oneIn(2)
+func (w *world) reader(f checker.Feed) {
+	cursor := startOf(f)
+	reader, n, roams := w.check.Reader(f), w.anyNode(), w.oneIn(2)
 	for !w.healed {
-		q := region.Read{Stream: feed.Stream, Settled: feed.Settled, Cursor: cursor, Limit: pick(w.chance, 1, 5, 100, 100)}
+		q := feed.Query{Stream: f.Stream, Settled: f.Settled, Cursor: cursor, Limit: pick(w.chance, 1, 5, 100, 100)}
 		if w.oneIn(8) {
 			q.Wait = w.upTo(time.Second)
 		}
@@ -84,11 +86,11 @@ func (w *world) reader(feed checker.Feed) {
 		if problem.KindOf(err) == problem.Gone {
 			return
 		}
-		if err == nil && (!feed.Settled || !n.unsure()) {
+		if err == nil && (!f.Settled || !n.unsure()) {
 			read.Got(page.Events)
 			cursor = page.Cursor
 			if len(page.Events) > 0 {
-				w.note("%d events of %+v are read in %s: %s", len(page.Events), feed, n.name, cursor)
+				w.note("%d events of %+v are read in %s: %s", len(page.Events), f, n.name, cursor)
 			}
 		}
 		if err != nil || roams && w.oneIn(4) {
@@ -103,15 +105,15 @@ func (w *world) reader(feed checker.Feed) {
 // monitor samples a region's status and digests.
 func (w *world) monitor(n *node) {
 	for w.idle(3 * time.Second) {
-		_ = w.call(n, func(ctx context.Context, r *region.Region) error {
+		_ = w.call(n, func(ctx context.Context, r *requests.Handler) error {
 			w.check.Status(r.Status(), w.time())
-			digest, err := r.Digest(ctx, region.After{})
+			digest, err := r.Digest(ctx, await.After{})
 			if err != nil || n.unsure() {
 				return err
 			}
 			w.check.Digest(n.name, digest)
 			w.note("%s has settled %d events: %.16s", n.name, digest.Events, digest.Digest)
-			digests, err := r.Digests(ctx, region.After{})
+			digests, err := r.Digests(ctx, await.After{})
 			w.check.Digests(n.name, digests)
 			return err
 		})
@@ -129,25 +131,25 @@ func (w *world) inspector() {
 	}
 }
 
-func (w *world) inspectKey(ctx context.Context, r *region.Region) error {
+func (w *world) inspectKey(ctx context.Context, r *requests.Handler) error {
 	stream := pick(w.chance, w.judged.Keyed...).Stream
-	key, err := r.Key(ctx, region.KeyRead{
-		Stream: stream, Key: "k" + strconv.Itoa(w.IntN(3)), Settled: w.oneIn(4), After: region.After{Timeout: time.Second},
+	key, err := r.Key(ctx, requests.KeyRead{
+		Stream: stream, Key: "k" + strconv.Itoa(w.IntN(3)), Settled: w.oneIn(4), After: await.After{Timeout: time.Second},
 	})
 	if err == nil {
-		key.Settled = key.Settled && !w.nodeNamed(r.Name()).unsure()
-		w.check.Key(r.Name(), stream, key)
-		w.note("key %s of %s in %s is %s, settled: %t", key.Key, stream, r.Name(), key.ETag, key.Settled)
+		key.Settled = key.Settled && !w.nodeNamed(r.Self.Region).unsure()
+		w.check.Key(r.Self.Region, stream, key)
+		w.note("key %s of %s in %s is %s, settled: %t", key.Key, stream, r.Self.Region, key.ETag, key.Settled)
 	}
 	return err
 }
 
-func (w *world) inspectWindow(ctx context.Context, r *region.Region) error {
+func (w *world) inspectWindow(ctx context.Context, r *requests.Handler) error {
 	name := pick(w.chance, w.judged.Windows...).Name
-	page, err := r.Windows(ctx, region.WindowList{Name: name, From: w.time().Add(-10 * time.Second)})
-	if err == nil && !w.nodeNamed(r.Name()).unsure() {
-		w.check.Windows(r.Name(), name, page.Results)
-		w.note("window %s has %d recent results in %s", name, len(page.Results), r.Name())
+	page, err := r.Windows(ctx, requests.WindowList{Name: name, From: w.time().Add(-10 * time.Second)})
+	if err == nil && !w.nodeNamed(r.Self.Region).unsure() {
+		w.check.Windows(r.Self.Region, name, page.Results)
+		w.note("window %s has %d recent results in %s", name, len(page.Results), r.Self.Region)
 	}
 	return err
 }

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"replicator/chaos/internal/workload"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed/await"
 	"replicator/saga"
 )
 
@@ -27,8 +28,8 @@ func (w *world) rules(shape string) []byte {
 }
 
 func (w *world) putRules(n *node, document []byte) (change wire.RulesChange, err error) {
-	err = w.call(n, func(ctx context.Context, r *region.Region) (err error) {
-		change, err = r.PutRules(ctx, document, false, region.After{Timeout: 2 * time.Second})
+	err = w.call(n, func(ctx context.Context, r *requests.Handler) (err error) {
+		change, err = r.PutRules(ctx, document, false, await.After{Timeout: 2 * time.Second})
 		return err
 	}, problem.Conflict)
 	if err == nil {
@@ -49,8 +50,8 @@ func (w *world) applyFirstRules() {
 	})
 	for _, n := range w.nodes {
 		w.await("the first rules to reach "+n.name, func() error {
-			return w.call(n, func(ctx context.Context, r *region.Region) error {
-				inForce, err := r.Rules(ctx, region.After{})
+			return w.call(n, func(ctx context.Context, r *requests.Handler) error {
+				inForce, err := r.Rules(ctx, await.After{})
 				if err == nil && inForce.Version == 0 {
 					err = problem.New(problem.NotFound, "it has none")
 				}
@@ -70,12 +71,12 @@ func (w *world) changeRules() {
 
 // retrySagas asks for the stuck sagas to go on.
 func (w *world) retrySagas() {
-	_ = w.call(w.anyNode(), func(ctx context.Context, r *region.Region) error {
-		stuck, err := r.Sagas(ctx, region.SagaList{State: string(saga.Stuck)})
+	_ = w.call(w.anyNode(), func(ctx context.Context, r *requests.Handler) error {
+		stuck, err := r.Sagas(ctx, requests.SagaList{State: string(saga.Stuck)})
 		for i := 0; i < len(stuck.Sagas) && err == nil; i++ {
 			s := stuck.Sagas[i]
-			w.note("saga %s is retried in %s", s.ID, r.Name())
-			_, err = r.RetrySaga(ctx, s.Saga, s.ID, region.After{})
+			w.note("saga %s is retried in %s", s.ID, r.Self.Region)
+			_, err = r.RetrySaga(ctx, s.Saga, s.ID, await.After{})
 		}
 		return err
 	}, problem.Conflict)

@@ -47,7 +47,7 @@ func TestOutageOfThreeDays(t *testing.T) {
 	}
 }
 
-func TestRunFailsOn(t *testing.T) {
+func TestARunFailsOnAnUnexcusedFault(t *testing.T) {
 	for want, fault := range map[string]func(*world){
 		"panic: planted": func(*world) { panic("planted") },
 		"stopped: it was killed": func(w *world) {

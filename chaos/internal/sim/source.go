@@ -5,45 +5,47 @@ import (
 	"fmt"
 
 	"replicator/chaos/internal/checker"
+	"replicator/internal/api/requests"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
 )
 
 // source shows a running node to the workload.
 type source struct{ *node }
 
-func (s source) Read(ctx context.Context, feed checker.Feed, cursor string) ([][]byte, string, error) {
-	if kept := s.archive[feed]; kept != nil {
+func (s source) Read(ctx context.Context, f checker.Feed, cursor string) ([][]byte, string, error) {
+	if kept := s.archive[f]; kept != nil {
 		if cursor != "" {
 			return nil, cursor, nil
 		}
-		err := kept.catchUp(s.region, feed)
+		err := kept.catchUp(s.region, f)
 		return kept.events, kept.cursor, err
 	}
-	page, err := s.region.Read(ctx, region.Read{Stream: feed.Stream, Settled: feed.Settled, Home: feed.Home, Cursor: cursor})
+	page, err := s.region.Feeds.Read(ctx, feed.Query{Stream: f.Stream, Settled: f.Settled, Home: f.Home, Cursor: cursor})
 	return page.Events, page.Cursor, err
 }
 
 func (s source) Status(context.Context) (wire.Status, error) { return s.region.Status(), nil }
 
 func (s source) Digest(ctx context.Context) (wire.Digest, error) {
-	return s.region.Digest(ctx, region.After{})
+	return s.region.Digest(ctx, await.After{})
 }
 
 func (s source) Digests(ctx context.Context) (wire.Digests, error) {
-	return s.region.Digests(ctx, region.After{})
+	return s.region.Digests(ctx, await.After{})
 }
 
 func (s source) Keys(ctx context.Context, stream, page string) (wire.Keys, error) {
-	return s.region.Keys(ctx, region.KeyList{Stream: stream, Page: page})
+	return s.region.Keys(ctx, requests.KeyList{Stream: stream, Page: page})
 }
 
 func (s source) Windows(ctx context.Context, name, page string) (wire.Windows, error) {
-	return s.region.Windows(ctx, region.WindowList{Name: name, Page: page})
+	return s.region.Windows(ctx, requests.WindowList{Name: name, Page: page})
 }
 
 func (s source) Sagas(ctx context.Context, page string) (wire.Sagas, error) {
-	return s.region.Sagas(ctx, region.SagaList{Page: page})
+	return s.region.Sagas(ctx, requests.SagaList{Page: page})
 }
 
 // archived is all of one settled feed of one region. The checker judges whole
@@ -53,14 +55,14 @@ type archived struct {
 	cursor string
 }
 
-func (a *archived) catchUp(r *region.Region, feed checker.Feed) error {
+func (a *archived) catchUp(r *requests.Handler, f checker.Feed) error {
 	for {
-		page, err := r.Read(context.Background(), region.Read{Stream: feed.Stream, Settled: true, Home: feed.Home, Cursor: a.cursor})
+		page, err := r.Feeds.Read(context.Background(), feed.Query{Stream: f.Stream, Settled: true, Home: f.Home, Cursor: a.cursor})
 		if err != nil {
 			return err
 		}
 		a.events, a.cursor = append(a.events, page.Events...), page.Cursor
-		if len(page.Events) < region.DefaultLimit {
+		if len(page.Events) < feed.DefaultLimit {
 			return nil
 		}
 	}

@@ -64,7 +64,7 @@ func (s *stream[T]) move() bool {
 func (s *stream[T]) serve() (err error) {
 	if open := s.open; open != nil {
 		s.open = nil
-		s.source, err = open(s.conn.server.Server())
+		s.source, err = open(s.conn.server.Links.Server())
 		if err != nil {
 			return err
 		}

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/tally"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
 )
 
 // maxQueues bounds the series of each metric about queues.
@@ -25,7 +25,7 @@ var (
 	diskSize      = gauge("disk_size_bytes", "The size of the region's disk, or max_disk if that is less.")
 )
 
-func (s *scrape) addCensus(c region.Census, v region.Vitals) {
+func (s *scrape) addCensus(c requests.Census, v requests.Vitals) {
 	s.add(stuckSagas, float64(c.StuckSagas))
 	s.add(diskFree, float64(max(0, c.DiskFree)))
 	s.add(diskSize, float64(c.DiskTotal))

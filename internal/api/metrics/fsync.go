@@ -24,7 +24,7 @@ type timedFS struct {
 	fsyncs *prometheus.HistogramVec
 }
 
-// Open leaves Create alone, since both logs open a segment anew before they append to it.
+// Open returns a file whose fsyncs are timed. Create needs no timing, since both logs reopen a segment to append to it.
 func (fs timedFS) Open(path string) (disk.File, error) {
 	file, err := fs.FS.Open(path)
 	if log := filepath.Base(filepath.Dir(path)); err == nil && (log == "journal" || log == "raft") {

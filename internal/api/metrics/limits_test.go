@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
 )
 
 func (s *scrape) of(f family) map[string]float64 {
@@ -45,10 +45,10 @@ func TestTheWorstQueuesStay(t *testing.T) {
 func TestScrapesNeitherWaitForNorPileUpBehindAStuckRegion(t *testing.T) {
 	n, release := New("test", slog.New(slog.DiscardHandler)), make(chan struct{})
 	var taken atomic.Int32
-	take := func() (region.Census, error) {
+	take := func() (requests.Census, error) {
 		taken.Add(1)
 		<-release
-		return region.Census{StuckSagas: 7}, nil
+		return requests.Census{StuckSagas: 7}, nil
 	}
 	for range 3 {
 		if _, complete := n.takeCensus(take, time.Millisecond); complete {

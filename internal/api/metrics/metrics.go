@@ -14,10 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/tally"
 	"replicator/internal/base/wire"
 	"replicator/internal/cluster"
-	"replicator/internal/region"
 )
 
 // censusWithin is well below Prometheus's default timeout of 10 s.
@@ -33,7 +33,7 @@ type Node struct {
 	version  string
 	log      *slog.Logger
 	registry *prometheus.Registry
-	requests requests
+	calls    callMetrics
 	fsyncs   *prometheus.HistogramVec
 
 	mu sync.Mutex
@@ -42,23 +42,23 @@ type Node struct {
 }
 
 type census struct {
-	region.Census
+	requests.Census
 	err  error
 	done chan struct{}
 }
 
 // New returns the metrics of a node that runs the given version of the program.
 func New(version string, log *slog.Logger) *Node {
-	n := &Node{version: version, log: log, registry: prometheus.NewRegistry(), requests: newRequests(), fsyncs: newFsyncs()}
+	n := &Node{version: version, log: log, registry: prometheus.NewRegistry(), calls: newCallMetrics(), fsyncs: newFsyncs()}
 	n.registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		n.fsyncs, n.requests.http, n.requests.httpTime, n.requests.grpc, n.requests.grpcTime,
+		n.fsyncs, n.calls.http, n.calls.httpTime, n.calls.grpc, n.calls.grpcTime,
 	)
 	return n
 }
 
 // OfRegion returns the answer to one scrape of a node that serves a region.
-func (n *Node) OfRegion(r *region.Region) http.Handler {
+func (n *Node) OfRegion(r *requests.Handler) http.Handler {
 	c, complete := n.takeCensus(r.Census, censusWithin)
 	v := r.Vitals()
 	s := n.begin(v.Status, v.Ready, complete)
@@ -98,7 +98,7 @@ func (n *Node) finish(s *scrape) http.Handler {
 	})
 }
 
-func (n *Node) takeCensus(take func() (region.Census, error), within time.Duration) (_ region.Census, complete bool) {
+func (n *Node) takeCensus(take func() (requests.Census, error), within time.Duration) (_ requests.Census, complete bool) {
 	n.mu.Lock()
 	c := n.pending
 	if c == nil {
@@ -120,7 +120,7 @@ func (n *Node) takeCensus(take func() (region.Census, error), within time.Durati
 	case <-c.done:
 		return c.Census, c.err == nil
 	case <-time.After(within):
-		return region.Census{}, false
+		return requests.Census{}, false
 	}
 }
 

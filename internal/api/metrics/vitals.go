@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/base/tally"
 	"replicator/internal/base/wire"
-	"replicator/internal/region"
 )
 
 var (
@@ -39,7 +39,7 @@ var (
 	sinkStates   = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeCatchingUp, wire.BridgeDown, wire.BridgeBlocked}
 )
 
-func (s *scrape) addVitals(v region.Vitals) {
+func (s *scrape) addVitals(v requests.Vitals) {
 	s.add(members, float64(len(v.Members)))
 	s.add(unsettled, float64(v.UnsettledEvents))
 	s.add(computing, float64(len(v.Computing)))

@@ -104,7 +104,7 @@ func (s *source) storeDeadLetters(ctx context.Context, letters []deadLetter) err
 func (s *source) storeDeadLetterRequest(ctx context.Context, letters []deadLetter) error {
 	var events []event.Event
 	var messages uint64
-	report := fold.DeadLetters{Stream: s.Stream}
+	report := control.DeadLetters{Stream: s.Stream}
 	for _, l := range letters {
 		if l.first {
 			messages++
@@ -122,7 +122,7 @@ func (s *source) storeDeadLetterRequest(ctx context.Context, letters []deadLette
 	if len(report.Events) > 0 {
 		to = event.RejectedStream
 		if err := s.retryWrite(ctx, func() error {
-			_, err := s.opts.Writer.RecordWithinShare(ctx, fold.DeadLettersTopic, report.Encode())
+			_, err := s.opts.Writer.RecordWithinShare(ctx, control.DeadLettersTopic, report.Encode())
 			return err
 		}); err != nil {
 			return err

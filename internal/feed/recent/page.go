@@ -21,7 +21,7 @@ import (
 // ErrPage reports a Query.Page that no page of the stream has given.
 var ErrPage = errors.New("it is not the `next` of a page of this stream")
 
-// pageMark keeps a page from being taken for the cursor of a feed, which covers the opposite.
+// pageMark tells a page from the cursor of a feed: a page covers what is left to read, and a cursor what has been read.
 const pageMark = "before-"
 
 // Query asks for one page of a stream.

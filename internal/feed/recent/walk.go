@@ -66,7 +66,7 @@ func (s Source) walkJournal(ctx context.Context, stream string, left *vclock.Clo
 			if err != nil {
 				return false, err
 			}
-			// Of twins, the one that a live feed gives is the last that a walk meets.
+			// A live feed gives the first copy of a twin, which is the last that a backward walk meets.
 			before := upTo(*left, b.Origin, b.First-1)
 			repeats, err := s.Fold.Delivered(b, s.Journal.Cuts().ClampAll(before))
 			if err != nil {

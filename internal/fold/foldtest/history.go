@@ -97,12 +97,12 @@ func (h *History) Tick(r int) *batch.Batch { return h.write(r, batch.Draft{}) }
 
 func (h *History) write(r int, d batch.Draft) *batch.Batch {
 	author := &h.regions[r].Author
-	b := h.seal(d, *author, author.Held.Stamp().Next(h.Now))
+	b := h.build(d, *author, author.Held.Stamp().Next(h.Now))
 	author.Held = author.Held.With(b)
 	return b
 }
 
-func (h *History) seal(d batch.Draft, by batch.Author, stamp vclock.Stamp) *batch.Batch {
+func (h *History) build(d batch.Draft, by batch.Author, stamp vclock.Stamp) *batch.Batch {
 	b, err := batch.Build(d, by, stamp)
 	must(h.t, err)
 	h.Batches, h.drafts[b] = append(h.Batches, b), d

@@ -14,12 +14,14 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/fold"
+	"replicator/internal/fold/catalog"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/retention"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -87,6 +89,7 @@ func (r *Replica) open() {
 	must(r.t, err)
 	ledger := digests.NewLedger("replica", alarm.NewBoard(stoppedClock{}, slog.New(slog.DiscardHandler)))
 	r.Fold, err = fold.New(fold.Options{
+		Catalog: catalog.All(),
 		Awaited: func(roster *membership.Roster) member.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
 	}, from)
 	must(r.t, err)
@@ -141,18 +144,17 @@ func (r *Replica) Checkpoint() {
 	}
 }
 
-// Trim deletes the segments, identities and verdicts that the last checkpoint does not need.
-func (r *Replica) Trim() {
-	saved := r.Fold.Checkpointed()
-	must(r.t, r.Journal.Trim(saved.Needed(), saved.Heads.Clock().Covers))
-	twins := saved.Expired()
-	for _, m := range r.members {
-		twins = min(twins, r.Journal.Trimmed().OfMember(member.Member{Region: m}).Stamp)
-	}
-	r.index.Expire(saved.Expired(), twins)
+// Trim deletes the segments, identities and verdicts that neither the last checkpoint nor the given holds need.
+func (r *Replica) Trim(holds ...retention.Hold) retention.Plan {
+	saved := r.Fold.Checkpointed().Retention()
+	plan := retention.For(saved, r.Journal.Heads(), holds...)
+	must(r.t, r.Journal.Trim(plan.Before(), func(end vclock.Clock) bool { return plan.KeptBy(0, end) == "" }))
+	twins := retention.TwinsBefore(saved, r.Journal.Heads(), r.Journal.Trimmed())
+	r.index.Expire(saved.Expired, twins)
 	if twins > 0 {
 		r.Fold.ForgetTwins(twins)
 	}
+	return plan
 }
 
 // Crash restarts the fold from its last checkpoint. The index is closed in good
@@ -196,12 +198,12 @@ func (r *Replica) Derived(stream string) []string {
 }
 
 // Digests returns the digests of the derived streams.
-func (r *Replica) Digests() (marks []digests.Digest) {
+func (r *Replica) Digests() (all []digests.Digest) {
 	r.View(func(v fold.View) error {
-		marks = v.Derived.Digests()
+		all = v.Derived.Digests()
 		return nil
 	})
-	return marks
+	return all
 }
 
 // collect reads the new derived events, and fails the test if a restart has changed one.

@@ -37,18 +37,18 @@ func (h *History) Reticked(rng *rand.Rand) *History {
 		if b.Kind == batch.Tick && !isLast && len(by.Held) > 0 {
 			stamp = between(rng, by.Held.Stamp(), stamp)
 		}
-		heads[b.Last()] = by.Held.With(out.seal(h.drafts[b], by, stamp)).Of(b.Origin)
+		heads[b.Last()] = by.Held.With(out.build(h.drafts[b], by, stamp)).Of(b.Origin)
 	}
 
 	settled := slices.SortedFunc(slices.Values(out.Batches), func(a, b *batch.Batch) int { return a.Place(0).Compare(b.Place(0)) })
 	ticker := batch.Author{Origin: vclock.Origin{Region: "ticker", Incarnation: 1}}
 	for _, b := range settled {
 		if last := ticker.Held.Stamp(); last > 0 && last < b.Stamp && rng.IntN(3) == 0 {
-			ticker.Held = ticker.Held.With(out.seal(batch.Draft{}, ticker, between(rng, last, b.Stamp)))
+			ticker.Held = ticker.Held.With(out.build(batch.Draft{}, ticker, between(rng, last, b.Stamp)))
 		}
 		ticker.Held = ticker.Held.With(b)
 	}
-	out.seal(batch.Draft{}, ticker, ticker.Held.Stamp()+1)
+	out.build(batch.Draft{}, ticker, ticker.Held.Stamp()+1)
 	return out
 }
 

@@ -73,7 +73,7 @@ func (c *comparison) run(ctx context.Context, next *rules.Rules) (result wire.Re
 		if err := c.collect(ctx, t, v.version); err != nil {
 			return result, err
 		}
-		*v.totals, result.Cut = t.totals, result.Cut || t.cut
+		*v.totals, result.Cut = t.totals, result.Cut || t.truncated
 	}
 	err = c.compare(ctx, &result)
 	return result, err

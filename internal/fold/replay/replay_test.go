@@ -79,7 +79,7 @@ joins:
 `
 )
 
-func TestOnRealRegions(t *testing.T) {
+func TestAReplayShowsTheDifferencesAndChangesNothing(t *testing.T) {
 	mesh, ctx := meshtest.Start(t, "east", "west"), t.Context()
 	connect := func(region string) *client.Client {
 		c, err := client.New([]string{mesh.URL(region)})
@@ -190,7 +190,7 @@ func (b *bench) run(ctx context.Context, t *testing.T, document string) (wire.Re
 
 const hourly = "windows: {w: {stream: s, tumbling: 1h, aggregates: {n: count}}}\n"
 
-func TestCutHistoryAndLateEvents(t *testing.T) {
+func TestAReplaySaysThatHistoryIsTruncated(t *testing.T) {
 	h := foldtest.NewHistory(t, 1)
 	h.Rules(0, "retention: 3h\ndedup_window: 1h\n"+hourly)
 	h.Publish(0, "s", foldtest.Event("gone", "t", "k", "{}"))
@@ -207,7 +207,7 @@ func TestCutHistoryAndLateEvents(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
+func TestAReplayStopsAtItsLimitsAndCleansUp(t *testing.T) {
 	h := foldtest.NewHistory(t, 1)
 	for i := range 30 {
 		var events []string

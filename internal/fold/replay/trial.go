@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -8,13 +9,10 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
 	"replicator/internal/base/wire"
-	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
-	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/digests"
-	"replicator/internal/mesh/settle"
 	"replicator/internal/rules"
 	"replicator/vclock"
 )
@@ -24,9 +22,9 @@ type trial struct {
 	*comparison
 	task.Env
 	// task is nil if this version of the rules lacks the rule.
-	task   task.Task
-	totals wire.ReplayTotals
-	cut    bool
+	task      task.Task
+	totals    wire.ReplayTotals
+	truncated bool
 }
 
 func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
@@ -40,7 +38,7 @@ func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
 		return nil, err
 	}
 	t := &trial{comparison: c, Env: task.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics}}
-	tasks, err := fold.TasksFor(r, t.Env)
+	tasks, err := c.Fold.TasksFor(r, t.Env)
 	t.task = tasks[c.rule]
 	return t, err
 }
@@ -50,21 +48,18 @@ func (t *trial) compute(ctx context.Context) error {
 	now := t.at.LogTime()
 	t.Out.Now, t.Out.Kept = now, t.at.Horizon
 	if err := t.Fold.View(func(v fold.View) error {
-		t.cut = fold.Truncated(v.State, t.task.Reads(), t.at.Horizon)
+		t.truncated = fold.Truncated(v.State, t.task.Reads(), t.at.Horizon)
 		return nil
 	}); err != nil {
 		return err
 	}
-	if err := t.task.Start(task.Start{Now: now, From: t.at.Horizon, Truncated: t.cut}); err != nil {
+	if err := t.task.Start(task.Start{Now: now, From: t.at.Horizon, Truncated: t.truncated}); err != nil {
 		return err
 	}
 	t.at.Limit(t.task)
-	// What Start says about a cut is no rejected event.
+	// What Start says about truncated history is no rejected event.
 	_, notices := t.Out.Extent(derived.Rejected)
 	if err := t.readHistory(ctx); err != nil {
-		return err
-	}
-	if err := t.fire(ctx, now); err != nil {
 		return err
 	}
 	if err := t.task.GoLive(now); err != nil {
@@ -78,50 +73,35 @@ func (t *trial) compute(ctx context.Context) error {
 }
 
 func (t *trial) readHistory(ctx context.Context) error {
-	h, within := settle.NewHistory(t.Journal, t.task.Reads(), nil), t.at.Heads.Clock()
-	var unpacker batch.Unpacker
-	in := task.Input{Horizon: t.at.Horizon}
-	for ctx.Err() == nil {
-		b, err := h.Peek(within)
-		if b == nil {
+	history := t.Fold.History(t.task, t.at.Horizon)
+	for done := false; !done; {
+		err := cmp.Or(ctx.Err(), t.spillIfFull())
+		if err != nil {
 			return err
 		}
-		h.Pop(b)
-		if b.Stamp < t.at.Horizon {
-			continue
-		}
-		in.Batch, in.Events, in.Dropped = b, in.Events[:0], nil
-		if b.Kind == batch.Events {
-			raws, err := unpacker.Unpack(b)
-			if err != nil {
-				return err
-			}
-			for _, raw := range raws {
-				in.Events = append(in.Events, event.View(raw))
-			}
-			in.Dropped, err = t.Fold.Dropped(b)
-			if err != nil {
-				return err
-			}
-			t.totals.Events += uint64(b.Count - in.Dropped.Len())
-		}
-		if err := t.fire(ctx, b.Stamp); err != nil {
-			return err
-		}
-		if err := t.task.Take(&in); err != nil {
+		// The least budget does one thing at a time, so that memory is looked at in between.
+		done, err = history.Read(t.at, 1)
+		if err != nil {
 			return err
 		}
 	}
-	return ctx.Err()
+	t.totals.Events = history.Events - history.Dropped
+	return nil
 }
 
-// fire does all that is due by a log time, and keeps the task's memory bounded.
+// spillIfFull keeps the task's memory bounded.
+func (t *trial) spillIfFull() error {
+	if t.Store.Dirty()+t.task.Cached() < spillBytes {
+		return t.Store.Err()
+	}
+	return errors.Join(t.task.Tidy(t.at.Horizon, nil), t.scratch.spill(t.Store))
+}
+
+// fire does all that is due by a log time.
 func (t *trial) fire(ctx context.Context, until vclock.Stamp) error {
 	for ctx.Err() == nil {
-		if t.Store.Dirty()+t.task.Cached() >= spillBytes {
-			if err := errors.Join(t.task.Tidy(t.at.Horizon, nil), t.scratch.spill(t.Store)); err != nil {
-				return err
-			}
+		if err := t.spillIfFull(); err != nil {
+			return err
 		}
 		due, pending := t.task.Due()
 		if !pending || due > until {

@@ -37,11 +37,11 @@ type run struct {
 func eventCount(b *batch.Batch) (uint64, error) {
 	_, isDecision := keyed.DecidedStream(b.Stream)
 	switch {
-	case b.Stream == fold.ReportTopic:
-		rep, err := fold.ReadReport(b.Record())
+	case b.Stream == control.ReportTopic:
+		rep, err := control.ReadReport(b.Record())
 		return uint64(len(rep.Events)), err
-	case b.Stream == fold.DeadLettersTopic:
-		letters, err := fold.ReadDeadLetters(b.Record())
+	case b.Stream == control.DeadLettersTopic:
+		letters, err := control.ReadDeadLetters(b.Record())
 		return uint64(len(letters.Events)), err
 	case b.Stream == fold.RulesTopic, isDecision:
 		return 1, nil
@@ -61,11 +61,11 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 		return []run{{d, &s, uint64(b.Count)}}, nil
 	case b.Kind == batch.Events:
 		return bs.divide(b)
-	case b.Stream == fold.ReportTopic:
-		rep, err := fold.ReadReport(b.Record())
+	case b.Stream == control.ReportTopic:
+		rep, err := control.ReadReport(b.Record())
 		return []run{{b.Again(), rep.Stranded, uint64(len(rep.Events))}}, err
-	case b.Stream == fold.DeadLettersTopic:
-		letters, err := fold.ReadDeadLetters(b.Record())
+	case b.Stream == control.DeadLettersTopic:
+		letters, err := control.ReadDeadLetters(b.Record())
 		return []run{report(bs.stranded(b, 0), letters.Stream, reasonDeadLetter, letters.Events...)}, err
 	case b.Stream == fold.RulesTopic:
 		change := jsonout.Object{}.Text("specversion", "1.0").Text("id", derived.ID("rules", b.Stamp.String(), b.Origin.Region).String()).
@@ -83,8 +83,8 @@ func (bs branches) stranded(b *batch.Batch, from int) *batch.Stranded {
 }
 
 func report(s *batch.Stranded, stream, reason string, events ...[]byte) run {
-	record := fold.Report{Stranded: s, Stream: stream, Reason: reason, Events: events}.Encode()
-	return run{batch.Draft{Kind: batch.Control, Stream: fold.ReportTopic, Body: record}, s, uint64(len(events))}
+	record := control.Report{Stranded: s, Stream: stream, Reason: reason, Events: events}.Encode()
+	return run{batch.Draft{Kind: batch.Control, Stream: control.ReportTopic, Body: record}, s, uint64(len(events))}
 }
 
 // divide splits a batch of events into runs. A saga's events are reported, and the others published again.

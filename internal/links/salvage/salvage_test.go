@@ -13,6 +13,7 @@ import (
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
+	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/keyed"
@@ -81,13 +82,13 @@ func TestEventsArePublishedAndTheRestIsReported(t *testing.T) {
 	id := sagaevent.Ref{Saga: "pay", ID: "o"}.CommandID(saga.Move{Kind: saga.SendCommand}).String()
 	command := strings.Replace(foldtest.Event(id, "charge", "o", "1"), `"test"`, `"replicator/sagas/pay"`, 1)
 	mixed := lost.Publish("s", foldtest.Event("before", "t", "k", "1"), command, foldtest.Event("after", "t", "k", "1"))
-	control := func(topic string, record []byte) *batch.Batch {
+	record := func(topic string, record []byte) *batch.Batch {
 		return lost.Write(batch.Draft{Kind: batch.Control, Stream: topic, Body: record})
 	}
 	s.rejoin(append(shipped, mixed, lost.Write(batch.Draft{}), lost.Publish("saga.pay", foldtest.Event("d", "saga.started", "o", "1")),
-		control(fold.RulesTopic, s.rules("retention: 1h")), control(consumers.Topic, []byte("cursor")),
-		control(fold.DeadLettersTopic, fold.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event("m", "message.rejected", "k", "1"))}, Reasons: []string{"bad"}}.Encode()),
-		control(keyed.DecisionTopic("s"), keyed.DecisionRecord(uuid.Max, []byte(foldtest.Event("x", "conflict.decided", "k", "1")), conflict.Decision{})))...)
+		record(fold.RulesTopic, s.rules("retention: 1h")), record(consumers.Topic, []byte("cursor")),
+		record(control.DeadLettersTopic, control.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event("m", "message.rejected", "k", "1"))}, Reasons: []string{"bad"}}.Encode()),
+		record(keyed.DecisionTopic("s"), keyed.DecisionRecord(uuid.Max, []byte(foldtest.Event("x", "conflict.decided", "k", "1")), conflict.Decision{})))...)
 
 	s.full = true
 	s.rest()

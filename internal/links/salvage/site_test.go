@@ -15,6 +15,7 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/feed"
 	"replicator/internal/fold"
+	"replicator/internal/fold/catalog"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal"
@@ -73,6 +74,7 @@ func (s *site) open() {
 	d := s.dir
 	s.alarms = alarm.NewBoard(s, slog.New(slog.DiscardHandler))
 	s.fold, err = fold.New(fold.Options{
+		Catalog: catalog.All(),
 		Awaited: func(r *membership.Roster) member.Set { return r.Members },
 		Journal: d.Journal, Index: d.Index, Store: d.State, Ledger: digests.NewLedger("a", s.alarms), Clock: s,
 	}, d.Checkpoint)
@@ -154,7 +156,7 @@ func (s *site) read(stream, path string, order journal.Order, from vclock.Clock)
 	if derived.Is(stream) {
 		order = journal.Derived
 	}
-	page := feed.Page{MaxEvents: 1 << 20, MaxBytes: 1 << 30, Cursor: journal.Cursor{Order: order, Clock: from}}
+	page := feed.PageBuilder{MaxEvents: 1 << 20, MaxBytes: 1 << 30, Cursor: journal.Cursor{Order: order, Clock: from}}
 	s.must(feed.Source{Journal: s.dir.Journal, Fold: s.fold}.Read(s.t.Context(), stream, &page))
 	for _, e := range page.Events {
 		values = append(values, gjson.GetBytes(e, path).String())

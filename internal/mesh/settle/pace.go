@@ -50,7 +50,7 @@ type Pacer struct {
 }
 
 // Rest returns how long to rest after a step that moved the fold from before to after.
-// Its times are those of any steady clock.
+// Its times are those of any monotonic clock.
 func (p *Pacer) Rest(began, ended time.Duration, held, before, after batch.Heads) time.Duration {
 	if since := ended - p.countedAt; since >= arrivalsOver {
 		p.perSecond = float64(gain(p.counted, held)) / since.Seconds()

@@ -1,4 +1,4 @@
-// Package versions keeps a mesh of unlike programs to one answer. Each region
+// Package versions makes regions that run different releases compute the same results. Each region
 // announces in the journal what its program supports. A newer format or semantics
 // comes into force only by a switch, at a place in settled order where every member
 // has announced it. A program stops at a switch to what it does not support.

@@ -63,7 +63,7 @@ func TestTheFoldKeepsAnnouncementsAndStopsAtANewerSwitch(t *testing.T) {
 	}
 }
 
-func TestBadRecords(t *testing.T) {
+func TestAMalformedRecordIsRefused(t *testing.T) {
 	for record, want := range map[string]string{"\x03\x01\x01": "run a newer replicator", "\x01\x01": "read a record", "\x00\x01\x01": "read a record", "": "read a record"} {
 		if _, err := versions.ReadRecord([]byte(record)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", record, err)

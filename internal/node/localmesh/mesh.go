@@ -1,5 +1,5 @@
 // Package localmesh runs real regions in one process, on free loopback ports,
-// with links that can be cut.
+// with links that can be partitioned.
 package localmesh
 
 import (
@@ -151,15 +151,15 @@ func (m *Mesh) PartitionOneWay(puller, from string) { m.network.set(cut, route{p
 // Silence makes the links between two regions lose all bytes, and stay connected.
 func (m *Mesh) Silence(a, b string) { m.network.set(silent, route{a, b}, route{b, a}) }
 
-// Isolate cuts a region off from all others.
+// Isolate partitions a region from all others.
 func (m *Mesh) Isolate(name string) {
 	for _, peer := range slices.Concat(m.opts.Regions, m.names()) {
 		m.Partition(name, peer)
 	}
 }
 
-// Mend mends the links between two regions.
+// Mend restores the links between two regions.
 func (m *Mesh) Mend(a, b string) { m.network.set(sound, route{a, b}, route{b, a}) }
 
-// Heal mends every link.
+// Heal restores every link.
 func (m *Mesh) Heal() { m.network.heal() }

@@ -97,9 +97,11 @@ type conn struct {
 
 func (c *conn) Read(p []byte) (int, error) {
 	for {
-		if n, err := c.Conn.Read(p); !c.silent.Load() {
+		n, err := c.Conn.Read(p)
+		if !c.silent.Load() {
 			return n, err
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

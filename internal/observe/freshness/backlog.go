@@ -26,7 +26,7 @@ type backlog struct {
 // front is what is known of one origin's events after the cursor. A derived stream has one, of no origin.
 type front struct {
 	origin vclock.Origin
-	// Nothing waits up to the number clear. If stamp is set, the event seq does.
+	// No event up to the number clear is waiting. If stamp is set, the event with the number seq is.
 	clear, seq uint64
 	stamp      vclock.Stamp
 	// judged is set once the fold has said whether that is a twin, and unsure if nothing was asked.
@@ -39,7 +39,7 @@ func (b *backlog) moveTo(c journal.Cursor) {
 	if c.Order != b.cursor.Order || c.Position < b.cursor.Position || !c.Clock.Covers(b.cursor.Clock) {
 		b.fronts = nil
 	} else if c.Order == journal.Live && !b.cursor.Clock.Covers(c.Clock) {
-		// The reader may have had a twin of what waited.
+		// The reader may since have received a twin of the waiting event, so that must be checked again.
 		for i := range b.fronts {
 			b.fronts[i].unsure = true
 		}
@@ -64,7 +64,7 @@ func (m *Meter) setFilter(b *backlog, f consumers.Filter) {
 	}
 }
 
-// frontOf forgets the event that waited if it may wait no more.
+// frontOf returns an origin's front, and resets it if its event may no longer be waiting.
 func (b *backlog) frontOf(o vclock.Origin, taken uint64) *front {
 	i := slices.IndexFunc(b.fronts, func(f front) bool { return f.origin == o })
 	if i < 0 {

@@ -74,7 +74,7 @@ func (m *Meter) queueOf(r *reader) wire.Queue {
 	return q
 }
 
-// own puts a queue under the stream and its target.
+// own labels a queue with the stream's name and freshness target.
 func (s *stream) own(q wire.Queue) wire.Queue {
 	q.Stream = s.name
 	if s.target() > 0 {
@@ -84,7 +84,7 @@ func (s *stream) own(q wire.Queue) wire.Queue {
 	return q
 }
 
-// worst prefers, of two that are as bad, the one that holds the other up.
+// worst returns the queue that is furthest behind. A tie goes to the one that is further upstream.
 func (m *Meter) worst(s *stream) (worst wire.Queue) {
 	for i, q := range m.appendUpstream(nil, s) {
 		if i == 0 || q.TimeInQueueSeconds > worst.TimeInQueueSeconds {

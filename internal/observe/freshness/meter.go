@@ -78,7 +78,7 @@ type moment struct {
 	passed int
 }
 
-// New reads nothing.
+// New returns a meter. It reads nothing until it is asked to measure.
 func New(opts Options) *Meter {
 	m := &Meter{opts: opts, streams: map[string]*stream{}}
 	m.summary.Store(&Summary{at: opts.Clock.Elapsed()})
@@ -194,5 +194,5 @@ func slowerToFold(a, b *stream) *stream {
 	return a
 }
 
-// before takes no stamp for the latest.
+// before compares two stamps, and treats zero as later than any other.
 func before(a, b vclock.Stamp) bool { return a != 0 && (b == 0 || a < b) }

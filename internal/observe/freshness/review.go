@@ -16,7 +16,7 @@ const (
 	ReviewEvery = time.Second
 	// behindAfter is the time in queue from which a queue without a target counts as behind.
 	behindAfter = 5 * time.Second
-	// maxAlarms bounds the streams with an alarm of their own, since one cut link makes all stale.
+	// maxAlarms bounds the streams with an alarm of their own, since one broken link makes all stale.
 	maxAlarms = 10
 	// others is the subject of the alarm about the rest. It is no stream's name.
 	others = "other streams"
@@ -28,7 +28,7 @@ type Summary struct {
 	// Rates gives the events a second by the region that accepted them.
 	Rates map[string]float64
 	// Behind has the links and the fold, and then the worst queue of each stream, worst first.
-	// It is whole, since which of them a caller sees is not known here.
+	// It is not shortened, since the meter does not know which streams a caller may see.
 	Behind []wire.Queue
 	// at is the clock's Elapsed when it was made.
 	at time.Duration
@@ -74,7 +74,7 @@ func (m *Meter) Review(ctx context.Context) error {
 	return nil
 }
 
-// lateStream has a ratio above 1, or else no target.
+// lateStream is a stream that is past its freshness target, or that has none and is behind.
 type lateStream struct {
 	*stream
 	ratio, seconds float64

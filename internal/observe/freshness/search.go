@@ -24,7 +24,7 @@ func (m *Meter) search(stream string, b *backlog, f *front, end uint64) error {
 		next, err := r.Next()
 		switch {
 		case errors.Is(err, journal.ErrTrimmed):
-			// The stamp went with the event, which was at least this old.
+			// The event has been trimmed, and its stamp with it. It was at least this old.
 			gone := m.opts.Journal.Trimmed().Of(f.origin)
 			f.seq, f.stamp, f.judged, f.trimmed = gone.Seq, gone.Stamp, true, true
 			return nil
@@ -61,7 +61,7 @@ func (m *Meter) searchBatch(next *batch.Batch, b *backlog, f *front) error {
 	return nil
 }
 
-// meet stops a front at an event, or moves it past.
+// meet stops a front at an event that the reader is waiting for, and moves it past any other.
 func (m *Meter) meet(f *front, at vclock.Place, wanted bool) {
 	f.unsure = m.passed >= passAtOnce
 	if wanted || f.unsure {

@@ -36,7 +36,7 @@ func (t *trend) secondsLeft(now vclock.Stamp) *float64 {
 	return new(math.Ceil(age(now, t.oldest) / (t.speed - 1)))
 }
 
-// age is 0 only for no stamp: an event from a clock that is ahead waits all the same.
+// age returns how long an event has waited. It is above 0 for any stamp, even one from a clock that is ahead.
 func age(now, since vclock.Stamp) float64 {
 	if since == 0 {
 		return 0

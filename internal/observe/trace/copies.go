@@ -96,7 +96,7 @@ func (t *trace) describeCopies(known []vclock.Place) error {
 	return nil
 }
 
-// describeRegions goes by each member's latest batch, whose clock says what it held.
+// describeRegions says which members hold the event, judged by the clock of each one's latest batch.
 func (t *trace) describeRegions() {
 	held := t.Journal.Heads()
 	t.out.Settled = t.out.Copies[0].Settled
@@ -107,7 +107,7 @@ func (t *trace) describeRegions() {
 			t.out.WaitingFor = append(t.out.WaitingFor, m.Region)
 		}
 	}
-	// An event that all hold still waits for those before it.
+	// An event that every region holds may still be waiting for earlier events to settle.
 	if !t.out.Settled && len(t.out.WaitingFor) == 0 {
 		t.out.WaitingFor = append(t.out.WaitingFor, t.Awaited...)
 	}

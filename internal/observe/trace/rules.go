@@ -42,7 +42,7 @@ func (t *trace) windows(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// reported returns the reason of a rule's report. How it begins tells the sides of a join apart, and a join from a window that had its name before.
+// reported returns the reason of a rule's report. The reason's prefix tells the two sides of a join apart, and a join from an earlier window of the same name.
 func (t *trace) reported(stream, rule, beginning string) (reason string) {
 	for _, r := range t.reports {
 		if r.stream == stream && r.rule == rule && strings.HasPrefix(r.reason, beginning) {

@@ -2,110 +2,163 @@ package repocheck
 
 import (
 	"fmt"
+	"go/parser"
+	"go/token"
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// layers is lowest first. A package may import its own layer and those below. A name
-// covers the directories under it, unless they are named themselves.
-var layers = []struct{ name, packages string }{
-	{"the base", "event vclock base/codec base/member base/jsonout storage/keyspace base/units base/problem base/notify base/tally base/clock storage/disk base/yamlfile event/binarymode api/apipb links/linkpb mesh/pki test/testenv"},
-	{"the API's types", "client base/wire"},
-	{"the pure packages", "conflict windowing saga rules/expr rules/schema journal/batch"},
-	{"storage", "base/alarm mesh/digests storage/store journal dedup mesh/settle mesh/membership mesh/versions mesh/sources journal/consumers fold/derived"},
-	{"the rules", "rules fold/task fold/keyed fold/windows fold/joins workflow/sagaevent"},
-	{"the fold", "fold"},
-	{"the parts of a region", `api/access datadir/backup brokers/bridge brokers cluster config datadir feed cli/fileimport observe/flow observe/freshness journal/ingest links/admission fold/provisional/keyview
-		observe/trace links fold/provisional feed/recent fold/replay workflow links/salvage journal/skew transport mesh/trust fold/provisional/windowview fold/foldtest`},
-	{"the region", "region"},
-	{"the API", "api api/dashboard api/metrics api/openapi"},
-	{"the node", "node node/localmesh"},
-	{"the tools", "cli/bench chaos cli/demo cli/setup"},
-	{"the commands", "cli cmd deploy examples test/scenario test/repocheck"},
+const maxSubsystems = 20
+
+// libraries are the packages that users may import, beside client.
+var libraries = []string{"vclock", "conflict", "dedup", "saga", "windowing", "transport", "chaos"}
+
+// outside has the rules for the folders outside internal/, whose comments are written for users.
+// Programs and chaos may import anything that makes no cycle.
+var outside = map[string][]string{
+	"client": {}, "vclock": {}, "examples": {"client"},
+	"conflict": {"base", "vclock"}, "saga": {"base", "vclock"}, "windowing": {"base", "vclock"}, "transport": {"base", "vclock"},
+	"dedup": {"base", "storage", "vclock"},
 }
 
-// onlyImports narrows what some packages may import of this module.
-var onlyImports = map[string][]string{
-	"client":   {}, // users build all that it imports
-	"examples": {"client"},
-	"vclock":   {},
-	"event":    {"vclock"},
+// tree says, for each folder at the top or directly in internal/, which others it imports or may import.
+type tree map[string][]string
+
+func folderOf(path string) string {
+	folder, _, _ := strings.Cut(short(path), "/")
+	return folder
 }
 
-func layerOf(name string) int {
-	for i, layer := range layers {
-		if slices.Contains(strings.Fields(layer.packages), name) {
-			return i
+func importsOf(packages map[string]listed) tree {
+	imports := tree{}
+	for path, p := range packages {
+		from := folderOf(path)
+		for _, imported := range p.Imports {
+			if to := folderOf(imported); strings.HasPrefix(imported, module) && to != from && !slices.Contains(imports[from], to) {
+				imports[from] = append(imports[from], to)
+			}
 		}
 	}
-	if i := strings.LastIndex(name, "/"); i >= 0 {
-		return layerOf(name[:i])
-	}
-	return -1
+	return imports
 }
 
-func importFaults(p listed) (faults []string) {
-	from := short(p.ImportPath)
-	top, _, _ := strings.Cut(strings.TrimPrefix(p.ImportPath, module), "/")
-	if from != "client" && !slices.Contains([]string{"internal", "cmd", "deploy", "examples", "vclock", "conflict", "dedup", "saga", "windowing", "transport", "chaos"}, top) {
-		return []string{from + " could be imported by users, and would be kept for good; move it into internal/"}
-	}
-	own := layerOf(from)
-	if own < 0 {
-		return []string{from + " is in no layer; add it to one in imports_test.go"}
-	}
-	family, _, _ := strings.Cut(from, "/")
-	for _, path := range p.Imports {
-		if !strings.HasPrefix(path, module) {
-			continue
+var mayImport = regexp.MustCompile(`It may import\s([^.]*)\.`)
+
+// declaredImports reads the sentence "It may import a, b and c." from the package comment of each subsystem.
+func declaredImports(t *testing.T) tree {
+	declared := tree{}
+	for _, entry := range must(os.ReadDir(filepath.Join(root, "internal"))) {
+		path := filepath.Join(root, "internal", entry.Name(), "doc.go")
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.PackageClauseOnly|parser.ParseComments)
+		if err != nil {
+			t.Fatalf("each folder in internal/ is a subsystem, with its package comment in doc.go: %v", err)
 		}
-		to := short(path)
-		if only, narrowed := onlyImports[family]; narrowed && !slices.Contains(only, to) {
-			faults = append(faults, fmt.Sprintf("%s imports %s, and may import only %q", from, to, only))
-		} else if other := layerOf(to); other > own {
-			faults = append(faults, fmt.Sprintf("%s, of %s, imports upwards: %s, of %s", from, layers[own].name, to, layers[other].name))
+		sentence := mayImport.FindStringSubmatch(file.Doc.Text())
+		if sentence == nil {
+			t.Fatalf("%s does not say what it may import", path)
+		}
+		names := strings.Fields(strings.ReplaceAll(sentence[1], ",", " "))
+		declared[entry.Name()] = slices.DeleteFunc(names, func(word string) bool { return word == "and" })
+	}
+	return declared
+}
+
+// beyond returns each import that allowed has a rule for, and forbids.
+func (imports tree) beyond(allowed tree) (faults []string) {
+	for from, rule := range allowed {
+		for _, to := range imports[from] {
+			if !slices.Contains(rule, to) {
+				faults = append(faults, from+" imports "+to)
+			}
 		}
 	}
+	slices.Sort(faults)
 	return faults
+}
+
+// cyclic returns the folders that cannot be put in layers, each above all that it imports.
+func (imports tree) cyclic() []string {
+	left := maps.Clone(imports)
+	for before := -1; len(left) != before; {
+		before = len(left)
+		maps.DeleteFunc(left, func(_ string, below []string) bool {
+			return !slices.ContainsFunc(below, func(folder string) bool { return left[folder] != nil })
+		})
+	}
+	return slices.Sorted(maps.Keys(left))
 }
 
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
-	all := must(goList("./..."))
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		must(os.ReadDir(all[path].Dir)) // so that `go test` caches no result past a change there
-		for _, fault := range importFaults(all[path]) {
-			t.Error(fault)
-		}
+	packages, declared := must(goList("./...")), declaredImports(t)
+	for _, p := range packages {
+		must(os.ReadDir(p.Dir)) // so that `go test` caches no result past a change there
 	}
-	for _, layer := range layers {
-		for name := range strings.FieldsSeq(layer.packages) {
-			if !slices.ContainsFunc(slices.Collect(maps.Keys(all)), func(path string) bool { return strings.HasPrefix(short(path)+"/", name+"/") }) {
-				t.Errorf("%s is in a layer, and does not exist", name)
-			}
-		}
+	if len(declared) > maxSubsystems {
+		t.Errorf("internal/ has %d folders; keep to %d", len(declared), maxSubsystems)
+	}
+	imports := importsOf(packages)
+	for _, fault := range imports.beyond(declared) {
+		t.Errorf("%s, which its doc.go does not allow", fault)
+	}
+	for _, fault := range imports.beyond(outside) {
+		t.Errorf("%s, which its users would have to build", fault)
+	}
+	maps.Copy(imports, declared)
+	if folders := imports.cyclic(); len(folders) > 0 {
+		t.Errorf("these import one another, or may, or stand on those that do: %v", folders)
 	}
 }
 
-func TestEachRuleOfImportsCanFail(t *testing.T) {
-	for _, c := range []struct{ from, to, want string }{
-		{"internal/region", "internal/fold", ""},
-		{"internal/fold", "internal/region", "imports upwards"},
-		{"conflict", "internal/storage/store", "imports upwards"},
-		{"internal/brokers/mapping", "internal/api", "imports upwards"},
-		{"internal/fold", "internal/fold/foldtest", "imports upwards"},
-		{"client", "internal/event", "may import only"},
-		{"examples/orders", "internal/base/wire", "may import only"},
-		{"internal/novel", "internal/event", "in no layer"},
-		{"novel", "client", "move it into internal/"},
-		{"client/novel", "client", "move it into internal/"},
-	} {
-		got := strings.Join(importFaults(listed{ImportPath: module + c.from, Imports: []string{"fmt", module + c.to}}), "\n")
-		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
-			t.Errorf("%s importing %s gives %q, want %q", c.from, c.to, got, c.want)
+func TestUsersCanImportOnlyTheClientAndTheLibraries(t *testing.T) {
+	t.Parallel()
+	var public []string
+	for path, p := range must(goList("./...")) {
+		if p.Name != "main" && len(p.GoFiles) > 0 && !strings.Contains(path, "/internal/") {
+			public = append(public, short(path))
 		}
+	}
+	slices.Sort(public)
+	if want := slices.Sorted(slices.Values(append([]string{"client"}, libraries...))); !slices.Equal(public, want) {
+		t.Errorf("users can import %v, want %v; what they can import is kept for good", public, want)
+	}
+}
+
+func TestTheFoldIsHandedItsRulesAndRecords(t *testing.T) {
+	t.Parallel()
+	packages := must(goList("./..."))
+	handed := packages[module+"internal/region/catalog"].Imports
+	// The fold keeps the members, versions and frontiers in its Progress, and reads none of their records.
+	shared := strings.Fields("fold fold/task journal/batch rules mesh/membership mesh/sources mesh/versions")
+	for _, path := range packages[module+"internal/fold"].Imports {
+		if strings.HasPrefix(path, module) && slices.Contains(handed, path) && !slices.Contains(shared, short(path)) {
+			t.Errorf("the fold imports %s, which only the catalog should", path)
+		}
+	}
+	if len(handed) == 0 {
+		t.Error("the catalog has moved")
+	}
+}
+
+func TestAWrongImportIsFound(t *testing.T) {
+	imports := importsOf(map[string]listed{
+		module + "internal/fold/keyed":   {Imports: []string{"fmt", module + "internal/fold", module + "internal/region/catalog"}},
+		module + "internal/region":       {Imports: []string{module + "internal/fold", module + "vclock"}},
+		module + "internal/base/problem": {Imports: []string{module + "vclock"}},
+		module + "client":                {Imports: []string{module + "internal/base/units"}},
+	})
+	if got := fmt.Sprint(imports.beyond(tree{"fold": {"base"}, "region": {"fold", "vclock"}})); got != "[fold imports region]" {
+		t.Errorf("beyond what is declared: %s", got)
+	}
+	if got := fmt.Sprint(imports.beyond(outside)); got != "[client imports base]" {
+		t.Errorf("beyond the rules for users' packages: %s", got)
+	}
+	if got := fmt.Sprint(imports.cyclic()); got != "[fold region]" {
+		t.Errorf("in a cycle: %s", got)
 	}
 }

@@ -24,12 +24,12 @@ const (
 
 // listed is a package as `go list` describes it.
 type listed struct {
-	ImportPath, Dir, Export string
-	GoFiles, Imports        []string
+	ImportPath, Name, Dir, Export string
+	GoFiles, Imports              []string
 }
 
 func goList(args ...string) (map[string]listed, error) {
-	list := exec.Command("go", append([]string{"list", "-buildvcs=false", "-json=ImportPath,Dir,Export,GoFiles,Imports"}, args...)...)
+	list := exec.Command("go", append([]string{"list", "-buildvcs=false", "-json=ImportPath,Name,Dir,Export,GoFiles,Imports"}, args...)...)
 	list.Dir, list.Stderr = root, os.Stderr
 	output, err := list.Output()
 	all := map[string]listed{}
@@ -41,9 +41,9 @@ func goList(args ...string) (map[string]listed, error) {
 	return all, err
 }
 
-// compiled has the export data of the fold, and of all that it and the fixtures import.
+// compiled has the export data of the public packages and the fold, and of all that they and the fixtures import.
 var compiled = sync.OnceValues(func() (map[string]listed, error) {
-	return goList("-export", "-deps", "./client", "./internal/fold", "math/rand/v2")
+	return goList("-export", "-deps", "./client", "./chaos", "./dedup", "./transport", "./internal/region/catalog", "math/rand/v2")
 })
 
 // source is a package with its types.

@@ -69,7 +69,7 @@ func (m *mesh) failure(region string) error {
 	return m.Stop(region)
 }
 
-func TestR1AResendIsADuplicateOnlyOnceTheFirstCopyIsDurable(t *testing.T) {
+func TestAResendIsADuplicateOnlyOnceTheFirstCopyIsDurable(t *testing.T) {
 	d := disks{}
 	m := start(t, "a b", d.tune)
 	held, release := holdSync(t, d["a"], "payments")
@@ -206,7 +206,7 @@ func turnBack(t *testing.T, rng *rand.Rand, path string, earlier map[string][]by
 	earlier[path] = current
 }
 
-func TestR8DamageInASealedSegmentIsNeverServedOrSpread(t *testing.T) {
+func TestDamageInASealedSegmentIsNeverServedOrSpread(t *testing.T) {
 	m := start(t, "a b", segmentSize(8<<10))
 	m.Partition("a", "b")
 	ids := numbered("e", 40)

@@ -15,7 +15,7 @@ var briefly = client.WithPublishTimeout(100 * time.Millisecond)
 // patiently outlasts a link's backoff on a busy machine.
 var patiently = client.WithPublishTimeout(time.Minute)
 
-func TestR4AConsumerGoesOnInAnotherRegion(t *testing.T) {
+func TestAConsumerGoesOnInAnotherRegion(t *testing.T) {
 	t.Parallel()
 	for name, settled := range map[string]bool{"live": false, "settled": true} {
 		t.Run(name, func(t *testing.T) {

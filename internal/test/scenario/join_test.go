@@ -21,7 +21,7 @@ import (
 	"replicator/transport"
 )
 
-func TestM1ARegionJoinsAMeshWithHistoryUnderLoad(t *testing.T) {
+func TestARegionJoinsAMeshWithHistoryUnderLoad(t *testing.T) {
 	m := start(t, "a b c", segmentSize(64<<10))
 	m.apply(cancelWins + usageRule("tumbling: 1s, out_of_order: 1s, idle_after: 1s"))
 	m.clash("a", "b", "o1", "o2")
@@ -87,7 +87,8 @@ func TestASnapshotKeepsToItsLimitAndResumes(t *testing.T) {
 	const limit = 128 << 10
 	var read atomic.Int64
 	m := start(t, "a", func(o *node.Options) {
-		if dial := o.Seams.Dial; o.Config.Name == "d" {
+		dial := o.Seams.Dial
+		if o.Config.Name == "d" {
 			o.Config.Links.MaxBytesPerSecond = limit
 			o.Seams.Dial = func(ctx context.Context, address string) (net.Conn, error) {
 				conn, err := dial(ctx, address)
@@ -144,7 +145,8 @@ func TestASnapshotKeepsToItsLimitAndResumes(t *testing.T) {
 func TestANodeWithStrangePeersIsRefused(t *testing.T) {
 	var foreign atomic.Pointer[string]
 	m := start(t, "a b", func(o *node.Options) {
-		switch dial := o.Seams.Dial; o.Config.Name {
+		dial := o.Seams.Dial
+		switch o.Config.Name {
 		case "astray":
 			o.Config.Peers["a"] = []string{"b"}
 		case "torn":

@@ -17,6 +17,7 @@ import (
 	"replicator/internal/brokers/brokertest"
 	"replicator/internal/config"
 	"replicator/internal/fold"
+	"replicator/internal/fold/control"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
@@ -56,7 +57,8 @@ func TestKeepADataDirectory(t *testing.T) {
 	newer, topics := map[string]bool{}, brokertest.NewMemory()
 	m, root := start(t, "a b c", func(o *node.Options) {
 		o.Config.Tokens = tokens // so that changes have authors
-		if level := versions.Supported(); newer[o.Config.Name] {
+		if newer[o.Config.Name] {
+			level := versions.Supported()
 			level.Semantics++
 			o.Seams.Supports = level
 		}
@@ -91,7 +93,8 @@ func TestKeepADataDirectory(t *testing.T) {
 		answer, err := answerAt(t, m.URL("a")+path)
 		must(t, err)
 		// These follow the ticks, and not the data.
-		if fields := answer.(map[string]any); path != "/v1/streams/s/consumers/reader" {
+		fields := answer.(map[string]any)
+		if path != "/v1/streams/s/consumers/reader" {
 			for _, name := range []string{"cursor", "watermark", "waiting_for", "members", "held_by"} {
 				delete(fields, name)
 			}
@@ -126,7 +129,7 @@ func lacking(t *testing.T, dir string) []string {
 		}
 		_, isDecision := keyed.DecidedStream(b.Stream)
 		kinds := map[string]bool{"a tick": b.Kind == batch.Tick, "stranded events": b.Stranded != nil, "a resolution": isDecision, "a switch": false}
-		for _, topic := range []string{consumers.Topic, fold.RulesTopic, fold.ReportTopic, fold.DeadLettersTopic, membership.Topic, sources.Topic, versions.Topic} {
+		for _, topic := range []string{consumers.Topic, fold.RulesTopic, control.ReportTopic, control.DeadLettersTopic, membership.Topic, sources.Topic, versions.Topic} {
 			kinds[topic] = b.Stream == topic
 		}
 		if b.Stream == versions.Topic {

@@ -9,7 +9,7 @@ import (
 	"replicator/internal/node"
 )
 
-func TestR3ABurstDrainsAtTheLimitWithNoFurtherPublish(t *testing.T) {
+func TestABurstDrainsAtTheLimitWithNoFurtherPublish(t *testing.T) {
 	const perSecond = 20
 	m := start(t, "a b", func(o *node.Options) { o.Config.Links.MaxEventsPerSecond = perSecond })
 	m.eventually(m.healthy)
@@ -38,7 +38,7 @@ func TestR3ABurstDrainsAtTheLimitWithNoFurtherPublish(t *testing.T) {
 	m.eventually(m.healthy)
 }
 
-func TestR5AThirdRegionRelaysAcrossACutLink(t *testing.T) {
+func TestAThirdRegionRelaysAcrossACutLink(t *testing.T) {
 	m := start(t, "a b c")
 	m.Partition("a", "c")
 	x := m.publish("a", "s", events("x"))
@@ -115,7 +115,7 @@ func TestABatchLargerThanAChunkAndABucketCrosses(t *testing.T) {
 	m.converge(len(ids))
 }
 
-func TestR9AClockAYearAheadMovesNoStamps(t *testing.T) {
+func TestAClockAYearAheadMovesNoStamps(t *testing.T) {
 	t.Parallel()
 	for name, restart := range map[string]bool{"jumps": false, "at start": true} {
 		t.Run(name, func(t *testing.T) {
@@ -146,7 +146,7 @@ func TestR9AClockAYearAheadMovesNoStamps(t *testing.T) {
 	}
 }
 
-func TestR9StampsFromTheFutureWaitAtTheGate(t *testing.T) {
+func TestStampsFromTheFutureWaitAtTheGate(t *testing.T) {
 	m := start(t, "a b c")
 	m.Isolate("b")
 	m.clock.setWrong("b", 365*24*time.Hour)

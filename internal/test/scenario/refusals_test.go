@@ -21,7 +21,7 @@ import (
 	"replicator/internal/storage/store"
 )
 
-func TestR6APeerAddressThatLeadsElsewhereIsRefused(t *testing.T) {
+func TestAPeerAddressThatLeadsElsewhereIsRefused(t *testing.T) {
 	t.Parallel()
 	t.Run("to itself", func(t *testing.T) {
 		m := start(t, "a b", func(o *node.Options) {

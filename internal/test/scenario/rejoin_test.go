@@ -9,7 +9,7 @@ import (
 	"replicator/client"
 )
 
-func TestM2ARolledBackRegionRejoinsAndNothingIsLost(t *testing.T) {
+func TestARolledBackRegionRejoinsAndNothingIsLost(t *testing.T) {
 	m := start(t, "a b c")
 	m.publish("c", "s", events("common"))
 	m.converge(1)
@@ -33,7 +33,7 @@ func TestM2ARolledBackRegionRejoinsAndNothingIsLost(t *testing.T) {
 	}
 }
 
-func TestM3TwoHistoriesOfARegionNeverBothSettle(t *testing.T) {
+func TestTwoHistoriesOfARegionNeverBothSettle(t *testing.T) {
 	m := start(t, "a b c")
 	m.publish("c", "s", events("common"))
 	m.converge(1)
@@ -60,7 +60,7 @@ func TestM3TwoHistoriesOfARegionNeverBothSettle(t *testing.T) {
 	m.everywhere("common", "old", "new")
 }
 
-func TestM5AStrandedChangeIsPublishedAgainAndLoses(t *testing.T) {
+func TestAStrandedChangeIsPublishedAgainAndLoses(t *testing.T) {
 	m := start(t, "a b c")
 	m.apply(lastWriterWins)
 	m.publish("a", "orders", keyedWrite("place", "placed", "o1", ""))

@@ -10,7 +10,7 @@ import (
 	"replicator/client"
 )
 
-func TestM4SurvivorsSettleAllThatEitherHeldAndWindowsCloseAgain(t *testing.T) {
+func TestSurvivorsSettleAllThatEitherHeldAndWindowsCloseAgain(t *testing.T) {
 	m := start(t, "a b c")
 	m.apply(usageRule("tumbling: 1s, out_of_order: 1s, idle_after: 1s"))
 	var list []usage
@@ -48,7 +48,7 @@ func TestM4SurvivorsSettleAllThatEitherHeldAndWindowsCloseAgain(t *testing.T) {
 	m.hurry(m.healthy)
 }
 
-func TestM6OfTwoRemovalsThatCrossAtMostOneSucceeds(t *testing.T) {
+func TestOfTwoRemovalsThatCrossAtMostOneSucceeds(t *testing.T) {
 	m := start(t, "a b c")
 	m.eventually(m.healthy)
 	m.Partition("a", "c")

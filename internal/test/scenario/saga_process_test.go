@@ -22,7 +22,7 @@ sagas:
 
 // Many orders go through each decision together, and the home is killed on the
 // first sight of it, so that kills also fall between a decision and its command.
-func TestS4TheHomeIsKilledAfterEachDecision(t *testing.T) {
+func TestTheHomeIsKilledAfterEachDecision(t *testing.T) {
 	f := startFleet(t, "a b")
 	f.apply(checkoutRule)
 	orders := sorted(numbered("order", 200))

@@ -13,7 +13,7 @@ import (
 	"replicator/internal/test/testenv"
 )
 
-func TestR2DuplicatesAreKnownAfterKill9(t *testing.T) {
+func TestDuplicatesAreKnownAfterKill9(t *testing.T) {
 	f := startFleet(t, "a b")
 	ids := numbered("e", 1000)
 	wantReceipt(t, f.publish("a", "s", events(ids...)), 1000, 0)
@@ -24,7 +24,7 @@ func TestR2DuplicatesAreKnownAfterKill9(t *testing.T) {
 	wantIDs(t, "in b", f.ids("b", "s", client.Query{}), ids...)
 }
 
-func TestR8AFlippedBitStopsTheRegionAndNamesItsPlace(t *testing.T) {
+func TestAFlippedBitStopsTheRegionAndNamesItsPlace(t *testing.T) {
 	f := startFleet(t, "a b")
 	f.isolate("a")
 	ids := numbered("e", 20)

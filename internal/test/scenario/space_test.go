@@ -28,7 +28,7 @@ func (m *mesh) trimmed(region, stream string) func() error {
 	}
 }
 
-func TestR7NothingIsTrimmedThatAnAbsentRegionLacks(t *testing.T) {
+func TestNothingIsTrimmedThatAnAbsentRegionLacks(t *testing.T) {
 	const keep, size, count = 8 * time.Second, 10_000, 30
 	m := start(t, "a b c", segmentSize(32<<10))
 	m.retain(keep)
@@ -85,7 +85,7 @@ func TestACursorBeforeTrimmedEventsIsGone(t *testing.T) {
 	}
 }
 
-func TestR10RegionsThatFilledTheirSharesCatchUp(t *testing.T) {
+func TestRegionsThatFilledTheirSharesCatchUp(t *testing.T) {
 	const maxDisk = 4 << 20
 	m := start(t, "a b", func(o *node.Options) { o.Config.MaxDisk = maxDisk })
 	m.eventually(m.healthy)

@@ -11,7 +11,7 @@ import (
 	"replicator/client"
 )
 
-func TestW5DaysOfDaylightSavingHave23And25Hours(t *testing.T) {
+func TestDaysOfDaylightSavingHave23And25Hours(t *testing.T) {
 	m := start(t, "a b")
 	m.apply(usageRule("calendar: {unit: day, zone: America/New_York}, idle_after: 1s"))
 	for region, days := range map[string]struct {
@@ -35,7 +35,7 @@ func TestW5DaysOfDaylightSavingHave23And25Hours(t *testing.T) {
 		`acme [2024-11-04T05:00:00Z, 2024-11-05T05:00:00Z) {"n":"24","total":"24"}`)
 }
 
-func TestW6SumsAreExact(t *testing.T) {
+func TestSumsAreExact(t *testing.T) {
 	m := start(t, "a b")
 	m.apply(usageRule("tumbling: 1h, idle_after: 1s"))
 	at := noon.Add(-2 * time.Hour)
@@ -52,7 +52,7 @@ func TestW6SumsAreExact(t *testing.T) {
 		`small [2025-01-31T10:00:00Z, 2025-01-31T11:00:00Z) {"n":"1000","total":"0.078125"}`)
 }
 
-func TestW9LastMonthIsLoadedBesideLiveTraffic(t *testing.T) {
+func TestLastMonthIsLoadedBesideLiveTraffic(t *testing.T) {
 	const seed, size = 9, 72 * time.Hour
 	t.Log("seed", seed)
 	rng, m := rand.New(rand.NewPCG(seed, 0)), start(t, "a b")

@@ -1,0 +1,152 @@
+package requests
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"replicator/conflict"
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
+	"replicator/internal/base/wire"
+	"replicator/internal/feed"
+	"replicator/internal/feed/await"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/provisional/keyview"
+)
+
+// KeyRead asks for one key of a keyed stream.
+type KeyRead struct {
+	Stream, Key string
+	// Settled waits until no unsettled write to the key is held.
+	Settled bool
+	After   await.After
+}
+
+// KeyList asks for one page of a stream's keys.
+type KeyList struct {
+	Stream, Prefix, Page string
+	Limit                int
+	After                await.After
+}
+
+// Key returns one key as this region sees it.
+func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
+	deadline := h.Clock.Elapsed() + q.After.Limit()
+	if err := h.awaitKeys(ctx, q.Stream, q.After, q.Settled); err != nil {
+		return wire.Key{}, err
+	}
+	var register conflict.Register
+	var settled bool
+	var readErr error
+	done, err := h.Waiter.Until(ctx, deadline-h.Clock.Elapsed(), true, func() bool {
+		if strings.Contains(q.Key, "\x00") { // no subject does
+			return true
+		}
+		register, settled, readErr = h.KeyView.Key(q.Stream, q.Key)
+		return settled || !q.Settled || readErr != nil
+	})
+	err = cmp.Or(err, h.explainKeys(q.Stream, readErr))
+	if err != nil {
+		return wire.Key{}, err
+	}
+	if !done {
+		return wire.Key{}, problem.New(problem.Timeout, "after %s, key %q still has unsettled writes: %s waits for %s; try again, or read without `settled`",
+			units.FormatDuration(q.After.Limit()), q.Key, h.Self.Region, cmp.Or(strings.Join(h.Waiter.WaitingFor(), ", "), "its fold"))
+	}
+	key, exists := describeKey(q.Key, &register, settled)
+	if !exists {
+		return key, problem.New(problem.NotFound, "stream %s has no key %q in %s: it was never written, or is deleted", q.Stream, q.Key, h.Self.Region)
+	}
+	return key, nil
+}
+
+// Keys returns one page of a stream's keys. It may be short and still have a next.
+func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
+	page := wire.Keys{Keys: []wire.Key{}}
+	start, err := base64.RawURLEncoding.DecodeString(q.Page)
+	if err != nil {
+		return page, errPage
+	}
+	if err := cmp.Or(feed.CheckLimit(q.Limit), h.awaitKeys(ctx, q.Stream, q.After, false)); err != nil {
+		return page, err
+	}
+	// No subject holds a zero byte, so key+"\x01" is the first that can follow key.
+	for from, size := max(string(start), q.Prefix), 0; ctx.Err() == nil; {
+		name, found, err := h.KeyView.NextKey(q.Stream, from)
+		if err != nil || !found || !strings.HasPrefix(name, q.Prefix) {
+			return page, h.explainKeys(q.Stream, err)
+		}
+		register, settled, err := h.KeyView.Key(q.Stream, name)
+		if err != nil {
+			return page, h.explainKeys(q.Stream, err)
+		}
+		if key, exists := describeKey(name, &register, settled); exists {
+			if len(page.Keys) == cmp.Or(q.Limit, feed.DefaultLimit) || size >= feed.MaxPageBytes {
+				page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
+				return page, nil
+			}
+			page.Keys, size = append(page.Keys, key), size+len(key.Value)+len(key.Event)+sizeOf(key.Siblings)
+		}
+		from = name + "\x01"
+	}
+	return page, ctx.Err()
+}
+
+// computingPatience is how long a read waits for a new rule, which is enough for a short history.
+const computingPatience = 2 * time.Second
+
+// awaitKeys also waits for a stream that has just become keyed.
+func (h *Handler) awaitKeys(ctx context.Context, stream string, after await.After, settled bool) error {
+	if err := feed.CheckName("stream", stream); err != nil {
+		return err
+	}
+	if err := h.Waiter.Cursor(ctx, after, settled); err != nil {
+		return err
+	}
+	_, err := h.Waiter.Until(ctx, min(after.Limit(), computingPatience), true, func() bool { return !h.Fold.Progress().IsComputing(keyed.RuleName(stream)) })
+	return err
+}
+
+func (h *Handler) explainKeys(stream string, err error) error {
+	switch {
+	case errors.Is(err, keyview.ErrNotKeyed):
+		return problem.New(problem.NotFound, "stream %s has no keys; give it `conflicts` in the rules", stream)
+	case errors.Is(err, keyview.ErrComputing):
+		return problem.New(problem.Unavailable, "the keys of %s are still being computed from its history; status shows the progress", stream)
+	}
+	return h.StopIfDamaged(err)
+}
+
+func describeKey(name string, register *conflict.Register, settled bool) (wire.Key, bool) {
+	current, exists := register.Current()
+	if !exists {
+		return wire.Key{}, false
+	}
+	return wire.Key{
+		Key: name, Value: register.Value(), Event: keyed.AppendDelivered(nil, current), Settled: settled,
+		Siblings: delivered(register.Siblings()), ETag: tagOf(register),
+	}, true
+}
+
+func tagOf(register *conflict.Register) string { return fmt.Sprintf(`"%x"`, register.Version()) }
+
+func delivered(writes []conflict.Write) []json.RawMessage {
+	events := make([]json.RawMessage, len(writes))
+	for i, w := range writes {
+		events[i] = keyed.AppendDelivered(nil, w)
+	}
+	return events
+}
+
+func sizeOf(events []json.RawMessage) (size int) {
+	for _, e := range events {
+		size += len(e)
+	}
+	return size
+}
