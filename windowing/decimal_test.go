@@ -42,7 +42,7 @@ func plain(r *big.Rat) string {
 	return r.FloatString(decimals)
 }
 
-func TestW6SumsAreExact(t *testing.T) {
+func TestSumsAreExact(t *testing.T) {
 	if got, _ := aggregateOf(t, Sum, strings.Fields(strings.Repeat("0.000078125 ", 1000))...).Result(); got != "0.078125" {
 		t.Errorf("got %s", got)
 	}

@@ -23,7 +23,7 @@ func zoneOf(t *testing.T, name string) (*Zone, *time.Location) {
 	return z, loc
 }
 
-func TestW5DaysOfDaylightSavingHave23And25Hours(t *testing.T) {
+func TestDaysOfDaylightSavingHave23And25Hours(t *testing.T) {
 	z, loc := zoneOf(t, "America/New_York")
 	s, hours := Shape{Unit: Day, Zone: z}, map[string]int{}
 	for at := time.Date(2024, 1, 1, 0, 0, 0, 0, loc); at.Year() == 2024; at = at.Add(time.Hour) {

@@ -1,7 +1,3 @@
-// Package api serves a region over HTTP and gRPC. It turns requests into calls
-// on the region and decides nothing about events. Whatever a client sends, or
-// fails to send or read, it gets a clear answer at a bounded cost, and other
-// clients are still served.
 package api
 
 import (

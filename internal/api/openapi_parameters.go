@@ -4,6 +4,7 @@ import (
 	"replicator/internal/api/openapi"
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
+	"replicator/internal/event"
 	"replicator/internal/feed"
 )
 
@@ -15,7 +16,7 @@ type (
 
 var (
 	anyText  = object{"type": "string"}
-	aName    = object{"type": "string", "pattern": "^[a-z0-9][a-z0-9._-]{0,62}$"}
+	aName    = object{"type": "string", "pattern": event.NamePattern}
 	someText = object{"type": "string", "minLength": 1}
 	aTime    = object{"type": "string", "format": "date-time"}
 	aFlag    = object{"type": "boolean", "default": false}

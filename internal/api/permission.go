@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
+	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 )
 
@@ -84,7 +85,7 @@ func (s *server) checkStream(ctx context.Context, stream string) error {
 	switch {
 	case c.Unlimited(), slices.Contains(sharedStreams, stream), s.sight(ctx)(stream):
 		return nil
-	case derived.Reserved(stream):
+	case event.IsReserved(stream):
 		return problem.New(problem.Forbidden, "token %q is limited to %.200s, and %.80q is not known to come from those alone; use a token with every stream that its rule has ever had",
 			c.Name, strings.Join(c.Streams, ", "), stream)
 	}

@@ -1,6 +1,3 @@
-// Package brokers is the contract between a region and a message broker. A back end
-// moves messages, and knows nothing of events. Whatever fails, the caller closes the
-// source or sink and opens another, so a back end needs no recovery of its own.
 package brokers
 
 import (

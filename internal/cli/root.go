@@ -1,6 +1,3 @@
-// Package cli is the command line, one file a command. Results go to standard
-// output and progress to standard error. The exit status is 0, 1 for a failure
-// or 2 for wrong usage. No text from an event or a server can drive the terminal.
 package cli
 
 import (

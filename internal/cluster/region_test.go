@@ -15,9 +15,9 @@ import (
 
 	"replicator/client"
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/ports"
 	"replicator/internal/config"
 	"replicator/internal/node"
-	"replicator/internal/node/localmesh"
 	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/region"
 )
@@ -55,12 +55,12 @@ func (r *testRegion) edit(nodes ...string) {
 		if r.files[name] == nil {
 			r.files[name] = &config.Region{
 				Name: r.name, DataDir: filepath.Join(r.dir, name),
-				Listen: config.Listen{HTTP: must(localmesh.FixedAddress()), GRPC: "127.0.0.1:0", Link: must(localmesh.FixedAddress())},
+				Listen: config.Listen{HTTP: must(ports.FixedAddress()), GRPC: "127.0.0.1:0", Link: must(ports.FixedAddress())},
 			}
 		}
 		addresses[name] = r.files[name].Cluster.Nodes[name]
 		if addresses[name] == "" {
-			addresses[name] = must(localmesh.FixedAddress())
+			addresses[name] = must(ports.FixedAddress())
 		}
 	}
 	for _, name := range nodes {

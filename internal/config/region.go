@@ -1,5 +1,3 @@
-// Package config reads a region's file. What Load returns is complete and
-// checked: defaults are filled in, paths are absolute and addresses well formed.
 package config
 
 import "time"

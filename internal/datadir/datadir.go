@@ -1,6 +1,3 @@
-// Package datadir opens the files of a region: its identity, journal, dedup
-// index and state. It makes sure that they belong together, to this region, and
-// to no other running process.
 package datadir
 
 import (
@@ -17,6 +14,7 @@ import (
 	"replicator/internal/config"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
+	"replicator/internal/journal/identities"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/disk"
 	"replicator/internal/storage/store"
@@ -40,7 +38,7 @@ type Dir struct {
 	// Founders is sorted.
 	Founders []string
 	Journal  *journal.Journal
-	Index    *dedup.Index
+	Index    *identities.Index
 	State    *store.Store
 	Sagas    *store.Store
 	// The overlays index unsettled events for provisional reads. They are emptied at each start.
@@ -168,7 +166,7 @@ func (d *Dir) openState() (driven vclock.Clock, err error) {
 			return cmp.Or(d.Sagas.Err(), err)
 		}),
 		d.openOrRebuild(indexFile, func() (err error) {
-			d.Index, err = dedup.Open(d.file(indexFile), d.tuning.Index)
+			d.Index, err = identities.Open(d.file(indexFile), d.tuning.Index)
 			if err == nil {
 				d.closers = append(d.closers, d.Index)
 			}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"replicator/dedup"
 	"replicator/internal/fold"
+	"replicator/internal/journal/identities"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow"
 	"replicator/vclock"
@@ -17,7 +17,7 @@ import (
 // Damage that stops the reading is returned, and any other goes to report.
 func verify(ctx context.Context, name, path string, founders []string, report func(offset int64, err error)) (at vclock.Clock, err error) {
 	if name == indexFile {
-		return dedup.Verify(ctx, path, report)
+		return identities.Verify(ctx, path, report)
 	}
 	s, err := store.Open(path, store.Options{ReadOnly: true})
 	if err != nil {

@@ -1,10 +1,3 @@
-// Package event reads CloudEvents 1.0 in their JSON format without decoding or
-// copying them, so an event is stored and delivered as it was sent. It is pure.
-//
-// [Parse] decides what may enter a region. [View] reads what has entered, and
-// enforces none of Parse's rules, so that they can tighten without changing
-// what a stored event means. View relies on one rule, which must therefore never
-// be loosened: no field but data may be an object.
 package event
 
 import (

@@ -6,7 +6,7 @@ import (
 
 	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
+	"replicator/internal/test/foldtest"
 )
 
 func TestADeadLetterIsReportedOnceWithinTheDedupWindow(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/dedup"
 	"replicator/internal/base/clock"
 	"replicator/internal/base/member"
 	"replicator/internal/base/notify"
@@ -16,6 +15,7 @@ import (
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/journal/identities"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/settle"
@@ -30,7 +30,7 @@ type Options struct {
 	// Awaited returns those of a roster's members that are not excused by fences.
 	Awaited func(*membership.Roster) member.Set
 	Journal *journal.Journal
-	Index   *dedup.Index
+	Index   *identities.Index
 	Store   *store.Store
 	Ledger  *digests.Ledger
 	// Clock paces checkpoints and what status shows, and nothing else.

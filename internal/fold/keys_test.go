@@ -10,9 +10,9 @@ import (
 
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

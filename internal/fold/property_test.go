@@ -15,10 +15,10 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

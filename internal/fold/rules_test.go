@@ -9,9 +9,9 @@ import (
 
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/test/foldtest"
 )
 
 // story is a history together with a replica that follows it.

@@ -9,10 +9,10 @@ import (
 
 	"replicator/internal/base/member"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch/batchtest"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/sources"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

@@ -31,7 +31,7 @@ func (s Step) SetRoster(next *membership.Roster) error {
 	s.fold.advanceWatermarks(s.Progress)
 	for _, j := range s.fold.jobs {
 		if timed, ok := j.task.(task.Watermarked); ok {
-			timed.Watermark().SetMembers(next.Members.Regions(), s.now)
+			timed.Watermark().SetRegions(next.Members.Regions(), s.now)
 		}
 	}
 	if len(s.Sources) > 0 {

@@ -11,10 +11,10 @@ import (
 
 	"replicator/internal/feed"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

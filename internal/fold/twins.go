@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/dedup"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
+	"replicator/internal/journal/identities"
 	"replicator/vclock"
 )
 
@@ -56,7 +56,7 @@ func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 	return v.dropped, earlier.err
 }
 
-func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin dedup.Twin) (vclock.Place, bool) {
+func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin identities.Twin) (vclock.Place, bool) {
 	for _, other := range twin.Others {
 		if other.Compare(at) < 0 && !f.opts.Journal.Cuts().Void(other.Dot) && at.Stamp < f.Expiry(other.Stamp) && !earlier.dropped(other) {
 			return other, true
@@ -155,7 +155,7 @@ func (f *Fold) TwinsOf(origin vclock.Origin, first, last uint64) (others []vcloc
 
 // sameEvent returns the copies that the fold counts, or will count, as one with
 // the copy at the given place. Those a dedup window apart are different events.
-func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin dedup.Twin) []vclock.Place {
+func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin identities.Twin) []vclock.Place {
 	// A cursor that covers the number of a void copy may have read another branch.
 	cuts := f.opts.Journal.Cuts()
 	copies := append(slices.DeleteFunc(slices.Clone(twin.Others), func(c vclock.Place) bool { return cuts.Void(c.Dot) }), at)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"replicator/internal/fold/task"
+	"replicator/internal/mesh/sources"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -53,6 +54,6 @@ func (f *Fold) advanceWatermarks(p *Progress) {
 // so a task needs this when it has been made, and when it has been started.
 func (p Progress) Limit(t task.Task) {
 	if timed, ok := t.(task.Watermarked); ok && timed.Watermark() != nil {
-		timed.Watermark().SetFrontiers(p.Sources.For(t.Reads()))
+		timed.Watermark().SetIdleLimits(p.Sources.For(t.Reads()), sources.StaleAfter)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -86,7 +85,9 @@ func holds(j *Journal, want []*batch.Batch) error {
 
 func scrub(j *Journal) error { return j.Scrub(func(int) error { return nil }) }
 
-func trim(j *Journal, done []*batch.Batch) error { return j.Trim(math.MaxInt64, clockOf(done).Covers) }
+func trim(j *Journal, done []*batch.Batch) error {
+	return j.Trim(func(_ vclock.Stamp, end vclock.Clock) bool { return clockOf(done).Covers(end) })
+}
 
 func TestAppendsSurviveReopeningOnTheRealDisk(t *testing.T) {
 	all, opts := history(batchtest.Rand(1), 60), Options{FS: disk.OS{}, Dir: t.TempDir() + "/a/b", SegmentSize: 4096}
@@ -141,18 +142,18 @@ func TestTrimKeepsWhatIsRecentOrNeeded(t *testing.T) {
 	newest := j.Heads().Stamp()
 	j.RollBefore(newest)
 	fill(t, j, all[20:21], 1)
-	must(t, j.Trim(newest, clockOf(all).Covers))
+	must(t, j.Trim(func(stamp vclock.Stamp, _ vclock.Clock) bool { return stamp < newest }))
 	must(t, trim(j, all[:19]))
 	if len(j.Trimmed()) > 0 {
 		t.Fatal("trimmed a segment that reaches the horizon, or is not done")
 	}
 	// The callback takes other locks, so it must not hold up the appender.
-	must(t, j.Trim(newest+1, func(vclock.Clock) bool {
+	must(t, j.Trim(func(stamp vclock.Stamp, _ vclock.Clock) bool {
 		free := j.mu.TryLock()
 		if free {
 			j.mu.Unlock()
 		}
-		return free
+		return free && stamp <= newest
 	}))
 	if n := covered(all, j.Trimmed()); n != 20 {
 		t.Fatalf("trimmed %d batches, want 20", n)

@@ -14,9 +14,9 @@ import (
 // before the given stamp, so that a quiet journal can be trimmed too.
 func (j *Journal) RollBefore(stamp vclock.Stamp) { j.rollBefore.Store(int64(stamp)) }
 
-// Trim removes the oldest segments, as far as they are wholly stamped before
-// horizon and done agrees, given the clock at a segment's end.
-func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error {
+// Trim removes the oldest segments, for as long as mayGo agrees. It is given the stamp and
+// the clock at a segment's end.
+func (j *Journal) Trim(mayGo func(vclock.Stamp, vclock.Clock) bool) error {
 	j.trimming.Lock()
 	defer j.trimming.Unlock()
 	if j.holds.Load() > 0 {
@@ -26,9 +26,9 @@ func (j *Journal) Trim(horizon vclock.Stamp, done func(vclock.Clock) bool) error
 	closed := j.segments[:len(j.segments)-1]
 	old := j.base
 	j.mu.RUnlock()
-	// Closed segments never change, so done runs without the lock, and may block.
+	// Closed segments never change, so mayGo runs without the lock, and may block.
 	n := 0
-	for n < len(closed) && closed[n].heads.Stamp() < horizon && done(j.Cuts().ClampAll(closed[n].clock)) {
+	for n < len(closed) && mayGo(closed[n].heads.Stamp(), j.Cuts().ClampAll(closed[n].clock)) {
 		n++
 	}
 	if n == 0 {

@@ -10,7 +10,7 @@ import (
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

@@ -8,12 +8,12 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
 	"replicator/internal/base/member"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
 	"replicator/internal/mesh/membership"
-	"replicator/transport/core"
+	"replicator/internal/test/foldtest"
+	"replicator/transport"
 )
 
 func TestOnlyATickMayComeBeforeWhatHasSettled(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/membership"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

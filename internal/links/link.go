@@ -9,7 +9,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/links/peernet"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.

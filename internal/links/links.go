@@ -1,7 +1,3 @@
-// Package links moves batches between regions. A region dials each peer and
-// pulls from its own vector clock, so a link has no state to lose. A batch is
-// taken only after all that caused it, with the same hashes, and within the
-// link's rate limits. A link that fails says so, and recovers by itself.
 package links
 
 import (
@@ -22,7 +18,7 @@ import (
 	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

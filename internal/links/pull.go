@@ -9,7 +9,7 @@ import (
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

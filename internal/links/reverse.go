@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"replicator/internal/base/alarm"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // unwatchedAfter is how long a peer that is up may take to connect in turn: its

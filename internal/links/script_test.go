@@ -15,14 +15,14 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/event"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/test/foldtest"
 	"replicator/internal/test/script"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

@@ -12,7 +12,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

@@ -1,4 +1,3 @@
-// Package node runs one region behind its listeners.
 package node
 
 import (

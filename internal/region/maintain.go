@@ -34,7 +34,9 @@ func (r *Region) trim() error {
 	plan := retention.For(saved, held, holds...)
 	r.Journal.RollBefore(plan.RollBefore)
 	// The dedup index is asked last, since asking makes it write out what it has in memory.
-	err = r.Journal.Trim(plan.Before(), func(end vclock.Clock) bool { return plan.KeptBy(0, end) == "" && r.Dir.Index.Release(end) })
+	err = r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool {
+		return plan.KeptBy(stamp, end) == "" && r.Dir.Index.Release(end)
+	})
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,6 @@ import (
 	"replicator/internal/feed"
 	"replicator/internal/feed/await"
 	"replicator/internal/fold"
-	"replicator/internal/fold/catalog"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/fold/replay"
@@ -35,6 +34,7 @@ import (
 	"replicator/internal/mesh/versions"
 	"replicator/internal/observe/freshness"
 	"replicator/internal/observe/health"
+	"replicator/internal/region/catalog"
 	"replicator/internal/workflow"
 )
 

@@ -28,6 +28,7 @@ import (
 	"replicator/internal/journal/ingest"
 	"replicator/internal/links"
 	"replicator/internal/links/members"
+	"replicator/internal/links/peernet"
 	"replicator/internal/links/salvage"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/versions"
@@ -105,7 +106,7 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 		group.Go(func() error { return r.run(p) })
 	}
 	err := group.Wait()
-	if network, ok := r.seams.Network.(*transport.GRPC); ok {
+	if network, ok := r.seams.Network.(*peernet.GRPC); ok {
 		network.Wait()
 	}
 	if cause := context.Cause(r.life); !errors.Is(cause, errStopped) {

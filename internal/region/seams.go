@@ -10,6 +10,7 @@ import (
 	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/trust"
 	"replicator/internal/storage/disk"
 	"replicator/transport"
@@ -22,7 +23,7 @@ type Seams struct {
 	FS    disk.FS
 	// Dial replaces the sockets under the links, and Network all of gRPC.
 	Dial    transport.Dialer
-	Network transport.Network
+	Network peernet.Network
 	Random  func() uint64
 	// Trust is nil without TLS. Alarms are the node's own, which outlast the region. The node fills in both.
 	Trust  *trust.Credentials
@@ -40,8 +41,8 @@ type Seams struct {
 }
 
 // GRPC returns the real network over these seams.
-func (s Seams) GRPC() *transport.GRPC {
-	return &transport.GRPC{Dial: s.Dial, Trust: s.Trust, Alarms: s.Alarms}
+func (s Seams) GRPC() *peernet.GRPC {
+	return &peernet.GRPC{Dial: s.Dial, Trust: s.Trust, Alarms: s.Alarms}
 }
 
 // WithDefaults fills in this machine's for what is missing.

@@ -8,7 +8,6 @@ import (
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/fold/derived"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -37,7 +36,7 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 			return entry.Value.Errorf("%w", err)
 		}
 		if event.CheckName("stream", kind+"."+entry.Key) != nil {
-			return entry.Value.Errorf("the name is too long for its stream, %s.NAME; keep it to %d characters", kind, 62-len(kind))
+			return entry.Value.Errorf("the name is too long for its stream, %s.NAME; keep it to %d characters", kind, event.MaxNameLength-len(kind+"."))
 		}
 		into[entry.Key], err = parse(entry.Value)
 		if err != nil {
@@ -65,7 +64,7 @@ func inputFields(s *expr.Selector) yamlfile.Fields {
 }
 
 func parseInputStream(name string) (string, error) {
-	if derived.Reserved(name) {
+	if event.IsReserved(name) {
 		return "", fmt.Errorf("%.80q is a derived stream, and rules read only published ones; name the stream that it comes from", name)
 	}
 	return name, event.CheckName("stream", name)

@@ -11,7 +11,6 @@ import (
 	"replicator/conflict"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/fold/derived"
 	"replicator/internal/rules/schema"
 )
 
@@ -42,7 +41,7 @@ func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options) error 
 		if err := event.CheckName("stream", entry.Key); err != nil {
 			return entry.Value.Errorf("%w", err)
 		}
-		for _, prefix := range derived.Prefixes {
+		for _, prefix := range event.ReservedPrefixes {
 			if strings.HasPrefix(entry.Key, prefix) {
 				return entry.Value.Errorf("streams that start with %q are derived, and take no rules; choose another name", prefix)
 			}

@@ -15,8 +15,8 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
+	"replicator/internal/test/foldtest"
 )
 
 func checkoutRules(retries, screener int) string {

@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/event"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
+	"replicator/internal/test/foldtest"
 )
 
 const twoSteps = `retention: 1m

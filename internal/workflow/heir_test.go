@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"replicator/internal/base/member"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

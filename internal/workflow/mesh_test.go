@@ -18,10 +18,10 @@ import (
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/fold"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/store"
+	"replicator/internal/test/foldtest"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/vclock"
 )

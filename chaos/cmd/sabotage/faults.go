@@ -21,16 +21,16 @@ var faults = []fault{
 	}},
 	// A commit is one step of the simulator, so an early answer shows as one that a failed commit cannot take back.
 	{"ack-before-commit", checker.Durable, []edit{
-		{"internal/journal/ingest/writer.go", "r.err = stopped(err)", ""},
+		{"internal/journal/ingest/commit.go", "r.err = stopped(err)", ""},
 	}},
 	{"ack-before-peers", checker.Durable, []edit{
-		{"internal/region/publish.go", "return len(lacking) == 0", "return true"},
+		{"internal/api/requests/publish.go", "return len(lacking) == 0", "return true"},
 	}},
 	{"refuse-when-cut-off", checker.Available, []edit{
 		{"internal/journal/ingest/share.go", "return credit -", "if w.opts.Settled().Stamp().Add(8*time.Second) < held.Stamp() {\nreturn 0, limitedBy\n}\nreturn credit -"},
 	}},
 	{"no-duplicate-check", checker.Once, []edit{
-		{"internal/journal/ingest/publishes.go", "len(copies) == 0", "true"},
+		{"internal/journal/ingest/commit.go", "len(copies) == 0", "true"},
 	}},
 	{"no-twin-check", checker.Once, []edit{
 		{"internal/fold/twins.go", "return other, true", "return other, false"},
@@ -65,7 +65,7 @@ var faults = []fault{
 		{"internal/mesh/settle/settle.go", "return false", "continue"},
 	}},
 	{"no-fence-at-the-gate", checker.Convergent, []edit{
-		{"internal/links/fence.go", "Members.Without(ls.Fenced())", "Members"},
+		{"internal/links/roster.go", "Members.Without(ls.Fenced())", "Members"},
 		{"internal/links/handshake.go", "case ls.Fenced().Has(member.Of(peer)):", "case false:"},
 		{"internal/links/gate.go", "g.lost.Has(m) && (!g.signed || !needed) || ", ""},
 	}},
@@ -73,7 +73,7 @@ var faults = []fault{
 		{"internal/mesh/membership/fence.go", "!theirs.Lost.Covers(lost) || ", ""},
 	}},
 	{"no-cut", checker.Convergent, []edit{
-		{"internal/links/relay.go", "if !forked || ", "if true || !forked || "},
+		{"internal/links/cut.go", "if !forked || ", "if true || !forked || "},
 	}},
 	{"silent-link-stays-up", checker.Loud, []edit{
 		{"internal/links/connection.go", "c.now-c.readAt >", "false && c.now-c.readAt >"},

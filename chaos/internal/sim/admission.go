@@ -110,7 +110,8 @@ func (n *node) receive(donor *node, self vclock.Origin) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(staging.Receive(f.Name, 0, data), data.Close()); err != nil {
+		_, err = staging.ReceiveWhole(f, data)
+		if err := errors.Join(err, data.Close()); err != nil {
 			return err
 		}
 	}

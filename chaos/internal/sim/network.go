@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/api/requests"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
-	"replicator/internal/region"
 )
 
 // keepalive is how long a server keeps the streams of a peer that has vanished.

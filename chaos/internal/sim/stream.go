@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"replicator/internal/links/peernet"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 type packet[T any] struct {

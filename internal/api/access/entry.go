@@ -9,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"replicator/internal/event"
 )
 
 // The limits of a tokens file. docs/tokens.md lists them for users.
@@ -69,10 +72,7 @@ func NewToken(name string, role Role, streams []string) (token string, _ Entry, 
 	return token, Entry{Name: name, SHA256: sha256.Sum256([]byte(token)), Role: role, Streams: streams}, nil
 }
 
-var (
-	namePattern   = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._@+/:-]*$`) // a count here would cost every process megabytes
-	streamPattern = regexp.MustCompile(`^((window|join|saga)\.)?[a-z0-9][a-z0-9._-]{0,62}$`)
-)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._@+/:-]*$`) // a count here would cost every process megabytes
 
 func parseName(text string) (string, error) {
 	if !namePattern.MatchString(text) || utf8.RuneCountInString(text) > 63 || strings.HasSuffix(text, " ") {
@@ -86,9 +86,15 @@ func checkStreams(streams []string) error {
 		return fmt.Errorf("%d streams are more than the %d that a token may name; split it into several", len(streams), maxStreams)
 	}
 	for _, stream := range streams {
-		if !streamPattern.MatchString(stream) {
+		if !isStream(stream) {
 			return fmt.Errorf("%.80q is not a stream's name; name each in full, like [orders, payments], or leave `streams` out for all of them", stream)
 		}
 	}
 	return nil
+}
+
+// isStream allows the stream of a rule to be longer than a name, by its prefix.
+func isStream(stream string) bool {
+	kind, rule, _ := strings.Cut(stream, ".")
+	return event.IsName(stream) || slices.Contains([]string{"window", "join", "saga"}, kind) && event.IsName(rule)
 }

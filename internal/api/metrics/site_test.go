@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/config"
 	"replicator/internal/node"
-	"replicator/internal/node/localmesh"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
@@ -121,7 +121,7 @@ func (m *member) start(t *testing.T) {
 func startCluster(t *testing.T, log *slog.Logger) (members []*member) {
 	addresses := map[string]string{}
 	for _, name := range []string{"n1", "n2", "n3"} {
-		addresses[name] = must(localmesh.FixedAddress())
+		addresses[name] = must(ports.FixedAddress())
 	}
 	for name := range addresses {
 		cfg := config.Region{Name: "c", DataDir: t.TempDir(), Cluster: config.Cluster{Node: name, Nodes: addresses}}

@@ -10,7 +10,6 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/feed"
 	"replicator/internal/feed/await"
-	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
 	"replicator/internal/mesh/settle"
 	"replicator/vclock"
@@ -76,9 +75,9 @@ func (h *Handler) checkPublish(p Publish) error {
 	if err := feed.CheckName("stream", p.Stream); err != nil {
 		return err
 	}
-	if derived.Reserved(p.Stream) {
+	if event.IsReserved(p.Stream) {
 		return problem.New(problem.Invalid, "%s is a derived stream, which cannot be published to; choose a name that does not start with %s",
-			p.Stream, strings.Join(derived.Prefixes, " "))
+			p.Stream, strings.Join(event.ReservedPrefixes, " "))
 	}
 	if p.Ack == settle.AckRemote && len(h.Fold.Progress().Roster.Members) == 1 {
 		return problem.New(problem.Invalid, "ack=remote needs another region, and %s has no peers; use ack=local", h.Self.Region)

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"replicator/internal/api/access"
-	"replicator/internal/fold/derived"
+	"replicator/internal/event"
 	"replicator/internal/rules"
 )
 
@@ -19,7 +19,7 @@ func (h *Handler) Visibility(c access.Caller) (sees func(stream string) bool) {
 	}
 	var withHeld rules.Inputs
 	return func(stream string) bool {
-		if !derived.Reserved(stream) {
+		if !event.IsReserved(stream) {
 			return c.Has(stream)
 		}
 		inputs := h.Fold.Progress().Rules.Inputs

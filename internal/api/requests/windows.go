@@ -52,10 +52,11 @@ func (h *Handler) Windows(ctx context.Context, q WindowList) (wire.Windows, erro
 	}
 	if q.Page != "" {
 		position, err := base64.RawURLEncoding.DecodeString(q.Page)
-		if err != nil || len(position) <= windowing.TimeSize || !windowing.DecodeTime(position).Valid() {
+		from, ok := windowview.DecodePosition(position)
+		if err != nil || !ok {
 			return wire.Windows{}, errPage
 		}
-		query.From = windowview.Position{End: windowing.DecodeTime(position), Key: position[windowing.TimeSize:]}
+		query.From = from
 	}
 	read := h.WindowView.Read
 	if q.Descending {
@@ -87,7 +88,7 @@ func (h *Handler) Windows(ctx context.Context, q WindowList) (wire.Windows, erro
 		out.Aggregates = append(out.Aggregates, a.Name)
 	}
 	if page.Next != nil {
-		out.Next = base64.RawURLEncoding.EncodeToString(append(page.Next.End.Append(nil), page.Next.Key...))
+		out.Next = base64.RawURLEncoding.EncodeToString(page.Next.Encode())
 	}
 	return out, nil
 }

@@ -11,7 +11,7 @@ import (
 	"replicator/internal/base/jsonout"
 	"replicator/internal/brokers"
 	"replicator/internal/event"
-	"replicator/internal/fold"
+	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
 )
 

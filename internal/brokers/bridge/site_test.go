@@ -12,12 +12,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/brokers"
 	"replicator/internal/brokers/brokertest"
 	"replicator/internal/brokers/mapping"
 	"replicator/internal/config"
 	"replicator/internal/node"
-	"replicator/internal/node/localmesh"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
@@ -170,7 +170,7 @@ func (forgetfulSink) Cursor() string { return "" }
 func startCluster(t *testing.T, tune func(name string, o *node.Options)) map[string]*node.Node {
 	nodes, addresses, dir := map[string]*node.Node{}, map[string]string{}, t.TempDir()
 	for _, name := range []string{"a", "b", "c"} {
-		addresses[name] = must(localmesh.FixedAddress())
+		addresses[name] = must(ports.FixedAddress())
 	}
 	for name := range addresses {
 		o := node.Options{Config: config.Region{

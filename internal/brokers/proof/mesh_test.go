@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/cli"
 	"replicator/internal/node/localmesh"
 	"replicator/internal/node/localmesh/meshtest"
@@ -45,7 +46,7 @@ type mesh map[string]*region
 // startMesh serves a region for each name, with those further lines in its file.
 func startMesh(t *testing.T, sections map[string]string) mesh {
 	address := func() string {
-		free, err := localmesh.FixedAddress()
+		free, err := ports.FixedAddress()
 		must(t, err)
 		return free
 	}

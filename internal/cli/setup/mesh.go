@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/event"
 	"replicator/internal/mesh/pki"
 )
 
@@ -74,7 +75,7 @@ func (m *Mesh) find(name string, depth int) (err error) {
 	}
 	for _, entry := range entries {
 		below := path.Join(name, entry.Name())
-		if info, err := os.Stat(m.path(below)); err == nil && info.IsDir() && namePattern.MatchString(entry.Name()) {
+		if info, err := os.Stat(m.path(below)); err == nil && info.IsDir() && event.IsName(entry.Name()) {
 			if err := m.find(below, depth-1); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"replicator/internal/config"
+	"replicator/internal/event"
 )
 
 // DefaultPort is the HTTP port of the first node. Each further node has the next.
@@ -104,13 +105,12 @@ type peer struct {
 }
 
 var (
-	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 	hostPattern = regexp.MustCompile(`^([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}$`)
 	dotsDigits  = regexp.MustCompile(`^[0-9.]+$`)
 )
 
 func checkName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if !event.IsName(name) {
 		return invalidf("%.80q is not a %s's name; use up to 63 lower-case letters, digits, '.', '_' and '-', starting with a letter or digit", name, what)
 	}
 	switch name {

@@ -13,6 +13,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/tally"
+	"replicator/internal/event"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
@@ -23,21 +24,13 @@ import (
 const (
 	Conflicts     = "sys.conflicts"
 	Compensations = "sys.compensations"
-	Rejected      = "sys.rejected"
+	Rejected      = event.RejectedStream
 	Late          = "sys.late"
 )
 
-// Prefixes begin the names of the streams that the replicator writes.
-var Prefixes = []string{"sys.", "window.", "join.", "saga."}
-
 // Is reports whether the fold writes a stream. A saga's is in the journal instead,
 // since it must not wait for events to settle.
-func Is(stream string) bool { return Reserved(stream) && !strings.HasPrefix(stream, "saga.") }
-
-// Reserved reports whether users cannot publish to a stream.
-func Reserved(stream string) bool {
-	return slices.ContainsFunc(Prefixes, func(p string) bool { return strings.HasPrefix(stream, p) })
-}
+func Is(stream string) bool { return event.IsReserved(stream) && !strings.HasPrefix(stream, "saga.") }
 
 // trimAtOnce bounds the work of one Tidy on one stream.
 const trimAtOnce = 1 << 20

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"replicator/internal/fold"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
+	"replicator/internal/test/foldtest"
 )
 
 // clicks joins the types "l" and "r" of one stream by data.k, with the given further settings.

@@ -12,7 +12,7 @@ import (
 
 const quick = "within: 10m, out_of_order: 1m, idle_after: 1m"
 
-func TestW8MatchedEventIsNeverUnmatchedAfterARestart(t *testing.T) {
+func TestMatchedEventIsNeverUnmatchedAfterARestart(t *testing.T) {
 	s := newStory(t, clicks(quick))
 	s.publish(0, s.event("l1", "a", 0), s.event("l2", "b", 0))
 	s.restart()
@@ -25,7 +25,7 @@ func TestW8MatchedEventIsNeverUnmatchedAfterARestart(t *testing.T) {
 	}
 }
 
-func TestW10BothEndsOfTheIntervalMatch(t *testing.T) {
+func TestBothEndsOfTheIntervalMatch(t *testing.T) {
 	s := newStory(t, clicks(quick))
 	s.publish(0, s.event("l1", "a", 0))
 	s.publish(1, s.event("rEarly", "a", -time.Millisecond), s.event("rAtOnce", "a", 0),

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/fold/foldtest"
+	"replicator/internal/test/foldtest"
 )
 
 const within = 20 * time.Minute

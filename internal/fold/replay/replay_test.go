@@ -18,10 +18,10 @@ import (
 	"replicator/client"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/replay"
 	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/rules"
+	"replicator/internal/test/foldtest"
 )
 
 func must(t *testing.T, err error) {

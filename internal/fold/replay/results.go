@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/joins"
 	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/task"
 	"replicator/internal/fold/windows"
 	"replicator/vclock"
 	"replicator/windowing"
@@ -30,18 +32,19 @@ func (t *trial) results(fn found) error {
 	return fmt.Errorf("the results of a %T cannot be compared", t.task)
 }
 
-func (t *trial) windowResults(task *windows.Task, fn found) error {
+func (t *trial) windowResults(rule *windows.Task, fn found) error {
 	all := windows.Range{After: windowing.Earliest, Starts: windowing.Span{Start: windowing.Earliest, End: windowing.Latest}}
 	noUnsettled := func(func([]byte) error) error { return nil }
 	from := []byte{}
 	for more := true; more; {
-		key, err := task.NextKey(from)
+		key, err := rule.NextKey(from)
 		if key == nil {
 			return err
 		}
 		from = append(key[:len(key):len(key)], 0)
-		err = task.Read(key, all, t.at.LogTime(), noUnsettled, func(w wire.WindowResult) bool {
-			id := windowing.TimeOf(w.End).Append(windowing.TimeOf(w.Start).Append(from[:len(from):len(from)]))
+		err = rule.Read(key, all, t.at.LogTime(), noUnsettled, func(w wire.WindowResult) bool {
+			id := task.AppendTime(slices.Clip(from), windowing.TimeOf(w.Start))
+			id = task.AppendTime(id, windowing.TimeOf(w.End))
 			more = fn(id, wire.Difference{Key: w.Key, Start: &w.Start, End: &w.End}, w.Values)
 			return more
 		})

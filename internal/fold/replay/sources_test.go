@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/replay"
 	"replicator/internal/mesh/sources"
 	"replicator/internal/rules"
+	"replicator/internal/test/foldtest"
 )
 
 func TestABacklogIsNotLateWhileItsSourceIsBehind(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"replicator/internal/base/wire"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/journal/batch/batchtest"
+	"replicator/internal/test/foldtest"
 	"replicator/windowing"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/fold/windows"
+	"replicator/internal/test/foldtest"
 	"replicator/windowing"
 )
 

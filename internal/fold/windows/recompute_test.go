@@ -9,9 +9,9 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/fold/windows"
+	"replicator/internal/test/foldtest"
 )
 
 func only(s spec) map[string]spec { return map[string]spec{"w": s} }

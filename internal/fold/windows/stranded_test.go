@@ -7,7 +7,7 @@ import (
 
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
+	"replicator/internal/test/foldtest"
 )
 
 func TestStrandedEventsAreExemptFromLateness(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/fold/foldtest"
+	"replicator/internal/test/foldtest"
 )
 
 func TestABatchThatTakesSeveralStepsRevisesEachWindowOnce(t *testing.T) {

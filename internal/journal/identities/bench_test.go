@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 	"replicator/vclock"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 	"replicator/vclock"
 )
 

@@ -19,7 +19,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 	dedupfile "replicator/internal/storage/dedupfile"
 	"replicator/internal/storage/lsm"
 	"replicator/vclock"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 	"replicator/vclock"
 )
 

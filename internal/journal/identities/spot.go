@@ -1,7 +1,7 @@
 package identities
 
 import (
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 	dedupfile "replicator/internal/storage/dedupfile"
 	"replicator/vclock"
 )

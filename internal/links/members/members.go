@@ -14,10 +14,10 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/feed/await"
 	"replicator/internal/links"
+	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/disk"
-	"replicator/transport"
 )
 
 // Options is what a Manager works with.
@@ -27,7 +27,7 @@ type Options struct {
 	Founders []string
 	Supports versions.Level
 	Links    *links.Links
-	Network  *transport.GRPC
+	Network  *peernet.GRPC
 	FS       disk.FS
 	Random   func() uint64
 	Alarms   *alarm.Board

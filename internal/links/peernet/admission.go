@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"replicator/internal/links/linkpb"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // Call gives f a client for a peer's Join service, on a connection that lasts as

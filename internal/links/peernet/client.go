@@ -12,7 +12,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/mesh/trust"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // ErrRenewed asks for a new connection, and is no failure: a certificate that this one was made with is out of use.

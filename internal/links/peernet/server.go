@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"replicator/internal/links/linkpb"
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // Serve answers the peers on a listener until ctx ends.

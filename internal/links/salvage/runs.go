@@ -7,6 +7,7 @@ import (
 	"replicator/internal/base/jsonout"
 	"replicator/internal/event"
 	"replicator/internal/fold"
+	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/journal/batch"

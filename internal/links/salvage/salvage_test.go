@@ -15,13 +15,13 @@ import (
 	"replicator/internal/fold"
 	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/consumers"
 	"replicator/internal/rules"
 	"replicator/internal/storage/disk"
+	"replicator/internal/test/foldtest"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/saga"
 	"replicator/vclock"
@@ -212,7 +212,7 @@ func TestAForkBelowWhatIsTrimmedIsPublishedAgain(t *testing.T) {
 	s.rest()
 	s.dir.Journal.RollBefore(vclock.StampOf(s.Now))
 	s.rest()
-	s.must(s.dir.Journal.Trim(vclock.StampOf(s.Now), func(vclock.Clock) bool { return true }))
+	s.must(s.dir.Journal.Trim(func(stamp vclock.Stamp, _ vclock.Clock) bool { return stamp < vclock.StampOf(s.Now) }))
 	if !s.dir.Journal.Trimmed().Has(kept[4].Last()) {
 		t.Fatal("nothing was trimmed")
 	}

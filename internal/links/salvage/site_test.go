@@ -15,16 +15,16 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/feed"
 	"replicator/internal/fold"
-	"replicator/internal/fold/catalog"
 	"replicator/internal/fold/derived"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/ingest"
 	"replicator/internal/journal/skew"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/region/catalog"
 	"replicator/internal/storage/disk/memdisk"
+	"replicator/internal/test/foldtest"
 	"replicator/vclock"
 )
 

@@ -3,9 +3,7 @@
 package retention
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"time"
 
 	"replicator/internal/journal/batch"
@@ -63,11 +61,6 @@ func For(c Checkpoint, held batch.Heads, others ...Hold) Plan {
 	}
 	holds = append(holds, Beyond("the fold's checkpoint", c.Folded.Clock()))
 	return Plan{RollBefore: c.LogTime.Add(-c.Retention / segmentsPerRetention), holds: append(holds, others...)}
-}
-
-// Before returns the stamp from which everything is kept.
-func (p Plan) Before() vclock.Stamp {
-	return slices.MinFunc(p.holds, func(a, b Hold) int { return cmp.Compare(a.since, b.since) }).since
 }
 
 // KeptBy names the first hold that keeps a segment, given the stamp and the clock at its end.

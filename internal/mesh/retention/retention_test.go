@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/retention"
+	"replicator/internal/test/foldtest"
 	"replicator/internal/test/script"
 	"replicator/vclock"
 )

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/config"
 	"replicator/internal/mesh/pki"
 	"replicator/internal/mesh/trust"
 	"replicator/internal/node"
-	"replicator/internal/node/localmesh"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
@@ -87,7 +87,7 @@ type member struct {
 
 // plan describes the nodes of a mesh, each as REGION or REGION/NODE.
 func plan(t *testing.T, ca *pki.CA, names ...string) (all []*member) {
-	address := func() string { return must(localmesh.FixedAddress()) }
+	address := func() string { return must(ports.FixedAddress()) }
 	clusters := map[string]map[string]string{}
 	for _, name := range names {
 		region, nodeName, clustered := strings.Cut(name, "/")

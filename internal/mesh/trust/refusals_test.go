@@ -19,7 +19,7 @@ import (
 	"replicator/internal/mesh/trust"
 	"replicator/internal/node/localmesh/meshtest"
 	"replicator/internal/storage/disk"
-	"replicator/transport/core"
+	"replicator/transport"
 	"replicator/vclock"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"replicator/internal/base/member"
-	"replicator/internal/fold/foldtest"
 	"replicator/internal/mesh/versions"
+	"replicator/internal/test/foldtest"
 )
 
 func TestASwitchNeedsEveryMemberAtItsPlace(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/wire"
+	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/rules"
 )
@@ -64,7 +65,7 @@ func (g graph) node(n wire.FlowNode) (id string) {
 }
 
 func (g graph) stream(name string) (id string) {
-	return g.node(wire.FlowNode{Kind: wire.FlowStream, Name: name, Derived: derived.Reserved(name)})
+	return g.node(wire.FlowNode{Kind: wire.FlowStream, Name: name, Derived: event.IsReserved(name)})
 }
 
 func (g graph) topic(kind, broker, name string) (id string) {

@@ -16,7 +16,7 @@ import (
 )
 
 func (t *trace) conflicts(ctx context.Context) error {
-	if t.event.Subject() == nil || derived.Reserved(t.q.Stream) {
+	if t.event.Subject() == nil || event.IsReserved(t.q.Stream) {
 		return nil
 	}
 	if t.progress.Rules.Streams[t.q.Stream].Conflicts != nil && !t.out.Settled {

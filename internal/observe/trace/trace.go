@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"replicator/dedup"
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
@@ -16,6 +15,7 @@ import (
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
+	"replicator/internal/journal/identities"
 	"replicator/internal/workflow"
 	"replicator/vclock"
 )
@@ -26,7 +26,7 @@ const maxListed = 100
 // Tracer is the region that answers.
 type Tracer struct {
 	recent.Source
-	Index *dedup.Index
+	Index *identities.Index
 	Sagas *workflow.Driver
 	Self  member.Member
 	// Members are those that settling waits for, and Awaited names the ones that keep it waiting.

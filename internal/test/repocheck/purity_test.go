@@ -13,13 +13,15 @@ import (
 )
 
 // pure is the fold, and each package that takes part in what it computes.
-var pure = strings.Fields(`event vclock base/codec base/member base/jsonout storage/keyspace base/units conflict windowing saga rules/expr journal/batch
-	mesh/settle mesh/membership mesh/versions mesh/sources journal/consumers fold/derived rules fold/task fold/keyed fold/windows fold/joins workflow/sagaevent fold`)
+var pure = strings.Fields(`vclock conflict windowing saga base/codec base/jsonout base/member base/units event storage/keyspace
+	journal/batch journal/consumers mesh/membership mesh/retention mesh/settle mesh/sources mesh/versions rules rules/expr
+	fold fold/control fold/derived fold/joins fold/keyed fold/task fold/windows workflow/sagaevent workflow/tracks region/catalog`)
 
 // seams are the other packages of this module that a pure one may import. What the fold
 // reads from them is the same in every region, and what it tells them is not read back.
 // A schema judges publishes, before the journal.
-var seams = strings.Fields("storage/store journal dedup mesh/digests base/tally base/notify base/clock base/wire base/yamlfile rules/schema")
+var seams = strings.Fields(`storage/store journal journal/identities mesh/digests
+	base/clock base/notify base/problem base/tally base/wire base/yamlfile rules/schema`)
 
 // impure matches, for each rule, what breaks it: a package's path, a dot, and a name in it.
 var impure = map[string]*regexp.Regexp{

@@ -16,6 +16,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/cli/fileimport"
+	"replicator/internal/event/rows"
 	"replicator/internal/test/testenv"
 )
 
@@ -23,7 +24,7 @@ import (
 // expected answers, and each aggregate after its column. out_of_order is about half
 // of the data's span, so that shuffled rows meet both open and closed windows.
 type dataSet struct {
-	files map[string]fileimport.Mapping
+	files map[string]rows.Mapping
 	rules string
 }
 
@@ -31,19 +32,19 @@ const llmAggregates = "{count: count, sum_context: sum(data.ContextTokens), sum_
 
 var dataSets = map[string]dataSet{
 	"azure-llm": {
-		map[string]fileimport.Mapping{"conv.csv": {Subject: "conv", TimeColumn: "TIMESTAMP"}, "code.csv": {Subject: "code", TimeColumn: "TIMESTAMP"}}, `
+		map[string]rows.Mapping{"conv.csv": {Subject: "conv", TimeColumn: "TIMESTAMP"}, "code.csv": {Subject: "code", TimeColumn: "TIMESTAMP"}}, `
 windows:
   minute: {stream: rows, tumbling: 1m, out_of_order: 30m, aggregates: ` + llmAggregates + `}
   sliding: {stream: rows, sliding: {size: 5m, slide: 1m}, out_of_order: 30m, aggregates: ` + llmAggregates + `}`,
 	},
 	"out-of-order": {
-		map[string]fileimport.Mapping{"d-1.csv": {SubjectColumn: "S.Device.ID", TimeColumn: "S.Client.Detection.Time"}}, `
+		map[string]rows.Mapping{"d-1.csv": {SubjectColumn: "S.Device.ID", TimeColumn: "S.Client.Detection.Time"}}, `
 windows:
   10s: {stream: rows, tumbling: 10s, out_of_order: 5m, aggregates: {count: count}}
   sessions: {stream: rows, session: 510ms, out_of_order: 5m, aggregates: {count: count}}`,
 	},
 	"focus": {
-		map[string]fileimport.Mapping{"focus_sample.csv": {SubjectColumn: "ProviderName", TimeColumn: "ChargePeriodStart", IDColumns: []string{"Id"}}}, `
+		map[string]rows.Mapping{"focus_sample.csv": {SubjectColumn: "ProviderName", TimeColumn: "ChargePeriodStart", IDColumns: []string{"Id"}}}, `
 windows:
   daily:
     stream: rows
@@ -57,7 +58,7 @@ windows:
     aggregates: {count: count, sum_billed_cost: sum(data.BilledCost)}`,
 	},
 	"online-retail": {
-		map[string]fileimport.Mapping{"2010-12.csv": {SubjectColumn: "Country", TimeColumn: "InvoiceDate"}}, `
+		map[string]rows.Mapping{"2010-12.csv": {SubjectColumn: "Country", TimeColumn: "InvoiceDate"}}, `
 windows:
   daily:
     stream: rows
@@ -106,8 +107,8 @@ type collected []json.RawMessage
 func (c *collected) Add(event []byte) error { *c = append(*c, bytes.Clone(event)); return nil }
 func (c *collected) Flush() error           { return nil }
 
-func importRows(t *testing.T, dir string, files map[string]fileimport.Mapping) []json.RawMessage {
-	var rows collected
+func importRows(t *testing.T, dir string, files map[string]rows.Mapping) []json.RawMessage {
+	var events collected
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		options := fileimport.Options{Mapping: files[name]}
 		options.Type = "row"
@@ -115,9 +116,9 @@ func importRows(t *testing.T, dir string, files map[string]fileimport.Mapping) [
 		must(t, err)
 		t.Cleanup(loader.Close)
 		must(t, loader.AddFile(t.Context(), filepath.Join(dir, name)))
-		must(t, loader.Events(t.Context(), &rows))
+		must(t, loader.Events(t.Context(), &events))
 	}
-	return rows
+	return events
 }
 
 // scatter publishes the rows shuffled, and a tenth of them twice, in requests that

@@ -16,6 +16,7 @@ import (
 	"replicator/client"
 	"replicator/internal/config"
 	"replicator/internal/links/linkpb"
+	"replicator/internal/links/peernet"
 	"replicator/internal/node"
 	"replicator/internal/node/localmesh/meshtest"
 	"replicator/transport"
@@ -173,7 +174,7 @@ func TestANodeWithStrangePeersIsRefused(t *testing.T) {
 		"up to format 0":   {Protocol: 1, Semantics: 1, Region: "d", To: "b"},
 		"[a, d]":           {Protocol: 1, Format: 99, Region: "d", To: "b", Founders: []string{"a", "d"}},
 	} {
-		err := new(transport.GRPC).Call(t.Context(), "b", link, 1<<16, func(c linkpb.JoinClient) error {
+		err := new(peernet.GRPC).Call(t.Context(), "b", link, 1<<16, func(c linkpb.JoinClient) error {
 			_, err := c.Apply(t.Context(), &linkpb.Application{Caller: caller, Rejoins: true})
 			return err
 		})

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"replicator/client"
+	"replicator/internal/base/ports"
 	"replicator/internal/config"
 	"replicator/internal/node"
-	"replicator/internal/node/localmesh"
 )
 
 var keptNodes = []string{"x", "y", "z"}
@@ -24,7 +24,7 @@ const keptClusterEvents = 40
 func clusterOptions(t *testing.T, dir string, clock *pushClock) map[string]node.Options {
 	all, addresses := map[string]node.Options{}, map[string]string{}
 	for _, name := range keptNodes {
-		address, err := localmesh.FixedAddress()
+		address, err := ports.FixedAddress()
 		must(t, err)
 		addresses[name] = address
 		o := node.Options{Config: config.Region{

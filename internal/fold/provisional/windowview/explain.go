@@ -10,7 +10,6 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/fold/windows"
-	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/settle"
 	"replicator/internal/rules/expr"
@@ -68,17 +67,13 @@ func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error)
 // scan calls found for the retained events that an audit counts.
 func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, audit *windows.Audit, found func([]byte, vclock.Place)) error {
 	var unpacker batch.Unpacker
-	order := settle.NewOrder(v.journal, v.journal.Trimmed().Clock(), stream)
+	history := settle.NewHistory(v.journal, []string{stream}, nil)
 	for ctx.Err() == nil {
-		b, err := order.Peek(within)
-		if errors.Is(err, journal.ErrTrimmed) {
-			order = settle.NewOrder(v.journal, order.Passed(within).Merge(v.journal.Trimmed().Clock()), stream)
-			continue
-		}
+		b, err := history.Peek(within)
 		if b == nil || audit.Compare(b) > 0 {
 			return err
 		}
-		order.Pop(b)
+		history.Pop(b)
 		if audit.Compare(b) < 0 {
 			continue
 		}

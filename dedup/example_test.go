@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	bolt "go.etcd.io/bbolt"
 
-	dedup "replicator/dedup/next"
+	"replicator/dedup"
 )
 
 func check(err error) {

@@ -8,7 +8,7 @@ import (
 	"net"
 	"strconv"
 
-	"replicator/transport/core"
+	"replicator/transport"
 )
 
 // A log is copied over a link that breaks. The receiver asks for what follows the batches

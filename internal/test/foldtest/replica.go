@@ -14,14 +14,15 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/fold"
-	"replicator/internal/fold/catalog"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/journal/identities"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/retention"
+	"replicator/internal/region/catalog"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -39,7 +40,7 @@ type Replica struct {
 	members        []string
 	dir            string
 	disk           *memdisk.FS
-	index          *dedup.Index
+	index          *identities.Index
 	state, overlay *store.Store
 	partials       *store.Store
 	// emitted holds each derived event that was ever seen, trimmed or not.
@@ -81,7 +82,7 @@ func (r *Replica) open() {
 	must(r.t, os.RemoveAll(filepath.Join(r.dir, "partials")))
 	r.partials, err = store.Open(filepath.Join(r.dir, "partials"), small)
 	must(r.t, err)
-	r.index, err = dedup.Open(filepath.Join(r.dir, "index"), dedup.Options{NoSync: true, SpillAt: 1024})
+	r.index, err = identities.Open(filepath.Join(r.dir, "index"), dedup.Options{NoSync: true, SpillAt: 1024})
 	must(r.t, err)
 	from, err := fold.Load(r.state, r.members)
 	must(r.t, err)
@@ -148,7 +149,7 @@ func (r *Replica) Checkpoint() {
 func (r *Replica) Trim(holds ...retention.Hold) retention.Plan {
 	saved := r.Fold.Checkpointed().Retention()
 	plan := retention.For(saved, r.Journal.Heads(), holds...)
-	must(r.t, r.Journal.Trim(plan.Before(), func(end vclock.Clock) bool { return plan.KeptBy(0, end) == "" }))
+	must(r.t, r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool { return plan.KeptBy(stamp, end) == "" }))
 	twins := retention.TwinsBefore(saved, r.Journal.Heads(), r.Journal.Trimmed())
 	r.index.Expire(saved.Expired, twins)
 	if twins > 0 {
