@@ -23,12 +23,12 @@ const (
 	maxWait        = 5 * time.Minute
 
 	// A client may send nothing for sendTimeout, or fall that far behind minSendRate.
-	sendPatience = 5 * time.Second
-	minSendRate  = 1 << 10 // bytes a second
-	// readPatience is longer because a full socket takes a while to show progress.
-	readPatience = 10 * time.Second
-	idlePatience = 2 * time.Minute
-	keepAlive    = 10 * time.Second
+	sendTimeout = 5 * time.Second
+	minSendRate = 1 << 10 // bytes a second
+	// readTimeout is longer because a full socket takes a while to show progress.
+	readTimeout = 10 * time.Second
+	idleTimeout = 2 * time.Minute
+	keepAlive   = 10 * time.Second
 
 	bodyMemory   = 128 << 20
 	answerMemory = 64 << 20

@@ -55,7 +55,7 @@ func binaryJSON(h http.Header, body []byte) ([]byte, error) {
 			if !utf8.ValidString(text) {
 				return nil, fmt.Errorf("header ce-%s is not UTF-8; percent-encode its UTF-8 bytes, as in S%%C3%%A3o", name)
 			}
-			raw = binarymode.AppendMember(raw, name, text)
+			raw = binarymode.AppendField(raw, name, text)
 		}
 	}
 	contentType := cmp.Or(h.Get("Content-Type"), h.Get("Ce-Datacontenttype"))
@@ -68,7 +68,7 @@ func binaryJSON(h http.Header, body []byte) ([]byte, error) {
 	}
 	raw, _, err := binarymode.AppendData(raw, mediaType, body)
 	if contentType != "" {
-		raw = binarymode.AppendMember(raw, "datacontenttype", contentType)
+		raw = binarymode.AppendField(raw, "datacontenttype", contentType)
 	}
 	return binarymode.Close(raw), err
 }

@@ -35,7 +35,7 @@ var (
 type body struct {
 	bytes  []byte
 	buffer *[]byte
-	claim  claim
+	claim  reservation
 }
 
 func (b *body) release() {
@@ -55,7 +55,7 @@ func (s *server) readBody(x *exchange, limit int, tooLarge error, lasting bool) 
 	if x.ContentLength > int64(limit) {
 		return nil, tooLarge
 	}
-	b := &body{claim: claim{budget: s.bodies, lasting: lasting, cut: func() { _ = x.conn.SetReadDeadline(time.Now()) }}}
+	b := &body{claim: reservation{budget: s.bodies, lasting: lasting, interrupt: func() { _ = x.conn.SetReadDeadline(time.Now()) }}}
 	wire := &pacedReader{x: x, claim: &b.claim, left: limit}
 	var err error
 	switch encoding := strings.ToLower(strings.Join(x.Header.Values("Content-Encoding"), ",")); encoding {
@@ -139,7 +139,7 @@ func (b *body) enlarge(x *exchange, size int) error {
 // build up credit, so a quick start does not buy a long stall.
 type pacedReader struct {
 	x     *exchange
-	claim *claim
+	claim *reservation
 	left  int
 	debt  time.Duration
 	// err ends all reads. A deadline set after the body's end would hit the
@@ -152,7 +152,7 @@ func (r *pacedReader) Read(p []byte) (n int, _ error) {
 		return 0, cmp.Or(r.err, io.EOF)
 	}
 	since := time.Now().Add(-r.debt)
-	_ = r.x.conn.SetReadDeadline(since.Add(sendPatience))
+	_ = r.x.conn.SetReadDeadline(since.Add(sendTimeout))
 	evicted := r.claim.await(since, func() { n, r.err = r.x.Body.Read(p) })
 	r.debt = max(0, time.Since(since)-time.Duration(n)*time.Second/minSendRate)
 	r.left -= n

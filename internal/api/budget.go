@@ -10,9 +10,9 @@ import (
 
 const (
 	// A reservation of up to smallReservation may use the whole budget.
-	smallClaim = 1 << 20
-	// memoryPatience is how long a request waits for memory before it is refused.
-	memoryPatience = 5 * time.Second
+	smallReservation = 1 << 20
+	// memoryTimeout is how long a request waits for memory before it is refused.
+	memoryTimeout = 5 * time.Second
 	// While one waits, clients that are evictAfter behind are interrupted.
 	evictAfter = 500 * time.Millisecond
 )
@@ -28,21 +28,21 @@ type budget struct {
 
 	mu        sync.Mutex
 	used      int
-	claims    map[*claim]struct{}
-	overdraft *claim
+	claims    map[*reservation]struct{}
+	overdraft *reservation
 	// freed is closed when memory comes back. It is nil while nobody waits.
 	freed chan struct{}
 }
 
-func newBudget(total int) *budget { return &budget{total: total, claims: map[*claim]struct{}{}} }
+func newBudget(total int) *budget { return &budget{total: total, claims: map[*reservation]struct{}{}} }
 
-// claim is one request's part of a budget.
-type claim struct {
+// reservation is one request's part of a budget.
+type reservation struct {
 	budget *budget
 	// lasting is set for a request that keeps its memory while it waits for other regions.
 	lasting bool
-	// cut interrupts the request's current read or write. It must not block.
-	cut func()
+	// interrupt interrupts the request's current read or write. It must not block.
+	interrupt func()
 
 	// The budget's lock guards the rest.
 	size    int
@@ -51,12 +51,12 @@ type claim struct {
 }
 
 // grow raises the reservation to size, waiting for room if it must.
-func (c *claim) grow(ctx context.Context, size int) error {
+func (c *reservation) grow(ctx context.Context, size int) error {
 	freed := c.tryGrow(size)
 	if freed == nil {
 		return nil
 	}
-	giveUp, again := time.NewTimer(memoryPatience), time.NewTicker(evictAfter/4)
+	giveUp, again := time.NewTimer(memoryTimeout), time.NewTicker(evictAfter/4)
 	defer giveUp.Stop()
 	defer again.Stop()
 	for ; freed != nil; freed = c.tryGrow(size) {
@@ -74,21 +74,21 @@ func (c *claim) grow(ctx context.Context, size int) error {
 }
 
 // tryGrow returns nil if it succeeds, or else what to wait for.
-func (c *claim) tryGrow(size int) <-chan struct{} {
+func (c *reservation) tryGrow(size int) <-chan struct{} {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ceiling := b.total
 	if c.lasting {
 		ceiling = b.total / 2
-	} else if size > smallClaim {
+	} else if size > smallReservation {
 		ceiling = b.total / 4 * 3
 	}
 	switch {
 	case b.overdraft == c:
 	case b.used-c.size+size <= ceiling:
 		c.set(size)
-	case b.overdraft == nil && size > smallClaim && !c.lasting:
+	case b.overdraft == nil && size > smallReservation && !c.lasting:
 		b.overdraft = c
 		c.set(c.size)
 	default:
@@ -100,12 +100,12 @@ func (c *claim) tryGrow(size int) <-chan struct{} {
 	return nil
 }
 
-// settle sets the reservation to what the request turned out to need.
-func (c *claim) settle(size int) {
+// resize sets the reservation to what the request turned out to need.
+func (c *reservation) resize(size int) {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.overdraft == c && size > smallClaim {
+	if b.overdraft == c && size > smallReservation {
 		return
 	}
 	if b.overdraft == c {
@@ -121,9 +121,9 @@ func (c *claim) settle(size int) {
 	}
 }
 
-func (c *claim) release() { c.settle(0) }
+func (c *reservation) release() { c.resize(0) }
 
-func (c *claim) set(size int) {
+func (c *reservation) set(size int) {
 	c.budget.used += size - c.size
 	c.size = size
 	c.budget.claims[c] = struct{}{}
@@ -131,7 +131,7 @@ func (c *claim) set(size int) {
 
 // await runs transfer, which blocks on the client, and reports whether the
 // client was interrupted meanwhile. It counts as behind since the given time.
-func (c *claim) await(since time.Time, transfer func()) (evicted bool) {
+func (c *reservation) await(since time.Time, transfer func()) (evicted bool) {
 	b := c.budget
 	b.mu.Lock()
 	c.behind = since
@@ -150,7 +150,7 @@ func (b *budget) evict() {
 	for c := range b.claims {
 		if !c.evicted && !c.behind.IsZero() && c.behind.Before(limit) {
 			c.evicted = true
-			c.cut()
+			c.interrupt()
 		}
 	}
 }

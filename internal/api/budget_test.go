@@ -9,7 +9,7 @@ import (
 
 const mib = 1 << 20
 
-func mustGrow(t *testing.T, c *claim, size int) *claim {
+func mustGrow(t *testing.T, c *reservation, size int) *reservation {
 	t.Helper()
 	if c.tryGrow(size) != nil {
 		t.Fatalf("no room for %d bytes with %d in use", size, c.budget.used)
@@ -20,20 +20,20 @@ func mustGrow(t *testing.T, c *claim, size int) *claim {
 func TestBudgetKeepsRoomForEachKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBudget(16 * mib)
-		refused := func(c *claim, size int) {
+		refused := func(c *reservation, size int) {
 			t.Helper()
 			if err := c.grow(t.Context(), size); !errors.Is(err, errNoMemory) {
 				t.Fatalf("%d bytes with %d in use: %v", size, b.used, err)
 			}
 		}
-		held := []*claim{mustGrow(t, &claim{budget: b, lasting: true}, 8*mib)}
-		refused(&claim{budget: b, lasting: true}, 1)
-		held = append(held, mustGrow(t, &claim{budget: b}, 4*mib), mustGrow(t, &claim{budget: b}, 32*mib))
-		refused(&claim{budget: b}, 2*mib)
+		held := []*reservation{mustGrow(t, &reservation{budget: b, lasting: true}, 8*mib)}
+		refused(&reservation{budget: b, lasting: true}, 1)
+		held = append(held, mustGrow(t, &reservation{budget: b}, 4*mib), mustGrow(t, &reservation{budget: b}, 32*mib))
+		refused(&reservation{budget: b}, 2*mib)
 		for range 4 {
-			held = append(held, mustGrow(t, &claim{budget: b}, mib))
+			held = append(held, mustGrow(t, &reservation{budget: b}, mib))
 		}
-		refused(&claim{budget: b}, 1)
+		refused(&reservation{budget: b}, 1)
 		for _, c := range held {
 			c.release()
 		}
@@ -46,9 +46,9 @@ func TestBudgetKeepsRoomForEachKind(t *testing.T) {
 func TestGrowingClaimsDoNotDeadlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, done := newBudget(16*mib), make(chan error)
-		var claims []*claim
+		var claims []*reservation
 		for range 6 {
-			claims = append(claims, mustGrow(t, &claim{budget: b}, 2*mib))
+			claims = append(claims, mustGrow(t, &reservation{budget: b}, 2*mib))
 		}
 		for _, c := range claims {
 			go func() {
@@ -66,16 +66,16 @@ func TestGrowingClaimsDoNotDeadlock(t *testing.T) {
 
 func TestOnlyAStalledClientLosesItsMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, cut := newBudget(2*mib), make(chan struct{})
-		mustGrow(t, &claim{budget: b, cut: func() { t.Error("cut off a request that was not waiting for its client") }}, mib)
-		stalled := mustGrow(t, &claim{budget: b, cut: func() { close(cut) }}, mib)
+		b, interrupt := newBudget(2*mib), make(chan struct{})
+		mustGrow(t, &reservation{budget: b, interrupt: func() { t.Error("cut off a request that was not waiting for its client") }}, mib)
+		stalled := mustGrow(t, &reservation{budget: b, interrupt: func() { close(interrupt) }}, mib)
 		go func() {
 			defer stalled.release()
-			if !stalled.await(time.Now(), func() { <-cut }) {
+			if !stalled.await(time.Now(), func() { <-interrupt }) {
 				t.Error("the stalled request was not told")
 			}
 		}()
-		if err := (&claim{budget: b}).grow(t.Context(), mib); err != nil {
+		if err := (&reservation{budget: b}).grow(t.Context(), mib); err != nil {
 			t.Error(err)
 		}
 	})

@@ -40,7 +40,7 @@ func entityTags(name string, values []string, weak bool) (tags []string, err err
 				break
 			}
 			var tag string
-			tag, rest = cutEntityTag(rest)
+			tag, rest = splitEntityTag(rest)
 			if tag == "" {
 				return nil, problem.New(problem.Invalid, "%s: %.80q is not a list of entity tags; pass the key's ETag as it was received", name, value)
 			}
@@ -59,8 +59,8 @@ func entityTags(name string, values []string, weak bool) (tags []string, err err
 	return tags, nil
 }
 
-// cutEntityTag returns the tag that text starts with, or "" if it is malformed.
-func cutEntityTag(text string) (tag, rest string) {
+// splitEntityTag returns the tag that text starts with, or "" if it is malformed.
+func splitEntityTag(text string) (tag, rest string) {
 	if inner, quoted := strings.CutPrefix(strings.TrimPrefix(text, "W/"), `"`); quoted {
 		_, rest, closed := strings.Cut(inner, `"`)
 		if !closed {

@@ -81,7 +81,7 @@ func (s *server) getDigests(x *exchange) error {
 		if digests.Streams == nil {
 			digests.Streams = map[string]wire.Digest{}
 		}
-		sees := s.sight(ctx)
+		sees := s.visibility(ctx)
 		maps.DeleteFunc(digests.Streams, func(stream string, _ wire.Digest) bool { return !sees(stream) })
 		return digests, err
 	})

@@ -9,13 +9,13 @@ import (
 )
 
 func (s *server) getDashboard(x *exchange) error {
-	_ = x.conn.SetWriteDeadline(time.Now().Add(readPatience))
+	_ = x.conn.SetWriteDeadline(time.Now().Add(readTimeout))
 	dashboard.ServePage(x.w, x.Request, s.guard.HasTokens())
 	return nil
 }
 
 func (s *server) getAsset(x *exchange) error {
-	_ = x.conn.SetWriteDeadline(time.Now().Add(readPatience))
+	_ = x.conn.SetWriteDeadline(time.Now().Add(readTimeout))
 	if !dashboard.ServeAsset(x.w, x.Request, x.PathValue("file")) {
 		return notFound(x)
 	}

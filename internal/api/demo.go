@@ -8,8 +8,8 @@ import (
 
 // Demo is the switchboard of `demo --keep`. No file or flag gives a node one.
 type Demo struct {
-	State  func() wire.Demo
-	SetCut func(region string, cut bool) error
+	State       func() wire.Demo
+	SetIsolated func(region string, interrupt bool) error
 }
 
 // routes has none for a nil Demo.
@@ -17,9 +17,9 @@ func (d *Demo) routes() []route {
 	if d == nil {
 		return nil
 	}
-	setCut := func(cut bool) func(*server, *exchange) error {
+	setIsolated := func(interrupt bool) func(*server, *exchange) error {
 		return func(_ *server, x *exchange) error {
-			if err := d.SetCut(x.PathValue("name"), cut); err != nil {
+			if err := d.SetIsolated(x.PathValue("name"), interrupt); err != nil {
 				return err
 			}
 			return x.answer(d.State())
@@ -27,8 +27,8 @@ func (d *Demo) routes() []route {
 	}
 	return []route{
 		{"GET", "/demo/state", reads(wholeMesh), nil, func(_ *server, x *exchange) error { return x.answer(d.State()) }},
-		{"POST", "/demo/regions/{name}/cut", administers(wholeMesh), nil, setCut(true)},
-		{"POST", "/demo/regions/{name}/heal", administers(wholeMesh), nil, setCut(false)},
+		{"POST", "/demo/regions/{name}/cut", administers(wholeMesh), nil, setIsolated(true)},
+		{"POST", "/demo/regions/{name}/heal", administers(wholeMesh), nil, setIsolated(false)},
 	}
 }
 

@@ -48,24 +48,24 @@ func (x *exchange) sendJSON(status int, contentType string, value any) error {
 
 // Write sends part of the answer, and gives up on a client that does not read it.
 func (x *exchange) Write(p []byte) (n int, err error) {
-	_ = x.conn.SetWriteDeadline(time.Now().Add(readPatience))
+	_ = x.conn.SetWriteDeadline(time.Now().Add(readTimeout))
 	n, err = x.w.Write(p)
 	x.broken = x.broken || err != nil
 	return n, err
 }
 
-// answerClaim returns an empty reservation for an answer that a reservedWriter will send.
-func (s *server) answerClaim(x *exchange) *claim {
-	return &claim{budget: s.answers, cut: func() { _ = x.conn.SetWriteDeadline(time.Now()) }}
+// answerReservation returns an empty reservation for an answer that a reservedWriter will send.
+func (s *server) answerReservation(x *exchange) *reservation {
+	return &reservation{budget: s.answers, interrupt: func() { _ = x.conn.SetWriteDeadline(time.Now()) }}
 }
 
-// claimedWriter sends a large answer, whose memory others may be waiting for.
-type claimedWriter struct {
+// reservedWriter sends a large answer, whose memory others may be waiting for.
+type reservedWriter struct {
 	x     *exchange
-	claim *claim
+	claim *reservation
 }
 
-func (w claimedWriter) Write(p []byte) (sent int, err error) {
+func (w reservedWriter) Write(p []byte) (sent int, err error) {
 	for sent < len(p) && err == nil {
 		evicted := w.claim.await(time.Now(), func() {
 			var n int

@@ -37,7 +37,7 @@ func (s *server) getEvents(x *exchange) error {
 	if x.Method == http.MethodGet && acceptsStream(x.Header) {
 		return s.streamEvents(x, req)
 	}
-	c := s.answerClaim(x)
+	c := s.answerReservation(x)
 	defer c.release()
 	page, err := s.read(x.Context(), req, c)
 	if err != nil {
@@ -62,11 +62,11 @@ func (s *server) getEvents(x *exchange) error {
 }
 
 // writeBuffered sends what write produces, and returns the first error in doing so.
-func writeBuffered(x *exchange, c *claim, write func(*bufio.Writer)) error {
+func writeBuffered(x *exchange, c *reservation, write func(*bufio.Writer)) error {
 	w := writers.Get().(*bufio.Writer)
 	defer writers.Put(w)
 	defer w.Reset(nil)
-	w.Reset(claimedWriter{x, c})
+	w.Reset(reservedWriter{x, c})
 	write(w)
 	return w.Flush()
 }
@@ -87,7 +87,7 @@ func (s *server) streamEvents(x *exchange, req feed.Query) error {
 		req.Cursor, req.Consumer = last, ""
 	}
 	req.EachCursor = true
-	c := s.answerClaim(x)
+	c := s.answerReservation(x)
 	err := s.follow(x.Context(), req, c, func(page feed.Page) error {
 		if !x.begun {
 			x.w.Header().Set("X-Accel-Buffering", "no")
@@ -102,7 +102,7 @@ func (s *server) streamEvents(x *exchange, req feed.Query) error {
 			}
 		})
 	})
-	lapse := lapsed(x.Context())
+	lapse := revoked(x.Context())
 	if !x.begun || x.broken || x.Context().Err() != nil && lapse == nil {
 		return err
 	}

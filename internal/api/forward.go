@@ -75,7 +75,7 @@ func (w stampedWriter) WriteHeader(status int) {
 
 // askLeader returns the leader's answer to a write, once this node shows the write too.
 func (s *server) askLeader(req *http.Request) (*http.Response, error) {
-	vouch(req, access.CallerOf(req.Context()))
+	setCaller(req, access.CallerOf(req.Context()))
 	resp, err := s.region.Session.Node().Forward(req)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (s *server) forwardGRPC(ctx context.Context, in *apipb.PublishRequest) (rec
 	if resp.StatusCode == http.StatusOK {
 		return answer.Receipt, nil
 	}
-	for kind, verdict := range verdicts {
+	for kind, verdict := range statusByKind {
 		if verdict.status == resp.StatusCode {
 			return receipt, problem.New(kind, "%s", answer.Detail)
 		}
@@ -213,7 +213,7 @@ func (s *server) leaderStatus(ctx context.Context, as access.Caller) (status wir
 	if err != nil {
 		return status, err
 	}
-	vouch(req, as)
+	setCaller(req, as)
 	resp, err := s.region.Session.Node().Forward(req)
 	if err != nil {
 		return status, err

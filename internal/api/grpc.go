@@ -44,8 +44,8 @@ func NewGRPCServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, lo
 		grpc.MaxRecvMsgSize(maxBody),
 		grpc.MaxHeaderListSize(maxHeader),
 		grpc.MaxConcurrentStreams(maxStreams),
-		grpc.ConnectionTimeout(sendPatience),
-		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idlePatience, Time: 3 * keepAlive, Timeout: readPatience}),
+		grpc.ConnectionTimeout(sendTimeout),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout, Time: 3 * keepAlive, Timeout: readTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepAlive / 2, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
 		grpc.ForceServerCodecV2(countingCodec{encoding.GetCodecV2(proto.Name)}),
@@ -67,8 +67,8 @@ type callKey struct{}
 type call struct {
 	// arrived gives up the slot and the deadline for the request.
 	arrived func()
-	// cut ends the call, even while it is blocked on its client.
-	cut func()
+	// interrupt ends the call, even while it is blocked on its client.
+	interrupt func()
 }
 
 func (a arrivals) admit(ctx context.Context) (context.Context, error) {
@@ -88,10 +88,10 @@ func (a arrivals) admit(ctx context.Context) (context.Context, error) {
 }
 
 // begin is what every method does first. It returns the function that interrupts the call.
-func begin(ctx context.Context) (cut func()) {
+func begin(ctx context.Context) (interrupt func()) {
 	c := ctx.Value(callKey{}).(call)
 	c.arrived()
-	return c.cut
+	return c.interrupt
 }
 
 // countingCodec refuses a message of millions of empty events, which would take
@@ -116,7 +116,7 @@ func (c countingCodec) Unmarshal(data mem.BufferSlice, v any) error {
 
 // statusOf turns an error of the region or of this package into gRPC's form.
 func (s *server) statusOf(ctx context.Context, err error) error {
-	if reason := lapsed(ctx); reason != nil {
+	if reason := revoked(ctx); reason != nil {
 		err = reason
 	} else if ctx.Err() != nil {
 		return status.FromContextError(ctx.Err()).Err()
@@ -125,7 +125,7 @@ func (s *server) statusOf(ctx context.Context, err error) error {
 		return status.Error(codes.Unavailable, err.Error())
 	}
 	method, _ := grpc.Method(ctx)
-	return status.Error(verdicts[s.classify(err, method)].code, err.Error())
+	return status.Error(statusByKind[s.classify(err, method)].code, err.Error())
 }
 
 // sendError is a failure to reach the client, which is not the server's fault.

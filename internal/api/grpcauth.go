@@ -14,7 +14,7 @@ import (
 )
 
 // methods is for gRPC what routes is for HTTP. A method that it lacks is not served.
-var methods = map[string]need{
+var methods = map[string]permission{
 	apipb.Replicator_Publish_FullMethodName: writes(ofStream),
 	apipb.Replicator_Read_FullMethodName:    reads(ofStream),
 	apipb.Replicator_Follow_FullMethodName:  reads(ofStream),
@@ -86,7 +86,7 @@ func asStreams(service grpc.ServiceDesc) *grpc.ServiceDesc {
 type authorizedStream struct {
 	grpc.ServerStream
 	server *server
-	need   need
+	need   permission
 }
 
 func (a authorizedStream) RecvMsg(message any) error {

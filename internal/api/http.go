@@ -29,8 +29,8 @@ func NewHTTPServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, lo
 	// alike, so each exchange sets deadlines as its bytes move.
 	srv := &http.Server{
 		Handler:           demo.announce(s.serve(withDescription(slices.Concat(routes, demo.routes())), notFound)),
-		ReadHeaderTimeout: sendPatience,
-		IdleTimeout:       idlePatience,
+		ReadHeaderTimeout: sendTimeout,
+		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeader,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ConnState: func(conn net.Conn, state http.ConnState) {
@@ -78,7 +78,7 @@ func (s *server) serve(routes []route, otherwise func(*exchange) error) http.Han
 				return otherwise(x)
 			}
 			if err := s.dispatch(x, methods); err != nil {
-				return cmp.Or(lapsed(ctx), err)
+				return cmp.Or(revoked(ctx), err)
 			}
 			return nil
 		})))
@@ -111,7 +111,7 @@ func (s *server) adapt(serve func(*exchange) error) http.Handler {
 		x := &exchange{Request: r, w: w, conn: http.NewResponseController(w), unread: r.ContentLength != 0}
 		if x.unread {
 			// net/http reads a body that we ignore, and would wait for it for ever.
-			_ = x.conn.SetReadDeadline(time.Now().Add(sendPatience))
+			_ = x.conn.SetReadDeadline(time.Now().Add(sendTimeout))
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
@@ -120,7 +120,7 @@ func (s *server) adapt(serve func(*exchange) error) http.Handler {
 		}
 		// net/http sends what is still buffered after we return.
 		if !x.broken {
-			_ = x.conn.SetWriteDeadline(time.Now().Add(readPatience))
+			_ = x.conn.SetWriteDeadline(time.Now().Add(readTimeout))
 		}
 	})
 }

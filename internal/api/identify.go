@@ -37,8 +37,8 @@ func (s *server) identify(x *exchange, isPublic bool) (c access.Caller, err erro
 	return c, nil
 }
 
-// vouch makes a request to the leader one by the given caller.
-func vouch(req *http.Request, c access.Caller) {
+// setCaller makes a request to the leader one by the given caller.
+func setCaller(req *http.Request, c access.Caller) {
 	text, _ := json.Marshal(c) // text and numbers always encode
 	req.Header.Del("Authorization")
 	req.Header.Set(callerHeader, base64.RawURLEncoding.EncodeToString(text))
@@ -76,8 +76,8 @@ func isFixedHost(host string) bool {
 	return err == nil || host == "" || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// lapsed returns the error of a call that a reload of the tokens has ended, or nil.
-func lapsed(ctx context.Context) error {
+// revoked returns the error of a call that a reload of the tokens has ended, or nil.
+func revoked(ctx context.Context) error {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, access.ErrRevoked):
 		return problem.New(problem.Unauthenticated, "%w", cause)

@@ -24,7 +24,7 @@ func (s *server) answerList(x *exchange, list func(ctx context.Context, limit in
 	}); err != nil {
 		return err
 	}
-	c := s.answerClaim(x)
+	c := s.answerReservation(x)
 	defer c.release()
 	if err := c.grow(x.Context(), pageAllowance); err != nil {
 		return err
@@ -38,7 +38,7 @@ func (s *server) answerList(x *exchange, list func(ctx context.Context, limit in
 
 // answerEvents answers with a value that holds whole events, and so may be large.
 func (s *server) answerEvents(x *exchange, value any) error {
-	c := s.answerClaim(x)
+	c := s.answerReservation(x)
 	defer c.release()
 	if err := c.grow(x.Context(), writeChunk); err != nil {
 		return err
@@ -46,16 +46,16 @@ func (s *server) answerEvents(x *exchange, value any) error {
 	return sendClaimed(x, c, value)
 }
 
-func sendClaimed(x *exchange, c *claim, value any) error {
+func sendClaimed(x *exchange, c *reservation, value any) error {
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false) // events come back as they were sent
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	c.settle(body.Len())
+	c.resize(body.Len())
 	x.w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	x.begin(http.StatusOK, "application/json")
-	_, err := claimedWriter{x, c}.Write(body.Bytes())
+	_, err := reservedWriter{x, c}.Write(body.Bytes())
 	return err
 }

@@ -91,8 +91,8 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	m := meshtest.StartTuned(t, func(o *node.Options) {
 		o.Config.Tokens = tokens
 		o.Demo = &api.Demo{
-			State:  func() wire.Demo { return wire.Demo{Regions: []wire.DemoRegion{{Name: "a"}}} },
-			SetCut: func(string, bool) error { return nil },
+			State:       func() wire.Demo { return wire.Demo{Regions: []wire.DemoRegion{{Name: "a"}}} },
+			SetIsolated: func(string, bool) error { return nil },
 		}
 	}, "a", "b")
 	c := newContract(t, m.URL("a"))

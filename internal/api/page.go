@@ -14,7 +14,7 @@ const pageAllowance = feed.MaxPageBytes
 // readPage reads a page into memory that c accounts for, until the caller
 // releases it. A reader holds none while it waits, and readers that wake
 // together build their pages a few at a time.
-func (s *server) readPage(ctx context.Context, req feed.Query, c *claim) (feed.Page, error) {
+func (s *server) readPage(ctx context.Context, req feed.Query, c *reservation) (feed.Page, error) {
 	if len(req.Types) > maxTypes {
 		return feed.Page{}, problem.New(problem.Invalid, "the filter names %d types; name at most %d", len(req.Types), maxTypes)
 	}
@@ -33,13 +33,13 @@ func (s *server) readPage(ctx context.Context, req feed.Query, c *claim) (feed.P
 	return s.buildPage(ctx, req, c)
 }
 
-func (s *server) buildPage(ctx context.Context, req feed.Query, c *claim) (feed.Page, error) {
+func (s *server) buildPage(ctx context.Context, req feed.Query, c *reservation) (feed.Page, error) {
 	if err := c.grow(ctx, pageAllowance); err != nil {
 		return feed.Page{}, err
 	}
 	req.Wait = 0
 	page, err := s.readAs(ctx, req)
-	c.settle(sizeOf(page))
+	c.resize(sizeOf(page))
 	return page, err
 }
 
@@ -62,7 +62,7 @@ func continued(req feed.Query, page feed.Page) feed.Query {
 // follow sends a first page at once, so that a bad request fails before a
 // stream begins. Then it sends pages as events come, and an empty one when none
 // has for keepAlive. It ends only with an error.
-func (s *server) follow(ctx context.Context, req feed.Query, c *claim, send func(feed.Page) error) error {
+func (s *server) follow(ctx context.Context, req feed.Query, c *reservation, send func(feed.Page) error) error {
 	defer c.release()
 	return s.wait(ctx, func(ctx context.Context) error {
 		for req.Wait = 0; ctx.Err() == nil; req.Wait = keepAlive {
@@ -81,7 +81,7 @@ func (s *server) follow(ctx context.Context, req feed.Query, c *claim, send func
 }
 
 // read returns one page, whose memory c accounts for.
-func (s *server) read(ctx context.Context, req feed.Query, c *claim) (page feed.Page, err error) {
+func (s *server) read(ctx context.Context, req feed.Query, c *reservation) (page feed.Page, err error) {
 	err = s.waitIf(ctx, req.Wait > 0 || req.After.Cursor != "", func(ctx context.Context) error {
 		page, err = s.readPage(ctx, req, c)
 		return err

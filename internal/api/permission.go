@@ -11,8 +11,8 @@ import (
 	"replicator/internal/fold/derived"
 )
 
-// need is what a route or a gRPC method asks of its caller. The zero value lets nobody in.
-type need struct {
+// permission is what a route or a gRPC method asks of its caller. The zero value lets nobody in.
+type permission struct {
 	role  access.Role
 	scope scope
 }
@@ -33,14 +33,14 @@ const (
 	ofSaga
 )
 
-var anyone = need{scope: public}
+var anyone = permission{scope: public}
 
-func reads(s scope) need       { return need{access.Read, s} }
-func writes(s scope) need      { return need{access.Write, s} }
-func administers(s scope) need { return need{access.Admin, s} }
+func reads(s scope) permission       { return permission{access.Read, s} }
+func writes(s scope) permission      { return permission{access.Write, s} }
+func administers(s scope) permission { return permission{access.Admin, s} }
 
 // checkRole is the part of a permission that does not depend on what the call names.
-func (n need) checkRole(c access.Caller) error {
+func (n permission) checkRole(c access.Caller) error {
 	switch {
 	case n.scope == public:
 		return nil
@@ -55,7 +55,7 @@ func (n need) checkRole(c access.Caller) error {
 }
 
 // authorize checks a permission. named returns the "stream" or the "name" that the call is about.
-func (s *server) authorize(ctx context.Context, n need, named func(string) string) error {
+func (s *server) authorize(ctx context.Context, n permission, named func(string) string) error {
 	if err := n.checkRole(access.CallerOf(ctx)); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s *server) authorize(ctx context.Context, n need, named func(string) strin
 
 // visibility is how a handler asks which streams, published or derived, its caller may see.
 // Those in sharedStreams are not among them: each of their events is about one other.
-func (s *server) sight(ctx context.Context) (sees func(stream string) bool) {
+func (s *server) visibility(ctx context.Context) (sees func(stream string) bool) {
 	return s.region.Visibility(access.CallerOf(ctx))
 }
 
@@ -83,7 +83,7 @@ var sharedStreams = []string{derived.Conflicts, derived.Compensations, derived.R
 func (s *server) checkStream(ctx context.Context, stream string) error {
 	c := access.CallerOf(ctx)
 	switch {
-	case c.Unlimited(), slices.Contains(sharedStreams, stream), s.sight(ctx)(stream):
+	case c.Unlimited(), slices.Contains(sharedStreams, stream), s.visibility(ctx)(stream):
 		return nil
 	case event.IsReserved(stream):
 		return problem.New(problem.Forbidden, "token %q is limited to %.200s, and %.80q is not known to come from those alone; use a token with every stream that its rule has ever had",

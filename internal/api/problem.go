@@ -13,8 +13,8 @@ import (
 	"replicator/internal/base/problem"
 )
 
-// verdicts says how each kind of error is reported.
-var verdicts = map[problem.Kind]struct {
+// statusByKind says how each kind of error is reported.
+var statusByKind = map[problem.Kind]struct {
 	status int
 	code   codes.Code
 }{
@@ -75,7 +75,7 @@ func (s *server) describe(x *exchange, err error) details {
 	if r, ok := errors.AsType[refusal](err); ok {
 		d.Status = r.status
 	} else {
-		d.Status = verdicts[s.classify(err, x.Method+" "+x.Pattern)].status
+		d.Status = statusByKind[s.classify(err, x.Method+" "+x.Pattern)].status
 	}
 	if bad, ok := errors.AsType[badEvent](err); ok {
 		d.Index, d.Line = &bad.index, bad.line
@@ -104,7 +104,7 @@ func (s *server) fail(x *exchange, err error) {
 	}
 	// Many clients read nothing until they have sent everything. If we closed
 	// now, they would see a broken pipe instead of the answer.
-	if x.conn.Flush() == nil && x.conn.SetReadDeadline(time.Now().Add(sendPatience)) == nil {
+	if x.conn.Flush() == nil && x.conn.SetReadDeadline(time.Now().Add(sendTimeout)) == nil {
 		_, _ = io.CopyN(io.Discard, x.Body, 8*maxBody)
 	}
 }

@@ -3,7 +3,7 @@ package api
 // route is one method on one path. Any query parameter but params is refused.
 type route struct {
 	method, path string
-	need         need
+	need         permission
 	params       []string
 	serve        func(*server, *exchange) error
 }

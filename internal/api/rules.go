@@ -63,7 +63,7 @@ func (s *server) getRules(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	current := inForce.Only(s.sight(x.Context()))
+	current := inForce.Only(s.visibility(x.Context()))
 	contentType, body := "application/json", current.Canonical()
 	if prefersYAML(x.Header) {
 		contentType = "application/yaml"

@@ -33,7 +33,7 @@ type service struct {
 }
 
 func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb.PublishResponse, error) {
-	c := &claim{budget: s.bodies, cut: begin(ctx)}
+	c := &reservation{budget: s.bodies, interrupt: begin(ctx)}
 	defer c.release()
 	req, size, err := publishRequest(in)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb
 }
 
 func (s *service) Read(ctx context.Context, in *apipb.ReadRequest) (*apipb.ReadResponse, error) {
-	c := &claim{budget: s.answers, cut: begin(ctx)}
+	c := &reservation{budget: s.answers, interrupt: begin(ctx)}
 	defer c.release()
 	req, err := readRequest(in)
 	if err != nil {
@@ -73,7 +73,7 @@ func (s *service) Read(ctx context.Context, in *apipb.ReadRequest) (*apipb.ReadR
 
 func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServer[apipb.ReadResponse]) error {
 	ctx := stream.Context()
-	c := &claim{budget: s.answers, cut: begin(ctx)}
+	c := &reservation{budget: s.answers, interrupt: begin(ctx)}
 	req, err := readRequest(in)
 	if err != nil {
 		return s.statusOf(ctx, err)
@@ -82,7 +82,7 @@ func (s *service) Follow(in *apipb.ReadRequest, stream grpc.ServerStreamingServe
 		for more := true; more; more = len(page.Events) > 0 {
 			var out *apipb.ReadResponse
 			out, page = firstMessage(page)
-			stalled := time.AfterFunc(readPatience, c.cut)
+			stalled := time.AfterFunc(readTimeout, c.interrupt)
 			c.await(time.Now(), func() { err = stream.Send(out) })
 			stalled.Stop()
 			if err != nil {

@@ -29,10 +29,10 @@ func NewStandbyServers(a Standby, guard *access.Guard, m *metrics.Node, log *slo
 	handler := s.serve(standbyRoutes(a), func(*exchange) error { return a.Unavailable() })
 	admitAll := func(ctx context.Context) (context.Context, error) { return ctx, nil }
 	return &http.Server{
-			Handler: handler, ReadHeaderTimeout: sendPatience, IdleTimeout: idlePatience, MaxHeaderBytes: maxHeader,
+			Handler: handler, ReadHeaderTimeout: sendTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeader,
 			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		}, grpc.NewServer(append(s.gate(admitAll),
-			grpc.MaxHeaderListSize(maxHeader), grpc.MaxConcurrentStreams(maxStreams), grpc.ConnectionTimeout(sendPatience),
+			grpc.MaxHeaderListSize(maxHeader), grpc.MaxConcurrentStreams(maxStreams), grpc.ConnectionTimeout(sendTimeout),
 			grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return status.Error(codes.Unavailable, a.Unavailable().Error()) }),
 		)...)
 }

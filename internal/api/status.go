@@ -17,7 +17,7 @@ type health struct {
 }
 
 func (s *server) getStatus(x *exchange) error {
-	return x.answerStatus(s.status(x.Context()), s.sight(x.Context()))
+	return x.answerStatus(s.status(x.Context()), s.visibility(x.Context()))
 }
 
 func (x *exchange) answerStatus(status wire.Status, sees func(stream string) bool) error {

@@ -209,7 +209,7 @@ sagas: {own: {start: {stream: mine, type: go}, steps: [{name: one, stream: mine,
 func TestEveryRouteOfAStandbyWithEveryToken(t *testing.T) {
 	t.Parallel()
 	m, _ := startGuarded(t, "hidden")
-	if err := m.Join("b"); err != nil {
+	if err := m.Admit("b"); err != nil {
 		t.Fatal(err)
 	}
 	for _, route := range slices.Concat(api.StandbyRoutes(), api.Routes()) {

@@ -69,8 +69,8 @@ windows: {w: {stream: u, tumbling: 1h, aggregates: {n: sum(data)}}}`))
 	publish(t, feedOf(b, "s"), keyWrite("winner", "k", "2"))
 	after := "&after=" + publish(t, feedOf(b, "m"), keyWrite("y", "k", "2")).Cursor
 
-	cut := traced(t, a, "u", "id=unlike")
-	wantText(t, "while cut", fmt.Sprint(cut.Settled, cut.WaitingFor, cut.Regions, len(cut.Copies), " ", windowsOf(cut)), "false [b] [{a true} {b false}] 1 w pending 10:00")
+	interrupt := traced(t, a, "u", "id=unlike")
+	wantText(t, "while cut", fmt.Sprint(interrupt.Settled, interrupt.WaitingFor, interrupt.Regions, len(interrupt.Copies), " ", windowsOf(interrupt)), "false [b] [{a true} {b false}] 1 w pending 10:00")
 	wantProblem(t, send(t, "GET", a+"/v1/streams/s/trace?id=winner", ""), 404, "has yet to arrive")
 	m.Heal()
 

@@ -147,7 +147,7 @@ func TestAnOlderRegionAddedAfterTheSwitchIsRefused(t *testing.T) {
 	r.awaitStatus("east", "`upgrade finalize`")
 	r.run(0, "east", "upgrade", "finalize", "--timeout", "1m")
 	r.run(0, "east", "region", "add", "north", r.Address("north"))
-	if err := r.Join("north"); err != nil {
+	if err := r.Admit("north"); err != nil {
 		t.Fatal(err)
 	}
 	r.awaitStatus("north", "upgrade north")

@@ -59,8 +59,8 @@ func (n *Node) NewSession(r Replica) *Session { return &Session{Replica: r, node
 // Node returns the node that the session belongs to.
 func (s *Session) Node() *Node { return s.node }
 
-// Offer sets what answers the requests of followers. It must come before Run.
-func (s *Session) Offer(api http.Handler) { s.api = api }
+// SetAPI sets what answers the requests of followers. It must come before Run.
+func (s *Session) SetAPI(api http.Handler) { s.api = api }
 
 // Run applies the log to the replica until ctx ends, and returns any failure of the node.
 func (s *Session) Run(ctx context.Context) error {
@@ -156,9 +156,9 @@ func (n *Node) hasEnoughVoters() bool {
 // Leading reports whether the session has become the leader.
 func (s *Session) Leading() bool { return s.term.Load() != 0 }
 
-// Agree replicates a commit to the logs of a majority, and then calls store. After an
+// Replicate replicates a commit to the logs of a majority, and then calls store. After an
 // error the commit may or may not count, and the session has ended.
-func (s *Session) Agree(ctx context.Context, batches []*batch.Batch, store func() error) error {
+func (s *Session) Replicate(ctx context.Context, batches []*batch.Batch, store func() error) error {
 	if len(batches) == 0 {
 		return store()
 	}

@@ -136,13 +136,13 @@ func (n *Node) name() string {
 	return "node " + cfg.Cluster.Node + " of " + cfg.Name
 }
 
-// hushed passes on an HTTP server's log, but only one failed handshake a minute: anyone can cause those.
-type hushed struct {
+// quietHandshakes passes on an HTTP server's log, but only one failed handshake a minute: anyone can cause those.
+type quietHandshakes struct {
 	log        *log.Logger
 	handshakes *rate.Sometimes
 }
 
-func (h hushed) Write(line []byte) (int, error) {
+func (h quietHandshakes) Write(line []byte) (int, error) {
 	switch {
 	case !bytes.Contains(line, []byte("TLS handshake error")):
 		h.log.Print(string(line))

@@ -109,7 +109,7 @@ func (n *Node) open() (*requests.Handler, error) {
 
 func (n *Node) run(ctx context.Context, p phase) error {
 	for {
-		err := n.play(ctx, p)
+		err := n.servePhase(ctx, p)
 		n.metrics.Wait()
 		closeErr := p.close()
 		if !errors.Is(err, region.ErrReopen) {
@@ -170,7 +170,7 @@ func (n *Node) listenFor(ctx context.Context, httpServer *http.Server, grpcServe
 	}
 	secure := n.opts.Seams.Trust.ForClients
 	forHTTP, forGRPC, forPeers := secure(lent[0], "http/1.1"), secure(lent[1], "h2"), lent[2]
-	httpServer.ErrorLog = log.New(hushed{slog.NewLogLogger(n.opts.Log.Handler(), slog.LevelWarn), &n.handshakes}, "", 0)
+	httpServer.ErrorLog = log.New(quietHandshakes{slog.NewLogLogger(n.opts.Log.Handler(), slog.LevelWarn), &n.handshakes}, "", 0)
 	group, ctx := errgroup.WithContext(ctx)
 	regionCtx, stopRegion := context.WithCancel(context.Background())
 	defer stopRegion()

@@ -57,8 +57,8 @@ func (p phase) close() error {
 	return nil
 }
 
-// play serves a phase. An error that wraps region.ErrReopen asks for the next.
-func (n *Node) play(ctx context.Context, p phase) error {
+// servePhase serves a phase. An error that wraps region.ErrReopen asks for the next.
+func (n *Node) servePhase(ctx context.Context, p phase) error {
 	if p == (phase{}) {
 		return n.prepare(ctx)
 	} else if p.standby == nil {

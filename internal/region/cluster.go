@@ -25,11 +25,11 @@ func (r *Region) startSession() {
 // Follows reports whether writes must go to another node.
 func (r *Region) Follows() bool { return r.Session != nil && !r.Session.Leading() }
 
-func (r *Region) agree(batches []*batch.Batch, store func() error) error {
+func (r *Region) replicate(batches []*batch.Batch, store func() error) error {
 	if r.Session == nil {
 		return store()
 	}
-	return r.Session.Agree(r.life, batches, store)
+	return r.Session.Replicate(r.life, batches, store)
 }
 
 func (r *Region) runSession(ctx context.Context) error {

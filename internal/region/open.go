@@ -109,7 +109,7 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	r.Writer, err = ingest.NewWriter(ingest.Options{
 		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space,
-		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Agree: r.agree, Linger: r.seams.Linger,
+		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Replicate: r.replicate, Linger: r.seams.Linger,
 		Expiry: r.Fold.Expiry, Dropped: r.Fold.DroppedAmong,
 		Members: func() member.Set { return r.membership.Awaited(r.Fold.Progress().Roster) },
 		Settled: func() batch.Heads { return r.Fold.Progress().Heads },

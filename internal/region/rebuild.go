@@ -27,7 +27,7 @@ type rebuild struct {
 
 func (r *Region) awaitedByFold(roster *membership.Roster) member.Set {
 	if r.rebuild.folding {
-		return r.membership.AwaitedAgain(roster)
+		return r.membership.AwaitedInRebuild(roster)
 	}
 	return r.membership.Awaited(roster)
 }

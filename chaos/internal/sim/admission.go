@@ -16,8 +16,8 @@ import (
 	"replicator/vclock"
 )
 
-// join asks any sound node for admission until one has given a snapshot that is installed.
-func (w *world) join(n *node) {
+// admit asks any sound node for admission until one has given a snapshot that is installed.
+func (w *world) admit(n *node) {
 	defer func() { n.joining, n.outvoted = false, false }()
 	if !n.isNew {
 		w.note("%s is told to rejoin", n.name)
@@ -26,7 +26,7 @@ func (w *world) join(n *node) {
 	}
 	for ; !n.dead; w.sleep(w.upTo(time.Second)) {
 		donor := w.anyThat(func(other *node) bool { return other != n && other.sound() && !other.joining })
-		if donor == nil || w.route(n, donor).cuts+w.route(n, donor).silences > 0 || n.outages+n.pauses > 0 {
+		if donor == nil || w.route(n, donor).partitions+w.route(n, donor).silences > 0 || n.outages+n.pauses > 0 {
 			continue
 		}
 		var admission members.Admission

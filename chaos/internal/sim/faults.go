@@ -11,8 +11,8 @@ import (
 // faults lists all that can go wrong, and all that an operator does. Each runs
 // as a task: it does its harm, holds for a while, and undoes it.
 var faults = []func(*world){
-	(*world).cutOneWay, (*world).cutPair, (*world).isolate, (*world).resetConnections, (*world).slowRoute,
-	(*world).killProcess, (*world).cutPower, (*world).pause, (*world).starve,
+	(*world).partitionOneWay, (*world).partitionPair, (*world).isolate, (*world).resetConnections, (*world).slowRoute,
+	(*world).killProcess, (*world).powerOff, (*world).pause, (*world).starve,
 	(*world).crashInWrite, (*world).crashInRecovery, (*world).failDisk, (*world).failDiskThenPower, (*world).fillDisk,
 	(*world).driftClock, (*world).jumpClock, (*world).leapClock,
 	(*world).limitLinks, (*world).changeRules, (*world).retrySagas,
@@ -53,7 +53,7 @@ func (w *world) sever(span time.Duration, pairs ...[2]*node) {
 	silent := w.oneIn(2)
 	for _, pair := range pairs {
 		r, from, to := w.route(pair[0], pair[1]), pair[0].name, pair[1].name
-		count := &r.cuts
+		count := &r.partitions
 		if silent {
 			count = &r.silences
 		}
@@ -65,12 +65,12 @@ func (w *world) sever(span time.Duration, pairs ...[2]*node) {
 	w.hold(span)
 }
 
-func (w *world) cutOneWay() {
+func (w *world) partitionOneWay() {
 	a, b := w.anyPair()
 	w.sever(w.faultSpan(), [2]*node{a, b})
 }
 
-func (w *world) cutPair() {
+func (w *world) partitionPair() {
 	a, b := w.anyPair()
 	w.sever(w.faultSpan(), [2]*node{a, b}, [2]*node{b, a})
 }
@@ -109,7 +109,7 @@ func (w *world) slowRoute() {
 
 func (w *world) killProcess() { w.takeDown((*node).kill, w.faultSpan()/2) }
 
-func (w *world) cutPower() { w.takeDown((*node).losePower, w.faultSpan()) }
+func (w *world) powerOff() { w.takeDown((*node).losePower, w.faultSpan()) }
 
 func (w *world) takeDown(how func(*node), span time.Duration) {
 	n := w.anyNode()

@@ -14,18 +14,18 @@ import (
 	"replicator/internal/base/wire"
 )
 
-// patience is how long a mesh without faults may take over anything.
-const patience = 3 * time.Minute
+// timeout is how long a mesh without faults may take over anything.
+const timeout = 3 * time.Minute
 
 // await tries until there is no error, and fails the run if that takes too long.
 func (w *world) await(what string, try func() error) {
-	for deadline := w.now + patience + w.furthestAhead; ; w.sleep(w.plan.quantum) {
+	for deadline := w.now + timeout + w.furthestAhead; ; w.sleep(w.plan.quantum) {
 		err := try()
 		if err == nil {
 			return
 		}
 		if w.now > deadline {
-			w.fail(fmt.Errorf("waited %s in vain for %s: %w", patience, what, err))
+			w.fail(fmt.Errorf("waited %s in vain for %s: %w", timeout, what, err))
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (w *world) heal() {
 
 // awaitRest reports whether the mesh came to rest, and said so.
 func (w *world) awaitRest() bool {
-	for deadline := w.now + patience + w.furthestAhead; ; w.sleep(time.Second) {
+	for deadline := w.now + timeout + w.furthestAhead; ; w.sleep(time.Second) {
 		err := w.atRest()
 		if err == nil {
 			// A fold shows its watermark before it has emitted all that is due by then.
@@ -82,7 +82,7 @@ func (w *world) awaitRest() bool {
 			}
 		}
 		if w.now > deadline {
-			w.check.Report(checker.Convergent, "%s after the last fault the mesh is not at rest: %v", patience, err)
+			w.check.Report(checker.Convergent, "%s after the last fault the mesh is not at rest: %v", timeout, err)
 			w.probe()
 			return false
 		}

@@ -31,7 +31,7 @@ type route struct {
 	narrowing  int64
 	// A partitioned route refuses and resets connections, and a silent one holds all back.
 	// Faults may overlap, so these count them.
-	cuts, silences int
+	partitions, silences int
 }
 
 func (w *world) route(from, to *node) *route {
@@ -112,9 +112,9 @@ func (c *conn) move() bool {
 	now := c.w.now
 	switch {
 	case c.err != nil, c.closed && now-c.closedAt > keepalive:
-	case c.route.cuts > 0 && c.server == nil:
+	case c.route.partitions > 0 && c.server == nil:
 		c.err = errRefused
-	case c.route.cuts > 0:
+	case c.route.partitions > 0:
 		c.err = errReset
 	case c.route.silences > 0, c.to.dark, now < c.dialledAt:
 		return true

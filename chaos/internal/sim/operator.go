@@ -51,7 +51,7 @@ func (w *world) operate() {
 		for _, n := range w.nodes {
 			if !n.dead && !n.joining && w.mustJoin(n, anchor, s) {
 				n.joining = true
-				w.spawn(func() { w.join(n) })
+				w.spawn(func() { w.admit(n) })
 			}
 		}
 		if anchor != nil {

@@ -55,7 +55,7 @@ func TestARunFailsOnAnUnexcusedFault(t *testing.T) {
 		},
 		"is not at rest": func(w *world) {
 			w.sleep(w.plan.length / 2)
-			w.route(w.nodes[0], w.nodes[1]).cuts++
+			w.route(w.nodes[0], w.nodes[1]).partitions++
 		},
 	} {
 		w := newWorld(Options{Seed: 1}, t.TempDir())

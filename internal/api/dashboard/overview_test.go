@@ -48,7 +48,7 @@ func TestARegionIsCutAndHealed(t *testing.T) {
 		State: func() wire.Demo {
 			return wire.Demo{Regions: []wire.DemoRegion{{Name: "frankfurt"}, {Name: "sao-paulo", Cut: isCut.Load()}, {Name: "virginia"}}}
 		},
-		SetCut: func(region string, cut bool) error {
+		SetIsolated: func(region string, cut bool) error {
 			isCut.Store(cut)
 			if cut {
 				m.Isolate(region)

@@ -115,7 +115,7 @@ func TestClientsCannotChooseTheLabelsOfRequests(t *testing.T) {
 func TestAStandbyAnswers(t *testing.T) {
 	t.Parallel()
 	m := meshtest.Start(t, "a")
-	if err := m.Join("b"); err != nil {
+	if err := m.Admit("b"); err != nil {
 		t.Fatal(err)
 	}
 	at(t, m.URL("b")).shows(`ready = 0`, `alarms{code="standby"} = 1`, `alarms{code="link-down"} = 0`, `node_info{node="",region="b"} = 1`)

@@ -98,8 +98,8 @@ func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 	return page, ctx.Err()
 }
 
-// computingPatience is how long a read waits for a new rule, which is enough for a short history.
-const computingPatience = 2 * time.Second
+// computingTimeout is how long a read waits for a new rule, which is enough for a short history.
+const computingTimeout = 2 * time.Second
 
 // awaitKeys also waits for a stream that has just become keyed.
 func (h *Handler) awaitKeys(ctx context.Context, stream string, after await.After, settled bool) error {
@@ -109,7 +109,7 @@ func (h *Handler) awaitKeys(ctx context.Context, stream string, after await.Afte
 	if err := h.Waiter.Cursor(ctx, after, settled); err != nil {
 		return err
 	}
-	_, err := h.Waiter.Until(ctx, min(after.Limit(), computingPatience), true, func() bool { return !h.Fold.Progress().IsComputing(keyed.RuleName(stream)) })
+	_, err := h.Waiter.Until(ctx, min(after.Limit(), computingTimeout), true, func() bool { return !h.Fold.Progress().IsComputing(keyed.RuleName(stream)) })
 	return err
 }
 

@@ -100,7 +100,7 @@ func (h *Handler) Explain(ctx context.Context, q Explain) (out wire.Explanation,
 		return out, errPage
 	}
 	err = h.readWindows(ctx, q.Name, q.Limit, q.After, func() (err error) {
-		out, err = h.WindowView.Explain(ctx, windowview.Lineage{
+		out, err = h.WindowView.Explain(ctx, windowview.ExplainQuery{
 			Name: q.Name, Key: q.Key, Start: windowing.TimeOf(q.Start), Skip: skip, Limit: cmp.Or(q.Limit, feed.DefaultLimit), MaxBytes: feed.MaxPageBytes,
 		})
 		return err
@@ -126,7 +126,7 @@ func (h *Handler) readWindows(ctx context.Context, name string, limit int, after
 	}
 	patience := deadline - h.Clock.Elapsed()
 	if after.Cursor == "" {
-		patience = min(patience, computingPatience)
+		patience = min(patience, computingTimeout)
 	}
 	var readErr error
 	_, err := h.Waiter.Until(ctx, patience, true, func() bool {

@@ -88,7 +88,7 @@ func fromBinary(m brokers.Message, contentType string) (event.Event, binarymode.
 		case "data", "data_base64":
 			return event.Event{}, 0, notAnEvent("binary", fmt.Errorf("property %s is not an attribute; send the data as the payload", p.Name))
 		default:
-			raw = binarymode.AppendMember(raw, name, p.Value)
+			raw = binarymode.AppendField(raw, name, p.Value)
 		}
 	}
 	e, form, err := withData(raw, contentType, m.Payload)
@@ -101,7 +101,7 @@ func fromBinary(m brokers.Message, contentType string) (event.Event, binarymode.
 // withData finishes an event whose other fields have been written.
 func withData(raw []byte, contentType string, body []byte) (event.Event, binarymode.Form, error) {
 	if contentType != "" {
-		raw = binarymode.AppendMember(raw, "datacontenttype", contentType)
+		raw = binarymode.AppendField(raw, "datacontenttype", contentType)
 	}
 	raw, form, err := binarymode.AppendData(raw, binarymode.MediaType(contentType), body)
 	if err != nil {

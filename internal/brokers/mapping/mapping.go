@@ -38,7 +38,7 @@ func New(opts Options) (*Mapper, error) {
 		return nil, err
 	}
 	opts = columns.Mapping()
-	m := &Mapper{opts: opts, common: binarymode.AppendMember(binarymode.AppendMember(nil, "source", opts.Source), "type", opts.Type)}
+	m := &Mapper{opts: opts, common: binarymode.AppendField(binarymode.AppendField(nil, "source", opts.Source), "type", opts.Type)}
 	if opts.SubjectColumn != "" || opts.TimeColumn != "" || len(opts.IDColumns)+len(opts.Numbers)+len(opts.Null) > 0 {
 		m.columns = columns
 	}

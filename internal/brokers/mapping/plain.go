@@ -56,9 +56,9 @@ func (m *Mapper) plain(d brokers.Delivery, contentType string) (event.Event, bin
 		subject = subjectOf(d.Key)
 	}
 	raw := append(make([]byte, 0, len(body)+2*room), `{"specversion":"1.0",`...)
-	raw = append(binarymode.AppendMember(raw, "id", id), m.common...)
+	raw = append(binarymode.AppendField(raw, "id", id), m.common...)
 	if len(subject) > 0 {
-		raw = binarymode.AppendMember(raw, "subject", subject)
+		raw = binarymode.AppendField(raw, "subject", subject)
 	}
 	if timed {
 		raw = append(at.UTC().AppendFormat(append(raw, `"time":"`...), time.RFC3339Nano), `",`...)

@@ -44,7 +44,7 @@ func Start(dir string, switches bool) (*Mesh, error) {
 			o.Config.Links.MaxEventsPerSecond = linkRate
 			o.Config.MaxDisk = maxDisk
 			if switches {
-				o.Demo = &api.Demo{State: m.state, SetCut: m.SetIsolated}
+				o.Demo = &api.Demo{State: m.state, SetIsolated: m.SetIsolated}
 			}
 		},
 	})

@@ -50,13 +50,13 @@ func AppendData(dst []byte, mediaType string, body []byte) ([]byte, Form, error)
 	case saysJSON:
 		return dst, None, fmt.Errorf("the body is not JSON, as its Content-Type says: %w; correct one of them", json.Unmarshal(text, new(json.RawMessage)))
 	case saysText && utf8.Valid(body):
-		return AppendMember(dst, "data", body), Text, nil
+		return AppendField(dst, "data", body), Text, nil
 	}
 	return append(base64.StdEncoding.AppendEncode(append(dst, `"data_base64":"`...), body), `",`...), Bytes, nil
 }
 
-// AppendMember appends a field whose value is a string.
-func AppendMember[T string | []byte](dst []byte, name string, value T) []byte {
+// AppendField appends a field whose value is a string.
+func AppendField[T string | []byte](dst []byte, name string, value T) []byte {
 	return append(AppendString(append(AppendString(dst, name), ':'), value), ',')
 }
 

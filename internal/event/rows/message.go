@@ -42,7 +42,7 @@ func (m Mapping) checkAttributes() error {
 	raw := []byte(`{"specversion":"1.0",`)
 	for _, a := range [][2]string{{"id", uuid.Nil.String()}, {"source", m.Source}, {"type", m.Type}, {"subject", m.Subject}} {
 		if a[1] != "" {
-			raw = binarymode.AppendMember(raw, a[0], a[1])
+			raw = binarymode.AppendField(raw, a[0], a[1])
 		}
 	}
 	_, err := event.Parse(binarymode.Close(raw))

@@ -21,8 +21,8 @@ import (
 // ErrPage reports a Query.Page that no page of the stream has given.
 var ErrPage = errors.New("it is not the `next` of a page of this stream")
 
-// pageMark tells a page from the cursor of a feed: a page covers what is left to read, and a cursor what has been read.
-const pageMark = "before-"
+// pagePrefix tells a page from the cursor of a feed: a page covers what is left to read, and a cursor what has been read.
+const pagePrefix = "before-"
 
 // Query asks for one page of a stream.
 type Query struct {
@@ -40,9 +40,9 @@ type Query struct {
 func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
 	page, left := wire.Recent{Events: []json.RawMessage{}}, s.End(q.Stream)
 	if q.Page != "" {
-		text, marked := strings.CutPrefix(q.Page, pageMark)
+		text, hasPrefix := strings.CutPrefix(q.Page, pagePrefix)
 		c, err := journal.ParseCursor(text)
-		if !marked || err != nil || c.Order != left.Order || c.Stream != left.Stream {
+		if !hasPrefix || err != nil || c.Order != left.Order || c.Stream != left.Stream {
 			return page, ErrPage
 		}
 		left = c
@@ -68,7 +68,7 @@ func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
 		return true
 	})
 	if more {
-		page.Next = pageMark + left.String()
+		page.Next = pagePrefix + left.String()
 	}
 	if reached != 0 {
 		page.SearchedTo = new(reached.Time())

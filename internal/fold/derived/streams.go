@@ -106,11 +106,11 @@ func emittedKey(about vclock.Stamp) codec.Writer {
 // read that event before has emitted the same id.
 func (s *Streams) EmitOnce(stream string, about vclock.Stamp, e Event) {
 	if about >= s.Kept {
-		mark := append(emittedKey(about), e.ID[:]...)
-		if _, emitted := s.store.Get(mark); emitted {
+		key := append(emittedKey(about), e.ID[:]...)
+		if _, emitted := s.store.Get(key); emitted {
 			return
 		}
-		s.store.Put(mark, nil)
+		s.store.Put(key, nil)
 	}
 	s.Emit(stream, e)
 }
@@ -124,11 +124,11 @@ func (s *Streams) Extent(stream string) (trimmed, length uint64) {
 }
 
 // Digests returns the digest of each stream, by name.
-func (s *Streams) Digests() (marks []digests.Digest) {
+func (s *Streams) Digests() (all []digests.Digest) {
 	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
-		marks = append(marks, s.heads[name].Digest)
+		all = append(all, s.heads[name].Digest)
 	}
-	return marks
+	return all
 }
 
 // Scan calls fn for the events after one position and up to another, until it

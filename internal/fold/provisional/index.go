@@ -78,7 +78,7 @@ func (o *Overlay) noteTwins(p fold.Progress, origin vclock.Origin, first, last u
 		twins = slices.DeleteFunc(twins, func(at vclock.Place) bool { return at.Compare(after) <= 0 || !o.indexed.Has(at.Dot) })
 		if err == nil && len(twins) > 0 {
 			slices.SortFunc(twins, vclock.Place.Compare)
-			err = o.indexer.Outrun(p, twins)
+			err = o.indexer.Superseded(p, twins)
 		}
 		if err != nil {
 			return err

@@ -32,8 +32,8 @@ const (
 type Indexer interface {
 	// Index puts what an unsettled batch says into the table.
 	Index(p fold.Progress, b *batch.Batch) error
-	// Outrun names indexed events of which an earlier twin has arrived since.
-	Outrun(p fold.Progress, events []vclock.Place) error
+	// Superseded names indexed events of which an earlier twin has arrived since.
+	Superseded(p fold.Progress, events []vclock.Place) error
 	// Skipped says that events have settled without being indexed, or that the table was emptied.
 	Skipped()
 }

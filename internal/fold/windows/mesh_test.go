@@ -272,7 +272,7 @@ func checkStream(t *testing.T, r *foldtest.Replica, name string, met map[string]
 
 func explain(t *testing.T, r *foldtest.Replica, name string, w wire.WindowResult) wire.Explanation {
 	t.Helper()
-	x, err := r.Windows.Explain(t.Context(), windowview.Lineage{Name: name, Key: w.Key, Start: windowing.TimeOf(w.Start), Limit: 1000, MaxBytes: 1 << 20})
+	x, err := r.Windows.Explain(t.Context(), windowview.ExplainQuery{Name: name, Key: w.Key, Start: windowing.TimeOf(w.Start), Limit: 1000, MaxBytes: 1 << 20})
 	if err != nil {
 		t.Fatalf("explain %s: %v", line(w), err)
 	}

@@ -81,10 +81,10 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	if slices.ContainsFunc(c.batches, func(b *batch.Batch) bool { return isWork(b) && b.Origin == w.opts.Self }) {
 		w.ownWork.observe(now, w.opts.Linger)
 	}
-	if w.opts.Agree == nil {
+	if w.opts.Replicate == nil {
 		return w.store(c.batches)
 	}
-	return w.opts.Agree(c.batches, func() error { return w.store(c.batches) })
+	return w.opts.Replicate(c.batches, func() error { return w.store(c.batches) })
 }
 
 func isWork(b *batch.Batch) bool { return b.Kind != batch.Tick }

@@ -54,7 +54,7 @@ type Options struct {
 	// Stored is told of each commit once it is durable.
 	Stored func([]*batch.Batch) error
 	// Agree, if set, calls store once the region's other nodes have agreed on a commit.
-	Agree func(batches []*batch.Batch, store func() error) error
+	Replicate func(batches []*batch.Batch, store func() error) error
 	// Yield, if set, is called by a request in place of blocking.
 	Yield func()
 	// Linger is how long ticks may wait for the next event of a busy region. The default is 10 ms.

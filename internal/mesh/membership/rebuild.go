@@ -7,9 +7,9 @@ import (
 	"replicator/internal/journal/batch"
 )
 
-// AwaitedAgain is Awaited for a fold that is being rebuilt from the journal, and so
+// AwaitedInRebuild is Awaited for a fold that is being rebuilt from the journal, and so
 // passes again through changes of members that were complete long ago.
-func (l *Live) AwaitedAgain(r *Roster) member.Set {
+func (l *Live) AwaitedInRebuild(r *Roster) member.Set {
 	if l.self.Epoch > r.Epoch {
 		// Everything up to this member's admission had settled in the snapshot that it began with.
 		return nil

@@ -25,7 +25,7 @@ func TestAFoldThatStartsAgainWaitsForNobodyWhoWasDropped(t *testing.T) {
 	} {
 		l := &Live{self: test.self}
 		l.records.Store(&records{fences: test.fences})
-		if got := l.AwaitedAgain(roster); !slices.Equal(got, test.want) {
+		if got := l.AwaitedInRebuild(roster); !slices.Equal(got, test.want) {
 			t.Errorf("%s: it waits for %v, want %v", name, got, test.want)
 		}
 	}

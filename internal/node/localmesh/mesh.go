@@ -112,8 +112,8 @@ func (m *Mesh) Restart(name string) error {
 	return nil
 }
 
-// Join is Restart with `join: true`, which the region then keeps. Its peers are the founders.
-func (m *Mesh) Join(name string) error {
+// Admit is Restart with `join: true`, which the region then keeps. Its peers are the founders.
+func (m *Mesh) Admit(name string) error {
 	m.mu.Lock()
 	m.joiners[name] = true
 	m.mu.Unlock()
@@ -143,10 +143,10 @@ func (m *Mesh) Close() error {
 }
 
 // Partition breaks the links between two regions.
-func (m *Mesh) Partition(a, b string) { m.network.set(cut, route{a, b}, route{b, a}) }
+func (m *Mesh) Partition(a, b string) { m.network.set(partitioned, route{a, b}, route{b, a}) }
 
 // PartitionOneWay keeps one region from pulling from another.
-func (m *Mesh) PartitionOneWay(puller, from string) { m.network.set(cut, route{puller, from}) }
+func (m *Mesh) PartitionOneWay(puller, from string) { m.network.set(partitioned, route{puller, from}) }
 
 // Silence makes the links between two regions lose all bytes, and stay connected.
 func (m *Mesh) Silence(a, b string) { m.network.set(silent, route{a, b}, route{b, a}) }

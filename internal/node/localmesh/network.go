@@ -21,7 +21,7 @@ type fault int
 
 const (
 	sound fault = iota
-	cut
+	partitioned
 	silent
 )
 
@@ -49,7 +49,7 @@ func (n *network) dialer(from string) transport.Dialer {
 		defer n.mu.Unlock()
 		to = strings.TrimSuffix(to, anyPeerPort)
 		r := route{from, to}
-		if n.faults[r] == cut {
+		if n.faults[r] == partitioned {
 			return nil, errors.New("the cable is cut")
 		}
 		if n.addresses[to] == "" {
@@ -74,7 +74,7 @@ func (n *network) set(f fault, routes ...route) {
 	}
 	for c, r := range n.conns {
 		switch n.faults[r] {
-		case cut:
+		case partitioned:
 			c.Conn.Close()
 		case silent:
 			c.silent.Store(true)

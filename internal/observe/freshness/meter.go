@@ -102,7 +102,7 @@ func (m *Meter) measure(ctx context.Context) error {
 	for name, ends := range m.opts.Journal.StreamEnds() {
 		if !strings.HasPrefix(name, "$") {
 			s := m.stream(name)
-			s.ends, s.calm = ends, s.calm && slices.Equal(s.ends, ends)
+			s.ends, s.unchanged = ends, s.unchanged && slices.Equal(s.ends, ends)
 		}
 	}
 	if err := m.opts.Fold.View(m.readFold); err != nil {
@@ -147,22 +147,22 @@ func (m *Meter) readFold(v fold.View) error {
 		}
 	}
 	m.progress = v.Progress
-	for _, mark := range v.Derived.Digests() {
-		s := m.stream(mark.Name)
-		trimmed, length := v.Derived.Extent(mark.Name)
-		s.trimmed, s.length, s.calm = trimmed, length, s.calm && trimmed == s.trimmed && length == s.length
+	for _, digest := range v.Derived.Digests() {
+		s := m.stream(digest.Name)
+		trimmed, length := v.Derived.Extent(digest.Name)
+		s.trimmed, s.length, s.unchanged = trimmed, length, s.unchanged && trimmed == s.trimmed && length == s.length
 	}
 	return nil
 }
 
 func (m *Meter) stir() {
 	for _, s := range m.streams {
-		s.calm = false
+		s.unchanged = false
 	}
 }
 
 func (m *Meter) measureStream(ctx context.Context, s *stream, folded journal.Cursor) error {
-	if s.calm && len(s.sources)+len(s.sinks) == 0 {
+	if s.unchanged && len(s.sources)+len(s.sinks) == 0 {
 		return nil
 	}
 	s.fold.moveTo(folded)
@@ -183,7 +183,7 @@ func (m *Meter) measureStream(ctx context.Context, s *stream, folded journal.Cur
 			s.slowest = r
 		}
 	}
-	s.calm = s.fold.oldest.stamp == 0 && m.passed < passAtOnce
+	s.unchanged = s.fold.oldest.stamp == 0 && m.passed < passAtOnce
 	return nil
 }
 

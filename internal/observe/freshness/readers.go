@@ -27,8 +27,8 @@ type stream struct {
 	// Each of these is sorted by name.
 	sources, sinks, consumers []*reader
 
-	// calm is set while nothing has changed that the backlogs of the fold and the consumers depend on.
-	calm bool
+	// unchanged is set while nothing has changed that the backlogs of the fold and the consumers depend on.
+	unchanged bool
 	// slowest is the reader that has waited longest, or nil.
 	slowest *reader
 
@@ -87,7 +87,7 @@ func (m *Meter) readConsumers() error {
 		}
 		s := m.stream(e.Stream)
 		r := readerIn(&s.consumers, wire.QueueConsumer, e.Name)
-		s.calm = s.calm && e.Cursor == r.set.Cursor && e.Filter.Equal(r.filter)
+		s.unchanged = s.unchanged && e.Cursor == r.set.Cursor && e.Filter.Equal(r.filter)
 		if e.Cursor != r.set.Cursor {
 			c, err := journal.ParseCursor(e.Cursor)
 			if err != nil {
@@ -101,7 +101,7 @@ func (m *Meter) readConsumers() error {
 	for _, s := range m.streams {
 		had := len(s.consumers)
 		s.consumers = slices.DeleteFunc(s.consumers, func(r *reader) bool { return r.seen != version })
-		s.calm = s.calm && len(s.consumers) == had
+		s.unchanged = s.unchanged && len(s.consumers) == had
 	}
 	m.version = version
 	return nil

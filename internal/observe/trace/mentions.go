@@ -46,7 +46,7 @@ func (t *trace) mentions(ctx context.Context, stream string, fn func(link wire.T
 	if !t.out.Settled {
 		return true, nil
 	}
-	mark := fmt.Appendf(nil, `"originseq":"%d","stamp":"%s"`, t.at.Seq, t.at.Stamp)
+	needle := fmt.Appendf(nil, `"originseq":"%d","stamp":"%s"`, t.at.Seq, t.at.Stamp)
 	position, err := t.before(stream, t.at.Stamp)
 	for budget := recent.Budget; budget > 0 && !whole && err == nil; {
 		if err := ctx.Err(); err != nil {
@@ -62,7 +62,7 @@ func (t *trace) mentions(ctx context.Context, stream string, fn func(link wire.T
 					return false
 				}
 				position, budget = at.Seq, budget-len(raw)
-				if bytes.Contains(raw, mark) {
+				if bytes.Contains(raw, needle) {
 					fn(linkToDerived(stream, raw, at), gjson.GetBytes(raw, "data"))
 				}
 				return true

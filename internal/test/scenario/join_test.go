@@ -44,7 +44,7 @@ func TestARegionJoinsAMeshWithHistoryUnderLoad(t *testing.T) {
 		return nil
 	})
 
-	must(t, m.Join("d"))
+	must(t, m.Admit("d"))
 	m.among("a b c d")
 	m.eventually(m.inStandby("d", "waiting", "region add d"))
 	m.operate("d", "status", 0, "In standby:", "region add d")
@@ -104,7 +104,7 @@ func TestASnapshotKeepsToItsLimitAndResumes(t *testing.T) {
 	m.publish("a", "s", bulky(10<<10, ids...))
 	m.operate("a", "region add d "+m.Address("d"), 0)
 	began := m.clock.Elapsed()
-	must(t, m.Join("d"))
+	must(t, m.Admit("d"))
 	m.among("a d")
 	var total int64
 	fetch := func(percent int64) {
@@ -162,8 +162,8 @@ func TestANodeWithStrangePeersIsRefused(t *testing.T) {
 	_, _, link := meshtest.Start(t, "b", "z").Node("b").Addresses()
 	foreign.Store(&link)
 	m.operate("a", "region add torn "+m.Address("torn"), 0)
-	must(t, m.Join("torn"))
-	must(t, m.Join("astray"))
+	must(t, m.Admit("torn"))
+	must(t, m.Admit("astray"))
 	m.among("torn astray")
 	m.eventually(m.inStandby("torn", "refused", "[a, b]", "[b, z]"))
 	m.eventually(m.inStandby("astray", "refused", "for a leads to b"))

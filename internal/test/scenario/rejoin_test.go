@@ -94,7 +94,7 @@ func TestAWipedRegionRejoinsFromStandby(t *testing.T) {
 	m.publish("c", "s", events("before"))
 	m.converge(1)
 	m.wipe("c")
-	must(t, m.Join("c"))
+	must(t, m.Admit("c"))
 	m.eventually(m.inStandby("c", "waiting", "has run before", "region rejoin"))
 	m.publish("a", "s", events("meanwhile"))
 	m.rejoin("c", "no data")

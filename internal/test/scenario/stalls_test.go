@@ -52,7 +52,7 @@ func TestCrossedRemovalsAreOneAlarm(t *testing.T) {
 func TestAWipedFounderHearsOfItFromAMemberThatItNeverKnew(t *testing.T) {
 	m := start(t, "a b")
 	m.eventually(m.healthy)
-	must(t, m.Join("c"))
+	must(t, m.Admit("c"))
 	m.operate("a", "region add c "+m.Address("c"), 0)
 	m.among("a b c")
 	m.hurry(m.healthy)

@@ -41,9 +41,9 @@ func (v indexer) add(stream string, key []byte, at vclock.Place) {
 	v.hot.invalidate(stream, key, at)
 }
 
-// Outrun discards the snapshots that include the events. Indexing the earlier twin
+// Superseded discards the snapshots that include the events. Indexing the earlier twin
 // has not already done so if that twin has another subject.
-func (v indexer) Outrun(_ fold.Progress, events []vclock.Place) error {
+func (v indexer) Superseded(_ fold.Progress, events []vclock.Place) error {
 	if len(v.hot.keys) == 0 {
 		return nil
 	}

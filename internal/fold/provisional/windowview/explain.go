@@ -20,8 +20,8 @@ import (
 // ErrNoResult reports a key and start that no settled event has a window at.
 var ErrNoResult = errors.New("there is no such result")
 
-// Lineage asks for the events behind one result.
-type Lineage struct {
+// ExplainQuery asks for the events behind one result.
+type ExplainQuery struct {
 	Name  string
 	Key   []string
 	Start windowing.Time
@@ -31,7 +31,7 @@ type Lineage struct {
 }
 
 // Explain reads a result's events from the journal, and adds them all up again.
-func (v *View) Explain(ctx context.Context, q Lineage) (wire.Explanation, error) {
+func (v *View) Explain(ctx context.Context, q ExplainQuery) (wire.Explanation, error) {
 	var audit *windows.Audit
 	var at fold.Progress
 	err := v.fold.Exclusive(func(state fold.View) error {

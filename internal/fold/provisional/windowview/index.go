@@ -36,8 +36,8 @@ func (v *indexer) Index(p fold.Progress, b *batch.Batch) (err error) {
 	return nil
 }
 
-// Outrun summarizes the batches of the given events again.
-func (v *indexer) Outrun(p fold.Progress, events []vclock.Place) error {
+// Superseded summarizes the batches of the given events again.
+func (v *indexer) Superseded(p fold.Progress, events []vclock.Place) error {
 	for i, at := range events {
 		if len(p.Rules.Windows) == 0 || i > 0 && events[i-1].Stamp == at.Stamp && events[i-1].Origin == at.Origin {
 			continue
