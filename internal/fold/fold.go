@@ -13,6 +13,7 @@ import (
 	"replicator/internal/base/notify"
 	"replicator/internal/base/tally"
 	"replicator/internal/fold/derived"
+	"replicator/internal/fold/task"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/identities"
@@ -204,11 +205,19 @@ func (f *Fold) dispatch(p *Progress, b *batch.Batch, dropped batch.Set) error {
 		case p.IsComputing(j.rule):
 			err = f.readHistory(p, j, b.Count)
 		default:
-			err = f.input.give(j.task, b, dropped, p.Horizon)
+			err = f.give(j.task, b, dropped, p.Horizon)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f *Fold) give(t task.Task, b *batch.Batch, dropped batch.Set, horizon vclock.Stamp) error {
+	in, err := f.input.of(b, dropped, horizon)
+	if err != nil {
+		return err
+	}
+	return t.Take(in)
 }

@@ -143,11 +143,15 @@ func (h *History) give(b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
+	in, err := h.input.of(b, dropped, h.from)
+	if err != nil {
+		return err
+	}
 	h.batches.Pop(b)
 	h.Events += uint64(len(b.IDs))
 	h.Dropped += uint64(dropped.Len())
 	h.Reached = b.Stamp
-	return h.input.give(h.task, b, dropped, h.from)
+	return h.task.Take(in)
 }
 
 func (c Computation) write(w *codec.Writer) {

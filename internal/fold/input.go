@@ -13,15 +13,15 @@ type input struct {
 	last     task.Input
 }
 
-// give has a task take a batch.
-func (in *input) give(t task.Task, b *batch.Batch, dropped batch.Set, horizon vclock.Stamp) error {
+// of returns a batch as tasks take it. The result is valid until the next call.
+func (in *input) of(b *batch.Batch, dropped batch.Set, horizon vclock.Stamp) (*task.Input, error) {
 	if in.last.Batch != b {
 		if err := in.unpack(b); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	in.last.Dropped, in.last.Horizon = dropped, horizon
-	return t.Take(&in.last)
+	return &in.last, nil
 }
 
 func (in *input) unpack(b *batch.Batch) error {

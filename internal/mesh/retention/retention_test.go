@@ -108,7 +108,8 @@ func (s *story) trim() string {
 	for _, name := range slices.Sorted(maps.Keys(s.holds)) {
 		holds = append(holds, s.holds[name])
 	}
-	plan := s.replica.Trim(holds...)
+	plan := retention.For(s.replica.Fold.Checkpointed().Retention(), s.replica.Journal.Heads(), holds...)
+	s.replica.TrimBy(plan)
 	var lines []string
 	for _, name := range s.order {
 		b, fate := s.events[name], "is gone"

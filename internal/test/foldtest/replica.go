@@ -145,17 +145,23 @@ func (r *Replica) Checkpoint() {
 	}
 }
 
-// Trim deletes the segments, identities and verdicts that neither the last checkpoint nor the given holds need.
-func (r *Replica) Trim(holds ...retention.Hold) retention.Plan {
+// Trim deletes the segments, identities and verdicts that the last checkpoint does not need. It waits
+// for no member's confirmation, since nobody confirms the ticks that Reticked adds.
+func (r *Replica) Trim() {
+	alone := r.Fold.Checkpointed().Retention()
+	alone.Roster = &membership.Roster{}
+	r.TrimBy(retention.For(alone, r.Journal.Heads()))
+}
+
+// TrimBy deletes the segments that a plan lets go, and then the identities and verdicts that may follow.
+func (r *Replica) TrimBy(plan retention.Plan) {
 	saved := r.Fold.Checkpointed().Retention()
-	plan := retention.For(saved, r.Journal.Heads(), holds...)
 	must(r.t, r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool { return plan.KeptBy(stamp, end) == "" }))
 	twins := retention.TwinsBefore(saved, r.Journal.Heads(), r.Journal.Trimmed())
 	r.index.Expire(saved.Expired, twins)
 	if twins > 0 {
 		r.Fold.ForgetTwins(twins)
 	}
-	return plan
 }
 
 // Crash restarts the fold from its last checkpoint. The index is closed in good
