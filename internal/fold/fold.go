@@ -93,8 +93,9 @@ func (f *Fold) Changed() <-chan struct{} { return f.changed.Next() }
 // Waiting reports whether the fold has applied all that has settled.
 func (f *Fold) Waiting() bool { return f.waiting.Load() }
 
-// Step does the next thing that is due before the next settled batch, or else
-// applies that batch. An error is fatal.
+// Step does the next thing that is due before the next settled batch, or else applies that batch.
+// A batch has settled once every member has shown that it holds it. Run calls Step whenever the
+// journal grows. An error is fatal.
 func (f *Fold) Step() (worked bool, err error) {
 	awaited := f.opts.Awaited(f.progress.Load().Roster)
 	held := f.opts.Journal.Heads()
@@ -214,10 +215,36 @@ func (f *Fold) dispatch(p *Progress, b *batch.Batch, dropped batch.Set) error {
 	return nil
 }
 
+// give calls Take. The task of a window rule is a windows.Task, that of a join a joins.Task, and so on.
 func (f *Fold) give(t task.Task, b *batch.Batch, dropped batch.Set, horizon vclock.Stamp) error {
 	in, err := f.input.of(b, dropped, horizon)
 	if err != nil {
 		return err
 	}
 	return t.Take(in)
+}
+
+// nextDue returns the job that has something to do soonest in log time, or nil.
+func (f *Fold) nextDue(p *Progress) (next *job, at vclock.Stamp) {
+	for _, j := range f.jobs {
+		due, pending := j.task.Due()
+		if i := p.computation(j.rule); i >= 0 {
+			due, pending = p.Computing[i].due, true
+		}
+		if pending && (next == nil || due < at) {
+			next, at = j, due
+		}
+	}
+	return next, at
+}
+
+// fire has a task do what is due, such as closing windows. One that is reading history reads its next slice.
+func (f *Fold) fire(p *Progress, j *job, due vclock.Stamp) error {
+	i := p.computation(j.rule)
+	if i < 0 {
+		return j.task.Fire(due)
+	}
+	p.Computing = slices.Clone(p.Computing)
+	p.Computing[i].due = p.now.Add(sliceEvery)
+	return f.readHistory(p, j, sliceEvents)
 }

@@ -7,7 +7,6 @@ import (
 
 	"replicator/internal/fold/task"
 	"replicator/internal/rules"
-	"replicator/vclock"
 )
 
 // job is one rule's task.
@@ -70,28 +69,4 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 	}
 	f.jobs, p.Computing = jobs, computing
 	return err
-}
-
-// nextDue returns the job that has something to do soonest in log time, or nil.
-func (f *Fold) nextDue(p *Progress) (next *job, at vclock.Stamp) {
-	for _, j := range f.jobs {
-		due, pending := j.task.Due()
-		if i := p.computation(j.rule); i >= 0 {
-			due, pending = p.Computing[i].due, true
-		}
-		if pending && (next == nil || due < at) {
-			next, at = j, due
-		}
-	}
-	return next, at
-}
-
-func (f *Fold) fire(p *Progress, j *job, due vclock.Stamp) error {
-	i := p.computation(j.rule)
-	if i < 0 {
-		return j.task.Fire(due)
-	}
-	p.Computing = slices.Clone(p.Computing)
-	p.Computing[i].due = p.now.Add(sliceEvery)
-	return f.readHistory(p, j, sliceEvents)
 }

@@ -74,7 +74,7 @@ func (b *Bridge) Run(ctx context.Context) error {
 		return err
 	}
 	// The mesh should know of a source before its first event.
-	err = reporter.Report(ctx)
+	reported := reporter.Report(ctx) == nil
 	backEnds := map[string]brokers.Broker{}
 	for _, section := range b.opts.Brokers {
 		backEnds[section.Kind] = b.opts.Connect(section)
@@ -87,11 +87,8 @@ func (b *Bridge) Run(ctx context.Context) error {
 		running.Go(func() { s.runSessions(ctx, backEnds[s.kind], s.session) })
 	}
 	// Without sources, one successful report is enough.
-	for err != nil || len(b.sources) > 0 {
-		if clock.Sleep(ctx, b.opts.Clock, sources.ReportEvery) != nil {
-			break
-		}
-		err = reporter.Report(ctx)
+	for (!reported || len(b.sources) > 0) && clock.Sleep(ctx, b.opts.Clock, sources.ReportEvery) == nil {
+		reported = reporter.Report(ctx) == nil
 	}
 	running.Wait()
 	return nil
