@@ -14,6 +14,7 @@ import (
 var errClosed = errors.New("the connection was closed")
 
 // Conn is one connection to a server, made by [Client.Connect]. It never reconnects.
+// The zero value is a closed connection.
 type Conn struct {
 	wake func()
 	// life ends with the connection, with its failure as the cause.
@@ -23,6 +24,8 @@ type Conn struct {
 	dialled  chan struct{}
 	client   *grpc.ClientConn
 	received atomic.Uint64
+	// closed is set by Close, once life has ended.
+	closed atomic.Bool
 
 	// mu keeps a stream from starting a goroutine once Close waits for them.
 	mu      sync.Mutex
@@ -72,15 +75,20 @@ func (c *Conn) run(from Client, address string, window int32) error {
 func (c *Conn) Received() uint64 { return c.received.Load() }
 
 // Close ends the connection and its streams, and waits for their goroutines.
+// Messages that have not been taken are dropped.
 func (c *Conn) Close() {
+	if c.life == nil {
+		return
+	}
 	c.mu.Lock()
 	c.end(errClosed)
+	c.closed.Store(true)
 	c.mu.Unlock()
 	c.running.Wait()
 }
 
 // Pull gives a request to the server's Pull handler, and returns the stream of its batches.
-// The request must not change afterwards.
+// The request must not change afterwards. One of more than 1 MiB is refused.
 func (c *Conn) Pull(request []byte) *Stream { return c.open(pullMethod, request) }
 
 // Watch is like Pull, for the server's Watch handler.
@@ -91,13 +99,21 @@ type Stream struct {
 	// messages holds one. Until that is taken, the rest wait in gRPC's window.
 	messages chan []byte
 	// err is set before messages is closed.
-	err    error
-	cancel context.CancelFunc
+	err error
+	// dropped is set once Next is to give no more messages. It overrides err, which may be io.EOF.
+	dropped error
+	conn    *Conn
+	cancel  context.CancelFunc
 }
 
 func (c *Conn) open(method string, request []byte) *Stream {
+	s := &Stream{messages: make(chan []byte, 1), conn: c}
+	if c.life == nil {
+		s.fail(errClosed)
+		return s
+	}
 	ctx, cancel := context.WithCancel(c.life)
-	s := &Stream{messages: make(chan []byte, 1), cancel: cancel}
+	s.cancel = cancel
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.life.Err() != nil {
@@ -120,6 +136,9 @@ func (s *Stream) fail(err error) {
 
 // receive makes one call, and hands on its messages until it ends.
 func (c *Conn) receive(ctx context.Context, method string, request []byte, messages chan<- []byte) error {
+	if len(request) > maxRequest {
+		return Refuse("a request of %d bytes is over the limit of %d", len(request), maxRequest)
+	}
 	select {
 	case <-c.dialled:
 	case <-ctx.Done():
@@ -144,23 +163,35 @@ func (c *Conn) receive(ctx context.Context, method string, request []byte, messa
 		case messages <- m.data:
 			c.wake()
 		case <-ctx.Done():
+			return context.Cause(ctx) // a later message would follow a gap
 		}
 	}
 }
 
 // Next returns the next message, if there is one yet, and never blocks. The message is the
 // caller's to keep. Once the stream has ended it returns an error: [io.EOF] if the server's
-// handler returned nil.
+// handler completed it.
 func (s *Stream) Next() (message []byte, ok bool, err error) {
+	if s.dropped != nil {
+		return nil, false, s.dropped
+	}
 	select {
 	case message, ok = <-s.messages:
 		if !ok {
 			err = s.err
+		} else if s.conn.closed.Load() {
+			s.dropped = context.Cause(s.conn.life)
+			return nil, false, s.dropped
 		}
 	default:
 	}
 	return message, ok, err
 }
 
-// Close ends the stream, and leaves the connection open.
-func (s *Stream) Close() { s.cancel() }
+// Close ends the stream, drops the messages that have not been taken, and leaves the connection open.
+func (s *Stream) Close() {
+	s.dropped = context.Canceled
+	if s.cancel != nil {
+		s.cancel()
+	}
+}

@@ -32,8 +32,9 @@ type PullOptions struct {
 // is take's to keep. When a connection fails, or is silent for 30 s, Pull waits and connects
 // again, without end. It calls take and the functions of opts on the caller's goroutine.
 //
-// It returns nil once the server's handler has returned nil. Otherwise it returns the error
-// of take, a refusal, or the cause of ctx.
+// It returns nil once the server's handler has completed the stream. Otherwise it returns the error
+// of take, a refusal, or the cause of ctx. With that cause it wraps the last failure, unless
+// a batch has been taken since.
 func (c Client) Pull(ctx context.Context, address string, opts PullOptions, take func(batch []byte) error) error {
 	if take == nil {
 		return errors.New("pull: take is nil")
@@ -44,8 +45,9 @@ func (c Client) Pull(ctx context.Context, address string, opts PullOptions, take
 		began, taken := p.clock.Elapsed(), p.taken
 		retry, err := p.attempt(ctx)
 		if !retry {
-			return err
+			return p.withFailure(ctx, err)
 		}
+		p.failure = err
 		if opts.Failed != nil {
 			opts.Failed(err)
 		}
@@ -53,7 +55,7 @@ func (c Client) Pull(ctx context.Context, address string, opts PullOptions, take
 			backoff = Backoff{}
 		}
 		if err := clock.Sleep(ctx, p.clock, backoff.Next(rand.Uint64())); err != nil {
-			return err
+			return p.withFailure(ctx, err)
 		}
 	}
 }
@@ -66,6 +68,15 @@ type puller struct {
 	take    func([]byte) error
 	clock   clock.Clock
 	taken   uint64
+	failure error // the last one, or nil if a batch has been taken since
+}
+
+// withFailure adds the last failure to err, if that is the cause of ctx.
+func (p *puller) withFailure(ctx context.Context, err error) error {
+	if err == nil || p.failure == nil || !errors.Is(err, context.Cause(ctx)) {
+		return err
+	}
+	return fmt.Errorf("%w; the last failure was: %w", err, p.failure)
 }
 
 // attempt pulls over one connection, and reports whether another should follow.
@@ -89,6 +100,7 @@ func (p *puller) attempt(ctx context.Context) (retry bool, err error) {
 			return false, err
 		}
 		p.taken++
+		p.failure = nil
 	}
 	switch {
 	case ctx.Err() != nil:

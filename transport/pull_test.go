@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http/httptest"
@@ -167,6 +168,10 @@ func TestPullGivesUpWhereTryingAgainCannotHelp(t *testing.T) {
 			t.Errorf("%s gives %v, want a refusal", name, err)
 		}
 	}
+	long := PullOptions{Request: func() []byte { return make([]byte, maxRequest+1) }, Failed: func(err error) { t.Fatalf("too long a request is tried again: %v", err) }}
+	if _, err := pullAll(t, serve(t, Server{Pull: idle}), long); !Refused(err) {
+		t.Errorf("too long a request gives %v, want a refusal", err)
+	}
 	if err := (Client{}).Pull(t.Context(), "no port", PullOptions{}, func([]byte) error { return nil }); !Refused(err) {
 		t.Errorf("an address without a port gives %v, want a refusal", err)
 	}
@@ -246,4 +251,77 @@ func TestOtherServicesShareTheListenerAndCanRefuse(t *testing.T) {
 			t.Errorf("%T gives %v", service, err)
 		}
 	}
+}
+
+func TestAHandlerMayReuseItsBufferAndEndWithEOF(t *testing.T) {
+	var want []byte
+	for i := range 200 {
+		want = append(want, bytes.Repeat([]byte{byte(i)}, 4096)...)
+	}
+	c := serve(t, Server{Pull: func(_ context.Context, _ []byte, send func([]byte) error) error {
+		file, buf := bytes.NewReader(want), make([]byte, 4096)
+		for {
+			n, err := file.Read(buf)
+			if err != nil {
+				return err
+			}
+			if err := send(buf[:n]); err != nil {
+				return err
+			}
+		}
+	}})
+	got, err := pullAll(t, c, PullOptions{Failed: func(err error) { t.Fatalf("tried again after %v", err) }})
+	if err != nil || !bytes.Equal(bytes.Join(got, nil), want) {
+		t.Errorf("got %d batches and %v, or other bytes", len(got), err)
+	}
+}
+
+func TestPullWrapsTheLastFailureWhenItsContextEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := serve(t, Server{Pull: func(context.Context, []byte, func([]byte) error) error { return fmt.Errorf("short file: %w", io.EOF) }})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		var last error
+		err := c.Pull(ctx, address, PullOptions{Failed: func(err error) { last = err }}, func([]byte) error { return nil })
+		if !errors.Is(err, context.DeadlineExceeded) || last == nil || !errors.Is(err, last) {
+			t.Errorf("got %v, want the deadline and %v", err, last)
+		}
+	})
+}
+
+func TestAClosedStreamGivesNoBatchAndIsNotComplete(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := serve(t, Server{Pull: sending([]byte{1})}).Connect(t.Context(), address, 0, nil)
+		first, second := conn.Pull(nil), conn.Pull(nil)
+		synctest.Wait()
+		wantEnded := func(s *Stream) {
+			t.Helper()
+			for range 2 {
+				if _, ok, err := s.Next(); ok || err == nil || errors.Is(err, io.EOF) {
+					t.Errorf("got %v and %v", ok, err)
+				}
+			}
+		}
+		first.Close()
+		wantEnded(first)
+		conn.Close()
+		wantEnded(second)
+
+		var zero Conn
+		zero.Close()
+		wantEnded(zero.Pull(nil))
+		zero.Watch(nil).Close()
+	})
+}
+
+func TestAServerWithoutAWatchHandlerRefusesAWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := serve(t, Server{Pull: idle}).Connect(t.Context(), address, 0, nil)
+		defer conn.Close()
+		watch := conn.Watch(nil)
+		synctest.Wait()
+		if _, _, err := watch.Next(); !Refused(err) {
+			t.Errorf("got %v, want a refusal", err)
+		}
+	})
 }

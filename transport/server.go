@@ -1,9 +1,11 @@
 package transport
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -23,11 +25,11 @@ const (
 )
 
 // Handler answers one request, by calling send for each message in turn. It must return once
-// ctx ends or send fails. Returning nil tells the client that the stream is complete; of an
-// error the client gets the text, and whether it is a refusal.
+// ctx ends or send fails. Returning nil, or [io.EOF] itself, tells the client that the stream is
+// complete. Of any other error, even one that wraps io.EOF, the client gets the text, and whether it is a refusal.
 //
-// send blocks while the client is behind. It does not copy the message, which may still be
-// on its way when send returns: never change those bytes afterwards.
+// send blocks while the client is behind. It copies the message, so the handler may use its
+// buffer again, unless [Server.NoCopy] is set.
 type Handler func(ctx context.Context, request []byte, send func([]byte) error) error
 
 // Server is the end that has the batches.
@@ -35,8 +37,11 @@ type Server struct {
 	// Pull sends batches. It is required.
 	Pull Handler
 	// Watch, if set, answers [Conn.Watch]. Its stream is for small messages, such as heartbeats,
-	// that must not wait behind batches.
+	// that must not wait behind batches. Without it, a Watch is refused.
 	Watch Handler
+	// NoCopy saves the copy that send makes of each message. A message may still be on its
+	// way when send returns, so the handlers must then never change bytes that they have sent.
+	NoCopy bool
 	// Credentials, if set, secures the connections; see [credentials.NewTLS]. A handler learns
 	// who is calling from the package google.golang.org/grpc/peer.
 	Credentials credentials.TransportCredentials
@@ -67,10 +72,12 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 			return toStatus(handle(impl, stream))
 		}),
 	)
-	streams := []grpc.StreamDesc{describe(pullMethod, s.Pull)}
-	if s.Watch != nil {
-		streams = append(streams, describe(watchMethod, s.Watch))
+	if s.Watch == nil {
+		s.Watch = func(context.Context, []byte, func([]byte) error) error {
+			return Refuse("the server has no Watch handler")
+		}
 	}
+	streams := []grpc.StreamDesc{s.describe(pullMethod, s.Pull), s.describe(watchMethod, s.Watch)}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: service, Streams: streams}, nil)
 	if s.Register != nil {
 		s.Register(server)
@@ -84,18 +91,25 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 // describe makes a gRPC method of a handler.
-func describe(method string, handle Handler) grpc.StreamDesc {
+func (s Server) describe(method string, handle Handler) grpc.StreamDesc {
 	isBatch := method == pullMethod
 	return grpc.StreamDesc{StreamName: method, ServerStreams: true, Handler: func(_ any, stream grpc.ServerStream) error {
 		var request message
 		if err := stream.RecvMsg(&request); err != nil {
 			return err
 		}
-		return handle(stream.Context(), request.data, func(data []byte) error {
+		err := handle(stream.Context(), request.data, func(data []byte) error {
 			if len(data) > MaxBatch {
 				return Refuse("a message of %d bytes is over the limit of %d; send it in pieces", len(data), MaxBatch)
 			}
+			if !s.NoCopy {
+				data = bytes.Clone(data)
+			}
 			return stream.SendMsg(&message{data, isBatch})
 		})
+		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF says that something ended too soon
+			return nil
+		}
+		return err
 	}}
 }

@@ -34,7 +34,7 @@ type Stream[T any] interface {
 	Close()
 }
 
-// Source is a Stream at the end that sends.
+// Source is a Stream at the end that sends. It must never change a message that it has given.
 type Source[T any] interface {
 	Stream[T]
 	// Wait is called after Next had no message, and returns when it may have one.

@@ -17,10 +17,18 @@ import (
 func (g *GRPC) Serve(ctx context.Context, listener net.Listener, server Server, join linkpb.JoinServer) error {
 	links := linkService{server}
 	return transport.Server{
-		Pull: links.pull, Watch: links.watch,
+		Pull: endless(links.pull), Watch: endless(links.watch),
+		NoCopy:      true, // a Source never changes a message that it has given
 		Credentials: handshaker{insecure.NewCredentials(), ctx, g},
 		Register:    func(r grpc.ServiceRegistrar) { linkpb.RegisterJoinServer(r, joinService{join}) },
 	}.Serve(ctx, listener)
+}
+
+// endless keeps an io.EOF, as from a short file, from passing for the end of a stream. A link's streams only fail.
+func endless(handle transport.Handler) transport.Handler {
+	return func(ctx context.Context, request []byte, send func([]byte) error) error {
+		return fmt.Errorf("%w", handle(ctx, request, send))
+	}
 }
 
 // linkService decodes requests, and holds callers to the name in their certificate.
