@@ -4,11 +4,22 @@
 // A [Rule] lists the steps. [Start] makes an [Instance] of it, and the caller then repeats:
 //
 //  1. [Instance.Next] gives the next decision, and the time from which it is due.
-//  2. Once it is due, pass it to [Instance.Record], and store the instance.
+//  2. Once it is due, pass it to [Instance.Record] with the present time, and store the instance.
 //  3. If the decision sends a command or a compensation, send it to the step's worker.
 //
 // Whenever a worker answers, call [Instance.Answer]. [Instance.Abort] undoes a running saga.
-// Each of these may change the next decision, so call Next again.
+// Store the instance after each of these and after [Instance.Retry], before you acknowledge
+// the answer or the request. Each may change the next decision, so call Next again.
+//
+// # After a crash
+//
+// The last recorded move may not have been sent, and Next does not give it again. So load the
+// instance, and send that move before you go on with the loop:
+//
+//	if n := len(in.Decisions); n > 0 && in.Decisions[n-1].Sends() {
+//		move := in.Decisions[n-1].Move
+//		send(in.Rule.TypeOf(move), move)
+//	}
 //
 // # What workers must do
 //

@@ -38,7 +38,7 @@ type Answer struct {
 	To Move
 	// Done is true for a success. A failure promises that the attempt had no effect.
 	Done bool
-	// Stamp is when it came. The pause before another attempt counts from there.
+	// Stamp is when it came, and is required. The pause before another attempt counts from there.
 	Stamp vclock.Stamp
 	// ID is optional, and becomes the Cause of the decision that follows.
 	ID string
@@ -57,11 +57,14 @@ func Start(rule *Rule) (*Instance, error) {
 }
 
 // Record makes a decision at the time now. It fails unless d is the move that Next gives, and is due.
+// now is the present, and never 0: the time-out counts from it.
 func (in *Instance) Record(d Decision, now vclock.Stamp) error {
 	next, due, pending := in.Next()
 	switch {
 	case !pending || d.Move != next.Move:
 		return errors.New("saga: the decision is not the next one; call Next again")
+	case now == 0:
+		return errors.New("saga: Record needs the present time, such as vclock.StampOf(time.Now())")
 	case now < due:
 		return fmt.Errorf("saga: the decision is not due until %s", due)
 	}
@@ -72,8 +75,11 @@ func (in *Instance) Record(d Decision, now vclock.Stamp) error {
 }
 
 // Answer takes a worker's answer. Only the first answer to a move counts, and later ones are
-// ignored. It fails if the move was never sent.
+// ignored. It fails if the move was never sent, or the answer has no Stamp.
 func (in *Instance) Answer(a Answer) error {
+	if a.Stamp == 0 {
+		return errors.New("saga: the answer needs a Stamp, such as vclock.StampOf(time.Now())")
+	}
 	if !a.To.Sends() || a.To.Attempt < 1 || a.To.Attempt > in.sent(a.To.Kind, a.To.Step) {
 		return fmt.Errorf("saga: the answer is to %+v, which was never sent", a.To)
 	}

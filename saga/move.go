@@ -1,5 +1,7 @@
 package saga
 
+import "strconv"
+
 // Kind is what can be decided. The numbers never change, so they can be stored.
 type Kind uint8
 
@@ -16,6 +18,14 @@ const (
 	// GiveUp leaves a saga stuck.
 	GiveUp
 )
+
+// String returns the name of the kind's constant.
+func (k Kind) String() string {
+	if k < SendCommand || k > GiveUp {
+		return "Kind(" + strconv.Itoa(int(k)) + ")"
+	}
+	return [...]string{"SendCommand", "SendCompensation", "Complete", "FinishUndo", "GiveUp"}[k-SendCommand]
+}
 
 // Move names a decision within its instance, so it can serve to match an answer to its command.
 type Move struct {

@@ -32,7 +32,7 @@ func start(t *testing.T) *saga.Instance {
 // or with a failure to the failing types. The instance goes through JSON after every decision.
 func run(t *testing.T, in *saga.Instance, limit int, failing ...string) string {
 	var sent []string
-	var now vclock.Stamp
+	now := vclock.Stamp(1)
 	for range limit {
 		d, due, pending := in.Next()
 		if !pending {
@@ -98,11 +98,11 @@ func TestAnUnrecordedCommandIsCompensated(t *testing.T) {
 func TestOnlyTheFirstAnswerToASentMoveCounts(t *testing.T) {
 	in := start(t)
 	run(t, in, 1, "charge")
-	if err := in.Answer(saga.Answer{To: in.Decisions[0].Move, Done: true}); err != nil {
+	if err := in.Answer(saga.Answer{To: in.Decisions[0].Move, Done: true, Stamp: 1}); err != nil {
 		t.Error(err)
 	}
 	for _, to := range []saga.Move{{}, {Kind: saga.SendCommand}, {Kind: saga.SendCommand, Attempt: 2}, {Kind: saga.SendCommand, Step: 9, Attempt: 1}} {
-		if in.Answer(saga.Answer{To: to, Done: true}) == nil {
+		if in.Answer(saga.Answer{To: to, Done: true, Stamp: 1}) == nil {
 			t.Errorf("an answer to %+v was taken", to)
 		}
 	}
@@ -133,7 +133,27 @@ func TestARuleThatCannotRunIsRefused(t *testing.T) {
 
 func TestAnInstanceWithoutARuleDecidesNothing(t *testing.T) {
 	var in saga.Instance
-	if d, _, pending := in.Next(); pending || in.Owes(0) || in.Record(d, 0) == nil {
+	if d, _, pending := in.Next(); pending || in.Owes(0) || in.Record(d, 1) == nil {
 		t.Errorf("it decided %+v", d)
 	}
+}
+
+func TestAZeroStampIsRefused(t *testing.T) {
+	in := start(t)
+	first, due, _ := in.Next()
+	if in.Record(first, due) == nil || len(in.Decisions) != 0 {
+		t.Fatalf("recorded %+v", in.Decisions)
+	}
+	if err := in.Record(first, 1); err != nil {
+		t.Fatal(err)
+	}
+	if in.Answer(saga.Answer{To: first.Move}) == nil || len(in.Answers) != 0 {
+		t.Errorf("took %+v", in.Answers)
+	}
+}
+
+func TestAKindPrintsAsItsNameAndIsStoredAsItsNumber(t *testing.T) {
+	expect(t, fmt.Sprint([]saga.Kind{0, saga.SendCommand, saga.GiveUp, 6}), "[Kind(0) SendCommand GiveUp Kind(6)]")
+	stored, _ := json.Marshal(saga.GiveUp)
+	expect(t, string(stored), "5")
 }
