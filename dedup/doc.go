@@ -15,8 +15,10 @@
 // A filter only saves a look-up: there are no false positives. A flush is atomic, so
 // after a crash the file holds all that was added up to some call, and no less than at
 // the last Sync. Every answer from the file is checksummed, so damage gives
-// [ErrDamaged] and never a wrong answer. The exception is bbolt's latest commit
-// record: damage to it looks like a crash during that commit.
+// [ErrDamaged] and never a wrong answer. There are two exceptions. Damage to bbolt's
+// latest commit record looks like a crash during that commit. And a file that was cut to
+// 0 bytes looks like a crash during its creation, so it opens as a new, empty one, as a
+// deleted file does. To notice such a loss, add an id of your own once, and look for it after each Open.
 //
 // A Set is a thin layer over an [Index], which keeps a time and a value with each
 // id, and leaves it to its caller when to write. Use an Index directly to
@@ -28,7 +30,7 @@
 // An id takes about 20 to 35 bytes of a run. The file reuses the space of expired ids,
 // and never shrinks. The heap holds two memory tables and the filter cache, about
 // 60 MiB by default, however many ids there are. Ids are stored enciphered,
-// and cannot be listed. One process at a time may have the file open.
+// and cannot be listed. One Set or Index at a time may have the file open.
 //
 // # Concurrency
 //

@@ -1,6 +1,7 @@
 package dedup
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -64,12 +65,17 @@ func (x *Index) Freeze(n int) bool {
 // whether none is left. The table takes effect as a whole with its last part. If
 // checkpoint is not nil it is called in that transaction, as by Update, so that
 // after a crash the file has both the records and what checkpoint wrote, or neither.
+//
+// Without a frozen table, Flush writes nothing and returns an error. The index stays usable.
 func (x *Index) Flush(checkpoint func(*bolt.Tx) error) (done bool, err error) {
 	x.mu.RLock()
 	t := x.frozen
 	x.mu.RUnlock()
-	if err := x.err(); err != nil || t == nil {
-		return err == nil, err
+	if err := x.err(); err != nil {
+		return false, err
+	}
+	if t == nil {
+		return false, errors.New("dedup: no table is frozen; call Freeze before Flush")
 	}
 	if x.flushing == nil && t.kept > 0 && t.newest >= t.expireBefore {
 		x.flushing = x.newBuilder(t.runInfo(), t.sorted())

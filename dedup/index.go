@@ -68,7 +68,7 @@ type Index struct {
 	expireBefore  int64
 }
 
-// OpenIndex opens the index at path, creating the file if there is none. If create
+// OpenIndex opens the index at path, creating it if the file is missing or has 0 bytes. If create
 // is not nil, it is called in the transaction that lays out a new file, to add the
 // caller's own buckets. The names "meta", and those of nine bytes that begin with E or F, are taken.
 func OpenIndex(path string, opts Options, create func(*bolt.Tx) error) (*Index, error) {

@@ -91,3 +91,13 @@ func TestVerifyReportsTheOffsetOfDamage(t *testing.T) {
 	want(t, "offsets", offsets, []int{bytes.Index(image, chunk)})
 	wantError(t, Verify(t.Context(), path, nil, nil), ErrDamaged)
 }
+
+func TestFlushWithoutFreezeIsAnErrorAndLosesNothing(t *testing.T) {
+	s := openSet(t, newPath(t), Options{})
+	add(t, s, 0, 10, 1)
+	if done, err := s.index.Flush(func(*bolt.Tx) error { return nil }); done || err == nil {
+		t.Fatalf("got %v and %v", done, err)
+	}
+	must(t, s.Sync())
+	want(t, "ids in the file", countSeen(t, crashed(t, s), 0, 10), 10)
+}

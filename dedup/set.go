@@ -23,7 +23,7 @@ type Set struct {
 	before int64 // ids of an earlier time have expired
 }
 
-// Open opens the set at path, creating the file if there is none.
+// Open opens the set at path, creating it if the file is missing or has 0 bytes.
 func Open(path string, opts Options) (*Set, error) {
 	s := new(Set)
 	if err := s.index.open(path, opts, nil); err != nil {
@@ -108,10 +108,15 @@ func (s *Set) Sync() error {
 }
 
 func (s *Set) sync() error {
-	if n, _ := s.index.Buffered(); n > 0 || s.index.Expired() {
+	if err := s.index.err(); err != nil {
+		return err
+	}
+	n, _ := s.index.Buffered()
+	done := n == 0 && !s.index.Expired()
+	if !done {
 		s.index.Freeze(n)
 	}
-	for done := false; !done; {
+	for !done {
 		var err error
 		done, err = s.index.Flush(nil)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -166,6 +167,7 @@ func TestMistakesAreErrors(t *testing.T) {
 	s := openSet(t, newPath(t), Options{})
 	_, err = Open(s.index.path, Options{})
 	wantError(t, err, ErrLocked)
+	want(t, "the error allows for this process", strings.Contains(err.Error(), "this process"), true)
 	if _, err := s.Add("s", idRange(0, 1), time.Time{}); err == nil {
 		t.Error("the zero time was taken")
 	}
@@ -177,4 +179,16 @@ func TestMistakesAreErrors(t *testing.T) {
 		wantError(t, s.Sync(), ErrClosed)
 		must(t, s.Close())
 	}
+}
+
+func TestAFileOfNoBytesIsNewAndOneOfAFewIsDamaged(t *testing.T) {
+	path := newPath(t)
+	s := openSet(t, path, Options{})
+	add(t, s, 0, 10, 1)
+	must(t, s.Close())
+	must(t, os.Truncate(path, 1))
+	_, err := Open(path, Options{})
+	wantError(t, err, ErrDamaged)
+	must(t, os.Truncate(path, 0))
+	want(t, "ids", countSeen(t, openSet(t, path, Options{}), 0, 10), 0)
 }

@@ -26,7 +26,7 @@ import (
 )
 
 // ErrLocked means that the file is already open.
-var ErrLocked = errors.New("the file is in use by another process")
+var ErrLocked = errors.New("the file is already open, in this process or another")
 
 // Castagnoli is the table of every checksum in the files.
 var Castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -88,7 +88,7 @@ func open(path string, opts Options) (*File, error) {
 	case err == nil:
 		return f, nil
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("%w; stop that one, or use another directory", ErrLocked)
+		return nil, fmt.Errorf("%w; close it there first", ErrLocked)
 	case errors.Is(err, opts.ErrDamaged):
 		return nil, errors.Join(err, abandon(f.handle))
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(syscall.Errno)):
