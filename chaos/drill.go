@@ -2,6 +2,8 @@ package chaos
 
 import (
 	"context"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"replicator/chaos/internal/drill"
@@ -66,16 +68,38 @@ func (o DrillOptions) Check() error { return drill.Options(o).Check() }
 // no verdict, because the drill could not be carried out or ctx ended. In the
 // latter case it wraps ctx.Err().
 func RunDrill(ctx context.Context, o DrillOptions) (*Report, error) {
-	recorded, err := drill.Run(ctx, drill.Options(o), func(seed uint64) fleet.Network { return fleetNetwork{NewNetwork(seed)} })
+	var missed atomic.Pointer[error]
+	recorded, err := drill.Run(ctx, drill.Options(o), func(seed uint64) fleet.Network { return fleetNetwork{NewNetwork(seed), &missed} })
 	if err != nil {
 		return nil, err
+	}
+	if first := missed.Load(); first != nil {
+		return nil, fmt.Errorf("the drill could not change a link: %w", *first)
 	}
 	return newReport(recorded), nil
 }
 
 // fleetNetwork hands a Network to the drills, which cannot import this package to name a Shape.
-type fleetNetwork struct{ *Network }
+type fleetNetwork struct {
+	*Network
+	// missed keeps the error of the first change that met no route.
+	missed *atomic.Pointer[error]
+}
+
+func (n fleetNetwork) keep(err error) {
+	if err != nil {
+		n.missed.CompareAndSwap(nil, &err)
+	}
+}
+
+func (n fleetNetwork) Partition(a, b string) { n.keep(n.Network.Partition(a, b)) }
+
+func (n fleetNetwork) PartitionOneWay(from, to string) { n.keep(n.Network.PartitionOneWay(from, to)) }
+
+func (n fleetNetwork) Blackhole(a, b string) { n.keep(n.Network.Blackhole(a, b)) }
+
+func (n fleetNetwork) Heal(a, b string) { n.keep(n.Network.Heal(a, b)) }
 
 func (n fleetNetwork) SetShape(a, b string, s fleet.Shape) {
-	n.Network.SetShape(a, b, Shape{Delay: s.Delay, Jitter: s.Jitter, BytesPerSecond: s.BytesPerSecond})
+	n.keep(n.Network.SetShape(a, b, Shape{Delay: s.Delay, Jitter: s.Jitter, BytesPerSecond: s.BytesPerSecond}))
 }

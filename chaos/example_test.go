@@ -12,6 +12,12 @@ import (
 	"replicator/chaos"
 )
 
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
 // This shows what an HTTP client sees of a slow link, a partition and a black hole.
 func Example() {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
@@ -36,18 +42,18 @@ func Example() {
 		return resp.Status
 	}
 
-	network.SetShape("shop", "bank", chaos.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 1 << 20})
+	check(network.SetShape("shop", "bank", chaos.Shape{Delay: 20 * time.Millisecond, BytesPerSecond: 1 << 20}))
 	start := time.Now()
 	fmt.Println("slow:", call(time.Minute))
 	fmt.Println("took a round trip:", time.Since(start) >= 40*time.Millisecond)
 
-	network.Partition("shop", "bank")
+	check(network.Partition("shop", "bank"))
 	fmt.Println("partitioned:", call(time.Minute))
-	network.Heal("shop", "bank")
+	check(network.Heal("shop", "bank"))
 
-	network.Blackhole("shop", "bank")
+	check(network.Blackhole("shop", "bank"))
 	fmt.Println("black hole:", call(100*time.Millisecond))
-	network.Heal("shop", "bank")
+	check(network.Heal("shop", "bank"))
 	fmt.Println("healed:", call(time.Minute))
 
 	// Output:

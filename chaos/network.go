@@ -12,9 +12,13 @@ import (
 	"replicator/internal/base/notify"
 )
 
-// Network connects named hosts through proxies. A host is any string, and needs no
-// declaring. A link is healthy and adds no delay until it is changed. The zero
+// Network connects named hosts through proxies. A host is any string that is given
+// to Route. A link is healthy and adds no delay until it is changed. The zero
 // value is a network with the seed 0. A Network must not be copied after its first use.
+//
+// The methods that change a link return an error if no route runs over it, as when a host
+// is misspelt. Check it, or a test may pass without its fault. The change is kept all the
+// same, and holds for a route that is opened later.
 type Network struct {
 	seed    uint64
 	setUp   sync.Once
@@ -35,6 +39,7 @@ type direction struct{ from, to string }
 // path is the state of a direction.
 type path struct {
 	Shape
+	routed     bool // a proxy is open from from to to
 	refused    bool // from cannot connect to to
 	blackholed bool
 	// busyUntil is when the bytes accepted so far have been put on the wire.
@@ -92,6 +97,7 @@ func (n *Network) listen(dialed direction, target func() string) (net.Listener, 
 	if err != nil {
 		return nil, err
 	}
+	n.path(dialed).routed = true
 	n.working.Go(func() {
 		<-n.ctx.Done()
 		listener.Close()
@@ -110,31 +116,31 @@ func (n *Network) listen(dialed direction, target func() string) (net.Listener, 
 
 // SetShape shapes both directions between two hosts, also for connections that are
 // open. It replaces the shape before, so the zero Shape restores full speed.
-func (n *Network) SetShape(a, b string, s Shape) {
-	n.change(func(p *path) { p.Shape = s }, both(a, b)...)
+func (n *Network) SetShape(a, b string, s Shape) error {
+	return n.change(func(p *path) { p.Shape = s }, both(a, b)...)
 }
 
 // Partition closes the connections between two hosts. Until Heal, each new one is
 // accepted and closed at once.
-func (n *Network) Partition(a, b string) {
-	n.change(func(p *path) { p.refused = true }, both(a, b)...)
+func (n *Network) Partition(a, b string) error {
+	return n.change(func(p *path) { p.refused = true }, both(a, b)...)
 }
 
 // PartitionOneWay is Partition for only the connections that from opens, like a
 // firewall rule. Those that to opens still carry bytes in both directions.
-func (n *Network) PartitionOneWay(from, to string) {
-	n.change(func(p *path) { p.refused = true }, direction{from, to})
+func (n *Network) PartitionOneWay(from, to string) error {
+	return n.change(func(p *path) { p.refused = true }, direction{from, to})
 }
 
 // Blackhole lets nothing pass between two hosts, not even the end of a connection.
 // Neither host gets an error, and what was held back arrives after Heal.
-func (n *Network) Blackhole(a, b string) {
-	n.change(func(p *path) { p.blackholed = true }, both(a, b)...)
+func (n *Network) Blackhole(a, b string) error {
+	return n.change(func(p *path) { p.blackholed = true }, both(a, b)...)
 }
 
 // Heal ends any partition or black hole between two hosts. Their Shape stays.
-func (n *Network) Heal(a, b string) {
-	n.change(func(p *path) { p.refused, p.blackholed = false, false }, both(a, b)...)
+func (n *Network) Heal(a, b string) error {
+	return n.change(func(p *path) { p.refused, p.blackholed = false, false }, both(a, b)...)
 }
 
 // Downloaded counts the bytes that client has received over the connections that it opened to server.
@@ -146,10 +152,13 @@ func (n *Network) Downloaded(client, server string) uint64 {
 
 func both(a, b string) []direction { return []direction{{a, b}, {b, a}} }
 
-func (n *Network) change(edit func(*path), directions ...direction) {
+func (n *Network) change(edit func(*path), directions ...direction) error {
 	n.lock()
+	routed := false
 	for _, d := range directions {
-		edit(n.path(d))
+		p := n.path(d)
+		edit(p)
+		routed = routed || p.routed
 	}
 	for c := range n.open {
 		if n.path(c.dialed).refused {
@@ -158,6 +167,10 @@ func (n *Network) change(edit func(*path), directions ...direction) {
 	}
 	n.mu.Unlock()
 	n.changed.Fire()
+	if !routed {
+		return fmt.Errorf("there is no route from %q to %q; check the names, or call Route first", directions[0].from, directions[0].to)
+	}
+	return nil
 }
 
 // path must be called with mu held.

@@ -67,10 +67,11 @@ func wantClosed(t *testing.T, conn net.Conn) {
 
 func TestShapedBytesArriveWholeInOrderAndNoSooner(t *testing.T) {
 	n, dial := echoing(t)
-	n.SetShape("a", "b", Shape{Delay: 50 * time.Millisecond, Jitter: 20 * time.Millisecond, BytesPerSecond: 4 << 20})
+	conn := dial("a", "b")
+	must(t, n.SetShape("a", "b", Shape{Delay: 50 * time.Millisecond, Jitter: 20 * time.Millisecond, BytesPerSecond: 4 << 20}))
 	sent, got := make([]byte, 1<<20), make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
-	conn, start := dial("a", "b"), time.Now()
+	start := time.Now()
 	_, err := conn.Write(sent)
 	must(t, err)
 	_, err = io.ReadFull(conn, got)
@@ -86,7 +87,9 @@ func TestShapedBytesArriveWholeInOrderAndNoSooner(t *testing.T) {
 func TestJitterSpreadsArrivalsWithinItsBound(t *testing.T) {
 	n, now, seen := NewNetwork(1), time.Now(), map[time.Duration]bool{}
 	defer n.Close()
-	n.SetShape("a", "b", Shape{Delay: time.Second, Jitter: time.Millisecond})
+	_, err := n.Route("a", "b", func() string { return "" })
+	must(t, err)
+	must(t, n.SetShape("a", "b", Shape{Delay: time.Second, Jitter: time.Millisecond}))
 	for range 100 {
 		_, due := n.schedule(direction{"b", "a"}, 1, now)
 		delay := due.Sub(now)
@@ -104,21 +107,21 @@ func TestAPartitionClosesOnlyItsOwnConnectionsUntilItHeals(t *testing.T) {
 	n, dial := echoing(t)
 	there, back, other := dial("a", "b"), dial("b", "a"), dial("a", "c")
 	must(t, errors.Join(ping(there), ping(back)))
-	n.PartitionOneWay("a", "b")
+	must(t, n.PartitionOneWay("a", "b"))
 	wantClosed(t, there)
 	wantClosed(t, dial("a", "b"))
 	must(t, ping(back))
-	n.Partition("a", "b")
+	must(t, n.Partition("a", "b"))
 	wantClosed(t, back)
 	must(t, ping(other))
-	n.Heal("b", "a")
+	must(t, n.Heal("b", "a"))
 	must(t, errors.Join(ping(dial("a", "b")), ping(dial("b", "a"))))
 }
 
 func TestABlackHoleHoldsABoundedAmountAndLosesNothing(t *testing.T) {
 	n, dial := echoing(t)
 	conn := dial("a", "b")
-	n.Blackhole("a", "b")
+	must(t, n.Blackhole("a", "b"))
 	must(t, conn.SetDeadline(time.Now().Add(500*time.Millisecond)))
 	written, _ := conn.Write(make([]byte, 64<<20))
 	if written == 64<<20 {
@@ -127,7 +130,7 @@ func TestABlackHoleHoldsABoundedAmountAndLosesNothing(t *testing.T) {
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || n.Downloaded("a", "b") != 0 {
 		t.Fatalf("got %v and %d bytes, want silence", err, n.Downloaded("a", "b"))
 	}
-	n.Heal("a", "b")
+	must(t, n.Heal("a", "b"))
 	must(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
 	_, err := io.CopyN(io.Discard, conn, int64(written))
 	must(t, err)
@@ -136,7 +139,9 @@ func TestABlackHoleHoldsABoundedAmountAndLosesNothing(t *testing.T) {
 func TestLossDelaysItsShareOfPacketsByARetransmission(t *testing.T) {
 	n, now := NewNetwork(1), time.Now()
 	defer n.Close()
-	n.SetShape("a", "b", Shape{Delay: time.Second, Loss: 0.1})
+	_, err := n.Route("a", "b", func() string { return "" })
+	must(t, err)
+	must(t, n.SetShape("a", "b", Shape{Delay: time.Second, Loss: 0.1}))
 	// Of 1,000 chunks of ten packets, 1 - 0.9^10 have a lost one.
 	for size, want := range map[int]int{1: 100, 10 * packetSize: 651} {
 		late := 0
@@ -159,8 +164,9 @@ func TestLossDelaysItsShareOfPacketsByARetransmission(t *testing.T) {
 func TestAShapeOutOfRangeStillDelivers(t *testing.T) {
 	n, dial := echoing(t)
 	for _, s := range []Shape{{Delay: -1, Jitter: -time.Second, BytesPerSecond: -1, Loss: -1}, {Loss: 50}} {
-		n.SetShape("a", "b", s)
-		must(t, ping(dial("a", "b")))
+		conn := dial("a", "b")
+		must(t, n.SetShape("a", "b", s))
+		must(t, ping(conn))
 	}
 }
 
@@ -181,4 +187,22 @@ func TestTheZeroNetworkRoutesUntilItIsClosed(t *testing.T) {
 	if _, err := n.Route("a", "b", nowhere); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("got %v, want net.ErrClosed", err)
 	}
+}
+
+func TestChangingALinkWithoutARouteIsAnErrorAndHoldsForALaterRoute(t *testing.T) {
+	n, dial := echoing(t)
+	must(t, ping(dial("shop", "bank")))
+	for name, err := range map[string]error{
+		"SetShape":        n.SetShape("shop", "typo", Shape{}),
+		"Blackhole":       n.Blackhole("shop", "typo"),
+		"Heal":            n.Heal("shop", "typo"),
+		"Partition":       n.Partition("shop", "typo"),
+		"PartitionOneWay": n.PartitionOneWay("bank", "shop"),
+	} {
+		if err == nil {
+			t.Errorf("%s gives no error", name)
+		}
+	}
+	wantClosed(t, dial("shop", "typo"))
+	must(t, n.Partition("bank", "shop"))
 }
