@@ -14,8 +14,9 @@
 // The watermark is the event time up to which every event is taken to have arrived.
 // Each region stands at the latest event time that it has sent, less
 // [Timing].OutOfOrder, and the watermark is that of the slowest region. A region that
-// has been quiet for Timing.IdleAfter follows the arrival time instead, so that it does
-// not hold up the others. As the watermark moves, a window goes through three states:
+// has sent nothing ahead of the watermark for Timing.IdleAfter follows the arrival time
+// instead, so that it does not hold up the others. As the watermark moves, a window goes
+// through three states:
 //
 //	open     the watermark is before its end                  events are added
 //	closed   the watermark has reached its end                an event makes a revision
@@ -27,6 +28,12 @@
 // a store of its own. A [Shape] says which windows an event falls in, an [Aggregate]
 // adds up their values, and a [Watermark] says when they close. Whatever such a program
 // must store has AppendBinary and UnmarshalBinary, whose formats do not change.
+//
+// # Restarts
+//
+// [Table.AppendBinary] saves a table with its Config, and [Table.UnmarshalBinary] restores
+// it. Save it together with your position in the input, since an event that is added
+// again counts again. A Table and a Config also survive encoding/json.
 //
 // # Limits
 //

@@ -11,7 +11,7 @@ import (
 	"replicator/vclock"
 )
 
-// ErrLate reports an event that a sealed window did not take.
+// ErrLate reports an event that a sealed window did not take. Test for it with errors.Is.
 var ErrLate = errors.New("the event is too late")
 
 // Config says what a Table computes.
@@ -53,6 +53,7 @@ type Result struct {
 
 // Table aggregates a stream in memory. Add gives it events, and Advance takes out the
 // results. It forgets a window once that is sealed, so with an Unlimited lateness it only grows.
+// AppendBinary and UnmarshalBinary carry it over a restart.
 type Table struct {
 	shape     Shape
 	timing    Timing
@@ -99,8 +100,8 @@ func (t *Table) Watermark() *Watermark { return &t.watermark }
 
 // Add takes an event that arrived at now. A now that is earlier than the last counts as the last.
 //
-// It returns ErrLate if a window of the event is sealed; the event still counts in those of
-// its sliding windows that are not. After any other error the table is as it was.
+// It returns ErrLate, with the window and the watermark, if a window of the event is sealed; the event
+// still counts in those of its sliding windows that are not. After any other error the table is as it was.
 func (t *Table) Add(now time.Time, e Event) error {
 	if vclock.StampOf(now) == 0 {
 		return fmt.Errorf("the arrival time %v is not after 1970; pass the time at which the event came", now)
@@ -129,17 +130,30 @@ func (t *Table) Add(now time.Time, e Event) error {
 	if t.shape.Gap > 0 {
 		find = t.session
 	}
-	for _, span := range spans {
+	var sealed *Span
+	for i, span := range spans {
 		w := find(e.Key, span, watermark)
 		if w == nil {
-			err = ErrLate
+			sealed = &spans[i]
 			continue
 		}
 		w.add(values, at)
 		t.timers.set(w, w.End)
 	}
 	t.watermark.Contribute(e.Region, at)
-	return err
+	if sealed != nil {
+		return t.lateError(*sealed, watermark)
+	}
+	return nil
+}
+
+func (t *Table) lateError(span Span, watermark Time) error {
+	what := "its window from %v to %v is sealed"
+	if t.shape.Gap > 0 {
+		what = "its session from %v to %v is sealed, or overlaps one that is"
+	}
+	return fmt.Errorf("%w: %s, as the watermark is at %v and Lateness is %v",
+		ErrLate, fmt.Sprintf(what, span.Start, span.End), watermark, t.timing.Lateness)
 }
 
 func (t *Table) parse(texts []string) ([]Value, error) {
@@ -237,15 +251,19 @@ func (t *Table) Flush() []Result {
 	return results
 }
 
-// close returns a window's result, and sets its timer to when it can be forgotten.
 func (t *Table) close(w *window) Result {
+	t.forgetLater(w)
+	return w.close()
+}
+
+// forgetLater sets a closed window's timer to when it can be forgotten.
+func (t *Table) forgetLater(w *window) {
 	if lateness := t.timing.Lateness; lateness == Unlimited {
 		t.timers.stop(w)
 	} else {
 		// A sealed session is kept for one more gap, to refuse the events that would overlap it.
 		t.timers.set(w, w.End.Add(lateness).Add(t.shape.Gap))
 	}
-	return w.close()
 }
 
 func (t *Table) forget(w *window) {

@@ -201,6 +201,9 @@ func TestATableAgreesWithABatchComputation(t *testing.T) {
 					if wantLate {
 						late++
 					}
+					if r.IntN(8) == 0 {
+						table = throughJSON(t, table)
+					}
 					if r.IntN(2) == 0 {
 						continue
 					}

@@ -20,8 +20,10 @@ const Never vclock.Stamp = math.MaxInt64
 type Timing struct {
 	// OutOfOrder is how far a region's watermark stays behind its latest event time.
 	OutOfOrder time.Duration
-	// IdleAfter is how long a region may contribute nothing before it is idle, and its
-	// watermark follows the arrival time. With zero, no region is ever idle.
+	// IdleAfter is how long a region may send no event that is ahead of the watermark before it
+	// is idle, and its own watermark follows the arrival time. Older events do not count, so a
+	// region that sends only those becomes idle however many it sends, and its backlog may
+	// then be late. With zero, no region is ever idle: use that to load old events.
 	IdleAfter time.Duration
 	// Lateness is how long after its end a window still takes events, or Unlimited.
 	Lateness time.Duration

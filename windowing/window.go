@@ -47,15 +47,18 @@ func (w *window) add(values []Value, at Time) {
 }
 
 func (w *window) addDistinct(v distinctValue) {
-	if w.seen[v] {
-		return
+	if !w.seen[v] {
+		w.remember(v)
+		w.aggregates[v.aggregate].CountDistinct()
 	}
+}
+
+func (w *window) remember(v distinctValue) {
 	if w.seen == nil {
 		w.seen = map[distinctValue]bool{}
 	}
 	w.seen[v] = true
 	w.distinct = append(w.distinct, v)
-	w.aggregates[v.aggregate].CountDistinct()
 }
 
 // merge takes in a later session, which is not used again. Neither may be closed.
