@@ -56,7 +56,7 @@ func (p past) covers(e *entry) bool {
 // The siblings that give way are then losses even if the write covers them,
 // because nobody decided between them.
 func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
-	rule, refusal := rule.checked()
+	rule, refusal := r.check(rule, &w, nil)
 	if refusal != "" {
 		return Outcome{Refused: refusal}
 	}

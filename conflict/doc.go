@@ -14,12 +14,30 @@
 //
 // A register is not a CRDT. Every replica must apply the same writes in the same order, that of
 // [vclock.Place.Compare]. All then get the same register, byte for byte, and the same outcomes.
-// To show a value before that order is final, apply the pending writes to a copy.
+//
+// So a replica keeps writes pending until no earlier one can arrive. For that, each writer sends its
+// writes in order, with rising stamps from [vclock.Stamp.Next], and while it has none it sends a
+// heartbeat: a stamp that all its later writes will be above. The order is final up to the least of
+// the latest stamps heard from every writer, the replica itself included. A silent writer therefore
+// holds up all replicas. To show a value meanwhile, apply the pending writes to a copy.
+// The example "Replicas" shows the exchange.
 //
 // # Events
 //
 // A write's content is its event, which the register stores as it is. By default an event is a
 // JSON object such as {"type":"moved","data":{"city":"Recife"}}. A [Format] reads any other kind.
+//
+// # Mistakes
+//
+// A write is refused, and changes nothing, if the register holds it or a later write of its origin.
+// Unless the Format has its own Data, a write is also refused if
+//   - its place is before that of any write that the register holds,
+//   - its ID is zero,
+//   - its event is not valid JSON, or
+//   - under [Fields], it has no "data" and is no deletion.
+//
+// A register does not remember the writes that it no longer holds, so these checks do not find every
+// repeat. Drop repeats before they reach it, as with [vclock.Clock.Has].
 //
 // # Limits and concurrency
 //

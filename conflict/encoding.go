@@ -1,6 +1,7 @@
 package conflict
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -37,6 +38,11 @@ func (r *Register) Encode(dst []byte) []byte {
 		w.Raw(id[:])
 	}
 	return w
+}
+
+// MarshalJSON always fails, since JSON would lose the register's Format. Use Encode and Decode.
+func (Register) MarshalJSON() ([]byte, error) {
+	return nil, errors.New("a register has no JSON form; store what Encode returns, or show its Value")
 }
 
 func (e *entry) encode(w *codec.Writer) {

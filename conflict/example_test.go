@@ -1,8 +1,10 @@
 package conflict_test
 
 import (
+	"bytes"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -67,4 +69,66 @@ func ExampleRegister_Resolve() {
 	// Output:
 	// 2 siblings
 	// 90 stands, and 120 lost
+}
+
+// message is a write with the clock of what its writer had seen.
+type message struct {
+	conflict.Write
+	seen vclock.Clock
+}
+
+// replica applies writes once their order is final.
+type replica struct {
+	register conflict.Register
+	pending  []message
+	// heard has the latest stamp from each writer.
+	heard map[string]vclock.Stamp
+}
+
+func (r *replica) receive(m message) {
+	r.pending = append(r.pending, m)
+	slices.SortFunc(r.pending, func(a, b message) int { return a.Place.Compare(b.Place) })
+	r.hear(m.Place.Origin.Region, m.Place.Stamp)
+}
+
+// hear notes that a writer will send nothing more up to a stamp.
+func (r *replica) hear(region string, stamp vclock.Stamp) {
+	r.heard[region] = stamp
+	final := min(r.heard["paris"], r.heard["tokyo"])
+	for len(r.pending) > 0 && r.pending[0].Place.Stamp <= final {
+		next := r.pending[0]
+		r.pending = r.pending[1:]
+		outcome := r.register.Apply(&conflict.Rule{Policy: conflict.Fields}, next.Write, next.seen)
+		if outcome.Refused != "" {
+			log.Print(outcome.Refused)
+		}
+	}
+}
+
+// Two replicas get the same writes in different orders, and converge.
+func Example_replicas() {
+	paris := writer{origin: vclock.Origin{Region: "paris"}}
+	tokyo := writer{origin: vclock.Origin{Region: "tokyo"}}
+	first := message{Write: paris.write(1, `{"data":{"city":"Lyon","phone":"555-0100"}}`)}
+	second := message{Write: tokyo.write(2, `{"data":{"city":"Osaka"}}`)}
+	first.seen, second.seen = paris.seen, tokyo.seen
+
+	west := replica{heard: map[string]vclock.Stamp{}}
+	east := replica{heard: map[string]vclock.Stamp{}}
+	west.receive(first)
+	west.receive(second)
+	east.receive(second)
+	east.receive(first)
+	// Tokyo's write waits, because Paris could still send an earlier one.
+	fmt.Println(string(east.register.Value()))
+
+	heartbeat := vclock.StampOf(time.Unix(3, 0))
+	west.hear("paris", heartbeat)
+	east.hear("paris", heartbeat)
+	fmt.Println(string(east.register.Value()))
+	fmt.Println(bytes.Equal(west.register.Encode(nil), east.register.Encode(nil)))
+	// Output:
+	// {"city":"Lyon","phone":"555-0100"}
+	// {"city":"Osaka","phone":"555-0100"}
+	// true
 }

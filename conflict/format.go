@@ -10,7 +10,8 @@ import (
 // Format tells a register how to read events. It reads one only when a rule or a caller needs
 // something from it. Each function must always give the same result for the same event.
 //
-// A nil Format, and each nil function, has a default.
+// A nil Format, and each nil function, has a default. A program that sets Data checks its own
+// writes: see "Mistakes" in the package comment.
 type Format struct {
 	// Type returns what a Rule's lists of types are compared with. The default is the JSON field "type".
 	Type func(event []byte) []byte
@@ -24,6 +25,9 @@ type Format struct {
 	ID func(event []byte) uuid.UUID
 }
 
+// isDefault reports whether the register finds the data itself, and so knows what a valid event is.
+func (f *Format) isDefault() bool { return f == nil || f.Data == nil }
+
 func (f *Format) typeOf(w *Write) []byte {
 	if f == nil || f.Type == nil {
 		return []byte(gjson.GetBytes(w.Event, "type").Str)
@@ -34,7 +38,7 @@ func (f *Format) typeOf(w *Write) []byte {
 // dataOf returns a write's data as JSON. It is never empty.
 func (f *Format) dataOf(w *Write) []byte {
 	var data []byte
-	if f == nil || f.Data == nil {
+	if f.isDefault() {
 		data = []byte(gjson.GetBytes(w.Event, "data").Raw)
 	} else {
 		data = bytes.TrimSpace(f.Data(w.Event))

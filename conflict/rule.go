@@ -17,7 +17,8 @@ const (
 	// RegionPriority keeps the write whose origin's Region is earlier in Rule.Order.
 	RegionPriority Policy = "region-priority"
 	// Fields keeps the later write to each top-level field of data. A deletion,
-	// and data that is not an object, act on all fields.
+	// and data that is not an object, act on all fields. No write removes a single field:
+	// one that is left out keeps its value, and one that is set to null stays, as null.
 	Fields Policy = "fields"
 	// Manual keeps concurrent writes as siblings until a person decides.
 	Manual Policy = "manual"

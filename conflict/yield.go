@@ -14,7 +14,7 @@ import (
 // If w was first made under other dots, aliases lists them, oldest first. clock is what its
 // first writer had seen.
 func (r *Register) ApplyYielding(rule *Rule, w Write, aliases []vclock.Dot, clock vclock.Clock) Outcome {
-	rule, refusal := rule.checked()
+	rule, refusal := r.check(rule, &w, nil)
 	if refusal != "" {
 		return Outcome{Refused: refusal}
 	}

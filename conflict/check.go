@@ -1,0 +1,62 @@
+package conflict
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
+)
+
+// check fills in the rule's default policy, or says why w cannot be applied. d is nil unless w is a decision.
+func (r *Register) check(rule *Rule, w *Write, d *Decision) (_ *Rule, refusal string) {
+	rule, refusal = rule.checked()
+	if refusal == "" {
+		refusal = r.checkOrder(w)
+	}
+	if refusal == "" && d != nil {
+		refusal = r.checkChoice(w, d)
+	}
+	if refusal == "" && r.format.isDefault() {
+		refusal = r.checkContent(rule, w)
+	}
+	return rule, refusal
+}
+
+func (r *Register) checkOrder(w *Write) (refusal string) {
+	for i := range r.held {
+		switch at := r.held[i].Place; {
+		case at.Origin == w.Place.Origin && at.Seq >= w.Place.Seq:
+			return fmt.Sprintf("write %d of %v is not after its write %d, which the key holds; apply each write once, in the order of their places",
+				w.Place.Seq, at.Origin, at.Seq)
+		case r.format.isDefault() && at.Compare(w.Place) > 0:
+			return fmt.Sprintf("the write of %v at %v comes before that of %v at %v, which the key holds; apply each write once, in the order of their places",
+				w.Place.Origin, w.Place.Stamp, at.Origin, at.Stamp)
+		}
+	}
+	return ""
+}
+
+func (r *Register) checkChoice(w *Write, d *Decision) (refusal string) {
+	if len(w.Event) > 0 {
+		return ""
+	}
+	for i := range r.held {
+		if h := &r.held[i]; len(h.Event) > 0 && d.chose(r.format, h) {
+			return "the decision's write has no event; copy that of the chosen sibling into it"
+		}
+	}
+	return ""
+}
+
+func (r *Register) checkContent(rule *Rule, w *Write) (refusal string) {
+	switch {
+	case w.ID == uuid.Nil:
+		return "the write has no ID; give it one, such as uuid.New()"
+	case !json.Valid(w.Event):
+		return `the event is not valid JSON; write it as {"data":...}, or give New a Format with Data`
+	case rule.Policy == Fields && !gjson.GetBytes(w.Event, "data").Exists() && !rule.deletes(r.format, w):
+		return `the event has no "data", so it would replace every field with null; write it as {"data":{...}}`
+	}
+	return ""
+}
