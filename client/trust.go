@@ -52,7 +52,8 @@ func (t *caTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if readErr != nil || roots.Equal(used.TLSClientConfig.RootCAs) {
 		return nil, errors.Join(err, readErr)
 	}
-	if t.current.CompareAndSwap(used, newTransport(roots)) {
+	replaced := t.current.CompareAndSwap(used, newTransport(roots))
+	if replaced {
 		used.CloseIdleConnections()
 	}
 	again := req.Clone(req.Context())

@@ -7,8 +7,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"replicator/internal/storage/boltfile"
 	dedupfile "replicator/internal/storage/dedupfile"
-	"replicator/internal/storage/lsm"
 )
 
 const (
@@ -41,7 +41,7 @@ func runOfBucket(name []byte) (uint64, bool) {
 
 func (s series) sum(i int, block []byte) uint32 {
 	seed := (s.run<<32 + uint64(i)) * 0x9e3779b97f4a7c15
-	return crc32.Update(uint32(seed>>32)^uint32(s.kind), lsm.Castagnoli, block[:s.blockSize-sumSize])
+	return crc32.Update(uint32(seed>>32)^uint32(s.kind), boltfile.Castagnoli, block[:s.blockSize-sumSize])
 }
 
 // A blockReader is valid for one transaction.
@@ -69,11 +69,11 @@ func (r *blockReader) block(i int) []byte {
 	}
 	at := i % perChunk * r.blockSize
 	if at+r.blockSize > len(r.chunk) {
-		lsm.Damaged("block %c%d of run %d is missing", r.kind, i, r.run)
+		boltfile.Damaged("block %c%d of run %d is missing", r.kind, i, r.run)
 	}
 	block := r.chunk[at : at+r.blockSize]
 	if le.Uint32(block[r.blockSize-sumSize:]) != r.sum(i, block) {
-		lsm.Damaged("block %c%d of run %d fails its checksum", r.kind, i, r.run)
+		boltfile.Damaged("block %c%d of run %d fails its checksum", r.kind, i, r.run)
 	}
 	return block
 }

@@ -10,15 +10,15 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"replicator/internal/storage/boltfile"
 	dedupfile "replicator/internal/storage/dedupfile"
-	"replicator/internal/storage/lsm"
 )
 
 var (
 	// ErrDamaged is wrapped by every error that comes of a corrupt file.
 	ErrDamaged = errors.New("the dedup index is damaged")
 	// ErrLocked is wrapped by the error of opening a file that stays in use for a second.
-	ErrLocked = lsm.ErrLocked
+	ErrLocked = boltfile.ErrLocked
 	// ErrClosed is returned by a Set or an Index that is not open.
 	ErrClosed = errors.New("the dedup index is closed")
 )
@@ -43,8 +43,8 @@ type Options struct {
 type Index struct {
 	path   string
 	opts   Options
-	file   *lsm.File
-	worker *lsm.Worker // keeps the first failure
+	file   *boltfile.File
+	worker *boltfile.Worker // keeps the first failure
 	isOpen atomic.Bool
 	secret [32]byte
 
@@ -109,10 +109,10 @@ func (x *Index) open(path string, opts Options, create func(*bolt.Tx) error) err
 }
 
 func (x *Index) openFile(path string, readOnly bool) (isNew bool, err error) {
-	x.path, x.worker = path, lsm.NewWorker()
-	x.file, err = lsm.Open(path, lsm.Options{
+	x.path, x.worker = path, boltfile.NewWorker()
+	x.file, err = boltfile.Open(path, boltfile.Options{
 		ErrDamaged: ErrDamaged, NoSync: x.opts.NoSync, ReadOnly: readOnly,
-		MapSize: min(1<<30, lsm.MaxMapSize), PageSize: 4096, Freelist: bolt.FreelistMapType,
+		MapSize: min(1<<30, boltfile.MaxMapSize), PageSize: 4096, Freelist: bolt.FreelistMapType,
 	})
 	if err != nil {
 		return false, x.named(err)
@@ -120,7 +120,7 @@ func (x *Index) openFile(path string, readOnly bool) (isNew bool, err error) {
 	x.file.DB.AllocSize = 1 << 20
 	x.isOpen.Store(true)
 	err = x.View(func(tx *bolt.Tx) error {
-		isNew = lsm.IsNew(tx)
+		isNew = boltfile.IsNew(tx)
 		return nil
 	})
 	return isNew, err

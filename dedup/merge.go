@@ -9,8 +9,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"replicator/internal/storage/boltfile"
 	dedupfile "replicator/internal/storage/dedupfile"
-	"replicator/internal/storage/lsm"
 )
 
 const (
@@ -162,7 +162,7 @@ func (x *Index) deleteGarbage() error {
 			for _, kind := range []byte{entriesKind, filterKind} {
 				err := tx.DeleteBucket(series{kind: kind, run: id}.name())
 				if errors.Is(err, bolterrors.ErrBucketNotFound) || errors.Is(err, bolterrors.ErrIncompatibleValue) {
-					lsm.Damaged("run %d: %v", id, err)
+					boltfile.Damaged("run %d: %v", id, err)
 				}
 				if err != nil {
 					return err

@@ -76,7 +76,7 @@ func (w stampedWriter) WriteHeader(status int) {
 // askLeader returns the leader's answer to a write, once this node shows the write too.
 func (s *server) askLeader(req *http.Request) (*http.Response, error) {
 	setCaller(req, access.CallerOf(req.Context()))
-	resp, err := s.region.Session.Node().Forward(req)
+	resp, err := s.region.Participant.Node().Forward(req)
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (s *server) leaderStatus(ctx context.Context, as access.Caller) (status wir
 		return status, err
 	}
 	setCaller(req, as)
-	resp, err := s.region.Session.Node().Forward(req)
+	resp, err := s.region.Participant.Node().Forward(req)
 	if err != nil {
 		return status, err
 	}

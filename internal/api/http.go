@@ -36,7 +36,8 @@ func NewHTTPServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, lo
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
-				if open.Add(1) > maxConnections {
+				connections := open.Add(1)
+				if connections > maxConnections {
 					conn.Close()
 				}
 			case http.StateClosed, http.StateHijacked:

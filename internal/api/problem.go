@@ -104,7 +104,10 @@ func (s *server) fail(x *exchange, err error) {
 	}
 	// Many clients read nothing until they have sent everything. If we closed
 	// now, they would see a broken pipe instead of the answer.
-	if x.conn.Flush() == nil && x.conn.SetReadDeadline(time.Now().Add(sendTimeout)) == nil {
+	if err := x.conn.Flush(); err != nil {
+		return
+	}
+	if err := x.conn.SetReadDeadline(time.Now().Add(sendTimeout)); err == nil {
 		_, _ = io.CopyN(io.Discard, x.Body, 8*maxBody)
 	}
 }

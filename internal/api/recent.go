@@ -36,7 +36,7 @@ func (s *server) getRecent(x *exchange) error {
 // search runs a bounded scan in its turn. Waiting for a cursor does not keep others from theirs.
 func (s *server) search(ctx context.Context, after await.After, settled bool, scan func(context.Context) error) error {
 	return s.wait(ctx, func(ctx context.Context) error {
-		if err := s.region.Waiter.Cursor(ctx, after, settled); err != nil {
+		if err := s.region.Waiter.AwaitCursor(ctx, after, settled); err != nil {
 			return err
 		}
 		select {

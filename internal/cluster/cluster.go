@@ -61,10 +61,10 @@ type Node struct {
 	// client reaches the other nodes' HTTP, by their addresses.
 	client *client
 	// raft is nil until the node knows whether it founds the cluster or joins it.
-	raft    atomic.Pointer[raft.Raft]
-	session atomic.Pointer[Session]
-	changed notify.Signal
-	hasData atomic.Bool
+	raft        atomic.Pointer[raft.Raft]
+	participant atomic.Pointer[Participant]
+	changed     notify.Signal
+	hasData     atomic.Bool
 	// copying counts the copies being sent, and copiedAt is when the last ended.
 	copying  atomic.Int32
 	copiedAt atomic.Pointer[time.Time]
@@ -166,7 +166,7 @@ func (n *Node) Name() string { return n.opts.Config.Cluster.Node }
 
 func (n *Node) names() []string { return slices.Sorted(maps.Keys(n.opts.Config.Cluster.Nodes)) }
 
-// Close hands over the leadership, if the node has it, and stops. No Session may be running.
+// Close hands over the leadership, if the node has it, and stops. No Participant may be running.
 func (n *Node) Close() error {
 	if r := n.raft.Load(); r != nil && n.life.Err() == nil && r.State() == raft.Leader {
 		ctx, cancel := context.WithTimeout(n.life, electAfter)
@@ -186,7 +186,7 @@ func (n *Node) release() (err error) {
 	return err
 }
 
-// await returns when a condition holds. It tests that whenever the leader or the session changes, and every pollEvery.
+// await returns when a condition holds. It tests that whenever the leader or the participant changes, and every pollEvery.
 func (n *Node) await(ctx context.Context, condition func() bool) error {
 	for {
 		changed := n.changed.Next()

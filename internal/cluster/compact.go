@@ -28,7 +28,7 @@ func (n *Node) compact(r *raft.Raft) {
 	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
 		keep *= copyRoom
 	}
-	if n.log.Size() <= keep+keep/4 || n.session.Load() == nil {
+	if n.log.Size() <= keep+keep/4 || n.participant.Load() == nil {
 		return
 	}
 	c := r.ReloadableConfig()

@@ -21,7 +21,7 @@ const copySilence = 5 * time.Minute
 
 // sendCopy streams the region's origin, and then a snapshot in the format of a backup.
 // The request's query is the clock that the caller's journal must reach.
-func (s *Session) sendCopy(w http.ResponseWriter, req *http.Request) {
+func (s *Participant) sendCopy(w http.ResponseWriter, req *http.Request) {
 	n := s.node
 	encoded, _ := hex.DecodeString(req.URL.RawQuery)
 	if needed, err := decodeClock(encoded); err != nil || !s.covers(needed) {

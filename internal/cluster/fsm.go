@@ -14,7 +14,7 @@ import (
 
 var errOutdated = errors.New("the commit was put together in an earlier term")
 
-// fsm is Raft's state machine. The state is the journal of the current session.
+// fsm is Raft's state machine. The state is the journal of the current participant.
 type fsm struct{ *Node }
 
 // Apply returns nil once the journal has the entry. It waits while no region is open.
@@ -39,7 +39,7 @@ func (m fsm) Apply(l *raft.Log) any {
 func (m fsm) tryApply(l *raft.Log) (applied bool, err error) {
 	m.applying.Lock()
 	defer m.applying.Unlock()
-	s := m.session.Load()
+	s := m.participant.Load()
 	switch {
 	case s == nil:
 		return false, nil
@@ -57,7 +57,7 @@ func (m fsm) tryApply(l *raft.Log) (applied bool, err error) {
 	return true, err
 }
 
-func (s *Session) follow(l *raft.Log) error {
+func (s *Participant) follow(l *raft.Log) error {
 	batches, err := decodeBatches(l.Data[termBytes:], s.Journal.Heads(), s.Journal.Cuts())
 	if err != nil {
 		return fmt.Errorf("entry %d of the Raft log cannot be applied: %w; empty this node's data directory and start it again", l.Index, err)
@@ -108,8 +108,8 @@ func (m fsm) Restore(snapshot io.ReadCloser) error {
 	m.applying.Lock()
 	defer m.applying.Unlock()
 	m.needed = needed
-	if s := m.session.Load(); s != nil && !s.covers(needed) {
-		m.endStaleSession(s)
+	if s := m.participant.Load(); s != nil && !s.covers(needed) {
+		m.endStaleParticipant(s)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (n *Node) report() report {
 	if running := n.raft.Load(); running != nil && running.State() != raft.Leader {
 		r.Silence = time.Since(running.LastContact())
 	}
-	if s, running := n.session.Load(), n.raft.Load(); s != nil && running != nil {
+	if s, running := n.participant.Load(), n.raft.Load(); s != nil && running != nil {
 		r.InSession, r.Leading, r.Applied = true, n.leads(s.term.Load()), running.AppliedIndex()
 		r.Stamp = s.Journal.Heads().Stamp()
 		if err := s.Refusal(); err != nil && r.Leading {

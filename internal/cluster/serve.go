@@ -37,7 +37,7 @@ func (n *Node) answer(w http.ResponseWriter, req *http.Request) {
 		_ = json.NewEncoder(w).Encode(n.report()) // the caller notices
 		return
 	}
-	s := n.session.Load()
+	s := n.participant.Load()
 	if s != nil {
 		s.requests.RLock()
 		defer s.requests.RUnlock()

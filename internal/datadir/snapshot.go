@@ -46,7 +46,7 @@ type Snapshot struct {
 // their files, and last freezes the journal. In that order, the index has expired only
 // what the state no longer needs, and the journal holds all that the others reflect.
 func (d *Dir) Snapshot(save func() error) (_ *Snapshot, err error) {
-	s := &Snapshot{Manifest: Manifest{Founders: d.Founders}, dir: d, frozen: map[string]journal.FrozenFile{}, release: d.Journal.Hold()}
+	s := &Snapshot{Manifest: Manifest{Founders: d.Founders}, dir: d, frozen: map[string]journal.FrozenFile{}, release: d.Journal.Pin()}
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("take a snapshot: %w", err), s.Close())

@@ -70,7 +70,7 @@ func (f *Feeds) Read(ctx context.Context, q Query) (Page, error) {
 		return Page{}, err
 	}
 	q.Settled = q.Settled || derived.Is(q.Stream)
-	if err := f.Cursor(ctx, q.After, q.Settled); err != nil {
+	if err := f.AwaitCursor(ctx, q.After, q.Settled); err != nil {
 		return Page{}, err
 	}
 	start, fromOldest, err := f.startOf(q)

@@ -11,12 +11,12 @@ import (
 	"replicator/vclock"
 )
 
-// Catalog is all that a fold can compute. The fold knows no kind of rule and no control
-// record but through it; package catalog has the product's.
+// Catalog is all that a fold can compute. It gives the fold the task of each rule, and the function
+// for each control record. Package catalog has the product's.
 type Catalog struct {
 	Kinds []Kind
 	// Topics has the function that applies each topic's control records.
-	Topics map[string]func(Step, *batch.Batch) error
+	Topics map[string]func(Tx, *batch.Batch) error
 }
 
 // Kind is one kind of rule, such as windows.

@@ -12,9 +12,9 @@ import (
 )
 
 // LogChange adds to the list of the changes that took effect, which outlives the journal.
-func (s Step) LogChange(at vclock.Stamp, region, author, kind, subject string) {
+func (tx Tx) LogChange(at vclock.Stamp, region, author, kind, subject string) {
 	var count uint64
-	if data, found := s.State.Get(keyspace.Changes.Key()); found {
+	if data, found := tx.State.Get(keyspace.Changes.Key()); found {
 		count = binary.BigEndian.Uint64(data)
 	}
 	var w codec.Writer
@@ -22,8 +22,8 @@ func (s Step) LogChange(at vclock.Stamp, region, author, kind, subject string) {
 	for _, text := range []string{region, author, kind, subject} {
 		w.Text(text)
 	}
-	s.State.Put(changeKey(count+1), w)
-	s.State.Put(keyspace.Changes.Key(), binary.BigEndian.AppendUint64(nil, count+1))
+	tx.State.Put(changeKey(count+1), w)
+	tx.State.Put(keyspace.Changes.Key(), binary.BigEndian.AppendUint64(nil, count+1))
 }
 
 func changeKey(number uint64) []byte {

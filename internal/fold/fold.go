@@ -126,7 +126,8 @@ func (f *Fold) Step() (worked bool, err error) {
 		}
 		f.order.Pop(b)
 	default:
-		if !f.waiting.Swap(true) {
+		wasWaiting := f.waiting.Swap(true)
+		if !wasWaiting {
 			f.showWatermarks()
 		}
 		return false, f.checkpointIfDue()
@@ -162,7 +163,7 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return f.applyEvents(p, b)
 	}
 	if applyRecord := f.opts.Catalog.Topics[b.Stream]; applyRecord != nil {
-		return applyRecord(Step{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}, b)
+		return applyRecord(Tx{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}, b)
 	}
 	if f.opts.Catalog.tasksRead(b.Stream) {
 		return f.dispatch(p, b, nil)
@@ -189,7 +190,8 @@ func (f *Fold) applyEvents(p *Progress, b *batch.Batch) error {
 // stranded batch that another region has published again before.
 func (f *Fold) dropRepeats(p *Progress, b *batch.Batch) (batch.Set, error) {
 	if b.Stranded != nil {
-		if isNew := f.takeStranded(b.Stranded); !isNew {
+		isNew := f.takeStranded(b.Stranded)
+		if !isNew {
 			return f.dropAll(b), nil
 		}
 	}

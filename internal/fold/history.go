@@ -66,7 +66,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	index := p.computation(j.rule)
 	c := &p.Computing[index]
 	if j.history == nil {
-		j.history = &History{
+		j.history = &HistoryReader{
 			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed), from: c.from, dropped: f.dropped, input: &f.input,
 			Events: c.Events, Reached: c.Reached,
 		}
@@ -83,9 +83,9 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	return nil
 }
 
-// History gives one task the settled batches of its streams, and fires what falls due between them.
+// NewHistoryReader gives one task the settled batches of its streams, and fires what falls due between them.
 // The fold uses it for a new rule, and a replay for a rule on trial.
-type History struct {
+type HistoryReader struct {
 	// Events counts the events that were given, and Dropped the twins among them. Reached is the stamp of the last.
 	Events, Dropped uint64
 	Reached         vclock.Stamp
@@ -97,14 +97,14 @@ type History struct {
 	input   *input
 }
 
-// History returns the history from a stamp on, for a task that is not the fold's own. The caller
+// NewHistoryReader returns the history from a stamp on, for a task that is not the fold's own. The caller
 // must keep the journal from being trimmed past that stamp.
-func (f *Fold) History(t task.Task, from vclock.Stamp) *History {
-	return &History{task: t, batches: settle.NewHistory(f.opts.Journal, t.Reads(), nil), from: from, dropped: f.Dropped, input: &input{}}
+func (f *Fold) NewHistoryReader(t task.Task, from vclock.Stamp) *HistoryReader {
+	return &HistoryReader{task: t, batches: settle.NewHistory(f.opts.Journal, t.Reads(), nil), from: from, dropped: f.Dropped, input: &input{}}
 }
 
 // Read goes on for about budget events. It reports whether the task has had all that lies before end.
-func (h *History) Read(end Progress, budget int) (done bool, _ error) {
+func (h *HistoryReader) Read(end Progress, budget int) (done bool, _ error) {
 	within := end.Heads.Clock()
 	for {
 		b, err := h.batches.Peek(within)
@@ -138,7 +138,7 @@ func (h *History) Read(end Progress, budget int) (done bool, _ error) {
 	}
 }
 
-func (h *History) give(b *batch.Batch) error {
+func (h *HistoryReader) give(b *batch.Batch) error {
 	dropped, err := h.dropped(b)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ type job struct {
 	task  task.Task
 	reads []string
 	// history is set while the rule is reading it.
-	history *History
+	history *HistoryReader
 }
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.

@@ -85,8 +85,8 @@ func (r *InForce) expired(now vclock.Stamp) (before vclock.Stamp) {
 }
 
 // ApplyRules puts a change in force if its author knew the rules that it replaces.
-func (s Step) ApplyRules(b *batch.Batch) error {
-	f, p := s.fold, s.Progress
+func (tx Tx) ApplyRules(b *batch.Batch) error {
+	f, p := tx.fold, tx.Progress
 	next := *p.Rules
 	switch {
 	case bytes.Equal(rules.DocumentOf(b.Record()), next.Document):
@@ -114,7 +114,7 @@ func (s Step) ApplyRules(b *batch.Batch) error {
 		if err := cmp.Or(next.noteInputs(f.opts.Store), f.changeJobs(p, parsed)); err != nil {
 			return err
 		}
-		s.LogChange(b.Stamp, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
+		tx.LogChange(b.Stamp, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
 	}
 	p.Rules = &next
 	f.opts.Store.Put(keyspace.Rules.Key(), next.encode())

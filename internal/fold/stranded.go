@@ -34,7 +34,7 @@ func (f *Fold) takeStranded(s *batch.Stranded) bool {
 }
 
 // TakeStranded records a run of stranded events that is only reported, and says whether it is new.
-func (s Step) TakeStranded(run *batch.Stranded) bool { return s.fold.takeStranded(run) }
+func (tx Tx) TakeStranded(run *batch.Stranded) bool { return tx.fold.takeStranded(run) }
 
 // dropAll stores the verdict that no event of b counts, and returns them.
 func (f *Fold) dropAll(b *batch.Batch) batch.Set {

@@ -58,8 +58,8 @@ func (j *Journal) Trim(mayGo func(vclock.Stamp, vclock.Clock) bool) error {
 	return nil
 }
 
-// Hold keeps the journal from being trimmed until release is called.
-func (j *Journal) Hold() (release func()) {
+// Pin keeps the journal from being trimmed until release is called.
+func (j *Journal) Pin() (release func()) {
 	j.trimming.Lock()
 	defer j.trimming.Unlock()
 	j.holds.Add(1)

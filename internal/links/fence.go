@@ -64,8 +64,8 @@ func (ls *Links) KnowsMembers() bool {
 	return ls.opts.Fold.Waiting() || !ls.opts.Members.Adding(ls.opts.Fold.Progress().Heads)
 }
 
-// hear adds another member's fence to the one that this region wants to sign, if it may.
-func (ls *Links) hear(by member.Member, f membership.Fence) {
+// receiveFence adds another member's fence to the one that this region wants to sign, if it may.
+func (ls *Links) receiveFence(by member.Member, f membership.Fence) {
 	own, roster := ls.signer.fence(), ls.opts.Fold.Progress().Roster
 	if own.Covers(f) || own.Lost.Has(by) || !roster.Members.Has(by) || !ls.KnowsMembers() {
 		return
@@ -88,7 +88,7 @@ func (ls *Links) hear(by member.Member, f membership.Fence) {
 // but not past batches that depend on the other branch of a fork.
 func (ls *Links) hearHello(h *linkpb.Hello) {
 	if rec, err := membership.ReadRecord(h.GetFence()); err == nil && rec.Fence != nil {
-		ls.hear(member.Of(originOf(h)), *rec.Fence)
+		ls.receiveFence(member.Of(originOf(h)), *rec.Fence)
 	}
 }
 
@@ -100,7 +100,7 @@ func (ls *Links) sign() (worked bool) {
 	if len(fences) > 0 && ls.now >= ls.hearAt {
 		ls.hearAt = ls.now + lookEvery
 		for _, s := range fences.ByTrust() {
-			ls.hear(s.By, s.Fence)
+			ls.receiveFence(s.By, s.Fence)
 		}
 	}
 	wanted := ls.signer.fence()

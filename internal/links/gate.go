@@ -78,7 +78,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	if cuts.Void(end.Dot) {
 		return fencedOff, none, nil
 	}
-	if held, err := g.holds(peer, end); held || err != nil {
+	if held, err := g.matchesJournal(peer, end); held || err != nil {
 		return alreadyHeld, none, err
 	}
 	previous, p := g.passed.Of(b.Origin), g.opts.Fold.Progress()
@@ -92,7 +92,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 		return tooEarly, none, nil
 	}
 	for _, dep := range b.Deps {
-		if held, err := g.holds(peer, dep); !held || err != nil {
+		if held, err := g.matchesJournal(peer, dep); !held || err != nil {
 			if err == nil && p.Roster.Removed(member.Of(dep.Origin)) {
 				err = transport.Refuse("%s holds more of %s than was agreed when that was removed; run `region rejoin` in %[1]s", peer, dep.Origin.Region)
 			}

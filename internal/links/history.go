@@ -26,16 +26,16 @@ func (g *gate) checkHistory(peer string, claims []batch.Dep) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, claim := range claims {
-		if _, err := g.holds(peer, claim); err != nil && (!errors.As(err, new(fork)) || !g.lost.Has(member.Of(claim.Origin))) {
+		if _, err := g.matchesJournal(peer, claim); err != nil && (!errors.As(err, new(fork)) || !g.lost.Has(member.Of(claim.Origin))) {
 			return err
 		}
 	}
 	return nil
 }
 
-// holds reports whether the batch that ends at claim has gone through. It
+// matchesJournal reports whether the batch that ends at claim has gone through. It
 // returns a refusal if this region's history cannot have that batch in it.
-func (g *gate) holds(peer string, claim batch.Dep) (bool, error) {
+func (g *gate) matchesJournal(peer string, claim batch.Dep) (bool, error) {
 	self, region := g.opts.Self, claim.Origin.Region
 	if cuts := g.opts.Journal.Cuts(); cuts.Void(claim.Dot) {
 		return g.passed.Has(cuts.Clamp(claim.Dot)), nil

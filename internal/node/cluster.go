@@ -42,7 +42,7 @@ func (n *Node) beginInCluster() (p phase, err error) {
 	}
 	p.region, err = n.open()
 	if err == nil {
-		p.region.Session.SetAPI(api.LeaderHandler(p.region, n.opts.Log))
+		p.region.Participant.SetAPI(api.LeaderHandler(p.region, n.opts.Log))
 	} else if errors.Is(err, datadir.ErrStateLost) {
 		err = fmt.Errorf("%w; in a cluster, empty this node's data directory, and it copies the region from the other nodes", err)
 	}

@@ -11,10 +11,10 @@ import (
 	"replicator/internal/mesh/versions"
 )
 
-// startSession puts the region into its node's cluster, if there is one.
-func (r *Region) startSession() {
+// enterCluster puts the region into its node's cluster, if there is one.
+func (r *Region) enterCluster() {
 	if r.seams.Cluster != nil {
-		r.Session = r.seams.Cluster.NewSession(cluster.Replica{
+		r.Participant = r.seams.Cluster.NewParticipant(cluster.Replica{
 			Self: r.Self, Journal: r.Journal, Alarms: r.Alarms, Follow: r.Writer.Follow, Snapshot: r.Snapshot,
 			Refusal: r.checkWriter,
 			Reopen:  func(cause error) { r.Stop(fmt.Errorf("%w, since %w", ErrReopen, cause)) },
@@ -23,26 +23,26 @@ func (r *Region) startSession() {
 }
 
 // Follows reports whether writes must go to another node.
-func (r *Region) Follows() bool { return r.Session != nil && !r.Session.Leading() }
+func (r *Region) Follows() bool { return r.Participant != nil && !r.Participant.Leading() }
 
 func (r *Region) replicate(batches []*batch.Batch, store func() error) error {
-	if r.Session == nil {
+	if r.Participant == nil {
 		return store()
 	}
-	return r.Session.Replicate(r.life, batches, store)
+	return r.Participant.Replicate(r.life, batches, store)
 }
 
-func (r *Region) runSession(ctx context.Context) error {
-	if r.Session == nil {
+func (r *Region) participate(ctx context.Context) error {
+	if r.Participant == nil {
 		return nil
 	}
-	return r.Session.Run(ctx)
+	return r.Participant.Run(ctx)
 }
 
 // awaitLead lets the leader's parts start, once this node leads. A node on its own always does.
 func (r *Region) awaitLead(ctx context.Context) error {
-	if r.Session != nil {
-		if err := r.Session.AwaitLead(ctx, r.Links.Resume); err != nil {
+	if r.Participant != nil {
+		if err := r.Participant.AwaitLead(ctx, r.Links.Resume); err != nil {
 			return err
 		}
 		r.Workflow.Lead()
@@ -54,10 +54,10 @@ func (r *Region) awaitLead(ctx context.Context) error {
 // NodesSupport returns the versions that every node of the region supports, and the nodes that
 // hold them back. One that does not answer stands at what the region has announced.
 func (r *Region) NodesSupport(announced versions.Level) (_ versions.Level, older []string) {
-	if r.Session == nil {
+	if r.Participant == nil {
 		return r.Supports, nil
 	}
-	return r.Session.Node().Supports(announced)
+	return r.Participant.Node().Supports(announced)
 }
 
 func (r *Region) servePeers(ctx context.Context, listener net.Listener) error {
@@ -84,8 +84,8 @@ func (l leaderListener) Accept() (net.Conn, error) {
 }
 
 func (r *Region) checkCluster() error {
-	if r.Session == nil {
+	if r.Participant == nil {
 		return nil
 	}
-	return cmp.Or(r.Session.Node().Ready(), r.Session.Node().LeaderRefusal())
+	return cmp.Or(r.Participant.Node().Ready(), r.Participant.Node().LeaderRefusal())
 }

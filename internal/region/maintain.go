@@ -35,7 +35,10 @@ func (r *Region) trim() error {
 	r.Journal.RollBefore(plan.RollBefore)
 	// The dedup index is asked last, since asking makes it write out what it has in memory.
 	err = r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool {
-		return plan.KeptBy(stamp, end) == "" && r.Dir.Index.Release(end)
+		if plan.KeptBy(stamp, end) != "" {
+			return false
+		}
+		return r.Dir.Index.PrepareTrim(end)
 	})
 	if err != nil {
 		return err
@@ -49,7 +52,7 @@ func (r *Region) trim() error {
 }
 
 func (r *Region) holds(held vclock.Clock) ([]retention.Hold, error) {
-	sent, err := r.Bridge.Release(held)
+	sent, err := r.Bridge.SentWithin(held)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (r *Region) connect() error {
 		Clock: r.Clock, Now: guard.Now, Follows: r.Follows, Peers: r.Links.Peers, WaitingFor: r.Waiter.WaitingFor, Owner: r.Feeds.Owner,
 	})
 	r.health = health.NewMonitor(r.Waiter, r.Members.CheckMember, r.Alarms)
-	r.startSession()
+	r.enterCluster()
 	return nil
 }
 

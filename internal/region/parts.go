@@ -41,11 +41,11 @@ func (r *Region) parts(listener net.Listener) []Part {
 		{Name: "key overlay state", Step: r.Dir.KeyOverlay.Step, run: r.Dir.KeyOverlay.Run},
 		{Name: "window overlay", Step: r.inOneStep(r.WindowView.CatchUp), run: r.WindowView.Run},
 		{Name: "window overlay state", Step: r.Dir.WindowOverlay.Step, run: r.Dir.WindowOverlay.Run},
-		{Name: "versions", Step: r.announcer.Step, run: func(ctx context.Context) error { return r.announcer.Run(ctx, r.Session == nil) }, leaderOnly: true},
+		{Name: "versions", Step: r.announcer.Step, run: func(ctx context.Context) error { return r.announcer.Run(ctx, r.Participant == nil) }, leaderOnly: true},
 		{Name: "maintenance", Step: r.inOneStep(r.maintainIfDue), run: r.every(maintainEvery, r.maintainIfDue)},
 
 		{Name: "election", run: r.awaitLead},
-		{Name: "cluster", run: r.runSession},
+		{Name: "cluster", run: r.participate},
 		{Name: "peers", run: func(ctx context.Context) error { return r.servePeers(ctx, listener) }},
 		{Name: "brokers", run: r.Bridge.Run, leaderOnly: true},
 		{Name: "freshness", run: r.every(freshness.ReviewEvery, r.Meter.Review)},

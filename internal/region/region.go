@@ -65,8 +65,8 @@ type Region struct {
 	Members  *members.Manager
 	Salvage  *salvage.Salvager
 	Meter    *freshness.Meter
-	// Session is the region's place in its cluster, or nil in a region of one node.
-	Session *cluster.Session
+	// Participant is the region's place in its cluster, or nil in a region of one node.
+	Participant *cluster.Participant
 
 	// Stop ends Run, which returns the cause.
 	Stop context.CancelCauseFunc

@@ -5,7 +5,7 @@
 //   - disk: the seam for the file system
 //   - store: an ordered key-value store
 //   - keyspace: who owns which keys of the fold's store
-//   - lsm: the bbolt file and background worker that store and dedup share
+//   - boltfile: the bbolt file and background worker that store and dedup share
 //   - dedupfile: the stored form of dedup's manifest
 //
 // It may import base and vclock.

@@ -125,7 +125,7 @@ func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *e
 		if in.started() && !known {
 			noted = in.Note(n)
 		}
-		heard := in.hear(&tracks.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule})
+		heard := in.addStart(&tracks.Track{Start: at, StartID: n.ID, Data: bytes.Clone(sagaevent.Data(e)), Rule: rule})
 		if !heard && !noted {
 			return
 		}
@@ -135,7 +135,8 @@ func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *e
 		if !n.Aborts {
 			return
 		}
-		if !in.Note(n) {
+		changed := in.Note(n)
+		if !changed {
 			return
 		}
 	}
@@ -161,7 +162,8 @@ func (d *Driver) answer(stream string, e *event.Event, at vclock.Place) {
 	if rule != nil && (rule.TypeOf(move) != to || to == "" || rule.Steps[move.Step].Stream != stream) {
 		n.Ignored = "its type or stream is not that of the command which it names"
 	}
-	if in.Note(n) {
+	changed := in.Note(n)
+	if changed {
 		d.changed(ref, in)
 	}
 }

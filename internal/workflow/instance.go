@@ -47,8 +47,8 @@ func (in *instance) drivenBefore(driver member.Member) bool {
 	return t != nil && len(t.Decisions) > 0
 }
 
-// hear keeps a start, unless its member has one already, and reports whether it did.
-func (in *instance) hear(start *tracks.Track) bool {
+// addStart keeps a start, unless its member has one already, and reports whether it did.
+func (in *instance) addStart(start *tracks.Track) bool {
 	if in.Track(start.Driver()) != nil || slices.ContainsFunc(in.heard, func(t *tracks.Track) bool { return t.Driver() == start.Driver() }) {
 		return false
 	}

@@ -48,14 +48,15 @@ func (in *instance) voidFrom(ref sagaevent.Ref, t *tracks.Track, n int) {
 		}
 		by := d.Dot.Origin
 		notice := tracks.Notice{ID: ref.DecisionID(t.Driver(), member.Of(by), d.Move).String(), Type: sagaevent.StrandedType, Region: by.Region, Stamp: d.Stamp, Stranded: d.Move}
-		if in.Note(notice) {
+		changed := in.Note(notice)
+		if changed {
 			in.unreported = append(in.unreported, d.Move)
 		}
 	}
 	t.Decisions = t.Decisions[:n]
 	if n == 0 {
 		in.Tracks = slices.DeleteFunc(in.Tracks, func(o *tracks.Track) bool { return o == t })
-		in.hear(t)
+		in.addStart(t)
 	}
 }
 

@@ -42,7 +42,8 @@ func (c *Checker) parse(events [][]byte) []delivery {
 			d.flaw = "nobody sent"
 		}
 		at := gjson.GetManyBytes(raw, "originregion", "originseq", "stamp")
-		if !d.setPlace(at[0].Str, at[1].Str, at[2].Str, c.cfg.Regions) && d.flaw == "" {
+		placed := d.setPlace(at[0].Str, at[1].Str, at[2].Str, c.cfg.Regions)
+		if !placed && d.flaw == "" {
 			d.flaw = "has no valid origin, number and stamp"
 		}
 	}

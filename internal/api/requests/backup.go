@@ -16,7 +16,8 @@ const maxBackups = 2
 // gives the writer, once there is a snapshot.
 func (h *Handler) Backup(begin func(size int64) io.Writer) error {
 	defer h.backups.Add(-1)
-	if h.backups.Add(1) > maxBackups {
+	underWay := h.backups.Add(1)
+	if underWay > maxBackups {
 		return problem.New(problem.Busy, "%d backups of %s are under way, which is the limit; try again when one has ended", maxBackups, h.Self.Region)
 	}
 	s, err := h.Snapshot()

@@ -17,7 +17,7 @@ func (h *Handler) Changes(ctx context.Context, page string, limit int, after awa
 	if err != nil {
 		return out, errPage
 	}
-	if err := cmp.Or(feed.CheckLimit(limit), h.Waiter.Cursor(ctx, after, true)); err != nil {
+	if err := cmp.Or(feed.CheckLimit(limit), h.Waiter.AwaitCursor(ctx, after, true)); err != nil {
 		return out, err
 	}
 	limit = cmp.Or(limit, feed.DefaultLimit)

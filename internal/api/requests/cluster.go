@@ -24,5 +24,5 @@ func (h *Handler) Reach(ctx context.Context, a Applied) error {
 	if reached || err != nil {
 		return err
 	}
-	return problem.New(problem.Unavailable, "the leader has taken the request, but node %s is too far behind to show it; use another node", h.Session.Node().Name())
+	return problem.New(problem.Unavailable, "the leader has taken the request, but node %s is too far behind to show it; use another node", h.Participant.Node().Name())
 }

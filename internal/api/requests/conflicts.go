@@ -36,7 +36,7 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 	if state != wire.ConflictOpen && state != wire.ConflictResolved {
 		return page, problem.New(problem.Invalid, "`state` must be open or resolved")
 	}
-	if err := cmp.Or(feed.CheckLimit(q.Limit), feed.CheckName("stream", cmp.Or(q.Stream, "any")), h.Waiter.Cursor(ctx, q.After, true)); err != nil {
+	if err := cmp.Or(feed.CheckLimit(q.Limit), feed.CheckName("stream", cmp.Or(q.Stream, "any")), h.Waiter.AwaitCursor(ctx, q.After, true)); err != nil {
 		return page, err
 	}
 	sees := h.visibilityOf(ctx)
@@ -75,7 +75,7 @@ func (h *Handler) Conflict(ctx context.Context, id string, after await.After) (w
 }
 
 func (h *Handler) findConflict(ctx context.Context, text string, after await.After) (c *keyed.Conflict, err error) {
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return nil, err
 	}
 	if id, notAnID := uuid.Parse(text); notAnID == nil {

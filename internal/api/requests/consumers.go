@@ -13,7 +13,7 @@ import (
 
 // Consumer returns the cursor of a named consumer.
 func (h *Handler) Consumer(ctx context.Context, stream, name string, after await.After) (string, error) {
-	if err := h.Waiter.Cursor(ctx, after, false); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, false); err != nil {
 		return "", err
 	}
 	cursor, _, err := h.Feeds.Consumer(consumers.ID{Stream: stream, Name: name})
@@ -62,7 +62,7 @@ func (h *Handler) DeleteConsumer(ctx context.Context, stream, name string, after
 }
 
 func (h *Handler) recordConsumer(ctx context.Context, id consumers.ID, cursor string, reads consumers.Filter, after await.After) error {
-	if err := h.Waiter.Cursor(ctx, after, false); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, false); err != nil {
 		return err
 	}
 	_, err := h.Writer.Record(ctx, consumers.Topic, reads.Record(id, cursor))

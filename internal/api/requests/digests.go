@@ -12,7 +12,7 @@ import (
 
 // Digest sums up all that has settled.
 func (h *Handler) Digest(ctx context.Context, after await.After) (wire.Digest, error) {
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return wire.Digest{}, err
 	}
 	return digestOf(h.Fold.Progress().Events), nil
@@ -21,7 +21,7 @@ func (h *Handler) Digest(ctx context.Context, after await.After) (wire.Digest, e
 // Digests sums up each derived stream.
 func (h *Handler) Digests(ctx context.Context, after await.After) (wire.Digests, error) {
 	all := wire.Digests{Streams: map[string]wire.Digest{}}
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return all, err
 	}
 	return all, h.StopIfDamaged(h.Fold.View(func(v fold.View) error {

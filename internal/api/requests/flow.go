@@ -11,7 +11,7 @@ import (
 
 // Flow draws the part of the rules in force, and of this region's topics, that the caller sees.
 func (h *Handler) Flow(ctx context.Context, after await.After) (wire.Flow, error) {
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return wire.Flow{}, err
 	}
 	inForce := h.Fold.Progress().Rules

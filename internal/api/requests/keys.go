@@ -106,7 +106,7 @@ func (h *Handler) awaitKeys(ctx context.Context, stream string, after await.Afte
 	if err := feed.CheckName("stream", stream); err != nil {
 		return err
 	}
-	if err := h.Waiter.Cursor(ctx, after, settled); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, settled); err != nil {
 		return err
 	}
 	_, err := h.Waiter.Until(ctx, min(after.Limit(), computingTimeout), true, func() bool { return !h.Fold.Progress().IsComputing(keyed.RuleName(stream)) })

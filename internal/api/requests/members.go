@@ -24,7 +24,7 @@ func (h *Handler) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	if err := h.Waiter.Running(); err != nil {
 		return wire.Rejoin{}, err
 	}
-	if h.Session != nil {
+	if h.Participant != nil {
 		return wire.Rejoin{}, cluster.ErrRejoin
 	}
 	return h.Members.Rejoin(ctx)

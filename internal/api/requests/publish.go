@@ -33,7 +33,7 @@ func (h *Handler) Publish(ctx context.Context, p Publish) (wire.Receipt, error) 
 	if err := h.checkPublish(p); err != nil {
 		return wire.Receipt{}, err
 	}
-	if err := h.Waiter.Cursor(ctx, p.After, false); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, p.After, false); err != nil {
 		return wire.Receipt{}, err
 	}
 	if err := h.Fold.Progress().CheckEvents(p.Stream, p.Events); err != nil {
@@ -57,7 +57,7 @@ func (h *Handler) Publish(ctx context.Context, p Publish) (wire.Receipt, error) 
 
 // awaitAck waits until enough peers have confirmed the stored events.
 func (h *Handler) awaitAck(ctx context.Context, p Publish, stored vclock.Clock) error {
-	defer h.Writer.Hurry()()
+	defer h.Writer.Expedite()()
 	var lacking []string
 	safe, err := h.Waiter.Until(ctx, p.After.Limit(), false, func() bool {
 		peers := h.Waiter.Peers()

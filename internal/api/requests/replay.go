@@ -16,7 +16,7 @@ func (h *Handler) Replay(ctx context.Context, document []byte, limit int, after 
 	if err != nil {
 		return wire.Replay{}, err
 	}
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return wire.Replay{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)

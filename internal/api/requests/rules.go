@@ -18,7 +18,7 @@ const maxPendingRules = 100
 
 // Rules returns the rules in force.
 func (h *Handler) Rules(ctx context.Context, after await.After) (*fold.InForce, error) {
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return nil, err
 	}
 	return h.Fold.Progress().Rules, nil
@@ -38,7 +38,7 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 	if err != nil {
 		return wire.RulesChange{}, err
 	}
-	if err := h.Waiter.Cursor(ctx, after, false); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, false); err != nil {
 		return wire.RulesChange{}, err
 	}
 	p := h.Fold.Progress()

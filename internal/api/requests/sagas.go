@@ -31,7 +31,7 @@ func (h *Handler) Saga(ctx context.Context, name, id string, after await.After) 
 }
 
 func (h *Handler) findSaga(ctx context.Context, ref sagaevent.Ref, after await.After) (_ wire.Saga, episode int, err error) {
-	if err := cmp.Or(feed.CheckName("saga", ref.Saga), h.Waiter.Cursor(ctx, after, false)); err != nil {
+	if err := cmp.Or(feed.CheckName("saga", ref.Saga), h.Waiter.AwaitCursor(ctx, after, false)); err != nil {
 		return wire.Saga{}, 0, err
 	}
 	s, episode, err := h.Workflow.Show(ref)
@@ -57,7 +57,7 @@ func (h *Handler) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 	if q.State != "" && !slices.Contains(sagaStates, saga.State(q.State)) {
 		return page, problem.New(problem.Invalid, "`state` must be one of %v", sagaStates)
 	}
-	if err := cmp.Or(feed.CheckLimit(q.Limit), feed.CheckName("saga", cmp.Or(q.Name, "any")), h.Waiter.Cursor(ctx, q.After, false)); err != nil {
+	if err := cmp.Or(feed.CheckLimit(q.Limit), feed.CheckName("saga", cmp.Or(q.Name, "any")), h.Waiter.AwaitCursor(ctx, q.After, false)); err != nil {
 		return page, err
 	}
 	names, err := h.Workflow.Names()

@@ -24,8 +24,8 @@ func (h *Handler) Status() wire.Status {
 }
 
 func (h *Handler) withCluster(s wire.Status) wire.Status {
-	if h.Session != nil {
-		s.Node, s.Leader = h.Session.Node().Name(), h.Session.Node().Leader()
+	if h.Participant != nil {
+		s.Node, s.Leader = h.Participant.Node().Name(), h.Participant.Node().Leader()
 	}
 	return s
 }

@@ -26,7 +26,7 @@ func (h *Handler) describeVersions() wire.Versions {
 // FinalizeUpgrade switches the mesh to the highest versions that every member has
 // announced, and waits for that to take effect here. It cannot be undone.
 func (h *Handler) FinalizeUpgrade(ctx context.Context, after await.After) (wire.Upgrade, error) {
-	if err := cmp.Or(h.Members.CheckMember(), h.Waiter.Cursor(ctx, after, false)); err != nil {
+	if err := cmp.Or(h.Members.CheckMember(), h.Waiter.AwaitCursor(ctx, after, false)); err != nil {
 		return wire.Upgrade{}, err
 	}
 	if _, expected, err := h.Fold.ExpectedVersions(); err != nil {

@@ -121,7 +121,7 @@ func (h *Handler) readWindows(ctx context.Context, name string, limit int, after
 	if err := cmp.Or(feed.CheckName("window", name), feed.CheckLimit(limit)); err != nil {
 		return err
 	}
-	if err := h.Waiter.Cursor(ctx, after, true); err != nil {
+	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return err
 	}
 	patience := deadline - h.Clock.Elapsed()

@@ -77,8 +77,8 @@ func (s *sink) furthest(texts ...string) (furthest string) {
 	return furthest
 }
 
-// Release narrows what may be trimmed from the journal to what no sink has yet to send.
-func (b *Bridge) Release(covered vclock.Clock) (vclock.Clock, error) {
+// SentWithin narrows what may be trimmed from the journal to what no sink has yet to send.
+func (b *Bridge) SentWithin(covered vclock.Clock) (vclock.Clock, error) {
 	for _, s := range b.sinks {
 		if derived.Is(s.Stream) {
 			continue

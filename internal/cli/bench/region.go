@@ -93,8 +93,11 @@ func (r *region) route(o Options, peer *region) (string, error) {
 	if o.proxy == nil {
 		return peer.link, nil
 	}
-	o.proxy.SetShape(r.name, peer.name, chaos.Shape{Delay: *o.delay})
-	return o.proxy.Route(r.name, peer.name, func() string { return peer.link })
+	address, err := o.proxy.Route(r.name, peer.name, func() string { return peer.link })
+	if err != nil {
+		return "", err
+	}
+	return address, o.proxy.SetShape(r.name, peer.name, chaos.Shape{Delay: *o.delay})
 }
 
 // halt stops a region while the run goes on.

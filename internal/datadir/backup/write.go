@@ -1,6 +1,6 @@
 // Package backup turns a snapshot into one stream, and back. The stream is a plain
 // tar: a manifest, the snapshot's files, and last the SHA-256 sums of all these. A
-// stream that is cut short, or has any byte changed, is refused. Memory use does not
+// stream that is truncated, or has any byte changed, is refused. Memory use does not
 // follow the size of the files.
 package backup
 

@@ -127,8 +127,8 @@ func (w *Waiter) poll(ctx context.Context, limit time.Duration, condition func()
 	return true, nil
 }
 
-// Cursor waits until the region holds, or has settled, what a request's cursor covers.
-func (w *Waiter) Cursor(ctx context.Context, after After, settled bool) error {
+// AwaitCursor waits until the region holds, or has settled, what a request's cursor covers.
+func (w *Waiter) AwaitCursor(ctx context.Context, after After, settled bool) error {
 	if err := w.Running(); err != nil || after.Cursor == "" {
 		return err
 	}
@@ -140,7 +140,7 @@ func (w *Waiter) Cursor(ctx context.Context, after After, settled bool) error {
 		return problem.New(problem.Invalid, "`after` is a cursor of a derived stream; pass the cursor of a publish")
 	}
 	if settled {
-		defer w.Writer.Hurry()()
+		defer w.Writer.Expedite()()
 	}
 	reached, err := w.Until(ctx, after.Limit(), settled, func() bool {
 		c.Clock = w.Attainable(c.Clock)

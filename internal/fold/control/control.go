@@ -12,30 +12,30 @@ import (
 )
 
 // ApplyConsumer stores a consumer's cursor.
-func ApplyConsumer(s fold.Step, b *batch.Batch) error { return consumers.Settle(s.State, b) }
+func ApplyConsumer(tx fold.Tx, b *batch.Batch) error { return consumers.Settle(tx.State, b) }
 
 // ApplyFrontier applies what a member says of its sources.
-func ApplyFrontier(s fold.Step, b *batch.Batch) error {
-	next, err := s.Sources.With(b)
+func ApplyFrontier(tx fold.Tx, b *batch.Batch) error {
+	next, err := tx.Sources.With(b)
 	if err != nil {
 		return err
 	}
-	s.SetSources(next)
+	tx.SetSources(next)
 	return nil
 }
 
 // ApplyVersions applies an announcement or a switch. It fails at a switch to what this program lacks.
-func ApplyVersions(s fold.Step, b *batch.Batch) error {
+func ApplyVersions(tx fold.Tx, b *batch.Batch) error {
 	rec, err := versions.ReadRecord(b.Record())
 	if err != nil {
 		return err
 	}
-	next := s.Versions.Apply(rec, member.Of(b.Origin), s.Roster.Members)
-	if err := next.Check(s.Supports); err != nil {
+	next := tx.Versions.Apply(rec, member.Of(b.Origin), tx.Roster.Members)
+	if err := next.Check(tx.Supports); err != nil {
 		return err
 	}
-	if next.InForce != s.Versions.InForce {
-		s.LogChange(b.Stamp, b.Origin.Region, rec.Author, wire.ChangeUpgrade, next.InForce.String())
+	if next.InForce != tx.Versions.InForce {
+		tx.LogChange(b.Stamp, b.Origin.Region, rec.Author, wire.ChangeUpgrade, next.InForce.String())
 	}
-	return s.SetVersions(next)
+	return tx.SetVersions(next)
 }

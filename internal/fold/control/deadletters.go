@@ -53,27 +53,27 @@ func ReadDeadLetters(record []byte) (DeadLetters, error) {
 }
 
 // ApplyDeadLetters reports in sys.rejected each message that has not been reported within the dedup window.
-func ApplyDeadLetters(s fold.Step, b *batch.Batch) error {
+func ApplyDeadLetters(tx fold.Tx, b *batch.Batch) error {
 	l, err := ReadDeadLetters(b.Record())
 	if err != nil {
 		return err
 	}
-	forgetExpired(s)
+	forgetExpired(tx)
 	for i, raw := range l.Events {
 		e := event.View(raw)
 		id := derived.ID(derived.Rejected, "source", l.Stream, string(e.ID()))
 		seen := append(keyspace.DeadLetters.Key(), id[:]...)
-		if _, reported := s.State.Get(seen); reported {
+		if _, reported := tx.State.Get(seen); reported {
 			continue
 		}
-		s.State.Put(seen, nil)
-		s.State.Put(append(ageKey(b.Stamp), id[:]...), seen)
-		s.Derived.Emit(derived.Rejected, derived.Event{
+		tx.State.Put(seen, nil)
+		tx.State.Put(append(ageKey(b.Stamp), id[:]...), seen)
+		tx.Derived.Emit(derived.Rejected, derived.Event{
 			ID: id, Type: "event.rejected", Subject: string(e.Subject()), Time: b.Stamp, Home: b.Origin.Region, Cause: string(e.ID()),
 			Data: jsonout.Object{}.Text("rule", "source").Text("reason", l.Reasons[i]).Text("stream", l.Stream).Raw("event", raw),
 		})
 	}
-	return s.State.Err()
+	return tx.State.Err()
 }
 
 func ageKey(at vclock.Stamp) codec.Writer {
@@ -83,16 +83,16 @@ func ageKey(at vclock.Stamp) codec.Writer {
 }
 
 // forgetExpired runs at a record and not at a checkpoint, so that every region forgets alike.
-func forgetExpired(s fold.Step) {
+func forgetExpired(tx fold.Tx) {
 	var keys []string
-	s.State.Scan(ageKey(0), ageKey(s.LogTime()), func(age, seen []byte) bool {
-		if s.LogTime() < s.Rules.Expiry(codec.NewReader(age[1:]).Stamp()) {
+	tx.State.Scan(ageKey(0), ageKey(tx.LogTime()), func(age, seen []byte) bool {
+		if tx.LogTime() < tx.Rules.Expiry(codec.NewReader(age[1:]).Stamp()) {
 			return false
 		}
 		keys = append(keys, string(age), string(seen))
 		return len(keys) < 2*forgetAtOnce
 	})
 	for _, key := range keys {
-		s.State.Delete([]byte(key))
+		tx.State.Delete([]byte(key))
 	}
 }

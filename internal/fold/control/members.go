@@ -11,41 +11,41 @@ import (
 )
 
 // ApplyMembers applies an addition, or one survivor's fence.
-func ApplyMembers(s fold.Step, b *batch.Batch) error {
+func ApplyMembers(tx fold.Tx, b *batch.Batch) error {
 	rec, err := membership.ReadRecord(b.Record())
 	if err != nil {
 		return err
 	}
-	next := s.Roster.Apply(rec, member.Of(b.Origin), b.Stamp)
-	logMembers(s, b, rec, s.Roster.Members, next.Members)
-	return s.SetRoster(next)
+	next := tx.Roster.Apply(rec, member.Of(b.Origin), b.Stamp)
+	logMembers(tx, b, rec, tx.Roster.Members, next.Members)
+	return tx.SetRoster(next)
 }
 
 // logMembers logs what a record did to the members. A removal takes effect at the
 // last survivor's fence, so who asked for it is kept from the first fence that says.
-func logMembers(s fold.Step, b *batch.Batch, rec membership.Record, before, after member.Set) {
+func logMembers(tx fold.Tx, b *batch.Batch, rec membership.Record, before, after member.Set) {
 	if rec.Addition != nil {
 		if len(after) > len(before) {
-			s.LogChange(b.Stamp, b.Origin.Region, rec.Addition.Author, wire.ChangeRegionAdded, rec.Addition.Region)
+			tx.LogChange(b.Stamp, b.Origin.Region, rec.Addition.Author, wire.ChangeRegionAdded, rec.Addition.Region)
 		}
 		return
 	}
 	for _, m := range before.Meet(rec.Fence.Lost) {
-		if _, asked := s.State.Get(removerKey(m)); !asked && rec.Fence.Author != "" && before.Has(member.Of(b.Origin)) {
+		if _, asked := tx.State.Get(removerKey(m)); !asked && rec.Fence.Author != "" && before.Has(member.Of(b.Origin)) {
 			var w codec.Writer
 			w.Text(b.Origin.Region)
 			w.Text(rec.Fence.Author)
-			s.State.Put(removerKey(m), w)
+			tx.State.Put(removerKey(m), w)
 		}
 	}
 	for _, m := range before.Without(after) {
 		var region, author string
-		if data, asked := s.State.Get(removerKey(m)); asked {
+		if data, asked := tx.State.Get(removerKey(m)); asked {
 			r := codec.NewReader(data)
 			region, author = r.Text(), r.Text()
-			s.State.Delete(removerKey(m))
+			tx.State.Delete(removerKey(m))
 		}
-		s.LogChange(b.Stamp, region, author, wire.ChangeRegionRemoved, m.Region)
+		tx.LogChange(b.Stamp, region, author, wire.ChangeRegionRemoved, m.Region)
 	}
 }
 

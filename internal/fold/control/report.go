@@ -46,15 +46,16 @@ func ReadReport(record []byte) (Report, error) {
 }
 
 // ApplyReport puts the events of a report in sys.rejected, unless another region's report has.
-func ApplyReport(s fold.Step, b *batch.Batch) error {
+func ApplyReport(tx fold.Tx, b *batch.Batch) error {
 	rep, err := ReadReport(b.Record())
 	if err != nil {
 		return err
 	}
-	if s.TakeStranded(rep.Stranded) {
+	isNew := tx.TakeStranded(rep.Stranded)
+	if isNew {
 		for i, raw := range rep.Events {
-			s.Derived.Reject(derived.Rejected, "stranded", rep.Stream, event.View(raw), rep.Stranded.First(i), rep.Reason)
+			tx.Derived.Reject(derived.Rejected, "stranded", rep.Stream, event.View(raw), rep.Stranded.First(i), rep.Reason)
 		}
 	}
-	return s.State.Err()
+	return tx.State.Err()
 }

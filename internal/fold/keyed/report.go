@@ -33,7 +33,8 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		t.keepResolved(before)
 	}
 	for _, loss := range outcome.Losses {
-		if !t.firstReport(loss.Loser, "lost", loss.Fields...) {
+		isNew := t.recordReport(loss.Loser, "lost", loss.Fields...)
+		if !isNew {
 			continue
 		}
 		resolved := before
@@ -49,7 +50,8 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 	if !outcome.Open || after == nil {
 		return
 	}
-	if t.firstReport(c.Write, "opened") {
+	isNew := t.recordReport(c.Write, "opened")
+	if isNew {
 		t.out.Emit(derived.Conflicts, derived.Event{
 			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
 			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,

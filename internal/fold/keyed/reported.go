@@ -17,8 +17,8 @@ func (t *Task) reportKey(stamp vclock.Stamp) []byte {
 	return key
 }
 
-// firstReport remembers a report about a write, and returns false if an earlier pass has made it.
-func (t *Task) firstReport(w conflict.Write, what string, details ...string) bool {
+// recordReport remembers a report about a write, and returns false if an earlier pass has made it.
+func (t *Task) recordReport(w conflict.Write, what string, details ...string) bool {
 	id := derived.ID(append([]string{what, w.Place.Origin.String(), w.ID.String()}, details...)...)
 	key := append(t.reportKey(w.Place.Stamp), id[:]...)
 	if w.Place.Stamp <= t.reported {

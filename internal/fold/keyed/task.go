@@ -72,7 +72,8 @@ func (t *Task) Take(in *task.Input) error {
 }
 
 func (t *Task) reject(c Change, reason string) {
-	if t.firstReport(c.Write, "rejected", reason) {
+	isNew := t.recordReport(c.Write, "rejected", reason)
+	if isNew {
 		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, reason)
 	}
 }

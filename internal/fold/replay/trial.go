@@ -73,7 +73,7 @@ func (t *trial) compute(ctx context.Context) error {
 }
 
 func (t *trial) readHistory(ctx context.Context) error {
-	history := t.Fold.History(t.task, t.at.Horizon)
+	history := t.Fold.NewHistoryReader(t.task, t.at.Horizon)
 	for done := false; !done; {
 		err := cmp.Or(ctx.Err(), t.spillIfFull())
 		if err != nil {

@@ -20,8 +20,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"replicator/dedup"
+	"replicator/internal/storage/boltfile"
 	dedupfile "replicator/internal/storage/dedupfile"
-	"replicator/internal/storage/lsm"
 	"replicator/vclock"
 )
 
@@ -30,7 +30,7 @@ import (
 // file, every call returns that failure.
 type Index struct {
 	ids    *dedup.Index
-	worker *lsm.Worker
+	worker *boltfile.Worker
 	opened vclock.Clock
 	closed atomic.Bool
 
@@ -61,7 +61,7 @@ func Open(path string, opts dedup.Options) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{ids: ids, worker: lsm.NewWorker(), notes: notePages{}, nextSweep: never, twinsBefore: never}
+	x := &Index{ids: ids, worker: boltfile.NewWorker(), notes: notePages{}, nextSweep: never, twinsBefore: never}
 	err = ids.View(func(tx *bolt.Tx) error {
 		m, err := dedupfile.Read(tx)
 		x.opened, x.durable, x.frozenAt, x.held = m.Position, m.Position, m.Position, m.Position

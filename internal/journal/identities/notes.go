@@ -9,8 +9,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"replicator/internal/storage/boltfile"
 	dedupfile "replicator/internal/storage/dedupfile"
-	"replicator/internal/storage/lsm"
 	"replicator/vclock"
 )
 
@@ -54,7 +54,7 @@ func seekPage(b *bolt.Bucket, id pageID) page {
 	v = dedupfile.Verified(k, v)
 	p := page{pageID(binary.BigEndian.Uint64(k)), pageID(le.Uint64(v)), v[8:]}
 	if p.id < id || p.previous >= id {
-		lsm.Damaged("twin notes near page %#x are missing", uint64(id))
+		boltfile.Damaged("twin notes near page %#x are missing", uint64(id))
 	}
 	return p
 }
@@ -86,7 +86,7 @@ func (p page) notes() (notes []note) {
 		for i := range f {
 			delta, err := binary.ReadVarint(r)
 			if err != nil {
-				lsm.Damaged("twin notes of page %#x: %v", uint64(p.id), err)
+				boltfile.Damaged("twin notes of page %#x: %v", uint64(p.id), err)
 			}
 			f[i] += delta
 		}

@@ -49,12 +49,13 @@ func (x *Index) Commit(held vclock.Clock) error {
 	}
 	spillAsked := x.spillAsked.Swap(false)
 	if spillAsked {
-		x.freeze() // if the worker is busy, Release asks again
+		x.freeze() // if the worker is busy, PrepareTrim asks again
 		return nil
 	}
 	expiryAsked := x.expiryAsked.Swap(false)
 	if expiryAsked && x.ids.Expired() {
-		if frozen := x.freeze(); !frozen {
+		frozen := x.freeze()
+		if !frozen {
 			x.expiryAsked.Store(true)
 		}
 	}
@@ -68,9 +69,9 @@ func numbers(c vclock.Clock) (n uint64) {
 	return n
 }
 
-// Release reports whether the journal may drop all that c covers, which it may
+// PrepareTrim reports whether the journal may drop all that c covers, which it may
 // once no replay can need it. If not, the next Commit starts a spill.
-func (x *Index) Release(c vclock.Clock) bool {
+func (x *Index) PrepareTrim(c vclock.Clock) bool {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	released := x.durable.Covers(c)
@@ -109,7 +110,8 @@ func (x *Index) freeze() bool {
 
 // freezeNow finishes the spill that stands in the way of a freeze, if there is one.
 func (x *Index) freezeNow() error {
-	if frozen := x.freeze(); frozen {
+	frozen := x.freeze()
+	if frozen {
 		return nil
 	}
 	x.work.Lock()

@@ -23,18 +23,19 @@ func (f *forecast) observe(now, linger time.Duration) {
 	f.last = now
 }
 
-// Hurry keeps ticks from waiting until done is called. It is for a request that waits for
+// Expedite keeps ticks from waiting until done is called. It is for a request that waits for
 // confirmations, whose sender may have nothing more to publish until it has them.
-func (w *Writer) Hurry() (done func()) {
-	if w.hurried.Add(1) == 1 {
+func (w *Writer) Expedite() (done func()) {
+	waiting := w.expedited.Add(1)
+	if waiting == 1 {
 		w.queue.signal()
 	}
-	return func() { w.hurried.Add(-1) }
+	return func() { w.expedited.Add(-1) }
 }
 
 // expects reports whether ticks should wait for what a forecast expects.
 func (w *Writer) expects(f forecast) bool {
-	return w.hurried.Load() == 0 && w.opts.Clock.Elapsed() < f.expectedUntil
+	return w.expedited.Load() == 0 && w.opts.Clock.Elapsed() < f.expectedUntil
 }
 
 // confirmationDue reports whether remote batches need a tick now.

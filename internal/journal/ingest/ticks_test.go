@@ -106,7 +106,7 @@ func TestTicksOfABusyRegionWaitButNotForLong(t *testing.T) {
 	for name, release := range map[string]func(*scene){
 		"the next event": (*scene).publish,
 		"its time":       func(s *scene) { s.pass(s.stepAt() - s.clock.now) },
-		"a waiter":       func(s *scene) { defer s.Hurry()(); s.step() },
+		"a waiter":       func(s *scene) { defer s.Expedite()(); s.step() },
 	} {
 		for _, kind := range []batch.Kind{batch.Tick, batch.Events} {
 			s := newScene(t)

@@ -70,8 +70,8 @@ type Writer struct {
 	stallsAt atomic.Int64
 	lastRoom atomic.Pointer[uint64]
 	tally    *tally.Tally
-	// hurried counts the requests that wait for confirmations.
-	hurried atomic.Int32
+	// expedited counts the requests that wait for confirmations.
+	expedited atomic.Int32
 
 	// unconfirmed is set while no batch of this region covers the last remote one that is not a tick.
 	unconfirmed bool

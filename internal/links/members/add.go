@@ -18,7 +18,7 @@ const maxAddresses = 5
 
 // Add admits a region. Nothing settles after that until the region has joined.
 func (mg *Manager) Add(ctx context.Context, name string, addresses []string, after await.After, author string) (wire.MembersChange, error) {
-	if err := cmp.Or(feed.CheckName("region", name), mg.CheckMember(), mg.Cursor(ctx, after, true)); err != nil {
+	if err := cmp.Or(feed.CheckName("region", name), mg.CheckMember(), mg.AwaitCursor(ctx, after, true)); err != nil {
 		return wire.MembersChange{}, err
 	}
 	roster := mg.roster()

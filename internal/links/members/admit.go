@@ -64,7 +64,8 @@ func (mg *Manager) Admit(ctx context.Context, a Applicant) (Admission, error) {
 	if !mg.Links.KnowsMembers() {
 		return wait("%s is still applying what has settled", mg.Self.Region)
 	}
-	if !mg.Links.Propose(fence) {
+	proposed := mg.Links.Propose(fence)
+	if !proposed {
 		return wait("%s cannot remove the earlier %s: with %s, no majority would be left; if they are truly gone, run `region remove --force %[2]s` there",
 			mg.Self.Region, a.Region, p.Roster.Members.Meet(mg.Links.Fenced()))
 	}

@@ -23,7 +23,7 @@ type Removal struct {
 
 // Remove fences regions, and waits until every survivor has. It cannot be undone.
 func (mg *Manager) Remove(ctx context.Context, q Removal, author string) (wire.MembersChange, error) {
-	if err := cmp.Or(mg.CheckMember(), mg.Cursor(ctx, q.After, false)); err != nil {
+	if err := cmp.Or(mg.CheckMember(), mg.AwaitCursor(ctx, q.After, false)); err != nil {
 		return wire.MembersChange{}, err
 	}
 	if known, err := mg.Until(ctx, q.After.Limit(), true, mg.Links.KnowsMembers); !known {
@@ -38,7 +38,8 @@ func (mg *Manager) Remove(ctx context.Context, q Removal, author string) (wire.M
 	answer.Members = members.Without(fence.Lost).Regions()
 	if !q.DryRun {
 		fence.Author = author
-		if !mg.Links.Propose(fence) {
+		proposed := mg.Links.Propose(fence)
+		if !proposed {
 			return wire.MembersChange{}, problem.New(problem.Conflict, "another removal has just begun; look at the status, and try again")
 		}
 		gone := func() bool { return len(mg.roster().Members.Meet(fence.Lost)) == 0 }

@@ -22,7 +22,7 @@ const (
 
 // Monitor raises and clears the alarms that follow from the fold. It belongs to one goroutine.
 type Monitor struct {
-	region      *await.Waiter
+	waiter      *await.Waiter
 	checkMember func() error
 	alarms      *alarm.Board
 
@@ -32,28 +32,28 @@ type Monitor struct {
 }
 
 // NewMonitor takes a checkMember that returns an error once the region has been removed.
-func NewMonitor(region *await.Waiter, checkMember func() error, alarms *alarm.Board) *Monitor {
-	return &Monitor{region: region, checkMember: checkMember, alarms: alarms, movedAt: region.Clock.Elapsed()}
+func NewMonitor(waiter *await.Waiter, checkMember func() error, alarms *alarm.Board) *Monitor {
+	return &Monitor{waiter: waiter, checkMember: checkMember, alarms: alarms, movedAt: waiter.Clock.Elapsed()}
 }
 
 // Check brings the alarms up to date.
 func (m *Monitor) Check() {
-	p := m.region.Fold.Progress()
+	p := m.waiter.Fold.Progress()
 	m.alarms.Set(alarm.NotSettling, "", m.stall(p))
 	m.alarms.Set(alarm.Removed, "", m.removal())
 	m.alarms.Set(alarm.TwinsDiffer, "", mismatch(p))
 }
 
 func (m *Monitor) stall(p fold.Progress) (detail string) {
-	now := m.region.Clock.Elapsed()
+	now := m.waiter.Clock.Elapsed()
 	if p.LogTime() != m.logTime {
 		m.logTime, m.movedAt = p.LogTime(), now
 	}
 	if now-m.movedAt < stalledAfter {
 		return ""
 	}
-	detail = "nothing is settling in " + m.region.Self.Region
-	if waiting := m.region.WaitingFor(); len(waiting) > 0 {
+	detail = "nothing is settling in " + m.waiter.Self.Region
+	if waiting := m.waiter.WaitingFor(); len(waiting) > 0 {
 		detail += ": it waits for " + strings.Join(waiting, ", ")
 	}
 	return detail

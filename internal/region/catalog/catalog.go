@@ -30,8 +30,8 @@ func All() fold.Catalog {
 			{Tasks: joinTasks},
 			{Tasks: sagaTasks},
 		},
-		Topics: map[string]func(fold.Step, *batch.Batch) error{
-			fold.RulesTopic:          fold.Step.ApplyRules,
+		Topics: map[string]func(fold.Tx, *batch.Batch) error{
+			fold.RulesTopic:          fold.Tx.ApplyRules,
 			consumers.Topic:          control.ApplyConsumer,
 			membership.Topic:         control.ApplyMembers,
 			versions.Topic:           control.ApplyVersions,

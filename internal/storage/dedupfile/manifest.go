@@ -16,7 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 	"replicator/vclock"
 )
 
@@ -82,7 +82,7 @@ func Read(tx *bolt.Tx) (m Manifest, err error) {
 		return m, codec.NewerFormat("it", v, formatVersion)
 	}
 	if err := gob.NewDecoder(bytes.NewReader(Verified(manifestKey, meta.Get(manifestKey)))).Decode(&m); err != nil {
-		lsm.Damaged("manifest: %v", err)
+		boltfile.Damaged("manifest: %v", err)
 	}
 	return m, nil
 }
@@ -109,7 +109,7 @@ func write(meta *bolt.Bucket, m Manifest) error {
 func Bucket(tx *bolt.Tx, name []byte) *bolt.Bucket {
 	b := tx.Bucket(name)
 	if b == nil {
-		lsm.Damaged("bucket %q is missing", name)
+		boltfile.Damaged("bucket %q is missing", name)
 	}
 	return b
 }
@@ -123,11 +123,11 @@ func Put(b *bolt.Bucket, k, v []byte) error {
 func Verified(k, v []byte) []byte {
 	n := len(v) - crc32.Size
 	if n < 0 || binary.LittleEndian.Uint32(v[n:]) != checksum(k, v[:n]) {
-		lsm.Damaged("record %.16q is missing or fails its checksum", k)
+		boltfile.Damaged("record %.16q is missing or fails its checksum", k)
 	}
 	return v[:n]
 }
 
 func checksum(k, v []byte) uint32 {
-	return crc32.Update(crc32.Checksum(k, lsm.Castagnoli), lsm.Castagnoli, v)
+	return crc32.Update(crc32.Checksum(k, boltfile.Castagnoli), boltfile.Castagnoli, v)
 }

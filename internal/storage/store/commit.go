@@ -9,7 +9,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // segmentsPerCommit bounds a transaction, and so the heap that it needs and the
@@ -29,7 +29,7 @@ func (s *Store) commit(runs []*run) error {
 	err := s.write(runs, func(tx *bolt.Tx) error {
 		for _, id := range slices.Sorted(maps.Keys(unused)) {
 			if err := s.file.free(tx, id); err != nil {
-				lsm.Damaged("freeing segment %d: %v", id, err)
+				boltfile.Damaged("freeing segment %d: %v", id, err)
 			}
 		}
 		return tx.Bucket(metaBucket).Put(manifestKey, encodeManifest(runs))

@@ -5,20 +5,20 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // appendChecksum appends the checksum of b[from:].
 func appendChecksum(b []byte, from int) []byte {
-	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b[from:], lsm.Castagnoli))
+	return binary.LittleEndian.AppendUint32(b, crc32.Checksum(b[from:], boltfile.Castagnoli))
 }
 
 // verified returns what appendChecksum was given. Nothing empty is ever checksummed, which
 // keeps a stretch of zeros from passing.
 func verified(b []byte, what string, id uint64) []byte {
 	n := len(b) - 4
-	if n <= 0 || crc32.Checksum(b[:n], lsm.Castagnoli) != binary.LittleEndian.Uint32(b[n:]) {
-		lsm.Damaged("wrong checksum in %s %d", what, id)
+	if n <= 0 || crc32.Checksum(b[:n], boltfile.Castagnoli) != binary.LittleEndian.Uint32(b[n:]) {
+		boltfile.Damaged("wrong checksum in %s %d", what, id)
 	}
 	return b[:n]
 }
@@ -32,13 +32,13 @@ func appendInts(b []byte, values ...int) []byte {
 
 func appendBytes(b, value []byte) []byte { return append(appendInts(b, len(value)), value...) }
 
-// decoder reads verified bytes. It panics if they are malformed; see package lsm.
+// decoder reads verified bytes. It panics if they are malformed; see package boltfile.
 type decoder []byte
 
 func (d *decoder) uint() uint64 {
 	v, n := binary.Uvarint(*d)
 	if n <= 0 {
-		lsm.Damaged("malformed number")
+		boltfile.Damaged("malformed number")
 	}
 	*d = (*d)[n:]
 	return v

@@ -9,7 +9,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // Each segment has a bucket to itself. bbolt then never copies it for the sake
@@ -24,7 +24,7 @@ var (
 
 // file is the bbolt file, and the state of whoever has the turn to write it.
 type file struct {
-	*lsm.File
+	*boltfile.File
 	pageSize int
 	mapped   int64           // the mapping is at least this long
 	size     int64           // bytes up to the last page in use
@@ -33,7 +33,7 @@ type file struct {
 }
 
 func openFile(path string, opts Options) (*file, error) {
-	f, err := lsm.Open(path, lsm.Options{
+	f, err := boltfile.Open(path, boltfile.Options{
 		ErrDamaged: ErrDamaged, NoSync: opts.NoSync, ReadOnly: opts.ReadOnly, LockTimeout: opts.LockTimeout, MapSize: opts.MapSize,
 		Freelist: bolt.FreelistArrayType, // first fit keeps long free stretches whole
 	})
@@ -70,7 +70,7 @@ func segmentName(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, i
 func (f *file) segmentValue(segments *bolt.Bucket, id uint64) []byte {
 	b := segments.Bucket(segmentName(id))
 	if b == nil {
-		lsm.Damaged("segment %d is missing", id)
+		boltfile.Damaged("segment %d is missing", id)
 	}
 	value := b.Get(segmentKey)
 	if b.Root() == 0 { // a tiny bucket lives in its parent's page, which moves

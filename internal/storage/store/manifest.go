@@ -8,7 +8,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // formatVersion rises with every change that an earlier release would misread.
@@ -60,9 +60,9 @@ func (s *Store) load() error {
 	fresh := false
 	err = f.View(func(tx *bolt.Tx) error {
 		if tx.Size() > info.Size() {
-			lsm.Damaged("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
+			boltfile.Damaged("it is cut short, at %d of %d bytes", info.Size(), tx.Size())
 		}
-		fresh = lsm.IsNew(tx)
+		fresh = boltfile.IsNew(tx)
 		if fresh {
 			return nil
 		}
@@ -85,7 +85,7 @@ func (s *Store) load() error {
 		for name, _ := c.First(); name != nil; name, _ = c.Next() {
 			id := binary.BigEndian.Uint64(name)
 			if id < f.nextID {
-				lsm.Damaged("segment %d is out of order", id)
+				boltfile.Damaged("segment %d is out of order", id)
 			}
 			f.stored[id], f.nextID = true, id+1
 		}
@@ -98,7 +98,7 @@ func (s *Store) load() error {
 func checkFormat(tx *bolt.Tx) error {
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
-		lsm.Damaged("it has no format version, and may belong to another program")
+		boltfile.Damaged("it has no format version, and may belong to another program")
 	}
 	d := decoder(verified(meta.Get(formatKey), "the version, expected to be", formatVersion))
 	if version := d.uint(); version != formatVersion {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"sync/atomic"
 
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // segment is an immutable sorted table, stored as one bbolt value and read
@@ -38,12 +38,12 @@ type segment struct {
 // readSegment parses the head of the value stored under id.
 func readSegment(id uint64, value []byte) *segment {
 	if len(value) < 4 {
-		lsm.Damaged("segment %d is missing", id)
+		boltfile.Damaged("segment %d is missing", id)
 	}
 	d := decoder(verified(value[4:4+binary.LittleEndian.Uint32(value)], "head of segment", id))
 	g := &segment{id: d.uint(), size: len(value)}
 	if g.id != id {
-		lsm.Damaged("segment %d is stored in place of %d", g.id, id)
+		boltfile.Damaged("segment %d is stored in place of %d", g.id, id)
 	}
 	g.records, g.tombstones, g.blockCount = d.int(), d.int(), d.int()
 	g.filterLen, g.lookupLen, g.blocksLen = d.int(), d.int(), d.int()
@@ -57,7 +57,7 @@ func readSegment(id uint64, value []byte) *segment {
 func (g *segment) bind(value []byte) {
 	body := value[4+binary.LittleEndian.Uint32(value):]
 	if len(body) != g.lookupLen+g.blocksLen {
-		lsm.Damaged("segment %d has the wrong length", g.id)
+		boltfile.Damaged("segment %d has the wrong length", g.id)
 	}
 	g.lookup, g.blocks = body[:g.lookupLen], body[g.lookupLen:]
 	index, n := g.lookup[g.filterLen:], 8*g.blockCount

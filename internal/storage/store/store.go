@@ -23,7 +23,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"replicator/internal/storage/lsm"
+	"replicator/internal/storage/boltfile"
 )
 
 // A write beyond these limits fails the store.
@@ -36,7 +36,7 @@ var (
 	// ErrDamaged means that the file does not hold what was written to it.
 	ErrDamaged = errors.New("the file is damaged")
 	// ErrLocked means that another store has the file open.
-	ErrLocked = lsm.ErrLocked
+	ErrLocked = boltfile.ErrLocked
 	// ErrClosed means that the store was used after Close.
 	ErrClosed = errors.New("the store is closed")
 )
@@ -73,7 +73,7 @@ type Store struct {
 	durable atomic.Uint64
 	closed  atomic.Bool
 
-	worker *lsm.Worker
+	worker *boltfile.Worker
 	turn   chan struct{} // a lock over file that can be awaited in a select
 	file   *file
 }
@@ -82,10 +82,10 @@ type Store struct {
 func Open(path string, opts Options) (*Store, error) {
 	opts.BlockSize = cmp.Or(opts.BlockSize, 1<<10)
 	opts.SegmentSize = cmp.Or(opts.SegmentSize, 1<<20)
-	opts.MapSize = cmp.Or(opts.MapSize, lsm.MaxMapSize)
+	opts.MapSize = cmp.Or(opts.MapSize, boltfile.MaxMapSize)
 	s := &Store{
 		path: path, opts: opts, active: newMemtable(0),
-		worker: lsm.NewWorker(), turn: make(chan struct{}, 1),
+		worker: boltfile.NewWorker(), turn: make(chan struct{}, 1),
 	}
 	var err error
 	s.file, err = openFile(path, opts)

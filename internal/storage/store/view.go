@@ -21,7 +21,8 @@ func (s *Store) acquire() *view {
 	for {
 		v := s.view.Load()
 		if n := v.refs.Load(); n > 0 {
-			if v.refs.CompareAndSwap(n, n+1) {
+			acquired := v.refs.CompareAndSwap(n, n+1)
+			if acquired {
 				return v
 			}
 			continue
@@ -65,12 +66,16 @@ func (s *Store) pauseReads() {
 	for {
 		s.paused.Lock()
 		v := s.view.Load()
-		switch n := s.views.Load(); {
-		case n == 0:
+		views := s.views.Load()
+		if views == 0 {
 			return
-		case n == 1 && v.refs.CompareAndSwap(1, 0):
-			s.retire(v)
-			return
+		}
+		if views == 1 {
+			last := v.refs.CompareAndSwap(1, 0)
+			if last {
+				s.retire(v)
+				return
+			}
 		}
 		s.paused.Unlock()
 		time.Sleep(50 * time.Microsecond)

@@ -83,7 +83,12 @@ func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, aud
 			return err
 		}
 		for i, raw := range events {
-			if e := event.View(raw); !dropped.Has(i) && audit.Add(&e, b.Place(i)) {
+			if dropped.Has(i) {
+				continue
+			}
+			e := event.View(raw)
+			counted := audit.Add(&e, b.Place(i))
+			if counted {
 				found(raw, b.Place(i))
 			}
 		}

@@ -51,7 +51,7 @@ func copyOverASlowLink(batches []string) (received []string) {
 	network := chaos.NewNetwork(1)
 	defer network.Close()
 	address := must(network.Route("shop", "bank", listener.Addr().String))
-	network.SetShape("shop", "bank", chaos.Shape{Delay: 5 * time.Millisecond})
+	check(network.SetShape("shop", "bank", chaos.Shape{Delay: 5 * time.Millisecond}))
 	check(transport.Client{}.Pull(ctx, address, transport.PullOptions{Failed: check}, func(batch []byte) error {
 		received = append(received, string(batch))
 		return nil

@@ -32,18 +32,18 @@ type Replica struct {
 	Snapshot func() (*datadir.Snapshot, error)
 	// Refusal says what keeps this node from taking publishes, apart from the cluster.
 	Refusal func() error
-	// Reopen has the region closed and opened again, which ends the session.
+	// Reopen has the region closed and opened again, which ends the participant.
 	Reopen func(cause error)
 }
 
-// Session connects a region to its node, from the region's opening to its closing.
+// Participant connects a region to its node, from the region's opening to its closing.
 // It begins as a follower and may become the leader, but then never follows again.
-type Session struct {
+type Participant struct {
 	Replica
 	node *Node
 	// api answers the requests that followers pass on.
 	api http.Handler
-	// term is the one in which the session leads, or 0.
+	// term is the one in which the participant leads, or 0.
 	term atomic.Uint64
 	// store writes the commit that is being proposed to the journal. Node.applying guards it.
 	store func() error
@@ -53,17 +53,17 @@ type Session struct {
 	life     context.Context
 }
 
-// NewSession returns a session, which has no effect until Run.
-func (n *Node) NewSession(r Replica) *Session { return &Session{Replica: r, node: n} }
+// NewParticipant returns a participant, which has no effect until Run.
+func (n *Node) NewParticipant(r Replica) *Participant { return &Participant{Replica: r, node: n} }
 
-// Node returns the node that the session belongs to.
-func (s *Session) Node() *Node { return s.node }
+// Node returns the node that the participant belongs to.
+func (s *Participant) Node() *Node { return s.node }
 
 // SetAPI sets what answers the requests of followers. It must come before Run.
-func (s *Session) SetAPI(api http.Handler) { s.api = api }
+func (s *Participant) SetAPI(api http.Handler) { s.api = api }
 
 // Run applies the log to the replica until ctx ends, and returns any failure of the node.
-func (s *Session) Run(ctx context.Context) error {
+func (s *Participant) Run(ctx context.Context) error {
 	n := s.node
 	ctx, cancel := context.WithCancel(ctx)
 	s.life = ctx
@@ -78,49 +78,49 @@ func (s *Session) Run(ctx context.Context) error {
 	})
 }
 
-// attach makes this the session that entries are applied to, unless its journal is too far behind.
-func (s *Session) attach() {
+// attach makes this the participant that entries are applied to, unless its journal is too far behind.
+func (s *Participant) attach() {
 	n := s.node
 	n.applying.Lock()
 	defer n.applying.Unlock()
 	if !s.covers(n.needed) {
-		n.endStaleSession(s)
+		n.endStaleParticipant(s)
 		return
 	}
-	n.session.Store(s)
+	n.participant.Store(s)
 	n.changed.Fire()
 }
 
-func (n *Node) endStaleSession(s *Session) {
+func (n *Node) endStaleParticipant(s *Participant) {
 	n.needsCopy = true
-	n.session.Store(nil)
+	n.participant.Store(nil)
 	s.Reopen(errNeedsCopy)
 }
 
 // detach returns once nothing uses the replica.
-func (s *Session) detach(cancel func()) {
+func (s *Participant) detach(cancel func()) {
 	cancel()
 	s.node.applying.Lock()
-	s.node.session.Store(nil)
+	s.node.participant.Store(nil)
 	s.node.applying.Unlock()
 	s.requests.Lock()
 	defer s.requests.Unlock()
 }
 
-func (s *Session) covers(c vclock.Clock) bool {
+func (s *Participant) covers(c vclock.Clock) bool {
 	return s.Journal.Heads().Clock().Covers(s.Journal.Cuts().ClampAll(c))
 }
 
 // AwaitLead returns once the node leads, and the journal has every earlier entry.
-// It calls begin just before the session counts as leading.
-func (s *Session) AwaitLead(ctx context.Context, begin func()) error {
+// It calls begin just before the participant counts as leading.
+func (s *Participant) AwaitLead(ctx context.Context, begin func()) error {
 	for n := s.node; ; {
 		var term uint64
 		err := n.await(ctx, func() bool {
 			if r := n.raft.Load(); r != nil {
 				term = r.CurrentTerm()
 			}
-			return n.leads(term) && n.session.Load() == s && n.hasEnoughVoters()
+			return n.leads(term) && n.participant.Load() == s && n.hasEnoughVoters()
 		})
 		if err != nil {
 			return err
@@ -135,7 +135,7 @@ func (s *Session) AwaitLead(ctx context.Context, begin func()) error {
 	}
 }
 
-func (s *Session) beginTerm(term uint64, begin func()) {
+func (s *Participant) beginTerm(term uint64, begin func()) {
 	s.node.applying.Lock()
 	defer s.node.applying.Unlock()
 	begin()
@@ -153,12 +153,12 @@ func (n *Node) hasEnoughVoters() bool {
 	return voters > 1
 }
 
-// Leading reports whether the session has become the leader.
-func (s *Session) Leading() bool { return s.term.Load() != 0 }
+// Leading reports whether the participant has become the leader.
+func (s *Participant) Leading() bool { return s.term.Load() != 0 }
 
 // Replicate replicates a commit to the logs of a majority, and then calls store. After an
-// error the commit may or may not count, and the session has ended.
-func (s *Session) Replicate(ctx context.Context, batches []*batch.Batch, store func() error) error {
+// error the commit may or may not count, and the participant has ended.
+func (s *Participant) Replicate(ctx context.Context, batches []*batch.Batch, store func() error) error {
 	if len(batches) == 0 {
 		return store()
 	}
@@ -177,7 +177,7 @@ func (s *Session) Replicate(ctx context.Context, batches []*batch.Batch, store f
 	return err
 }
 
-func (s *Session) setStore(store func() error) {
+func (s *Participant) setStore(store func() error) {
 	s.node.applying.Lock()
 	defer s.node.applying.Unlock()
 	s.store = store

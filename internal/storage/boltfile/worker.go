@@ -1,4 +1,4 @@
-package lsm
+package boltfile
 
 import (
 	"context"

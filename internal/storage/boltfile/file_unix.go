@@ -1,6 +1,6 @@
 //go:build unix
 
-package lsm
+package boltfile
 
 import (
 	"math/bits"

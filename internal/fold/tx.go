@@ -9,9 +9,9 @@ import (
 	"replicator/internal/storage/store"
 )
 
-// Step is the fold at the place of one control record, as the function that applies the record sees
+// Tx is the fold at the place of one control record, as the function that applies the record sees
 // it. It is valid only during that call.
-type Step struct {
+type Tx struct {
 	*Progress
 	State   *store.Store
 	Derived *derived.Streams
@@ -22,45 +22,45 @@ type Step struct {
 }
 
 // SetRoster changes the members. Watermarks wait for the new ones from here on, and no longer for the removed.
-func (s Step) SetRoster(next *membership.Roster) error {
-	before := s.Roster
-	s.Roster = next
+func (tx Tx) SetRoster(next *membership.Roster) error {
+	before := tx.Roster
+	tx.Roster = next
 	if next.Epoch == before.Epoch {
 		return nil
 	}
-	s.fold.advanceWatermarks(s.Progress)
-	for _, j := range s.fold.jobs {
+	tx.fold.advanceWatermarks(tx.Progress)
+	for _, j := range tx.fold.jobs {
 		if timed, ok := j.task.(task.Watermarked); ok {
-			timed.Watermark().SetRegions(next.Members.Regions(), s.now)
+			timed.Watermark().SetRegions(next.Members.Regions(), tx.now)
 		}
 	}
-	if len(s.Sources) > 0 {
-		s.keepSources(s.Sources)
+	if len(tx.Sources) > 0 {
+		tx.keepSources(tx.Sources)
 	}
-	return s.fold.changeJobs(s.Progress, s.Rules.Rules)
+	return tx.fold.changeJobs(tx.Progress, tx.Rules.Rules)
 }
 
 // SetSources changes how far the members have read their brokers. The time up to here counts under the old table.
-func (s Step) SetSources(next sources.Table) {
-	s.fold.advanceWatermarks(s.Progress)
-	s.keepSources(next)
+func (tx Tx) SetSources(next sources.Table) {
+	tx.fold.advanceWatermarks(tx.Progress)
+	tx.keepSources(next)
 }
 
-func (s Step) keepSources(table sources.Table) {
-	s.Sources = table.Among(s.Roster.Members)
-	s.Sources.Save(s.State)
-	for _, j := range s.fold.jobs {
-		s.Limit(j.task)
+func (tx Tx) keepSources(table sources.Table) {
+	tx.Sources = table.Among(tx.Roster.Members)
+	tx.Sources.Save(tx.State)
+	for _, j := range tx.fold.jobs {
+		tx.Limit(j.task)
 	}
 }
 
 // SetVersions changes the versions. The tasks are made anew for new semantics.
-func (s Step) SetVersions(next *versions.State) error {
-	before := s.Versions
-	s.Versions = next
-	s.Versions.Save(s.State)
+func (tx Tx) SetVersions(next *versions.State) error {
+	before := tx.Versions
+	tx.Versions = next
+	tx.Versions.Save(tx.State)
 	if next.InForce.Semantics == before.InForce.Semantics {
 		return nil
 	}
-	return s.fold.changeJobs(s.Progress, s.Rules.Rules)
+	return tx.fold.changeJobs(tx.Progress, tx.Rules.Rules)
 }

@@ -1,11 +1,11 @@
-// Package lsm is what the two log-structured merge trees, store and dedup, have in
+// Package boltfile is what the two log-structured merge trees, store and dedup, have in
 // common: a bbolt file that reports damage as an error, and a background worker.
 // Their runs, filters and merges follow from their formats, and are their own.
 //
 // Damage arrives as a panic: bbolt panics on a bad page, and a mapped page that
 // cannot be read is a fault. The trees' own checks panic too, through Damaged, so
 // that Guard is the one place where all three become an error.
-package lsm
+package boltfile
 
 import (
 	"cmp"
