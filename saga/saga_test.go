@@ -153,7 +153,7 @@ func TestAZeroStampIsRefused(t *testing.T) {
 }
 
 func TestAKindPrintsAsItsNameAndIsStoredAsItsNumber(t *testing.T) {
-	expect(t, fmt.Sprint([]saga.Kind{0, saga.SendCommand, saga.GiveUp, 6}), "[Kind(0) SendCommand GiveUp Kind(6)]")
+	expect(t, fmt.Sprint(saga.Kind(0), saga.SendCommand, saga.GiveUp, saga.Kind(6)), "Kind(0) SendCommand GiveUp Kind(6)")
 	stored, _ := json.Marshal(saga.GiveUp)
 	expect(t, string(stored), "5")
 }
