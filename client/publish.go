@@ -24,6 +24,8 @@ type Receipt struct {
 	Accepted int `json:"accepted"`
 	// Duplicates counts the events that were stored already, also by an earlier attempt of this call.
 	Duplicates int `json:"duplicates"`
+	// Differing counts the duplicates that differ from the stored event in type, subject, time or data.
+	Differing int `json:"differing"`
 	// Cursor makes a later call wait for this publish, in any region: see WithAfter and Query.After.
 	Cursor string `json:"cursor"`
 }

@@ -81,10 +81,20 @@ type Windows struct {
 	Aggregates []string `json:"aggregates"`
 	// NotComputedBefore is set if events may have been trimmed before the rule was
 	// applied. Windows that start before it are absent or frozen.
-	NotComputedBefore *time.Time     `json:"not_computed_before,omitempty"`
-	Results           []WindowResult `json:"results"`
+	NotComputedBefore *time.Time `json:"not_computed_before,omitempty"`
+	// LeftOut counts the settled events that the rule selected and could not use.
+	LeftOut LeftOut `json:"left_out"`
+	// Unread lists the paths that the rule's aggregates missed, while an event had that field in another spelling.
+	Unread  []string       `json:"unread"`
+	Results []WindowResult `json:"results"`
 	// Next asks for the following page. It is empty on the last.
 	Next string `json:"next"`
+}
+
+// LeftOut counts the events that a rule has reported in sys.rejected and in sys.late.
+type LeftOut struct {
+	Rejected uint64 `json:"rejected"`
+	Late     uint64 `json:"late"`
 }
 
 // Explanation lists the settled events behind one result, and adds them up again.

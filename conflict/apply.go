@@ -9,9 +9,9 @@ type Outcome struct {
 	Open bool
 	// Closed means that an open conflict ended.
 	Closed bool
-	// Refused, unless empty, says why the write was not applied: it would have passed
+	// Refused, unless nil, says why the write was not applied: it would have passed
 	// a limit, or the call was invalid. The register is unchanged, and no Loss names the write.
-	Refused string
+	Refused error
 }
 
 // Loss records that a write, or some of its fields, gave way to another.
@@ -57,7 +57,7 @@ func (p past) covers(e *entry) bool {
 // because nobody decided between them.
 func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
 	rule, refusal := r.check(rule, &w, nil)
-	if refusal != "" {
+	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
 	known := past{w.Place.Dot, clock}

@@ -99,7 +99,7 @@ func (r *replica) hear(region string, stamp vclock.Stamp) {
 		next := r.pending[0]
 		r.pending = r.pending[1:]
 		outcome := r.register.Apply(&conflict.Rule{Policy: conflict.Fields}, next.Write, next.seen)
-		if outcome.Refused != "" {
+		if outcome.Refused != nil {
 			log.Print(outcome.Refused)
 		}
 	}

@@ -1,9 +1,6 @@
 package conflict
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // The limits of one key under the Fields policy. A write that would take a key
 // past one, or further past it, is refused.
@@ -73,9 +70,9 @@ func (r *Register) merge(e entry, known past) Outcome {
 	fields, size := measure(layers)
 	switch {
 	case fields > max(MaxFields, fieldsBefore):
-		return Outcome{Refused: fmt.Sprintf("the key would have %d fields, and the limit is %d; nest some in an object, or split the key", fields, MaxFields)}
+		return Outcome{Refused: &LimitError{FieldCount, fields, MaxFields}}
 	case size > max(MaxMergedSize, sizeBefore):
-		return Outcome{Refused: fmt.Sprintf("the events that own the key's fields would take %d bytes, and the limit is %d; write more of the fields in one event, or split the key", size, MaxMergedSize)}
+		return Outcome{Refused: &LimitError{MergedSize, size, MaxMergedSize}}
 	}
 	held := make([]entry, len(layers))
 	for i := range layers {

@@ -1,7 +1,7 @@
 package conflict
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -58,11 +58,11 @@ func (r *Register) addSibling(e entry, known past) Outcome {
 // a rival decision too, becomes its sibling in an open conflict.
 func (r *Register) Resolve(rule *Rule, w Write, d Decision) Outcome {
 	rule, refusal := r.check(rule, &w, &d)
-	if refusal != "" {
+	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
 	if w.ID == uuid.Nil {
-		return Outcome{Refused: "the decision's write has no ID; give it one"}
+		return Outcome{Refused: errors.New("the decision's write has no ID; give it one")}
 	}
 	winner := w
 	first := indexOf(r.held, w.ID)
@@ -89,7 +89,7 @@ func (r *Register) Resolve(rule *Rule, w Write, d Decision) Outcome {
 		kept = append(kept, entry{Write: w, deletes: rule.deletes(r.format, &w)})
 	}
 	out := r.holdSiblings(kept, w.Place)
-	if out.Refused != "" {
+	if out.Refused != nil {
 		return out
 	}
 	r.Alias(w.ID, w.Place.Dot)
@@ -109,7 +109,7 @@ func (r *Register) holdSiblings(held []entry, at vclock.Place) Outcome {
 		r.shape = open
 		r.openedAt = at
 	case len(held) > max(MaxSiblings, len(r.held)):
-		return Outcome{Refused: fmt.Sprintf("the key's open conflict would have more than %d writes; resolve it, then write again", MaxSiblings)}
+		return Outcome{Refused: &LimitError{SiblingCount, MaxSiblings + 1, MaxSiblings}}
 	}
 	r.held = held
 	return Outcome{Open: true}

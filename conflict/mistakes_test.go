@@ -34,7 +34,7 @@ func TestMistakesAreRefusedAndChangeNothing(t *testing.T) {
 		"unknown policy, decision": r.Resolve(misspelt, w, Decision{}),
 		"decision without an ID":   r.Resolve(nil, Write{}, Decision{}),
 	} {
-		if out.Refused == "" || r.Value() != nil {
+		if out.Refused == nil || r.Value() != nil {
 			t.Errorf("%s gave %+v and %s", name, out, r.Value())
 		}
 	}
@@ -66,7 +66,7 @@ func checkRefused(t *testing.T, r Register, policy Policy, w Write) {
 	t.Helper()
 	rule, before := &Rule{Policy: policy}, r.Encode(nil)
 	for _, out := range []Outcome{r.Apply(rule, w, nil), r.ApplyYielding(rule, w, nil, nil), r.Resolve(rule, w, Decision{})} {
-		if out.Refused == "" || out.Losses != nil || !bytes.Equal(r.Encode(nil), before) {
+		if out.Refused == nil || out.Losses != nil || !bytes.Equal(r.Encode(nil), before) {
 			t.Errorf("under %s, %s %s gave %+v and %s", policy, nameOf(w.Place), w.Event, out, r.Value())
 		}
 	}
@@ -83,7 +83,7 @@ func TestARepeatedOrOvertakenWriteIsRefused(t *testing.T) {
 			checkRefused(t, r, policy, a2)
 			if format == nil {
 				checkRefused(t, r, policy, b1)
-			} else if out := r.Apply(rule, b1, nil); out.Refused != "" {
+			} else if out := r.Apply(rule, b1, nil); out.Refused != nil {
 				t.Errorf("under %s with its own format, an older stamp of another origin gave %+v", policy, out)
 			}
 		}
@@ -102,7 +102,7 @@ func TestTheDefaultFormatRefusesAMalformedWrite(t *testing.T) {
 		checkRefused(t, r, policy, writeOf("a2", 2, `{"data":{"a":`))
 	}
 	checkRefused(t, r, Fields, writeOf("a2", 2, `{"jam":1}`))
-	if out := r.Apply(rule, writeOf("a2", 2, `{"type":"del"}`), nil); out.Refused != "" || r.Value() != nil {
+	if out := r.Apply(rule, writeOf("a2", 2, `{"type":"del"}`), nil); out.Refused != nil || r.Value() != nil {
 		t.Errorf("a deletion without data gave %+v and %s", out, r.Value())
 	}
 }
@@ -114,7 +114,7 @@ func TestAChoiceWithoutItsEventIsRefused(t *testing.T) {
 		r.Apply(rule, a, nil)
 		r.Apply(rule, b, nil)
 		out := r.Resolve(rule, writeOf("a2", 3, ""), Decision{Seen: []vclock.Dot{a.Place.Dot, b.Place.Dot}, Chosen: a.ID})
-		if out.Refused == "" || len(r.Siblings()) != 2 {
+		if out.Refused == nil || len(r.Siblings()) != 2 {
 			t.Errorf("got %+v and %s", out, r.Value())
 		}
 	}

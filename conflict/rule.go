@@ -39,19 +39,19 @@ type Rule struct {
 }
 
 // checked fills in the default policy, or says why the rule cannot be used.
-func (rule *Rule) checked() (_ *Rule, refusal string) {
+func (rule *Rule) checked() (_ *Rule, refusal error) {
 	if rule == nil {
-		return &Rule{Policy: LastWriterWins}, ""
+		return &Rule{Policy: LastWriterWins}, nil
 	}
 	switch rule.Policy {
 	case LastWriterWins, TypePriority, RegionPriority, Fields, Manual:
-		return rule, ""
+		return rule, nil
 	case "":
 		filled := *rule
 		filled.Policy = LastWriterWins
-		return &filled, ""
+		return &filled, nil
 	}
-	return nil, fmt.Sprintf("there is no policy %q; use one of the Policy constants", rule.Policy)
+	return nil, fmt.Errorf("there is no policy %q; use one of the Policy constants", rule.Policy)
 }
 
 // beats reports whether a wins over the concurrent write b.

@@ -111,7 +111,7 @@ func describeOutcome(o Outcome) string {
 	if o.Closed {
 		parts = append(parts, "closed")
 	}
-	if o.Refused != "" {
+	if o.Refused != nil {
 		parts = append(parts, "refused")
 	}
 	return strings.Join(parts, "; ")

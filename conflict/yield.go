@@ -15,7 +15,7 @@ import (
 // first writer had seen.
 func (r *Register) ApplyYielding(rule *Rule, w Write, aliases []vclock.Dot, clock vclock.Clock) Outcome {
 	rule, refusal := r.check(rule, &w, nil)
-	if refusal != "" {
+	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
 	known := past{w.Place.Dot, clock}
@@ -71,7 +71,7 @@ func (r *Register) mergeBehind(e entry, known past, rival int) Outcome {
 	}
 	slices.Sort(e.yielded)
 	out := r.merge(e, known)
-	if out.Refused == "" {
+	if out.Refused == nil {
 		out.Losses = losses
 	}
 	return out

@@ -18,11 +18,6 @@ const MaxDigits = 64
 // averageDigits is how many decimals an average is rounded to, half to even.
 const averageDigits = 18
 
-var (
-	errNotNumber = errors.New("is not a number")
-	errTooLong   = errors.New("has more than 64 digits before or after the point")
-)
-
 // decimal is coefficient / 10^scale. The coefficient is small unless large is
 // set; small ones stay below smallLimit, so that two can be added without a check.
 type decimal struct {
@@ -53,7 +48,7 @@ func parseDecimal(text []byte) (decimal, error) {
 		fraction, text = splitDigits(text[1:])
 	}
 	if len(whole)+len(fraction) == 0 {
-		return decimal{}, errNotNumber
+		return decimal{}, ErrNotNumber
 	}
 	var exponent int64
 	if len(text) > 0 {
@@ -62,7 +57,7 @@ func parseDecimal(text []byte) (decimal, error) {
 		exponent, err = strconv.ParseInt(string(text[1:]), 10, 32)
 		_, rest := splitDigits(bytes.TrimLeft(text[1:], "+-"))
 		if text[0]|0x20 != 'e' || len(rest) > 0 || errors.Is(err, strconv.ErrSyntax) {
-			return decimal{}, errNotNumber
+			return decimal{}, ErrNotNumber
 		}
 	}
 
@@ -74,7 +69,7 @@ func parseDecimal(text []byte) (decimal, error) {
 	}
 	scale := int64(len(fraction)-(len(digits)-len(significant))) - exponent
 	if scale > MaxDigits || int64(len(significant))-scale > MaxDigits {
-		return decimal{}, errTooLong
+		return decimal{}, ErrTooManyDigits
 	}
 	d := decimal{scale: int(scale)}
 	if len(significant) > smallDigits {

@@ -74,9 +74,9 @@ func TestEachFunctionGivesItsResult(t *testing.T) {
 
 func TestWhatCannotBeSummedIsRefusedInFewWords(t *testing.T) {
 	for want, fields := range map[error][]string{
-		errTooLong:   {"1e999999", "1e-999999", "1e64", "1e-65", "1e99999999999999999999", strings.Repeat("7", 1<<20)},
-		errNotNumber: {`"abc"`, `""`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true", "nan"},
-		errNotSingle: {"[1]", "{}"},
+		ErrTooManyDigits: {"1e999999", "1e-999999", "1e64", "1e-65", "1e99999999999999999999", strings.Repeat("7", 1<<20)},
+		ErrNotNumber:     {`"abc"`, `""`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true", "nan"},
+		ErrNotSingle:     {"[1]", "{}"},
 	} {
 		for _, field := range fields {
 			if _, err := Sum.ParseJSON([]byte(field)); !errors.Is(err, want) || len(err.Error()) > 120 {
@@ -190,7 +190,7 @@ func FuzzDecimal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		d, err := parseDecimal([]byte(text))
 		m := syntax.FindStringSubmatch(text)
-		if (m == nil) != errors.Is(err, errNotNumber) {
+		if (m == nil) != errors.Is(err, ErrNotNumber) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		if m == nil || len(m[1]) > 3 {

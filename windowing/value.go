@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"strconv"
 )
 
 // maxText bounds the text that Last keeps.
@@ -20,10 +20,25 @@ type Value struct {
 // Text returns what Distinct tells values apart by, and whether there is a value.
 func (v Value) Text() (string, bool) { return v.text, v.present }
 
+// The faults of a value.
 var (
-	errNotSingle = errors.New("is not a single value")
-	errNotText   = errors.New("is not JSON text")
+	ErrNotNumber     = errors.New("is not a number")
+	ErrTooManyDigits = errors.New("has more than 64 digits before or after the point")
+	ErrNotSingle     = errors.New("is not a single value")
+	ErrNotText       = errors.New("is not JSON text")
+	ErrTextTooLong   = errors.New("is longer than 4096 bytes")
 )
+
+// ValueError reports a value that an aggregate cannot take.
+type ValueError struct {
+	// Excerpt is the start of the value, and Err one of the faults of a value.
+	Excerpt string
+	Err     error
+}
+
+func (e *ValueError) Error() string { return e.Excerpt + " " + e.Err.Error() }
+
+func (e *ValueError) Unwrap() error { return e.Err }
 
 // ParseJSON turns the valid JSON of a field into a Value for f. A nil or null field is absent.
 // Where f needs a number, it also takes a string that holds one.
@@ -37,7 +52,7 @@ func (f Func) ParseJSON(field []byte) (v Value, err error) {
 	text := field
 	switch field[0] {
 	case '{', '[':
-		err = errNotSingle
+		err = ErrNotSingle
 	case '"':
 		text, err = unquote(field)
 	}
@@ -45,7 +60,7 @@ func (f Func) ParseJSON(field []byte) (v Value, err error) {
 		v, err = f.parse(text, field[0] == '-' || field[0]-'0' <= 9)
 	}
 	if err != nil {
-		return Value{}, fmt.Errorf("%s %w", excerpt(field), err)
+		return Value{}, &ValueError{excerpt(field), err}
 	}
 	return v, nil
 }
@@ -57,7 +72,7 @@ func (f Func) parseText(text string) (Value, error) {
 	}
 	v, err := f.parse([]byte(text), false)
 	if err != nil {
-		return Value{}, fmt.Errorf("%q %w", excerpt([]byte(text)), err)
+		return Value{}, &ValueError{strconv.Quote(excerpt([]byte(text))), err}
 	}
 	return v, nil
 }
@@ -75,7 +90,7 @@ func (f Func) parse(text []byte, isNumber bool) (v Value, err error) {
 		v.text = v.number.String()
 	}
 	if f == Last && len(v.text) > maxText {
-		err = fmt.Errorf("is longer than %d bytes", maxText)
+		err = ErrTextTooLong
 	}
 	return v, err
 }
@@ -86,7 +101,7 @@ func unquote(field []byte) ([]byte, error) {
 	}
 	var text string
 	if json.Unmarshal(field, &text) != nil {
-		return nil, errNotText
+		return nil, ErrNotText
 	}
 	return []byte(text), nil
 }

@@ -9,6 +9,7 @@
 //   - notify: waking those who wait
 //   - ports: free loopback ports
 //   - problem: errors that users are told about
+//   - reason: why the fold could not use something
 //   - tally: counters
 //   - units: durations and sizes
 //   - wire: the JSON of the API

@@ -31,6 +31,9 @@ var newerProgram = versions.Level{Format: versions.Supported().Format, Semantics
 func newRollout(t *testing.T, regions ...string) *rollout {
 	r := &rollout{t: t, programs: map[string]versions.Level{}}
 	r.Mesh = meshtest.StartTuned(t, func(o *node.Options) { o.Seams.Supports = r.programs[o.Config.Name] }, regions...)
+	for _, region := range regions {
+		r.awaitStatus(region, versions.Supported().String())
+	}
 	return r
 }
 

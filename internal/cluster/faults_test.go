@@ -98,8 +98,8 @@ func TestNoNodeOfARemovedRegionIsReady(t *testing.T) {
 
 func TestAnUpgradeWaitsForEveryNode(t *testing.T) {
 	t.Parallel()
-	r, newer := newRegion(t, "eu", "a", "b", "c"), versions.Level{Format: 1, Semantics: 2}
-	programs := map[string]versions.Level{"a": newer, "b": newer}
+	r, newer := newRegion(t, "eu", "a", "b", "c"), versions.Second()
+	programs := map[string]versions.Level{"a": newer, "b": newer, "c": versions.First()}
 	r.tune = func(name string, s *region.Seams) { s.Supports = programs[name] }
 	r.start("a", "b", "c")
 	r.whole()

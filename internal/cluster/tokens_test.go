@@ -41,7 +41,9 @@ func TestTheLeaderTakesAFollowersCallerForWhoItIs(t *testing.T) {
 	for _, file := range r.files {
 		file.Tokens = path
 	}
-	r.tune = func(_ string, s *region.Seams) { s.Supports = versions.Level{Format: 1, Semantics: 2} }
+	// The first release founds the region, so that there is a switch to ask for.
+	program := versions.First()
+	r.tune = func(_ string, s *region.Seams) { s.Supports = program }
 	r.start("a", "b", "c")
 	call := func(who, method, node, path, body string) string {
 		req := must(http.NewRequestWithContext(t.Context(), method, r.url(node)+path, strings.NewReader(body)))
@@ -72,6 +74,11 @@ func TestTheLeaderTakesAFollowersCallerForWhoItIs(t *testing.T) {
 	}
 	const event = `{"specversion":"1.0","id":"1","source":"/","type":"t"}`
 	expect("operator", "PUT", "/v1/rules", "retention: 9d", `"version":1`)
+	program = versions.Second()
+	for _, node := range []string{"a", "b", "c"} {
+		r.stop(node)
+		r.start(node)
+	}
 	expect("operator", "POST", "/v1/upgrade/finalize", "", `"semantics":2,"mixed"`)
 	expect("operator", "GET", "/v1/changes", "", `"kind":"rules","subject":"1","author":"operator"`)
 	expect("operator", "GET", "/v1/changes", "", `semantics 2","author":"operator"`)

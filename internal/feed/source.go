@@ -60,10 +60,10 @@ func (s Source) readSettled(ctx context.Context, stream string, page *PageBuilde
 			return err
 		}
 		page.Cursor.Clock = order.Passed(end)
-		if b == nil {
+		if b.Batch == nil {
 			return nil
 		}
-		dropped, err := s.Fold.Dropped(b)
+		dropped, err := s.Fold.Dropped(b.Batch)
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (s Source) readSettled(ctx context.Context, stream string, page *PageBuilde
 		if s.Journal.Trimmed().Has(b.Last()) {
 			return journal.ErrTrimmed
 		}
-		if err := page.addBatch(b, dropped); err != nil || page.full() {
+		if err := page.addBatch(b.Batch, dropped); err != nil || page.full() {
 			return err
 		}
 		order.Pop(b)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"replicator/internal/fold/task"
+	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/rules"
 	"replicator/internal/storage/store"
@@ -15,6 +16,8 @@ import (
 // for each control record. Package catalog has the product's.
 type Catalog struct {
 	Kinds []Kind
+	// Found is called before the first batch of a mesh is applied. The journal then holds a batch of every founder.
+	Found func(Tx, *journal.Journal) error
 	// Topics has the function that applies each topic's control records.
 	Topics map[string]func(Tx, *batch.Batch) error
 }

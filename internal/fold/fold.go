@@ -99,7 +99,7 @@ func (f *Fold) Waiting() bool { return f.waiting.Load() }
 func (f *Fold) Step() (worked bool, err error) {
 	awaited := f.opts.Awaited(f.progress.Load().Roster)
 	held := f.opts.Journal.Heads()
-	b, err := f.order.Peek(held.Clock())
+	next, err := f.order.Peek(held.Clock())
 	if err != nil {
 		return false, err
 	}
@@ -108,10 +108,9 @@ func (f *Fold) Step() (worked bool, err error) {
 	defer func() { f.failure = cmp.Or(f.failure, err) }()
 	p := f.Progress()
 	reach := p.now
-	if b != nil && settle.Settled(b, held, awaited) {
-		reach = b.Stamp
-	} else {
-		b = nil
+	settled := next.Batch != nil && settle.Settled(next.Batch, held, awaited)
+	if settled {
+		reach = next.LogTime
 	}
 	switch j, due := f.nextDue(&p); {
 	case j != nil && due <= reach:
@@ -119,12 +118,11 @@ func (f *Fold) Step() (worked bool, err error) {
 		if err := f.fire(&p, j, due); err != nil {
 			return false, fmt.Errorf("compute %s: %w", j.rule, err)
 		}
-	case b != nil:
-		f.advance(&p, b.Stamp)
-		if err := f.apply(&p, b); err != nil {
-			return false, fmt.Errorf("fold batch %d of %s: %w", b.First, b.Origin, err)
+	case settled:
+		if err := f.apply(&p, next); err != nil {
+			return false, fmt.Errorf("fold batch %d of %s: %w", next.First, next.Origin, err)
 		}
-		f.order.Pop(b)
+		f.order.Pop(next)
 	default:
 		wasWaiting := f.waiting.Swap(true)
 		if !wasWaiting {
@@ -151,11 +149,19 @@ func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	p.now = max(p.now, to)
 	p.Horizon = max(p.Horizon, p.now.Add(-p.Rules.Retention))
 	f.derived.Now, f.derived.Kept = p.now, p.Needed()
+	f.derived.Semantics = p.Versions.InForce.Semantics
 }
 
 // apply applies one settled batch.
-func (f *Fold) apply(p *Progress, b *batch.Batch) error {
-	p.Heads = p.Heads.With(b)
+func (f *Fold) apply(p *Progress, b settle.Entry) error {
+	tx := Tx{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}
+	if len(p.Heads) == 0 {
+		if err := f.opts.Catalog.Found(tx, f.opts.Journal); err != nil {
+			return err
+		}
+	}
+	f.advance(p, b.LogTime)
+	p.Heads = p.Heads.With(b.Batch)
 	switch b.Kind {
 	case batch.Tick:
 		return nil
@@ -163,7 +169,7 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 		return f.applyEvents(p, b)
 	}
 	if applyRecord := f.opts.Catalog.Topics[b.Stream]; applyRecord != nil {
-		return applyRecord(Tx{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}, b)
+		return applyRecord(tx, b.Batch)
 	}
 	if f.opts.Catalog.tasksRead(b.Stream) {
 		return f.dispatch(p, b, nil)
@@ -172,9 +178,9 @@ func (f *Fold) apply(p *Progress, b *batch.Batch) error {
 }
 
 // applyEvents drops the events that have counted before, adds the rest to the digest, and gives them to the rules.
-func (f *Fold) applyEvents(p *Progress, b *batch.Batch) error {
-	noteFirst(f.opts.Store, b)
-	dropped, err := f.dropRepeats(p, b)
+func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
+	noteFirst(f.opts.Store, b.Batch)
+	dropped, err := f.dropRepeats(p, b.Batch)
 	if err != nil {
 		return err
 	}
@@ -182,7 +188,7 @@ func (f *Fold) applyEvents(p *Progress, b *batch.Batch) error {
 		p.Events = p.Events.Next(uint64(taken), b.Hash[:], dropped)
 		f.opts.Ledger.Record(p.Events)
 	}
-	f.count(b, dropped.Len())
+	f.count(b.Batch, dropped.Len())
 	return f.dispatch(p, b, dropped)
 }
 
@@ -200,7 +206,7 @@ func (f *Fold) dropRepeats(p *Progress, b *batch.Batch) (batch.Set, error) {
 
 // dispatch calls Take of each task that reads the batch's stream. A task that is still reading
 // history instead reads as many more events of that, so live traffic cannot outrun it.
-func (f *Fold) dispatch(p *Progress, b *batch.Batch, dropped batch.Set) error {
+func (f *Fold) dispatch(p *Progress, b settle.Entry, dropped batch.Set) error {
 	for _, j := range f.jobs {
 		var err error
 		switch {
@@ -218,7 +224,7 @@ func (f *Fold) dispatch(p *Progress, b *batch.Batch, dropped batch.Set) error {
 }
 
 // give calls Take. The task of a window rule is a windows.Task, that of a join a joins.Task, and so on.
-func (f *Fold) give(t task.Task, b *batch.Batch, dropped batch.Set, horizon vclock.Stamp) error {
+func (f *Fold) give(t task.Task, b settle.Entry, dropped batch.Set, horizon vclock.Stamp) error {
 	in, err := f.input.of(b, dropped, horizon)
 	if err != nil {
 		return err

@@ -112,16 +112,16 @@ func (h *HistoryReader) Read(end Progress, budget int) (done bool, _ error) {
 			return false, err
 		}
 		next := end.now
-		if b != nil {
-			next = b.Stamp
+		if b.Batch != nil {
+			next = b.LogTime
 		}
 		due, pending := h.task.Due()
 		isDue := pending && due <= next
 		switch {
-		case b != nil && b.Stamp < h.from:
+		case b.Batch != nil && b.LogTime < h.from:
 			// Regions have trimmed different amounts of this, so none may count it.
 			h.batches.Pop(b)
-		case b == nil && !isDue:
+		case b.Batch == nil && !isDue:
 			return true, nil
 		case budget <= 0:
 			return false, nil
@@ -138,8 +138,8 @@ func (h *HistoryReader) Read(end Progress, budget int) (done bool, _ error) {
 	}
 }
 
-func (h *HistoryReader) give(b *batch.Batch) error {
-	dropped, err := h.dropped(b)
+func (h *HistoryReader) give(b settle.Entry) error {
+	dropped, err := h.dropped(b.Batch)
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (h *HistoryReader) give(b *batch.Batch) error {
 	h.batches.Pop(b)
 	h.Events += uint64(len(b.IDs))
 	h.Dropped += uint64(dropped.Len())
-	h.Reached = b.Stamp
+	h.Reached = b.LogTime
 	return h.task.Take(in)
 }
 

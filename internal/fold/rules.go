@@ -12,6 +12,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/jsonout"
+	"replicator/internal/base/reason"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
@@ -128,22 +129,21 @@ func lostKey(at vclock.Place) []byte {
 }
 
 func (f *Fold) loseRules(p *Progress, b *batch.Batch) {
-	reason := fmt.Sprintf("the change that was applied in %s was concurrent with version %d, from %s, which came first",
-		b.Origin.Region, p.Rules.Version, p.Rules.appliedAt[0].Origin.Region)
-	f.opts.Store.Put(lostKey(b.Place(0)), []byte(reason))
+	why := reason.RulesLost.With("region", b.Origin.Region, "version", strconv.FormatUint(p.Rules.Version, 10), "winner", p.Rules.appliedAt[0].Origin.Region)
+	f.opts.Store.Put(lostKey(b.Place(0)), []byte(why.Error()))
 	id := derived.ID("rules", b.Stamp.String(), b.Origin.Region)
 	change := jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").Text("type", "rules.changed").
 		Text("time", b.Stamp.String()).Text("originregion", b.Origin.Region).Raw("data", rules.DocumentOf(b.Record()))
 	f.derived.Emit(derived.Rejected, derived.Event{
 		ID: id, Type: "rules.rejected", Time: b.Stamp, Home: b.Origin.Region,
-		Data: jsonout.Object{}.Text("rule", "rules").Text("reason", reason).Raw("event", change.Close()),
+		Data: f.derived.Because(jsonout.Object{}.Text("rule", "rules"), why).Raw("event", change.Close()),
 	})
 }
 
 // LostRules returns why the change of rules at a settled place lost, or "" if it did not.
 func (v View) LostRules(at vclock.Place) string {
-	reason, _ := v.State.Get(lostKey(at))
-	return string(reason)
+	text, _ := v.State.Get(lostKey(at))
+	return string(text)
 }
 
 func (r *InForce) encode() []byte {

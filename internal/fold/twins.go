@@ -1,9 +1,10 @@
 package fold
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
@@ -46,10 +47,9 @@ func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 		v.dropped.Add(i, b.Count)
 		// Only a concurrent twin is sure to have been noted when the first was taken.
 		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e, b) {
-			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, b.Stamp, fmt.Sprintf(
-				"event %q of stream %s was published in %s and, with other content, in %s; only the first counts",
-				e.ID(), b.Stream, taken.Origin.Region, b.Origin.Region)}
-			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), p.Mismatch.Detail)
+			why := reason.TwinsDiffer.With("id", strconv.Quote(string(e.ID())), "stream", b.Stream, "first", taken.Origin.Region, "second", b.Origin.Region)
+			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, b.Stamp, why.Error()}
+			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), why)
 		}
 	}
 	f.opts.Store.Put(verdictKey(b.Stamp, b.Origin), v.encode())

@@ -59,6 +59,7 @@ func (tx Tx) SetVersions(next *versions.State) error {
 	before := tx.Versions
 	tx.Versions = next
 	tx.Versions.Save(tx.State)
+	tx.Derived.Semantics = next.InForce.Semantics
 	if next.InForce.Semantics == before.InForce.Semantics {
 		return nil
 	}

@@ -110,7 +110,8 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	r.Writer, err = ingest.NewWriter(ingest.Options{
 		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space,
 		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Replicate: r.replicate, Linger: r.seams.Linger,
-		Expiry: r.Fold.Expiry, Dropped: r.Fold.DroppedAmong,
+		Opening: func() (string, []byte) { return r.announcer.Opening() },
+		Expiry:  r.Fold.Expiry, Dropped: r.Fold.DroppedAmong,
 		Members: func() member.Set { return r.membership.Awaited(r.Fold.Progress().Roster) },
 		Settled: func() batch.Heads { return r.Fold.Progress().Heads },
 	})
@@ -185,6 +186,7 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 	}}
 	r.announcer = &versions.Announcer{
 		Self: member.Of(r.Self), Write: r.Writer.Note, Clock: r.Clock,
+		Opened: func() bool { return r.Journal.Heads().Of(r.Self).Seq > 0 },
 		Supports: func(announced versions.Level) versions.Level {
 			level, _ := r.NodesSupport(announced)
 			return level

@@ -148,6 +148,8 @@ type Receipt struct {
 	Accepted int `json:"accepted"`
 	// Duplicates counts the events that were stored already, also by an earlier attempt of this call.
 	Duplicates int `json:"duplicates"`
+	// Differing counts the duplicates that differ from the stored event in type, subject, time or data.
+	Differing int `json:"differing"`
 	// Cursor makes a later call wait for this publish, in any region: see WithAfter and Query.After.
 	Cursor string `json:"cursor"`
 }
@@ -267,10 +269,19 @@ type Windows struct {
 	Aggregates []string `json:"aggregates"`
 	// NotComputedBefore is set if events may have been trimmed before the rule was
 	// applied. Windows that start before it are absent or frozen.
-	NotComputedBefore *time.Time     `json:"not_computed_before,omitempty"`
-	Results           []WindowResult `json:"results"`
+	NotComputedBefore *time.Time `json:"not_computed_before,omitempty"`
+	// LeftOut counts the settled events that the rule selected and could not use.
+	LeftOut LeftOut `json:"left_out"`
+	// Unread lists the paths that the rule's aggregates missed, while an event had that field in another spelling.
+	Unread  []string       `json:"unread"`
+	Results []WindowResult `json:"results"`
 	// Next asks for the following page. It is empty on the last.
 	Next string `json:"next"`
+}
+
+type LeftOut struct {
+	Rejected uint64 `json:"rejected"`
+	Late     uint64 `json:"late"`
 }
 
 type Explanation struct {

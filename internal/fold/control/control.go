@@ -6,6 +6,7 @@ import (
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
+	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/consumers"
 	"replicator/internal/mesh/versions"
@@ -22,6 +23,19 @@ func ApplyFrontier(tx fold.Tx, b *batch.Batch) error {
 	}
 	tx.SetSources(next)
 	return nil
+}
+
+// Found begins a new mesh at the versions that all its founders opened with.
+func Found(tx fold.Tx, j *journal.Journal) error {
+	level, _, err := versions.Founding(j, tx.Roster.Members)
+	if err != nil || level == tx.Versions.InForce {
+		return err
+	}
+	next := tx.Versions.Begin(level)
+	if err := next.Check(tx.Supports); err != nil {
+		return err
+	}
+	return tx.SetVersions(next)
 }
 
 // ApplyVersions applies an announcement or a switch. It fails at a switch to what this program lacks.

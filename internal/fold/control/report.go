@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
@@ -54,7 +55,7 @@ func ApplyReport(tx fold.Tx, b *batch.Batch) error {
 	isNew := tx.TakeStranded(rep.Stranded)
 	if isNew {
 		for i, raw := range rep.Events {
-			tx.Derived.Reject(derived.Rejected, "stranded", rep.Stream, event.View(raw), rep.Stranded.First(i), rep.Reason)
+			tx.Derived.Reject(derived.Rejected, "stranded", rep.Stream, event.View(raw), rep.Stranded.First(i), reason.Stranded.With("detail", rep.Reason))
 		}
 	}
 	return tx.State.Err()

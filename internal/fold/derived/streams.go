@@ -47,6 +47,8 @@ type Streams struct {
 	Now vclock.Stamp
 	// Kept is the stamp from which a rule may still read history. The fold keeps it current too.
 	Kept vclock.Stamp
+	// Semantics is the version in force, which the fold also keeps current.
+	Semantics uint64
 
 	store  *store.Store
 	ledger *digests.Ledger
@@ -142,7 +144,7 @@ func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at
 		at.Stamp, at.Origin.Region, at.Seq = r.Stamp(), r.Name(), binary.BigEndian.Uint64(key[len(key)-8:])
 		raw := r.Rest()
 		err = r.Close()
-		return err == nil && fn(raw, at)
+		return err == nil && fn(worded(stream, raw), at)
 	})
 	return cmp.Or(err, s.store.Err())
 }

@@ -2,10 +2,11 @@ package joins
 
 import (
 	"bytes"
-	"fmt"
+	"strconv"
 	"strings"
 
 	"replicator/internal/base/jsonout"
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/rules/expr"
@@ -65,23 +66,23 @@ func (t *Task) arrive(e *entry) {
 		t.table.setMatched(e, oldest)
 	}
 	if more {
-		t.reject(derived.Rejected, e, fmt.Sprintf("the event was matched with only its first %d partners: the limit is %d matches or %d MiB; use a more selective key or a shorter `within`",
-			len(partners), maxMatches, maxMatchBytes>>20))
+		t.reject(derived.Rejected, e, reason.TooManyMatches.With(
+			"matches", strconv.Itoa(len(partners)), "max_matches", strconv.Itoa(maxMatches), "max_mib", strconv.Itoa(maxMatchBytes>>20)))
 	}
 
 	t.written += len(e.event) + overhead
 	switch {
 	case t.goesByLateness(e) && t.expired(e):
-		t.reject(derived.Late, e, "the watermark has passed the event's time plus `within` plus `lateness`, so it is not kept, and partners may be gone")
+		t.reject(derived.Late, e, reason.JoinExpired.With())
 	case matched:
 		t.retire(e)
 	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.current.watermark):
 		// Its partner may have expired, so it is reported as late and not as unmatched.
-		reason := "the watermark has passed the event's time plus `lateness`, and no partner is kept, though one may be gone"
+		code := reason.PartnerMayBeGone
 		if e.stranded {
-			reason = "the event was stranded, and its partners may be gone; it is kept for those that are still to come"
+			code = reason.StrandedInJoin
 		}
-		t.reject(derived.Late, e, reason)
+		t.reject(derived.Late, e, code.With())
 		t.retire(e)
 	default:
 		e.waiting = true
@@ -151,8 +152,8 @@ func (t *Task) retire(e *entry) {
 	}
 }
 
-func (t *Task) reject(to string, e *entry, reason string) {
-	t.Out.Reject(to, t.name, t.selector(e.side).Stream, event.View(e.event), e.at, e.side.String()+": "+reason)
+func (t *Task) reject(to string, e *entry, why *reason.Reason) {
+	t.Out.Reject(to, t.name, t.selector(e.side).Stream, event.View(e.event), e.at, why.OnSide(e.side.String()))
 }
 
 func subjectOf(e *entry) string {

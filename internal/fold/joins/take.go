@@ -1,6 +1,7 @@
 package joins
 
 import (
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
@@ -28,20 +29,21 @@ func (t *Task) selector(s side) *expr.Selector {
 // Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
 	b, latest := in.Batch, windowing.Earliest
-	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Advance(b.Stamp)}
+	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Advance(in.LogTime)}
 	t.written = 0
-	if t.changed && b.Stamp <= t.start.Now {
+	if t.changed && in.LogTime <= t.start.Now {
 		// An earlier version may have matched these, so they must not turn late and leave their partners unmatched.
 		t.current.watermark = windowing.Earliest
 	}
-	for i := range in.Events {
+	for i := range in.Changes {
+		c := &in.Changes[i]
 		for s := left; s <= right; s++ {
-			if in.Dropped.Has(i) || t.selector(s).Stream != b.Stream {
+			if c.Op != task.Added || t.selector(s).Stream != b.Stream {
 				continue
 			}
-			e, err := t.read(s, &in.Events[i], b.Place(i))
-			if err != nil {
-				t.Out.Reject(derived.Rejected, t.name, b.Stream, in.Events[i], b.Place(i), s.String()+": "+err.Error())
+			e, why := t.read(s, &c.Event, c.At)
+			if why != nil {
+				t.Out.Reject(derived.Rejected, t.name, b.Stream, c.Event, c.At, why.OnSide(s.String()))
 			}
 			if e == nil {
 				continue
@@ -64,24 +66,20 @@ func (t *Task) Take(in *task.Input) error {
 }
 
 // read returns an event's entry on one side, or nil if that side does not select it.
-func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, error) {
+func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, *reason.Reason) {
 	sel := t.selector(s)
-	if selected, err := sel.Matches(e, at.Origin.Region); err != nil || !selected {
-		return nil, err
+	if selected, why := sel.Matches(e, at.Origin.Region); why != nil || !selected {
+		return nil, why
 	}
-	key, complete, err := sel.AppendKey(nil, e, at.Origin.Region)
-	if err != nil {
-		return nil, err
+	key, complete, why := sel.AppendKey(nil, e, at.Origin.Region)
+	if why != nil {
+		return nil, why
 	}
 	if !complete {
 		key = nil
 	}
-	when := windowing.TimeAt(at.Stamp)
-	if own, ok := e.Time(); ok {
-		when = windowing.TimeOf(own)
-	}
 	return &entry{
-		key: key, side: s, time: when, at: at, event: event.AppendDelivered(make([]byte, 0, len(e.Raw)+160), e.Raw, at),
+		key: key, side: s, time: task.EventTime(e, at), at: at, event: event.AppendDelivered(make([]byte, 0, len(e.Raw)+160), e.Raw, at),
 		name: derived.ID(TypeUnmatched, t.name, s.String(), sel.Stream, e.Identity().String(), at.Stamp.String()),
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/jsonout"
+	"replicator/internal/base/reason"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
 	"replicator/internal/rules"
@@ -91,10 +92,10 @@ func (t *Task) Start(s task.Start) error {
 	t.start = s
 	t.current = currentBatch{}
 	if s.Truncated {
-		reason := fmt.Sprintf("events stamped before %s are past retention, so this version of the join neither matches nor reports them", s.From)
+		why := reason.JoinNotRecomputed.With("before", s.From.String())
 		t.Out.Emit(derived.Rejected, derived.Event{
 			ID: derived.ID("incomplete", RuleName(t.name), s.Now.String()), Type: "join.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
-			Data: jsonout.Object{}.Text("rule", t.name).Text("reason", reason).Text("before", s.From.String()).Raw("event", []byte("null")),
+			Data: t.Out.Because(jsonout.Object{}.Text("rule", t.name), why).Text("before", s.From.String()).Raw("event", []byte("null")),
 		})
 	}
 	return t.table.failure()

@@ -4,9 +4,12 @@ package keyed
 
 import (
 	"bytes"
+	"errors"
+	"strconv"
 
 	"replicator/conflict"
 	"replicator/internal/base/codec"
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
@@ -58,24 +61,42 @@ func (t *Task) Take(in *task.Input) error {
 		return t.apply(c, in.Horizon)
 	}
 	clock := in.Batch.Clock()
-	for i := range in.Events {
-		c := EventChange(&in.Events[i], in.Batch, i, clock, in.Dropped.Has(i))
+	for i := range in.Changes {
+		c := EventChange(&in.Changes[i].Event, in.Batch, i, clock, in.Changes[i].Op == task.Repeated)
 		if c.Key != nil {
 			if err := t.apply(c, in.Horizon); err != nil {
 				return err
 			}
 		} else if !c.Twin {
-			t.reject(c, "the event has no subject, so it writes no key")
+			t.reject(c, reason.NoKey.With())
 		}
 	}
 	return nil
 }
 
-func (t *Task) reject(c Change, reason string) {
-	isNew := t.recordReport(c.Write, "rejected", reason)
+func (t *Task) reject(c Change, why *reason.Reason) {
+	isNew := t.recordReport(c.Write, "rejected", why.Key())
 	if isNew {
-		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, reason)
+		t.out.Reject(derived.Rejected, RuleName(t.stream), t.stream, event.View(c.Write.Event), c.Write.Place, why)
 	}
+}
+
+// refuse reports a write that would take its key past a limit. The fold makes no other mistake that a register refuses.
+func (t *Task) refuse(c Change, refusal error) error {
+	past, ok := errors.AsType[*conflict.LimitError](refusal)
+	if !ok {
+		return refusal
+	}
+	size, limit := strconv.Itoa(past.Size), strconv.Itoa(past.Limit)
+	switch past.Of {
+	case conflict.FieldCount:
+		t.reject(c, reason.TooManyFields.With("fields", size, "limit", limit))
+	case conflict.MergedSize:
+		t.reject(c, reason.FieldsTooLarge.With("bytes", size, "limit", limit))
+	case conflict.SiblingCount:
+		t.reject(c, reason.TooManySiblings.With("limit", limit))
+	}
+	return nil
 }
 
 func (t *Task) apply(c Change, horizon vclock.Stamp) error {
@@ -86,9 +107,8 @@ func (t *Task) apply(c Change, horizon vclock.Stamp) error {
 	}
 	before := openConflictOf(t.stream, c.Key, &r)
 	outcome, changed := c.Apply(&r, t.rule.Conflicts, horizon)
-	if outcome.Refused != "" {
-		t.reject(c, outcome.Refused)
-		return nil
+	if outcome.Refused != nil {
+		return t.refuse(c, outcome.Refused)
 	}
 	if !changed {
 		return nil

@@ -47,6 +47,7 @@ func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
 func (t *trial) compute(ctx context.Context) error {
 	now := t.at.LogTime()
 	t.Out.Now, t.Out.Kept = now, t.at.Horizon
+	t.Out.Semantics = t.Semantics
 	if err := t.Fold.View(func(v fold.View) error {
 		t.truncated = fold.Truncated(v.State, t.task.Reads(), t.at.Horizon)
 		return nil

@@ -4,9 +4,7 @@ package task
 import (
 	"hash/crc32"
 
-	"replicator/internal/event"
 	"replicator/internal/fold/derived"
-	"replicator/internal/journal/batch"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 	"replicator/windowing"
@@ -25,17 +23,6 @@ type Env struct {
 // HomeOf chooses the home of a result that belongs to no region in particular.
 func (e Env) HomeOf(key []byte) string {
 	return e.Members[crc32.ChecksumIEEE(key)%uint32(len(e.Members))]
-}
-
-// Input is a settled batch of events, or a control record. It is valid only
-// during the call that it is passed to.
-type Input struct {
-	Batch  *batch.Batch
-	Events []event.Event
-	// Dropped holds the events that are twins of earlier ones, and do not count.
-	Dropped batch.Set
-	// Horizon is the retention horizon as it stood, for this task, at this batch.
-	Horizon vclock.Stamp
 }
 
 // Start describes the history that a new or changed rule is about to read.
@@ -67,7 +54,7 @@ type Task interface {
 	// That is not before its own log time. Due is called at every step of the fold.
 	Due() (at vclock.Stamp, pending bool)
 	// Fire does a bounded part of that work, at the time that Due gave. All that is due
-	// by a batch's stamp is fired before the batch is taken.
+	// by a batch's log time is fired before the batch is taken.
 	Fire(at vclock.Stamp) error
 	// Cached returns about how many bytes Tidy would free.
 	Cached() int

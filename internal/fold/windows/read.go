@@ -87,7 +87,7 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 			if stranded {
 				sealed.lateness = windowing.Unlimited
 			}
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == ""
+			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == nil
 		})
 	})
 	r.pending = ps.sorted()

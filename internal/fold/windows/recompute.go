@@ -3,10 +3,10 @@ package windows
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/jsonout"
+	"replicator/internal/base/reason"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
 	"replicator/vclock"
@@ -54,10 +54,10 @@ func (t *Task) Start(s task.Start) error {
 	t.complete = windowing.Earliest
 	if s.Truncated {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
-		reason := fmt.Sprintf("windows that start before %s are left as they were, since some of their events may have been trimmed", t.complete)
+		why := reason.WindowsNotRecomputed.With("before", t.complete.String())
 		t.Out.Emit(derived.Rejected, derived.Event{
 			ID: derived.ID("incomplete", t.name, s.Now.String()), Type: "window.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
-			Data: jsonout.Object{}.Text("rule", t.name).Text("reason", reason).Text("before", t.complete.String()).Raw("event", []byte("null")),
+			Data: t.Out.Because(jsonout.Object{}.Text("rule", t.name), why).Text("before", t.complete.String()).Raw("event", []byte("null")),
 		})
 	}
 	return t.table.failure()

@@ -3,6 +3,7 @@ package windows
 import (
 	"slices"
 
+	"replicator/internal/base/reason"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -15,7 +16,7 @@ type session struct {
 
 // addToSession starts a session with the sample, or adds it to the one or two
 // that it overlaps. Sessions bypass the cache, since they are found by scanning.
-func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
+func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason) {
 	key, span := t.sample.key, t.sample.pane
 	last := t.table.get(key, windowing.Latest)
 	overlapped, isLast := t.overlapping(key, span, last)
@@ -24,11 +25,11 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
 		missed = t.refusal(key, span, nil, sealed)
 	}
 	for _, s := range overlapped {
-		if why := t.refusal(key, s.Span, s.window, sealed); why != "" {
+		if why := t.refusal(key, s.Span, s.window, sealed); why != nil {
 			missed = why
 		}
 	}
-	if missed != "" {
+	if missed != nil {
 		return missed
 	}
 
@@ -52,7 +53,7 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed string) {
 	}
 	t.table.put(key, slot, w)
 	t.touched = append(t.touched, timer{w.End, string(key)})
-	return ""
+	return nil
 }
 
 // overlapping returns the sessions that a span overlaps, and whether none comes after it.

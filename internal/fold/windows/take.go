@@ -2,12 +2,13 @@ package windows
 
 import (
 	"errors"
-	"fmt"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
 	"replicator/internal/rules"
+	"replicator/internal/rules/expr"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -39,22 +40,23 @@ type currentBatch struct {
 // Take implements task.Task. It adds each event of a batch to its windows.
 func (t *Task) Take(in *task.Input) error {
 	b := in.Batch
-	watermark := t.watermark.Advance(b.Stamp)
+	watermark := t.watermark.Advance(in.LogTime)
 	t.current = currentBatch{at: b.Place(0), seal: t.sealFor(b.Place(0), watermark), latest: windowing.Earliest, stranded: b.Stranded != nil}
 	if t.current.stranded {
 		t.current.seal.lateness = windowing.Unlimited
 	}
 	work := 0
-	for i := range in.Events {
+	for i := range in.Changes {
+		c := &in.Changes[i]
 		if i%readAhead == 0 && work < stepWork {
 			t.readFrom(in, i)
 		}
 		switch {
-		case in.Dropped.Has(i):
+		case c.Op != task.Added:
 		case work < stepWork:
-			work += t.takeEvent(&t.ahead[i%readAhead], &in.Events[i], b.Place(i))
+			work += t.takeEvent(&t.ahead[i%readAhead], &c.Event, c.At)
 		default:
-			t.postpone(&in.Events[i], b.Place(i))
+			t.postpone(&c.Event, c.At)
 		}
 	}
 	return t.endStep(!t.current.waiting)
@@ -62,10 +64,10 @@ func (t *Task) Take(in *task.Input) error {
 
 // readFrom fills t.ahead, from the given event of a batch on.
 func (t *Task) readFrom(in *task.Input, first int) {
-	ahead := t.ahead[:min(readAhead, len(in.Events)-first)]
+	ahead := t.ahead[:min(readAhead, len(in.Changes)-first)]
 	for i := range ahead {
-		s := &ahead[i]
-		s.selected, s.err = s.read(&in.Events[first+i], in.Batch.Place(first+i))
+		s, c := &ahead[i], &in.Changes[first+i]
+		s.selected, s.rejected = s.read(&c.Event, c.At)
 	}
 	t.table.warm(ahead)
 }
@@ -74,7 +76,7 @@ func (t *Task) readFrom(in *task.Input, first int) {
 type sample struct {
 	sampler
 	selected bool
-	err      error
+	rejected *reason.Reason
 }
 
 // sampler reads what one event gives to a rule. The fold, the provisional view
@@ -92,18 +94,16 @@ type sampler struct {
 // one is the field of an aggregate that has no path.
 var one = []byte("1")
 
-var errOutOfRange = errors.New("its window would reach outside the years 0001 to 9999")
-
 // read reports whether the rule selects e, and finds its key, values, event time and
-// windows. An error says why e cannot be aggregated.
-func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, err error) {
-	selected, err = s.rule.Input.Matches(e, at.Origin.Region)
-	if !selected || err != nil {
-		return false, err
+// windows. A reason says why e cannot be aggregated.
+func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *reason.Reason) {
+	selected, why = s.rule.Input.Matches(e, at.Origin.Region)
+	if !selected || why != nil {
+		return false, why
 	}
-	s.key, _, err = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region)
-	if err != nil {
-		return false, err
+	s.key, _, why = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region)
+	if why != nil {
+		return false, why
 	}
 	s.values = s.values[:0]
 	for i := range s.rule.Aggregates {
@@ -113,33 +113,40 @@ func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, err erro
 		}
 		v, err := a.Func.ParseJSON(field)
 		if err != nil {
-			return false, fmt.Errorf("%s of %s: %w", a.Path, a.Name, err)
+			return false, badValue(a.Name, a.Path, err)
 		}
 		s.values = append(s.values, v)
 	}
 
-	if t, ok := e.Time(); ok {
-		s.time = windowing.TimeOf(t)
-	} else {
-		s.time = windowing.TimeAt(at.Stamp)
-	}
+	s.time = task.EventTime(e, at)
 	// The last pane is used again if it fits: most events share it, and a calendar's is slow to find.
 	if shape := &s.rule.Shape; shape.Gap > 0 || s.time.Before(s.pane.Start) || !s.time.Before(s.pane.End) {
 		s.pane = shape.Pane(s.time)
 		s.spans = shape.AppendWindows(s.spans[:0], s.pane)
 	}
 	if !s.spans[0].Start.Valid() || !s.spans[len(s.spans)-1].End.Valid() {
-		return false, errOutOfRange
+		return false, reason.WindowOutOfRange.With()
 	}
 	return true, nil
+}
+
+var valueCodes = map[error]reason.Code{
+	windowing.ErrNotNumber: reason.NotNumber, windowing.ErrTooManyDigits: reason.TooManyDigits, windowing.ErrNotSingle: reason.NotSingle,
+	windowing.ErrNotText: reason.NotText, windowing.ErrTextTooLong: reason.TextTooLong,
+}
+
+// badValue returns the reason for an error of ParseJSON.
+func badValue(aggregate string, path *expr.Path, err error) *reason.Reason {
+	bad, _ := errors.AsType[*windowing.ValueError](err)
+	return valueCodes[bad.Err].With("path", path.String(), "aggregate", aggregate, "value", bad.Excerpt)
 }
 
 // takeEvent adds an event, which s has read, to its windows. One that is rejected or late
 // is reported in a derived stream. It returns how many windows it looked at.
 func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) {
 	stream := t.rule.Input.Stream
-	if s.err != nil {
-		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, s.err.Error())
+	if s.rejected != nil {
+		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, s.rejected)
 	}
 	if !s.selected {
 		return 1
@@ -151,7 +158,7 @@ func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) 
 		add = t.addToSession
 	}
 	missed := add(at, t.current.seal)
-	if missed != "" {
+	if missed != nil {
 		t.current.late = true
 		t.Out.Reject(derived.Late, t.name, stream, *e, at, missed)
 	}
@@ -160,11 +167,11 @@ func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) 
 
 // addToWindows adds the sample to each of its windows that can still change, and
 // says why not if one cannot.
-func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed string) {
+func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed *reason.Reason) {
 	key := t.sample.key
 	for _, span := range t.sample.spans {
 		w := t.table.get(key, span.End)
-		if why := t.refusal(key, span, w, sealed); why != "" {
+		if why := t.refusal(key, span, w, sealed); why != nil {
 			missed = why
 			continue
 		}
@@ -187,16 +194,16 @@ func (t *Task) addSample(w *window, at vclock.Place) {
 	t.sample.eachDistinct(func(value string) { t.table.addDistinct(t.sample.key, w, value) })
 }
 
-// refusal says why a window, which may not exist yet, takes no more events, or returns "".
+// refusal says why a window, which may not exist yet, takes no more events, or returns nil.
 // While history is read, an incomplete window takes events, and is discarded afterwards.
-func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) string {
+func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) *reason.Reason {
 	switch {
 	case sealed.covers(span.End):
-		return fmt.Sprintf("the window from %s to %s is sealed: the watermark has reached its end plus the lateness", span.Start, span.End)
+		return reason.WindowSealed.With("start", span.Start.String(), "end", span.End.String())
 	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
-		return fmt.Sprintf("the window from %s to %s is not computed: some of its events may have been trimmed before the rule was applied", span.Start, span.End)
+		return reason.WindowNotComputed.With("start", span.Start.String(), "end", span.End.String())
 	}
-	return ""
+	return nil
 }
 
 // endStep passes on the windows that the step has touched. After the batch's last step, it moves

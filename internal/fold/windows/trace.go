@@ -25,8 +25,8 @@ type Traced struct {
 // It says that an event was counted only if the window itself shows that. It needs the fold's lock exclusively.
 func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWindow, windows int, err error) {
 	s := sampler{rule: t.rule}
-	if selected, err := s.read(e.Event, e.At); err != nil {
-		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceRejected, Reason: err.Error()}}, 1, nil //nolint:nilerr // the fault is the event's, and is the answer
+	if selected, why := s.read(e.Event, e.At); why != nil {
+		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceRejected, Reason: why.Error()}}, 1, nil
 	} else if !selected {
 		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceFiltered, Reason: "the rule's types or where leave it out"}}, 1, nil
 	}

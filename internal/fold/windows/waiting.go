@@ -39,7 +39,7 @@ func (t *Task) takeWaiting() error {
 		t.current.waiting = raw != nil
 		if t.current.waiting {
 			e, s := event.View(raw), &t.ahead[0]
-			s.selected, s.err = s.read(&e, at)
+			s.selected, s.rejected = s.read(&e, at)
 			work += t.takeEvent(s, &e, at)
 		}
 	}

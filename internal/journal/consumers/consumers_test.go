@@ -62,14 +62,14 @@ func TestTheLatestHeldRecordIsInForce(t *testing.T) {
 			for {
 				b, err := order.Peek(j.Heads().Clock())
 				must(t, err)
-				if b == nil || !settle.Settled(b, j.Heads(), h.Members) {
+				if b.Batch == nil || !settle.Settled(b.Batch, j.Heads(), h.Members) {
 					break
 				}
 				if b.Kind == batch.Control {
-					must(t, consumers.Settle(state, b))
+					must(t, consumers.Settle(state, b.Batch))
 				}
 				order.Pop(b)
-				folded = folded.With(b)
+				folded = folded.With(b.Batch)
 			}
 			var err error
 			switch rng.IntN(8) {

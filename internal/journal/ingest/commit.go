@@ -53,6 +53,9 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	if err := w.measureShare(c.heads, false); err != nil {
 		return err
 	}
+	if err := c.addOpening(); err != nil {
+		return err
+	}
 	// A conditional write must not cover anything that its condition did not see.
 	conditional, others := splitConditional(local)
 	if err := c.addLocal(conditional); err != nil {

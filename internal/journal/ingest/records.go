@@ -40,3 +40,14 @@ func (c *commit) addRecord(r *request) (err error) {
 	}
 	return err
 }
+
+// addOpening adds the region's first batch, if it has written none and has something to open with.
+func (c *commit) addOpening() (err error) {
+	if c.opts.Opening == nil || c.heads.Of(c.opts.Self).Seq > 0 {
+		return nil
+	}
+	if topic, record := c.opts.Opening(); record != nil {
+		_, err = c.build(batch.Draft{Kind: batch.Control, Stream: topic, Body: record}, c.nextStamp())
+	}
+	return err
+}

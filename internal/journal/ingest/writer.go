@@ -53,7 +53,9 @@ type Options struct {
 	Members func() member.Set
 	// Stored is told of each commit once it is durable.
 	Stored func([]*batch.Batch) error
-	// Agree, if set, calls store once the region's other nodes have agreed on a commit.
+	// Opening, if set, may give a control record to be the first batch that the region ever writes.
+	Opening func() (topic string, record []byte)
+	// Replicate, if set, calls store once the region's other nodes have agreed on a commit.
 	Replicate func(batches []*batch.Batch, store func() error) error
 	// Yield, if set, is called by a request in place of blocking.
 	Yield func()

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"replicator/internal/journal"
-	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
 
@@ -30,7 +29,7 @@ func NewHistory(j *journal.Journal, streams []string, passed []vclock.Clock) *Hi
 }
 
 // Peek is Order.Peek for all the streams.
-func (h *History) Peek(within vclock.Clock) (first *batch.Batch, _ error) {
+func (h *History) Peek(within vclock.Clock) (first Entry, _ error) {
 	for i, order := range h.orders {
 		b, err := order.Peek(within)
 		for errors.Is(err, journal.ErrTrimmed) {
@@ -39,9 +38,9 @@ func (h *History) Peek(within vclock.Clock) (first *batch.Batch, _ error) {
 			b, err = order.Peek(within)
 		}
 		if err != nil {
-			return nil, err
+			return Entry{}, err
 		}
-		if b != nil && (first == nil || b.Place(0).Compare(first.Place(0)) < 0) {
+		if b.Batch != nil && (first.Batch == nil || b.before(first)) {
 			first, h.peeked = b, order
 		}
 	}
@@ -49,7 +48,7 @@ func (h *History) Peek(within vclock.Clock) (first *batch.Batch, _ error) {
 }
 
 // Pop passes b, which Peek has just returned.
-func (h *History) Pop(b *batch.Batch) { h.peeked.Pop(b) }
+func (h *History) Pop(b Entry) { h.peeked.Pop(b) }
 
 // Passed is Order.Passed for each stream.
 func (h *History) Passed(within vclock.Clock) []vclock.Clock {

@@ -26,6 +26,26 @@ func Settled(b *batch.Batch, held batch.Heads, members []member.Member) bool {
 	return true
 }
 
+// Entry is a batch at its place in settled order. The zero Entry stands for none.
+type Entry struct {
+	*batch.Batch
+	// LogTime is the time at which the batch stands. Readers go by it, and not by the batch's stamp.
+	LogTime vclock.Stamp
+	// Late is set for a batch that stands later than its stamp.
+	Late bool
+}
+
+// entryOf places a batch. While settling waits for every member, each stands at its own stamp.
+func entryOf(b *batch.Batch) Entry {
+	if b == nil {
+		return Entry{}
+	}
+	return Entry{Batch: b, LogTime: b.Stamp}
+}
+
+// before reports whether e comes before another entry in settled order.
+func (e Entry) before(other Entry) bool { return e.Place(0).Compare(other.Place(0)) < 0 }
+
 // Order merges the origins of a journal by (stamp, origin, number). It belongs
 // to one goroutine.
 type Order struct {
@@ -50,27 +70,27 @@ func NewOrder(j *journal.Journal, from vclock.Clock, stream string) *Order {
 	return &Order{journal: j, stream: stream, from: from}
 }
 
-// Peek returns the first batch that is within the given clock, or nil. The
+// Peek returns the first batch that is within the given clock, if any. The
 // journal must hold all that the clock covers.
-func (o *Order) Peek(within vclock.Clock) (first *batch.Batch, err error) {
+func (o *Order) Peek(within vclock.Clock) (first Entry, err error) {
 	for _, limit := range within {
 		l := o.lane(limit.Origin)
 		if l.next == nil && l.passed < limit.Seq {
 			l.next, err = l.reader.Next()
 			if err != nil {
-				return nil, err
+				return Entry{}, err
 			}
 			l.passed = l.reader.Passed().Get(l.origin)
 		}
-		if b := l.next; b != nil && b.First <= limit.Seq && (first == nil || b.Place(0).Compare(first.Place(0)) < 0) {
-			first = b
+		if e := entryOf(l.next); e.Batch != nil && e.First <= limit.Seq && (first.Batch == nil || e.before(first)) {
+			first = e
 		}
 	}
 	return first, nil
 }
 
 // Pop passes b, which Peek has just returned.
-func (o *Order) Pop(b *batch.Batch) {
+func (o *Order) Pop(b Entry) {
 	l := o.lane(b.Origin)
 	l.next, l.passed = nil, b.Last().Seq
 }

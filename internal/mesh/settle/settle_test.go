@@ -60,7 +60,7 @@ func TestEveryDeliverySettlesTheSameOrder(t *testing.T) {
 					b, err := order.Peek(held.Clock())
 					must(t, err)
 					due := n < len(want) && vouched(want[n], delivery[:i+1], h.Members) && held.Has(want[n].Last())
-					if got := b != nil && settle.Settled(b, held, h.Members); got != due || got && b.Hash != want[n].Hash {
+					if got := b.Batch != nil && settle.Settled(b.Batch, held, h.Members); got != due || got && b.Hash != want[n].Hash {
 						t.Fatalf("seed %d: batch %d after %d arrivals: settled %t, want %t, or another batch", seed, n, i+1, got, due)
 					}
 					if !due {
@@ -101,7 +101,7 @@ func TestOneStreamWithinAGrowingClock(t *testing.T) {
 			for {
 				b, err := order.Peek(within)
 				must(t, err)
-				if b == nil {
+				if b.Batch == nil {
 					break
 				}
 				// A reader may come back with a cursor anywhere short of the batch's end.

@@ -19,6 +19,8 @@ type Announcer struct {
 	Supports func(announced Level) Level
 	// Expected returns the versions once all that the journal holds has settled.
 	Expected func() (*State, error)
+	// Opened reports whether the region has written its first batch.
+	Opened func() bool
 	// Write queues a control record for the journal.
 	Write func(topic string, record []byte) error
 	Clock clock.Clock
@@ -28,10 +30,19 @@ type Announcer struct {
 	announced Level
 }
 
+// Opening returns the record that must be the region's first, or nil if it has nothing to announce.
+// It may be called from any goroutine.
+func (a *Announcer) Opening() (topic string, record []byte) {
+	if level := a.Supports(First()); level != First() {
+		record = Record{Level: level}.Encode()
+	}
+	return Topic, record
+}
+
 // Step writes what the region supports, if the journal says otherwise.
 func (a *Announcer) Step() (worked bool, err error) {
 	now := a.Clock.Elapsed()
-	if now < a.next || a.upToDate() {
+	if now < a.next || a.upToDate() || !a.Opened() {
 		return false, nil
 	}
 	expected, err := a.Expected()

@@ -17,11 +17,14 @@ type Level struct {
 	Format, Semantics uint64
 }
 
-// First is what a mesh begins with. Every program supports it, so it needs no announcing.
+// First is the level that every program supports, so it needs no announcing.
 func First() Level { return Level{Format: 1, Semantics: 1} }
 
+// Second is the level after the first.
+func Second() Level { return Level{Format: 2, Semantics: 2} }
+
 // Supported is the highest level that this program supports.
-func Supported() Level { return Level{Format: 1, Semantics: 1} }
+func Supported() Level { return Second() }
 
 // OrSupported lets the zero Level stand for this program's.
 func (l Level) OrSupported() Level {

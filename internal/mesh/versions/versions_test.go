@@ -41,7 +41,7 @@ func TestTheFoldKeepsAnnouncementsAndStopsAtANewerSwitch(t *testing.T) {
 	h.Control(0, versions.Topic, versions.Record{Level: newer}.Encode())
 	h.Control(0, versions.Topic, versions.Record{Level: newer, Switch: true}.Encode())
 	h.Settle()
-	r := foldtest.NewReplica(t, h.Members)
+	r := foldtest.NewFirstReplica(t, h.Members)
 	r.Take(h.Batches...)
 	r.Drain()
 	r.Checkpoint()

@@ -24,6 +24,7 @@ import (
 // All returns the product's catalog.
 func All() fold.Catalog {
 	return fold.Catalog{
+		Found: control.Found,
 		Kinds: []fold.Kind{
 			{Tasks: keyedTasks, Reads: isDecisionTopic, Tidy: keyed.ForgetResolved},
 			{Tasks: windowTasks},

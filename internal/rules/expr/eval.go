@@ -7,20 +7,21 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/windowing"
 )
 
-// These texts and the count of steps reach the digests: changing one changes the fold's semantics.
+// These codes and the count of steps reach the digests: changing one changes the fold's semantics.
 var (
-	tooCostly    = failure("takes too many steps on this event")
-	notCondition = failure("needs true or false, and found something else or nothing")
-	notOrdered   = failure("orders values that have no order: one is absent, or they are of different kinds")
-	notSingle    = failure("needs a single value, and found a list, an object or nothing")
-	notNumber    = failure("needs a number of at most 64 digits on each side of the point, and found something else or nothing")
-	notText      = failure("needs text, and found something else or nothing")
-	notTime      = failure("needs a time in RFC 3339, and found something else or nothing")
-	notList      = failure("needs a list, and found something else or nothing")
+	tooCostly    = failure(reason.FilterTooCostly)
+	notCondition = failure(reason.FilterNeedsCondition)
+	notOrdered   = failure(reason.FilterNeedsOrder)
+	notSingle    = failure(reason.FilterNeedsSingle)
+	notNumber    = failure(reason.FilterNeedsNumber)
+	notText      = failure(reason.FilterNeedsText)
+	notTime      = failure(reason.FilterNeedsTime)
+	notList      = failure(reason.FilterNeedsList)
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 	arithmeticSteps = 1024
 )
 
-func failure(reason string) value { return value{kindFailed, []byte(reason)} }
+func failure(code reason.Code) value { return value{kindFailed, []byte(code)} }
 
 func (v value) isTrue() bool { return v.kind == kindBool && v.text[0] == 't' }
 

@@ -9,6 +9,7 @@ import (
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/parser"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 )
 
@@ -83,14 +84,14 @@ func (f *Filter) String() string { return f.source }
 // Paths returns what the filter reads of an event.
 func (f *Filter) Paths() []*Path { return f.root.appendPaths(nil) }
 
-func (f *Filter) matches(e *event.Event, origin string) (bool, error) {
+func (f *Filter) matches(e *event.Event, origin string) (bool, *reason.Reason) {
 	r := run{event: e, origin: origin}
 	v := r.condition(f.root)
 	switch {
 	case r.steps > maxSteps:
-		return false, errors.New("the filter " + string(tooCostly.text))
+		return false, reason.FilterTooCostly.With()
 	case v.kind == kindFailed:
-		return false, errors.New("the filter " + string(v.text))
+		return false, reason.Code(v.text).With()
 	}
 	return v.isTrue(), nil
 }

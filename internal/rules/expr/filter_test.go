@@ -39,9 +39,9 @@ func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 				t.Errorf("%s: %v", source, err)
 				continue
 			}
-			matches, err := f.matches(e, "eu")
-			if err == nil && strconv.FormatBool(matches) != want || err != nil && (len(want) <= 5 || !strings.Contains(err.Error(), want)) {
-				t.Errorf("%s: got %v, %v; want %s", source, matches, err, want)
+			matches, why := f.matches(e, "eu")
+			if why == nil && strconv.FormatBool(matches) != want || why != nil && (len(want) <= 5 || !strings.Contains(why.Key(), want)) {
+				t.Errorf("%s: got %v, %v; want %s", source, matches, why, want)
 			}
 		}
 	}

@@ -1,21 +1,18 @@
 // Package expr says which events a rule takes, and under which key. It reads
-// the event's JSON in place. Its answers and the texts of its errors depend on
+// the event's JSON in place. Its answers and its reasons depend on
 // the event alone: no floats, map order, zone data or clock. Everything in it is
 // safe for concurrent use.
 package expr
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 )
 
 // MaxKeyBytes is the size of the largest key, as encoded.
 const MaxKeyBytes = 4096
-
-var errLongKey = errors.New("its key is longer than 4 KiB")
 
 // Selector is the input of a rule.
 type Selector struct {
@@ -27,9 +24,9 @@ type Selector struct {
 	Where *Filter
 }
 
-// Matches reports whether an event of the Stream passes Types and Where. An error
+// Matches reports whether an event of the Stream passes Types and Where. A reason
 // says why the filter has no answer for it.
-func (s *Selector) Matches(e *event.Event, origin string) (bool, error) {
+func (s *Selector) Matches(e *event.Event, origin string) (bool, *reason.Reason) {
 	if len(s.Types) > 0 && !s.takes(e.Type()) {
 		return false, nil
 	}
@@ -50,28 +47,28 @@ func (s *Selector) takes(eventType []byte) bool {
 
 // AppendKey appends the event's key in the form of JoinKey. A number is written
 // without exponent or trailing zeros. A part that is absent, null or empty is the
-// empty text, and makes the key incomplete. On an error, dst comes back as it was.
-func (s *Selector) AppendKey(dst []byte, e *event.Event, origin string) (key []byte, complete bool, err error) {
+// empty text, and makes the key incomplete. With a reason, dst comes back as it was.
+func (s *Selector) AppendKey(dst []byte, e *event.Event, origin string) (key []byte, complete bool, why *reason.Reason) {
 	key, complete = dst, true
 	for _, p := range s.Key {
 		start := len(key)
 		switch v := p.value(e, origin); v.kind {
 		case kindList, kindObject:
-			return dst, false, fmt.Errorf("%s is an object or a list, and cannot be part of a key", p)
+			return dst, false, reason.KeyNotSingle.With("path", p.String())
 		case kindNumber:
 			n, _ := parseNumber(v.text)
 			if !n.within(MaxKeyBytes) {
-				return dst, false, errLongKey
+				return dst, false, reason.KeyTooLong.With()
 			}
 			key = append(n.append(key), 0)
 		default:
 			if len(v.text) > MaxKeyBytes {
-				return dst, false, errLongKey
+				return dst, false, reason.KeyTooLong.With()
 			}
 			key = appendPart(key, v.text)
 		}
 		if len(key)-len(dst) > MaxKeyBytes {
-			return dst, false, errLongKey
+			return dst, false, reason.KeyTooLong.With()
 		}
 		complete = complete && len(key) > start+1
 	}

@@ -16,7 +16,7 @@ const (
 	kindTime
 	kindList
 	kindObject
-	// kindFailed is the result of a failed evaluation. Its text says why.
+	// kindFailed is the result of a failed evaluation. Its text is the code of the reason.
 	kindFailed
 	// kindAny is a part of a filter whose kind depends on the event.
 	kindAny

@@ -11,6 +11,7 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/versions"
 	"replicator/internal/rules"
 	"replicator/vclock"
 )
@@ -43,6 +44,17 @@ func NewHistory(t testing.TB, regions int) *History {
 		h.Members, h.regions = append(h.Members, origin.Region), append(h.regions, region{Author: batch.Author{Origin: origin}})
 	}
 	return h
+}
+
+// Switch upgrades every region to this program, and switches the mesh to its versions. That changes
+// something only for a replica from NewFirstReplica.
+func (h *History) Switch() {
+	for r := range h.regions {
+		h.Control(r, versions.Topic, versions.Record{Level: versions.Supported()}.Encode())
+	}
+	h.Settle()
+	h.Control(0, versions.Topic, versions.Record{Level: versions.Supported(), Switch: true}.Encode())
+	h.Settle()
 }
 
 // Event returns a CloudEvent with the given JSON as its data.

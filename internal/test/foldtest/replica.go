@@ -22,6 +22,7 @@ import (
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/retention"
+	"replicator/internal/mesh/versions"
 	"replicator/internal/region/catalog"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/internal/storage/store"
@@ -38,6 +39,7 @@ type Replica struct {
 
 	t              testing.TB
 	members        []string
+	founded        versions.Level
 	dir            string
 	disk           *memdisk.FS
 	index          *identities.Index
@@ -56,9 +58,18 @@ func (stoppedClock) Wall() time.Time                      { return time.Time{} }
 func (stoppedClock) Elapsed() time.Duration               { return 0 }
 func (stoppedClock) After(time.Duration) <-chan time.Time { return nil }
 
-// NewReplica returns an empty replica. The end of the test closes it.
+// NewReplica returns an empty replica of a mesh that this program founded. The end of the test closes it.
 func NewReplica(t testing.TB, members []string) *Replica {
-	r := &Replica{t: t, members: members, dir: t.TempDir(), disk: memdisk.New(1 << 30), emitted: map[string][]string{}}
+	return newReplica(t, members, versions.Supported())
+}
+
+// NewFirstReplica is NewReplica for a mesh that the first release founded.
+func NewFirstReplica(t testing.TB, members []string) *Replica {
+	return newReplica(t, members, versions.First())
+}
+
+func newReplica(t testing.TB, members []string, founded versions.Level) *Replica {
+	r := &Replica{t: t, founded: founded, members: members, dir: t.TempDir(), disk: memdisk.New(1 << 30), emitted: map[string][]string{}}
 	r.open()
 	t.Cleanup(r.close)
 	return r
@@ -89,8 +100,11 @@ func (r *Replica) open() {
 	r.Journal, err = journal.Open(journal.Options{FS: r.disk, Dir: "journal", SegmentSize: 16 << 10, Known: from.Heads.Clock()})
 	must(r.t, err)
 	ledger := digests.NewLedger("replica", alarm.NewBoard(stoppedClock{}, slog.New(slog.DiscardHandler)))
+	kinds := catalog.All()
+	// A History has no opening records, which would be among the batches that every test counts.
+	kinds.Found = func(tx fold.Tx, _ *journal.Journal) error { return tx.SetVersions(tx.Versions.Begin(r.founded)) }
 	r.Fold, err = fold.New(fold.Options{
-		Catalog: catalog.All(),
+		Catalog: kinds,
 		Awaited: func(roster *membership.Roster) member.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
 	}, from)
 	must(r.t, err)

@@ -15,6 +15,7 @@ const asCommand = "REPLICATOR_SCENARIO_COMMAND"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
+		applyMemoryCap()
 		os.Exit(cli.Main())
 	}
 	// These tests mostly wait, so more of them can run than there are cores.

@@ -3,6 +3,7 @@ package sagaevent
 import (
 	"slices"
 
+	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
@@ -37,25 +38,26 @@ func (t *Task) Reads() []string {
 
 // Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
-	for i := range in.Events {
-		if reason := t.fault(in.Batch.Stream, &in.Events[i]); reason != "" && !in.Dropped.Has(i) {
-			t.Out.Reject(derived.Rejected, t.Name, in.Batch.Stream, in.Events[i], in.Batch.Place(i), reason)
+	for i := range in.Changes {
+		c := &in.Changes[i]
+		if code := t.fault(in.Batch.Stream, &c.Event); code != "" && c.Op == task.Added {
+			t.Out.Reject(derived.Rejected, t.Name, in.Batch.Stream, c.Event, c.At, code.With())
 		}
 	}
 	return nil
 }
 
-func (t *Task) fault(stream string, e *event.Event) string {
+func (t *Task) fault(stream string, e *event.Event) reason.Code {
 	concerns := stream == t.Rule.Stream && (string(e.Type()) == t.Rule.Type || slices.Contains(t.Rule.AbortOn, string(e.Type())))
 	if concerns && e.Subject() == nil {
-		return "the event has no subject, which is the id of the saga's instance"
+		return reason.NoInstance
 	}
 	to, _, isAnswer := Answer(e)
 	if !isAnswer || !slices.ContainsFunc(t.Rule.Steps, func(s saga.Step) bool { return s.Stream == stream && (s.Command == to || s.Compensation == to) }) {
 		return ""
 	}
 	if _, known := Answered(e); !known {
-		return "the event answers no known command: its causationid must be the id of the command"
+		return reason.UnknownCommand
 	}
 	return ""
 }

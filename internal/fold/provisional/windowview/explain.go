@@ -70,15 +70,15 @@ func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, aud
 	history := settle.NewHistory(v.journal, []string{stream}, nil)
 	for ctx.Err() == nil {
 		b, err := history.Peek(within)
-		if b == nil || audit.Compare(b) > 0 {
+		if b.Batch == nil || audit.Compare(b.Batch) > 0 {
 			return err
 		}
 		history.Pop(b)
-		if audit.Compare(b) < 0 {
+		if audit.Compare(b.Batch) < 0 {
 			continue
 		}
-		events, unpackErr := unpacker.Unpack(b)
-		dropped, err := v.fold.Dropped(b)
+		events, unpackErr := unpacker.Unpack(b.Batch)
+		dropped, err := v.fold.Dropped(b.Batch)
 		if err := errors.Join(unpackErr, err); err != nil {
 			return err
 		}
