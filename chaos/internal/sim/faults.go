@@ -161,15 +161,17 @@ func (n *node) setLimits(limits config.Links) {
 	}
 }
 
+const outageLeaps = 72
+
 // longOutage takes a region away for Options.Outage. Time passes in leaps, and
 // between two of them the others work, and meet faults, at the usual pace.
 func (w *world) longOutage() {
-	const leaps, roundsBetween, noticedWithin = 72, 24, 12 * time.Second
+	const roundsBetween, noticedWithin = 24, 12 * time.Second
 	span := w.opts.Outage
 	outage := w.spawn(pick(w.chance, func() { w.isolateFor(span) }, func() { w.takeDown((*node).losePower, span) }))
 	w.sleep(noticedWithin)
 	for !outage.done {
-		w.leap = span / leaps
+		w.leap = span / outageLeaps
 		for range roundsBetween {
 			w.yield()
 		}

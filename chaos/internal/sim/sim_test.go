@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -41,9 +42,15 @@ func TestSeedsPassAndRepeat(t *testing.T) {
 
 func TestOutageOfThreeDays(t *testing.T) {
 	const outage = 72 * time.Hour
-	result, err := Run(Options{Seed: 1, Outage: outage})
-	if err != nil || result.Simulated < outage || result.Verdicts.Of(checker.Loud).Outcome != checker.Held {
-		t.Errorf("seed 1 ran for %s, with the verdicts %+v: %v", result.Simulated, result.Verdicts, err)
+	for _, membership := range []bool{false, true} {
+		w := newWorld(Options{Seed: 1, Outage: outage}, t.TempDir())
+		w.plan.membership = membership
+		w.run()
+		// Nobody need notice the absence of a region that has been removed.
+		noticed := membership || w.verdicts.Of(checker.Loud).Checks >= outageLeaps
+		if err := errors.Join(w.failure, w.verdicts.Err()); err != nil || w.now < outage || !noticed {
+			t.Errorf("with membership %t, seed 1 ran for %s, with the verdicts %+v: %v", membership, w.now, w.verdicts, err)
+		}
 	}
 }
 
