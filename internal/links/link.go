@@ -15,6 +15,10 @@ import (
 // refusalLife is how long the alarm outlasts a refusal, so that it spans the next attempt.
 const refusalLife = 3 * transport.MaxBackoff
 
+// alarmAfter is how long a peer may go unheard while some of its nodes have yet to be tried.
+// It lets one silent node pass, and not two.
+const alarmAfter = 3 * silentAfter / 2
+
 // link pulls from one peer, through one connection after another.
 type link struct {
 	*Links
@@ -63,11 +67,20 @@ func (l *link) step() (worked bool) {
 	}
 	worked, err := l.conn.step()
 	if errors.Is(err, errWindowChanged) || errors.Is(err, peernet.ErrRenewed) {
-		l.disconnect()
+		l.reconnect()
 	} else if err != nil {
 		l.fail(err)
 	}
 	return worked || err != nil
+}
+
+// reconnect replaces a connection that has not failed. The new one inherits its silence, or
+// a peer that has gone would show as up for as long as connections were replaced.
+func (l *link) reconnect() {
+	readAt := l.conn.readAt
+	l.disconnect()
+	l.conn = l.connect()
+	l.conn.readAt = readAt
 }
 
 func (l *link) disconnect() {
@@ -103,12 +116,15 @@ func (l *link) fail(err error) {
 		l.tried = 0
 	}
 	l.tried++
-	if l.tried < len(l.addresses) {
+	triedAll := l.tried >= len(l.addresses)
+	if triedAll || l.now-l.state.lastHeard() >= alarmAfter {
+		l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
+		l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %v", self, l.peer, l.address(), err))
+	}
+	if !triedAll {
 		return
 	}
 	l.tried = 0
-	l.opts.Alarms.Set(alarm.LinkDown, "from "+l.peer, "")
-	l.opts.Alarms.Set(alarm.LinkDown, l.peer, fmt.Sprintf("%s cannot pull from %s at %s: %v", self, l.peer, l.address(), err))
 	// If two regions that refuse each other each answered a call with a call, neither would back off.
 	l.eager = !refused && !wasUp
 	l.failed = true

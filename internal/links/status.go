@@ -40,6 +40,12 @@ func (s *peerState) disconnected() (wasUp bool) {
 	return wasUp
 }
 
+func (s *peerState) lastHeard() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.heardAt
+}
+
 // recordBeat notes what a beat announces. After a new connection, the link is catching up until it
 // holds all that the first beat announced.
 func (l *link) recordBeat(hello *linkpb.Hello, first bool) {
