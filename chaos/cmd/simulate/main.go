@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -16,6 +17,9 @@ import (
 
 	"replicator/chaos/internal/sim"
 )
+
+// Fresh sweeps start far above the seeds that people type, and among so many that two hardly ever overlap.
+const firstFresh, freshSeeds = 1e12, 1e15
 
 func main() {
 	// A run's heap is small and short-lived, so the default would collect all the time.
@@ -47,6 +51,7 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 	flags.SetOutput(usage)
 	flags.Uint64Var(&s.count, "seeds", 100, "how many seeds to run")
 	flags.Uint64Var(&s.from, "from", 1, "the first seed")
+	fresh := flags.Bool("fresh", false, "start from a random seed, so as to run seeds that nobody has")
 	one := flags.Uint64("seed", 0, "run only this seed")
 	flags.BoolVar(&s.verbose, "v", false, "with --seed, print all that happens")
 	flags.BoolVar(&s.failFast, "fail-fast", false, "stop at the first seed that fails")
@@ -60,12 +65,17 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 	if given["seed"] {
 		s.from, s.count = *one, 1
 	}
+	if *fresh {
+		s.from, s.fresh = firstFresh+rand.Uint64N(freshSeeds), true
+	}
 	var err error
 	switch {
 	case flags.NArg() > 0:
 		err = fmt.Errorf("%q is no flag; for one seed, pass --seed N", flags.Arg(0))
 	case given["seed"] && (given["seeds"] || given["from"]):
 		err = errors.New("--seed runs one seed; leave out --seeds and --from")
+	case *fresh && (given["seed"] || given["from"]):
+		err = errors.New("--fresh chooses the first seed; leave out --seed and --from")
 	case s.verbose && !given["seed"]:
 		err = errors.New("-v tells the story of one seed; pass --seed N")
 	case s.count == 0 || s.count-1 > math.MaxUint64-s.from:

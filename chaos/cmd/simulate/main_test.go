@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -22,6 +23,8 @@ func TestTheCommandLineGivesItsExitStatus(t *testing.T) {
 		"5":                   {2, "pass --seed N"},
 		"-v":                  {2, "pass --seed N"},
 		"--seed 1 --seeds 2":  {2, "leave out"},
+		"--fresh --from 2":    {2, "leave out"},
+		"--fresh --seed 2":    {2, "leave out"},
 		"--seeds 0":           {2, "at least 1"},
 		"--seeds -1":          {2, "invalid value"},
 		"--outage 100000h":    {2, "from 0 to 720h"},
@@ -49,6 +52,27 @@ func TestAFailingSeedIsNamedWithItsCommand(t *testing.T) {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}
+	}
+}
+
+func TestFreshSweepsRunOtherSeedsAndSayWhich(t *testing.T) {
+	ran := map[uint64]bool{}
+	for range 3 {
+		s, err := parse([]string{"--fresh", "--seeds", "1"}, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		var seed uint64
+		s.out, s.simulate = &out, func(o sim.Options) (sim.Result, error) {
+			seed = o.Seed
+			return sim.Result{}, nil
+		}
+		s.run(t.Context())
+		if seed < firstFresh || ran[seed] || !strings.Contains(out.String(), fmt.Sprintf("--from %d ", seed)) {
+			t.Errorf("it ran seed %d after %v, and printed:\n%s", seed, ran, &out)
+		}
+		ran[seed] = true
 	}
 }
 

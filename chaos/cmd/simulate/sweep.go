@@ -22,7 +22,7 @@ const (
 type sweep struct {
 	from, count       uint64
 	outage            time.Duration
-	membership        bool
+	membership, fresh bool
 	verbose, failFast bool
 	simulate          func(sim.Options) (sim.Result, error)
 	out, progress     io.Writer
@@ -38,6 +38,9 @@ type sweep struct {
 // run reports whether all seeds ran and passed.
 func (s *sweep) run(ctx context.Context) bool {
 	s.began, s.shown = time.Now(), time.Now()
+	if s.fresh {
+		fmt.Fprintf(s.out, "starting from seed %d; to repeat this sweep, pass --from %[1]d in place of --fresh\n", s.from)
+	}
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
