@@ -25,7 +25,7 @@ func (b *builder) build(from ast.Node, path string, line, depth int) (*Node, err
 	}
 	b.values, b.bytes = b.values+1, b.bytes+len(path)
 	if b.values > maxValues || b.bytes > maxExpanded {
-		return nil, errorAt(b.file, line, "with its aliases written out, the file is over %d values or 8 MiB; use fewer aliases", maxValues)
+		return nil, errorAt(b.file, line, "with its aliases written out, the file is over %d values or 8 MiB, counting for each value the keys that lead to it; use fewer aliases, or shorter keys", maxValues)
 	}
 	switch from := from.(type) {
 	case nil, *ast.NullNode:
@@ -70,7 +70,7 @@ func (b *builder) build(from ast.Node, path string, line, depth int) (*Node, err
 			n.items = append(n.items, item)
 		}
 	case *ast.LiteralNode:
-		n.kind, n.text = Scalar, from.Value.Value
+		n.kind, n.text = Scalar, from.Value.GetToken().Value
 	default:
 		n.kind, n.text = Scalar, from.GetToken().Value
 		n.bare = from.GetToken().Type != token.SingleQuoteType && from.GetToken().Type != token.DoubleQuoteType
@@ -103,7 +103,7 @@ func (b *builder) mapping(n *Node, pairs []*ast.MappingValueNode, depth int) err
 			return key.Errorf("a key must be plain text")
 		}
 		if first, repeated := lines[key.text]; repeated {
-			return key.Errorf("the key %q is already on line %d; keep one of the two", key.text, first)
+			return key.Errorf("the key %.80q is already on line %d; keep one of the two", key.text, first)
 		}
 		lines[key.text] = line
 		value, err := b.build(pair.Value, strings.TrimPrefix(n.path+"."+key.text, "."), line, depth+1)

@@ -85,7 +85,7 @@ func (r *jsonReader) object(n *Node, depth int) error {
 		key, _ := t.(string)
 		if first, repeated := lines[key]; repeated {
 			at := Node{file: r.file, path: n.path, line: r.line}
-			return at.Errorf("the key %q is already on line %d; keep one of the two", key, first)
+			return at.Errorf("the key %.80q is already on line %d; keep one of the two", key, first)
 		}
 		lines[key] = r.line
 		value, err := r.value(strings.TrimPrefix(n.path+"."+key, "."), depth+1)

@@ -1,17 +1,38 @@
 package yamlfile
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
-// Nearest returns the known word that the fewest edits turn word into.
+// maxEdits is how far the longest words may be apart, and still be near.
+const maxEdits = 3
+
+// Nearest returns the known word that word is likely a slip for, or "". That is the one
+// that the fewest edits give, if they touch at most a third of the letters, or else
+// one that only adds a part, as password_file does to password.
 func Nearest(word string, known []string) string {
 	word = strings.ToLower(word[:min(len(word), 80)])
-	best, least := "", -1
+	best, least := "", maxEdits+1
 	for _, candidate := range known {
-		if d := Distance(word, strings.ToLower(candidate)); least < 0 || d < least {
+		lower := strings.ToLower(candidate)
+		if d := Distance(word, lower); d < least && d <= max(len(word), len(lower))/3 {
 			best, least = candidate, d
+		}
+		if best == "" && (strings.HasPrefix(lower, word+"_") || strings.HasPrefix(lower, word+"-")) {
+			best = candidate
 		}
 	}
 	return best
+}
+
+// Suggest returns a clause like `; the nearest is "month"`, or "" if no known word is near.
+func Suggest(subject, word string, known []string) string {
+	near := Nearest(word, known)
+	if near == "" {
+		return ""
+	}
+	return fmt.Sprintf("; %s is %q", subject, near)
 }
 
 // Distance is the edit distance between two short words. An edit adds, drops or

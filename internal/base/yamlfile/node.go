@@ -47,7 +47,7 @@ func (n *Node) Errorf(format string, args ...any) error {
 	if n.path == "" {
 		return errorAt(n.file, n.line, format, args...)
 	}
-	return errorAt(n.file, n.line, "%s: %w", n.path, fmt.Errorf(format, args...))
+	return errorAt(n.file, n.line, "%.1000s: %w", n.path, fmt.Errorf(format, args...))
 }
 
 // Text returns a Scalar as it was written, less quotes and escapes.
@@ -78,7 +78,7 @@ func (n *Node) Entries() ([]Entry, error) {
 type Fields map[string]func(*Node) error
 
 // Decode hands each value of a Map to its reader. It refuses an unknown key,
-// naming the nearest known one, and the lack of a required key.
+// naming a known one that is near, and the lack of a required key.
 func (n *Node) Decode(fields Fields, required ...string) error {
 	entries, err := n.Entries()
 	if err != nil {
@@ -89,7 +89,7 @@ func (n *Node) Decode(fields Fields, required ...string) error {
 		if !known {
 			keys := slices.Sorted(maps.Keys(fields))
 			at := Node{file: n.file, path: n.path, line: entry.Value.line}
-			return at.Errorf("unknown key %.80q; the nearest known key is %q (known here: %s)", entry.Key, Nearest(entry.Key, keys), strings.Join(keys, ", "))
+			return at.Errorf("unknown key %.80q%s (known here: %s)", entry.Key, Suggest("the nearest known key", entry.Key, keys), strings.Join(keys, ", "))
 		}
 		if err := read(entry.Value); err != nil {
 			return err

@@ -15,8 +15,6 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 )
 
 // MaxBytes is the size of the largest document.
@@ -63,8 +61,7 @@ func Parse(name string, data []byte) (*Node, error) {
 	if err := checkTokens(name, tokens); err != nil {
 		return nil, err
 	}
-	// Repeated keys are found while the tree is built, where both lines are known.
-	file, err := parser.Parse(mergeAtColons(tokens), 0, parser.AllowDuplicateMapKey())
+	file, err := parseTokens(mergeAtColons(tokens))
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, errorAt(name, syntax.GetToken().Position.Line, "not valid YAML: %s; check the indentation (spaces, not tabs), colons and quotes", syntax.GetMessage())
 	}
@@ -83,35 +80,6 @@ func Parse(name string, data []byte) (*Node, error) {
 	}
 	b := builder{file: name, anchors: map[string]ast.Node{}, aliases: map[*ast.AliasNode]ast.Node{}}
 	return b.build(body, "", 1, 0)
-}
-
-// checkTokens runs before the parser, whose cost grows faster than the nesting.
-func checkTokens(name string, tokens token.Tokens) error {
-	if len(tokens) > maxTokens {
-		return errorAt(name, tokens[maxTokens].Position.Line, "the file has more than %d words and signs; shorten it", maxTokens)
-	}
-	brackets, prefixes := 0, 0
-	for i, t := range tokens {
-		if i > 0 && t.Position.Line != tokens[i-1].Position.Line {
-			prefixes = 0
-		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType, token.MappingKeyType:
-			prefixes++
-		case token.StringType:
-			if (brackets > 0 || i == 0) && slashComment.MatchString(t.Value) {
-				return errorAt(name, t.Position.Line, "neither JSON nor YAML has comments that start with a slash; remove this one, or start it with #")
-			}
-		}
-		if brackets+prefixes > maxDepth {
-			return errorAt(name, t.Position.Line, tooDeep, maxDepth)
-		}
-	}
-	return nil
 }
 
 const tooDeep = "values are nested more than %d deep, or an alias contains itself; flatten them"
