@@ -93,7 +93,7 @@ func oneOf(kind, word string, known []string) error {
 	if slices.Contains(known, word) {
 		return nil
 	}
-	return fmt.Errorf("unknown %s %.80q; the nearest is %q (known: %s)", kind, word, yamlfile.Nearest(word, known), strings.Join(known, ", "))
+	return fmt.Errorf("unknown %s %.80q%s (known: %s)", kind, word, yamlfile.Suggest("the nearest", word, known), strings.Join(known, ", "))
 }
 
 // parseType refuses what no event could match, or what is far likelier a typo than a type.

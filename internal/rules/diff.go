@@ -31,6 +31,7 @@ func Diff(old, next *Rules) (changes, warnings []string) {
 	}
 	for _, name := range keysOfBoth(old.Windows, next.Windows) {
 		d.window("windows."+name, old.Windows[name], next.Windows[name])
+		d.outlasting(name, old, next)
 	}
 	for _, name := range keysOfBoth(old.Joins, next.Joins) {
 		d.join("joins."+name, old.Joins[name], next.Joins[name])

@@ -34,6 +34,25 @@ func (d *difference) window(path string, old, next *Window) {
 	}
 }
 
+// outlasting warns of a window that is still open when its first events are deleted. Parse
+// refuses a fixed size that long, but a yearly total is worth having under any retention.
+func (d *difference) outlasting(name string, old, next *Rules) {
+	path, was, is := "windows."+name, old.Windows[name], next.Windows[name]
+	if is == nil {
+		return
+	}
+	changed := was != nil && was.Fingerprint != is.Fingerprint
+	if is.length() > next.Retention && (was == nil || changed || old.Retention != next.Retention) {
+		d.warn(path, "a window lasts up to %v, which is longer than retention (%v), so its first events are deleted while it is open, and it cannot be computed again or explained in full",
+			duration(is.length()), duration(next.Retention))
+	}
+	// A longer retention brings nothing back.
+	if kept := min(old.Retention, next.Retention); changed && is.length() > kept {
+		d.warn(path, "the change cannot be computed again for an open window that began more than %v ago, and holds in full only from the next one; "+
+			"in a mesh that is still at version 1, that window stops counting and its events go to sys.late, so run `upgrade finalize` first", duration(kept))
+	}
+}
+
 func (d *difference) join(path string, old, next *Join) {
 	var a, b joinDocument
 	var was, is string

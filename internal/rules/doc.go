@@ -4,6 +4,7 @@
 // canonical form, which is what the journal holds and every later release can load.
 //
 // Below it:
+//   - effort: what a document may cost to compile
 //   - expr: filters and keys
 //   - schema: JSON Schema
 //

@@ -8,6 +8,7 @@ import (
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
+	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -47,12 +48,12 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 }
 
 // inputFields returns the readers of a selector, and gives it the default key.
-func inputFields(s *expr.Selector) yamlfile.Fields {
+func inputFields(s *expr.Selector, budget *effort.Budget) yamlfile.Fields {
 	subject, _ := expr.LoadPath("subject")
 	s.Key = []*expr.Path{subject}
 	return yamlfile.Fields{
 		"stream": yamlfile.Into(&s.Stream, parseInputStream),
-		"where":  yamlfile.Into(&s.Where, expr.ParseFilter),
+		"where":  yamlfile.Into(&s.Where, func(text string) (*expr.Filter, error) { return expr.ParseFilter(text, budget) }),
 		"key":    func(n *yamlfile.Node) error { return parseKey(n, s) },
 		"types": func(n *yamlfile.Node) error {
 			if len(n.Items()) == 0 {

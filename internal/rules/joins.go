@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -20,10 +21,10 @@ type Join struct {
 	Fingerprint string
 }
 
-func parseJoin(n *yamlfile.Node) (*Join, error) {
+func parseJoin(n *yamlfile.Node, budget *effort.Budget) (*Join, error) {
 	j := &Join{}
 	fields := timingFields(&j.Timing)
-	fields["left"], fields["right"] = intoSide(&j.Left), intoSide(&j.Right)
+	fields["left"], fields["right"] = intoSide(&j.Left, budget), intoSide(&j.Right, budget)
 	fields["within"] = yamlfile.Into(&j.Within, span(0))
 	if err := n.Decode(fields, "left", "right", "within"); err != nil {
 		return nil, err
@@ -35,9 +36,9 @@ func parseJoin(n *yamlfile.Node) (*Join, error) {
 	return j, nil
 }
 
-func intoSide(s *expr.Selector) func(*yamlfile.Node) error {
+func intoSide(s *expr.Selector, budget *effort.Budget) func(*yamlfile.Node) error {
 	return func(n *yamlfile.Node) error {
-		err := n.Decode(inputFields(s), "stream")
+		err := n.Decode(inputFields(s, budget), "stream")
 		if err == nil && len(s.Key) == 0 {
 			return n.At("key").Errorf("with no key, every event would match every other; write one like [data.bid]")
 		}

@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 	"replicator/saga"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	Members []string
 	// ReadFile reads a schema that is given as a file name. Nil refuses such a schema.
 	ReadFile func(name string) ([]byte, error)
+	// InForce is set to read a document that a mesh has accepted, whatever it costs to compile.
+	InForce bool
 }
 
 // Parse reads a document in YAML or JSON, which errors call name.
@@ -53,12 +56,20 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 	}
 	r := Default()
 	r.DedupWindow = 0
+	budget := effort.NewBudget(effort.PerDocument)
+	if opts.InForce {
+		budget = nil
+	}
 	err = root.Decode(yamlfile.Fields{
 		"retention":    yamlfile.Into(&r.Retention, atLeast(time.Second)),
 		"dedup_window": yamlfile.Into(&r.DedupWindow, atLeast(time.Second)),
-		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts) },
-		"windows":      func(n *yamlfile.Node) error { return parseRules(n, "window", r.Windows, parseWindow) },
-		"joins":        func(n *yamlfile.Node) error { return parseRules(n, "join", r.Joins, parseJoin) },
+		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts, budget) },
+		"windows": func(n *yamlfile.Node) error {
+			return parseRules(n, "window", r.Windows, func(n *yamlfile.Node) (*Window, error) { return parseWindow(n, budget) })
+		},
+		"joins": func(n *yamlfile.Node) error {
+			return parseRules(n, "join", r.Joins, func(n *yamlfile.Node) (*Join, error) { return parseJoin(n, budget) })
+		},
 		"sagas": func(n *yamlfile.Node) error {
 			return parseRules(n, "saga", r.Sagas, func(n *yamlfile.Node) (*saga.Rule, error) { return parseSaga(n, opts.Members) })
 		},

@@ -4,12 +4,14 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 	"replicator/internal/rules/schema"
 )
 
 // schemaReader reads the schemas of one document, inline or from files.
 type schemaReader struct {
 	readFile func(name string) ([]byte, error)
+	budget   *effort.Budget
 	// bytes is the size of the schemas so far. It stops a small document that names many large files early.
 	bytes int
 }
@@ -28,7 +30,7 @@ func (r *schemaReader) read(n *yamlfile.Node) (*schema.Schema, error) {
 			}
 		}
 	}
-	s, err := schema.Compile(source)
+	s, err := schema.Compile(source, r.budget)
 	if err != nil && source != n {
 		return nil, n.Errorf("%w", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"replicator/conflict"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
+	"replicator/internal/rules/effort"
 	"replicator/internal/rules/schema"
 )
 
@@ -28,7 +29,7 @@ type Stream struct {
 	Freshness time.Duration
 }
 
-func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options) error {
+func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options, budget *effort.Budget) error {
 	entries, err := n.Entries()
 	if err != nil {
 		return err
@@ -36,7 +37,7 @@ func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options) error 
 	if len(entries) > maxStreams {
 		return n.Errorf("there are %d streams, and at most %d can have rules; a stream needs no entry to exist", len(entries), maxStreams)
 	}
-	schemas := schemaReader{readFile: opts.ReadFile}
+	schemas := schemaReader{readFile: opts.ReadFile, budget: budget}
 	for _, entry := range entries {
 		if err := event.CheckName("stream", entry.Key); err != nil {
 			return entry.Value.Errorf("%w", err)

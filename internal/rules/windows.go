@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -33,9 +34,15 @@ type Window struct {
 	zone string
 }
 
-func parseWindow(n *yamlfile.Node) (*Window, error) {
+// length is how long one window can last, leaving changes of the clocks aside. It is zero for sessions.
+func (w *Window) length() time.Duration {
+	days := map[windowing.Unit]time.Duration{windowing.Day: 1, windowing.Week: 7, windowing.Month: 31, windowing.Year: 366}
+	return max(w.Shape.Size, days[w.Shape.Unit]*24*time.Hour)
+}
+
+func parseWindow(n *yamlfile.Node, budget *effort.Budget) (*Window, error) {
 	w := &Window{}
-	fields := inputFields(&w.Input)
+	fields := inputFields(&w.Input, budget)
 	maps.Copy(fields, timingFields(&w.Timing))
 	fields["aggregates"] = w.parseAggregates
 	var shape string

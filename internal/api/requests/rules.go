@@ -3,6 +3,8 @@ package requests
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"slices"
 
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
@@ -25,7 +27,8 @@ func (h *Handler) Rules(ctx context.Context, after await.After) (*fold.InForce, 
 }
 
 func (h *Handler) parseRules(document []byte) (*rules.Rules, error) {
-	parsed, err := rules.Parse("rules", document, rules.Options{Members: h.Fold.Progress().Roster.Regions()})
+	p := h.Fold.Progress()
+	parsed, err := rules.Parse("rules", document, rules.Options{Members: rules.Nameable(p.Roster.Regions(), p.Rules.Document)})
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%w", err)
 	}
@@ -44,6 +47,11 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 	p := h.Fold.Progress()
 	next.KeepZones(p.Rules.Rules)
 	changes, warnings := rules.Diff(p.Rules.Rules, next)
+	for _, region := range rules.RegionsIn(next.Canonical()) {
+		if !slices.Contains(p.Roster.Regions(), region) {
+			warnings = append(warnings, fmt.Sprintf("the rules name the region %s, which is no longer a member", region))
+		}
+	}
 	answer := wire.RulesChange{
 		State: wire.RulesDryRun, Version: p.Rules.Version, WaitingFor: []string{},
 		Changes: append([]string{}, changes...), Warnings: append([]string{}, warnings...),

@@ -16,6 +16,7 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 )
 
 type op uint8
@@ -111,6 +112,7 @@ func literal(k kind, text string) *node {
 type compiler struct {
 	source []rune
 	places *ast.SourceInfo
+	budget *effort.Budget
 	// variable is the name that the enclosing exists or all gives to an item.
 	variable string
 }
@@ -198,7 +200,7 @@ func (c *compiler) call(call ast.CallExpr) (*node, error) {
 		return nil, errors.New("a filter cannot divide, since its numbers are exact; multiply the other side")
 	case !known:
 		names := slices.Sorted(maps.Keys(functions))
-		return nil, fmt.Errorf("a filter has no function %.40q; the nearest is %q (known: %s)", name, yamlfile.Nearest(name, names), strings.Join(names, ", "))
+		return nil, fmt.Errorf("a filter has no function %.40q%s (known: %s)", name, yamlfile.Suggest("the nearest", name, names), strings.Join(names, ", "))
 	case len(args) != sig.arity:
 		return nil, fmt.Errorf("%s has the wrong number of arguments; it takes %d, counting what stands before its dot", name, sig.arity)
 	case sig.op == opExists || sig.op == opAll:
@@ -210,7 +212,7 @@ func (c *compiler) call(call ast.CallExpr) (*node, error) {
 	case name == operators.Negate:
 		n.args = []*node{literal(kindNumber, "0"), n.args[0]}
 	case sig.op == opMatches:
-		err = n.compilePattern()
+		err = n.compilePattern(c.budget)
 	}
 	return n, err
 }
@@ -256,12 +258,15 @@ func (c *compiler) loop(sig signature, args []ast.Expr) (*node, error) {
 	return &node{signature: sig, args: []*node{over, body}}, err
 }
 
-func (n *node) compilePattern() error {
+func (n *node) compilePattern(budget *effort.Budget) error {
 	if n.args[1].literal.kind != kindText {
 		return errors.New(`the pattern of matches must be text in quotes; write subject.matches("^eu-")`)
 	}
 	text := string(n.args[1].literal.text)
-	tree, err := syntax.Parse(text, syntax.Perl)
+	tree, err := budget.Pattern(text)
+	if errors.Is(err, effort.ErrSpent) {
+		return err
+	}
 	var program *syntax.Prog
 	if err == nil {
 		program, err = syntax.Compile(tree.Simplify())

@@ -11,6 +11,7 @@ import (
 
 	"replicator/internal/base/reason"
 	"replicator/internal/event"
+	"replicator/internal/rules/effort"
 )
 
 const (
@@ -32,7 +33,7 @@ type Filter struct {
 }
 
 // ParseFilter reads a filter, and refuses one that cannot work or costs too much.
-func ParseFilter(source string) (*Filter, error) {
+func ParseFilter(source string, budget *effort.Budget) (*Filter, error) {
 	source = strings.TrimSpace(source)
 	switch {
 	case source == "":
@@ -40,7 +41,7 @@ func ParseFilter(source string) (*Filter, error) {
 	case len(source) > maxFilterBytes:
 		return nil, errors.New("the filter is over 16 KiB; shorten it")
 	}
-	f, err := LoadFilter(source)
+	f, err := compileFilter(source, budget)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,12 @@ func ParseFilter(source string) (*Filter, error) {
 }
 
 // LoadFilter reads what String wrote, without the checks of ParseFilter that may tighten.
-func LoadFilter(source string) (*Filter, error) {
+func LoadFilter(source string) (*Filter, error) { return compileFilter(source, nil) }
+
+func compileFilter(source string, budget *effort.Budget) (*Filter, error) {
+	if err := budget.Spend(len(source)); err != nil {
+		return nil, err
+	}
 	p, err := parser.NewParser(parser.MaxRecursionDepth(maxFilterDepth), parser.ErrorReportingLimit(1))
 	if err != nil {
 		return nil, err
@@ -70,7 +76,7 @@ func LoadFilter(source string) (*Filter, error) {
 		}
 		return nil, fmt.Errorf("the filter is not CEL, at character %d: %.200s; %s", max(0, all[0].Location.Column())+1, all[0].Message, fix)
 	}
-	c := compiler{source: []rune(source), places: tree.SourceInfo()}
+	c := compiler{source: []rune(source), places: tree.SourceInfo(), budget: budget}
 	root, err := c.compile(tree.Expr())
 	if err != nil {
 		return nil, err

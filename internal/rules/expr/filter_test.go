@@ -34,7 +34,7 @@ func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 		"needs a time":        {`timestamp(data.plan) < time`},
 	} {
 		for _, source := range sources {
-			f, err := ParseFilter(source)
+			f, err := ParseFilter(source, nil)
 			if err != nil {
 				t.Errorf("%s: %v", source, err)
 				continue
@@ -60,7 +60,7 @@ func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 		strings.Repeat("data.a == 1 || ", 600) + "true":                "estimated cost",
 		strings.Repeat("(", 5000) + "true" + strings.Repeat(")", 5000): "not CEL",
 	} {
-		if _, err := ParseFilter(source); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseFilter(source, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %q", source, err, want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 
 func TestWorkOnOneEventIsBounded(t *testing.T) {
 	e := eventWith(t, `{"a":[`+strings.Repeat("1,", 200_000)+`1]}`)
-	f, err := ParseFilter(`data.a.all(x, x in data.a) || true`)
+	f, err := ParseFilter(`data.a.all(x, x in data.a) || true`, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func FuzzFilter(f *testing.F) {
 	f.Add(`data.items.exists(i, -i.price * 2.5 >= int(data.cell)) ? size(subject) in [1] : has(data.tags[0])`)
 	e := eventWith(f, usage)
 	f.Fuzz(func(t *testing.T, source string) {
-		parsed, err := ParseFilter(source)
+		parsed, err := ParseFilter(source, nil)
 		if err != nil {
 			return
 		}

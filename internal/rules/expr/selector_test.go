@@ -105,7 +105,7 @@ func TestKeysSortAsTheirParts(t *testing.T) {
 func TestUsualEventsAllocateNothing(t *testing.T) {
 	e := eventWith(t, `{"plan":"pro","model":"m","tokens":"12.5"}`)
 	s := Selector{Types: []string{"llm.request"}, Key: paths(t, "subject", "data.model", "originregion")}
-	s.Where, _ = ParseFilter(`data.plan != "free" && data.tokens > 0.5 && data.model in ["l", "m"]`)
+	s.Where, _ = ParseFilter(`data.plan != "free" && data.tokens > 0.5 && data.model in ["l", "m"]`, nil)
 	key := make([]byte, 0, 64)
 	allocations := testing.AllocsPerRun(100, func() {
 		matches, _ := s.Matches(e, "eu")

@@ -11,10 +11,14 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 )
 
 // maxParts limits the objects and booleans in a schema: the compiler's cost is quadratic in them.
 const maxParts = 5000
+
+// pairsPerUnit turns that cost into units of effort.
+const pairsPerUnit = 128
 
 // The keywords, by what they hold.
 var (
@@ -60,12 +64,16 @@ func visit(doc any, path []string, f func(object map[string]any, path []string) 
 }
 
 // vetDocument refuses what would be too costly to compile, or would silently not do what it says.
-func vetDocument(doc any) error {
+func vetDocument(doc any, budget *effort.Budget) error {
 	if f := vetNumbers(doc); f != nil {
 		return f
 	}
-	if parts(doc) > maxParts {
+	count := parts(doc)
+	if count > maxParts {
 		return fmt.Errorf("the schema has over %d objects and booleans; shorten it", maxParts)
+	}
+	if err := budget.Spend(count + count*count/pairsPerUnit); err != nil {
+		return err
 	}
 	return visit(doc, nil, func(object map[string]any, path []string) error {
 		for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -85,7 +93,7 @@ func vetKeyword(key string, value any) string {
 	case key == "type":
 		for _, item := range append([]any{value}, list...) {
 			if name, ok := item.(string); ok && !slices.Contains(allTypes, name) {
-				return fmt.Sprintf("unknown type %.80q; the nearest is %q (known: %s)", name, yamlfile.Nearest(name, allTypes), strings.Join(allTypes, ", "))
+				return fmt.Sprintf("unknown type %.80q%s (known: %s)", name, yamlfile.Suggest("the nearest", name, allTypes), strings.Join(allTypes, ", "))
 			}
 		}
 	case slices.Contains(holdCounts, key):
@@ -95,7 +103,7 @@ func vetKeyword(key string, value any) string {
 	case len(key) < 40 && !slices.Contains(keywords, key) && !strings.HasPrefix(key, "x-"):
 		// The standard ignores an unknown keyword, so a typo would switch a check off.
 		near := yamlfile.Nearest(key, keywords)
-		if yamlfile.Distance(strings.ToLower(key), strings.ToLower(near)) <= min(len(key)/4, 2) {
+		if near != "" && yamlfile.Distance(strings.ToLower(key), strings.ToLower(near)) <= min(len(key)/4, 2) {
 			return fmt.Sprintf("unknown keyword %q; the nearest known keyword is %q (start a keyword of your own with x-)", key, near)
 		}
 	}

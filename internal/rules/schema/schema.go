@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"replicator/internal/base/yamlfile"
+	"replicator/internal/rules/effort"
 )
 
 // base is the address of a schema with no $id. It has a path so that a
@@ -26,8 +27,8 @@ type Schema struct {
 
 // Compile reads a schema that a user wrote, as draft 2020-12 unless it names
 // another. An error names the line.
-func Compile(n *yamlfile.Node) (*Schema, error) {
-	s, err := vetted(n.Value())
+func Compile(n *yamlfile.Node, budget *effort.Budget) (*Schema, error) {
+	s, err := vetted(n.Value(), budget)
 	if f, ok := errors.AsType[*fault](err); ok {
 		return nil, n.At(f.path...).Errorf("%s", f.text)
 	}
@@ -37,12 +38,12 @@ func Compile(n *yamlfile.Node) (*Schema, error) {
 	return s, nil
 }
 
-func vetted(doc any) (*Schema, error) {
-	if err := vetDocument(doc); err != nil {
+func vetted(doc any, budget *effort.Budget) (*Schema, error) {
+	if err := vetDocument(doc, budget); err != nil {
 		return nil, err
 	}
 	// The document is first compiled as written, so that the place of a fault is that in the user's text.
-	root, err := compile(doc, maxInstructions)
+	root, err := compile(doc, maxInstructions, budget)
 	if err != nil {
 		return nil, explainCompile(doc, err)
 	}
@@ -58,18 +59,20 @@ func Load(canonical []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading a schema: %w", err)
 	}
-	root, err := compile(doc, unlimited)
+	root, err := compile(doc, unlimited, nil)
 	if err != nil {
 		return nil, fmt.Errorf("compiling a schema: %w", err)
 	}
 	return &Schema{canonical: bytes.Clone(canonical), root: root}, nil
 }
 
-func compile(doc any, instructions int) (*jsonschema.Schema, error) {
+func compile(doc any, instructions int, budget *effort.Budget) (*jsonschema.Schema, error) {
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.UseLoader(nil)
-	c.UseRegexpEngine(patternEngine(instructions))
+	engine := &patterns{budget: budget, left: instructions, compiled: map[string]*pattern{}}
+	defer func() { engine.compiled = nil }()
+	c.UseRegexpEngine(engine.compile)
 	if err := c.AddResource(base, doc); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func read(text string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Compile(n)
+	return Compile(n, nil)
 }
 
 func must(t *testing.T, text string) *Schema {
