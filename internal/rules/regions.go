@@ -8,8 +8,7 @@ import (
 	"replicator/conflict"
 )
 
-// RegionsIn returns the regions that a Canonical document names, sorted. Those of the rules in
-// force may be named again after their removal, or no change could be made without undoing them.
+// RegionsIn returns the regions that a Canonical document names, sorted.
 func RegionsIn(canonical []byte) (regions []string) {
 	var doc document
 	_ = json.Unmarshal(canonical, &doc) // what a newer program added is passed over
@@ -29,7 +28,8 @@ func RegionsIn(canonical []byte) (regions []string) {
 	return slices.Compact(regions)
 }
 
-// Nameable returns the regions that the next document may name, for Options.Members.
+// Nameable returns Options.Members for a client, which knows only the present members. A
+// removed region has an heir, so the rules in force may go on naming it.
 func Nameable(members []string, inForce []byte) []string {
 	regions := slices.Concat(members, RegionsIn(inForce))
 	slices.Sort(regions)

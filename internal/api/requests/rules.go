@@ -27,8 +27,7 @@ func (h *Handler) Rules(ctx context.Context, after await.After) (*fold.InForce, 
 }
 
 func (h *Handler) parseRules(document []byte) (*rules.Rules, error) {
-	p := h.Fold.Progress()
-	parsed, err := rules.Parse("rules", document, rules.Options{Members: rules.Nameable(p.Roster.Regions(), p.Rules.Document)})
+	parsed, err := rules.Parse("rules", document, rules.Options{Members: h.Fold.Progress().Roster.Regions()})
 	if err != nil {
 		return nil, problem.New(problem.Invalid, "%w", err)
 	}
@@ -48,7 +47,7 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 	next.KeepZones(p.Rules.Rules)
 	changes, warnings := rules.Diff(p.Rules.Rules, next)
 	for _, region := range rules.RegionsIn(next.Canonical()) {
-		if !slices.Contains(p.Roster.Regions(), region) {
+		if !slices.Contains(p.Roster.Members.Regions(), region) {
 			warnings = append(warnings, fmt.Sprintf("the rules name the region %s, which is no longer a member", region))
 		}
 	}
