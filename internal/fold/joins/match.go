@@ -25,6 +25,9 @@ const (
 	maxMatchBytes = 32 << 20
 )
 
+// handfulBytes is how much of the output is gathered between two looks at whether the step is full.
+const handfulBytes = stepBytes / 16
+
 // deadline is the last time that a partner could have.
 func (t *Task) deadline(e *entry) windowing.Time {
 	if e.side == left {
@@ -52,25 +55,33 @@ func (t *Task) expired(e *entry) bool {
 	return e.at.Stamp < t.current.horizon
 }
 
-// arrive matches a new entry with those that are kept, and keeps it in turn.
-func (t *Task) arrive(e *entry) {
+// arrive matches a new entry with those that are kept, and keeps it in turn. If the step
+// is full before that, it returns false, and must be called for the same entry next.
+func (t *Task) arrive(e *entry) (done bool) {
 	oldest, matched := t.recall(e)
-	partners, more := t.partners(e)
-	for _, p := range partners {
-		if !matched || p.at.Stamp < oldest {
-			oldest, matched = p.at.Stamp, true
+	a := &t.current.arrival
+	more := t.matchPartners(e, a)
+	if a.matches > 0 {
+		if !matched || a.oldest < oldest {
+			oldest, matched = a.oldest, true
 		}
-		t.match(e, p)
-	}
-	if len(partners) > 0 {
 		t.table.setMatched(e, oldest)
+	}
+	if len(a.from) > 0 {
+		return false
 	}
 	if more {
 		t.reject(derived.Rejected, e, reason.TooManyMatches.With(
-			"matches", strconv.Itoa(len(partners)), "max_matches", strconv.Itoa(maxMatches), "max_mib", strconv.Itoa(maxMatchBytes>>20)))
+			"matches", strconv.Itoa(a.matches), "max_matches", strconv.Itoa(maxMatches), "max_mib", strconv.Itoa(maxMatchBytes>>20)))
 	}
+	*a = arrival{}
+	t.keep(e, matched)
+	return true
+}
 
-	t.written += len(e.event) + overhead
+// keep stores an entry that has met its partners, or reports it as late.
+func (t *Task) keep(e *entry, matched bool) {
+	t.step.events += len(e.event) + overhead
 	switch {
 	case t.goesByLateness(e) && t.expired(e):
 		t.reject(derived.Late, e, reason.JoinExpired.With())
@@ -91,23 +102,53 @@ func (t *Task) arrive(e *entry) {
 	}
 }
 
-// partners returns the kept entries that match e, by time, and whether a limit left some out.
-func (t *Task) partners(e *entry) (partners []*entry, more bool) {
+// matchPartners matches e with the kept entries, by time, and reports whether a limit left some out.
+// It leaves a.from set if the step was full first.
+func (t *Task) matchPartners(e *entry, a *arrival) (more bool) {
 	if len(e.key) == 0 {
-		return nil, false
+		return false
 	}
-	size, last := 0, t.deadline(e)
-	t.table.scan(e.key, e.side.other(), last.Add(-t.rule.Within), last, func(p *entry) bool {
+	for {
+		var partners []*entry
+		partners, more = t.nextPartners(e, a)
+		for _, p := range partners {
+			t.match(e, p)
+		}
+		if len(a.from) == 0 || !t.step.whole && t.stepIsFull() {
+			return more
+		}
+	}
+}
+
+// nextPartners returns a handful of partners, since the store cannot be written during a scan.
+// Where it stops depends only on the partners, unless the step may end anywhere.
+func (t *Task) nextPartners(e *entry, a *arrival) (partners []*entry, more bool) {
+	size, last, from := 0, t.deadline(e), a.from
+	a.from = nil
+	t.table.scan(e.key, e.side.other(), last.Add(-t.rule.Within), last, from, func(key []byte, p *entry) bool {
 		if p.at == e.at || t.expired(p) {
-			return true
+			t.step.passed += len(key) + len(p.event) + passCost
+			if t.step.deferred && !t.step.whole && t.stepIsFull() {
+				a.from = append(bytes.Clone(key), 0)
+			}
+			return a.from == nil
 		}
-		size += len(e.event) + len(p.event)
-		more = len(partners) == maxMatches || size > maxMatchBytes
-		if !more {
-			p.key, p.event = e.key, bytes.Clone(p.event)
-			partners = append(partners, p)
+		if size >= handfulBytes {
+			a.from = bytes.Clone(key)
+			return false
 		}
-		return !more
+		pair := len(e.event) + len(p.event)
+		more = a.matches == maxMatches || a.bytes+pair > maxMatchBytes
+		if more {
+			return false
+		}
+		if a.matches == 0 || p.at.Stamp < a.oldest {
+			a.oldest = p.at.Stamp
+		}
+		a.matches, a.bytes, size = a.matches+1, a.bytes+pair, size+pair+len(key)+overhead
+		p.key, p.event = e.key, bytes.Clone(p.event)
+		partners = append(partners, p)
+		return true
 	})
 	return partners, more
 }
@@ -128,7 +169,7 @@ func (t *Task) match(e, partner *entry) {
 	if replaces != nil {
 		data = data.Texts("replaces", replaces)
 	}
-	t.written += len(data) + overhead
+	t.step.events += len(data) + overhead
 	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, derived.Event{
 		ID:   derived.ID(TypeMatched, string(l.name[:]), string(r.name[:])),
 		Type: TypeMatched, Subject: subjectOf(e), Time: e.at.Stamp, Home: r.at.Origin.Region, Data: data,

@@ -14,8 +14,11 @@ import (
 	"replicator/windowing"
 )
 
-// forgetAtOnce bounds the entries that one Tidy deletes.
-const forgetAtOnce = 1 << 18
+// One Tidy deletes at most forgetAtOnce entries, with forgetBytes of keys.
+const (
+	forgetAtOnce = 1 << 18
+	forgetBytes  = 16 << 20
+)
 
 // table is a join's part of the store. Each entry is named by exactly one timer,
 // or else is in the aging queue, to be deleted once it is below the horizon.
@@ -24,6 +27,10 @@ type table struct {
 	// These are prefixes. entries go by id, timers by time and key, aging and notes
 	// by stamp, and the backlog by place.
 	entries, timers, aging, notes, backlog []byte
+	// arrival is the key of an arrival that is half done.
+	arrival []byte
+	// written counts the bytes of entries and timers that the current step has stored or deleted.
+	written int
 	// nextTimer is no later than the first timer, and is windowing.Latest only if there is none.
 	nextTimer windowing.Time
 
@@ -35,7 +42,7 @@ func newTable(state *store.Store, rule string) table {
 	prefix := func(part byte) []byte { return slices.Clip(append(keyspace.Joins.Named(rule), part)) }
 	return table{
 		store: state, entries: prefix('e'), timers: prefix('t'), aging: prefix('a'), notes: prefix('n'), backlog: prefix('b'),
-		nextTimer: windowing.Latest,
+		arrival: prefix('p'), nextTimer: windowing.Latest,
 	}
 }
 
@@ -65,17 +72,25 @@ func (t *table) entryKey(e *entry) []byte {
 
 func (t *table) put(e *entry) {
 	t.value = e.appendValue(t.value[:0])
-	t.store.Put(t.entryKey(e), t.value)
+	t.write(t.entryKey(e), t.value)
+}
+
+func (t *table) write(key, value []byte) {
+	t.written += len(key) + len(value)
+	t.store.Put(key, value)
 }
 
 func (t *table) remove(e *entry) { t.store.Delete(t.entryKey(e)) }
 
-// scan calls fn for the entries of a key and side from one time to another, both
-// included. An entry's bytes are valid only during the call.
-func (t *table) scan(key []byte, s side, from, to windowing.Time, fn func(*entry) bool) {
-	t.store.Scan(appendSlot(t.entries, key, s, from), appendSlot(t.entries, key, s, to.Add(1)), func(full, value []byte) bool {
+// scan calls fn for the entries of a key and side from one time to another, both included, or
+// from resume on if that is set. The bytes that fn is given are valid only during the call.
+func (t *table) scan(key []byte, s side, from, to windowing.Time, resume []byte, fn func(full []byte, e *entry) bool) {
+	if len(resume) == 0 {
+		resume = appendSlot(t.entries, key, s, from)
+	}
+	t.store.Scan(resume, appendSlot(t.entries, key, s, to.Add(1)), func(full, value []byte) bool {
 		e := t.decode(full[len(t.entries):], value)
-		return e != nil && fn(e)
+		return e != nil && fn(full, e)
 	})
 }
 
@@ -88,11 +103,15 @@ func (t *table) timerKey(e *entry, at windowing.Time) []byte {
 // arm sets an entry's timer, for when the watermark has passed the given time.
 func (t *table) arm(e *entry, at windowing.Time) {
 	t.value = e.appendID(t.value[:0])
-	t.store.Put(t.timerKey(e, at), t.value)
+	t.write(t.timerKey(e, at), t.value)
 	t.nextTimer = t.nextTimer.Min(at)
 }
 
-func (t *table) disarm(e *entry, at windowing.Time) { t.store.Delete(t.timerKey(e, at)) }
+func (t *table) disarm(e *entry, at windowing.Time) {
+	key := t.timerKey(e, at)
+	t.written += len(key)
+	t.store.Delete(key)
+}
 
 // takeDue removes the first timers that the watermark has passed, and returns a step's worth of their entries.
 func (t *table) takeDue(watermark windowing.Time) (due []*entry) {
@@ -107,7 +126,8 @@ func (t *table) takeDue(watermark windowing.Time) (due []*entry) {
 		value, _ := t.store.Get(key)
 		e := t.decode(key[len(t.entries):], value)
 		if e != nil {
-			due, size = append(due, e), size+len(value)+overhead
+			// The event is emitted and stored again. Its key is in the subject, the entry, and twice in a timer.
+			due, size = append(due, e), size+2*len(value)+4*len(id)+overhead
 		}
 		return e != nil
 	})
@@ -121,7 +141,7 @@ func stamped(prefix codec.Writer, stamp vclock.Stamp) codec.Writer {
 }
 
 // age queues an entry for deletion once its stamp is below the horizon.
-func (t *table) age(e *entry) { t.store.Put(e.appendID(stamped(t.aging, e.at.Stamp)), nil) }
+func (t *table) age(e *entry) { t.write(e.appendID(stamped(t.aging, e.at.Stamp)), nil) }
 
 // forget deletes the aging entries and the notes that are below the horizon.
 func (t *table) forget(horizon vclock.Stamp) {
@@ -130,7 +150,7 @@ func (t *table) forget(horizon vclock.Stamp) {
 	prefix := len(end)
 	t.store.Scan(t.aging, end, func(full, _ []byte) bool {
 		size += len(full)
-		if len(gone) == forgetAtOnce || size > 4*stepBytes {
+		if len(gone) == forgetAtOnce || size > forgetBytes {
 			end = bytes.Clone(full)
 			return false
 		}
@@ -155,7 +175,7 @@ func (t *table) enqueue(e *entry) {
 }
 
 // backlogHead returns the first entries of the backlog, each with its key in the store.
-func (t *table) backlogHead() (head []*entry, keys [][]byte) {
+func (t *table) backlogHead(limit int) (head []*entry, keys [][]byte) {
 	size := 0
 	t.store.Scan(t.backlog, store.PrefixEnd(t.backlog), func(full, value []byte) bool {
 		r := codec.NewReader(bytes.Clone(value))
@@ -163,7 +183,7 @@ func (t *table) backlogHead() (head []*entry, keys [][]byte) {
 		if e != nil {
 			head, keys, size = append(head, e), append(keys, bytes.Clone(full)), size+len(value)+overhead
 		}
-		return e != nil && size < stepBytes
+		return e != nil && size < limit
 	})
 	return head, keys
 }

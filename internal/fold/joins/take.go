@@ -10,15 +10,6 @@ import (
 	"replicator/windowing"
 )
 
-// A batch can match far more bytes than it holds. So once a step has written
-// stepBytes, the rest of the batch is queued for further steps at the same log
-// time, between which the fold can checkpoint.
-const (
-	stepBytes = 4 << 20
-	// overhead is the bytes that are counted for each record, besides those of its events.
-	overhead = 512
-)
-
 func (t *Task) selector(s side) *expr.Selector {
 	if s == left {
 		return &t.rule.Left
@@ -30,7 +21,7 @@ func (t *Task) selector(s side) *expr.Selector {
 func (t *Task) Take(in *task.Input) error {
 	b, latest := in.Batch, windowing.Earliest
 	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Advance(in.LogTime)}
-	t.written = 0
+	t.beginStep(t.takingPace())
 	if t.changed && in.LogTime <= t.start.Now {
 		// An earlier version may have matched these, so they must not turn late and leave their partners unmatched.
 		t.current.watermark = windowing.Earliest
@@ -53,13 +44,11 @@ func (t *Task) Take(in *task.Input) error {
 			if !e.stranded {
 				latest = latest.Max(e.time)
 			}
-			t.current.backlog = t.written >= stepBytes
-			if t.current.backlog {
-				t.table.enqueue(e)
-			} else {
-				t.arrive(e)
-			}
+			t.admit(e)
 		}
+	}
+	if !t.step.deferred {
+		t.spill()
 	}
 	t.watermark.Contribute(b.Origin.Region, latest)
 	return t.table.failure()
@@ -82,17 +71,4 @@ func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, *reason.Re
 		key: key, side: s, time: task.EventTime(e, at), at: at, event: event.AppendDelivered(make([]byte, 0, len(e.Raw)+160), e.Raw, at),
 		name: derived.ID(TypeUnmatched, t.name, s.String(), sel.Stream, e.Identity().String(), at.Stamp.String()),
 	}, nil
-}
-
-func (t *Task) workOffBacklog() {
-	head, keys := t.table.backlogHead()
-	t.current.backlog = len(head) > 0
-	t.written = 0
-	for i, e := range head {
-		t.arrive(e)
-		if t.written >= stepBytes || i == len(head)-1 {
-			t.Store.DeleteRange(t.table.backlog, append(keys[i], 0))
-			return
-		}
-	}
 }

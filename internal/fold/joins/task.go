@@ -5,6 +5,7 @@
 package joins
 
 import (
+	"cmp"
 	"fmt"
 
 	"replicator/internal/base/codec"
@@ -31,8 +32,10 @@ type Task struct {
 	name  string
 	rule  *rules.Join
 	table table
-	// written counts the bytes that the current step has put in the store.
-	written int
+	step  step
+	// queue is the backlog while it is in memory, and queued its bytes.
+	queue  []*entry
+	queued int
 
 	watermark *windowing.Watermark
 	// floor is where the watermark of the rule's last version stood.
@@ -53,13 +56,16 @@ type currentBatch struct {
 	watermark windowing.Time
 	// backlog is set while some of its events are queued for a later step.
 	backlog bool
+	arrival arrival
 }
 
 // NewTask returns the task of a rule, going on from what the store holds.
 func NewTask(name string, rule *rules.Join, env task.Env) (*Task, error) {
 	t := &Task{Env: env, name: name, rule: rule, table: newTable(env.Store, name), floor: windowing.Earliest}
 	if data, found := env.Store.Get(keyspace.Joins.Named(name)); found {
-		if err := t.decode(data); err != nil {
+		var err error
+		t.current.arrival, err = t.table.loadArrival()
+		if err := cmp.Or(err, t.decode(data)); err != nil {
 			return nil, fmt.Errorf("read the state of %s: %w", RuleName(name), err)
 		}
 	}
@@ -90,7 +96,7 @@ func (t *Task) Start(s task.Start) error {
 	t.changed = t.watermark != nil
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
 	t.start = s
-	t.current = currentBatch{}
+	t.current, t.queue, t.queued = currentBatch{}, nil, 0
 	if s.Truncated {
 		why := reason.JoinNotRecomputed.With("before", s.From.String())
 		t.Out.Emit(derived.Rejected, derived.Event{
@@ -110,13 +116,15 @@ func (t *Task) GoLive(now vclock.Stamp) error {
 }
 
 // Cached implements task.Task.
-func (t *Task) Cached() int { return 0 }
+func (t *Task) Cached() int { return t.queued }
 
 // Tidy implements task.Task.
 func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
 	if t.current.backlog {
 		horizon = min(horizon, t.current.horizon)
 	}
+	t.spill()
+	t.table.saveArrival(t.current.arrival)
 	t.table.forget(horizon)
 	t.Store.Put(keyspace.Joins.Named(t.name), t.encode())
 	return t.table.failure()

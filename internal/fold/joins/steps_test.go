@@ -1,0 +1,116 @@
+package joins_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"replicator/internal/fold"
+	"replicator/internal/test/foldtest"
+)
+
+// padded returns events of one key and time, whose type is the first letter of their ids.
+func (s *story) padded(prefix string, count, pad int, at time.Duration) (events []string) {
+	for i := range count {
+		events = append(events, eventAt(fmt.Sprint(prefix, i), prefix[:1], s.began.Add(at), fmt.Sprintf(`{"k":"hot","pad":%q}`, strings.Repeat("x", pad))))
+	}
+	return events
+}
+
+// stepwise folds what has been written, and returns how many events each step added to the join's stream.
+func (s *story) stepwise(between func()) (emitted []int) {
+	length := func() (n uint64) {
+		s.replica.View(func(v fold.View) error {
+			_, n = v.Derived.Extent("join.j")
+			return nil
+		})
+		return n
+	}
+	s.Settle()
+	s.replica.Take(s.Batches...)
+	for before := length(); s.replica.Step(); before = length() {
+		emitted = append(emitted, int(length()-before))
+		between()
+	}
+	return emitted
+}
+
+func TestNoStepEmitsMuchMoreThanAMebibyte(t *testing.T) {
+	for name, c := range map[string]struct{ lefts, rights, leftPad, rightPad, want int }{
+		"many to many":       {60, 60, 1 << 10, 1 << 10, 3600},
+		"one meets many":     {2000, 1, 2 << 10, 0, 2000},
+		"a large one":        {50, 1, 0, 200 << 10, 50},
+		"all expire at once": {2000, 0, 2 << 10, 0, 2000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t, clicks(quick))
+			s.publish(0, s.padded("l", c.lefts, c.leftPad, 0)...)
+			if c.rights > 0 {
+				s.Publish(1, "s", s.padded("r", c.rights, c.rightPad, 0)...)
+			}
+			s.Advance(24 * time.Hour)
+			emitted := s.stepwise(func() {})
+			all := s.replica.Derived("join.j")
+			if len(all) != c.want {
+				t.Fatalf("got %d events, want %d", len(all), c.want)
+			}
+			if most := slices.Max(emitted); (most-1)*len(all[0]) > 5<<18 {
+				t.Errorf("one step emitted %d events of %d bytes", most, len(all[0]))
+			}
+		})
+	}
+}
+
+func TestAnArrivalGoesOnAfterACrashAtAnyStep(t *testing.T) {
+	s := newStory(t, clicks(quick))
+	s.publish(0, s.padded("l", 70, 0, 0)...)
+	s.pass(24 * time.Hour)
+	// It reaches the limit on bytes, and each match replaces a report.
+	s.Publish(1, "s", s.padded("r", 1, 512<<10, 0)...)
+	rng := rand.New(rand.NewPCG(1, 1))
+	s.stepwise(func() {
+		s.replica.Checkpoint()
+		s.replica.Crash(rng)
+		s.replica.Take(s.Batches...)
+	})
+	s.expect("sys.rejected", "r0")
+	calm := foldtest.NewReplica(t, s.Members)
+	calm.Take(s.Batches...)
+	calm.Drain()
+	if got := len(calm.Derived("join.j")); got != 70+63 || !slices.Equal(calm.Digests(), s.replica.Digests()) {
+		t.Errorf("the calm replica has %d events, and the other %d", got, len(s.replica.Derived("join.j")))
+	}
+}
+
+func TestPassingOverExpiredEntriesTakesSteps(t *testing.T) {
+	s := newStory(t, "retention: 1h\n"+clicks("within: 1m"))
+	// They wait for a time that has not come, so they stay in the store past retention.
+	s.publish(0, s.padded("l", 1000, 2<<10, 100*time.Hour)...)
+	s.pass(3 * time.Hour)
+	s.Publish(1, "s", s.padded("r", 20, 0, 100*time.Hour)...)
+	if steps := len(s.stepwise(func() {})); steps < 40 {
+		t.Errorf("40 MiB were passed over in %d steps", steps)
+	}
+	s.expect("join.j")
+}
+
+func TestSemanticsOneKeepsItsOrderOfReportsAndItsWholeArrivals(t *testing.T) {
+	h := foldtest.NewHistory(t, 2)
+	s := &story{History: h, t: t, replica: foldtest.NewFirstReplica(t, h.Members), began: h.Now}
+	s.apply(clicks(quick))
+	s.publish(0, s.padded("l", 70, 0, 0)...)
+	unreadable := func(id string) string { return eventAt(id, "r", s.began, `{"k":"`+strings.Repeat("x", 5000)+`"}`) }
+	s.Publish(1, "s", append(s.padded("ra", 1, 512<<10, 0), unreadable("x"))...)
+	if most := slices.Max(s.stepwise(func() {})); most != 63 {
+		t.Errorf("before the switch, a step emitted at most %d", most)
+	}
+	s.Switch()
+	s.Publish(1, "s", append(s.padded("rb", 1, 512<<10, 0), unreadable("y"))...)
+	if most := slices.Max(s.stepwise(func() {})); most > 3 {
+		t.Errorf("after the switch, a step emitted %d", most)
+	}
+	s.expect("sys.rejected", "ra0", "x", "y", "rb0")
+}
