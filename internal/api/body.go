@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"math/bits"
@@ -40,6 +41,7 @@ type body struct {
 
 func (b *body) release() {
 	b.recycle()
+	b.bytes, b.buffer = nil, nil
 	b.claim.release()
 }
 
@@ -63,12 +65,12 @@ func (s *server) readBody(x *exchange, limit int, tooLarge error, lasting bool) 
 		if x.ContentLength >= 0 {
 			limit = int(x.ContentLength)
 		}
-		err = b.fill(x, wire, limit)
+		err = b.fill(x.Context(), wire, limit)
 	case "gzip", "x-gzip":
 		var unzipped *gzip.Reader
 		unzipped, err = gzip.NewReader(wire)
 		if err == nil {
-			err = b.fill(x, unzipped, limit)
+			err = b.fill(x.Context(), unzipped, limit)
 		}
 	default:
 		return nil, problem.New(problem.Unsupported, "Content-Encoding %.80q is not supported; use gzip, or none", encoding)
@@ -88,7 +90,7 @@ func (s *server) readBody(x *exchange, limit int, tooLarge error, lasting bool) 
 	return nil, problem.New(problem.Invalid, "the body is not a whole gzip stream: %v; compress it again, or leave out Content-Encoding", err)
 }
 
-func (b *body) fill(x *exchange, r io.Reader, limit int) error {
+func (b *body) fill(ctx context.Context, r io.Reader, limit int) error {
 	for {
 		var (
 			n   int
@@ -105,7 +107,7 @@ func (b *body) fill(x *exchange, r io.Reader, limit int) error {
 				if len(b.bytes) == limit {
 					return errTooLong
 				}
-				if err := b.enlarge(x, min(limit, max(firstBuffer, bufferGrowth*room))); err != nil {
+				if err := b.enlarge(ctx, min(limit, max(firstBuffer, bufferGrowth*room))); err != nil {
 					return err
 				}
 				b.bytes = append(b.bytes, next[0])
@@ -119,9 +121,9 @@ func (b *body) fill(x *exchange, r io.Reader, limit int) error {
 	}
 }
 
-func (b *body) enlarge(x *exchange, size int) error {
+func (b *body) enlarge(ctx context.Context, size int) error {
 	class := bits.Len(uint(size - 1))
-	if err := b.claim.grow(x.Context(), 1<<class); err != nil {
+	if err := b.claim.grow(ctx, 1<<class); err != nil {
 		return err
 	}
 	buffer, _ := buffers[class].Get().(*[]byte)

@@ -100,6 +100,23 @@ func (c *reservation) tryGrow(size int) <-chan struct{} {
 	return nil
 }
 
+// makeLasting is for a request that is seen to wait only once it has been read. It is in
+// memory already, so waiting for room would save none.
+func (c *reservation) makeLasting(size int) bool {
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used-c.size+size > b.total/2 {
+		return false
+	}
+	if b.overdraft == c {
+		b.overdraft = nil
+	}
+	c.lasting = true
+	c.set(size)
+	return true
+}
+
 // resize sets the reservation to what the request turned out to need.
 func (c *reservation) resize(size int) {
 	b := c.budget

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"replicator/internal/api/access"
 	"replicator/internal/api/apipb"
 	"replicator/internal/api/requests"
@@ -122,12 +120,10 @@ func (s *server) forward(x *exchange) error {
 	})
 }
 
-func (s *server) forwardGRPC(ctx context.Context, in *apipb.PublishRequest) (receipt wire.Receipt, _ error) {
-	message, err := proto.Marshal(in)
-	if err != nil {
-		return receipt, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, grpcPublishPath, bytes.NewReader(message))
+func (s *server) forwardGRPC(ctx context.Context, request *body) (receipt wire.Receipt, _ error) {
+	// net/http may still read the bytes after it has answered, so they must not be used again.
+	request.buffer = nil
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, grpcPublishPath, bytes.NewReader(request.bytes))
 	if err != nil {
 		return receipt, err
 	}
@@ -161,13 +157,13 @@ func (s *server) postGRPCPublish(x *exchange) error {
 	}
 	defer body.release()
 	var in apipb.PublishRequest
-	if err := proto.Unmarshal(body.bytes, &in); err != nil {
+	if err := decodeRequest(body.bytes, &in); err != nil {
 		return problem.New(problem.Invalid, "the body is not a PublishRequest: %w", err)
 	}
 	if err := s.checkStream(x.Context(), in.Stream); err != nil {
 		return err
 	}
-	req, _, err := publishRequest(&in)
+	req, err := publishRequest(&in)
 	if err != nil {
 		return err
 	}

@@ -3,20 +3,15 @@ package api
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // lets clients compress their calls
-	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"replicator/internal/api/access"
 	"replicator/internal/api/apipb"
@@ -24,11 +19,14 @@ import (
 	"replicator/internal/api/requests"
 )
 
-// gRPC shows a message only when it is whole, so those on their way are limited
-// by number and time, where HTTP bodies are by bytes and pace.
 const (
+	// Requests on their way are limited by number and time, besides the memory for bodies.
 	maxArriving     = 128
 	arrivalPatience = 15 * time.Second
+	// callWindow is what a client may send on a call before the server has memory for it. Left
+	// to itself, gRPC would raise that to 16 MiB. connectionWindow holds no memory.
+	callWindow       = 256 << 10
+	connectionWindow = 16 << 20
 	// maxStreams is the most calls on one connection; a client queues the rest.
 	maxStreams = 64
 	// maxFields is more than a message of maxBody has room for in valid events.
@@ -41,14 +39,15 @@ func NewGRPCServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, lo
 	s := newServer(context.Background(), r, guard, log)
 	s.metrics = m
 	srv := grpc.NewServer(append(s.gate(make(arrivals, maxArriving).admit),
-		grpc.MaxRecvMsgSize(maxBody),
+		grpc.ChainStreamInterceptor(s.holdRequest),
+		grpc.StaticStreamWindowSize(callWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.MaxHeaderListSize(maxHeader),
 		grpc.MaxConcurrentStreams(maxStreams),
 		grpc.ConnectionTimeout(sendTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: idleTimeout, Time: 3 * keepAlive, Timeout: readTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepAlive / 2, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
-		grpc.ForceServerCodecV2(countingCodec{encoding.GetCodecV2(proto.Name)}),
 		// Without this handler, gRPC would answer an unknown method before the caller is authenticated.
 		grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
 			return status.Error(codes.Unimplemented, "there is no such method")
@@ -69,6 +68,8 @@ type call struct {
 	arrived func()
 	// interrupt ends the call, even while it is blocked on its client.
 	interrupt func()
+	// request holds the bytes that a publish's events point into, until the method returns.
+	request *body
 }
 
 func (a arrivals) admit(ctx context.Context) (context.Context, error) {
@@ -84,34 +85,16 @@ func (a arrivals) admit(ctx context.Context) (context.Context, error) {
 		<-a
 	})
 	context.AfterFunc(ctx, arrived)
-	return context.WithValue(ctx, callKey{}, call{arrived, cancel}), nil
+	return context.WithValue(ctx, callKey{}, &call{arrived: arrived, interrupt: cancel}), nil
 }
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
 // begin is what every method does first. It returns the function that interrupts the call.
 func begin(ctx context.Context) (interrupt func()) {
-	c := ctx.Value(callKey{}).(call)
+	c := callOf(ctx)
 	c.arrived()
 	return c.interrupt
-}
-
-// countingCodec refuses a message of millions of empty events, which would take
-// a dozen times its size to decode.
-type countingCodec struct{ encoding.CodecV2 }
-
-func (c countingCodec) Unmarshal(data mem.BufferSlice, v any) error {
-	whole := data.MaterializeToBuffer(mem.DefaultBufferPool())
-	defer whole.Free()
-	for rest, fields := whole.ReadOnlyData(), 0; len(rest) > 0; fields++ {
-		_, _, n := protowire.ConsumeField(rest)
-		if n < 0 {
-			return protowire.ParseError(n)
-		}
-		if fields == maxFields {
-			return fmt.Errorf("the message has more than %d fields; split it into several", maxFields)
-		}
-		rest = rest[n:]
-	}
-	return c.CodecV2.Unmarshal(mem.BufferSlice{whole}, v)
 }
 
 // statusOf turns an error of the region or of this package into gRPC's form.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/tap"
+	"google.golang.org/protobuf/proto"
 
 	"replicator/internal/api/apipb"
 	"replicator/internal/base/problem"
@@ -90,7 +91,7 @@ type authorizedStream struct {
 }
 
 func (a authorizedStream) RecvMsg(message any) error {
-	if err := a.ServerStream.RecvMsg(message); err != nil {
+	if err := a.server.receive(a.Context(), message.(proto.Message)); err != nil {
 		return err
 	}
 	stream := ""

@@ -33,27 +33,27 @@ type service struct {
 }
 
 func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb.PublishResponse, error) {
-	c := &reservation{budget: s.bodies, interrupt: begin(ctx)}
-	defer c.release()
-	req, size, err := publishRequest(in)
+	begin(ctx)
+	req, err := publishRequest(in)
 	if err != nil {
 		return nil, s.statusOf(ctx, err)
 	}
-	// The message is in memory already, so waiting for room would save none.
-	c.lasting = waits(req)
-	if c.tryGrow(size) != nil {
+	request := callOf(ctx).request
+	if waits(req) && !request.claim.makeLasting(cap(request.bytes)) {
 		return nil, s.statusOf(ctx, errNoMemory)
 	}
 	var receipt wire.Receipt
 	if s.region.Follows() {
-		receipt, err = s.forwardGRPC(ctx, in)
+		receipt, err = s.forwardGRPC(ctx, request)
 	} else {
 		receipt, err = s.publish(ctx, req)
 	}
 	if err != nil {
 		return nil, s.statusOf(ctx, err)
 	}
-	return &apipb.PublishResponse{Accepted: uint32(receipt.Accepted), Duplicates: uint32(receipt.Duplicates), Cursor: receipt.Cursor}, nil
+	return &apipb.PublishResponse{
+		Accepted: uint32(receipt.Accepted), Duplicates: uint32(receipt.Duplicates), Differing: uint32(receipt.Differing), Cursor: receipt.Cursor,
+	}, nil
 }
 
 func (s *service) Read(ctx context.Context, in *apipb.ReadRequest) (*apipb.ReadResponse, error) {
@@ -106,27 +106,26 @@ func firstMessage(page feed.Page) (*apipb.ReadResponse, feed.Page) {
 	return &apipb.ReadResponse{Events: page.Events, Cursor: page.Cursor}, feed.Page{}
 }
 
-// publishRequest also returns the size of the events.
-func publishRequest(in *apipb.PublishRequest) (req requests.Publish, size int, err error) {
+func publishRequest(in *apipb.PublishRequest) (req requests.Publish, err error) {
 	ack, ok := grpcAcks[in.Ack]
 	if !ok {
-		return req, 0, problem.New(problem.Invalid, "ack %d is not known; use ACK_LOCAL, ACK_REMOTE or ACK_ALL", in.Ack)
+		return req, problem.New(problem.Invalid, "ack %d is not known; use ACK_LOCAL, ACK_REMOTE or ACK_ALL", in.Ack)
 	}
 	req = requests.Publish{Stream: in.Stream, Ack: ack, Events: make([]event.Event, 0, min(len(in.Events), maxPooledEvents))}
 	for i, raw := range in.Events {
 		e, err := event.Parse(raw)
 		if err != nil {
-			return req, 0, rejectEvent(err, i, 0)
+			return req, rejectEvent(err, i, 0)
 		}
-		req.Events, size = append(req.Events, e), size+len(raw)
+		req.Events = append(req.Events, e)
 	}
 	req.IfMatch, err = checkCondition("if_match", in.IfMatch, in.IfAbsent)
 	if err != nil {
-		return req, 0, err
+		return req, err
 	}
 	req.IfAbsent = in.IfAbsent
 	req.After, err = afterOf(in.After, in.Timeout)
-	return req, size, err
+	return req, err
 }
 
 func readRequest(in *apipb.ReadRequest) (feed.Query, error) {
