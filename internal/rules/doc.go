@@ -4,8 +4,7 @@
 // canonical form, which is what the journal holds and every later release can load.
 //
 // Below it:
-//   - effort: what a document may cost to compile
-//   - expr: filters and keys
+//   - expr: filters and keys, and the budget for compiling a document
 //   - schema: JSON Schema
 //
 // It may import base, event, conflict, saga and windowing.

@@ -8,7 +8,6 @@ import (
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -48,7 +47,7 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 }
 
 // inputFields returns the readers of a selector, and gives it the default key.
-func inputFields(s *expr.Selector, budget *effort.Budget) yamlfile.Fields {
+func inputFields(s *expr.Selector, budget *expr.Budget) yamlfile.Fields {
 	subject, _ := expr.LoadPath("subject")
 	s.Key = []*expr.Path{subject}
 	return yamlfile.Fields{

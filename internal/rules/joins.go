@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -21,7 +20,7 @@ type Join struct {
 	Fingerprint string
 }
 
-func parseJoin(n *yamlfile.Node, budget *effort.Budget) (*Join, error) {
+func parseJoin(n *yamlfile.Node, budget *expr.Budget) (*Join, error) {
 	j := &Join{}
 	fields := timingFields(&j.Timing)
 	fields["left"], fields["right"] = intoSide(&j.Left, budget), intoSide(&j.Right, budget)
@@ -36,7 +35,7 @@ func parseJoin(n *yamlfile.Node, budget *effort.Budget) (*Join, error) {
 	return j, nil
 }
 
-func intoSide(s *expr.Selector, budget *effort.Budget) func(*yamlfile.Node) error {
+func intoSide(s *expr.Selector, budget *expr.Budget) func(*yamlfile.Node) error {
 	return func(n *yamlfile.Node) error {
 		err := n.Decode(inputFields(s, budget), "stream")
 		if err == nil && len(s.Key) == 0 {

@@ -7,7 +7,7 @@ import (
 
 	"replicator/internal/base/units"
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 	"replicator/saga"
 )
 
@@ -56,7 +56,7 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 	}
 	r := Default()
 	r.DedupWindow = 0
-	budget := effort.NewBudget(effort.PerDocument)
+	budget := expr.NewBudget(expr.DocumentBudget)
 	if opts.InForce {
 		budget = nil
 	}

@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 	"replicator/internal/rules/schema"
 )
 
 // schemaReader reads the schemas of one document, inline or from files.
 type schemaReader struct {
 	readFile func(name string) ([]byte, error)
-	budget   *effort.Budget
+	budget   *expr.Budget
 	// bytes is the size of the schemas so far. It stops a small document that names many large files early.
 	bytes int
 }

@@ -11,7 +11,7 @@ import (
 	"replicator/conflict"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 	"replicator/internal/rules/schema"
 )
 
@@ -29,7 +29,7 @@ type Stream struct {
 	Freshness time.Duration
 }
 
-func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options, budget *effort.Budget) error {
+func parseStreams(n *yamlfile.Node, into map[string]Stream, opts Options, budget *expr.Budget) error {
 	entries, err := n.Entries()
 	if err != nil {
 		return err

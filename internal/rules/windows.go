@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
 	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
@@ -40,7 +39,7 @@ func (w *Window) length() time.Duration {
 	return max(w.Shape.Size, days[w.Shape.Unit]*24*time.Hour)
 }
 
-func parseWindow(n *yamlfile.Node, budget *effort.Budget) (*Window, error) {
+func parseWindow(n *yamlfile.Node, budget *expr.Budget) (*Window, error) {
 	w := &Window{}
 	fields := inputFields(&w.Input, budget)
 	maps.Copy(fields, timingFields(&w.Timing))

@@ -16,7 +16,6 @@ import (
 	"cel.dev/cel-go/common/types"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
 )
 
 type op uint8
@@ -112,7 +111,7 @@ func literal(k kind, text string) *node {
 type compiler struct {
 	source []rune
 	places *ast.SourceInfo
-	budget *effort.Budget
+	budget *Budget
 	// variable is the name that the enclosing exists or all gives to an item.
 	variable string
 }
@@ -258,13 +257,13 @@ func (c *compiler) loop(sig signature, args []ast.Expr) (*node, error) {
 	return &node{signature: sig, args: []*node{over, body}}, err
 }
 
-func (n *node) compilePattern(budget *effort.Budget) error {
+func (n *node) compilePattern(budget *Budget) error {
 	if n.args[1].literal.kind != kindText {
 		return errors.New(`the pattern of matches must be text in quotes; write subject.matches("^eu-")`)
 	}
 	text := string(n.args[1].literal.text)
 	tree, err := budget.Pattern(text)
-	if errors.Is(err, effort.ErrSpent) {
+	if errors.Is(err, ErrSpent) {
 		return err
 	}
 	var program *syntax.Prog

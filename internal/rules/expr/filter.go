@@ -11,7 +11,6 @@ import (
 
 	"replicator/internal/base/reason"
 	"replicator/internal/event"
-	"replicator/internal/rules/effort"
 )
 
 const (
@@ -33,7 +32,7 @@ type Filter struct {
 }
 
 // ParseFilter reads a filter, and refuses one that cannot work or costs too much.
-func ParseFilter(source string, budget *effort.Budget) (*Filter, error) {
+func ParseFilter(source string, budget *Budget) (*Filter, error) {
 	source = strings.TrimSpace(source)
 	switch {
 	case source == "":
@@ -60,7 +59,7 @@ func ParseFilter(source string, budget *effort.Budget) (*Filter, error) {
 // LoadFilter reads what String wrote, without the checks of ParseFilter that may tighten.
 func LoadFilter(source string) (*Filter, error) { return compileFilter(source, nil) }
 
-func compileFilter(source string, budget *effort.Budget) (*Filter, error) {
+func compileFilter(source string, budget *Budget) (*Filter, error) {
 	if err := budget.Spend(len(source)); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 )
 
 // maxParts limits the objects and booleans in a schema: the compiler's cost is quadratic in them.
@@ -64,7 +64,7 @@ func visit(doc any, path []string, f func(object map[string]any, path []string) 
 }
 
 // vetDocument refuses what would be too costly to compile, or would silently not do what it says.
-func vetDocument(doc any, budget *effort.Budget) error {
+func vetDocument(doc any, budget *expr.Budget) error {
 	if f := vetNumbers(doc); f != nil {
 		return f
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 )
 
 const (
@@ -31,7 +31,7 @@ var unicodeEscape = regexp.MustCompile(`\\(?:u[0-9a-fA-F]{4}|.)`)
 
 // patterns compiles those of one schema.
 type patterns struct {
-	budget *effort.Budget
+	budget *expr.Budget
 	// left is how many more instructions they may have.
 	left int
 	// compiled is nil once the schema is.
@@ -52,7 +52,7 @@ func (p *patterns) compile(text string) (jsonschema.Regexp, error) {
 		return nil, checkFormat(source)
 	}
 	tree, err := p.budget.Pattern(source)
-	if errors.Is(err, effort.ErrSpent) {
+	if errors.Is(err, expr.ErrSpent) {
 		return nil, err
 	}
 	if err != nil {
@@ -74,8 +74,8 @@ func (p *patterns) compile(text string) (jsonschema.Regexp, error) {
 // checkFormat judges an event's text under `format: regex`, for which the library calls
 // compile too, from any goroutine. Nothing is kept, and the cost follows the text's length.
 func checkFormat(source string) error {
-	_, err := effort.NewBudget(formatUnits * len(source)).Parse(source)
-	if errors.Is(err, effort.ErrSpent) {
+	_, err := expr.NewBudget(formatUnits * len(source)).ParseOnly(source)
+	if errors.Is(err, expr.ErrSpent) {
 		return errors.New("it would cost too much to read; take (?i) off wide ranges")
 	}
 	return err

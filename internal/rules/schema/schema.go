@@ -12,7 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"replicator/internal/base/yamlfile"
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 )
 
 // base is the address of a schema with no $id. It has a path so that a
@@ -27,7 +27,7 @@ type Schema struct {
 
 // Compile reads a schema that a user wrote, as draft 2020-12 unless it names
 // another. An error names the line.
-func Compile(n *yamlfile.Node, budget *effort.Budget) (*Schema, error) {
+func Compile(n *yamlfile.Node, budget *expr.Budget) (*Schema, error) {
 	s, err := vetted(n.Value(), budget)
 	if f, ok := errors.AsType[*fault](err); ok {
 		return nil, n.At(f.path...).Errorf("%s", f.text)
@@ -38,7 +38,7 @@ func Compile(n *yamlfile.Node, budget *effort.Budget) (*Schema, error) {
 	return s, nil
 }
 
-func vetted(doc any, budget *effort.Budget) (*Schema, error) {
+func vetted(doc any, budget *expr.Budget) (*Schema, error) {
 	if err := vetDocument(doc, budget); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func Load(canonical []byte) (*Schema, error) {
 	return &Schema{canonical: bytes.Clone(canonical), root: root}, nil
 }
 
-func compile(doc any, instructions int, budget *effort.Budget) (*jsonschema.Schema, error) {
+func compile(doc any, instructions int, budget *expr.Budget) (*jsonschema.Schema, error) {
 	c := jsonschema.NewCompiler()
 	c.DefaultDraft(jsonschema.Draft2020)
 	c.UseLoader(nil)

@@ -1,4 +1,4 @@
-package effort
+package expr
 
 import (
 	"regexp"
@@ -26,15 +26,15 @@ var (
 
 // Pattern parses an RE2 pattern, and pays for that and for compiling it.
 func (b *Budget) Pattern(text string) (*syntax.Regexp, error) {
-	tree, err := b.Parse(text)
+	tree, err := b.ParseOnly(text)
 	if err != nil {
 		return nil, err
 	}
 	return tree, b.Spend(compiling(tree))
 }
 
-// Parse is Pattern for one that will not be compiled.
-func (b *Budget) Parse(text string) (*syntax.Regexp, error) {
+// ParseOnly is Pattern for one that will not be compiled.
+func (b *Budget) ParseOnly(text string) (*syntax.Regexp, error) {
 	if err := b.Spend(parsing(text)); err != nil {
 		return nil, err
 	}

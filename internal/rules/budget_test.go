@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"replicator/internal/rules/effort"
+	"replicator/internal/rules/expr"
 )
 
 func numbered(count int, format string) string {
@@ -44,7 +44,7 @@ func TestADocumentHasOneBudget(t *testing.T) {
 		"a thousand plain patterns": {withPatterns(1000, `^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`) + filtered(100, `subject.matches("(?i)^eu-[a-z]+")`), true},
 	} {
 		_, err := Parse("rules", []byte(c.text), Options{})
-		if (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), effort.ErrSpent.Error()) {
+		if (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), expr.ErrSpent.Error()) {
 			t.Errorf("%s: %.300v", name, err)
 		}
 	}
