@@ -31,6 +31,20 @@ type Conflict struct {
 	Reason string          `json:"reason,omitempty"`
 	// ResolvedBy names the token whose resolution closed it.
 	ResolvedBy string `json:"resolved_by,omitempty"`
+	// Later and Decisions are indexes into the Events of an open conflict. A later write knew of
+	// the conflict when it was made. A decision is one that a write, or another decision, crossed.
+	Later     []int `json:"later,omitempty"`
+	Decisions []int `json:"decisions,omitempty"`
+	// Pending is set while this region holds a decision that has yet to settle. WaitingFor then
+	// names the members that keep it waiting.
+	Pending    bool     `json:"pending,omitempty"`
+	WaitingFor []string `json:"waiting_for,omitempty"`
+	// CrossedBy is the id of a later conflict, between the Winner and a write that did not know of it.
+	// A list leaves it out.
+	CrossedBy string `json:"crossed_by,omitempty"`
+	// Current is the key as this region has it now. It is absent in a list, and if the key is deleted
+	// or its stream is no longer keyed.
+	Current *Key `json:"current,omitempty"`
 }
 
 // Conflicts is one page of conflicts, oldest first.
@@ -43,11 +57,15 @@ type Conflicts struct {
 type Resolution struct {
 	// Choose is the id of the event that wins.
 	Choose string `json:"choose,omitempty"`
+	// Source goes with Choose, where events of several sources have that id.
+	Source string `json:"source,omitempty"`
 	// Data is a new value, which beats all the events.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Seen, if given, holds the ids of the events that the person has reviewed. The
 	// decision is refused if the conflict has gained another event since.
 	Seen []string `json:"seen,omitempty"`
+	// SeenSources, if given, holds the source of each event in Seen.
+	SeenSources []string `json:"seen_sources,omitempty"`
 }
 
 // Resolved answers a Resolution.

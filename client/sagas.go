@@ -20,6 +20,8 @@ type Saga struct {
 	Started time.Time  `json:"started"`
 	Updated time.Time  `json:"updated"`
 	Steps   []SagaStep `json:"steps"`
+	// RetryPending is set while a stuck instance has a retry that its home has not been heard to act on.
+	RetryPending bool `json:"retry_pending,omitempty"`
 	// Timeline is in order of time. A list leaves it out.
 	Timeline []SagaEvent `json:"timeline,omitempty"`
 }
@@ -42,8 +44,10 @@ type SagaEvent struct {
 	Time   time.Time `json:"time"`
 	Region string    `json:"region"`
 	// Type is that of the start, command, compensation, answer or other event.
-	Type    string `json:"type"`
-	ID      string `json:"id"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	// Source is set for a start, while its event is retained.
+	Source  string `json:"source,omitempty"`
 	Step    string `json:"step,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	// Reason says why a decision was made, and Ignored why an event changed nothing.
@@ -64,6 +68,8 @@ type SagasQuery struct {
 	Name string
 	// State keeps only those that are running, completed, compensating, compensated or stuck.
 	State string
+	// Prefix keeps only those whose id begins with it.
+	Prefix string
 	// Page is the Next of the page before.
 	Page string
 	// Limit is the most instances in a page; 0 means the server's default.
@@ -80,6 +86,7 @@ func (c *Client) Sagas(ctx context.Context, q SagasQuery) (Sagas, error) {
 	}
 	call := list(path, q.Page, q.Limit, q.After)
 	setQuery(call.query, "state", q.State)
+	setQuery(call.query, "prefix", q.Prefix)
 	return do(ctx, c, call, func(page Sagas) bool { return page.Sagas != nil })
 }
 

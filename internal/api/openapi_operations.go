@@ -69,6 +69,9 @@ var operations = map[string]openapi.Operation{
 	"GET /v1/streams/{stream}/recent": {
 		ID: "listRecentEvents", Tag: "events", Summary: "Search a stream, newest first", Answers: givesJSON(wire.Recent{}),
 		Description: "Each call scans a bounded part, so a page may be empty and still have a `next`.",
+		Own: described{
+			"id": optional(anyText, "Only the events with exactly this id, one for each source, in one page. For the sources of the newest events it reaches a dedup window back. It goes with no other filter."),
+		},
 	},
 	"GET /v1/streams/{stream}/trace": {
 		ID: "traceEvent", Tag: "events", Summary: "Show an event's way through the regions, and what it caused",

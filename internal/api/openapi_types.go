@@ -51,7 +51,7 @@ var bodyTypes = openapi.Types{
 	},
 	Whole: map[string]object{
 		"Problem":    {"description": "An error, after RFC 9457. The detail names the cause and the fix. Index (from 0) and line (from 1) place a bad event."},
-		"Resolution": {"description": "It has exactly one of choose, the id of the event that wins, and data, a new value. With seen, it is refused if the conflict has an event whose id is not there.", "additionalProperties": false},
+		"Resolution": {"description": "It has exactly one of choose, the id of the event that wins, and data, a new value. With seen, it is refused if the conflict has an event whose id is not there. Where sources share an id, source goes with choose, and seen_sources with seen.", "additionalProperties": false},
 		"Position":   {"additionalProperties": false},
 		"Addition":   {"additionalProperties": false},
 		"Removal":    {"additionalProperties": false},

@@ -14,7 +14,7 @@ import (
 
 func (s *server) getRecent(x *exchange) error {
 	q, after := x.query, x.query.after()
-	req := recent.Query{Stream: x.PathValue("stream"), Search: q.text("search"), Types: q.list("types"), Page: q.text("page"), Limit: q.limit()}
+	req := recent.Query{Stream: x.PathValue("stream"), Search: q.text("search"), ID: q.text("id"), Types: q.list("types"), Page: q.text("page"), Limit: q.limit()}
 	if q.err != nil {
 		return q.err
 	} else if len(req.Types) > maxTypes {

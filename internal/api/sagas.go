@@ -14,7 +14,7 @@ import (
 )
 
 func (s *server) getSagas(x *exchange) error {
-	req := requests.SagaList{Name: x.PathValue("name"), State: x.query.text("state"), Page: x.query.text("page")}
+	req := requests.SagaList{Name: x.PathValue("name"), State: x.query.text("state"), Prefix: x.query.text("prefix"), Page: x.query.text("page")}
 	return s.answerList(x, func(ctx context.Context, limit int, after await.After) (any, error) {
 		req.Limit, req.After = limit, after
 		return s.region.Sagas(ctx, req)

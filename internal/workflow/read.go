@@ -10,6 +10,7 @@ import (
 
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
+	"replicator/internal/event"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/internal/workflow/tracks"
@@ -32,8 +33,24 @@ func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) 
 		return nil, 0, d.failure()
 	}
 	out := d.describe(ref, &in.Instance)
-	out.Timeline = timeline(ref, &in.Instance)
+	sources := make([]string, len(in.Tracks))
+	for i, t := range in.Tracks {
+		sources[i], err = d.sourceOf(t)
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	out.Timeline = timeline(ref, &in.Instance, sources)
 	return &out, in.Episode(), nil
+}
+
+// sourceOf returns the source of a track's start, or "" if the journal no longer has that event.
+func (d *Driver) sourceOf(t *tracks.Track) (string, error) {
+	raw, err := d.opts.Journal.Event(t.Start)
+	if raw == nil {
+		return "", err
+	}
+	return string(event.View(raw).Source()), nil
 }
 
 // Names returns the sagas that this region has ever known, since instances outlive their rules.
@@ -49,6 +66,11 @@ func (d *Driver) Names() ([]string, error) {
 // List calls fn for some instances of a saga, or of all if name is empty, from the
 // given one on. It returns the first that fn has not taken, or nil at the end.
 func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
+	return d.Search(sagaevent.Ref{Saga: name}, state, from, fn)
+}
+
+// Search is List for the instances of within.Saga whose ids begin with within.ID. It looks at no others.
+func (d *Driver) Search(within sagaevent.Ref, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err := d.catchUp(); err != nil {
@@ -59,8 +81,8 @@ func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga)
 		prefix[0] = stuckKeys
 	}
 	start := appendRef(bytes.Clone(prefix), from)
-	if name != "" {
-		prefix = appendRef(prefix, sagaevent.Ref{Saga: name})
+	if within.Saga != "" {
+		prefix = appendRef(prefix, within)
 	}
 	looked := 0
 	d.store.Scan(slices.MaxFunc([][]byte{start, prefix}, bytes.Compare), store.PrefixEnd(prefix), func(key, _ []byte) bool {
@@ -86,6 +108,9 @@ func (d *Driver) describe(ref sagaevent.Ref, in *tracks.Instance) wire.Saga {
 		Saga: ref.Saga, ID: ref.ID, State: string(in.State()), Reason: reasonOf(in), Home: d.roster.Owner(leader.Driver()).Region,
 		Started: leader.Start.Stamp.Time(), Updated: max(leader.Start.Stamp, leader.Last().Stamp).Time(),
 	}
+	out.RetryPending = in.State() == saga.Stuck && slices.ContainsFunc(in.Notices, func(n tracks.Notice) bool {
+		return n.Ignored == "" && n.Retries == in.Episode()
+	})
 	for i, step := range leader.Rule.Steps {
 		s := wire.SagaStep{
 			Name: step.Name, Region: cmp.Or(step.Region, out.Home), State: stepState(in, i),
@@ -132,9 +157,9 @@ func stepState(in *tracks.Instance, step int) string {
 	return "unanswered"
 }
 
-func timeline(ref sagaevent.Ref, in *tracks.Instance) (lines []wire.SagaEvent) {
-	for _, t := range in.Tracks {
-		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID})
+func timeline(ref sagaevent.Ref, in *tracks.Instance, startSources []string) (lines []wire.SagaEvent) {
+	for i, t := range in.Tracks {
+		lines = append(lines, wire.SagaEvent{Time: t.Start.Stamp.Time(), Region: t.Driver().Region, Type: t.Rule.Type, ID: t.StartID, Source: startSources[i]})
 		for _, d := range t.Decisions {
 			by := member.Of(d.Dot.Origin)
 			line := wire.SagaEvent{Time: d.Stamp.Time(), Region: by.Region, Type: sagaevent.TypeOf(d.Kind), ID: ref.DecisionID(t.Driver(), by, d.Move).String(), Reason: d.Reason}

@@ -40,6 +40,7 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 		return page, err
 	}
 	sees := h.visibilityOf(ctx)
+	var open []*keyed.Conflict
 	for size, more := 0, true; more && err == nil; err = cmp.Or(err, ctx.Err()) {
 		looked := 0
 		more = false
@@ -58,20 +59,31 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 				}
 				described := describeConflict(c)
 				page.Conflicts, size = append(page.Conflicts, described), size+sizeOf(described.Events)+len(described.Winner)
+				if c.Winner == nil {
+					open = append(open, c)
+				}
 				return true
 			})
 		})
 	}
+	for i := 0; i < len(open) && err == nil; i++ {
+		_, err = h.describeStanding(open[i], &page.Conflicts[i])
+	}
 	return page, h.StopIfDamaged(err)
 }
 
-// Conflict returns one conflict.
+// Conflict returns one conflict, and what has become of its key.
 func (h *Handler) Conflict(ctx context.Context, id string, after await.After) (wire.Conflict, error) {
 	c, err := h.findConflict(ctx, id, after)
 	if err != nil {
 		return wire.Conflict{}, err
 	}
-	return describeConflict(c), nil
+	out := describeConflict(c)
+	out.Current, err = h.describeStanding(c, &out)
+	if err == nil && c.Winner != nil {
+		out.CrossedBy, err = h.findCrossing(c)
+	}
+	return out, h.StopIfDamaged(err)
 }
 
 func (h *Handler) findConflict(ctx context.Context, text string, after await.After) (c *keyed.Conflict, err error) {
@@ -95,6 +107,12 @@ func describeConflict(c *keyed.Conflict) wire.Conflict {
 	if c.Winner != nil {
 		out.State, out.Winner, out.Reason = wire.ConflictResolved, keyed.AppendDelivered(nil, *c.Winner), c.Reason
 		out.ResolvedBy = c.Author
+		return out
+	}
+	for i, w := range c.Writes {
+		if isDecision(w) {
+			out.Decisions = append(out.Decisions, i)
+		}
 	}
 	return out
 }

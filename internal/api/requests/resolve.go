@@ -28,6 +28,9 @@ import (
 // settleDecision is how long an answer waits for a decision to settle, when no link is down.
 const settleDecision = 2 * time.Second
 
+// The source and type of the event that holds a decision's new value.
+const decisionSource, decisionType = "replicator", "conflict.decided"
+
 // Resolve decides an open conflict. The decision is a write: it shows here at
 // once, and may itself conflict with one made elsewhere.
 func (h *Handler) Resolve(ctx context.Context, id string, resolution wire.Resolution, after await.After) (wire.Resolved, error) {
@@ -103,9 +106,15 @@ func (h *Handler) holdsUnseenDecision(siblings []conflict.Write, write conflict.
 
 // decide turns a resolution into a write, whose id is the same for equal decisions.
 func (h *Handler) decide(c *keyed.Conflict, resolution wire.Resolution) (w conflict.Write, d conflict.Decision, err error) {
+	if resolution.SeenSources != nil && len(resolution.SeenSources) != len(resolution.Seen) {
+		return w, d, problem.New(problem.Invalid, "`seen_sources` must have one source for each id in `seen`")
+	}
+	if resolution.Source != "" && resolution.Choose == "" {
+		return w, d, problem.New(problem.Invalid, "`source` goes with `choose`; leave it out")
+	}
 	for _, sibling := range c.Writes {
-		if id := event.View(sibling.Event).ID(); resolution.Seen != nil && !slices.Contains(resolution.Seen, string(id)) {
-			return w, d, problem.New(problem.Conflict, "event %q has joined conflict %s since it was reviewed; look at it again", id, c.ID)
+		if e := event.View(sibling.Event); !wasReviewed(e, resolution) {
+			return w, d, problem.New(problem.Conflict, "event %q has joined conflict %s since it was reviewed; look at it again", e.ID(), c.ID)
 		}
 		d.Seen = append(d.Seen, sibling.Place.Dot)
 	}
@@ -123,15 +132,29 @@ func (h *Handler) decide(c *keyed.Conflict, resolution wire.Resolution) (w confl
 		if asUUID, err := uuid.Parse(resolution.Choose); string(e.ID()) != resolution.Choose && (err != nil || asUUID != e.Identity()) {
 			continue
 		}
+		if resolution.Source != "" && resolution.Source != string(e.Source()) {
+			continue
+		}
 		if w.Event != nil && !bytes.Equal(w.Event, sibling.Event) {
-			return w, d, problem.New(problem.Invalid, "several of the events have the id %q; give the value as `data`", resolution.Choose)
+			return w, d, problem.New(problem.Invalid, "several of the events have the id %q; name one by its `source`, or give the value as `data`", resolution.Choose)
 		}
 		w, d.Chosen = conflict.Write{ID: derived.ID("choice", c.ID.String(), e.Identity().String()), Event: sibling.Event}, sibling.ID
 	}
-	if w.Event == nil {
+	if w.Event == nil && slices.Contains(ids, resolution.Choose) {
+		err = problem.New(problem.Invalid, "conflict %s has no event %.200q from the source %.200q; copy the event's `source`", c.ID, resolution.Choose, resolution.Source)
+	} else if w.Event == nil {
 		err = problem.New(problem.Invalid, "conflict %s has no event %.200q; choose one of %s", c.ID, resolution.Choose, strings.Join(ids, ", "))
 	}
 	return w, d, err
+}
+
+func wasReviewed(e event.Event, r wire.Resolution) bool {
+	for i, id := range r.Seen {
+		if id == string(e.ID()) && (r.SeenSources == nil || r.SeenSources[i] == string(e.Source())) {
+			return true
+		}
+	}
+	return r.Seen == nil
 }
 
 func (h *Handler) newValue(c *keyed.Conflict, data []byte) (conflict.Write, error) {
@@ -140,8 +163,8 @@ func (h *Handler) newValue(c *keyed.Conflict, data []byte) (conflict.Write, erro
 		return conflict.Write{}, problem.New(problem.Invalid, "`data` is not JSON: %w", err)
 	}
 	id := derived.ID("value", c.ID.String(), compact.String())
-	e, err := event.Parse(jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").
-		Text("type", "conflict.decided").Text("subject", c.Key).Raw("data", compact.Bytes()).Close())
+	e, err := event.Parse(jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", decisionSource).
+		Text("type", decisionType).Text("subject", c.Key).Raw("data", compact.Bytes()).Close())
 	if err != nil {
 		return conflict.Write{}, problem.New(problem.Invalid, "`data` cannot be stored: %w", err)
 	}

@@ -20,8 +20,10 @@ import (
 // SagaList asks for one page of instances: of all sagas and states, unless Name and State say which.
 type SagaList struct {
 	Name, State, Page string
-	Limit             int
-	After             await.After
+	// Prefix is what the ids begin with.
+	Prefix string
+	Limit  int
+	After  await.After
 }
 
 // Saga returns one instance with its timeline.
@@ -71,7 +73,7 @@ func (h *Handler) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 	}
 	next, size, full := &sagaevent.Ref{Saga: name, ID: id}, 0, false
 	for next != nil && !full {
-		next, err = h.Workflow.List(q.Name, q.State, *next, func(s wire.Saga) bool {
+		next, err = h.someSagas(q, names, *next, func(s wire.Saga) bool {
 			if _, seen := slices.BinarySearch(names, s.Saga); !seen {
 				return true
 			}
@@ -94,6 +96,24 @@ func (h *Handler) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 		page.Next = base64.RawURLEncoding.EncodeToString([]byte(next.Saga + "/" + next.ID))
 	}
 	return page, nil
+}
+
+// someSagas is workflow.Driver.List for a query. Ids are in order only within a saga, so a prefix is sought in each of names in turn.
+func (h *Handler) someSagas(q SagaList, names []string, from sagaevent.Ref, fn func(wire.Saga) bool) (*sagaevent.Ref, error) {
+	if q.Prefix == "" || q.Name != "" {
+		return h.Workflow.Search(sagaevent.Ref{Saga: q.Name, ID: q.Prefix}, q.State, from, fn)
+	}
+	i, found := slices.BinarySearch(names, from.Saga)
+	if i == len(names) {
+		return nil, nil
+	} else if !found {
+		from = sagaevent.Ref{Saga: names[i]}
+	}
+	next, err := h.Workflow.Search(sagaevent.Ref{Saga: names[i], ID: q.Prefix}, q.State, from, fn)
+	if next == nil && i+1 < len(names) {
+		next = &sagaevent.Ref{Saga: names[i+1]}
+	}
+	return next, err
 }
 
 // RetrySaga asks the home of a stuck instance to go on undoing it.

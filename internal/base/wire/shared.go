@@ -46,6 +46,20 @@ type Conflict struct {
 	Reason string          `json:"reason,omitempty"`
 	// ResolvedBy names the token whose resolution closed it.
 	ResolvedBy string `json:"resolved_by,omitempty"`
+	// Later and Decisions are indexes into the Events of an open conflict. A later write knew of
+	// the conflict when it was made. A decision is one that a write, or another decision, crossed.
+	Later     []int `json:"later,omitempty"`
+	Decisions []int `json:"decisions,omitempty"`
+	// Pending is set while this region holds a decision that has yet to settle. WaitingFor then
+	// names the members that keep it waiting.
+	Pending    bool     `json:"pending,omitempty"`
+	WaitingFor []string `json:"waiting_for,omitempty"`
+	// CrossedBy is the id of a later conflict, between the Winner and a write that did not know of it.
+	// A list leaves it out.
+	CrossedBy string `json:"crossed_by,omitempty"`
+	// Current is the key as this region has it now. It is absent in a list, and if the key is deleted
+	// or its stream is no longer keyed.
+	Current *Key `json:"current,omitempty"`
 }
 
 type Conflicts struct {
@@ -56,11 +70,15 @@ type Conflicts struct {
 type Resolution struct {
 	// Choose is the id of the event that wins.
 	Choose string `json:"choose,omitempty"`
+	// Source goes with Choose, where events of several sources have that id.
+	Source string `json:"source,omitempty"`
 	// Data is a new value, which beats all the events.
 	Data json.RawMessage `json:"data,omitempty"`
 	// Seen, if given, holds the ids of the events that the person has reviewed. The
 	// decision is refused if the conflict has gained another event since.
 	Seen []string `json:"seen,omitempty"`
+	// SeenSources, if given, holds the source of each event in Seen.
+	SeenSources []string `json:"seen_sources,omitempty"`
 }
 
 type Resolved struct {
@@ -332,6 +350,8 @@ type Saga struct {
 	Started time.Time  `json:"started"`
 	Updated time.Time  `json:"updated"`
 	Steps   []SagaStep `json:"steps"`
+	// RetryPending is set while a stuck instance has a retry that its home has not been heard to act on.
+	RetryPending bool `json:"retry_pending,omitempty"`
 	// Timeline is in order of time. A list leaves it out.
 	Timeline []SagaEvent `json:"timeline,omitempty"`
 }
@@ -352,8 +372,10 @@ type SagaEvent struct {
 	Time   time.Time `json:"time"`
 	Region string    `json:"region"`
 	// Type is that of the start, command, compensation, answer or other event.
-	Type    string `json:"type"`
-	ID      string `json:"id"`
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	// Source is set for a start, while its event is retained.
+	Source  string `json:"source,omitempty"`
 	Step    string `json:"step,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	// Reason says why a decision was made, and Ignored why an event changed nothing.

@@ -30,6 +30,8 @@ type Query struct {
 	// Search is text that an event must hold, in any case.
 	Search string
 	Types  []string
+	// ID is for LookUp, which takes no Search, Types or Page.
+	ID string
 	// About selects derived events by their data.stream.
 	About           func(stream string) bool
 	Page            string

@@ -1,0 +1,93 @@
+package requests
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"replicator/conflict"
+	"replicator/internal/base/wire"
+	"replicator/internal/event"
+	"replicator/internal/fold"
+	"replicator/internal/fold/keyed"
+	"replicator/internal/fold/provisional/keyview"
+)
+
+// crossingsSearched bounds the resolved conflicts in which a winner is looked for.
+const crossingsSearched = 16 * conflictsAtOnce
+
+// isDecision tells a person's decision from a published write. A choice has an id other than its event's.
+func isDecision(w conflict.Write) bool {
+	e := event.View(w.Event)
+	return w.ID != e.Identity() || string(e.Source()) == decisionSource && string(e.Type()) == decisionType
+}
+
+// describeStanding adds what only the key's register knows, unsettled writes included.
+// It returns the key, or nil if that is deleted or its stream has no keys just now.
+func (h *Handler) describeStanding(c *keyed.Conflict, out *wire.Conflict) (*wire.Key, error) {
+	register, settled, err := h.KeyView.Key(c.Stream, c.Key)
+	if errors.Is(err, keyview.ErrNotKeyed) || errors.Is(err, keyview.ErrComputing) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if c.Winner == nil {
+		for i, w := range c.Writes {
+			if register.IsLater(w.ID) {
+				out.Later = append(out.Later, i)
+			}
+		}
+		out.Pending = keyed.OpenID(c.Stream, c.Key, &register) != c.ID || slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool {
+			return isDecision(w) && !hasWrite(c, w)
+		})
+	}
+	if out.Pending {
+		out.WaitingFor = h.Waiter.WaitingFor()
+	}
+	key, exists := describeKey(c.Key, &register, settled)
+	if !exists {
+		return nil, nil
+	}
+	return &key, nil
+}
+
+func hasWrite(c *keyed.Conflict, w conflict.Write) bool {
+	return slices.ContainsFunc(c.Writes, func(own conflict.Write) bool { return own.Place == w.Place })
+}
+
+// findCrossing returns the id of a later conflict that has put the winner of c in question, or "".
+func (h *Handler) findCrossing(c *keyed.Conflict) (id string, err error) {
+	// An id starts with the stamp at which its conflict arose.
+	var from uuid.UUID
+	binary.BigEndian.PutUint64(from[:], uint64(max(c.Since(), c.Winner.Place.Stamp)))
+	for looked, more := 0, true; more && looked < crossingsSearched && err == nil; {
+		more = false
+		stop := looked + conflictsAtOnce
+		err = h.Fold.View(func(v fold.View) error {
+			return keyed.ScanConflicts(v.State, false, from, func(other *keyed.Conflict) bool {
+				if looked == stop {
+					from, more = other.ID, true
+					return false
+				}
+				looked++
+				if other.Stream == c.Stream && other.Key == c.Key && hasWrite(other, *c.Winner) && other.Winner.Place != c.Winner.Place {
+					id = other.ID.String()
+				}
+				return id == ""
+			})
+		})
+	}
+	if id != "" || err != nil {
+		return id, err
+	}
+	err = h.Fold.View(func(v fold.View) error {
+		register, err := keyed.Register(v.State, c.Stream, c.Key)
+		if slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool { return w.Place == c.Winner.Place }) {
+			id = keyed.OpenID(c.Stream, c.Key, &register).String()
+		}
+		return err
+	})
+	return id, err
+}
