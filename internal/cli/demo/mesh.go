@@ -29,6 +29,7 @@ type Mesh struct {
 
 	mu       sync.Mutex
 	isolated map[string]bool
+	pace     pace
 }
 
 // Start starts empty regions in dir. Only with switches do they serve the /demo routes.
@@ -78,6 +79,7 @@ func (m *Mesh) SetIsolated(region string, isolated bool) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.paceLinks(region, isolated)
 	m.isolated[region] = isolated
 	for _, peer := range regions {
 		if isolated || m.isolated[peer] {

@@ -69,15 +69,18 @@ func (m *Mesh) StartTraffic(ctx context.Context, warn func(error)) (stop func(),
 	if err := m.meterThePast(ctx); err != nil {
 		return nil, fmt.Errorf("publishing past usage: %w", err)
 	}
+	m.beginPacing()
 	jobs := []job{
 		{"orders", 400 * time.Millisecond, m.takeOrder},
 		{"accounts", time.Second, m.accountEditor()},
 		{"usage", 500 * time.Millisecond, m.meterUsage},
+		{"sensors", time.Second / sensorRounds, m.readSensors},
+		{"links", time.Second, m.endPacing},
 		{"ads", time.Second, m.showAd},
 		{"checkouts", 3 * time.Second, m.checkOut},
 		{"warehouse", 2 * time.Second, m.consumer(frankfurt, orders, "warehouse", nil)},
 		{"billing", 2 * time.Second, m.consumer(saoPaulo, "usage", "billing", nil)},
-		{"lake-writer", 2 * time.Second, m.consumer(virginia, "usage", "lake-writer", lakeIsStalled)},
+		{"lake-writer", 2 * time.Second, m.consumer(virginia, "usage", "lake-writer", m.lakeIsStalled)},
 	}
 	for _, w := range shopWorkers() {
 		jobs = append(jobs, job{w.Stream, time.Second, func(ctx context.Context, _ int) error { return m.clients[w.Region].Work(ctx, w) }})
@@ -137,4 +140,7 @@ func (m *Mesh) consumer(region, stream, name string, stalled func(round int) boo
 }
 
 // lakeIsStalled is true for 50 seconds of every two minutes, which exceeds the stream's freshness target.
-func lakeIsStalled(round int) bool { return round%60 >= 15 && round%60 < 40 }
+// It gives way to a visitor's outage, which would otherwise end under this headline.
+func (m *Mesh) lakeIsStalled(round int) bool {
+	return round%60 >= 15 && round%60 < 40 && !m.showsOutage()
+}
