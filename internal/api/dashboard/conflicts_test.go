@@ -84,7 +84,7 @@ func TestReviewingConflicts(t *testing.T) {
 	b.press("}")
 	s.Partition("eu", "us")
 	b.click("dialog button", "Resolve")
-	b.see("[role=status]", "Your decision is stored")
+	b.see("[role=status]", "Stored, waits for us")
 	s.Heal()
 	b.seeRefreshed("[role=status]", "with a new value")
 	awaitValue("c-typed", `{"limit":12.50}`)

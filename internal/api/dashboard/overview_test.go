@@ -85,6 +85,9 @@ func TestARegionIsCutAndHealed(t *testing.T) {
 	b.see(far, "left")
 	b.see(".verdict", "In about")
 	b.until(`[...document.querySelectorAll(".queues tr")].some((row) => /^Settling.*left/s.test(row.innerText))`)
+	b.see("footer", "later events are not compared yet")
+	b.miss("footer", "All agree")
+	b.see("footer", "Agree up to")
 	b.shoot("overview-catching-up")
 	for _, region := range []string{"frankfurt", "virginia"} {
 		m.Node(region).SetLimits(config.Links{})

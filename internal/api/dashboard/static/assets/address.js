@@ -19,10 +19,14 @@ export function href(parts, query = {}) {
   return `#/${parts.map(encodeURIComponent).join("/")}${search.size > 0 ? `?${search}` : ""}`;
 }
 
-/** Puts a page's filters in the address, so that it can be shared, without mounting the page again. @param {Record<string, string | null | undefined>} query */
-export function remember(query) {
-  const { name, parts } = current();
-  history.replaceState(null, "", href([name, ...parts], query));
+/**
+ * Changes some of a page's filters in the address, so that it can be shared, without mounting the page again.
+ * @param {Record<string, string | null | undefined>} changes
+ * @param {object} [state] kept with this entry of the history, for what is too long for an address
+ */
+export function remember(changes, state) {
+  const { name, parts, query } = current();
+  history.replaceState({ ...history.state, ...state }, "", href([name, ...parts], { ...Object.fromEntries(query), ...changes }));
 }
 
 /** The page that the address names. */

@@ -52,9 +52,14 @@ export function trustClock(date) {
   skewMs = Math.abs(skew) > 3000 ? skew : 0;
 }
 
+/** The node's time, in milliseconds. */
+export function now() {
+  return Date.now() + skewMs;
+}
+
 /** The seconds from `time` to now. @param {string | number} time */
 export function since(time) {
-  return Math.max(0, (Date.now() + skewMs - new Date(time).getTime()) / 1000);
+  return Math.max(0, (now() - new Date(time).getTime()) / 1000);
 }
 
 /** just now, 3 min 5 s ago @param {string | number} time */

@@ -1,6 +1,7 @@
 // Shows the page that the address's fragment names. It imports the pages, so they take their links from address.js.
 import { current } from "./address.js";
 import { h } from "./dom.js";
+import { node, onStatus } from "./status.js";
 import { empty, notice } from "./ui.js";
 
 /** @typedef {import("./address.js").Route} Route */
@@ -18,6 +19,9 @@ export const pages = {
   flow: { title: "Flow", load: () => import("./pages/flow.js") },
   trace: { title: "Trace", load: () => import("./pages/trace.js") },
 };
+
+/** A document is not reloaded sooner, in case a file is missing for good. */
+const leastLifeMs = 5000;
 
 /** @type {Map<string, Promise<unknown>>} */
 const sheets = new Map();
@@ -44,7 +48,11 @@ export async function show(main, signal) {
   if (signal.aborted) return;
   if (!loaded) {
     // A browser remembers a module that failed until the document is loaded again.
-    root.append(notice("bad", "This page could not be loaded from the node. ", h("button", { type: "button", onclick: () => location.reload() }, "Reload")));
+    root.append(notice("bad", "This page could not be loaded from the node. It loads once the node answers. ", h("button", { type: "button", onclick: () => location.reload() }, "Reload")));
+    const failedAt = Date.now();
+    onStatus(signal, () => {
+      if (node.heardAt > failedAt && !node.failure && performance.now() > leastLifeMs) location.reload();
+    });
     return;
   }
   try {

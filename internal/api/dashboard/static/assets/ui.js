@@ -1,4 +1,5 @@
 // The components that pages share. A tone always comes with a shape and a word, never as a colour alone.
+import { current, remember } from "./address.js";
 import { h, svg } from "./dom.js";
 import { sentence } from "./format.js";
 import { stringify } from "./json.js";
@@ -80,17 +81,37 @@ export function jsonBlock(value) {
   return h("pre", { class: "code" }, stringify(value, 2));
 }
 
+/** Begins the trail of a pager that was opened in the middle of its list. */
+const unknownPages = "?";
+
 /** Walks a list whose answers have `next`. Pass `pager.page` as the query's `page`. */
 export class Pager {
   /** @type {string[]} */
   #trail = [];
+  #name;
+
+  /** @param {string} [name] the filter in the address that holds the page, so that Back, a reload and a shared link return to it */
+  constructor(name) {
+    this.#name = name;
+    const page = name && current().query.get(name);
+    if (!page) return;
+    // A shared link has no trail, so its way back is to the first page.
+    const trail = history.state?.[name];
+    this.#trail = trail?.at(-1) === page ? trail : [unknownPages, page];
+  }
+
+  /** @param {string[]} trail */
+  #go(trail) {
+    this.#trail = trail.at(-1) === unknownPages ? [] : trail;
+    if (this.#name) remember({ [this.#name]: this.page }, { [this.#name]: this.#trail });
+  }
 
   get page() {
     return this.#trail.at(-1) ?? "";
   }
 
   reset() {
-    this.#trail = [];
+    this.#go([]);
   }
 
   /**
@@ -106,10 +127,10 @@ export class Pager {
     const button = (/** @type {string} */ label, /** @type {string[] | false} */ to) =>
       h("button", { type: "button", "aria-disabled": String(!to), onclick: () => {
         if (!to) return;
-        this.#trail = to;
+        this.#go(to);
         reload();
       } }, label);
-    return h("footer", { class: "row spread pager" }, `Page ${trail.length + 1}`,
+    return h("footer", { class: "row spread pager" }, trail[0] === unknownPages ? "A later page" : `Page ${trail.length + 1}`,
       h("div", { class: "row" }, button(labels[0], trail.length > 0 && trail.slice(0, -1)), button(labels[1], next ? [...trail, next] : false)));
   }
 }

@@ -34,7 +34,8 @@
  */
 
 /** @typedef {{code: string, since: string, detail: string}} Alarm */
-/** @typedef {{rule: string, watermark: string | null, held_by: string[], members: {region: string, watermark: string | null, idle: boolean}[]}} Watermark */
+/** @typedef {{rule: string, watermark: string | null, held_by: string[], members: {region: string, watermark: string | null, idle: boolean}[]} & Omissions} Watermark */
+/** @typedef {{left_out?: {rejected: number, late: number}, unread?: string[] | null}} Omissions */
 
 /**
  * @typedef {object} Queue

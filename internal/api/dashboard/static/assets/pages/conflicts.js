@@ -4,9 +4,10 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { ago, dateTime, list } from "../format.js";
 import { live } from "../poll.js";
-import { card, empty, pageHead, Pager, table } from "../ui.js";
+import { isLimited } from "../session.js";
+import { badge, card, empty, pageHead, Pager, table } from "../ui.js";
 import { compare, nameOf } from "./conflicts/diff.js";
-import { decider, mountReview } from "./conflicts/review.js";
+import { decider, mountReview, waitText } from "./conflicts/review.js";
 
 /** @typedef {import("./conflicts/review.js").Conflict} Conflict */
 
@@ -20,7 +21,7 @@ export function mount(root, { parts: [id], query, signal }) {
   }
   const state = query.get("state") === "resolved" ? "resolved" : "open";
   const stream = query.get("stream");
-  const pager = new Pager();
+  const pager = new Pager("page");
   const view = h("div", { class: "stack" });
   /** @param {string} to @param {string} label */
   const tab = (to, label) => h("a", { class: "button", href: href(["conflicts"], { state: to, stream }), "aria-current": to === state && "true" }, label);
@@ -36,6 +37,7 @@ export function mount(root, { parts: [id], query, signal }) {
   function render({ conflicts, next }) {
     const isOpen = state === "open";
     const nothing = pager.page ? empty("None are left on this page")
+      : isLimited() ? empty(`No ${state} conflict in your token's streams`, "Other streams may have some.")
       : isOpen ? empty("Nothing to review", "A conflict waits here when two regions write one key of a stream whose policy is ", h("code", null, "manual"), ".")
       : empty("No conflict has been resolved", "Those that a policy or a person decides are listed here for as long as events are retained.");
     return card(isOpen ? "Review queue" : "Resolved", conflicts.length > 1 && h("span", { class: "muted small" }, "Oldest first"),
@@ -51,7 +53,8 @@ function queue(conflicts, isOpen) {
     { title: "Differs in", class: "wide-only wrap", cell: differences },
     ...isOpen ? [
       { title: "Opened", class: "nowrap", cell: (/** @type {Conflict} */ c) => ago(c.since) },
-      { title: "", class: "num", cell: (/** @type {Conflict} */ c) => h("a", { class: "button", href: href(["conflicts", c.id]), "aria-label": `Review ${c.key}` }, "Review") },
+      { title: "", class: "num", cell: (/** @type {Conflict} */ c) => c.pending ? badge("info", waitText(c))
+        : h("a", { class: "button", href: href(["conflicts", c.id]), "aria-label": `Review ${c.key}` }, "Review") },
     ] : [
       { title: "Resolved by", class: "wrap", cell: decider },
       { title: "Opened (UTC)", cell: (/** @type {Conflict} */ c) => dateTime(c.since) },

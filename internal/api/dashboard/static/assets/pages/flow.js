@@ -5,6 +5,7 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { count } from "../format.js";
 import { live } from "../poll.js";
+import { isLimited } from "../session.js";
 import { card, empty, notice, pageHead, table } from "../ui.js";
 import { drawing, kindOf, pageOf } from "./flow/drawing.js";
 import { lineage } from "./flow/layout.js";
@@ -48,7 +49,8 @@ export function mount(root, { query, signal }) {
   /** @param {Flow} all */
   function render(all) {
     if (all.nodes.length === 0) {
-      return h("div", { class: "card" }, empty("Nothing flows yet", "Apply rules with ", h("code", null, "replicator apply"), ", or give this region a source or a sink."));
+      return h("div", { class: "card" }, isLimited() ? empty("Your token sees no flow", "It has only some streams, and what uses others is hidden.")
+        : empty("Nothing flows yet", "Apply rules with ", h("code", null, "replicator apply"), ", or give this region a source or a sink."));
     }
     const { shown, found } = select(all, search.value.trim().toLowerCase());
     /** @param {string} label @param {boolean} isList */

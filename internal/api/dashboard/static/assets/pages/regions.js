@@ -1,6 +1,6 @@
 // The diagram of this region and the links over which it pulls from the others.
 import { h, svg } from "../dom.js";
-import { duration, list, plural, rate } from "../format.js";
+import { clock, dateTime, duration, list, now, plural, rate } from "../format.js";
 import { badge, card, facts, icon } from "../ui.js";
 import { about } from "./queues.js";
 
@@ -12,6 +12,8 @@ import { about } from "./queues.js";
 const states = { "up": ["ok", "Up"], "catching-up": ["warn", "Catching up"], "down": ["bad", "Down"], "unknown": ["idle", "Not measured"] };
 /** With more links than this, the diagram is drawn densely. */
 const mostRoomy = 5;
+/** Under traffic, some event has always waited about this long to settle. */
+const usualSeconds = 2;
 
 /** @param {Status} s @param {Demo} demo */
 export function regionsCard(s, demo) {
@@ -30,14 +32,14 @@ export function regionsCard(s, demo) {
         h("ul", { class: "links" }, links.map(({ name, peer, state }) =>
           h("li", { key: name, class: `${states[state][0]} ${state}`, "data-region": name },
             h("div", { class: "region" },
-              h("div", null, regionName(name, demo), h("div", { class: "muted small" }, s.removing?.includes(name) ? "Being removed" : digestOf(peer))),
+              h("div", null, regionName(name, demo), h("div", { class: "muted small" }, s.removing?.includes(name) ? "Being removed" : digestOf(peer, isBehind(s)))),
               demoButton(name, demo)),
             h("div", { class: "wire" }, h("div", { class: "label" }, badge(...states[state]), peer && h("span", null, measures(peer, s.limited)))))))]),
     h("footer", null, facts(
       !s.limited && ["Waiting to settle", plural(s.unsettled_events, "event")],
       !s.limited && ["Oldest has waited", duration(s.time_in_queue_seconds)],
       ["Settling waits for", s.waiting_for.length > 0 ? list(s.waiting_for) : "No region"],
-      s.peers.length > 0 && ["Digests", agreement(s.peers)])));
+      s.peers.length > 0 && ["Digests", agreement(s)])));
 }
 
 /** The curves from this region to the middle of each row. @param {string[]} linkStates */
@@ -56,18 +58,36 @@ function measures(p, limited) {
   return parts.filter(Boolean).join(" · ");
 }
 
-/** @param {Peer | undefined} p */
-function digestOf(p) {
-  if (p?.digest === "differs") return h("span", { class: "bad toned" }, icon("bad"), " Digest differs");
-  return p?.digest === "agrees" ? "Digest agrees" : "Digest unknown";
+/** The age of the oldest event that has yet to arrive or to settle. No digest covers it, or what follows it. @param {Status} s */
+function uncomparedSeconds(s) {
+  return Math.max(Number(s.time_in_queue_seconds), ...s.peers.map((p) => Number(p.lag_seconds)));
 }
 
-/** @param {Peer[]} peers */
-function agreement(peers) {
+/** @param {Status} s */
+function isBehind(s) {
+  return s.peers.some((p) => p.state !== "up") || uncomparedSeconds(s) > usualSeconds;
+}
+
+/** @param {Peer | undefined} p @param {boolean} behind */
+function digestOf(p, behind) {
+  if (p?.digest === "differs") return h("span", { class: "bad toned" }, icon("bad"), " Digest differs");
+  if (p?.digest !== "agrees") return "Digest unknown";
+  return behind ? "Digest agrees so far" : "Digest agrees";
+}
+
+/** @param {Status} s */
+function agreement(s) {
+  const { peers } = s;
   const that = (/** @type {string} */ digest) => peers.filter((p) => p.digest === digest).map((p) => p.region);
   if (that("differs").length > 0) return h("span", { class: "bad toned" }, icon("bad"), ` Differ from ${list(that("differs"))}`);
-  if (that("agrees").length === peers.length) return h("span", { class: "ok toned" }, icon("ok"), " All agree");
-  return that("agrees").length === 0 ? "Unknown" : `${plural(that("agrees").length, "agrees", "agree")}, ${peers.length - that("agrees").length} unknown`;
+  const agreeing = that("agrees").length;
+  if (agreeing === 0) return "Unknown";
+  if (agreeing === peers.length && !isBehind(s)) return h("span", { class: "ok toned" }, icon("ok"), s.limited ? " All agree on what has settled" : " All agree");
+  const age = uncomparedSeconds(s);
+  const upTo = isBehind(s) ? ` up to ${(age < 86400 ? clock : dateTime)(now() - age * 1000)} UTC` : "";
+  if (agreeing < peers.length) return `${plural(agreeing, "agrees", "agree")}${upTo}, ${peers.length - agreeing} unknown`;
+  const left = peers.reduce((sum, p) => sum + Number(p.lag_events), Number(s.unsettled_events));
+  return [`Agree${upTo}`, h("div", { class: "muted small" }, `${left > 0 ? plural(left, "later event is", "later events are") : "What came later is"} not compared yet`)];
 }
 
 /** @param {string} name @param {Demo} demo */

@@ -17,18 +17,21 @@ const everyMs = 1000;
 /** A search may scan much of the stream each time. */
 const searchEveryMs = 5000;
 
-/** @param {string} stream @param {import("../address.js").Route} route */
-export function tail(stream, { query, signal }) {
+/** @param {string} stream @param {() => boolean} isUnknown whether the list of streams lacks it @param {import("../address.js").Route} route */
+export function tail(stream, isUnknown, { query, signal }) {
   let search = query.get("search") ?? "";
   let paused = false;
   /** Set when the reader has asked for a page, which is then loaded even if the list stands still. */
   let asked = true;
   let loadedAt = 0;
+  let hasFailed = false;
+  /** The events whose id is the text that is searched for. @type {CloudEvent[]} */
+  let exact = [];
   /** @type {Recent} */
   let shown = { events: [], next: "" };
   /** @type {Set<string>} */
   const opened = new Set();
-  const pager = new Pager();
+  const pager = new Pager("page");
   const view = h("div", { class: "tail" });
   const state = h("span", { class: "row tail-state" });
 
@@ -41,16 +44,25 @@ export function tail(stream, { query, signal }) {
 
   const standsStill = () => paused || pager.page !== "" || isBeingRead();
 
+  const isMissing = () => isUnknown() && shown.events.length === 0 && !shown.next && !shown.searched_to;
+
+  /** @param {Record<string, string>} filter @returns {Promise<Recent>} */
+  const read = (filter) => get(path`/v1/streams/${stream}/recent`, { query: { ...filter, limit: eventsPerPage }, signal });
+
   async function load() {
     if (!asked && (standsStill() || (search !== "" && Date.now() - loadedAt < searchEveryMs))) return;
     const wasAsked = asked;
     asked = false;
     try {
-      const page = await get(path`/v1/streams/${stream}/recent`, { query: { search, page: pager.page, limit: eventsPerPage }, signal });
+      const [page, byID] = await Promise.all([read({ search, page: pager.page }), wasAsked && search !== "" && pager.page === "" && read({ id: search })]);
+      if (wasAsked) exact = byID ? byID.events : [];
       if (wasAsked || !standsStill()) shown = page;
       loadedAt = Date.now();
+      hasFailed = false;
     } catch (error) {
       asked ||= wasAsked;
+      hasFailed = true;
+      drawState();
       throw error;
     }
   }
@@ -65,7 +77,8 @@ export function tail(stream, { query, signal }) {
   function drawState() {
     const stopped = paused || pager.page !== "" || opened.size > 0;
     patch(state,
-      stopped ? badge("idle", "Paused") : isBeingRead() ? badge("idle", "Held while you read") : h("span", { class: "following" }, badge("ok", "Live")),
+      hasFailed ? badge("warn", "Not updating") : stopped ? badge("idle", "Paused") : isMissing() ? badge("idle", "No such stream")
+        : isBeingRead() ? badge("idle", "Held while you read") : h("span", { class: "following" }, badge("ok", "Live")),
       h("button", { type: "button", onclick() {
         paused = !stopped;
         if (paused) return drawState();
@@ -76,10 +89,14 @@ export function tail(stream, { query, signal }) {
 
   function render() {
     drawState();
+    const events = [...exact, ...shown.events.filter((e) => !exact.some((x) => x.id === e.id && x.source === e.source))];
     return [
-      shown.events.length === 0 ? nothing(shown, search) : [
+      exact.length > 0 && h("p", { class: "pad muted small exact", key: "exact" },
+        exact.length === 1 ? "The first event has" : `The first ${exact.length} events have`, ` exactly the id “${search}”.`, events.length > exact.length && " The others contain that text."),
+      isMissing() ? empty("No stream has this name", "No events of it are here, and the first would make it. Check the spelling against ", h("a", { href: href(["streams"]) }, "the list of streams"), ".")
+      : events.length === 0 ? nothing(shown, search) : [
         h("div", { class: "heads muted small wide-only", "aria-hidden": "true" }, ["Time, UTC", "Type", "Subject", "Origin", "Data"].map((title) => h("span", null, title))),
-        h("ol", null, shown.events.map((e) => row(stream, e, opened, () => patch(view, render()))))],
+        h("ol", null, events.map((e) => row(stream, e, opened, () => patch(view, render()))))],
       pager.controls(shown.next, ask, ["Newer", "Older"])];
   }
 

@@ -1,6 +1,6 @@
 // One event's lineage: where it came from, who holds it, and what it did.
 import { href } from "../address.js";
-import { get, path } from "../api.js";
+import { ApiError, get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, dateTime, list, sentence } from "../format.js";
 import { live } from "../poll.js";
@@ -8,6 +8,7 @@ import { badge, card, empty, facts, jsonBlock, notice, pageHead } from "../ui.js
 import { eventLink, some, touched } from "./trace/touched.js";
 
 /** @typedef {import("./trace/touched.js").Link} Link */
+/** @typedef {import("../wire.js").CloudEvent} CloudEvent */
 /** @typedef {{origin: string, seq: number, stamp: string, counts: boolean, differs: boolean, trimmed?: boolean, event?: unknown}} Copy */
 /**
  * @typedef {import("./trace/touched.js").Touched & {
@@ -18,6 +19,7 @@ import { eventLink, some, touched } from "./trace/touched.js";
 
 /** A trace searches the journal, so it is repeated less often than a list. */
 const everyMs = 5000;
+const mostSources = 50;
 
 /** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { parts: [stream, ...rest], query, signal }) {
@@ -30,7 +32,37 @@ export function mount(root, { parts: [stream, ...rest], query, signal }) {
   const view = h("div", { class: "stack" });
   root.append(h("div", null, h("a", { href: href(["streams", stream]) }, `← Events of ${stream}`)),
     pageHead(id, "Where this event came from, who holds it, and what it did."), view);
-  live(view, signal, () => get(path`/v1/streams/${stream}/trace`, { query: { id, source: query.get("source"), stamp: query.get("stamp") }, signal }), render, everyMs);
+  const stamp = query.get("stamp");
+  let source = query.get("source");
+  const trace = () => get(path`/v1/streams/${stream}/trace`, { query: { id, source, stamp }, signal });
+
+  /** @returns {Promise<Trace | CloudEvent[]>} the events to choose from, if several sources have the id and the stamp does not tell which is meant */
+  async function load() {
+    try {
+      return await trace();
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status !== 409) throw error;
+    }
+    /** @type {{events: CloudEvent[]}} */
+    const { events } = await get(path`/v1/streams/${stream}/recent`, { query: { id, limit: mostSources }, signal });
+    const [meant, ...others] = events.filter((e) => stamp && exactTime(e.stamp) === exactTime(stamp));
+    if (!meant || others.length > 0) return events;
+    source = meant.source;
+    return trace();
+  }
+
+  live(view, signal, load, (found) => (Array.isArray(found) ? choices(stream, found) : render(found)), everyMs);
+}
+
+/** One spelling for a time in UTC. A Date would drop its nanoseconds. @param {string} [time] */
+function exactTime(time = "") {
+  return time.replace(/(\.\d*?)0*Z$/, "$1").replace(/[.Z]$/, "");
+}
+
+/** @param {string} stream @param {CloudEvent[]} events */
+function choices(stream, events) {
+  return card("Several sources have an event with this id", null, h("ul", { class: "lineage" }, events.map((e) => h("li", { key: e.source },
+    h("a", { href: href(["trace", stream, e.id], { source: e.source }) }, e.source), h("div", { class: "muted small" }, `${e.type} · ${dateTime(e.stamp ?? "")} UTC`)))));
 }
 
 /** @param {Trace} t */

@@ -4,8 +4,10 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { count, list, plural } from "../format.js";
 import { live } from "../poll.js";
+import { isLimited } from "../session.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, notice, pageHead } from "../ui.js";
+import { omissions } from "./windows/omissions.js";
 import { keyText } from "./windows/result.js";
 import { mountResults } from "./windows/results.js";
 import { watermarkOf } from "./windows/watermark.js";
@@ -42,6 +44,7 @@ function mountList(root, { query, signal }) {
       found.length > mostRules && notice("info", `Showing ${mostRules} of ${count(found.length)} rules. Find the others by name.`),
       found.length > 0 ? h("div", { class: "columns rules" }, found.slice(0, mostRules).map((rule) => summary(rule, status)))
         : h("div", { class: "card" }, all.length > 0 ? empty("No rule has such a name")
+          : isLimited() ? empty("Your token sees no window or join rule", "It has only some streams, and rules that read others are hidden.")
           : empty("No window or join rules", "Declare one under ", h("code", null, "windows"), " or ", h("code", null, "joins"), " in the rules, and run ", h("code", null, "replicator apply"), ".")));
   }
 }
@@ -49,8 +52,10 @@ function mountList(root, { query, signal }) {
 /** @param {string} rule its place in the rules, such as windows.usage @param {Status} status */
 function summary(rule, status) {
   const name = rule.slice(rule.indexOf(".") + 1);
+  const missed = omissions(status.watermarks.find((w) => w.rule === rule), name);
   return h("section", { class: "card", key: rule, "aria-label": name },
     h("header", null, h("h2", { class: "wrap" }, h("a", { href: href(["windows", name]) }, name)), h("span", { class: "tag" }, rule.startsWith("joins.") ? "join" : "window")),
+    missed && h("div", { class: "pad", key: "omissions" }, missed),
     progress(rule, status));
 }
 

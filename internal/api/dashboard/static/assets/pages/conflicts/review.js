@@ -7,7 +7,6 @@ import { ago, count, dateTime, list, plural } from "../../format.js";
 import { parse, stringify } from "../../json.js";
 import { live } from "../../poll.js";
 import { can } from "../../session.js";
-import { node } from "../../status.js";
 import { badge, card, jsonBlock, notice, pageHead } from "../../ui.js";
 import { compare, nameOf } from "./diff.js";
 
@@ -24,6 +23,12 @@ import { compare, nameOf } from "./diff.js";
  * @property {Write} [winner]
  * @property {string} [reason]
  * @property {string} [resolved_by]
+ * @property {number[]} [later] indexes into events
+ * @property {number[]} [decisions] likewise
+ * @property {boolean} [pending]
+ * @property {string[]} [waiting_for]
+ * @property {string} [crossed_by]
+ * @property {{value: unknown, event: Write, settled: boolean, siblings: Write[]}} [current]
  */
 
 const mostFields = 100;
@@ -39,29 +44,28 @@ export function decider(c) {
 export function mountReview(root, id, signal) {
   const view = h("div", { class: "stack" });
   root.append(h("div", null, h("a", { href: href(["conflicts"]) }, "← Review queue")), view);
-  /** How many writes the decision made here covered. A write that enters the conflict later needs another decision. */
-  let decidedOver = 0;
   const reload = live(view, signal, () => get(path`/v1/conflicts/${id}`, { signal }), render);
 
   /** @param {Conflict} c */
   function render(c) {
     const isOpen = c.state === "open";
-    const isPending = isOpen && decidedOver === c.events.length;
-    const mayDecide = isOpen && !isPending && can("write");
-    const waitingFor = node.status?.waiting_for ?? [];
+    const mayDecide = isOpen && !c.pending && can("write");
+    const unlisted = isOpen && !c.pending ? (c.current?.siblings ?? []).filter((w) => !c.events.some((e) => isSame(e, w))) : [];
     const isNewValue = c.winner && !c.events.some((e) => isSame(e, c.winner));
     return [
-      pageHead(c.key, [`${plural(c.events.length, "write")} to this key of `, h("a", { href: href(["streams", c.stream]) }, c.stream), ` crossed ${ago(c.since)}.`],
-        isOpen ? badge("warn", "Open") : badge("ok", "Resolved")),
+      pageHead(c.key, [`${plural(c.events.length, "write")} to this key of `, h("a", { href: href(["streams", c.stream]) }, c.stream), `. The conflict arose ${ago(c.since)}.`], conflictBadge(c)),
       h("div", { role: "status", key: "outcome" },
-        !isOpen ? notice("ok", "Resolved by ", h("strong", null, decider(c)), isNewValue ? ", with a new value." : ".")
-        : isPending ? notice("info", "Your decision is stored, and the key shows it in this region. The conflict leaves the queue once it has settled",
-          waitingFor.length > 0 ? `, which waits for ${list(waitingFor)}.` : ".")
-        : mayDecide ? notice("info", "Each was made without knowing of the other. Keep one, or enter another value.")
-        : notice("idle", "Your token can only read. To resolve this conflict, sign in with one that has the role write.")),
+        c.crossed_by ? notice("warn", "Resolved by ", h("strong", null, decider(c)), ", but that was crossed by a write that did not know of it. ",
+          h("a", { href: href(["conflicts", c.crossed_by]) }, "Open the new conflict"))
+        : !isOpen ? notice("ok", "Resolved by ", h("strong", null, decider(c)), isNewValue ? ", with a new value." : ".", !holdsWinner(c) && " The key has changed since.")
+        : c.pending ? notice("info", h("strong", null, `${waitText(c)}. `), "This region has a decision. The conflict leaves the queue once that has settled, unless a write has crossed it.")
+        : mayDecide ? notice("info", howItArose(c), " Keep one, or enter another value.")
+        : notice("idle", howItArose(c), " Your token can only read. To resolve this conflict, sign in with one that has the role write.")),
+      unlisted.length > 0 && notice("warn", `The key has ${plural(unlisted.length, "more write")}, not yet settled. A decision made now leaves the conflict open.`),
       card("Writes", mayDecide && h("button", { type: "button", onclick: () => askForValue(c) }, "Enter another value…"),
         sideBySide(c, mayDecide ? (write) => askToKeep(c, write) : undefined)),
       isNewValue && card("New value", null, h("div", { class: "pad" }, jsonBlock(c.winner?.data))),
+      (!isOpen || c.pending || c.decisions) && keyNow(c),
     ];
   }
 
@@ -69,8 +73,7 @@ export function mountReview(root, id, signal) {
   function ask(c, decision, title, ...content) {
     const act = async () => {
       try {
-        await post(path`/v1/conflicts/${id}/resolution`, { body: { ...decision(), seen: c.events.map((e) => e.id) }, signal });
-        decidedOver = c.events.length;
+        await post(path`/v1/conflicts/${id}/resolution`, { body: { ...decision(), seen: c.events.map((e) => e.id), seen_sources: c.events.map((e) => e.source) }, signal });
       } finally {
         reload();
       }
@@ -81,7 +84,7 @@ export function mountReview(root, id, signal) {
 
   /** @param {Conflict} c @param {Write} write */
   function askToKeep(c, write) {
-    ask(c, () => ({ choose: write.id }), `Keep the write from ${write.originregion}?`,
+    ask(c, () => ({ choose: write.id, source: write.source }), `Keep the write from ${write.originregion}?`,
       h("p", null, h("strong", null, c.key), " gets the data of ", h("code", null, write.id), `, and ${plural(c.events.length - 1, "other write")} will lose.`),
       write.data !== undefined && jsonBlock(write.data));
   }
@@ -92,6 +95,43 @@ export function mountReview(root, id, signal) {
     ask(c, () => ({ data: readJSON(field.value) }), "Resolve with another value",
       h("label", { class: "stack tight wrap" }, `The new data of ${c.key}, in JSON`, field));
   }
+}
+
+/** @param {Conflict} c */
+export function waitText({ waiting_for: regions = [] }) {
+  return regions.length > 0 ? `Stored, waits for ${list(regions)}` : "Stored, waits to settle";
+}
+
+/** @param {Conflict} c */
+function conflictBadge(c) {
+  if (c.state === "open") return c.pending ? badge("info", "Decided, not settled") : badge("warn", "Open");
+  return c.crossed_by ? badge("warn", "Crossed") : badge("ok", "Resolved");
+}
+
+/** @param {Conflict} c */
+function howItArose({ events, later = [], decisions = [] }) {
+  if (decisions.length > 0) return decisions.length === events.length ? "These decisions crossed each other." : "A decision was crossed by a write that it had not seen.";
+  if (later.length > 0) return "A write marked Later knew of the conflict, but no write decides one. The others were made without knowing of each other.";
+  return "Each was made without knowing of the other.";
+}
+
+/** A merge of fields can have the winner's event and other data, so the page shows the value too. @param {Conflict} c */
+function holdsWinner({ current, winner }) {
+  return !current || (current.siblings.length === 0 && isSame(current.event, winner));
+}
+
+/** @param {Conflict} c */
+function keyNow({ current }) {
+  if (!current) return card("The key now", null, h("p", { class: "pad muted" }, "It has no value: it is deleted, or its stream is no longer keyed."));
+  const standing = current.siblings.length > 0 ? badge("warn", "In conflict") : current.settled ? badge("ok", "Settled") : badge("warn", "Not settled");
+  return card("The key now", standing, h("div", { class: "pad" }, jsonBlock(current.value)));
+}
+
+/** @param {Conflict} c @param {Write} w @param {number} index */
+function writeBadge(c, w, index) {
+  if (!c.winner) return c.decisions?.includes(index) ? badge("info", "Decision") : c.later?.includes(index) && badge("info", "Later");
+  if (!isSame(w, c.winner)) return badge("idle", "Lost");
+  return c.crossed_by ? badge("warn", "Kept, then crossed") : badge("ok", "Won");
 }
 
 /** @param {string} text @returns {unknown} */
@@ -120,10 +160,10 @@ function sideBySide(c, onKeep) {
   const keyOf = (w) => `${w.source} ${w.id}`;
   return [
     h("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": "The writes side by side" }, h("table", { class: "writes", style: `--writes: ${c.events.length}` },
-      h("thead", null, h("tr", null, h("td"), c.events.map((w) => h("th", { scope: "col", key: keyOf(w) },
-        w.originregion, " ", c.winner && (isSame(w, c.winner) ? badge("ok", "Won") : badge("idle", "Lost")))))),
+      h("thead", null, h("tr", null, h("td"), c.events.map((w, i) => h("th", { scope: "col", key: keyOf(w) }, w.originregion, " ", writeBadge(c, w, i))))),
       h("tbody", { class: "about" },
         row("id", "Event", false, c.events.map((w) => w.type === "conflict.decided" ? w.id : h("a", { href: href(["trace", c.stream, w.id], { source: w.source }) }, w.id))),
+        row("source", "Source", false, c.events.map((w) => w.source)),
         row("stamp", "Accepted", false, c.events.map((w) => `${dateTime(w.stamp ?? "")} UTC`)),
         row("type", "Type", c.events.some((w) => w.type !== c.events[0]?.type), c.events.map((w) => w.type))),
       h("tbody", { class: "mono" }, fields.slice(0, mostFields).map((f) =>

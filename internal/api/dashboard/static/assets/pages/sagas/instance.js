@@ -17,20 +17,29 @@ import { stateBadge } from "./state.js";
 const mostLines = 300;
 
 /** @param {HTMLElement} root @param {string} name @param {string} id @param {AbortSignal} signal */
-export async function mountInstance(root, name, id, signal) {
+export function mountInstance(root, name, id, signal) {
   const view = h("div", { class: "stack" });
   root.append(h("div", null, h("a", { href: href(["sagas", name]) }, `← Instances of ${name}`)), view);
   // The rule is needed only for the links in the timeline, so the page goes on without it if it cannot be read.
   /** @type {Rule | undefined} */
-  const rule = await get("/v1/rules", { signal }).then((rules) => new Map(Object.entries(rules.sagas ?? {})).get(name), () => undefined);
-  const reload = live(view, signal, () => get(path`/v1/sagas/${name}/${id}`, { signal }), render);
+  let rule;
+  let hasRules = false;
+  const reload = live(view, signal, async () => {
+    const saga = await get(path`/v1/sagas/${name}/${id}`, { signal });
+    hasRules ||= await get("/v1/rules", { signal }).then((rules) => {
+      rule = new Map(Object.entries(rules.sagas ?? {})).get(name);
+      return true;
+    }, () => false);
+    return saga;
+  }, render);
 
   /** @param {Saga} saga */
   function render(saga) {
-    const isStuck = saga.state === "stuck";
+    const isStuck = saga.state === "stuck" && !saga.retry_pending;
     return [
       pageHead(saga.id, `An instance of ${saga.saga}`, isStuck && can("admin") && h("button", { class: "primary", type: "button", onclick: askToRetry }, "Retry…")),
-      isStuck ? notice("bad", h("strong", null, "It needs a person. "), sentence(saga.reason ?? ""), " ",
+      saga.retry_pending ? notice("info", h("strong", null, `Stored, waits for ${saga.home}. `), "It has been retried, and only its home can act on that. It was stuck because: ", sentence(saga.reason ?? ""))
+        : isStuck ? notice("bad", h("strong", null, "It needs a person. "), sentence(saga.reason ?? ""), " ",
         can("admin") ? "Mend the cause, then retry." : "Your token cannot retry it: that takes the role admin.")
         : saga.reason && notice("info", h("strong", null, "Why it turned back: "), sentence(saga.reason)),
       h("div", { class: "card pad", key: "facts" }, facts(
@@ -69,7 +78,7 @@ function timeline(saga, rule) {
         h("time", { datetime: line.time, title: dateTime(line.time) }, clock(line.time), h("span", { class: "muted small" }, elapsed > 0 && `+${duration(elapsed)}`)),
         h("span", { class: "dot" }, icon(toneOf(line))),
         h("div", { class: "wrap" },
-          stream ? h("a", { href: href(["trace", stream, line.id]) }, line.type) : line.type,
+          stream ? h("a", { href: href(["trace", stream, line.id], line.source ? { source: line.source } : { stamp: line.time }) }, line.type) : line.type,
           h("div", { class: "muted small" }, [line.step, line.attempt && `attempt ${line.attempt}`, `from ${line.region}`].filter(Boolean).join(" · ")),
           line.reason && h("div", null, sentence(line.reason)),
           line.ignored && h("div", null, badge("idle", "Ignored"), " ", sentence(line.ignored)),

@@ -3,8 +3,8 @@ import { h } from "../../dom.js";
 import { badge, icon } from "../../ui.js";
 
 /** @typedef {{name: string, region: string, state: string, attempts: number, compensations: number, result?: unknown}} Step */
-/** @typedef {{time: string, region: string, type: string, id: string, step?: string, attempt?: number, reason?: string, ignored?: string, data?: unknown}} Line */
-/** @typedef {{saga: string, id: string, state: string, reason?: string, home: string, started: string, updated: string, steps: Step[], timeline?: Line[]}} Saga */
+/** @typedef {{time: string, region: string, type: string, id: string, source?: string, step?: string, attempt?: number, reason?: string, ignored?: string, data?: unknown}} Line */
+/** @typedef {{saga: string, id: string, state: string, reason?: string, home: string, started: string, updated: string, retry_pending?: boolean, steps: Step[], timeline?: Line[]}} Saga */
 
 /** @type {Record<string, import("../../ui.js").Tone>} */
 const tones = { running: "info", completed: "ok", done: "ok", compensating: "warn", unanswered: "warn", stuck: "bad", failed: "bad" };

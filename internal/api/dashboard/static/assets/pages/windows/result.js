@@ -1,4 +1,5 @@
 // A window's result, in words.
+import { h } from "../../dom.js";
 import { clock, dateTime } from "../../format.js";
 import { badge } from "../../ui.js";
 
@@ -14,6 +15,8 @@ import { badge } from "../../ui.js";
  * @property {boolean} [frozen]
  */
 /** @typedef {{stream: string, aggregates: Record<string, string>}} Rule */
+
+export const closedCanChange = "A closed result can still change: a late event revises it, until it is sealed.";
 
 /** @param {string[]} key */
 export function keyText(key) {
@@ -42,5 +45,6 @@ export function standing(r) {
 export function standingBadge(r) {
   if (!r.settled) return badge("warn", "Provisional");
   if (r.frozen) return badge("idle", "Frozen");
-  return r.state === "open" ? badge("info", "Open") : badge("ok", r.state === "sealed" ? "Sealed" : "Closed");
+  if (r.state === "closed") return h("span", { title: closedCanChange }, badge("ok", "Closed"));
+  return r.state === "open" ? badge("info", "Open") : badge("ok", "Sealed");
 }

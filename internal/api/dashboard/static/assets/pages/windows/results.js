@@ -9,11 +9,13 @@ import { live } from "../../poll.js";
 import { card, empty, notice, Pager, table } from "../../ui.js";
 import { chart, hatching, legend } from "./chart.js";
 import { explain } from "./explain.js";
-import { keyText, spanText, standingBadge, valueOf } from "./result.js";
+import { omissions } from "./omissions.js";
+import { closedCanChange, keyText, spanText, standingBadge, valueOf } from "./result.js";
 
 /** @typedef {import("./result.js").Result} Result */
-/** @typedef {{key: string[], results: Result[], next: string, not_computed_before?: string}} Series the latest result first */
-/** @typedef {{series: Series[], next: string}} Shown */
+/** @typedef {import("../../wire.js").Omissions} Omissions */
+/** @typedef {{key: string[], results: Result[], next: string, not_computed_before?: string} & Omissions} Series the latest result first */
+/** @typedef {{series: Series[], next: string, missed?: Omissions}} Shown */
 
 const keysAtOnce = 6;
 const resultsAtOnce = 30;
@@ -25,14 +27,12 @@ const resultsAtOnce = 30;
  */
 export function mountResults(root, { name, rule, key }, { query, signal }) {
   const aggregates = Object.keys(rule.aggregates);
-  const pager = new Pager();
+  const pager = new Pager("page");
   const view = h("div", { class: "stack" });
   const picker = h("select", { onchange: choose }, aggregates.map((a) => h("option", { value: a, selected: a === query.get("aggregate") }, a)));
-  const search = h("input", { type: "search", placeholder: "Keys that begin with…", "aria-label": "Keys that begin with", value: query.get("prefix"), oninput: () => {
-    pager.reset();
-    choose();
-    reload();
-  } });
+  const search = h("input", { type: "search", placeholder: "Keys that begin with…", "aria-label": "Keys that begin with", value: query.get("prefix"), oninput: narrow });
+  const day = h("input", { type: "date", "aria-label": "Up to the day, in UTC", max: "9998-12-31", value: query.get("day"), onchange: narrow });
+  const time = h("input", { type: "time", "aria-label": "Up to the time of that day, in UTC", value: query.get("time"), onchange: narrow });
   /** @type {Shown | undefined} */
   let shown;
   /** @type {Result | undefined} */
@@ -44,7 +44,8 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
       focused = r;
     },
   };
-  root.append(hatching(), h("div", { class: "row spread" }, h("label", { class: "row" }, h("span", { class: "muted" }, "Aggregate"), picker), !key && search), view);
+  root.append(hatching(), h("div", { class: "row spread" }, h("label", { class: "row" }, h("span", { class: "muted" }, "Aggregate"), picker),
+    h("div", { class: "row" }, h("span", { class: "muted" }, "Up to (UTC)"), day, time), !key && search), view);
   /** @type {() => void} */
   const reload = live(view, signal, load, (data) => {
     shown = data;
@@ -54,22 +55,39 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
   if (key && start) explain(root, { name, rule, aggregate: picker.value, key, start }, signal);
 
   function choose() {
-    remember({ key: key && stringify(key), aggregate: picker.value, prefix: search.value });
+    remember({ key: key && stringify(key), aggregate: picker.value, prefix: search.value, day: day.value, time: time.value, explain: null });
     if (shown) patch(view, render(shown));
+  }
+
+  function narrow() {
+    focused = undefined;
+    pager.reset();
+    choose();
+    reload();
+  }
+
+  /** The end of the day or minute that is chosen. Only windows that start before it are shown. */
+  function before() {
+    const lastMinute = Date.parse(`${day.value}T${time.value || "23:59"}Z`);
+    // While a year is typed, it passes through ones that no event can have.
+    return lastMinute >= 0 ? new Date(lastMinute + 60_000).toISOString() : undefined;
   }
 
   /** @param {string[]} of @param {string} [page] @returns {Promise<Series>} */
   async function readSeries(of, page) {
-    const answer = await get(path`/v1/windows/${name}`, { query: { key: stringify(of), order: "desc", limit: resultsAtOnce, page }, signal });
+    const answer = await get(path`/v1/windows/${name}`, { query: { key: stringify(of), order: "desc", to: before(), limit: resultsAtOnce, page }, signal });
     return { ...answer, key: of, results: withFocused(answer.results) };
   }
 
   /** @returns {Promise<Shown>} */
   async function load() {
-    if (key) return readSeries(key, pager.page).then((series) => ({ series: [series], next: series.next }));
+    if (key) return readSeries(key, pager.page).then((series) => ({ series: [series], next: series.next, missed: series }));
     /** @type {{keys: string[][], next: string}} */
     const { keys, next } = await get(path`/v1/windows/${name}/keys`, { query: { prefix: search.value, page: pager.page, limit: keysAtOnce }, signal });
-    return { series: await Promise.all(keys.map((k) => readSeries(k))), next };
+    const series = await Promise.all(keys.map((k) => readSeries(k)));
+    // A rule that has left out every event has no key to ask about.
+    const isEmpty = keys.length === 0 && !search.value && !pager.page;
+    return { series, next, missed: isEmpty ? await get(path`/v1/windows/${name}`, { query: { limit: 1 }, signal }) : series[0] };
   }
 
   /** Keeps the result that has the focus from being pushed out by newer ones. @param {Result[]} results */
@@ -91,7 +109,7 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
     const latest = results.at(0);
     return h("figure", { key: stringify(of) },
       h("figcaption", null,
-        h("a", { class: "clip", title: keyText(of), href: href(["windows", name], { key: stringify(of), aggregate: picker.value }) }, keyText(of)),
+        h("a", { class: "clip", title: keyText(of), href: href(["windows", name], { key: stringify(of), aggregate: picker.value, day: day.value, time: time.value }) }, keyText(of)),
         latest && h("div", { class: "row spread" }, number(latest, picker.value), standingBadge(latest))),
       chart(results.toReversed(), picker.value, 140, actions));
   }
@@ -108,18 +126,22 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
   }
 
   /** @param {Shown} data */
-  function render({ series, next }) {
+  function render({ series, next, missed }) {
     const first = series.at(0);
     const gap = first?.not_computed_before && notice("info", `Windows before ${dateTime(first.not_computed_before)} UTC are absent or frozen: their events were past retention when the rule was applied.`);
+    const notices = [omissions(missed, name), gap];
+    const caveat = series.some((s) => s.results.some((r) => r.state === "closed")) && h("p", { class: "muted small caveat", key: "caveat" }, closedCanChange);
     if (!first || (key && first.results.length === 0)) {
-      return [gap, card("Results", null, search.value ? empty("No key begins with that")
+      return [notices, card("Results", null, search.value ? empty("No key begins with that")
+        : first && before() ? empty("No result starts by then", "Choose a later day, or clear it.")
         : empty("No results yet", "The first appears when an event", key ? " with this key" : "", " is published to ", h("a", { href: href(["streams", rule.stream]) }, rule.stream), "."),
       pager.controls(next, reload))];
     }
     const definition = h("code", { class: "muted wrap" }, rule.aggregates[picker.value]);
-    if (!key) return [gap, card("Results", definition, h("div", { class: "tiles" }, series.map(tile)), legend(), pager.controls(next, reload, ["Previous keys", "More keys"]))];
-    return [gap,
+    if (!key) return [notices, card("Results", definition, h("div", { class: "tiles" }, series.map(tile)), legend(), pager.controls(next, reload, ["Previous keys", "More keys"])), caveat];
+    return [notices,
       card("Results", definition, h("div", { class: "pad" }, chart(first.results.toReversed(), picker.value, 240, actions)), legend(), pager.controls(next, reload, ["Newer", "Older"])),
+      caveat,
       card("Table", h("span", { class: "muted small" }, "Newest first"), rows(first.results))];
   }
 }
