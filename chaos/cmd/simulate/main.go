@@ -56,6 +56,7 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 	flags.BoolVar(&s.verbose, "v", false, "with --seed, print all that happens")
 	flags.BoolVar(&s.failFast, "fail-fast", false, "stop at the first seed that fails")
 	flags.BoolVar(&s.membership, "membership", false, "change the members in every seed")
+	flags.BoolVar(&s.upgrade, "upgrade", false, "found the mesh at the first versions and upgrade it, in every seed")
 	flags.DurationVar(&s.outage, "outage", 0, "take one region away for this long, such as 72h")
 	if err := flags.Parse(args); err != nil {
 		return nil, err

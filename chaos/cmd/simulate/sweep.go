@@ -20,12 +20,13 @@ const (
 
 // sweep runs a range of seeds on all cores.
 type sweep struct {
-	from, count       uint64
-	outage            time.Duration
-	membership, fresh bool
-	verbose, failFast bool
-	simulate          func(sim.Options) (sim.Result, error)
-	out, progress     io.Writer
+	from, count         uint64
+	outage              time.Duration
+	membership, upgrade bool
+	fresh               bool
+	verbose, failFast   bool
+	simulate            func(sim.Options) (sim.Result, error)
+	out, progress       io.Writer
 
 	mu                  sync.Mutex
 	begun, done, failed uint64
@@ -45,7 +46,7 @@ func (s *sweep) run(ctx context.Context) bool {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed, ok := s.next(); ok && ctx.Err() == nil; seed, ok = s.next() {
-				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership}
+				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade}
 				if s.verbose {
 					opts.Log = s.out
 				}
@@ -96,8 +97,8 @@ func (s *sweep) record(seed uint64, r sim.Result, err error) {
 }
 
 func (s *sweep) summarise() {
-	fmt.Fprintf(s.out, "%d of %d seeds passed in %s: %.1f simulated hours, %d events, %d faults, %d restarts, %d trimmed segments, %d changes of members, %d joins\n",
-		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims, s.total.Epochs, s.total.Joins)
+	fmt.Fprintf(s.out, "%d of %d seeds passed in %s: %.1f simulated hours, %d events, %d faults, %d restarts, %d trimmed segments, %d changes of members, %d joins, %d upgrades\n",
+		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims, s.total.Epochs, s.total.Joins, s.total.Upgrades)
 	if s.done < s.count {
 		fmt.Fprintf(s.out, "%d were not run\n", s.count-s.done)
 	}
@@ -111,6 +112,9 @@ func (s *sweep) summarise() {
 	}
 	if s.membership {
 		flags += " --membership"
+	}
+	if s.upgrade {
+		flags += " --upgrade"
 	}
 	slices.Sort(s.listed)
 	for _, seed := range s.listed {

@@ -96,7 +96,7 @@ func (w *world) atRest() error {
 			return fmt.Errorf("%s is down, or has yet to join", n.name)
 		}
 		status := n.region.Status()
-		if err := cmp.Or(wellAgain(status), w.checkMembers(status)); err != nil {
+		if err := cmp.Or(wellAgain(status), w.checkMembers(status), checkVersions(status)); err != nil {
 			return err
 		}
 		sources = append(sources, source{n})
@@ -137,6 +137,9 @@ func (w *world) probe() {
 }
 
 func (w *world) collect() {
+	if w.plan.upgrade {
+		w.counts.Upgrades++
+	}
 	for _, n := range w.living() {
 		ctx := context.Background()
 		w.check.SetMember(n.name, true) // a removal may have come to nothing

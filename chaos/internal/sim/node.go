@@ -8,6 +8,7 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/internal/api/requests"
 	"replicator/internal/config"
+	"replicator/internal/mesh/versions"
 	"replicator/internal/region"
 	"replicator/internal/storage/disk/memdisk"
 )
@@ -23,6 +24,9 @@ type node struct {
 	clock  nodeClock
 	routes map[*node]*route
 	standing
+	// supports is what the installed program does, and wasUpgraded says that it is not the first one here.
+	supports    versions.Level
+	wasUpgraded bool
 	// rollbacks counts the copies that its disk is about to be put back to.
 	rollbacks int
 
@@ -51,6 +55,7 @@ type part struct {
 
 func (w *world) addNode(name string, members []string) *node {
 	n := &node{w: w, name: name, fs: memdisk.New(diskSize), routes: map[*node]*route{}, archive: map[checker.Feed]*archived{}}
+	n.supports = versions.Supported()
 	n.cameUp = w.tell(checker.Fault{Kind: checker.Down, Region: name})
 	n.clock = nodeClock{w: w, offset: w.upTo(2*w.plan.skew) - w.plan.skew}
 	n.config = config.Region{Name: name, DataDir: filepath.Join(w.dir, name), MaxSkew: maxSkew, Peers: map[string][]string{}}
@@ -72,8 +77,10 @@ func (n *node) powerOn() {
 func (n *node) start() {
 	w := n.w
 	n.powerOn()
+	tuning := w.plan.tuning
+	tuning.Supports = n.supports
 	opened, err := region.Open(n.config, region.Seams{
-		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Linger: w.plan.linger, Tuning: w.plan.tuning,
+		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Linger: w.plan.linger, Tuning: tuning,
 	}, w.logger(n))
 	if err != nil {
 		n.stopped(err)

@@ -15,6 +15,8 @@ type plan struct {
 	// members are the founders, and membership lets them change.
 	members    []string
 	membership bool
+	// upgrade founds the mesh at the first versions, and takes it to this program's.
+	upgrade bool
 	// length is how long clients publish and faults strike, and quantum the longest step of time.
 	length, quantum time.Duration
 	// Each run has only some kinds of fault, so that those strike often and meet each other.
@@ -55,6 +57,7 @@ func newPlan(c chance) plan {
 		p.retention = c.span(3*time.Second, 8*time.Second).Round(time.Millisecond)
 	}
 	p.membership = c.IntN(5) < 2
+	p.upgrade = c.oneIn(4)
 	for len(p.faults) == 0 {
 		for _, fault := range faults {
 			if c.oneIn(3) {

@@ -29,6 +29,8 @@ type Options struct {
 	Outage time.Duration
 	// Membership changes the members in this run, as some seeds do anyway.
 	Membership bool
+	// Upgrade founds the mesh at the first versions and upgrades it, as some seeds do anyway.
+	Upgrade bool
 	// Log gets the run's story.
 	Log io.Writer
 }
@@ -48,11 +50,19 @@ type Counts struct {
 	Events, Faults, Restarts, Trims int
 	// Epochs are the changes of members that took effect, and Joins the snapshots that were installed.
 	Epochs, Joins int
+	// Upgrades are the meshes that were founded at the first versions, and ended at this program's.
+	Upgrades int
 }
 
 // Add adds another run's counts.
 func (c *Counts) Add(more Counts) {
-	*c = Counts{c.Events + more.Events, c.Faults + more.Faults, c.Restarts + more.Restarts, c.Trims + more.Trims, c.Epochs + more.Epochs, c.Joins + more.Joins}
+	c.Events += more.Events
+	c.Faults += more.Faults
+	c.Restarts += more.Restarts
+	c.Trims += more.Trims
+	c.Epochs += more.Epochs
+	c.Joins += more.Joins
+	c.Upgrades += more.Upgrades
 }
 
 // Run simulates one seed. Its error tells of a broken promise, a panic, or a
@@ -97,6 +107,10 @@ func newWorld(opts Options, dir string) *world {
 	for _, name := range w.plan.members {
 		w.addNode(name, w.plan.members)
 	}
+	w.plan.upgrade = w.plan.upgrade || opts.Upgrade
+	if w.plan.upgrade {
+		w.foundAtFirstVersion()
+	}
 	return w
 }
 
@@ -112,6 +126,9 @@ func (w *world) script() {
 	w.spawn(w.strikeOften)
 	if p.membership {
 		w.changeMembers()
+	}
+	if p.upgrade {
+		w.spawn(w.upgrade)
 	}
 	if w.opts.Outage > 0 {
 		w.sleep(p.length / 2)

@@ -30,7 +30,7 @@ func TestSeedsPassAndRepeat(t *testing.T) {
 			held[v.Promise] = held[v.Promise] || v.Outcome == checker.Held
 		}
 	}
-	if min(total.Events, total.Faults, total.Restarts, total.Trims, total.Epochs, total.Joins) == 0 {
+	if min(total.Events, total.Faults, total.Restarts, total.Trims, total.Epochs, total.Joins, total.Upgrades) == 0 {
 		t.Errorf("the seeds reached only %+v", total)
 	}
 	for promise, ok := range held {
