@@ -108,7 +108,7 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), timeText(c.Reached)})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{behindRows(s), alarms, peers, sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), computing} {
+	for _, table := range [][][]string{behindRows(s), alarms, peers, sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), leftOutRows(s.Watermarks), computing} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)
@@ -159,6 +159,17 @@ func watermarkRows(watermarks []client.Watermark) [][]string {
 				state = "idle"
 			}
 			rows = append(rows, []string{w.Rule, m.Region, watermarkText(m.Watermark), state})
+		}
+	}
+	return rows
+}
+
+// leftOutRows lists the rules whose results lack something.
+func leftOutRows(rules []client.Watermark) [][]string {
+	rows := [][]string{{"LEFT OUT BY", "REJECTED", "LATE", "UNREAD"}}
+	for _, w := range rules {
+		if w.LeftOut != nil && (*w.LeftOut != client.LeftOut{} || len(w.Unread) > 0) {
+			rows = append(rows, []string{w.Rule, fmt.Sprint(w.LeftOut.Rejected), fmt.Sprint(w.LeftOut.Late), cmp.Or(strings.Join(w.Unread, ", "), "-")})
 		}
 	}
 	return rows

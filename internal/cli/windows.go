@@ -123,6 +123,12 @@ func (n *windowCounts) notes(page client.Windows) (notes []string) {
 	if n.frozen > 0 {
 		notes = append(notes, fmt.Sprintf("Frozen: %d of %d results come from an earlier version of the rule; --json has all their values.", n.frozen, n.all))
 	}
+	if out := page.LeftOut; out != (client.LeftOut{}) {
+		notes = append(notes, fmt.Sprintf("Left out: %d rejected and %d late, of all the rule's events. The streams sys.rejected and sys.late say why.", out.Rejected, out.Late))
+	}
+	if len(page.Unread) > 0 {
+		notes = append(notes, fmt.Sprintf("Unread: %s. Some events have another spelling of it, and added nothing.", strings.Join(page.Unread, ", ")))
+	}
 	if page.NotComputedBefore != nil {
 		notes = append(notes, fmt.Sprintf("Windows that start before %s were not computed, since events may have been trimmed.", timeText(*page.NotComputedBefore)))
 	}

@@ -70,3 +70,17 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 	f.jobs, p.Computing = jobs, computing
 	return err
 }
+
+// TryTasks calls read with each rule's task, which it must not change. It never waits: it does
+// nothing, and returns false, while the fold is in a step.
+func (f *Fold) TryTasks(read func(rule string, t task.Task)) bool {
+	locked := f.mu.TryRLock()
+	if !locked {
+		return false
+	}
+	defer f.mu.RUnlock()
+	for _, j := range f.jobs {
+		read(j.rule, j.task)
+	}
+	return true
+}

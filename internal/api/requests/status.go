@@ -9,9 +9,13 @@ func (h *Handler) Status() wire.Status {
 	for _, c := range progress.Computing {
 		computing = append(computing, wire.Computation{Rule: c.Rule, Events: c.Events, Reached: c.Reached.Time()})
 	}
-	watermarks := []wire.Watermark{}
+	watermarks, omissions := []wire.Watermark{}, h.WindowView.Omissions()
 	for _, w := range h.Fold.Watermarks() {
-		watermarks = append(watermarks, h.describeWatermark(w))
+		described := h.describeWatermark(w)
+		if o, isWindow := omissions[w.Rule]; isWindow {
+			described.LeftOut, described.Unread = &o.LeftOut, o.Unread
+		}
+		watermarks = append(watermarks, described)
 	}
 	settled, _ := progress.Heads.Totals()
 	held, _ := h.Journal.Heads().Totals()

@@ -77,7 +77,8 @@ func (h *Handler) Windows(ctx context.Context, q WindowList) (wire.Windows, erro
 	}
 
 	out := wire.Windows{
-		Watermark: h.describeWatermark(page.Watermark), WaitingFor: h.Waiter.WaitingFor(), KeyPaths: []string{}, Unread: []string{},
+		Watermark: h.describeWatermark(page.Watermark), WaitingFor: h.Waiter.WaitingFor(), KeyPaths: []string{},
+		LeftOut: page.Omissions.LeftOut, Unread: append([]string{}, page.Omissions.Unread...),
 		NotComputedBefore: timeIfValid(page.Complete), Results: page.Results,
 	}
 	rule := page.Progress.Rules.Windows[q.Name]

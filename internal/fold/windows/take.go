@@ -89,6 +89,8 @@ type sampler struct {
 	pane   windowing.Span
 	spans  []windowing.Span
 	values []windowing.Value
+	// absent lists the aggregates whose paths the event lacks.
+	absent []int
 }
 
 // one is the field of an aggregate that has no path.
@@ -105,11 +107,14 @@ func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *rea
 	if why != nil {
 		return false, why
 	}
-	s.values = s.values[:0]
+	s.values, s.absent = s.values[:0], s.absent[:0]
 	for i := range s.rule.Aggregates {
 		a, field := &s.rule.Aggregates[i], one
 		if a.Path != nil {
 			field = a.Path.Get(e, at.Origin.Region)
+		}
+		if field == nil {
+			s.absent = append(s.absent, i)
 		}
 		v, err := a.Func.ParseJSON(field)
 		if err != nil {
@@ -146,12 +151,14 @@ func badValue(aggregate string, path *expr.Path, err error) *reason.Reason {
 func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) {
 	stream := t.rule.Input.Stream
 	if s.rejected != nil {
+		t.omissions.LeftOut.Rejected++
 		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, s.rejected)
 	}
 	if !s.selected {
 		return 1
 	}
 	t.sample = &s.sampler
+	t.noteUnread(t.sample, e)
 	t.current.latest = t.current.latest.Max(s.time)
 	add := t.addToWindows
 	if t.sessions() {
@@ -160,6 +167,7 @@ func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) 
 	missed := add(at, t.current.seal)
 	if missed != nil {
 		t.current.late = true
+		t.omissions.LeftOut.Late++
 		t.Out.Reject(derived.Late, t.name, stream, *e, at, missed)
 	}
 	return len(s.spans)

@@ -9,6 +9,7 @@
 package windows
 
 import (
+	"cmp"
 	"fmt"
 
 	"replicator/internal/base/codec"
@@ -59,11 +60,15 @@ type Task struct {
 	// frozenUntil is the latest end of a frozen window.
 	frozenUntil windowing.Time
 	old         predecessor
+
+	omissions Omissions
+	// noted is set for the aggregates whose paths need not be looked for again.
+	noted []bool
 }
 
 // NewTask returns the task of a rule, going on from what the store holds.
 func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
-	t := &Task{Env: env, name: name, rule: rule}
+	t := &Task{Env: env, name: name, rule: rule, noted: make([]bool, len(rule.Aggregates))}
 	for i := range t.ahead {
 		t.ahead[i].rule = rule
 	}
@@ -73,7 +78,7 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 		}
 	}
 	t.table = newTable(env.Store, name, t.generation)
-	return t, t.table.failure()
+	return t, cmp.Or(t.loadOmissions(), t.table.failure())
 }
 
 // Reads implements task.Task.
@@ -96,6 +101,7 @@ func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
 	t.table.flush()
 	t.table.cache = newCache()
 	t.table.dirty = nil
+	t.saveOmissions()
 	t.Store.Put(t.metaKey(), t.encode())
 	return t.table.failure()
 }

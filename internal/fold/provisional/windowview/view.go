@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"replicator/internal/base/clock"
 	"replicator/internal/base/wire"
@@ -39,6 +40,8 @@ type View struct {
 	*provisional.Overlay
 	journal *journal.Journal
 	fold    *fold.Fold
+	// omissions is the last answer of Omissions.
+	omissions atomic.Pointer[map[string]windows.Omissions]
 }
 
 // New returns a view that keeps its overlay in an empty store.
@@ -63,10 +66,11 @@ type Page struct {
 	Results []wire.WindowResult
 	// Next is nil on the last page.
 	Next *Position
-	// Progress, Watermark and Complete are as they stood when the page was begun.
+	// Progress, Watermark, Complete and Omissions are as they stood when the page was begun.
 	Progress  fold.Progress
 	Watermark fold.Watermark
 	Complete  windowing.Time
+	Omissions windows.Omissions
 
 	bytes int
 	last  Position
@@ -95,7 +99,7 @@ func (v *View) Read(ctx context.Context, q Query) (*Page, error) {
 		read := func(state fold.View) error {
 			return withTask(state, q.Name, func(task *windows.Task) (err error) {
 				if first {
-					page.Progress, page.Complete = state.Progress, task.Complete()
+					page.Progress, page.Complete, page.Omissions = state.Progress, task.Complete(), task.Omissions()
 					page.Watermark = fold.WatermarkOf(windows.RuleName(q.Name), task, state.LogTime())
 				} else if state.Rules.Version != page.Progress.Rules.Version {
 					return ErrComputing
