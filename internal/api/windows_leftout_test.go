@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"replicator/internal/base/wire"
-	"replicator/internal/test/meshtest"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 func TestARuleSaysWhatItLeftOut(t *testing.T) {

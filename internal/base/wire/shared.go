@@ -270,6 +270,9 @@ type Watermark struct {
 	// HeldBy names the members that keep it from being later.
 	HeldBy  []string          `json:"held_by"`
 	Members []MemberWatermark `json:"members"`
+	// LeftOut and Unread are those of Windows. They are set in a Status, for a window rule.
+	LeftOut *LeftOut `json:"left_out,omitempty"`
+	Unread  []string `json:"unread,omitempty"`
 }
 
 type MemberWatermark struct {
