@@ -149,6 +149,8 @@ func (p *Publisher) run(ctx context.Context) {
 		} else {
 			p.total.Accepted += receipt.Accepted
 			p.total.Duplicates += receipt.Duplicates
+			p.total.Differing += receipt.Differing
+			p.total.Uncompared += receipt.Uncompared
 			p.total.Cursor = receipt.Cursor
 		}
 		p.notify()

@@ -14,7 +14,7 @@ import (
 // and not null. The error's text continues a sentence that names the attribute.
 func checkValue(f field, value []byte, special bool) error {
 	if value[0] != '"' {
-		if f != fieldExtension {
+		if !f.isExtension() {
 			return errors.New("must be a string")
 		}
 		return checkExtension(value)
@@ -32,7 +32,7 @@ func checkValue(f field, value []byte, special bool) error {
 			return fmt.Errorf("holds %U, and CloudEvents allows no control character or noncharacter in an attribute; remove it", bytes.Runes(s[i:])[0])
 		}
 	}
-	if len(s) == 0 && f != fieldExtension && f != fieldBase64 {
+	if len(s) == 0 && !f.isExtension() && f != fieldBase64 {
 		return errors.New("is empty; give it a value")
 	}
 	switch f {

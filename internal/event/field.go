@@ -11,6 +11,7 @@ const (
 	fieldHome
 	fieldTime
 	fieldData
+	fieldAlias
 	fieldSpecVersion
 	fieldContentType
 	fieldSchema
@@ -20,6 +21,9 @@ const (
 	// An Event records the positions of the fields that are listed before this one.
 	indexedFields = fieldSpecVersion
 )
+
+// isExtension reports whether the field may have any value that CloudEvents allows an extension.
+func (f field) isExtension() bool { return f == fieldExtension || f == fieldAlias }
 
 func fieldNamed(name []byte) field {
 	switch string(name) {
@@ -37,6 +41,8 @@ func fieldNamed(name []byte) field {
 		return fieldTime
 	case "data":
 		return fieldData
+	case "aliasid":
+		return fieldAlias
 	case "specversion":
 		return fieldSpecVersion
 	case "datacontenttype":

@@ -14,8 +14,19 @@ var identitySpace = uuid.MustParse("5c1f3a0e-7b64-4d29-9e8a-2f6d41c7b903")
 // Identity returns what makes two events of a stream the same event: the id
 // where that is a UUID of 36 characters in any letter case, and otherwise a
 // version 5 UUID of the source's length (4 bytes, big-endian), source and id.
-func (e Event) Identity() uuid.UUID {
-	id := e.ID()
+func (e Event) Identity() uuid.UUID { return e.identityOf(e.ID()) }
+
+// Alias returns the identity that the event would have with its aliasid as its id.
+// It has none unless that attribute is a string, and not empty.
+func (e *Event) Alias() (uuid.UUID, bool) {
+	value := e.value(fieldAlias)
+	if len(value) <= len(`""`) || value[0] != '"' {
+		return uuid.UUID{}, false
+	}
+	return e.identityOf(text(value)), true
+}
+
+func (e *Event) identityOf(id []byte) uuid.UUID {
 	if u, ok := parseUUID(id); ok {
 		return u
 	}

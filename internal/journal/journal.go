@@ -34,6 +34,7 @@ type Journal struct {
 	blocks     *cache[blockKey, []*batch.Batch]
 	indexes    *cache[uint64, []block]
 	tail       tailFile
+	unpacking  unpacking
 	// holds counts those who need the files to stay. It rises only between trims.
 	holds    atomic.Int32
 	trimming sync.Mutex

@@ -10,7 +10,9 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/feed"
 	"replicator/internal/feed/await"
+	"replicator/internal/fold/differing"
 	"replicator/internal/journal"
+	"replicator/internal/journal/ingest"
 	"replicator/internal/mesh/settle"
 	"replicator/vclock"
 )
@@ -47,12 +49,29 @@ func (h *Handler) Publish(ctx context.Context, p Publish) (wire.Receipt, error) 
 	if err != nil {
 		return wire.Receipt{}, err
 	}
+	found, err := h.compareDuplicates(ctx, p, result)
+	if err != nil {
+		return wire.Receipt{}, err
+	}
 	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(p.Stream), Clock: result.Held}
-	receipt := wire.Receipt{Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String()}
+	receipt := wire.Receipt{
+		Accepted: result.Accepted, Duplicates: result.Duplicates, Differing: found.Count(), Uncompared: found.Uncompared, Cursor: cursor.String(),
+	}
 	if p.Ack == settle.AckLocal {
 		return receipt, nil
 	}
 	return receipt, h.awaitAck(ctx, p, result.Stored)
+}
+
+// compareDuplicates finds the duplicates that differ from their originals, and reports them.
+func (h *Handler) compareDuplicates(ctx context.Context, p Publish, result ingest.Result) (differing.Found, error) {
+	found, err := differing.Find(ctx, h.Journal, p.Stream, p.Events, result)
+	if err != nil {
+		return found, h.StopIfDamaged(err)
+	}
+	// The events are stored, and the receipt tells the sender. So a report that is refused fails nothing.
+	_ = found.Report(ctx, h.Writer, h.Journal, h.Fold.Progress())
+	return found, nil
 }
 
 // awaitAck waits until enough peers have confirmed the stored events.

@@ -26,6 +26,8 @@ type commit struct {
 	newStreams int
 	// reused is set once an identity is taken again after its copy has expired or been dropped.
 	reused bool
+	// positions says where identities are in the batch being built. Only a duplicate fills it.
+	positions map[uuid.UUID]int
 }
 
 // Step makes one commit, if anything is queued that cannot wait, or a tick is due. An error is fatal.
@@ -146,7 +148,7 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 		c.seen, c.ids, c.repeated = map[uuid.UUID]struct{}{}, nil, nil
 	}
 	clear(c.seen)
-	c.ids = c.ids[:0]
+	c.ids, c.positions = c.ids[:0], nil
 	streams, known := c.opts.Journal.Streams(stream)
 	written := map[string]bool{} // by the conditional writes of this batch
 	for _, r := range requests {
@@ -175,7 +177,7 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 		}
 		if r.err == nil {
 			cost += fresh
-			c.pack(r)
+			c.pack(r, stamp)
 		}
 	}
 	if len(c.ids) > 0 {
@@ -201,27 +203,28 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 	return nil
 }
 
-// findDuplicates flags in c.repeated the events of r that the index holds a live
-// copy of, and returns an upper bound on the cost of the others.
+// findDuplicates flags in c.repeated the events of r that the index holds a live copy of,
+// under either identity, and returns an upper bound on the cost of the others.
 func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err error) {
 	c.repeated = append(c.repeated[:0], make([]bool, len(r.ids))...)
 	const perEvent = len(uuid.UUID{}) + batch.IndexCost
 	size := r.size + perEvent*len(r.ids)
-	var of []int
-	var copies []vclock.Place
-	err = c.opts.Index.Find(r.stream, r.ids, func(i int, at vclock.Place) { of, copies = append(of, i), append(copies, at) })
+	copies, err := c.findCopies(r)
 	if err != nil || len(copies) == 0 {
 		return uint64(size), err
 	}
 	// A twin that the fold dropped makes nothing a duplicate: only the copy that it took does.
-	dropped, err := c.opts.Dropped(copies)
+	dropped, err := c.opts.Dropped(placesOf(copies))
+	r.result.copies = copies[:0]
 	for k, original := range copies {
-		i := of[k]
-		if dropped.Has(k) || now >= c.opts.Expiry(original.Stamp) {
+		if dropped.Has(k) || now >= c.opts.Expiry(original.At.Stamp) {
 			c.reused = true
-		} else if !c.repeated[i] {
+			continue
+		}
+		r.result.copies = append(r.result.copies, original)
+		if i := original.Of; !c.repeated[i] {
 			c.repeated[i] = true
-			r.result.Stored = r.result.Stored.With(original.Dot)
+			r.result.Stored = r.result.Stored.With(original.At.Dot)
 			size -= len(r.events[i].Raw) + perEvent
 		}
 	}
@@ -231,26 +234,33 @@ func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err 
 // hasNew reports whether r has an event that is neither a duplicate nor already in the batch.
 func (c *commit) hasNew(r *request) bool {
 	for i, id := range r.ids {
-		if _, inBatch := c.seen[id]; !inBatch && !c.repeated[i] {
+		_, inBatch := c.seen[id]
+		_, aliasInBatch := c.aliasInBatch(r, i)
+		if !inBatch && !aliasInBatch && !c.repeated[i] {
 			return true
 		}
 	}
 	return false
 }
 
-// pack adds the new events of r to the batch being built.
-func (c *commit) pack(r *request) {
+// pack adds the new events of r to the batch being built, which will have the given stamp.
+func (c *commit) pack(r *request, stamp vclock.Stamp) {
 	inBatch := false
 	for i, id := range r.ids {
 		if c.repeated[i] {
 			continue
 		}
 		inBatch = true
+		if alias, found := c.aliasInBatch(r, i); found {
+			id = alias
+		}
 		c.seen[id] = struct{}{}
 		if len(c.seen) > len(c.ids) {
 			c.ids = append(c.ids, id)
 			c.packer.Add(r.events[i].Raw)
 			r.result.Accepted++
+		} else {
+			r.result.copies = append(r.result.copies, Original{Of: i, At: vclock.Place{Stamp: stamp, Dot: c.dotInBatch(id)}})
 		}
 	}
 	r.result.Duplicates = len(r.ids) - r.result.Accepted

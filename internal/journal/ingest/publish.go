@@ -17,6 +17,8 @@ type Result struct {
 	Stored vclock.Clock
 	// Held is all that the region held then. It covers Stored.
 	Held vclock.Clock
+	// copies has every stored event that makes one of the publish a duplicate.
+	copies []Original
 }
 
 // Condition makes a publish depend on the state of one key. It is not checked
@@ -33,10 +35,13 @@ type request struct {
 	stream string
 	events []event.Event
 	ids    []uuid.UUID
-	record []byte
-	drafts []batch.Draft
-	size   int
-	cond   *Condition
+	// aliases has the second identities of the events that aliased lists, in ascending order.
+	aliases []uuid.UUID
+	aliased []int
+	record  []byte
+	drafts  []batch.Draft
+	size    int
+	cond    *Condition
 	// vital is set for a record that may use the last of the disk.
 	vital bool
 	// metered is set for a record that must fit the disk share, like a publish.
@@ -68,6 +73,9 @@ func newPublish(stream string, events []event.Event, cond *Condition) *request {
 	for i := range events {
 		r.ids[i] = events[i].Identity()
 		r.size += len(events[i].Raw)
+		if alias, has := events[i].Alias(); has {
+			r.aliases, r.aliased = append(r.aliases, alias), append(r.aliased, i)
+		}
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package salvage
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"replicator/internal/base/jsonout"
@@ -24,6 +25,7 @@ const (
 	reasonSaga       = "the region was removed before this step of a saga reached another, so it was not published again; a worker there may have acted on it"
 	reasonRules      = "the region was removed before this change of the rules reached another, so it never took effect; apply it again if it is still wanted"
 	reasonDeadLetter = "the region was removed before this dead letter reached another; its data says why the message was not taken"
+	reasonRefused    = "the region was removed before its report that %s had refused this event reached another; the event was never stored"
 	reasonDecision   = "the region was removed before this decision on a conflict reached another, so it never took effect; look at the key, and decide again"
 )
 
@@ -67,7 +69,11 @@ func (bs branches) runsOf(b *batch.Batch) ([]run, error) {
 		return []run{{b.Again(), rep.Stranded, uint64(len(rep.Events))}}, err
 	case b.Stream == control.DeadLettersTopic:
 		letters, err := control.ReadDeadLetters(b.Record())
-		return []run{report(bs.stranded(b, 0), letters.Stream, reasonDeadLetter, letters.Events...)}, err
+		why := reasonDeadLetter
+		if letters.Rule != "" {
+			why = fmt.Sprintf(reasonRefused, letters.Rule)
+		}
+		return []run{report(bs.stranded(b, 0), letters.Stream, why, letters.Events...)}, err
 	case b.Stream == fold.RulesTopic:
 		change := jsonout.Object{}.Text("specversion", "1.0").Text("id", derived.ID("rules", b.Stamp.String(), b.Origin.Region).String()).
 			Text("source", "replicator").Text("type", "rules.changed").Raw("data", rules.DocumentOf(b.Record()))

@@ -1,0 +1,91 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// unpackAtOnce bounds the batches that calls of Unpack have in memory.
+const unpackAtOnce = 2
+
+// unpacking is the scratch space of Unpack. The zero value is ready.
+type unpacking struct {
+	once sync.Once
+	free chan *unpacked
+}
+
+// unpacked keeps the last batch that it was used for, since the next call tends to want the same.
+type unpacked struct {
+	batch.Unpacker
+	hash   batch.Hash
+	events [][]byte
+	size   int
+}
+
+// Unpack calls use with the batch that holds an event, and with all its events, which are valid only
+// during the call. It returns their size, or 0 with no call if the event is trimmed, void or not held yet.
+// Other callers may be waiting, so use must not block.
+func (j *Journal) Unpack(ctx context.Context, d vclock.Dot, use func(*batch.Batch, [][]byte)) (size int, err error) {
+	u, err := j.unpacking.take(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer j.unpacking.give(u)
+	b, err := j.Find(d)
+	if errors.Is(err, ErrTrimmed) {
+		return 0, nil
+	}
+	if err != nil || b == nil || b.Kind != batch.Events || b.First > d.Seq {
+		return 0, err
+	}
+	if err := u.load(b); err != nil {
+		return 0, err
+	}
+	use(b, u.events)
+	return u.size, nil
+}
+
+func (u *unpacked) load(b *batch.Batch) error {
+	if u.hash == b.Hash {
+		return nil
+	}
+	events, err := u.Unpack(b)
+	if err != nil {
+		*u = unpacked{}
+		return err
+	}
+	u.hash, u.events, u.size = b.Hash, events, 0
+	for _, e := range events {
+		u.size += len(e)
+	}
+	return nil
+}
+
+func (p *unpacking) take(ctx context.Context) (*unpacked, error) {
+	p.once.Do(func() {
+		p.free = make(chan *unpacked, unpackAtOnce)
+		for range unpackAtOnce {
+			p.free <- new(unpacked)
+		}
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case u := <-p.free:
+		return u, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *unpacking) give(u *unpacked) {
+	if u.size > keptBuffer {
+		*u = unpacked{}
+	}
+	p.free <- u
+}
