@@ -45,12 +45,16 @@ func (e Event) Subject() []byte { return text(e.value(fieldSubject)) }
 // Home returns the homeregion attribute, unescaped, or nil if it is absent or null.
 func (e Event) Home() []byte { return text(e.value(fieldHome)) }
 
-// Time returns the time attribute in UTC, and whether there is one. Digits
-// beyond nanoseconds are dropped, and a leap second is the second after it.
-func (e Event) Time() (time.Time, bool) {
+// Instant returns the time attribute in UTC, and whether there is one. Digits beyond
+// nanoseconds are dropped. All of a leap second is the last nanosecond of its minute,
+// so it stays in the day and the month in which it is written.
+func (e *Event) Instant() (time.Time, bool) {
 	t, ok := parseTimestamp(text(e.value(fieldTime)))
 	if !ok {
 		return time.Time{}, false
+	}
+	if t.second == 60 {
+		t.second, t.nanos = 59, 999_999_999
 	}
 	return t.utc(), true
 }

@@ -48,7 +48,7 @@ func (m *Mapper) plain(d brokers.Delivery, contentType string) (event.Event, bin
 			return event.Event{}, 0, err
 		}
 		id, subject, body, contentType = row.ID(), row.Subject(), row.Data(), "application/json"
-		if t, ok := row.Time(); ok {
+		if t, ok := row.Instant(); ok {
 			at, timed = t, true
 		}
 	}

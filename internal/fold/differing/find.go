@@ -108,8 +108,8 @@ func differsIn(sent *event.Event, raw []byte, in *batch.Batch) string {
 
 // sameTime takes the stamp of an event without a time for its time too, since readers are given that.
 func sameTime(sent, stored *event.Event, in *batch.Batch) bool {
-	sentAt, sentTimed := sent.Time()
-	storedAt, storedTimed := stored.Time()
+	sentAt, sentTimed := sent.Instant()
+	storedAt, storedTimed := stored.Instant()
 	stamp := firstStamp(in).Time()
 	switch {
 	case sentTimed && storedTimed:

@@ -1,0 +1,13 @@
+package event
+
+import "time"
+
+// Time is Instant as semantics 1 reads it: a leap second is the second after it.
+// Stored hashes of twins and the envelopes of brokers' messages depend on that too.
+func (e Event) Time() (time.Time, bool) {
+	t, ok := parseTimestamp(text(e.value(fieldTime)))
+	if !ok {
+		return time.Time{}, false
+	}
+	return t.utc(), true
+}
