@@ -74,7 +74,7 @@ func (j *Journal) write(batches []*batch.Batch, heads batch.Heads) error {
 	for _, b := range batches {
 		j.ends.add(b)
 		if b.Kind != batch.Tick {
-			j.streams.add(b)
+			j.noteStream(b)
 		}
 	}
 	j.heads.Store(new(j.forks.Load().visible(heads)))

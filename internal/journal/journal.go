@@ -43,6 +43,7 @@ type Journal struct {
 	base     base
 	segments []*segment // consecutive; only the last is written to
 	streams  streamClocks
+	held     heldStreams
 	ends     ends
 }
 

@@ -3,6 +3,7 @@ package journal
 import (
 	"hash/crc32"
 	"maps"
+	"strings"
 
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -15,12 +16,48 @@ func (j *Journal) StreamEnds() map[string]vclock.Clock {
 	return maps.Clone(j.streams)
 }
 
-// Streams returns how many streams the journal has met, and whether name is one.
-func (j *Journal) Streams(name string) (count int, known bool) {
+// Streams returns how many streams have events that are not trimmed, and whether the
+// journal has ever met the stream or topic of the given name.
+func (j *Journal) Streams(name string) (held int, met bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.held.counted || j.held.base != j.base.next {
+		j.held = heldStreams{counted: true, base: j.base.next}
+		for stream := range j.streams {
+			if !isTopic(stream) && j.holdsStream(stream) {
+				j.held.count++
+			}
+		}
+	}
+	_, met = j.streams[name]
+	return j.held.count, met
+}
+
+// HoldsStream reports whether a stream has events that are not trimmed.
+func (j *Journal) HoldsStream(name string) bool {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
-	_, known = j.streams[name]
-	return len(j.streams), known
+	return j.holdsStream(name)
+}
+
+// holdsStream needs the lock.
+func (j *Journal) holdsStream(name string) bool { return !j.base.last[name].Covers(j.streams[name]) }
+
+func isTopic(name string) bool { return strings.HasPrefix(name, "$") }
+
+// heldStreams is the count of Streams, which is taken anew after a trim has changed the base.
+type heldStreams struct {
+	counted bool
+	base    uint64
+	count   int
+}
+
+// noteStream enters a batch that is no tick. It needs the lock.
+func (j *Journal) noteStream(b *batch.Batch) {
+	if !isTopic(b.Stream) && !j.holdsStream(b.Stream) {
+		j.held.count++
+	}
+	j.streams.add(b)
 }
 
 // streamClocks holds, for each stream, the last event of each origin.

@@ -11,7 +11,7 @@ import (
 	"replicator/vclock"
 )
 
-// MaxStreams bounds the streams that a region lets publishes create.
+// MaxStreams bounds the streams that publishes can give events to keep. One whose events are all trimmed does not count.
 const MaxStreams = 10000
 
 // keptIdentities is the most that the scratch space of a commit stays sized for.
@@ -149,11 +149,12 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 	}
 	clear(c.seen)
 	c.ids, c.positions = c.ids[:0], nil
-	streams, known := c.opts.Journal.Streams(stream)
+	held := c.opts.Journal.HoldsStream(stream)
+	tooMany := !held && c.streamsAreFull()
 	written := map[string]bool{} // by the conditional writes of this batch
 	for _, r := range requests {
-		if !known && streams+c.newStreams >= MaxStreams {
-			r.err = problem.New(problem.Invalid, "stream %q would be one more than the limit of %d streams; publish to an existing one", stream, MaxStreams)
+		if tooMany {
+			r.err = problem.New(problem.Invalid, "stream %q would be one more than the limit of %d streams with events; publish to an existing one, or wait until retention has emptied one", stream, MaxStreams)
 			continue
 		}
 		fresh, err := c.findDuplicates(r, stamp)
@@ -185,7 +186,7 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 		if err != nil {
 			return err
 		}
-		if !known {
+		if !held {
 			c.newStreams++
 		}
 		add := c.opts.Index.AddNew
@@ -196,11 +197,16 @@ func (c *commit) addPublishes(stream string, requests []*request) error {
 			return err
 		}
 	}
-	held := c.heads.Clock()
+	all := c.heads.Clock()
 	for _, r := range requests {
-		r.result.Held = held
+		r.result.Held = all
 	}
 	return nil
+}
+
+func (c *commit) streamsAreFull() bool {
+	streams, _ := c.opts.Journal.Streams("")
+	return streams+c.newStreams >= MaxStreams
 }
 
 // findDuplicates flags in c.repeated the events of r that the index holds a live copy of,
