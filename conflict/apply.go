@@ -60,6 +60,7 @@ func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
 	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
+	r.learnTypes(rule)
 	known := past{w.Place.Dot, clock}
 	if t := r.terminal(rule, known); t != nil {
 		return Outcome{Losses: []Loss{{Winner: t.Write, Loser: w, Reason: ReasonTerminal}}}
@@ -84,7 +85,7 @@ func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
 func (r *Register) terminal(rule *Rule, known past) *entry {
 	undecided := r.shape == open && rule.Policy == Manual
 	for i := range r.held {
-		if h := &r.held[i]; rule.isTerminal(r.format, &h.Write) && (!undecided || known.covers(h)) {
+		if h := &r.held[i]; rule.isTerminal(r.format, h) && (!undecided || known.covers(h)) {
 			return h
 		}
 	}
@@ -94,19 +95,19 @@ func (r *Register) terminal(rule *Rule, known past) *entry {
 // contest applies a policy that keeps one whole write.
 func (r *Register) contest(rule *Rule, e entry, known past) Outcome {
 	var losses []Loss
-	strongest := e.Write
+	strongest := &e
 	for i := range r.held {
 		h := &r.held[i]
 		covered := known.covers(h)
-		if !covered && rule.beats(r.format, &h.Write, &strongest) {
-			strongest = h.Write
+		if !covered && rule.beats(r.format, h, strongest) {
+			strongest = h
 		}
 		if !covered || r.shape == open {
 			losses = append(losses, Loss{Winner: e.Write, Loser: h.Write, Reason: string(rule.Policy)})
 		}
 	}
 	if strongest.Place != e.Place {
-		return Outcome{Losses: append(losses[:0], Loss{Winner: strongest, Loser: e.Write, Reason: string(rule.Policy)})}
+		return Outcome{Losses: append(losses[:0], Loss{Winner: strongest.Write, Loser: e.Write, Reason: string(rule.Policy)})}
 	}
 	return Outcome{Losses: losses, Closed: r.hold(single, []entry{e})}
 }

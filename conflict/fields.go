@@ -14,6 +14,11 @@ const (
 // layer is a write together with the fields that it still owns.
 type layer struct {
 	entry
+	share
+}
+
+// share is what a write owns. Snapshots have its list in common, so the list is never changed in place.
+type share struct {
 	// whole is set for a deletion or data that is no object, which stands for all fields.
 	whole bool
 	owned []field
@@ -21,7 +26,7 @@ type layer struct {
 
 func (r *Register) layerOf(e entry) layer {
 	e.followUp = false
-	l := layer{entry: e, whole: true}
+	l := layer{e, share{whole: true}}
 	if data := r.format.dataOf(&e.Write); !e.deletes && data[0] == '{' {
 		l.whole, l.owned = false, fieldsOf(data)
 	}
@@ -37,6 +42,12 @@ func (r *Register) layerOf(e entry) layer {
 func (r *Register) layers() []layer {
 	held := r.held
 	layers := make([]layer, len(held), len(held)+1)
+	if r.shares != nil {
+		for i := range held {
+			layers[i] = layer{held[i], r.shares[i]}
+		}
+		return layers
+	}
 	taken := map[string]bool{}
 	for i := len(held) - 1; i >= 0; i-- {
 		l := r.layerOf(held[i])
@@ -51,6 +62,17 @@ func (r *Register) layers() []layer {
 	return layers
 }
 
+// remember keeps what the held writes own, so that the next write need not read their events.
+func (r *Register) remember(layers []layer) {
+	if r.shares != nil || len(layers) == 0 {
+		return
+	}
+	r.shares = make([]share, len(layers))
+	for i := range layers {
+		r.shares[i] = layers[i].share
+	}
+}
+
 // merge applies the Fields policy.
 func (r *Register) merge(e entry, known past) Outcome {
 	var layers []layer
@@ -63,6 +85,7 @@ func (r *Register) merge(e entry, known past) Outcome {
 		}
 	} else {
 		layers = r.layers()
+		r.remember(layers)
 	}
 	fieldsBefore, sizeBefore := measure(layers)
 	top := r.layerOf(e)
@@ -82,7 +105,9 @@ func (r *Register) merge(e entry, known past) Outcome {
 	if top.whole {
 		s = single
 	}
-	return Outcome{Losses: losses, Closed: r.hold(s, held)}
+	closed := r.hold(s, held)
+	r.remember(layers)
+	return Outcome{Losses: losses, Closed: closed}
 }
 
 // stack puts top on the layers and drops those left without a field. The top
@@ -95,12 +120,24 @@ func (r *Register) stack(layers []layer, losses []Loss, top layer, known past) (
 				losses = append(losses, Loss{Winner: top.Write, Loser: l.Write, Reason: string(Fields), Fields: names})
 			}
 		}
-		l.owned = slices.DeleteFunc(l.owned, func(f field) bool { return top.whole || find(top.owned, f.name) != nil })
+		l.owned = l.leftBy(&top)
 		if len(l.owned) > 0 {
 			kept = append(kept, l)
 		}
 	}
 	return append(kept, top), losses
+}
+
+// leftBy returns the fields that l still owns under top.
+func (l *layer) leftBy(top *layer) []field {
+	taken := func(f field) bool { return find(top.owned, f.name) != nil }
+	switch {
+	case top.whole:
+		return nil
+	case slices.ContainsFunc(l.owned, taken):
+		return slices.DeleteFunc(slices.Clone(l.owned), taken)
+	}
+	return l.owned
 }
 
 // dispute reports whether the concurrent write top overrules l, and in which fields.

@@ -111,6 +111,6 @@ func (r *Register) holdSiblings(held []entry, at vclock.Place) Outcome {
 	case len(held) > max(MaxSiblings, len(r.held)):
 		return Outcome{Refused: &LimitError{SiblingCount, MaxSiblings + 1, MaxSiblings}}
 	}
-	r.held = held
+	r.held, r.shares = held, nil
 	return Outcome{Open: true}
 }

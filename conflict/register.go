@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"crypto/sha256"
+	"iter"
 	"slices"
 
 	"github.com/google/uuid"
@@ -32,6 +33,8 @@ type Register struct {
 	openedAt vclock.Place
 	// decided is the IDs of the latest decisions, oldest first.
 	decided []uuid.UUID
+	// shares says what each held write owns under Fields, or is nil if that has not been worked out.
+	shares []share
 }
 
 // New returns an absent key whose events have the given format.
@@ -60,6 +63,8 @@ type entry struct {
 	followUp bool
 	// yielded names, in sorted order, the fields that a yielding write left to concurrent ones.
 	yielded []string
+	// kind is the event's type, or nil if it has not been read.
+	kind []byte
 }
 
 // anyDot reports whether the write's own dot or one of its aliases passes the test.
@@ -125,6 +130,29 @@ func (r *Register) Siblings() []Write {
 	return writes
 }
 
+// Writes yields the writes in force, oldest first. A deletion is among them.
+func (r *Register) Writes() iter.Seq[Write] {
+	return func(yield func(Write) bool) {
+		for i := range r.held {
+			if !yield(r.held[i].Write) {
+				return
+			}
+		}
+	}
+}
+
+// WithEvents returns a copy in which each write in force has the event that replace gives for it.
+// It lets a program store large events apart: it takes them out before Encode, and puts them back after Decode.
+func (r *Register) WithEvents(replace func(Write) []byte) Register {
+	other := *r
+	other.held, other.shares = slices.Clone(r.held), nil
+	for i := range other.held {
+		h := &other.held[i]
+		h.Event, h.kind = replace(h.Write), nil
+	}
+	return other
+}
+
 // OpenedAt returns the place of the write that opened the present conflict,
 // even if that write has since been replaced. It is zero if none is open.
 func (r *Register) OpenedAt() vclock.Place { return r.openedAt }
@@ -154,6 +182,6 @@ func (r *Register) Version() [16]byte {
 // hold puts writes in force, and ends any open conflict.
 func (r *Register) hold(s shape, held []entry) (closed bool) {
 	closed = r.shape == open
-	r.shape, r.held, r.openedAt = s, held, vclock.Place{}
+	r.shape, r.held, r.openedAt, r.shares = s, held, vclock.Place{}, nil
 	return closed
 }

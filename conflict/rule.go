@@ -55,14 +55,14 @@ func (rule *Rule) checked() (_ *Rule, refusal error) {
 }
 
 // beats reports whether a wins over the concurrent write b.
-func (rule *Rule) beats(f *Format, a, b *Write) bool {
+func (rule *Rule) beats(f *Format, a, b *entry) bool {
 	if x, y := rule.rank(f, a), rule.rank(f, b); x != y {
 		return x < y
 	}
 	return a.Place.Compare(b.Place) > 0
 }
 
-func (rule *Rule) rank(f *Format, w *Write) int {
+func (rule *Rule) rank(f *Format, w *entry) int {
 	i := -1
 	switch rule.Policy {
 	case TypePriority:
@@ -76,15 +76,37 @@ func (rule *Rule) rank(f *Format, w *Write) int {
 	return i
 }
 
-func (rule *Rule) isTerminal(f *Format, w *Write) bool { return indexOfType(f, rule.Terminal, w) >= 0 }
+func (rule *Rule) isTerminal(f *Format, e *entry) bool { return indexOfType(f, rule.Terminal, e) >= 0 }
 
-func (rule *Rule) deletes(f *Format, w *Write) bool { return indexOfType(f, rule.DeleteOn, w) >= 0 }
+func (rule *Rule) deletes(f *Format, w *Write) bool {
+	return indexOfType(f, rule.DeleteOn, &entry{Write: *w}) >= 0
+}
 
 // indexOfType does not read the event when there are no types, as in most rules.
-func indexOfType(f *Format, types []string, w *Write) int {
+func indexOfType(f *Format, types []string, e *entry) int {
 	if len(types) == 0 {
 		return -1
 	}
-	name := f.typeOf(w)
+	name := e.kind
+	if name == nil {
+		name = f.typeOf(&e.Write)
+	}
 	return slices.IndexFunc(types, func(t string) bool { return t == string(name) })
+}
+
+// rereadUpTo is the size of an event whose type costs less to read again than to remember.
+const rereadUpTo = 1 << 10
+
+// learnTypes remembers the types of large events in force, which the rule asks for at every write.
+func (r *Register) learnTypes(rule *Rule) {
+	unread := func(e entry) bool { return e.kind == nil && (len(e.Event) > rereadUpTo || len(r.held) > 2) }
+	if len(rule.Terminal) == 0 && rule.Policy != TypePriority || !slices.ContainsFunc(r.held, unread) {
+		return
+	}
+	r.held = slices.Clone(r.held)
+	for i := range r.held {
+		if h := &r.held[i]; h.kind == nil {
+			h.kind = append([]byte{}, r.format.typeOf(&h.Write)...)
+		}
+	}
 }

@@ -18,6 +18,7 @@ func (r *Register) ApplyYielding(rule *Rule, w Write, aliases []vclock.Dot, cloc
 	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
+	r.learnTypes(rule)
 	known := past{w.Place.Dot, clock}
 	if len(aliases) > 0 {
 		known.own = aliases[0]
@@ -45,6 +46,7 @@ func (r *Register) ApplyYielding(rule *Rule, w Write, aliases []vclock.Dot, cloc
 // mergeBehind gives e only the fields that no concurrent write owns. rival is the latest of those.
 func (r *Register) mergeBehind(e entry, known past, rival int) Outcome {
 	layers, own := r.layers(), r.layerOf(e)
+	r.remember(layers)
 	var losses []Loss
 	if own.whole || layers[rival].whole {
 		if names, differ := layers[rival].dispute(r.format, &own); differ {

@@ -66,6 +66,9 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 	return key, nil
 }
 
+// absentPerPage bounds the deleted keys that one page passes over.
+const absentPerPage = 10_000
+
 // Keys returns one page of a stream's keys. It may be short and still have a next.
 func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 	page := wire.Keys{Keys: []wire.Key{}}
@@ -77,21 +80,32 @@ func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 		return page, err
 	}
 	// No subject holds a zero byte, so key+"\x01" is the first that can follow key.
-	for from, size := max(string(start), q.Prefix), 0; ctx.Err() == nil; {
+	for from, size, absent := max(string(start), q.Prefix), 0, 0; ctx.Err() == nil; {
 		name, found, err := h.KeyView.NextKey(q.Stream, from)
 		if err != nil || !found || !strings.HasPrefix(name, q.Prefix) {
 			return page, h.explainKeys(q.Stream, err)
+		}
+		if absent == absentPerPage || size >= feed.MaxPageBytes {
+			page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
+			return page, nil
 		}
 		register, settled, err := h.KeyView.Key(q.Stream, name)
 		if err != nil {
 			return page, h.explainKeys(q.Stream, err)
 		}
-		if key, exists := describeKey(name, &register, settled); exists {
-			if len(page.Keys) == cmp.Or(q.Limit, feed.DefaultLimit) || size >= feed.MaxPageBytes {
-				page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
-				return page, nil
-			}
-			page.Keys, size = append(page.Keys, key), size+len(key.Value)+len(key.Event)+sizeOf(key.Siblings)
+		_, exists := register.Current()
+		_, read := keyed.Measure(&register)
+		switch {
+		case !exists:
+			absent++
+			size += read
+		case len(page.Keys) == cmp.Or(q.Limit, feed.DefaultLimit):
+			page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
+			return page, nil
+		default:
+			key, _ := describeKey(name, &register, settled)
+			page.Keys = append(page.Keys, key)
+			size += max(read, len(key.Value)+len(key.Event)+sizeOf(key.Siblings))
 		}
 		from = name + "\x01"
 	}

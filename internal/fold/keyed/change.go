@@ -39,17 +39,38 @@ func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.
 	if c.Twin {
 		return conflict.Outcome{}, c.addAliases(r)
 	}
+	before := *r
 	// An old deletion counts as forgotten whether or not Tidy has come to it yet.
-	if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon && c.Clock.Has(at.Dot) {
+	at, deleted := r.Tombstone()
+	forgotten := deleted && at.Stamp < horizon && c.Clock.Has(at.Dot)
+	if forgotten {
 		*r = conflict.New(cloudEvents)
 	}
-	if c.Decision != nil {
-		return r.Resolve(rule, c.Write, *c.Decision), true
+	var outcome conflict.Outcome
+	switch {
+	case c.Decision != nil:
+		outcome = r.Resolve(rule, c.Write, *c.Decision)
+	case c.copies != nil:
+		outcome = c.applyStranded(r, rule)
+	default:
+		outcome = r.Apply(rule, c.Write, c.Clock)
 	}
-	if c.copies != nil {
-		return c.applyStranded(r, rule), true
+	if outcome.Refused == nil {
+		return outcome, c.Decision != nil || endsWith(r, c.Write.Place)
 	}
-	return r.Apply(rule, c.Write, c.Clock), true
+	if forgotten {
+		*r = before
+	}
+	return outcome, false
+}
+
+// endsWith reports whether the latest write in force is the one at a place.
+func endsWith(r *conflict.Register, at vclock.Place) bool {
+	var last conflict.Write
+	for w := range r.Writes() {
+		last = w
+	}
+	return last.Place == at
 }
 
 // addAliases makes a twin's dots stand for the write that it repeats.

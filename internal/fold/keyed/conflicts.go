@@ -66,8 +66,13 @@ func (t *Task) keepResolved(c *Conflict) {
 	for _, write := range append([]conflict.Write{*c.Winner}, c.Writes...) {
 		w.Place(write.Place)
 		w.Raw(write.ID[:])
+		if len(write.Event) > inlineUpTo && t.bounded() {
+			t.share(write, c.Since())
+			write.Event = nil
+		}
 		w.Bytes(write.Event)
 	}
+	t.charge(len(w))
 	t.store.Put(conflictKey(keyspace.ResolvedConflicts, c.ID), w)
 }
 
@@ -76,9 +81,10 @@ func (t *Task) keepResolved(c *Conflict) {
 func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
 	r := codec.NewReader(bytes.Clone(value))
 	if keyspace.Space(key[0]) == keyspace.OpenConflicts {
-		register, err := load(state, value)
 		r.Raw(1)
-		c := openConflictOf(r.Text(), r.Rest(), &register)
+		stream := r.Text()
+		s, err := load(state, stream, value)
+		c := openConflictOf(stream, r.Rest(), &s.Register)
 		if c == nil && err == nil {
 			err = fmt.Errorf("the open conflict %x has no writes", key[1:])
 		}
@@ -90,13 +96,19 @@ func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
 		w := conflict.Write{Place: r.Place()}
 		copy(w.ID[:], r.Raw(len(w.ID)))
 		w.Event = r.Bytes()
+		if len(w.Event) == 0 {
+			w.Event, _ = state.Get(sharedKey(placeName(w.Place)))
+		}
+		if len(w.Event) == 0 {
+			r.Fail()
+		}
 		if c.Winner == nil {
 			c.Winner = &w
 		} else {
 			c.Writes = append(c.Writes, w)
 		}
 	}
-	return c, r.Close()
+	return c, cmp.Or(state.Err(), r.Close())
 }
 
 // FindConflict returns a conflict, or nil if there is none with that id.
@@ -129,6 +141,7 @@ func ForgetResolved(state *store.Store, horizon vclock.Stamp) {
 	from, to := keyspace.ResolvedConflicts.Key(), keyspace.ResolvedConflicts.Key()
 	to.Stamp(horizon)
 	state.DeleteRange(from, to)
+	forgetShared(state, horizon)
 }
 
 // CountOpen counts the oldest open conflicts, up to a limit in all, by stream.

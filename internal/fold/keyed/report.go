@@ -52,10 +52,11 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 	}
 	isNew := t.recordReport(c.Write, "opened")
 	if isNew {
-		t.out.Emit(derived.Conflicts, derived.Event{
+		quote := func(dst []byte, w conflict.Write) []byte { return t.appendQuote(dst, w, asSibling, c.Write, after.ID) }
+		t.emit(derived.Conflicts, derived.Event{
 			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
 			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
-			Data: t.about(after.ID, key).Raw("events", jsonout.Array(after.Writes, AppendDelivered)),
+			Data: t.about(after.ID, key).Raw("events", jsonout.Array(after.Writes, quote)),
 		})
 	}
 }
@@ -71,7 +72,8 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 		Type: "conflict.resolved", Subject: string(c.Key), Time: c.Write.Place.Stamp,
 		Home: loss.Loser.Place.Origin.Region, Cause: string(loser.ID()),
 		Data: t.about(id, string(c.Key)).Text("reason", loss.Reason).
-			Raw("winner", AppendDelivered(nil, loss.Winner)).Raw("loser", AppendDelivered(nil, loss.Loser)),
+			Raw("winner", t.appendQuote(nil, loss.Winner, asWinner, loss.Loser, id)).
+			Raw("loser", t.appendQuote(nil, loss.Loser, asLoser, loss.Winner, id)),
 	}
 	if len(loss.Fields) > 0 {
 		e.Data = e.Data.Texts("fields", loss.Fields)
@@ -79,21 +81,24 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	if c.Author != "" {
 		e.Data = e.Data.Text("resolved_by", c.Author)
 	}
-	t.out.Emit(derived.Conflicts, e)
+	t.charge(len(loss.Loser.Event))
+	t.emit(derived.Conflicts, e)
 
 	// A write that an earlier pass judged is not compensated, since its first outcome may have been acted on.
 	e.Type = t.rule.Compensate[string(loser.Type())]
 	if e.Type == "" || c.Write.Place.Stamp < t.reported {
 		return
 	}
-	// An event can lose again, at any later time, after a person has chosen it.
 	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))
-	key := append(keyspace.Compensated.Key(), e.ID[:]...)
-	if _, done := t.store.Get(key); done {
-		return
+	isFirst := t.markCompensated(c, loss.Loser.ID, &loser, e.ID)
+	if isFirst {
+		t.emit(derived.Compensations, e)
 	}
-	t.store.Put(key, nil)
-	t.out.Emit(derived.Compensations, e)
+}
+
+func (t *Task) emit(stream string, e derived.Event) {
+	t.charge(len(e.Data))
+	t.out.Emit(stream, e)
 }
 
 // AppendDelivered appends a write's event as a feed gives it.

@@ -26,7 +26,7 @@ const forgetAtOnce = 100_000
 // RuleName returns the name under which a keyed stream is computed and reported.
 func RuleName(stream string) string { return "streams." + stream }
 
-// Task computes one keyed stream. It caches nothing, so a changed policy needs only a new Task.
+// Task computes one keyed stream. Between steps the store has all of its state, so a changed policy needs only a new Task.
 type Task struct {
 	task.Untimed
 	stream string
@@ -36,12 +36,21 @@ type Task struct {
 	// reported is the stamp up to which writes had been judged when the stream last stopped being keyed.
 	reported vclock.Stamp
 
+	step  step
+	cache cache
+	// failure is why the step could not be read.
+	failure error
+	// quoted has the large events that reports have quoted whole, and marks the compensations.
+	quoted, marks aging
+
 	prefix, key, value []byte
 }
 
 // NewTask returns the task of a stream whose rule has a conflict policy.
 func NewTask(stream string, rule rules.Stream, state *store.Store, out *derived.Streams) *Task {
 	t := &Task{stream: stream, rule: rule, store: state, out: out, prefix: keyspace.Registers.Named(stream)}
+	t.quoted, t.marks = aging{state, partKey(stream, partQuoted)}, aging{state, keyspace.Compensations.Named(stream)}
+	t.step, t.failure = loadStep(state, stream)
 	if data, found := state.Get(keyspace.Reported.Named(stream)); found {
 		t.reported = codec.NewReader(data).Stamp()
 	}
@@ -53,22 +62,52 @@ func (t *Task) Reads() []string { return []string{t.stream, DecisionTopic(t.stre
 
 // Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
-	if in.Batch.Kind == batch.Control {
-		c, err := DecisionChange(in.Batch)
-		if err != nil {
-			return err
-		}
-		return t.apply(c, in.Horizon)
+	if t.failure != nil {
+		return t.failure
 	}
+	before := t.step.work
+	t.step.at, t.step.horizon = in.LogTime, in.Horizon
+	take := t.takeEvents
+	if in.Batch.Kind == batch.Control {
+		take = t.takeDecision
+	}
+	err := take(in)
+	t.writeBack()
+	if t.step.work != before {
+		t.saveStep()
+	}
+	return err
+}
+
+func (t *Task) takeDecision(in *task.Input) error {
+	c, err := DecisionChange(in.Batch)
+	if err != nil {
+		return err
+	}
+	t.keepMarksOf(c)
+	return t.apply(c)
+}
+
+func (t *Task) takeEvents(in *task.Input) error {
 	clock := in.Batch.Clock()
+	var last map[string]int
 	for i := range in.Changes {
 		c := EventChange(&in.Changes[i].Event, in.Batch, i, clock, in.Changes[i].Op == task.Repeated)
-		if c.Key != nil {
-			if err := t.apply(c, in.Horizon); err != nil {
-				return err
-			}
-		} else if !c.Twin {
-			t.reject(c, reason.NoKey.With())
+		if t.step.full() {
+			t.postpone(c)
+			continue
+		}
+		if err := t.apply(c); err != nil {
+			return err
+		}
+		if t.cache.bytes <= cacheBytes {
+			continue
+		}
+		if last == nil {
+			last = lastWrites(in.Changes)
+		}
+		if last[string(c.Key)] == i {
+			t.evict(c.Key)
 		}
 	}
 	return nil
@@ -99,27 +138,34 @@ func (t *Task) refuse(c Change, refusal error) error {
 	return nil
 }
 
-func (t *Task) apply(c Change, horizon vclock.Stamp) error {
+func (t *Task) apply(c Change) error {
+	if c.Key == nil {
+		if !c.Twin {
+			t.reject(c, reason.NoKey.With())
+		}
+		return nil
+	}
 	t.key = append(append(t.key[:0], t.prefix...), c.Key...)
-	r, err := load(t.store, t.key)
+	s, kept, err := t.open(&c)
 	if err != nil {
 		return err
 	}
-	before := openConflictOf(t.stream, c.Key, &r)
-	outcome, changed := c.Apply(&r, t.rule.Conflicts, horizon)
+	before := openConflictOf(t.stream, c.Key, &s.Register)
+	outcome, changed := c.Apply(&s.Register, t.rule.Conflicts, t.step.horizon)
+	switch {
+	case kept != nil:
+		t.cache.update(kept, s, changed)
+	case changed:
+		t.save(t.key, &s)
+	}
 	if outcome.Refused != nil {
 		return t.refuse(c, outcome.Refused)
 	}
-	if !changed {
-		return nil
-	}
-	t.value = r.Encode(t.value[:0])
-	t.store.Put(t.key, t.value)
-	if at, deleted := r.Tombstone(); deleted {
+	if at, deleted := s.Tombstone(); deleted && changed {
 		t.store.Put(append(t.deletionKey(at.Stamp), c.Key...), nil)
 	}
-	if before != nil || outcome.Open || len(outcome.Losses) > 0 {
-		t.report(c, before, &r, outcome)
+	if changed && before != nil || outcome.Open || len(outcome.Losses) > 0 {
+		t.report(c, before, &s.Register, outcome)
 	}
 	return nil
 }
@@ -132,6 +178,9 @@ func (t *Task) deletionKey(stamp vclock.Stamp) []byte {
 
 // Tidy forgets the deletions below the horizon that no write can still be concurrent with.
 func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
+	t.cache = cache{}
+	t.quoted.forget(horizon, nil)
+	t.forgetMarks(horizon, covered)
 	t.forgetReports(horizon)
 	from := t.deletionKey(0)
 	var forgotten [][]byte
@@ -140,7 +189,7 @@ func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
 	t.store.Scan(from, t.deletionKey(horizon), func(queued, _ []byte) bool {
 		key := append(bytes.Clone(t.prefix), queued[len(from):]...)
 		var r conflict.Register
-		r, err = load(t.store, key)
+		r, err = loadBare(t.store, key)
 		if at, deleted := r.Tombstone(); deleted && at.Stamp < horizon {
 			if !covered.Has(at.Dot) {
 				return false
@@ -174,7 +223,7 @@ func (t *Task) Drop(now vclock.Stamp) error {
 	for _, key := range open {
 		t.store.Delete(key)
 	}
-	for _, prefix := range [][]byte{t.prefix, keyspace.Deletions.Named(t.stream)} {
+	for _, prefix := range [][]byte{t.prefix, keyspace.Deletions.Named(t.stream), keyspace.KeyedParts.Named(t.stream)} {
 		t.store.DeleteRange(prefix, store.PrefixEnd(prefix))
 	}
 	var reported codec.Writer

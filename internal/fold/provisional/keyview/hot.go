@@ -3,6 +3,8 @@ package keyview
 import (
 	"slices"
 
+	"replicator/conflict"
+	"replicator/internal/fold/keyed"
 	"replicator/vclock"
 )
 
@@ -16,10 +18,10 @@ const (
 
 type keyID struct{ stream, key string }
 
-// snapshot is a key's encoded register after the write at some place.
+// snapshot is a key's register after the write at some place. It has its events in common with the key's other snapshots.
 type snapshot struct {
 	after    vclock.Place
-	register []byte
+	register conflict.Register
 }
 
 type hotKeys struct {
@@ -28,7 +30,11 @@ type hotKeys struct {
 	added int
 }
 
-func (s snapshot) size() int { return 128 + len(s.register) }
+// size leaves out the events.
+func (s snapshot) size() int {
+	writes, _ := keyed.Measure(&s.register)
+	return 256 * (1 + writes)
+}
 
 // latest returns the last snapshot of a key if it is ahead of the fold.
 func (h *hotKeys) latest(id keyID, settled vclock.Place) (snapshot, bool) {
@@ -39,9 +45,16 @@ func (h *hotKeys) latest(id keyID, settled vclock.Place) (snapshot, bool) {
 	return all[len(all)-1], true
 }
 
-func (h *hotKeys) add(id keyID, s snapshot) {
+// add keeps a snapshot, whose events up to the place shared are counted already.
+func (h *hotKeys) add(id keyID, s snapshot, shared vclock.Place) {
 	if h.keys == nil || h.added > snapshotBytes {
 		*h = hotKeys{keys: map[keyID][]snapshot{}}
+		shared = vclock.Place{}
+	}
+	for w := range s.register.Writes() {
+		if w.Place.Compare(shared) > 0 {
+			h.added += 2 * len(w.Event) // with its parsed fields
+		}
 	}
 	all := append(h.keys[id], s)
 	h.added += s.size()

@@ -14,6 +14,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 var (
@@ -49,13 +50,17 @@ func New(j *journal.Journal, f *fold.Fold, scratch *store.Store, c clock.Clock) 
 func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err error) {
 	err = v.Locked(func() error {
 		var at fold.Progress
+		var postponed []keyed.Waiting
 		err := v.withFold(stream, func(state fold.View) (err error) {
 			at = state.Progress
-			r, err = keyed.Register(state.State, stream, key)
+			postponed, err = keyed.Postponed(state.State, stream, key)
+			if err == nil {
+				r, err = keyed.Register(state.State, stream, key)
+			}
 			return err
 		})
 		if err == nil {
-			settled, err = v.applyUnsettled(&r, keyID{stream, key}, at)
+			settled, err = v.applyUnsettled(&r, keyID{stream, key}, at, postponed)
 		}
 		return err
 	})
@@ -63,16 +68,22 @@ func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err e
 }
 
 // applyUnsettled applies the writes to a key that the fold has not reached, and reports whether there were none.
-func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress) (none bool, err error) {
+func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress, postponed []keyed.Waiting) (none bool, err error) {
 	after, folded := at.Last(), at.Heads.Clock()
-	none = true
+	none = len(postponed) == 0
+	var shared vclock.Place
 	if s, found := v.hot.latest(id, after); found {
-		*r, err = keyed.DecodeRegister(s.register)
+		*r, after, shared = s.register, s.after, s.after
+		none = false
+		postponed = nil
+	}
+	for _, w := range postponed {
+		c, err := v.changeAt(w.Place)
 		if err != nil {
 			return false, err
 		}
-		after = s.after
-		none = false
+		c.Twin = w.Twin
+		c.Apply(r, at.Rules.Streams[id.stream].Conflicts, at.Horizon)
 	}
 	for {
 		writes := v.Entries(id.stream, append([]byte(id.key), 0), after, snapshotEvery)
@@ -93,7 +104,8 @@ func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress) 
 		if len(writes) < snapshotEvery {
 			return none, nil
 		}
-		v.hot.add(id, snapshot{after, r.Encode(nil)})
+		v.hot.add(id, snapshot{after, *r}, shared)
+		shared = after
 	}
 }
 
@@ -102,6 +114,9 @@ func (v *View) NextKey(stream, from string) (key string, found bool, err error) 
 	err = v.Locked(func() error {
 		return v.withFold(stream, func(state fold.View) error {
 			key, found = keyed.NextKey(state.State, stream, from)
+			if next, waits := keyed.NextPostponedKey(state.State, stream, from); waits && (!found || next < key) {
+				key, found = next, true
+			}
 			if next := v.Table.NextKey(stream, []byte(from)); next != nil && (!found || string(next[:len(next)-1]) < key) {
 				key, found = string(next[:len(next)-1]), true
 			}

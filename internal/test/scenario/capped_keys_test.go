@@ -1,0 +1,74 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"replicator/client"
+)
+
+func largeField(size int) string { return fmt.Sprintf(`{"large":%q}`, strings.Repeat("x", size)) }
+
+// writeSmall publishes 10,000 small writes to the key k, the given number of times, and returns the last cursor.
+func (u users) writeSmall(region string, times int) (cursor string) {
+	for round := range times {
+		var events []json.RawMessage
+		for i := round * 10_000; i < (round+1)*10_000; i++ {
+			events = append(events, keyedWrite(fmt.Sprint("w", i), "set", "k", fmt.Sprintf(`{"n":%d}`, i))...)
+		}
+		cursor = u.publish(region, "orders", events).Cursor
+	}
+	return cursor
+}
+
+func TestCappedSmallWritesToALargeKey(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startCapped(t, "a b", 300)
+		f.apply("streams: {orders: {conflicts: {policy: fields, terminal: [closed]}}}")
+		wantValue := func(region string, settled bool) {
+			t.Helper()
+			got := f.key(region, "k")
+			value := gjson.ParseBytes(got.Value)
+			if got.Settled != settled || value.Get("n").Int() != int64(times*10_000-1) || len(value.Get("large").Str) != 500_000 {
+				t.Fatalf("%s has n = %s in %d bytes, and settled is %v", region, value.Get("n"), len(got.Value), got.Settled)
+			}
+		}
+		f.settle(f.publish("a", "orders", keyedWrite("large", "set", "k", largeField(500_000))).Cursor)
+		f.isolate("b")
+		cursor := f.writeSmall("a", times)
+		wantValue("a", false)
+		f.isolate("")
+		f.settle(cursor)
+		f.signal("a", syscall.SIGKILL)
+		f.serve("a")
+		f.settle(cursor)
+		wantValue("a", true)
+		wantValue("b", true)
+		replay, err := f.clients["a"].Replay(t.Context(), []byte("streams: {orders: {conflicts: {policy: fields}}}"), client.ReplayOptions{})
+		must(t, err)
+		if len(replay.Rules) != 1 {
+			t.Errorf("the replay compared %d rules", len(replay.Rules))
+		}
+	})
+}
+
+func TestCappedManyLosersToALargeWinner(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startCapped(t, "a b", 300)
+		f.apply("streams: {orders: {conflicts: {policy: last-writer-wins, terminal: [closed], compensate: {set: undo}}}}")
+		f.publish("a", "orders", keyedWrite("large", "closed", "k", largeField(500_000)))
+		f.settle(f.writeSmall("a", times))
+		page, err := f.clients["b"].Conflicts(t.Context(), client.ConflictsQuery{Resolved: true, Limit: 1})
+		must(t, err)
+		digests, err := f.clients["b"].Digests(t.Context())
+		must(t, err)
+		if got := digests["sys.compensations"].Events; int(got) != times*10_000 || len(page.Conflicts) != 1 || len(page.Conflicts[0].Winner) < 500_000 {
+			t.Errorf("there are %d compensations, or a conflict lacks its winner", got)
+		}
+	})
+}
