@@ -73,9 +73,6 @@ type Tuning struct {
 // through fs; bbolt maps its files, so they are always on the machine's disk.
 // A new directory takes its incarnation from random.
 func Open(cfg config.Region, fs disk.FS, random func() uint64, tuning Tuning) (*Dir, error) {
-	if tuning.SegmentSize == 0 && cfg.MaxDisk > 0 {
-		tuning.SegmentSize = min(64<<20, max(64<<10, cfg.MaxDisk/32))
-	}
 	d := &Dir{path: cfg.DataDir, fs: fs, maxDisk: cfg.MaxDisk, tuning: tuning}
 	if err := d.open(cfg, random); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -108,6 +105,9 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 		return err
 	}
 
+	if err := d.fitToDisk(); err != nil {
+		return err
+	}
 	driven, err := d.openState()
 	if err != nil {
 		return err
@@ -193,23 +193,6 @@ func (d *Dir) file(name string) string {
 		return filepath.Join(d.path, name)
 	}
 	return filepath.Join(d.path, "copy-"+strconv.Itoa(d.copy), name)
-}
-
-// Space returns the bytes that the region may still use, and may use in all.
-func (d *Dir) Space() (free, total int64, err error) {
-	free, total, err = d.fs.Space(d.path)
-	if err != nil || d.maxDisk == 0 {
-		return free, total, err
-	}
-	used := d.Journal.Size()
-	for _, name := range []string{indexFile, stateFile, sagasFile, keysFile, windowsFile} {
-		info, err := os.Stat(d.file(name))
-		if err != nil {
-			return 0, 0, err
-		}
-		used += info.Size()
-	}
-	return min(free, d.maxDisk-used), min(total, d.maxDisk), nil
 }
 
 // Abandon closes the files as a crash would leave them: the bbolt files stay at their last commit.

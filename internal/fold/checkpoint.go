@@ -13,6 +13,8 @@ import (
 const (
 	checkpointBytes = 16 << 20
 	checkpointEvery = 5 * time.Second
+	// retryEvery is how often a paused fold looks for room.
+	retryEvery = 200 * time.Millisecond
 )
 
 type checkpoints struct {
@@ -20,14 +22,20 @@ type checkpoints struct {
 	// number is the store's name for last, and at is when it was made.
 	number uint64
 	at     time.Duration
+	// limit is how many bytes make the next one due.
+	limit int
 }
 
 func (f *Fold) checkpointIfDue() error {
 	p := f.progress.Load()
-	due := f.opts.Clock.Elapsed()-f.saves.at >= min(checkpointEvery, p.Rules.Retention/4)
+	since := f.opts.Clock.Elapsed() - f.saves.at
+	if f.Paused() && since < retryEvery {
+		return nil
+	}
+	due := since >= min(checkpointEvery, p.Rules.Retention/4)
 	// An older program looks for a switch in the checkpoint, before it touches a file.
 	switched := p.Versions.InForce != f.saves.last.Versions.InForce
-	if switched || due && p.now > f.saves.last.now || f.opts.Store.Dirty()+f.cached() >= checkpointBytes {
+	if f.Paused() || switched || due && p.now > f.saves.last.now || f.opts.Store.Dirty()+f.cached() >= f.saves.limit {
 		return f.checkpoint()
 	}
 	return nil
@@ -40,6 +48,7 @@ func (f *Fold) cached() (bytes int) {
 	return bytes
 }
 
+// checkpoint makes a checkpoint, or pauses the fold if the disk has no room for one.
 func (f *Fold) checkpoint() error {
 	p := f.Progress()
 	for _, kind := range f.opts.Catalog.Kinds {
@@ -47,13 +56,36 @@ func (f *Fold) checkpoint() error {
 			kind.Tidy(f.opts.Store, p.Horizon)
 		}
 	}
-	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Horizon, f.opts.Sent)); err != nil {
+	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Delays.Kept(p.Horizon), f.opts.Sent), f.shed(p)); err != nil {
 		return err
 	}
 	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
-	number := f.opts.Store.Checkpoint()
-	f.saves = checkpoints{f.checkpointed(), p, number, f.opts.Clock.Elapsed()}
+	if len(p.Delays) > 0 {
+		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Horizon).Encode())
+	}
+	fits, err := f.makeRoom(p)
+	if err != nil {
+		return err
+	}
+	f.paused.Store(!fits)
+	if fits {
+		number := f.opts.Store.Checkpoint()
+		f.saves.durable, f.saves.last, f.saves.number = f.checkpointed(), p, number
+	}
+	f.saves.at = f.opts.Clock.Elapsed()
 	return nil
+}
+
+// makeRoom reports whether a checkpoint fits, after shedding if that is needed and allowed.
+func (f *Fold) makeRoom(p Progress) (bool, error) {
+	fits, err := f.fits()
+	if fits || err != nil {
+		return fits, err
+	}
+	if err := errors.Join(f.lookAhead(p), f.shed(p)); err != nil || f.shedding.events == 0 {
+		return false, err
+	}
+	return f.fits()
 }
 
 func (f *Fold) tidyJobs(p Progress) error {
@@ -87,7 +119,7 @@ func (f *Fold) Checkpointed() Progress {
 	return f.checkpointed()
 }
 
-// Save makes the state durable as it stands.
+// Save makes the state durable as it stands, or returns ErrPaused.
 func (f *Fold) Save() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -96,6 +128,9 @@ func (f *Fold) Save() error {
 	}
 	if err := f.checkpoint(); err != nil {
 		return err
+	}
+	if f.Paused() {
+		return ErrPaused
 	}
 	return f.opts.Store.Sync()
 }

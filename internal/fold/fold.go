@@ -38,6 +38,10 @@ type Options struct {
 	Clock clock.Clock
 	// Sent returns the position up to which sinks let a derived stream be trimmed. It may be nil.
 	Sent func(stream string) (uint64, error)
+	// Space returns the bytes of the disk that are free, and its size. If it is nil, the fold never pauses.
+	Space func() (free, total int64, err error)
+	// KeepLate has retention count from when something settled here, if that was late.
+	KeepLate bool
 	// Supports is this program's unless it is set.
 	Supports versions.Level
 }
@@ -50,15 +54,17 @@ type Fold struct {
 	changed    notify.Signal
 	progress   atomic.Pointer[Progress]
 	waiting    atomic.Bool
+	paused     atomic.Bool
 	watermarks atomic.Pointer[[]Watermark]
 	shownAt    time.Duration
 	tally      *tally.Tally
 
 	// mu guards the store and all below.
-	mu      sync.RWMutex
-	derived *derived.Streams
-	jobs    []*job
-	saves   checkpoints
+	mu       sync.RWMutex
+	derived  *derived.Streams
+	jobs     []*job
+	saves    checkpoints
+	shedding shedding
 	// failure has left a step half done.
 	failure error
 }
@@ -67,7 +73,10 @@ type Fold struct {
 func New(opts Options, from Progress) (_ *Fold, err error) {
 	f := &Fold{opts: opts, order: settle.NewOrder(opts.Journal, from.Heads.Clock(), "")}
 	f.progress.Store(&from)
-	f.saves.durable, f.saves.last = from, from
+	f.saves.durable, f.saves.last, f.saves.limit = from, from, leastCheckpoint
+	if opts.Space == nil {
+		f.saves.limit = checkpointBytes
+	}
 	opts.Ledger.Record(from.Events)
 	f.derived, err = derived.Load(opts.Store, opts.Ledger)
 	if err != nil {
@@ -106,6 +115,10 @@ func (f *Fold) Step() (worked bool, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer func() { f.failure = cmp.Or(f.failure, err) }()
+	if f.Paused() {
+		err := f.checkpointIfDue()
+		return !f.Paused(), err
+	}
 	p := f.Progress()
 	reach := p.now
 	settled := next.Batch != nil && settle.Settled(next.Batch, held, awaited)
@@ -118,11 +131,15 @@ func (f *Fold) Step() (worked bool, err error) {
 		if err := f.fire(&p, j, due); err != nil {
 			return false, fmt.Errorf("compute %s: %w", j.rule, err)
 		}
+		f.noteDelay(&p, held)
 	case settled:
 		if err := f.apply(&p, next); err != nil {
 			return false, fmt.Errorf("fold batch %d of %s: %w", next.First, next.Origin, err)
 		}
 		f.order.Pop(next)
+		if next.Kind != batch.Tick {
+			f.noteDelay(&p, held)
+		}
 	default:
 		wasWaiting := f.waiting.Swap(true)
 		if !wasWaiting {
@@ -150,6 +167,13 @@ func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	p.Horizon = max(p.Horizon, p.now.Add(-p.Rules.Retention))
 	f.derived.Now, f.derived.Kept = p.now, p.Needed()
 	f.derived.Semantics = p.Versions.InForce.Semantics
+}
+
+// noteDelay notes if a step came late. The latest stamp that the region holds stands for its own time.
+func (f *Fold) noteDelay(p *Progress, held batch.Heads) {
+	if f.opts.KeepLate {
+		p.Delays = p.Delays.After(p.Horizon).With(p.now, held.Stamp(), p.Rules.Retention)
+	}
 }
 
 // apply applies one settled batch.

@@ -37,6 +37,8 @@ type Progress struct {
 	Sources sources.Table
 	// Computing holds the rules that are still reading history, sorted.
 	Computing []Computation
+	// Delays says what settled late. It differs between regions, and only trimming may read it.
+	Delays retention.Delays
 
 	now vclock.Stamp
 }
@@ -67,7 +69,7 @@ func (p Progress) Needed() vclock.Stamp {
 func (p Progress) Retention() retention.Checkpoint {
 	return retention.Checkpoint{
 		Folded: p.Heads, Roster: p.Roster, LogTime: p.now, Retention: p.Rules.Retention,
-		Horizon: p.Horizon, History: p.Needed(), Expired: p.Rules.expired(p.now),
+		Horizon: p.Horizon, History: p.Needed(), Delays: p.Delays, Expired: p.Rules.expired(p.now),
 	}
 }
 
@@ -113,6 +115,11 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 	p.Sources, err = sources.Load(state)
 	if err != nil {
 		return p, err
+	}
+	delays, _ := state.Get(keyspace.Delays.Key())
+	p.Delays, err = retention.DecodeDelays(delays)
+	if err != nil {
+		return p, fmt.Errorf("read what settled late: %w", err)
 	}
 	data, found := state.Get(keyspace.Progress.Key())
 	if !found {

@@ -1,10 +1,14 @@
 package region
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"replicator/internal/mesh/retention"
+	"replicator/internal/observe/health"
+	"replicator/internal/storage/disk"
 	"replicator/vclock"
 )
 
@@ -18,7 +22,21 @@ func (r *Region) maintainIfDue(context.Context) error {
 	}
 	r.maintainedAt = now
 	r.health.Check()
-	return r.trim()
+	if err := r.trim(); err != nil {
+		return err
+	}
+	return r.checkDisk()
+}
+
+func (r *Region) checkDisk() error {
+	free, total, ofSpace := r.Dir.Space()
+	used, ofFiles := r.Dir.Used()
+	if err := cmp.Or(ofSpace, ofFiles); err != nil {
+		return fmt.Errorf("measure the disk: %w", err)
+	}
+	share, _ := r.Writer.Allowance()
+	r.health.CheckDisk(health.Disk{Free: free, Reserve: disk.Reserve(total), Used: used, Journal: r.Journal.Size(), KeptBy: r.keptBy, Share: share})
+	return nil
 }
 
 // trim tells the retention policy what the parts hold, and deletes what it allows.
@@ -33,9 +51,11 @@ func (r *Region) trim() error {
 	}
 	plan := retention.For(saved, held, holds...)
 	r.Journal.RollBefore(plan.RollBefore)
+	r.keptBy = ""
 	// The dedup index is asked last, since asking makes it write out what it has in memory.
 	err = r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool {
-		if plan.KeptBy(stamp, end) != "" {
+		r.keptBy = plan.KeptBy(stamp, end)
+		if r.keptBy != "" {
 			return false
 		}
 		return r.Dir.Index.PrepareTrim(end)

@@ -101,17 +101,19 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	r.Fold, err = fold.New(fold.Options{
 		Catalog: catalog.All(), Awaited: r.awaitedByFold, Journal: r.Journal, Index: r.Dir.Index, Store: r.Dir.State,
-		Ledger: ledger, Clock: r.Clock, Supports: r.Supports,
+		Ledger: ledger, Clock: r.Clock, Supports: r.Supports, Space: r.Dir.Space, KeepLate: true,
 		Sent: func(stream string) (uint64, error) { return r.Bridge.Sent(stream) },
 	}, saved)
 	if err != nil {
 		return err
 	}
+	var growth growthTable
 	r.Writer, err = ingest.NewWriter(ingest.Options{
 		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space,
 		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Replicate: r.replicate, Linger: r.seams.Linger,
 		Opening: func() (string, []byte) { return r.announcer.Opening() },
-		Expiry:  r.Fold.Expiry, Dropped: r.Fold.DroppedAmong,
+		Expiry:  r.Fold.Expiry, Dropped: r.Fold.DroppedAmong, Paused: r.Fold.Paused,
+		Growth:  func(stream string) ingest.Growth { return growth.of(r.Fold.Progress().Rules, stream) },
 		Members: func() member.Set { return r.membership.Awaited(r.Fold.Progress().Roster) },
 		Settled: func() batch.Heads { return r.Fold.Progress().Heads },
 	})
@@ -181,7 +183,7 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 	r.Members = &members.Manager{Options: members.Options{
 		Waiter: r.Waiter, Config: r.config, Founders: r.Dir.Founders, Supports: r.Supports, Links: r.Links, Alarms: r.Alarms,
 		Network: r.seams.GRPC(), FS: r.seams.FS, Random: r.seams.Random,
-		Ready: r.Ready, Snapshot: r.Snapshot, StopIfDamaged: r.StopIfDamaged,
+		Ready: r.canAdmit, Snapshot: r.Snapshot, StopIfDamaged: r.StopIfDamaged,
 		Reopen: func(cause error) { r.Stop(reopening{cause}) },
 	}}
 	r.announcer = &versions.Announcer{

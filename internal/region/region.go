@@ -80,6 +80,8 @@ type Region struct {
 	rebuild    rebuild
 	// maintainedAt is on the monotonic clock.
 	maintainedAt time.Duration
+	// keptBy names the hold that ended the last trim.
+	keptBy string
 	// leads is closed once this node leads the region.
 	leads chan struct{}
 	// life ends when the region stops, with the reason as its cause.
@@ -115,7 +117,11 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	return r.save()
+	// A paused fold goes on from its last checkpoint.
+	if err := r.Fold.Save(); !errors.Is(err, fold.ErrPaused) {
+		return errors.Join(err, r.Workflow.Save())
+	}
+	return r.Workflow.Save()
 }
 
 func (r *Region) save() error { return errors.Join(r.Fold.Save(), r.Workflow.Save()) }
@@ -149,7 +155,18 @@ func (r *Region) StopIfDamaged(err error) error {
 // Ready returns an error if the region cannot take publishes.
 func (r *Region) Ready() error { return cmp.Or(r.Waiter.Running(), r.checkCluster(), r.checkWriter()) }
 
-func (r *Region) checkWriter() error { return cmp.Or(r.Members.CheckMember(), r.Writer.CheckStall()) }
+func (r *Region) checkWriter() error {
+	return cmp.Or(r.Members.CheckMember(), r.Writer.CheckStall(), r.Writer.CheckRoom())
+}
+
+// canAdmit is Ready without the disk share, which a region that is admitted takes nothing of.
+func (r *Region) canAdmit() error {
+	var ofCluster error
+	if r.Participant != nil {
+		ofCluster = r.Participant.Node().Ready()
+	}
+	return cmp.Or(r.Waiter.Running(), ofCluster, r.Members.CheckMember(), r.Writer.CheckStall())
+}
 
 // Snapshot returns a copy of all that the region holds. It must be closed before the region is.
 func (r *Region) Snapshot() (*datadir.Snapshot, error) {

@@ -16,6 +16,9 @@ const (
 	NodeDown       Code = "node-down"
 	ClockSkew      Code = "clock-skew"
 	NotSettling    Code = "not-settling"
+	DiskLow        Code = "disk-low"
+	FoldPaused     Code = "fold-paused"
+	ResultsShed    Code = "results-shed"
 	DiskShare      Code = "disk-share"
 	DiskStalled    Code = "disk-stalled"
 	StateRebuilt   Code = "state-rebuilt"
@@ -43,7 +46,8 @@ const (
 // Codes lists every code.
 var Codes = []Code{
 	LinkDown, LinkRefused, NeverCatchesUp, RemovalBlocked, Removed, Standby, SplitMesh, NoLeader, NodeDown,
-	ClockSkew, NotSettling, DiskShare, DiskStalled, StateRebuilt, SagaStuck, SagasBlocked, DigestMismatch, TwinsDiffer,
+	ClockSkew, NotSettling, DiskLow, FoldPaused, ResultsShed, DiskShare, DiskStalled,
+	StateRebuilt, SagaStuck, SagasBlocked, DigestMismatch, TwinsDiffer,
 	CertificateExpiry, ReloadFailed, StrandedDamaged, StrandedOld,
 	BrokerDown, SourceWaiting, SourceGap, DeadLetters, SinkBlocked, SinkGap, FreshnessBreach,
 }

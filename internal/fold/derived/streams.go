@@ -153,12 +153,19 @@ func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at
 // Unless sent is nil, it keeps those after the position that sent gives.
 func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, error)) error {
 	s.store.DeleteRange(emittedKey(0), emittedKey(s.Kept))
-	for name, h := range s.heads {
+	_, err := s.Trim(sent, func(string) vclock.Stamp { return horizon })
+	return err
+}
+
+// Trim is Tidy with a horizon for each stream. It returns how many events it has trimmed.
+func (s *Streams) Trim(sent func(stream string) (uint64, error), horizonOf func(stream string) vclock.Stamp) (events uint64, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
+		h, horizon := s.heads[name], horizonOf(name)
 		before, last := h.trimmed, min(h.Position, h.trimmed+trimAtOnce)
 		if sent != nil {
 			position, err := sent(name)
 			if err != nil {
-				return err
+				return 0, err
 			}
 			last = min(last, position)
 		}
@@ -169,8 +176,9 @@ func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, e
 			return at.Stamp < horizon
 		})
 		if err != nil {
-			return err
+			return 0, err
 		}
+		events += h.trimmed - before
 		if h.trimmed > before {
 			s.store.DeleteRange(eventKey(name, 0), eventKey(name, h.trimmed+1))
 		}
@@ -184,5 +192,5 @@ func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, e
 			h.dirty = false
 		}
 	}
-	return nil
+	return events, nil
 }

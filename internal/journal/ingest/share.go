@@ -8,21 +8,21 @@ import (
 	"replicator/internal/base/problem"
 	"replicator/internal/base/units"
 	"replicator/internal/journal/batch"
+	"replicator/internal/storage/disk"
 )
 
 // Nothing settles until every region holds every other's backlog, so each must
 // leave the others room. Every batch carries its author's offer: how much of
 // each origin it has settled, and how much more it has room for from each. A
-// region takes a publish only within the offers of all members. As part of the
-// journal, offers are relayed and survive a restart.
+// region takes a publish only if its unsettled batches, and what the rules will
+// write for them, are within the offers of all members. As part of the journal,
+// offers are relayed and survive a restart.
 const (
-	// The reserve is for ticks, control records and the fold's state.
-	maxReserve   = 1 << 30
-	reserveParts = 8
-
 	measureEvery = 250 * time.Millisecond
 	// refusalAlarm is how long the alarm outlasts the last refusal.
 	refusalAlarm = 10 * time.Second
+	// A request that is refused for more than one of this many parts of an empty disk's share says little about the rest.
+	ordinaryParts = 8
 )
 
 // share is this region's offer, and the measurement behind it.
@@ -31,9 +31,20 @@ type share struct {
 	settled batch.Heads
 
 	free, reserve int64
-	at            time.Duration
-	heldCost      uint64
-	measured      bool
+	// whole is what each would be on an empty disk.
+	whole    uint64
+	at       time.Duration
+	heldCost uint64
+	measured bool
+}
+
+// Allowance is how much more a region may publish.
+type Allowance struct {
+	// Room is what is left of Offer, which is that of the region LimitedBy.
+	Room, Offer uint64
+	LimitedBy   string
+	// UsedUp is set if nothing is left, or too little for an ordinary request that was refused.
+	UsedUp bool
 }
 
 // measureShare renews the offer when time has passed or the journal has grown.
@@ -50,54 +61,92 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 	settled := w.opts.Settled()
 	settledEvents, settledCost := settled.Totals()
 	unsettledBytes := int64(heldCost-settledCost) - batch.IndexCost*int64(heldEvents-settledEvents)
-	reserve := min(maxReserve, total/reserveParts)
-	each := max(0, free+unsettledBytes-reserve) / int64(len(w.opts.Members()))
-	w.share = share{each: uint64(each), settled: settled, free: free, reserve: reserve, at: now, heldCost: heldCost, measured: true}
-	w.alarmIfFull(held)
+	reserve, members := disk.Reserve(total), int64(len(w.opts.Members()))
+	each := max(0, free+unsettledBytes-reserve) / members
+	if w.opts.Paused != nil && w.opts.Paused() {
+		each = 0
+	}
+	w.share = share{
+		each: uint64(each), settled: settled, free: free, reserve: reserve, whole: uint64((total - reserve) / members),
+		at: now, heldCost: heldCost, measured: true,
+	}
+	w.forgetPaidDebts(held)
+	w.review(held, 0)
 	return nil
+}
+
+func (w *Writer) forgetPaidDebts(held batch.Heads) {
+	self := w.opts.Self
+	paid := w.share.settled.Of(self).Cost
+	for _, m := range w.opts.Members() {
+		if h := held.OfMember(m); h.Seq > 0 && h.Origin != self {
+			paid = min(paid, h.Credit(self)-h.Share)
+		}
+	}
+	w.debts.forget(paid)
 }
 
 // room returns how much more this region may write, and whose offer limits it.
 // A member that has never been heard is taken to offer what this region does.
-func (w *Writer) room(held batch.Heads) (bytes uint64, limitedBy string) {
+func (w *Writer) room(held batch.Heads) (bytes uint64, limitedBy batch.Head) {
 	self := w.opts.Self
-	credit, limitedBy := w.share.settled.Of(self).Cost+w.share.each, self.Region
+	lessDebts := func(settled, offer uint64) uint64 { return settled + offer - min(offer, w.debts.beyond(settled)) }
+	limitedBy.Origin, limitedBy.Share = self, w.share.each
+	credit := lessDebts(w.share.settled.Of(self).Cost, w.share.each)
 	for _, m := range w.opts.Members() {
-		if h := held.OfMember(m); h.Seq > 0 && h.Origin != self && h.Credit(self) < credit {
-			credit, limitedBy = h.Credit(self), h.Origin.Region
+		h := held.OfMember(m)
+		if h.Seq == 0 || h.Origin == self {
+			continue
+		}
+		if theirs := lessDebts(h.Credit(self)-h.Share, h.Share); theirs < credit {
+			credit, limitedBy = theirs, h
 		}
 	}
 	return credit - min(credit, held.Of(self).Cost), limitedBy
 }
 
-// checkShare returns a refusal if publishes of the given cost do not fit.
-func (w *Writer) checkShare(held batch.Heads, cost uint64) (refusal, err error) {
-	if room, _ := w.room(held); cost <= room {
+// checkShare returns a refusal if publishes of the given cost before compression do not fit.
+func (c *commit) checkShare(held batch.Heads, cost uint64) (refusal, err error) {
+	if c.opts.Growth != nil {
+		cost += cost * c.opts.Growth(AnyStream).Copies
+	}
+	var owed uint64
+	for _, b := range c.batches {
+		owed += c.debtOf(b)
+	}
+	if room, _ := c.room(held); owed+cost <= room {
 		return nil, nil
 	}
-	if err := w.measureShare(w.opts.Journal.Heads(), true); err != nil {
+	if err := c.measureShare(c.opts.Journal.Heads(), true); err != nil {
 		return nil, err
 	}
-	room, limitedBy := w.room(held)
-	if cost <= room {
+	if room, _ := c.room(held); owed+cost <= room {
 		return nil, nil
 	}
-	detail := w.describeFull(room, limitedBy)
-	w.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, w.opts.Self.Region, detail)
+	c.refused = min(cost, c.share.whole/ordinaryParts)
+	detail := c.describeFull(c.review(held, owed))
+	c.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, c.opts.Self.Region, detail)
 	return problem.New(problem.Unavailable, "nothing was stored: the request needs up to %s, and %s", units.FormatSize(int64(cost)), detail), nil
 }
 
-func (w *Writer) alarmIfFull(held batch.Heads) {
+// review renews the allowance, less what is owed for a commit that is not stored yet.
+func (w *Writer) review(held batch.Heads, owed uint64) Allowance {
 	room, limitedBy := w.room(held)
-	w.lastRoom.Store(&room)
-	if room == 0 {
-		w.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, w.opts.Self.Region, w.describeFull(room, limitedBy))
+	room -= min(room, owed)
+	if room >= w.refused {
+		w.refused = 0
 	}
+	a := Allowance{Room: room, Offer: limitedBy.Share, LimitedBy: limitedBy.Origin.Region, UsedUp: room == 0 || w.refused > 0}
+	w.allowance.Store(&a)
+	if a.UsedUp {
+		w.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, w.opts.Self.Region, w.describeFull(a))
+	}
+	return a
 }
 
-func (w *Writer) describeFull(room uint64, limitedBy string) string {
+func (w *Writer) describeFull(a Allowance) string {
 	return fmt.Sprintf("%s has %s left of its share of the disk in %s; room returns when events settle, are trimmed, or that disk grows",
-		w.opts.Self.Region, units.FormatSize(int64(room)), limitedBy)
+		w.opts.Self.Region, units.FormatSize(int64(a.Room)), a.LimitedBy)
 }
 
 // checkReserve lets control records go on after publishes are refused, but not
@@ -109,11 +158,24 @@ func (s share) checkReserve() error {
 	return problem.New(problem.Unavailable, "nothing was stored: only %s of the disk is free; free some, or raise max_disk", units.FormatSize(max(0, s.free)))
 }
 
-// Room returns how many more bytes of publishes the disk share allowed when it was last
-// measured. It is not known before the first commit.
-func (w *Writer) Room() (bytes uint64, known bool) {
-	if room := w.lastRoom.Load(); room != nil {
-		return *room, true
+// Allowance returns what the disk share allowed when it was last measured. It is not known before the first commit.
+func (w *Writer) Allowance() (_ Allowance, known bool) {
+	if a := w.allowance.Load(); a != nil {
+		return *a, true
 	}
-	return 0, false
+	return Allowance{}, false
+}
+
+// Room returns the Room of the Allowance.
+func (w *Writer) Room() (bytes uint64, known bool) {
+	a, known := w.Allowance()
+	return a.Room, known
+}
+
+// CheckRoom returns an error while the disk share is used up.
+func (w *Writer) CheckRoom() error {
+	if a, _ := w.Allowance(); a.UsedUp {
+		return problem.New(problem.Unavailable, "%s", w.describeFull(a))
+	}
+	return nil
 }

@@ -30,6 +30,9 @@ import (
 // TickEvery is how often a region with nothing to say makes a tick.
 const TickEvery = time.Second
 
+// AnyStream asks Options.Growth about a request whose stream is not known.
+const AnyStream = ""
+
 // stalledAfter is how long a commit may take before the disk counts as hung.
 const stalledAfter = 30 * time.Second
 
@@ -49,6 +52,10 @@ type Options struct {
 	Dropped func([]vclock.Place) (batch.Set, error)
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space func() (free, total int64, err error)
+	// Growth, if set, says what the rules will write for a stream. For AnyStream, it gives the most for any.
+	Growth func(stream string) Growth
+	// Paused, if set, reports whether the fold waits for room. The region then offers none.
+	Paused func() bool
 	// Members returns those that settling waits for.
 	Members func() member.Set
 	// Stored is told of each commit once it is durable.
@@ -69,9 +76,9 @@ type Writer struct {
 	opts  Options
 	queue queue
 	// stallsAt is when the commit under way will have taken too long, or zero.
-	stallsAt atomic.Int64
-	lastRoom atomic.Pointer[uint64]
-	tally    *tally.Tally
+	stallsAt  atomic.Int64
+	allowance atomic.Pointer[Allowance]
+	tally     *tally.Tally
 	// expedited counts the requests that wait for confirmations.
 	expedited atomic.Int32
 
@@ -80,7 +87,13 @@ type Writer struct {
 	// ownWork times the commits in which this region has more than a tick, and anyWork those in which any region has.
 	ownWork, anyWork forecast
 
-	share    share
+	share share
+	debts debts
+	// ownCost is the total cost of this region's stored batches.
+	ownCost uint64
+	// refused is the room that the last refused request lacked, until there is as much.
+	refused uint64
+
 	lastOwn  time.Duration // when this region last made a batch
 	stamped  bool          // whether it has made one since it started
 	packer   batch.Packer
@@ -94,7 +107,14 @@ func NewWriter(opts Options) (*Writer, error) {
 	opts.Linger = cmp.Or(opts.Linger, defaultLinger)
 	w := &Writer{opts: opts, seen: map[uuid.UUID]struct{}{}, lastOwn: opts.Clock.Elapsed() - TickEvery}
 	w.queue.wake = make(chan struct{}, 1)
-	return w, w.replay()
+	w.opts.Stored = func(batches []*batch.Batch) error {
+		w.ownCost = w.owe(w.ownCost, batches...)
+		return opts.Stored(batches)
+	}
+	if err := w.replay(); err != nil {
+		return nil, err
+	}
+	return w, w.loadDebts()
 }
 
 // replay enters in the index what the journal holds beyond it.

@@ -41,6 +41,8 @@ type Checkpoint struct {
 	Retention time.Duration
 	// Horizon is where retention ends, and History where the oldest rule that is reading history began.
 	Horizon, History vclock.Stamp
+	// Delays says what settled late.
+	Delays Delays
 	// Expired is the stamp below which no identity can make a duplicate any more.
 	Expired vclock.Stamp
 }
@@ -56,6 +58,7 @@ type Plan struct {
 // the horizon, the fold, and each member that has yet to confirm something.
 func For(c Checkpoint, held batch.Heads, others ...Hold) Plan {
 	holds := []Hold{Since("retention", c.Horizon), Since("a rule that reads history", c.History)}
+	holds = append(holds, Since("the retention of what settled late", c.Delays.Kept(c.Horizon)))
 	for _, m := range c.Roster.Members {
 		holds = append(holds, Beyond("member "+m.Region, held.OfMember(m).Clock()))
 	}

@@ -1,5 +1,5 @@
 // Package health watches a running region for what no request would show: a fold that stands
-// still, twins that differ, a removal, and damage in parts of the journal that nobody reads.
+// still, twins that differ, a removal, a disk that fills, and damage in parts of the journal that nobody reads.
 package health
 
 import (
@@ -29,6 +29,8 @@ type Monitor struct {
 	// logTime was first seen at movedAt, on the monotonic clock.
 	logTime vclock.Stamp
 	movedAt time.Duration
+	// shed is how many early deletions have been reported.
+	shed uint64
 }
 
 // NewMonitor takes a checkMember that returns an error once the region has been removed.

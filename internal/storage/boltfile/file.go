@@ -23,6 +23,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"replicator/internal/storage/disk"
 )
 
 // ErrLocked means that the file is already open.
@@ -152,6 +154,9 @@ func (f *File) OffsetOf(data []byte, size int64) int64 {
 	}
 	return 0
 }
+
+// Punch gives free pages back to the file system. No transaction may still see them.
+func (f *File) Punch(offset, length int64) { disk.Punch(f.handle, offset, length) }
 
 // Close waits for the open transactions, and closes the file.
 func (f *File) Close() error {

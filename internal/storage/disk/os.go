@@ -99,3 +99,12 @@ func Lock(path string) (io.Closer, error) {
 	}
 	return f, nil
 }
+
+// Allocated returns the bytes of the disk that a file takes: its length, less its holes.
+func Allocated(path string) (int64, error) {
+	var st unix.Stat_t
+	if err := unix.Stat(path, &st); err != nil {
+		return 0, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return min(st.Size, st.Blocks*512), nil
+}

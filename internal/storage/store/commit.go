@@ -26,16 +26,25 @@ func (s *Store) commit(runs []*run) error {
 			delete(unused, p.id)
 		}
 	}
+	var freed []extent
 	err := s.write(runs, func(tx *bolt.Tx) error {
+		freed = nil
 		for _, id := range slices.Sorted(maps.Keys(unused)) {
-			if err := s.file.free(tx, id); err != nil {
+			pages, err := s.file.free(tx, id)
+			if err != nil {
 				boltfile.Damaged("freeing segment %d: %v", id, err)
+			}
+			if pages.length > 0 {
+				freed = append(freed, pages)
 			}
 		}
 		return tx.Bucket(metaBucket).Put(manifestKey, encodeManifest(runs))
 	})
 	for id := range unused {
 		delete(s.file.stored, id)
+	}
+	if err == nil {
+		s.giveBack(freed)
 	}
 	return err
 }

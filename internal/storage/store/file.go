@@ -49,7 +49,7 @@ func openFile(path string, opts Options) (*file, error) {
 // update commits a transaction. Unless remap is set, it fails with
 // ErrMaxSizeReached where bbolt would otherwise wait for ever for the current view to end.
 func (f *file) update(remap bool, fn func(*bolt.Tx) error) error {
-	f.DB.AllocSize = int(min(max(f.size/8, 32<<10), 16<<20))
+	f.DB.AllocSize = int(min(max(f.size/8, 32<<10), 16*int64(max(f.segmentSize, 2<<10))))
 	f.DB.MaxSize = 0
 	if !remap {
 		f.DB.MaxSize = int(min(f.mapped-1, math.MaxInt))
@@ -79,20 +79,21 @@ func (f *file) segmentValue(segments *bolt.Bucket, id uint64) []byte {
 	return value
 }
 
-// free deletes a segment. bbolt frees as many pages as an unchecked page header
-// claims, so a damaged one would give away the pages of other segments.
-func (f *file) free(tx *bolt.Tx, id uint64) error {
+// free deletes a segment, and returns the pages that it had to itself. bbolt frees as many pages as
+// an unchecked page header claims, so a damaged one would give away the pages of other segments.
+func (f *file) free(tx *bolt.Tx, id uint64) (freed extent, _ error) {
 	const leafOverhead = 32 // bbolt's headers of a page and of one element
 	segments := tx.Bucket(segmentsBucket)
 	if b := segments.Bucket(segmentName(id)); b != nil && b.Root() != 0 {
 		page, err := tx.Page(int(b.Root()))
 		if err != nil {
-			return err
+			return freed, err
 		}
 		size := leafOverhead + len(segmentKey) + len(b.Get(segmentKey))
 		if page == nil || page.OverflowCount != (size-1)/f.pageSize {
-			return errors.New("its page has the wrong length")
+			return freed, errors.New("its page has the wrong length")
 		}
+		freed = extent{int64(b.Root()) * int64(f.pageSize), int64(page.OverflowCount+1) * int64(f.pageSize)}
 	}
-	return segments.DeleteBucket(segmentName(id))
+	return freed, segments.DeleteBucket(segmentName(id))
 }

@@ -56,6 +56,8 @@ type Options struct {
 	// MapSize is the address space reserved for the file. Reads pause while a
 	// file outgrows it. Default 64 GiB on 64-bit Unix, and none elsewhere.
 	MapSize int
+	// Short, if set, reports whether the disk is short of space. The file then gives back what it frees.
+	Short func() bool
 }
 
 // Store is an open store.

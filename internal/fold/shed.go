@@ -1,0 +1,85 @@
+package fold
+
+import (
+	"strings"
+
+	"replicator/internal/journal"
+	"replicator/internal/journal/batch"
+	"replicator/internal/rules"
+	"replicator/vclock"
+)
+
+// A change of the rules takes effect at its place in settled order, which a paused fold cannot reach.
+// But deleting from a derived stream changes no result and no digest. So a fold that has no room goes by
+// the last change that waits in the journal, and deletes at once what that change gives up: the streams
+// of the windows and joins that it removes, and what its retention, if shorter, no longer covers.
+// The fold still computes every step under the rules of its place.
+type shedding struct {
+	// by is the record that holds rules, which are nil unless the fold sheds.
+	by    vclock.Dot
+	rules *rules.Rules
+	// shorter is set if their retention is shorter than that in force was.
+	shorter bool
+	// events counts what has been deleted early since the fold was opened.
+	events uint64
+}
+
+// Shed returns how many derived events have been deleted early for lack of room.
+func (f *Fold) Shed() uint64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.shedding.events
+}
+
+// lookAhead finds the last change of the rules that the fold has yet to reach.
+func (f *Fold) lookAhead(p Progress) error {
+	var last *batch.Batch
+	waiting := f.opts.Journal.NewReader(p.Heads.Clock(), journal.Query{Stream: RulesTopic})
+	for {
+		b, err := waiting.Next()
+		if err != nil {
+			return err
+		}
+		if b == nil {
+			break
+		}
+		last = b
+	}
+	if last == nil || last.Last() == f.shedding.by {
+		return nil
+	}
+	next, err := rules.Load(last.Record())
+	if err != nil {
+		return err
+	}
+	f.shedding = shedding{by: last.Last(), rules: next, shorter: next.Retention < p.Rules.Retention, events: f.shedding.events}
+	return nil
+}
+
+// shed deletes what the change that lookAhead found gives up. It does so for the last time once the fold has passed it.
+func (f *Fold) shed(p Progress) error {
+	s := &f.shedding
+	if s.rules == nil {
+		return nil
+	}
+	var expired vclock.Stamp
+	if s.shorter {
+		expired = f.opts.Journal.Heads().Stamp().Add(-s.rules.Retention)
+	}
+	deleted, err := f.derived.Trim(f.opts.Sent, func(stream string) vclock.Stamp {
+		if s.removes(stream) {
+			return p.now + 1
+		}
+		return expired
+	})
+	s.events += deleted
+	if p.Heads.Has(s.by) {
+		s.rules = nil
+	}
+	return err
+}
+
+func (s *shedding) removes(stream string) bool {
+	kind, name, _ := strings.Cut(stream, ".")
+	return kind == "window" && s.rules.Windows[name] == nil || kind == "join" && s.rules.Joins[name] == nil
+}
