@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,10 +29,17 @@ type publishCommand struct {
 	retryFor  durationFlag
 	keepOrder bool
 	dryRun    bool
+	badRows   string
+	wait      time.Duration
+
+	stream   string
+	progress *publishProgress
+	sender   *client.Client
+	asker    *client.Client // for questions beside the load, which are not tried again
 }
 
 func newPublish() *cobra.Command {
-	p := &publishCommand{retryFor: durationFlag(30 * time.Second)}
+	p := &publishCommand{retryFor: durationFlag(30 * time.Second), wait: 3 * time.Second}
 	cmd := &cobra.Command{
 		Use:   "publish STREAM [FILE...]",
 		Short: "Publish CloudEvents, or the rows of CSV, TSV or JSON files",
@@ -48,10 +56,12 @@ the same ids, so a run that stopped halfway can simply be run again.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	addImportFlags(f, &p.options)
+	f.StringVar(&p.badRows, "bad-rows", "", "write rows that cannot be read to this `FILE`, and publish the others")
 	f.BoolVar(&p.dryRun, "dry-run", false, "print the events as JSON Lines, and publish nothing")
 	f.StringVar(&p.ack, "ack", string(client.AckLocal), "where events must be on disk: local, remote (one more region) or all")
 	f.Var(&p.retryFor, "retry-for", "how long to keep trying when no server answers")
 	f.BoolVar(&p.keepOrder, "keep-order", false, "fail over only to a region that holds what was sent so far")
+	f.Var((*durationFlag)(&p.wait), "wait", "how long to wait for the load to settle, to say what the rules rejected or found late; 0s does not ask")
 	p.remote = addRemoteFlags(cmd)
 	return cmd
 }
@@ -73,23 +83,82 @@ func (p *publishCommand) run(cmd *cobra.Command, args []string) error {
 		}
 		paths = []string{"-"}
 	}
+	p.options.SetAside = p.badRows != ""
+	if !cmd.Flags().Changed("zone") {
+		p.options.Zone = "" // UTC all the same, but as a guess
+	}
+	if err := p.options.Check(); err != nil {
+		return usagef("%w", err)
+	}
+	p.stream, p.progress = stream, &publishProgress{out: cmd.ErrOrStderr()}
+	defer p.progress.clear()
+	var err error
+	p.asker, err = p.remote.client(client.WithRetryFor(0))
+	if err != nil {
+		return err
+	}
+	defer p.asker.Close()
+	p.sender, err = p.remote.client(client.WithRetryFor(time.Duration(p.retryFor)), client.WithRetryHook(p.progress.retrying))
+	if err != nil {
+		return err
+	}
+	defer p.sender.Close()
+	return p.load(cmd, paths)
+}
+
+func (p *publishCommand) load(cmd *cobra.Command, paths []string) error {
+	ctx := cmd.Context()
+	// A wrong name should not have to wait for a server.
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil && path != "-" {
+			return fmt.Errorf("%w\nnothing was published", err)
+		}
+	}
+	inForce, rulesErr := p.rulesToLoadBy(ctx)
+	if errors.As(rulesErr, new(unreachableError)) {
+		return fmt.Errorf("%w\nnothing was published", rulesErr)
+	}
+	if inForce != nil {
+		fitToRules(&p.options.Mapping, inForce, p.stream)
+	}
 	loader, err := fileimport.NewLoader(p.options)
 	if err != nil {
 		return usagef("%w", err)
 	}
 	defer loader.Close()
 	// Events printed to the terminal would tear the bar.
-	progress := &publishProgress{out: cmd.ErrOrStderr()}
-	if isTerminalFile(progress.out) && (!p.dryRun || !isTerminalFile(cmd.OutOrStdout())) {
-		loader.Progress = progress.update
+	if isTerminalFile(p.progress.out) && (!p.dryRun || !isTerminalFile(cmd.OutOrStdout())) {
+		loader.Progress = p.progress.update
 	}
-	defer progress.clear()
-	c, err := p.remote.client(client.WithRetryFor(time.Duration(p.retryFor)), client.WithRetryHook(progress.retrying))
+	setAside, err := p.read(cmd, loader, paths)
+	if errors.Is(err, rows.ErrNoType) {
+		return usagef("%w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nnothing was published", err)
+	}
+	if rulesErr != nil && p.options.Type != "" {
+		p.progress.say(fmt.Sprintf("the columns are not compared with the rules, which could not be read: %v", rulesErr))
+	}
+	if p.dryRun {
+		return loader.Events(ctx, printingSink{bufio.NewWriter(cmd.OutOrStdout())})
+	}
+	summary, err := p.sendAndWatch(ctx, loader, p.wait > 0 && (inForce == nil || mayLeaveOut(inForce, p.stream)))
 	if err != nil {
 		return err
 	}
-	defer c.Close()
+	summary.SetAside = setAside
+	p.progress.clear()
+	return p.report(cmd.OutOrStdout(), summary)
+}
 
+// hasServer reports whether to ask a region about the load. A dry run asks only one that it is given.
+func (p *publishCommand) hasServer() bool {
+	return !p.dryRun || len(p.remote.server) > 0 || os.Getenv("REPLICATOR_SERVER") != ""
+}
+
+// read checks every file, and says how it will be read. It returns the number of rows that are set aside.
+func (p *publishCommand) read(cmd *cobra.Command, loader *fileimport.Loader, paths []string) (setAside int64, err error) {
 	ctx := cmd.Context()
 	for _, path := range paths {
 		if path == "-" {
@@ -97,25 +166,43 @@ func (p *publishCommand) run(cmd *cobra.Command, args []string) error {
 		} else {
 			err = loader.AddFile(ctx, path)
 		}
-		if errors.Is(err, rows.ErrNoType) {
-			return usagef("%w", err)
+		if fileimport.CanSetAside(err) && !p.options.SetAside {
+			return 0, fmt.Errorf("%w\n--bad-rows FILE sets all such rows aside, and publishes the others", err)
 		}
 		if err != nil {
-			return fmt.Errorf("%w\nnothing was published", err)
+			return 0, err
 		}
 	}
-	for _, note := range loader.Notes() {
-		progress.say(note)
+	notes := loader.Notes()
+	for _, doubt := range loader.Doubts() {
+		if !p.isStored(ctx, doubt.IDs[0]) || !p.isStored(ctx, doubt.IDs[1]) {
+			return 0, doubt.Err
+		}
+		notes = append(notes, fmt.Sprintf("this file has been loaded before, and is read as it was then, but check what is stored: %v", doubt.Err))
 	}
-	if p.dryRun {
-		return loader.Events(ctx, printingSink{bufio.NewWriter(cmd.OutOrStdout())})
+	if p.options.SetAside {
+		var more []string
+		setAside, more, err = loader.SaveBadRows(p.badRows)
+		if err != nil {
+			return 0, err
+		}
+		notes = append(notes, more...)
 	}
-	summary, err := p.send(ctx, c, stream, loader)
-	if err != nil {
-		return err
+	for _, note := range notes {
+		p.progress.say(note)
 	}
-	progress.clear()
-	return p.report(cmd.OutOrStdout(), stream, summary)
+	return setAside, nil
+}
+
+// isStored reports whether the stream is known to have a row.
+func (p *publishCommand) isStored(ctx context.Context, id string) bool {
+	if !p.hasServer() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, askFor)
+	defer cancel()
+	_, err := p.asker.Trace(ctx, p.stream, client.TraceQuery{ID: id, Source: cmp.Or(p.options.Source, rows.DefaultSource)})
+	return err == nil
 }
 
 // isDataFile reports whether a valid name of a stream is far more likely a file, as in `publish *.csv`.
@@ -129,11 +216,46 @@ func isDataFile(name string) bool {
 
 type publishSummary struct {
 	client.Receipt
-	Rows int `json:"rows"`
+	Rows     int   `json:"rows"`
+	SetAside int64 `json:"set_aside,omitempty"`
+	// Outcome is nil if the rules were not asked, or did not answer.
+	Outcome *loadOutcome `json:"outcome,omitempty"`
 }
 
-func (p *publishCommand) send(ctx context.Context, c *client.Client, stream string, loader *fileimport.Loader) (publishSummary, error) {
-	sink := &sendingSink{ctx: ctx, publisher: c.NewPublisher(stream, client.PublisherOptions{Ack: client.Ack(p.ack), AllowReorder: !p.keepOrder})}
+// sendAndWatch publishes, and says what became of the rows. Once they are stored, nothing fails the command.
+func (p *publishCommand) sendAndWatch(ctx context.Context, loader *fileimport.Loader, watched bool) (publishSummary, error) {
+	var watch *outcomeWatch
+	var watchErr error
+	var sent *sentFilter
+	if watched {
+		watch, watchErr = watchOutcome(ctx, p.asker, p.stream)
+	}
+	if watch != nil {
+		sent = watch.sent
+	}
+	s, err := p.send(ctx, loader, sent)
+	if err != nil || s.Rows == 0 {
+		return s, err
+	}
+	if s.Differing > 0 {
+		p.progress.say(fmt.Sprintf("differing: %d of the duplicates are not the same as the stored events in type, subject, time or data; the stored ones stand", s.Differing))
+	}
+	if watch != nil {
+		s.Outcome, watchErr = watch.outcome(ctx, s.Cursor, p.wait)
+	}
+	if watchErr != nil {
+		p.progress.say(fmt.Sprintf("the load is stored, but whether rows were rejected or late could not be read: %v", watchErr))
+	}
+	if s.Outcome != nil {
+		for _, note := range s.Outcome.notes {
+			p.progress.say(note)
+		}
+	}
+	return s, nil
+}
+
+func (p *publishCommand) send(ctx context.Context, loader *fileimport.Loader, sent *sentFilter) (publishSummary, error) {
+	sink := &sendingSink{ctx: ctx, sent: sent, publisher: p.sender.NewPublisher(p.stream, client.PublisherOptions{Ack: client.Ack(p.ack), AllowReorder: !p.keepOrder})}
 	err := loader.Events(ctx, sink)
 	receipt, closeErr := sink.publisher.Close(ctx)
 	if err == nil {
@@ -145,27 +267,31 @@ func (p *publishCommand) send(ctx context.Context, c *client.Client, stream stri
 		}
 		err = fmt.Errorf("%w\n%d events were acknowledged; the command can be run again, and none will count twice", err, receipt.Accepted+receipt.Duplicates)
 	}
-	return publishSummary{receipt, sink.rows}, err
+	return publishSummary{Receipt: receipt, Rows: sink.rows}, err
 }
 
-func (p *publishCommand) report(out io.Writer, stream string, s publishSummary) error {
+func (p *publishCommand) report(out io.Writer, s publishSummary) error {
 	if p.remote.json {
 		return printJSON(out, s)
 	}
 	return printTable(out, [][]string{
 		{"STREAM", "ROWS", "ACCEPTED", "DUPLICATES", "CURSOR"},
-		{stream, fmt.Sprint(s.Rows), fmt.Sprint(s.Accepted), fmt.Sprint(s.Duplicates), s.Cursor},
+		{p.stream, fmt.Sprint(s.Rows), fmt.Sprint(s.Accepted), fmt.Sprint(s.Duplicates), s.Cursor},
 	})
 }
 
 type sendingSink struct {
 	ctx       context.Context
 	publisher *client.Publisher
+	sent      *sentFilter // nil if nobody will ask
 	rows      int
 }
 
 func (s *sendingSink) Add(event []byte) error {
 	s.rows++
+	if s.sent != nil {
+		s.sent.add(event)
+	}
 	return s.publisher.AddJSON(s.ctx, event)
 }
 

@@ -21,7 +21,7 @@ func addImportFlags(f *pflag.FlagSet, o *fileimport.Options) {
 
 	f.StringVar(&o.Delimiter, "delimiter", "", "separator: a character, or tab, space or none (default: detected)")
 	f.StringVar(&o.Encoding, "encoding", "", "such as utf-16le, windows-1251 or shift_jis (default: detected)")
-	f.StringVar(&o.TimeFormat, "time-format", "", "dmy, mdy, ymd, unix, unix-ms, unix-us, unix-ns, excel, or a pattern such as %d/%m/%Y (default: detected)")
+	f.StringVar(&o.TimeFormat, "time-format", "", "dmy, mdy, ymd, unix, unix-ms, unix-us, unix-ns, excel, ticks, filetime, or a pattern such as %d/%m/%Y (default: detected)")
 	f.StringVar(&o.RepeatedHour, "repeated-hour", "", "first or second: which is meant in the hour when clocks go back")
 	f.StringVar(&o.Decimal, "decimal", "", "point or comma: the decimal mark, where a column leaves it open")
 	f.Var((*nullFlag)(&o.Null), "null", "`texts` that mean a missing value, such as NULL,NA")
@@ -30,6 +30,7 @@ func addImportFlags(f *pflag.FlagSet, o *fileimport.Options) {
 	f.StringSliceVar(&o.Columns, "columns", nil, "column `names` of a table without a header")
 	f.IntSliceVar(&o.SkipLines, "skip-lines", nil, "`lines` to leave out")
 	f.IntSliceVar(&o.KeepLines, "keep-lines", nil, "`lines` that are data, though they look like totals or units")
+	f.StringSliceVar(&o.Absent, "absent", nil, "`fields` that a rule reads, and these rows are known to lack")
 	f.BoolVar(&o.Ragged, "ragged", false, "let rows leave out empty cells at their end")
 	f.BoolVar(&o.KeepFirst, "keep-first", false, "of different rows with one id, count the first and drop the rest as duplicates")
 }

@@ -28,6 +28,11 @@ type intake struct {
 func (in *intake) serve(w http.ResponseWriter, r *http.Request) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if r.URL.Path == "/v1/rules" {
+		w.Header().Set("Rules-Version", "0")
+		fmt.Fprint(w, "{}")
+		return
+	}
 	var events []struct{ ID string }
 	if err := json.NewDecoder(r.Body).Decode(&events); err != nil || len(in.ids) >= in.limit {
 		w.WriteHeader(http.StatusForbidden)
@@ -72,7 +77,7 @@ func TestPublishCanBeRunAgainAfterStoppingHalfway(t *testing.T) {
 	in.limit = 1e6
 	in.mu.Unlock()
 	stdout, stderr := invoke(t, 0, args...)
-	want := fmt.Sprintf(`{"accepted":%d,"duplicates":%d,"cursor":"c2500","rows":2500}`+"\n", 2500-before, before)
+	want := fmt.Sprintf(`{"accepted":%d,"duplicates":%d,"differing":0,"cursor":"c2500","rows":2500}`+"\n", 2500-before, before)
 	if _, ack := in.state(); stdout != want || stderr != "" || ack != "all" {
 		t.Errorf("got %q and %q with ack %q, want %q", stdout, stderr, ack, want)
 	}

@@ -3,9 +3,7 @@ package fileimport
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"replicator/internal/event"
 	"replicator/internal/event/rows"
@@ -20,50 +18,6 @@ type Sink interface {
 }
 
 var errChanged = errors.New("the file changed while it was being read; run the command again")
-
-// check makes every row's event once without giving it out. It has to be a
-// reading of its own, since a row's meaning may depend on the last row.
-func (l *Loader) check(ctx context.Context, f *file) error {
-	in, err := f.open(ctx, l.progress(Checking, f))
-	if err != nil {
-		return err
-	}
-	var number, noSubject int64
-	err = f.each(in, func([]byte) error { return errChanged }, func(row rows.Row) error {
-		d, err := f.mapper.Draft(row)
-		if err != nil {
-			return err
-		}
-		if d.Subject == "" && f.options.SubjectColumn != "" {
-			noSubject++
-		}
-		if d.ID == "" {
-			d.ID = d.ContentID(0)
-		} else if err := l.claim(d); err != nil {
-			return err
-		}
-		number++
-		return validate(f.mapper.Encode(d, number))
-	})
-	if noSubject > 0 {
-		f.note("column %s is empty in %d of the rows, whose events have no subject", rows.Quote(f.options.SubjectColumn), noSubject)
-	}
-	return err
-}
-
-// claim refuses a second, different row under one id: a region would take it
-// for a duplicate, and it would be lost.
-func (l *Loader) claim(d rows.Draft) error {
-	if l.options.KeepFirst {
-		return nil
-	}
-	content := binary.LittleEndian.Uint64(d.Content[:]) | 1
-	earlier, err := l.ids.update(d.Identity(), func(uint64) uint64 { return content })
-	if err == nil && earlier != 0 && earlier != content {
-		return fmt.Errorf("an earlier row with other values has the id %s too, so this one would be dropped as a duplicate; name more columns in --id-column, leave that flag out, or pass --keep-first", rows.Quote(d.ID))
-	}
-	return err
-}
 
 // Events gives the sink the events of every file that was added, in order. An
 // error of the sink is returned as it is.
@@ -111,7 +65,7 @@ func (l *Loader) publishPipe(ctx context.Context, f *file, add func([]byte) erro
 		return addErr
 	}, func(rows.Row) error {
 		return errors.New("this object has no specversion, though the lines before it are CloudEvents")
-	})
+	}, nil)
 	if addErr != nil {
 		return addErr
 	}
@@ -124,28 +78,40 @@ func (l *Loader) publishFile(ctx context.Context, f *file, add func([]byte) erro
 	if err != nil {
 		return err
 	}
-	repeats := newKeyMap(keyMapInMemory)
-	defer repeats.close()
-	var number int64
+	ids := contentIDs{contents: l.contents, repeats: newKeyMap(keyMapInMemory)}
+	defer ids.repeats.close()
+	var number, aside int64
 	err = f.each(in, func(event []byte) error {
+		if f.aside > 0 {
+			if err := validate(event); err != nil {
+				return ofRow(err)
+			}
+		}
 		number++
 		return add(event)
 	}, func(row rows.Row) error {
+		if f.aside > 0 {
+			if _, err := l.checkedDraft(f, row, number+1); err != nil {
+				return err
+			}
+		}
 		d, err := f.mapper.Draft(row)
 		if err != nil {
 			return err
 		}
 		if d.ID == "" {
-			before, err := repeats.update(d.Content, func(n uint64) uint64 { return n + 1 })
-			if err != nil {
+			if err := ids.give(&d); err != nil {
 				return err
 			}
-			d.ID = d.ContentID(before)
 		}
 		number++
 		return add(f.mapper.Encode(d, number))
+	}, func(badRow) error {
+		number++
+		aside++
+		return nil
 	})
-	if err == nil && number != f.rows+f.events {
+	if err == nil && (number != f.rows+f.events+f.aside || aside != f.aside) {
 		return errChanged
 	}
 	return err

@@ -2,6 +2,7 @@ package fileimport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,13 @@ type file struct {
 	layout   *layout           // nil for JSON
 	mapper   *rows.Mapper
 	rows     int64
-	events   int64 // that are CloudEvents already
+	events   int64   // that are CloudEvents already
+	aside    int64   // rows that are set aside
+	faults   []error // of the first of those
 	notes    []string
+	guesses  []string // notes that are never left out
+	doubt    error
+	ends     [2]string // the ids of its first and last row
 }
 
 const maxNotes = 20
@@ -65,7 +71,7 @@ func (f *file) survey(ctx context.Context, progress func(int64)) error {
 }
 
 func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error) {
-	f.rows, f.events = 0, 0
+	f.rows, f.events, f.aside, f.doubt = 0, 0, 0, nil
 	f.mapper, err = rows.NewMapper(f.options.Mapping)
 	if err != nil {
 		return err
@@ -92,13 +98,16 @@ func (f *file) surveyText(ctx context.Context, progress func(int64)) (err error)
 	var first rows.Row
 	err = f.each(in, func(event []byte) error {
 		f.events++
-		return f.mixed(validate(event))
+		return f.mixed(ofRow(validate(event)))
 	}, func(row rows.Row) error {
 		f.rows++
 		if f.rows == 1 {
 			first = row
 		}
 		return f.mixed(f.mapper.Observe(row))
+	}, func(badRow) error {
+		f.aside++
+		return nil
 	})
 	if err != nil {
 		return err
@@ -121,6 +130,8 @@ func (f *file) conclude(first rows.Row) error {
 		if m.Type != "" || m.Subject != "" || m.Source != "" && m.Source != rows.DefaultSource || len(m.NamedColumns()) > 0 {
 			f.note("CloudEvents are published as they are; the flags for rows do not apply")
 		}
+		return nil
+	case f.rows == 0 && f.aside > 0:
 		return nil
 	case f.rows == 0:
 		f.note("it has no rows")
@@ -148,11 +159,19 @@ func (f *file) conclude(first rows.Row) error {
 	for _, note := range f.mapper.Notes() {
 		f.note("%s", note)
 	}
+	f.guesses = f.mapper.Guesses()
+	f.raiseDoubt(f.mapper.Doubt(first))
 	return nil
 }
 
-// each gives the file's CloudEvents or rows, and puts the line on their errors.
-func (f *file) each(in *text, event func([]byte) error, row func(rows.Row) error) error {
+func (f *file) raiseDoubt(err error) { f.doubt = cmp.Or(f.doubt, err) }
+
+// each gives the file's CloudEvents or rows, and puts the line on their errors. If the
+// options let it, a row that has a fault of its own goes to aside.
+func (f *file) each(in *text, event func([]byte) error, row func(rows.Row) error, aside func(badRow) error) error {
+	if !f.options.SetAside {
+		aside = func(bad badRow) error { return bad.fault }
+	}
 	at := func(line int, err error) error {
 		if err != nil {
 			return &rows.LineError{Line: line, Err: err}
@@ -160,21 +179,28 @@ func (f *file) each(in *text, event func([]byte) error, row func(rows.Row) error
 		return nil
 	}
 	if f.layout != nil {
-		t := table{options: f.options, layout: *f.layout, note: f.note}
+		t := table{options: f.options, layout: *f.layout, note: f.note, doubt: f.raiseDoubt, aside: aside}
 		return t.each(in, func(r rows.Row) error { return at(r.Line, row(r)) })
+	}
+	visit := func(object []byte, line int) error {
+		if rows.IsCloudEvent(object) {
+			return event(object)
+		}
+		r, err := rows.ParseRow(object)
+		if err != nil {
+			return ofRow(err)
+		}
+		r.Line = line
+		return row(r)
 	}
 	return eachObject(in, func(object []byte, line int) error {
 		if slices.Contains(f.options.SkipLines, line) {
 			return nil
 		}
-		if rows.IsCloudEvent(object) {
-			return at(line, event(object))
+		err := at(line, visit(object, line))
+		if isRowFault(err) {
+			return aside(badRow{fault: err, object: object})
 		}
-		r, err := rows.ParseRow(object)
-		r.Line = line
-		if err == nil {
-			err = row(r)
-		}
-		return at(line, err)
+		return err
 	})
 }

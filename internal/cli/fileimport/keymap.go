@@ -43,6 +43,19 @@ func (m *keyMap) update(k rows.Key, change func(old uint64) uint64) (uint64, err
 	return old, nil
 }
 
+// get returns a key's number, or 0.
+func (m *keyMap) get(k rows.Key) (uint64, error) {
+	if n := m.memory[k]; n != 0 {
+		return n, nil
+	}
+	for _, lv := range m.levels {
+		if _, n, err := m.probe(lv, k); err != nil || n != 0 {
+			return n, err
+		}
+	}
+	return 0, nil
+}
+
 func (m *keyMap) updateFile(k rows.Key, change func(old uint64) uint64) (old uint64, err error) {
 	if n := len(m.levels); n == 0 || m.levels[n-1].used*2 >= m.levels[n-1].slots {
 		if err := m.grow(); err != nil {

@@ -24,7 +24,9 @@ type Loader struct {
 	delimiter  rune
 	encoding   encoding.Encoding
 	files      []*file
-	ids        *keyMap // the content under each id of the id columns
+	ids        *keyMap  // the content under each id of the id columns
+	contents   *keyMap  // of the rows of files that have aliases
+	badRows    *os.File // nil until there is one
 	spoolLimit int64
 	cleanups   []func()
 }
@@ -41,7 +43,7 @@ const (
 
 // NewLoader returns an error only for options that are wrong whatever the file.
 func NewLoader(o Options) (l *Loader, err error) {
-	l = &Loader{options: o, ids: newKeyMap(keyMapInMemory), spoolLimit: maxSpool}
+	l = &Loader{options: o, ids: newKeyMap(keyMapInMemory), contents: newKeyMap(keyMapInMemory), spoolLimit: maxSpool}
 	if _, err := rows.NewMapper(o.Mapping); err != nil {
 		return nil, err
 	}
@@ -62,6 +64,7 @@ func NewLoader(o Options) (l *Loader, err error) {
 // Close releases the files, and removes the temporary ones.
 func (l *Loader) Close() {
 	l.ids.close()
+	l.contents.close()
 	for _, cleanup := range l.cleanups {
 		cleanup()
 	}
@@ -72,8 +75,29 @@ func (l *Loader) Notes() []string {
 	var notes []string
 	for _, f := range l.files {
 		notes = append(notes, f.notes...)
+		for _, guess := range f.guesses {
+			notes = append(notes, f.name+": "+guess)
+		}
 	}
 	return notes
+}
+
+// A Doubt is a reading of a file that is possible, but too likely wrong to publish it by.
+// Only a file that has been loaded already should go on, since its rows are then duplicates.
+type Doubt struct {
+	Err error
+	// IDs are those of the file's first and last row.
+	IDs [2]string
+}
+
+// Doubts lists the first doubt about each file that has one.
+func (l *Loader) Doubts() (doubts []Doubt) {
+	for _, f := range l.files {
+		if f.doubt != nil {
+			doubts = append(doubts, Doubt{inFile(f.name, f.doubt), f.ends})
+		}
+	}
+	return doubts
 }
 
 // AddFile reads and checks a whole file.
@@ -95,7 +119,7 @@ func (l *Loader) Add(ctx context.Context, name string, r io.Reader) error {
 	if err == nil && f.pipe == nil {
 		err = f.survey(ctx, l.progress(Reading, f))
 	}
-	if err == nil && f.rows > 0 {
+	if err == nil && f.rows+f.aside > 0 {
 		err = l.check(ctx, f)
 	}
 	if err != nil {
@@ -129,7 +153,7 @@ func (l *Loader) attach(ctx context.Context, f *file, r io.Reader) error {
 		return err
 	}
 	f.size = -1
-	if isEvents {
+	if isEvents && !l.options.SetAside {
 		f.pipe, f.piped = p, all
 		return nil
 	}

@@ -25,6 +25,16 @@ type Options struct {
 	KeepLines  []int    // lines that are data, though they look like totals or units
 	Ragged     bool     // rows may leave out their last cells
 	KeepFirst  bool     // of different rows with one id, the first counts
+	SetAside   bool     // bad rows are kept for Loader.SaveBadRows, and do not refuse their file
+}
+
+// Check returns an error if the options are wrong whatever the file.
+func (o Options) Check() error {
+	l, err := NewLoader(o)
+	if err == nil {
+		l.Close()
+	}
+	return err
 }
 
 func parseDelimiter(s string) (rune, error) {

@@ -12,12 +12,15 @@ import (
 
 // A table gives the data rows of delimited text.
 type table struct {
-	options *Options
-	layout  layout
-	note    func(format string, args ...any)
-	columns []rows.Cell // names only
-	first   record      // the first data row, whose width all must have
-	totals  totals
+	options  *Options
+	layout   layout
+	note     func(format string, args ...any)
+	doubt    func(error)
+	aside    func(badRow) error
+	sawLabel bool
+	columns  []rows.Cell // names only
+	first    record      // the first data row, whose width all must have
+	totals   totals
 }
 
 func (t *table) each(in *text, visit func(rows.Row) error) error {
@@ -49,6 +52,9 @@ func (t *table) each(in *text, visit func(rows.Row) error) error {
 		if fault == nil && isData {
 			t.totals.add(r)
 			fault = visit(t.row(r))
+		}
+		if isRowFault(fault) {
+			fault = t.aside(badRow{fault: fault, cells: r.cells})
 		}
 		if fault != nil {
 			return fault
@@ -102,28 +108,43 @@ func (t *table) isData(r record, last bool) (bool, error) {
 		t.note("line %d is the total of the rows above it, and is left out", r.line)
 		return false, nil
 	case perhapsTotal:
-		return false, rows.ErrorAt(r.line, "this looks like a total or a footnote; pass --skip-lines %d to leave it out, or --keep-lines %[1]d if it is data", r.line)
+		return false, looksLikeTotal(r.line)
+	case doubtfulTotal:
+		t.doubt(looksLikeTotal(r.line))
+	case labelled:
+		if !t.sawLabel {
+			t.note("line %d is labelled like a total, but is not the sum of the rows above it, and is read as data", r.line)
+		}
+		t.sawLabel = true
 	}
 	return true, nil
+}
+
+func looksLikeTotal(line int) error {
+	return rows.ErrorAt(line, "this looks like a total or a footnote; pass --skip-lines %d to leave it out, or --keep-lines %[1]d if it is data", line)
 }
 
 // checkWidth lets all rows end in surplus empty cells, but not just some: a
 // stray separator shifts cells in just that way.
 func (t *table) checkWidth(r record) error {
-	if t.first.cells == nil {
-		t.first = r
+	first, want := t.first, len(t.columns)
+	if first.cells == nil {
+		first = r
 	}
-	want := len(t.columns)
-	odd := r
 	switch {
 	case len(r.cells) > want && slices.ContainsFunc(r.cells[want:], func(c string) bool { return !rows.IsMissing(c) && !slices.Contains(t.options.Null, c) }):
-		return rows.ErrorAt(r.line, "%d cells under %d column names; put quotes around a cell that holds %q, or pass --delimiter or --header-line", len(r.cells), want, t.layout.delimiter)
-	case t.options.Ragged || len(r.cells) >= want && len(r.cells) == len(t.first.cells):
+		return rowFault{rows.ErrorAt(r.line, "%d cells under %d column names; put quotes around a cell that holds %q, or pass --delimiter or --header-line", len(r.cells), want, t.layout.delimiter)}
+	case t.options.Ragged || len(r.cells) >= want && len(r.cells) == len(first.cells):
+		t.first = first
 		return nil
 	case len(r.cells) == want:
-		odd = t.first
+		return t.oddWidth(first) // which has been given out, and cannot be set aside
 	}
-	return rows.ErrorAt(odd.line, "%d cells under %d column names, so a separator is missing or stray; correct it, pass --skip-lines %d to leave it out, or --ragged if rows differ only in empty cells at their end", len(odd.cells), want, odd.line)
+	return rowFault{t.oddWidth(r)}
+}
+
+func (t *table) oddWidth(odd record) error {
+	return rows.ErrorAt(odd.line, "%d cells under %d column names, so a separator is missing or stray; correct it, pass --skip-lines %d to leave it out, or --ragged if rows differ only in empty cells at their end", len(odd.cells), len(t.columns), odd.line)
 }
 
 func (t *table) row(r record) rows.Row {

@@ -23,7 +23,9 @@ type sums [2]float64
 type verdict int
 
 const (
-	notTotal verdict = iota
+	notTotal      verdict = iota
+	labelled              // like a total, and yet like data
+	doubtfulTotal         // read as data, but only in a file that has been loaded before
 	perhapsTotal
 	surelyTotal
 )
@@ -78,16 +80,23 @@ func (t *totals) judge(r record, last bool) verdict {
 		return surelyTotal
 	case t.matches(r) && (last || onlyNumbers), onlyNumbers && exact && (last || gaps):
 		return perhapsTotal
+	case (last && exact || t.within(r, rounding)) && r.count(rows.IsDate) == 0, last && t.within(r, rounding):
+		return doubtfulTotal
 	}
-	return notTotal
+	return labelled
 }
 
+// rounding is how far a total may be from the sum of rows that were rounded one by one, as a share of it.
+const rounding = 0.01
+
 // matches reports whether some cell is the sum of its column.
-func (t *totals) matches(r record) bool {
+func (t *totals) matches(r record) bool { return t.within(r, 1e-9) }
+
+func (t *totals) within(r record, share float64) bool {
 	for i, c := range r.cells[:min(len(r.cells), len(t.all))] {
 		for mark, value := range sumsOf(c) {
 			for _, sum := range []float64{t.all[i][mark], t.section[i][mark]} {
-				if value != 0 && math.Abs(value-sum) <= 1e-9*math.Abs(value) {
+				if value != 0 && math.Abs(value-sum) <= share*math.Abs(value) {
 					return true
 				}
 			}

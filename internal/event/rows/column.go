@@ -29,12 +29,18 @@ type column struct {
 	point, comma   evidence // can only have that decimal mark
 	respelled      evidence // surely a number, and not plain decimal text
 	ambiguous      evidence // such as 1.234
+	twoWays        evidence // such as 1.234 or 1,234
+	grouped        bool     // some cell surely has a mark between thousands, such as 1.234,5
+	unsure         evidence // such as 1 200 or (12), which may be no number
+	unsures        int
 	currency       evidence
 	symbol         rune
 	prices         int      // texts that are numbers with a currency sign
 	null           evidence // a database's NULL
 	bare           bool     // some cell is a whole number, such as 45
 	padded         bool     // some ambiguous number ends in zero, such as 1.200
+
+	stuck error // why it cannot be read as numbers, and so stays text
 
 	// What decide concludes.
 	numeric bool // a missing value is null
@@ -63,6 +69,11 @@ func (c *column) observe(text string, line int) error {
 	if n.ambiguous() && n.plain {
 		c.ambiguous.see(text, line)
 	}
+	if n.ambiguous() {
+		c.twoWays.see(text, line)
+	} else if !n.plain && strings.Count(text, ".")+strings.Count(text, ",") > 1 {
+		c.grouped = true
+	}
 	c.bare = c.bare || n.point == n.comma
 	c.padded = c.padded || n.ambiguous() && strings.HasSuffix(text, "0")
 	if n.currency != 0 {
@@ -81,6 +92,9 @@ func (c *column) observe(text string, line int) error {
 	// "555 123 456", "(12)" and "12-" may be a telephone, a footnote and a code.
 	if !n.plain && strings.Trim(text, "0123456789 ()+-") != "" {
 		c.respelled.see(text, line)
+	} else if !n.plain {
+		c.unsures++
+		c.unsure.see(text, line)
 	}
 	return nil
 }
@@ -132,6 +146,10 @@ func (c *column) decide(file convention) error {
 // note says what a user may not expect of a decided column, or "".
 func (c *column) note() string {
 	switch {
+	case c.stuck != nil:
+		return fmt.Sprintf("no rule or flag reads column %s, so it stays as written; it cannot be read as numbers: %v", Quote(c.name), c.stuck)
+	case c.keepsUnsure():
+		return fmt.Sprintf("column %s has cells such as %v, which stay text and cannot be summed; --numbers %[1]s reads them as numbers", Quote(c.name), c.unsure)
 	case c.numeric && !c.forced && c.respelled.seen():
 		return fmt.Sprintf("numbers in column %s, such as %v, are written as plain decimals", Quote(c.name), c.respelled)
 	case c.prices > 0 && c.prices == c.texts:
@@ -162,5 +180,10 @@ func (c *column) read(text string) (string, error) {
 	case c.decimal == ',':
 		return n.comma, nil
 	}
-	return "", fmt.Errorf("column %s: %s could be %s or %s; pass --decimal point or --decimal comma, or --text %[1]s to keep the column as written", Quote(c.name), Quote(text), n.point, n.comma)
+	return "", c.question(text)
+}
+
+func (c *column) question(text string) error {
+	n := parseNumber(text)
+	return questionf("column %s: %s could be %s or %s; pass --decimal point or --decimal comma, or --text %[1]s to keep the column as written", Quote(c.name), Quote(text), n.point, n.comma)
 }

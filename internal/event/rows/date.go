@@ -21,12 +21,13 @@ var orderNames = map[order]string{dmy: "dmy", mdy: "mdy", ymd: "ymd"}
 
 // A date is a date and time as written, before its order and zone are known.
 type date struct {
-	fields [3]int
-	orders order // those that give a real day
-	fixed  bool  // the spelling shows its own order, and so says nothing of other cells
-	dotted bool
-	clock  time.Duration
-	zone   string
+	fields  [3]int
+	orders  order // those that give a real day
+	fixed   bool  // the spelling shows its own order, and so says nothing of other cells
+	dotted  bool
+	noClock bool
+	clock   time.Duration
+	zone    string
 }
 
 const clockPattern = `(?:(?:t|_|:|,? |,? at | - )(\d{1,2})[:h](\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]\.?m\.?)?)? ?(z|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?|[a-z]{3,5})?(?: utc| \([a-z ]+\))?$`
@@ -86,7 +87,7 @@ func parseAnyDate(s string) (date, bool) {
 			d.orders &^= o
 		}
 	}
-	d.zone = m[9]
+	d.zone, d.noClock = m[9], m[4] == ""
 	validClock := d.setClock(m[4], m[5], m[6], m[7], m[8])
 	return d, d.orders != 0 && validClock
 }

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,9 +13,14 @@ import (
 type Draft struct {
 	ID      string // from the id columns; empty without them
 	Subject string
+	Time    time.Time
+	// Alias is a second id of the event, if it has one.
+	Alias   string
 	time    string
 	data    []byte
 	Content Key // equal for equal rows, however they are spelled
+	// Untimed is the Content that the row has without a time column.
+	Untimed Key
 }
 
 var idEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
@@ -51,19 +57,23 @@ func (m *Mapper) Draft(row Row) (Draft, error) {
 		if err != nil {
 			return d, err
 		}
-		var t time.Time
-		t, timeValue, err = m.times.read(text)
+		d.Time, timeValue, err = m.times.read(text)
 		if err != nil {
 			return d, err
 		}
-		d.time, dates = t.Format(time.RFC3339Nano), m.times.orderOf(text)
+		d.time, dates = d.Time.Format(time.RFC3339Nano), m.times.orderOf(text)
 	}
-	values := make([]string, 0, len(row.Cells))
+	keys, err := m.spellings(row)
+	if err != nil {
+		return d, err
+	}
+	values, aliased := make([]string, 0, len(row.Cells)), m.HasAliases()
+	var untimed []string
 	for i, c := range row.Cells {
 		if i > 0 {
 			d.data = append(d.data, ',')
 		}
-		d.data = append(appendString(d.data, c.Name), ':')
+		d.data = append(appendString(d.data, cmp.Or(keys[i], c.Name)), ':')
 		var value string
 		d.data, value, err = m.appendValue(d.data, c, roles[i])
 		if err != nil {
@@ -72,16 +82,24 @@ func (m *Mapper) Draft(row Row) (Draft, error) {
 		if c.Text == "" || m.idGiven {
 			continue // absent, null and empty are the same to an id
 		}
-		if roles[i]&asTime != 0 && !parseNumber(c.Text).valid() {
+		name := strconv.Itoa(len(c.key)) + ":" + c.key
+		if aliased {
+			untimed = append(untimed, name+canonical(c, value, anyOrder))
+		}
+		if roles[i]&asTime != 0 && timeValue != "" && !parseNumber(c.Text).valid() {
 			value = "t" + timeValue
 		} else {
 			value = canonical(c, value, dates)
 		}
-		values = append(values, strconv.Itoa(len(c.key))+":"+c.key+value)
+		values = append(values, name+value)
 	}
 	d.data = append(d.data, '}')
 	if !m.idGiven {
 		d.Content = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, values)
+	}
+	d.Untimed = d.Content
+	if aliased {
+		d.Untimed = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, untimed)
 	}
 	return d, nil
 }
@@ -134,7 +152,7 @@ func (m *Mapper) appendValue(data []byte, c Cell, r role) ([]byte, string, error
 // Encode writes the event, with no sourcerow if that is 0.
 func (m *Mapper) Encode(d Draft, sourceRow int64) []byte {
 	out := append(make([]byte, 0, len(d.data)+256), `{"specversion":"1.0"`...)
-	for _, a := range [][2]string{{"id", d.ID}, {"source", m.mapping.Source}, {"type", m.mapping.Type}, {"subject", d.Subject}, {"time", d.time}} {
+	for _, a := range [][2]string{{"id", d.ID}, {"source", m.mapping.Source}, {"type", m.mapping.Type}, {"subject", d.Subject}, {"time", d.time}, {"aliasid", d.Alias}} {
 		if a[1] != "" {
 			out = appendString(append(appendString(append(out, ','), a[0]), ':'), a[1])
 		}

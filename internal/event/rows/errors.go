@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"unicode/utf8"
@@ -19,6 +20,14 @@ func (e *LineError) Unwrap() error { return e.Err }
 func ErrorAt(line int, format string, args ...any) error {
 	return &LineError{line, fmt.Errorf(format, args...)}
 }
+
+// An openQuestion is an error that an option settles for a whole column.
+type openQuestion struct{ error }
+
+func questionf(format string, args ...any) error { return openQuestion{fmt.Errorf(format, args...)} }
+
+// IsOpenQuestion reports whether an error of [Mapper.Draft] asks for an option, and finds no fault with the row itself.
+func IsOpenQuestion(err error) bool { return errors.As(err, new(openQuestion)) }
 
 // Quote returns a user's text as a message shows it: short, and with no control
 // character that a terminal would obey.

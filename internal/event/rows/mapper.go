@@ -21,6 +21,7 @@ type Mapper struct {
 	idGiven bool
 
 	subject, time, ids, numbers, text []selector
+	wanted                            []wanted
 
 	columns map[string]*column // by name; nil until a first row is observed
 	ordered []*column
@@ -58,6 +59,7 @@ func NewMapper(m Mapping) (*Mapper, error) {
 		ids:     selectors("--id-column", m.IDColumns...),
 		numbers: selectors("--numbers", m.Numbers...),
 		text:    selectors("--text", m.Text...),
+		wanted:  wantedOf(m.Fields),
 		found:   map[selector]bool{},
 	}, nil
 }
@@ -116,6 +118,9 @@ func (m *Mapper) Observe(row Row) error {
 	if err != nil {
 		return err
 	}
+	if _, err := m.spellings(row); err != nil {
+		return err
+	}
 	if m.columns == nil {
 		m.columns = map[string]*column{}
 	}
@@ -159,11 +164,34 @@ func (m *Mapper) Decide(separator rune) error {
 		}
 	}
 	for _, c := range m.ordered {
-		if err := c.decide(m.file); err != nil {
+		read, _ := m.uses(c)
+		if err := c.settle(m.file, read); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Doubt returns an error if the decided reading is possible, but too likely wrong for new
+// rows. It is apart from Decide because a file that was loaded that way must load again.
+func (m *Mapper) Doubt(sample Row) error {
+	for _, c := range m.ordered {
+		read, summed := m.uses(c)
+		if err := c.doubt(m.file, summed); err != nil && (read || c.forced) {
+			return err
+		}
+	}
+	return cmp.Or(m.times.doubt(m.mapping.TimeColumn), m.fieldDoubt(sample))
+}
+
+// Guesses lists every reading that neither a flag nor the cells themselves prove.
+func (m *Mapper) Guesses() (notes []string) {
+	for _, c := range m.ordered {
+		if note := c.guess(m.file); note != "" {
+			notes = append(notes, note)
+		}
+	}
+	return slices.Concat(notes, m.fieldNotes(), m.times.guesses(m.mapping.TimeColumn))
 }
 
 // Notes says what a user may not expect of the decided columns.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestATimeIsReadOrItsAmbiguityIsNamed(t *testing.T) {
-	const newYork = "America/New_York"
+	const newYork, saoPaulo = "America/New_York", "America/Sao_Paulo"
 	for _, c := range []struct{ text, format, zone, want string }{
 		{"2023-11-16 18:15:46.6805900", "", "", "2023-11-16T18:15:46.68059Z"},
 		{"2014-11-10T13:53:41.690+0100", "", newYork, "2014-11-10T12:53:41.69Z"},
@@ -48,7 +48,20 @@ func TestATimeIsReadOrItsAmbiguityIsNamed(t *testing.T) {
 		{"2024013110", "YYYYMMDDHH", "", "2024-01-31T10:00:00Z"},
 		{"202401311015", "YYYYMMDDHHmm", "", "2024-01-31T10:15:00Z"},
 		{"2024-11-03 01:30 EDT", "", newYork, "2024-11-03T05:30:00Z"},
+		{"17/10/2010", "", saoPaulo, "2010-10-17T03:00:00Z"},
+		{"17102010", "DDMMYYYY", saoPaulo, "2010-10-17T03:00:00Z"},
+		{"40468", "excel", saoPaulo, "2010-10-17T03:00:00Z"},
+		{"2023-11-05", "", "America/Havana", "2023-11-05T04:00:00Z"}, // which had midnight twice
+		{"2016-12-31T23:59:60Z", "", "", "2016-12-31T23:59:59.999999999Z"},
+		{"2017-01-01T05:29:60.5+05:30", "", "", "2016-12-31T23:59:59.999999999Z"},
+		{"31/12/2016 21:59:60", "%d/%m/%Y %T", saoPaulo, "2016-12-31T23:59:59.999999999Z"},
+		{"20161231T235960Z", "", "", "2016-12-31T23:59:59.999999999Z"},
+		{"638724528000000000", "ticks", "", "2025-01-14T12:00:00Z"},
+		{"133813296000000000", "filetime", newYork, "2025-01-14T12:00:00Z"},
 
+		{"17/10/2010 00:30", "", saoPaulo, "never happened"},
+		{"2011-12-30", "", "Pacific/Apia", "never happened"},
+		{"2016-12-31T10:15:60Z", "", "", "not a date"},
 		{"2024-11-03 01:30", "", newYork, "--repeated-hour"},
 		{"2024-03-10 02:30", "", newYork, "never happened"},
 		{"2024-01-31 10:00 EST", "", "", "--zone"},

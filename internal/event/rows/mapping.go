@@ -22,6 +22,11 @@ type Mapping struct {
 	Null          []string // texts that mean a missing value
 	Numbers       []string // columns written as JSON numbers
 	Text          []string // columns whose cells are never respelled
+
+	// Ruled is set if some rule is known to take the events. Fields is then all that rules read of them.
+	Ruled  bool
+	Fields []Field
+	Absent []string // fields that the rows are known to lack
 }
 
 // NamedColumns lists the columns that the mapping needs to find.

@@ -31,15 +31,19 @@ func (r Row) find(s selector) (int, error) {
 		}
 	}
 	if rival >= 0 {
-		return -1, fmt.Errorf("%s %s fits both %s and %s; spell it exactly", s.flag, Quote(s.name), Quote(r.Cells[rival].Name), Quote(r.Cells[found].Name))
+		return -1, questionf("%s %s fits both %s and %s; spell it exactly", s.flag, Quote(s.name), Quote(r.Cells[rival].Name), Quote(r.Cells[found].Name))
 	}
 	return found, nil
 }
 
 func (r Row) lacks(s selector) error {
+	return fmt.Errorf("%s %s: no such column; there are %s", s.flag, Quote(s.name), r.names())
+}
+
+func (r Row) names() string {
 	var names []string
 	for _, c := range r.Cells[:min(len(r.Cells), 60)] {
 		names = append(names, Quote(c.Name))
 	}
-	return fmt.Errorf("%s %s: no such column; there are %s", s.flag, Quote(s.name), strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }

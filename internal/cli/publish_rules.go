@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"replicator/client"
+	"replicator/internal/event/rows"
+	"replicator/internal/rules"
+	"replicator/internal/rules/expr"
+	"replicator/saga"
+	"replicator/windowing"
+)
+
+// askFor bounds each of the questions that publish asks beside its work.
+const askFor = 5 * time.Second
+
+// An unreachableError says that no region answered within --retry-for, so a publish would fail too.
+type unreachableError struct{ error }
+
+// rulesToLoadBy returns nil if there is no server to ask. It waits for one as a publish does,
+// or a region that is just starting would take a file that has not been compared.
+func (p *publishCommand) rulesToLoadBy(ctx context.Context) (*rules.Rules, error) {
+	if !p.hasServer() {
+		return nil, nil
+	}
+	c := p.sender
+	if p.dryRun {
+		c = p.asker
+	}
+	inForce, err := c.Rules(ctx)
+	if _, answered := errors.AsType[*client.Error](err); err != nil && !answered && !p.dryRun {
+		return nil, unreachableError{err}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return rules.Parse("the rules in force", inForce.Document, rules.Options{})
+}
+
+// A ruleInput is one place where a window or a join reads a stream.
+type ruleInput struct {
+	rule       string
+	selector   *expr.Selector
+	aggregates []rules.Aggregate
+}
+
+func ruleInputs(r *rules.Rules, stream string) (inputs []ruleInput) {
+	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
+		inputs = append(inputs, ruleInput{"windows." + name, &r.Windows[name].Input, r.Windows[name].Aggregates})
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
+		inputs = append(inputs, ruleInput{"joins." + name, &r.Joins[name].Left, nil}, ruleInput{"joins." + name, &r.Joins[name].Right, nil})
+	}
+	return slices.DeleteFunc(inputs, func(in ruleInput) bool { return in.selector.Stream != stream })
+}
+
+// mayLeaveOut reports whether some rule could reject an event of the stream, or find it late.
+func mayLeaveOut(r *rules.Rules, stream string) bool {
+	for _, s := range r.Sagas {
+		if s.Stream == stream || slices.ContainsFunc(s.Steps, func(step saga.Step) bool { return step.Stream == stream }) {
+			return true
+		}
+	}
+	return len(ruleInputs(r, stream)) > 0 || r.Streams[stream].Conflicts != nil
+}
+
+// fitToRules tells a mapping what the rules read of its events.
+func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
+	for _, in := range ruleInputs(r, stream) {
+		s := in.selector
+		if len(s.Types) > 0 && !slices.Contains(s.Types, m.Type) {
+			continue
+		}
+		m.Ruled = true
+		// A filter may pass over these rows, or ask whether they have a field.
+		add := func(p *expr.Path, summed bool) {
+			if name, whole := p.TopField(); name != "" {
+				m.Fields = append(m.Fields, rows.Field{Name: name, Rule: in.rule, Summed: summed && whole, Optional: s.Where != nil})
+			}
+		}
+		for _, a := range in.aggregates {
+			if a.Path != nil {
+				add(a.Path, slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func))
+			}
+		}
+		for _, p := range s.Key {
+			add(p, false)
+		}
+		if s.Where != nil {
+			for _, p := range s.Where.Paths() {
+				add(p, false)
+			}
+		}
+	}
+}
