@@ -44,6 +44,19 @@ var faults = []fault{
 	{"window-seals-early", checker.Once, []edit{
 		{"windowing/watermark.go", "!watermark.Before(end.Add(t.Lateness))", "true"},
 	}},
+	// Every region makes these mistakes alike, so only a model can tell.
+	{"join-reaches-half-as-far", checker.Once, []edit{
+		{"internal/fold/joins/match.go", "last.Add(-t.rule.Within)", "last.Add(-t.rule.Within/2)"},
+	}},
+	{"weaker-write-wins", checker.Convergent, []edit{
+		{"conflict/rule.go", "return x < y", "return x > y"},
+	}},
+	{"equal-fields-conflict", checker.Convergent, []edit{
+		{"conflict/fields.go", " && !sameJSON(f.value, g.value)", ""},
+	}},
+	{"write-ends-open-conflict", checker.Convergent, []edit{
+		{"conflict/manual.go", " || e.followUp && !h.followUp", ""},
+	}},
 	{"saga-skips-compensation", checker.Once, []edit{
 		{"saga/next.go", "step >= 0;", "step >= 1;"},
 	}},

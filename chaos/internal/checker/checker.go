@@ -49,6 +49,8 @@ type Keyed struct {
 	Stream, Policy string
 	// Delete deletes a key, Terminal ends it, and a Compensated write that loses is compensated.
 	Delete, Terminal, Compensated string
+	// Order ranks types or regions, under a policy of priority.
+	Order []string
 }
 
 // Saga is a saga that every event of Stream starts, and whose steps can all be undone.
@@ -63,7 +65,10 @@ type Config struct {
 	Catalog Catalog
 	Windows []Window
 	Keyed   []Keyed
+	Joins   []Join
 	Sagas   []Saga
+	// Retention is how long a join keeps an event. Zero means longer than the run.
+	Retention time.Duration
 	// Grace is how long status may overlook a fault. Zero means 10 s.
 	Grace time.Duration
 	// HeapLimit is the most bytes that a heap sample may show. Zero means 200 MiB.
@@ -90,6 +95,8 @@ type Checker struct {
 	faults    []*period
 	results   results
 	ledger    []Order
+	stored    map[uint32][]Stored // the copies of a write to a key, and the decisions for it
+	settledAt map[uint32]place
 }
 
 // moment is a logical time, from 1, that orders what clients knew against what they sent. Each
@@ -120,6 +127,7 @@ func New(cfg Config) *Checker {
 		cfg.HeapLimit = 200 << 20
 	}
 	c := &Checker{cfg: cfg, twins: map[uint32][]place{}, commands: map[string]uint32{}, results: newResults()}
+	c.stored, c.settledAt = map[uint32][]Stored{}, map[uint32]place{}
 	for _, name := range cfg.Regions {
 		c.regions = append(c.regions, &region{name: name, reached: make([]moment, len(cfg.Regions))})
 	}

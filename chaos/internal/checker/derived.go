@@ -27,6 +27,9 @@ type results struct {
 	closedOrder []closedID
 	// settledKeys has the writes that were read as the settled value of a key.
 	settledKeys set
+	// reports has what sys.conflicts says of each key, and joins what each join has emitted.
+	reports map[keyID][]string
+	joins   map[string]*joined
 	// digests has the digest of a stream, or of all published ones, at each count.
 	digests map[digestID]sighting
 }
@@ -35,7 +38,7 @@ func newResults() results {
 	return results{
 		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
 		closed: map[closedID]string{}, digests: map[digestID]sighting{}, lostWrites: map[string]bool{},
-		decided: map[string]bool{}, stranded: map[string]bool{},
+		decided: map[string]bool{}, stranded: map[string]bool{}, reports: map[keyID][]string{}, joins: map[string]*joined{},
 	}
 }
 
@@ -81,6 +84,7 @@ func (c *Checker) learn(stream string, e gjson.Result) {
 	case "sys.rejected":
 		c.results.stranded[e.Get("data.event.data.command").Str] = true
 	case "sys.conflicts":
+		c.learnReport(e)
 		if n, ok := c.number(e.Get("data.loser").Raw); ok {
 			// A person may choose an event that lost to a rival decision. That is a new write, which can lose too.
 			policy, write := c.keyed(n).Policy, e.Get("data.loser").Raw
@@ -105,6 +109,11 @@ func (c *Checker) learn(stream string, e gjson.Result) {
 	default:
 		if name, ok := strings.CutPrefix(stream, "window."); ok {
 			c.learnWindow(name, e)
+		}
+		for _, j := range c.cfg.Joins {
+			if stream == "join."+j.Name {
+				c.learnJoin(j, e)
+			}
 		}
 	}
 }

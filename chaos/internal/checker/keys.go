@@ -52,6 +52,7 @@ func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 			out.add(Once, "%s, of type %s: lost a conflict: %t, but compensated: %t", c.describe(n), f.Type, lost, !due)
 		}
 	}
+	c.judgePolicy(out, k, writes, members[0])
 	subjects := slices.Sorted(maps.Keys(writes))
 	for _, r := range members {
 		keys := map[string]wire.Key{}

@@ -59,6 +59,7 @@ func (r *Reader) extendOrder(d delivery) {
 	r.last = d.place
 	if r.count == len(s.order) {
 		s.order = append(s.order, d.n)
+		c.noteSettled(s.name, d)
 	} else if first := s.order[r.count]; first != d.n {
 		c.found.add(r.blame(), "%s got %s at place %d of the settled order, where %s had been read", r, c.describe(d.n), r.count, c.describe(first))
 	}

@@ -88,6 +88,9 @@ func (c *Checker) judgeStates(out *report) {
 	for _, k := range c.cfg.Keyed {
 		c.judgeKeys(out, k, members)
 	}
+	for _, j := range c.cfg.Joins {
+		c.judgeJoin(out, j)
+	}
 	for _, s := range c.cfg.Sagas {
 		c.judgeSaga(out, s, members)
 	}

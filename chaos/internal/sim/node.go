@@ -11,6 +11,7 @@ import (
 	"replicator/internal/mesh/versions"
 	"replicator/internal/region"
 	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 const diskSize = 1 << 30
@@ -43,7 +44,9 @@ type node struct {
 
 	disk diskFaults
 	// cameUp tells the checker that the node is no longer down.
-	cameUp  func()
+	cameUp func()
+	// tapped is the last of its own batches that the checker has been shown.
+	tapped  vclock.Dot
 	archive map[checker.Feed]*archived
 }
 
@@ -90,6 +93,7 @@ func (n *node) start() {
 	n.cameUp()
 	r := requests.New(opened)
 	n.region, n.solitary = r, n.solitary || n.forked && alone(r.Status())
+	n.tap()
 	for _, p := range r.Parts() {
 		if p.Yields {
 			p.Step = n.inTask(p.Step)
@@ -128,6 +132,7 @@ func (n *node) step() {
 	if n.region == nil || n.pauses > 0 {
 		return
 	}
+	defer n.tap()
 	a, b := w.IntN(len(n.parts)), w.IntN(len(n.parts))
 	n.parts[a], n.parts[b] = n.parts[b], n.parts[a]
 	for i := range n.parts {

@@ -100,6 +100,7 @@ func newWorld(opts Options, dir string) *world {
 	w.load = workload.New(load)
 	w.judged = w.load.Config()
 	w.judged.Regions = slices.Concat(w.plan.members, newNames)
+	w.judged.Retention = w.plan.retention
 	w.check = checker.New(w.judged)
 	for _, name := range newNames {
 		w.check.SetMember(name, false)

@@ -30,16 +30,15 @@ func (w *Workload) planKeyed(doc *strings.Builder) {
 		types, extra := []string{"set", "set", "set", "change", "change", "change"}, ""
 		switch policy {
 		case "type-priority":
-			extra = ", order: [close, change]"
+			k.Order, extra = []string{"close", "change"}, ", order: [close, change]"
 			if w.rng.IntN(2) == 0 {
 				k.Terminal, types, extra = "close", append(types, "close"), extra+", terminal: [close]"
 			}
 		case "region-priority":
-			var order []string
 			for _, i := range w.rng.Perm(len(w.opts.Regions)) {
-				order = append(order, w.opts.Regions[i])
+				k.Order = append(k.Order, w.opts.Regions[i])
 			}
-			extra = ", order: [" + strings.Join(order, ", ") + "]"
+			extra = ", order: [" + strings.Join(k.Order, ", ") + "]"
 		}
 		if policy != "fields" && policy != "manual" {
 			k.Compensated, extra = "set", extra+", compensate: {set: unset}"

@@ -134,7 +134,10 @@ func (w *Workload) Rules() []byte { return []byte(w.rules) }
 // Config returns what checker.New needs to judge this workload. Its Windows and
 // Keyed also tell a reader what there is to read.
 func (w *Workload) Config() checker.Config {
-	cfg := checker.Config{Regions: w.opts.Regions, Catalog: w, Windows: w.windows, Keyed: w.keyed}
+	cfg := checker.Config{Regions: w.opts.Regions, Catalog: w, Windows: w.windows, Keyed: w.keyed, Retention: w.opts.Retention}
+	if w.opts.Join {
+		cfg.Joins = []checker.Join{{Name: joinName, Stream: "ads", Left: "shown", Right: "clicked", Within: w.opts.Window}}
+	}
 	if w.opts.Saga {
 		cfg.Sagas = []checker.Saga{{Name: sagaName, Stream: sagaStream, Steps: []string{steps[0].name, steps[1].name}}}
 	}
