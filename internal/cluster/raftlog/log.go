@@ -44,6 +44,10 @@ type Log struct {
 // Open reads and checks the log in a directory.
 func Open(fs disk.FS, dir string, segmentSize int64) (*Log, error) {
 	l := &Log{fs: fs, dir: dir, segmentSize: segmentSize}
+	// An earlier process may have ended before the name of a segment was durable.
+	if err := fs.SyncDir(dir); err != nil {
+		return nil, err
+	}
 	names, err := fs.List(dir)
 	if err != nil {
 		return nil, err

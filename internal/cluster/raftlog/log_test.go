@@ -7,11 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/hashicorp/raft"
 
 	"replicator/internal/storage/disk"
+	"replicator/internal/storage/disk/memdisk"
 )
 
 func must(t *testing.T, err error) {
@@ -106,5 +108,34 @@ func TestTheStateKeepsItsServerOnlyOnceItHasATerm(t *testing.T) {
 	must(t, os.WriteFile(path, bytes.Replace(data, []byte(`"b"`), []byte(`"c"`), 1), 0o600))
 	if _, err := OpenState(disk.OS{}, dir, "d"); err == nil || !strings.Contains(err.Error(), "damaged in "+path) {
 		t.Errorf("a changed file: %v", err)
+	}
+}
+
+func TestAnEntryThatFailedToSyncIsDurableOnceARestartHasTakenIt(t *testing.T) {
+	for seed := range uint64(20) {
+		fs := memdisk.New(1 << 20)
+		l, err := Open(fs, "raft", 1<<20)
+		must(t, err)
+		must(t, l.StoreLog(entry(1, 1)))
+		fs.Inject(func(op, _ string) error {
+			if op == "sync" {
+				return syscall.EIO
+			}
+			return nil
+		})
+		if err := l.StoreLog(entry(2, 1)); !errors.Is(err, syscall.EIO) {
+			t.Fatalf("the failing append gave %v", err)
+		}
+		fs.Inject(nil)
+
+		// The process starts again, finds the entry in the system's cache, and may tell a leader that it has it.
+		l, err = Open(fs, "raft", 1<<20)
+		must(t, err)
+		taken, _ := l.LastIndex()
+		l, err = Open(fs.Crash(rand.New(rand.NewPCG(seed, 0))), "raft", 1<<20)
+		must(t, err)
+		if kept, _ := l.LastIndex(); taken != 2 || kept != taken {
+			t.Fatalf("seed %d: the log ended at %d after a restart, and at %d after a loss of power", seed, taken, kept)
+		}
 	}
 }

@@ -89,8 +89,14 @@ func (s *segment) load(fs disk.FS) error {
 		}
 		s.ends = append(s.ends, s.size()+recordHeader+int64(len(l.Data)))
 	}
-	if s.size() < int64(binary.BigEndian.Uint64(data)) {
+	durable := int64(binary.BigEndian.Uint64(data))
+	if s.size() < durable {
 		return damage(s.path, s.size())
+	}
+	// The records past that may have failed to sync. Linux then keeps their pages readable,
+	// and no later fsync writes them, unless they are written again.
+	if _, err := s.file.WriteAt(data[durable:s.size()], durable); err != nil {
+		return err
 	}
 	if err := s.file.Truncate(s.size()); err != nil {
 		return err
