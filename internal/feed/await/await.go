@@ -44,6 +44,8 @@ type Waiter struct {
 	Clock   clock.Clock
 	// Yield is set in a region that is stepped. The waiter then calls it instead of blocking.
 	Yield func()
+	// Follows reports whether another node leads the region, and so may hold more of its events. It may be nil.
+	Follows func() bool
 	// Life ends when the region stops, and so ends every wait.
 	Life context.Context
 }

@@ -27,6 +27,8 @@ func (w *Waiter) ParseCursor(parameter, text string) (journal.Cursor, error) {
 	if err != nil {
 		return c, problem.New(problem.Invalid, "`%s` is %w", parameter, err)
 	}
+	// A node that leads holds all that its region has written. That is asked first, since a follower may come to lead.
+	mayLag := w.Follows != nil && w.Follows()
 	held, roster := w.Journal.Heads(), w.Fold.Progress().Roster
 	for _, d := range c.Clock {
 		m := member.Of(d.Origin)
@@ -38,7 +40,7 @@ func (w *Waiter) ParseCursor(parameter, text string) (journal.Cursor, error) {
 		if !roster.Removed(m) && m.Epoch <= roster.Epoch && (!roster.Members.Has(m) || known.Region != "" && known != d.Origin) {
 			return c, problem.New(problem.Invalid, "`%s` comes from another mesh, or from a data directory that has been replaced; start without it", parameter)
 		}
-		if d.Origin == w.Self && !held.Has(d) {
+		if d.Origin == w.Self && !held.Has(d) && !mayLag {
 			return c, problem.New(problem.Invalid, "`%s` covers events of %s that it does not hold: its data directory was put back to an older copy", parameter, d.Origin.Region)
 		}
 	}
