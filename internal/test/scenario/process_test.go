@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,6 +25,8 @@ type fleet struct {
 	dir string
 	// env holds further variables for a region's process.
 	env map[string][]string
+	// programs holds the program of each region that does not run this one.
+	programs map[string]string
 
 	mu       sync.Mutex
 	running  map[string]*process
@@ -47,6 +50,16 @@ func startFleet(t *testing.T, regions string) *fleet {
 
 func startFleetWith(t *testing.T, regions string, env map[string][]string) *fleet {
 	t.Helper()
+	f := newFleet(t, regions, env)
+	for _, region := range f.regions {
+		f.serve(region)
+	}
+	return f
+}
+
+// newFleet writes the regions' files, and starts none.
+func newFleet(t *testing.T, regions string, env map[string][]string) *fleet {
+	t.Helper()
 	t.Parallel()
 	f := &fleet{dir: t.TempDir(), env: env, running: map[string]*process{}, carried: map[net.Conn][2]string{}}
 	f.users = newUsers(t, strings.Fields(regions), func(region string) string { return f.process(region).http })
@@ -59,9 +72,6 @@ func startFleetWith(t *testing.T, regions string, env map[string][]string) *flee
 		}
 		text := fmt.Sprintf("region: %s\ndata_dir: %[1]s\nlisten: {http: '127.0.0.1:0', link: '127.0.0.1:0'}\npeers: {%s}\n", region, strings.Join(peers, ", "))
 		must(t, os.WriteFile(f.file(region), []byte(text), 0o600))
-	}
-	for _, region := range f.regions {
-		f.serve(region)
 	}
 	return f
 }
@@ -88,10 +98,15 @@ func (f *fleet) runWith(env []string, args ...string) *process {
 	f.t.Helper()
 	self, err := os.Executable()
 	must(f.t, err)
+	return f.runProgram(self, env, args...)
+}
+
+func (f *fleet) runProgram(program string, env []string, args ...string) *process {
+	f.t.Helper()
 	log, err := os.CreateTemp(f.dir, "log")
 	must(f.t, err)
 	defer log.Close()
-	p := &process{Cmd: exec.CommandContext(f.t.Context(), self, args...), logPath: log.Name(), done: make(chan struct{})}
+	p := &process{Cmd: exec.CommandContext(f.t.Context(), program, args...), logPath: log.Name(), done: make(chan struct{})}
 	p.Env, p.Stdout, p.Stderr = slices.Concat(os.Environ(), env, []string{asCommand + "=1"}), log, log
 	must(f.t, p.Start())
 	go func() {
@@ -111,7 +126,9 @@ var listening = regexp.MustCompile(`msg=listening .*http=(\S+) .*link=(\S+)\n`)
 
 func (f *fleet) serve(region string) {
 	f.t.Helper()
-	p := f.runWith(f.env[region], "serve", "--config", f.file(region))
+	self, err := os.Executable()
+	must(f.t, err)
+	p := f.runProgram(cmp.Or(f.programs[region], self), f.env[region], "serve", "--config", f.file(region))
 	f.eventually(func() error {
 		if p.ended() {
 			f.t.Fatalf("%s did not start", region)
