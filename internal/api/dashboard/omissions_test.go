@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"replicator/internal/api/dashboard"
+	"replicator/internal/node/localmesh/meshtest"
 )
 
 // The answers are fixed, so that a path can be hostile and a rule can have no result at all.
@@ -41,4 +42,22 @@ func TestWhatARuleLeftOutIsShownEvenWithoutResults(t *testing.T) {
 	b.see(".omissions code", "data.cost")
 	b.seeAsText(".omissions code")
 	b.shoot("window-omissions")
+}
+
+func TestARuleShowsWhatItRejectedAndMissed(t *testing.T) {
+	t.Parallel()
+	s := stage{t, meshtest.Start(t, "eu")}
+	s.apply(usageRules, "eu")
+	misspelled, unusable := usageAt(0, "misspelled", "acme", "1"), usageAt(0, "unusable", "acme", "1")
+	misspelled.Data, unusable.Data = map[string]int{"Cost": 5}, map[string]string{"cost": "ten"}
+	s.publish("eu", "usage", usageAt(0, "good", "acme", "1"), misspelled, unusable)
+	b := open(t, s.URL("eu"), "#/windows")
+	b.see("[aria-label=usage] .omissions", "1 rejected event.")
+	b.see("[aria-label=usage] .omissions code", "data.cost")
+	b.click("h2 a", "usage")
+	b.see("figcaption a", "acme")
+	b.see(".omissions code", "data.cost")
+	b.click(".omissions a", "1 rejected event")
+	b.click(".tail .when", "")
+	b.see(".tail pre", "unusable")
 }
