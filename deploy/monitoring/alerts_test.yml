@@ -62,6 +62,18 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'replicator_alarms{region="a",code="disk-low"}', values: 1x25}
+    alert_rule_test:
+      - alertname: ReplicatorUrgentAlarm
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: page, region: a, code: disk-low}
+            exp_annotations:
+              summary: "a has raised disk-low."
+              runbook: "docs/runbook/alarms.md#disk-low"
+
+  - interval: 1m
+    input_series:
       - {series: 'replicator_alarms{region="a",code="link-down"}', values: 1x25}
       - {series: 'replicator_alarms{region="a",code="removed"}', values: 1x25}
       - {series: 'replicator_alarms{region="a",code="freshness-breach"}', values: 1x25}

@@ -40,7 +40,7 @@ func (t *growthTable) fill(rules *fold.InForce) {
 		}
 	}
 	for _, window := range rules.Windows {
-		t.add(window.Stream, windowGrowth)
+		t.add(window.Input.Stream, windowGrowth)
 	}
 }
 

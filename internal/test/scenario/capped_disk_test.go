@@ -131,9 +131,15 @@ func TestCappedJoinThatOutgrowsTheDiskPausesAndIsMendedByACommand(t *testing.T) 
 				f.takesPublishes(2 * side)
 				for _, region := range f.regions {
 					f.eventually(f.alarmed(region, "results-shed"))
-					digest, err := f.clients[region].Digest(t.Context())
+				}
+				var digests [2]client.Digest
+				for i, region := range f.regions {
+					all, err := f.clients[region].Digests(t.Context())
 					must(t, err)
-					t.Log(digest)
+					digests[i] = all["join.pairs"]
+				}
+				if digests[0] != digests[1] || digests[0].Events != uint64(side*side) {
+					t.Errorf("the regions have computed %v, want %d matches under one digest", digests, side*side)
 				}
 			})
 		})
