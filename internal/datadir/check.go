@@ -3,7 +3,6 @@ package datadir
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +69,7 @@ func Check(ctx context.Context, path string) (Report, error) {
 	if err := d.checkIdentity(&r); err != nil || len(r.Faults) > 0 && !exists(d.file(journalDir)) {
 		return r, err
 	}
+	identified := len(r.Faults) == 0
 	checkJournal := func(d *Dir) (journal.Checked, error) {
 		return journal.Check(ctx, d.fs, d.file(journalDir), func(damage *journal.Damage) {
 			remedy := replaceRemedy
@@ -89,8 +89,21 @@ func Check(ctx context.Context, path string) (Report, error) {
 			return r, err
 		}
 	}
+	if identified && held.Whole {
+		// A state that cannot be read has been reported, and gives no roster.
+		roster, _ := d.storedRoster(d.Founders)
+		if exists(d.file(rebuildingFile)) {
+			roster = nil
+		}
+		if err := r.addIdentityDamage(d.checkOrigin(held.Stored, roster)); err != nil {
+			return r, err
+		}
+	}
 	if held.Torn && len(r.Faults) == 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s ends at offset %d in an unfinished commit, as after a crash; the next start cuts it", held.Last, held.End))
+	}
+	if !identified {
+		return r, nil
 	}
 	for _, n := range d.id.Stranded {
 		if _, err := checkJournal(&Dir{path: path, fs: d.fs, copy: n}); err != nil {
@@ -100,24 +113,30 @@ func Check(ctx context.Context, path string) (Report, error) {
 	return r, nil
 }
 
-func (d *Dir) checkIdentity(r *Report) error {
-	data, err := disk.ReadFile(d.fs, d.identityPath())
+func (d *Dir) checkIdentity(r *Report) (err error) {
+	d.id, err = d.decodeIdentity()
+	if err == nil {
+		r.Region, d.Founders, d.copy = d.id.Region, d.id.Founders, d.id.Copy
+		err = d.checkCopies(d.id)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && len(dataIn(d.path)) == 0:
 		return fmt.Errorf("%s is not a data directory: it has no %s", d.path, identityFile)
 	case errors.Is(err, fs.ErrNotExist):
 		r.add(Fault{d.identityPath(), 0, "the file is missing", replaceRemedy})
 		return nil
-	case err != nil:
+	}
+	return r.addIdentityDamage(err)
+}
+
+// addIdentityDamage reports damage to the identity, and returns any other error.
+func (r *Report) addIdentityDamage(err error) error {
+	damage, damaged := errors.AsType[*identityDamage](err)
+	if !damaged {
 		return err
 	}
-	if malformed := json.Unmarshal(data, &d.id); malformed != nil {
-		r.add(Fault{d.identityPath(), 0, malformed.Error(), replaceRemedy})
-	} else {
-		r.Region, d.Founders, d.copy = d.id.Region, d.id.Founders, d.id.Copy
-		_, err = d.readIdentity(d.id.Region)
-	}
-	return err
+	r.add(Fault{damage.path, 0, damage.problem, identityRemedy})
+	return nil
 }
 
 func (d *Dir) checkState(ctx context.Context, name string, held journal.Checked, r *Report) error {

@@ -24,6 +24,7 @@ import (
 
 const (
 	lockFile    = "lock"
+	copyPrefix  = "copy-"
 	journalDir  = "journal"
 	indexFile   = "dedup.db"
 	stateFile   = "state.db"
@@ -101,7 +102,7 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 	if err := d.identify(cfg, random); err != nil {
 		return err
 	}
-	if err := errors.Join(d.sweep(), os.RemoveAll(d.file(snapshotsDir))); err != nil {
+	if err := os.RemoveAll(d.file(snapshotsDir)); err != nil {
 		return err
 	}
 
@@ -130,6 +131,17 @@ func (d *Dir) open(cfg config.Region, random func() uint64) (err error) {
 	}
 	d.closers = append(d.closers, d.Journal)
 
+	roster := d.Checkpoint.Roster
+	if slices.Contains(d.Rebuilding, stateFile) {
+		roster = nil
+	}
+	if err := d.checkOrigin(d.Journal.Heads().Clock(), roster); err != nil {
+		return err
+	}
+	// Files are deleted on the word of the identity only once it has proved sound.
+	if err := d.sweep(); err != nil {
+		return err
+	}
 	for name, at := range map[string]vclock.Clock{stateFile: folded, sagasFile: driven, indexFile: d.Index.Position()} {
 		if !at.Covers(d.Journal.Trimmed().Clock()) {
 			return stateLost(d.file(name), cfg)
@@ -192,7 +204,7 @@ func (d *Dir) file(name string) string {
 	if d.copy == 0 {
 		return filepath.Join(d.path, name)
 	}
-	return filepath.Join(d.path, "copy-"+strconv.Itoa(d.copy), name)
+	return filepath.Join(d.path, copyPrefix+strconv.Itoa(d.copy), name)
 }
 
 // Abandon closes the files as a crash would leave them: the bbolt files stay at their last commit.

@@ -14,7 +14,6 @@ import (
 	"replicator/internal/base/codec"
 	"replicator/internal/base/member"
 	"replicator/internal/config"
-	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/disk"
 	"replicator/vclock"
@@ -56,21 +55,32 @@ func (d *Dir) identify(cfg config.Region, random func() uint64) (err error) {
 	return err
 }
 
+// readIdentity returns the identity if it is that of the region, and names files that are there.
 func (d *Dir) readIdentity(region string) (id identity, err error) {
-	path := d.identityPath()
-	data, err := disk.ReadFile(d.fs, path)
+	id, err = d.decodeIdentity()
+	if err != nil {
+		return id, err
+	}
+	if id.Region != region {
+		return id, fmt.Errorf("the data directory %s belongs to region %s, not %s; correct `region` or `data_dir`, unless %s is damaged", d.path, id.Region, region, d.identityPath())
+	}
+	return id, d.checkCopies(id)
+}
+
+func (d *Dir) decodeIdentity() (id identity, err error) {
+	data, err := disk.ReadFile(d.fs, d.identityPath())
 	if err != nil {
 		return id, err
 	}
 	switch err := json.Unmarshal(data, &id); {
 	case err != nil:
-		return id, fmt.Errorf("%s is damaged: %w", path, err)
-	case id.Format != identityVersion:
-		return id, codec.NewerFormat(path, id.Format, identityVersion)
+		return id, d.damagedIdentity("%v", err)
+	case id.Format > identityVersion:
+		return id, codec.NewerFormat(d.identityPath(), id.Format, identityVersion)
+	case id.Format < identityVersion:
+		return id, d.damagedIdentity("it names no format")
 	case hasUnknownKey(data):
-		return id, fmt.Errorf("%s is damaged: it has a key that its format lacks", path)
-	case id.Region != region:
-		return id, fmt.Errorf("the data directory %s belongs to region %s, not %s; correct `region` or `data_dir`", d.path, id.Region, region)
+		return id, d.damagedIdentity("it has a key that its format lacks")
 	}
 	return id, nil
 }
@@ -79,38 +89,6 @@ func hasUnknownKey(data []byte) bool {
 	strict := json.NewDecoder(bytes.NewReader(data))
 	strict.DisallowUnknownFields()
 	return strict.Decode(new(identity)) != nil
-}
-
-// mismatch says how the identity contradicts the heads of its journal, or returns "". The file has no
-// checksum, so this is how damage to the incarnation shows. A region that has yet to write may be in
-// the journal only as a member that came before.
-func (id identity) mismatch(held batch.Heads) string {
-	self := id.origin()
-	if held.Of(self).Seq > 0 {
-		return ""
-	}
-	for _, h := range held {
-		isEarlier := member.Of(h.Origin).Epoch < member.Of(self).Epoch && id.Copy > 0
-		if h.Origin.Region == self.Region && !isEarlier {
-			return fmt.Sprintf("it names the incarnation %d, and the journal was written by %d", self.Incarnation, h.Origin.Incarnation)
-		}
-	}
-	return ""
-}
-
-// checkOrigin refuses an identity under which the region's writes would never settle.
-func (d *Dir) checkOrigin() error {
-	fault := d.id.mismatch(d.Journal.Heads())
-	self := member.Of(d.Self)
-	admitted := slices.ContainsFunc(d.Checkpoint.Roster.Tenures, func(t membership.Tenure) bool { return t.Member == self })
-	// A state that is being rebuilt knows only the founders.
-	if fault == "" && self.Epoch > 0 && !admitted && len(d.Rebuilding) == 0 {
-		fault = fmt.Sprintf("its incarnation is of epoch %d, in which the mesh did not admit %s", self.Epoch, self.Region)
-	}
-	if fault != "" {
-		return fmt.Errorf("%s is damaged: %s; put the file back from a copy, or correct it", d.identityPath(), fault)
-	}
-	return nil
 }
 
 // Peek returns whose a data directory is, without opening it. The origin is zero if
@@ -138,9 +116,6 @@ func regionsOf(cfg config.Region) []string {
 // checkPeers catches an attempt to change the members by editing the file. Once they
 // have been changed through the journal, `peers` only gives addresses.
 func (d *Dir) checkPeers(cfg config.Region) error {
-	if err := d.checkOrigin(); err != nil {
-		return err
-	}
 	if _, changed := d.Journal.Streams(membership.Topic); changed || slices.Equal(d.Founders, regionsOf(cfg)) {
 		return nil
 	}

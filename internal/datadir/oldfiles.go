@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"replicator/internal/config"
 	"replicator/internal/storage/disk"
@@ -38,11 +40,23 @@ func (d *Dir) DiscardStranded(folder string) error {
 	return d.sweep()
 }
 
+// copies lists the sets of files that have a folder. The first set's is the data directory itself.
+func (d *Dir) copies() []int {
+	numbers := []int{0}
+	entries, _ := os.ReadDir(d.path) // the caller gets the error when it uses the directory
+	for _, e := range entries {
+		suffix, isCopy := strings.CutPrefix(e.Name(), copyPrefix)
+		if n, err := strconv.Atoi(suffix); isCopy && err == nil && n > 0 {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
 // sweep deletes the earlier sets of files that are not kept as stranded.
 func (d *Dir) sweep() (err error) {
-	for n := range d.copy {
-		old := Dir{path: d.path, copy: n}
-		if _, statErr := os.Stat(old.file("")); !slices.Contains(d.id.Stranded, n) && !errors.Is(statErr, fs.ErrNotExist) {
+	for _, n := range d.copies() {
+		if n < d.copy && !slices.Contains(d.id.Stranded, n) {
 			err = errors.Join(err, d.removeCopy(n))
 		}
 	}

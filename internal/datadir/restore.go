@@ -12,10 +12,7 @@ import (
 
 	"replicator/internal/base/member"
 	"replicator/internal/config"
-	"replicator/internal/fold"
-	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/disk"
-	"replicator/internal/storage/store"
 	"replicator/vclock"
 )
 
@@ -94,7 +91,7 @@ func Restore(cfg config.Region, random func() uint64, receive func(*Staging) (Ma
 
 // findMember finds the member that cfg stands for in the received files.
 func (s *Staging) findMember(cfg config.Region, m Manifest, random func() uint64) (Restored, error) {
-	roster, err := s.roster(m)
+	roster, err := s.next.storedRoster(m.Founders)
 	if err != nil {
 		return Restored{}, err
 	}
@@ -115,14 +112,4 @@ func (s *Staging) findMember(cfg config.Region, m Manifest, random func() uint64
 		return Restored{m.Held[i].Origin, members}, nil
 	}
 	return Restored{self.Origin(random()), members}, nil
-}
-
-// roster returns the members that the received state knows.
-func (s *Staging) roster(m Manifest) (*membership.Roster, error) {
-	state, err := store.Open(s.next.file(stateFile), store.Options{ReadOnly: true})
-	if err != nil {
-		return nil, err
-	}
-	p, err := fold.Load(state, m.Founders)
-	return p.Roster, errors.Join(err, state.Close())
 }

@@ -3,11 +3,13 @@ package datadir
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
 	"replicator/internal/fold"
 	"replicator/internal/journal/identities"
+	"replicator/internal/mesh/membership"
 	"replicator/internal/storage/store"
 	"replicator/internal/workflow"
 	"replicator/vclock"
@@ -35,6 +37,19 @@ func verify(ctx context.Context, name, path string, founders []string, report fu
 		at = p.Heads.Clock()
 	}
 	return at, cmp.Or(s.Err(), err)
+}
+
+// storedRoster returns the members that the state knows, which must not be open.
+func (d *Dir) storedRoster(founders []string) (*membership.Roster, error) {
+	state, err := store.Open(d.file(stateFile), store.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	p, err := fold.Load(state, founders)
+	if err := errors.Join(err, state.Close()); err != nil {
+		return nil, err
+	}
+	return p.Roster, nil
 }
 
 // verifyWhole returns the first damage.

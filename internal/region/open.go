@@ -122,7 +122,8 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 
 func (r *Region) openReaders() (err error) {
 	r.Waiter = &await.Waiter{
-		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Members: r.membership, Writer: r.Writer, Clock: r.Clock, Yield: r.seams.Yield, Life: r.life,
+		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Members: r.membership, Writer: r.Writer, Follows: r.Follows,
+		Clock: r.Clock, Yield: r.seams.Yield, Life: r.life,
 	}
 	r.KeyView = keyview.New(r.Journal, r.Fold, r.Dir.KeyOverlay, r.Clock)
 	r.WindowView = windowview.New(r.Journal, r.Fold, r.Dir.WindowOverlay, r.Clock)

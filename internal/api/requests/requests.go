@@ -23,10 +23,7 @@ type Handler struct {
 }
 
 // New returns the handler of a region.
-func New(r *region.Region) *Handler {
-	r.Waiter.Follows = r.Follows
-	return &Handler{Region: r}
-}
+func New(r *region.Region) *Handler { return &Handler{Region: r} }
 
 var errPage = problem.New(problem.Invalid, "`page` is not the `next` of an earlier answer; pass one exactly as it was received")
 
