@@ -60,7 +60,7 @@ func TestEachFunctionGivesItsResult(t *testing.T) {
 		{Avg, "-1e-18 0", "0"}, {Avg, "-3e-18 0", "-0.000000000000000002"}, {Avg, "-5e-18 0", "-0.000000000000000002"},
 		{Avg, "2 0 0 null", "0.666666666666666667"}, {Avg, "null", "none"}, {Min, "", "none"}, {Last, "null", "none"},
 		{Sum, "null", "0"}, {Sum, `"1.50" "+.5" "007" -0.0 "\u0031"`, "10"}, {Sum, "0e999999", "0"},
-		{Count, `null false {} ""`, "3"}, {Last, `"a" "007"`, "007"}, {Last, "1.50e1", "15"}, {Last, "true", "true"},
+		{Count, `null false {} ""`, "2"}, {Last, `"a" "007"`, "007"}, {Last, "1.50e1", "15"}, {Last, "true", "true"},
 	} {
 		got, ok := aggregateOf(t, c.f, strings.Fields(c.fields)...).Result()
 		if !ok {
@@ -75,7 +75,7 @@ func TestEachFunctionGivesItsResult(t *testing.T) {
 func TestWhatCannotBeSummedIsRefusedInFewWords(t *testing.T) {
 	for want, fields := range map[error][]string{
 		ErrTooManyDigits: {"1e999999", "1e-999999", "1e64", "1e-65", "1e99999999999999999999", strings.Repeat("7", 1<<20)},
-		ErrNotNumber:     {`"abc"`, `""`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true", "nan"},
+		ErrNotNumber:     {`"abc"`, `" "`, `"1,5"`, `"NaN"`, `"Inf"`, `"0x10"`, `"1e"`, `"."`, `"1_0"`, `"0e99999999999x"`, "true", "nan"},
 		ErrNotSingle:     {"[1]", "{}"},
 	} {
 		for _, field := range fields {

@@ -40,10 +40,11 @@ func (e *ValueError) Error() string { return e.Excerpt + " " + e.Err.Error() }
 
 func (e *ValueError) Unwrap() error { return e.Err }
 
-// ParseJSON turns the valid JSON of a field into a Value for f. A nil or null field is absent.
+// ParseJSON turns the valid JSON of a field into a Value for f. A nil or null field is absent,
+// and so is empty text.
 // Where f needs a number, it also takes a string that holds one.
 func (f Func) ParseJSON(field []byte) (v Value, err error) {
-	if len(field) == 0 || field[0] == 'n' && bytes.HasPrefix(field, []byte("null")) {
+	if len(field) == 0 || field[0] == 'n' && bytes.HasPrefix(field, []byte("null")) || string(field) == `""` {
 		return Value{}, nil
 	}
 	if f == Count {

@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/fold/task"
 	"replicator/internal/rules"
+	"replicator/vclock"
 )
 
 // job is one rule's task.
@@ -20,13 +21,16 @@ type job struct {
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
 func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
-	tasks, err := f.TasksFor(r, task.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics})
+	tasks, err := f.TasksFor(r, task.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics, Expiry: f.expiry})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		p.Limit(tasks[rule])
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})
 	}
 	return jobs, err
 }
+
+// expiry goes by the rules as of the last step. No step both changes them and gives a task events.
+func (f *Fold) expiry(taken vclock.Stamp) vclock.Stamp { return f.progress.Load().Rules.Expiry(taken) }
 
 func taskOf(jobs []*job, rule string) task.Task {
 	if i := slices.IndexFunc(jobs, func(j *job) bool { return j.rule == rule }); i >= 0 {

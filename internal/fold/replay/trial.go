@@ -37,7 +37,7 @@ func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{comparison: c, Env: task.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics}}
+	t := &trial{comparison: c, Env: task.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics, Expiry: c.at.Rules.Expiry}}
 	tasks, err := c.Fold.TasksFor(r, t.Env)
 	t.task = tasks[c.rule]
 	return t, err

@@ -18,6 +18,8 @@ type Env struct {
 	Members []string
 	// Semantics is the version in force. Tasks are made anew when it changes.
 	Semantics uint64
+	// Expiry returns the stamp from which a copy of an event with the given stamp counts as new.
+	Expiry func(taken vclock.Stamp) vclock.Stamp
 }
 
 // HomeOf chooses the home of a result that belongs to no region in particular.

@@ -30,7 +30,7 @@ func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Aud
 		if w.Start == start && (w.frozen != nil || !start.Before(t.complete)) {
 			a = &Audit{
 				Result: t.describe(key, w, t.watermark.At(now)), Events: w.events,
-				key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule}, sum: partial{tally: newTally(t.rule, w.Span)},
+				key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
 			}
 		}
 		return a == nil && (w.frozen != nil || w.Start.Before(start))

@@ -81,7 +81,7 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
 // unless it is the same as the result that readers already have.
 func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
 	t.revive(key, w)
-	result := emitted{Span: w.Span, values: w.values(t.names)}
+	result := emitted{Span: w.Span, values: w.values(t.names), home: t.homeAfter(key, w.previous)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
 	}
@@ -92,7 +92,18 @@ func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark 
 	}
 	w.closed = true
 	w.revision = result.revision
+	if !t.firstSemantics() {
+		w.home = result.home
+	}
 	w.previous = nil
+}
+
+// homeAfter returns the home of a result that revises others: that of the first, whoever the members are by now.
+func (t *Task) homeAfter(key []byte, previous []emitted) string {
+	if len(previous) > 0 && previous[0].home != "" {
+		return previous[0].home
+	}
+	return t.HomeOf(key)
 }
 
 func (t *Task) stateOf(w *window, watermark windowing.Time) string {
@@ -112,7 +123,7 @@ func (t *Task) emit(key []byte, result emitted, state string, previous []emitted
 	version := strconv.FormatUint(t.generation, 10) + "." + strconv.FormatUint(result.revision, 10)
 	e := derived.Event{
 		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), version, string(result.values)),
-		Type: "window.revised", Subject: strings.Join(parts, "/"), Time: now, Home: t.HomeOf(key),
+		Type: "window.revised", Subject: strings.Join(parts, "/"), Time: now, Home: result.home,
 		Data: result.describe(jsonout.Object{}.Texts("key", parts)).Text("state", state).Raw("settled", []byte("true")),
 	}
 	switch {

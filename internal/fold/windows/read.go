@@ -3,6 +3,7 @@ package windows
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"replicator/internal/base/wire"
 	"replicator/internal/fold/task"
@@ -83,11 +84,11 @@ func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled,
 	}
 	err := unsettled(func(record []byte) error {
 		return ps.addRecord(record, func(span windowing.Span, stranded bool) bool {
-			sealed := seal{r.watermark, t.rule.Timing.Lateness}
+			sealed := t.sealAt(now, r.watermark)
 			if stranded {
-				sealed.lateness = windowing.Unlimited
+				sealed = sealed.exempt()
 			}
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == nil
+			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == nil && !t.meetsExpired(key, span, sealed)
 		})
 	})
 	r.pending = ps.sorted()
@@ -170,4 +171,16 @@ func (t *Task) describe(key []byte, w *window, watermark windowing.Time) wire.Wi
 		result.Revision = max(result.Revision, p.revision)
 	}
 	return result
+}
+
+// meetsExpired reports whether unsettled events in a span would go to a window that has expired.
+func (t *Task) meetsExpired(key []byte, span windowing.Span, s seal) bool {
+	switch {
+	case s.expiresAt == 0 || !span.Start.Before(s.watermark):
+		return false
+	case !t.sessions():
+		return !s.watermark.Before(span.End) && t.expired(t.table.get(key, span.End), s)
+	}
+	overlapped, _ := t.overlapping(key, span, t.table.get(key, windowing.Latest))
+	return slices.ContainsFunc(overlapped, func(o session) bool { return t.expired(o.window, s) })
 }

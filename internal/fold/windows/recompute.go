@@ -51,6 +51,8 @@ func (t *Task) Start(s task.Start) error {
 	t.table = newTable(t.Store, t.name, t.generation)
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
 	t.omissions = Omissions{}
+	t.setSecond(secondFrom(1))
+	t.noteSecond(vclock.Place{})
 	t.frozenUntil = windowing.Earliest
 	t.complete = windowing.Earliest
 	if s.Truncated {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/reason"
 	"replicator/internal/fold/task"
 	"replicator/vclock"
 	"replicator/windowing"
@@ -18,18 +19,42 @@ import (
 type seal struct {
 	watermark windowing.Time
 	lateness  time.Duration
+	// expiresAt is the batch's stamp, or zero if the batch may add to a window of any age.
+	expiresAt vclock.Stamp
 }
 
 func (s seal) covers(end windowing.Time) bool {
 	return windowing.Timing{Lateness: s.lateness}.Sealed(end, s.watermark)
 }
 
+var windowExpired = reason.Define("window-expired",
+	"the window from {start} to {end} is closed, and its first event was stamped more than dedup_window ago, so a repeat would count twice")
+
+// expired reports whether a window is closed, and repeats of its first events would no longer be recognised.
+func (t *Task) expired(w *window, s seal) bool {
+	return w != nil && s.expiresAt != 0 && !s.watermark.Before(w.End) && t.Expiry(w.first) <= s.expiresAt
+}
+
+// sealAt returns the seal for events that are judged for the first time.
+func (t *Task) sealAt(stamp vclock.Stamp, watermark windowing.Time) seal {
+	if t.firstSemantics() {
+		stamp = 0
+	}
+	return seal{watermark, t.rule.Timing.Lateness, stamp}
+}
+
+// exempt lets in events however late they are.
+func (s seal) exempt() seal { return seal{watermark: s.watermark, lateness: windowing.Unlimited} }
+
+// write leaves out expiresAt, which semantics 1 has no room for.
 func (s seal) write(w *codec.Writer) {
 	*w = task.AppendTime(*w, s.watermark)
 	w.Int(int64(s.lateness))
 }
 
-func readSeal(r *codec.Reader) seal { return seal{task.ReadTime(r), time.Duration(r.Int())} }
+func readSeal(r *codec.Reader) seal {
+	return seal{watermark: task.ReadTime(r), lateness: time.Duration(r.Int())}
+}
 
 func (t *Task) sealKey(at vclock.Place) []byte {
 	key := t.sharedKey('s')
@@ -43,14 +68,23 @@ func (t *Task) sealKey(at vclock.Place) []byte {
 func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
 	lateness := t.rule.Timing.Lateness
 	if t.phase != history || at.Stamp > t.old.until {
-		return seal{watermark, lateness}
+		return t.sealAt(at.Stamp, watermark)
 	}
 	data, found := t.Store.Get(t.sealKey(at))
-	s := readSeal(codec.NewReader(data))
-	if !found || lateness == windowing.Unlimited || s.lateness == windowing.Unlimited {
-		return seal{watermark, windowing.Unlimited}
+	if !found {
+		return seal{watermark: watermark}.exempt()
 	}
-	return seal{s.watermark, max(s.lateness, lateness)}
+	r := codec.NewReader(data)
+	s := readSeal(r)
+	if r.More() {
+		s.expiresAt = r.Stamp()
+	}
+	if lateness == windowing.Unlimited || s.lateness == windowing.Unlimited {
+		s.lateness = windowing.Unlimited
+	} else {
+		s.lateness = max(s.lateness, lateness)
+	}
+	return s
 }
 
 // keepSeal stores the seal of a batch that had a late event.
@@ -58,6 +92,9 @@ func (t *Task) keepSeal(c *currentBatch) {
 	if c.late {
 		var w codec.Writer
 		c.seal.write(&w)
+		if c.seal.expiresAt != 0 {
+			w.Stamp(c.seal.expiresAt)
+		}
 		t.Store.Put(t.sealKey(c.at), w)
 	} else if t.phase == history && c.at.Stamp <= t.old.until {
 		if _, found := t.Store.Get(t.sealKey(c.at)); found {

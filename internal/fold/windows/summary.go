@@ -28,11 +28,11 @@ type keyPartials struct {
 
 // Summarize reduces a batch to one record for each key, which holds the tallies of its
 // panes. A key whose events are all dropped gets an empty one. put must not keep its arguments.
-func (z *Summarizer) Summarize(rule *rules.Window, b *batch.Batch, events [][]byte, dropped batch.Set, put func(key, record []byte)) {
+func (z *Summarizer) Summarize(rule *rules.Window, semantics uint64, b *batch.Batch, events [][]byte, dropped batch.Set, put func(key, record []byte)) {
 	if z.byKey == nil {
 		z.byKey = map[string]*keyPartials{}
 	}
-	s, e := sampler{rule: rule}, event.Event{}
+	s, e := sampler{rule: rule, second: secondFrom(semantics)}, event.Event{}
 	for i, raw := range events {
 		e = event.View(raw)
 		if selected, _ := s.read(&e, b.Place(i)); !selected {

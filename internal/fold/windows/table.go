@@ -19,8 +19,8 @@ import (
 type table struct {
 	store                     *store.Store
 	windows, timers, distinct []byte
-	// omissions is one key.
-	omissions []byte
+	// omissions and second are one key each.
+	omissions, second []byte
 
 	// cache holds decoded windows by key and end, and dirty those that the store lacks.
 	cache cache
@@ -38,7 +38,7 @@ func newTable(state *store.Store, rule string, generation uint64) *table {
 		key.Fixed(generation)
 		return slices.Clip(append(key, part))
 	}
-	t := &table{store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), omissions: prefix('o'), cache: newCache()}
+	t := &table{store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), omissions: prefix('o'), second: prefix('2'), cache: newCache()}
 	t.firstTimers(windowing.Earliest, 0)
 	return t
 }

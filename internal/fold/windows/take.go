@@ -40,10 +40,11 @@ type currentBatch struct {
 // Take implements task.Task. It adds each event of a batch to its windows.
 func (t *Task) Take(in *task.Input) error {
 	b := in.Batch
+	t.noteSecond(b.Place(0))
 	watermark := t.watermark.Advance(in.LogTime)
 	t.current = currentBatch{at: b.Place(0), seal: t.sealFor(b.Place(0), watermark), latest: windowing.Earliest, stranded: b.Stranded != nil}
 	if t.current.stranded {
-		t.current.seal.lateness = windowing.Unlimited
+		t.current.seal = t.current.seal.exempt()
 	}
 	work := 0
 	for i := range in.Changes {
@@ -83,6 +84,8 @@ type sample struct {
 // and explanations all go through it. Its fields describe the last event read.
 type sampler struct {
 	rule *rules.Window
+	// second is the place from which events are read under semantics 2.
+	second vclock.Place
 
 	key    []byte
 	time   windowing.Time
@@ -117,6 +120,9 @@ func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *rea
 			s.absent = append(s.absent, i)
 		}
 		v, err := a.Func.ParseJSON(field)
+		if string(field) == `""` && at.Compare(s.second) < 0 {
+			v, err = emptyAsValue(a.Func)
+		}
 		if err != nil {
 			return false, badValue(a.Name, a.Path, err)
 		}
@@ -210,6 +216,8 @@ func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) 
 		return reason.WindowSealed.With("start", span.Start.String(), "end", span.End.String())
 	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
 		return reason.WindowNotComputed.With("start", span.Start.String(), "end", span.End.String())
+	case t.expired(w, sealed):
+		return windowExpired.With("start", span.Start.String(), "end", span.End.String())
 	}
 	return nil
 }

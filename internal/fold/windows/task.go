@@ -61,6 +61,9 @@ type Task struct {
 	frozenUntil windowing.Time
 	old         predecessor
 
+	// second is the place from which the table is under semantics 2.
+	second vclock.Place
+
 	omissions Omissions
 	// noted is set for the aggregates whose paths need not be looked for again.
 	noted []bool
@@ -78,7 +81,7 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 		}
 	}
 	t.table = newTable(env.Store, name, t.generation)
-	return t, cmp.Or(t.loadOmissions(), t.table.failure())
+	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.table.failure())
 }
 
 // Reads implements task.Task.

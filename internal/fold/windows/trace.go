@@ -24,7 +24,10 @@ type Traced struct {
 // Trace says what became of an event in each of its windows, up to a limit, and how many there are.
 // It says that an event was counted only if the window itself shows that. It needs the fold's lock exclusively.
 func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWindow, windows int, err error) {
-	s := sampler{rule: t.rule}
+	s := sampler{rule: t.rule, second: t.second}
+	if !e.Settled {
+		s.second = secondFrom(t.Semantics)
+	}
 	if selected, why := s.read(e.Event, e.At); why != nil {
 		return []wire.TraceWindow{{Name: t.name, Outcome: wire.TraceRejected, Reason: why.Error()}}, 1, nil
 	} else if !selected {

@@ -52,8 +52,22 @@ func (t *Task) dropWaiting() {
 	t.Store.DeleteRange(t.sharedKey('b'), store.PrefixEnd(t.sharedKey('b')))
 }
 
+// What a stored currentBatch begins with.
+const (
+	noneWaiting = iota
+	someWaiting
+	waitingWithExpiry
+)
+
 func (c currentBatch) write(w *codec.Writer) {
-	w.Bool(c.waiting)
+	switch {
+	case !c.waiting:
+		w.Uint(noneWaiting)
+	case c.seal.expiresAt == 0:
+		w.Uint(someWaiting)
+	default:
+		w.Uint(waitingWithExpiry)
+	}
 	if c.waiting {
 		w.Place(c.at)
 		c.seal.write(w)
@@ -64,8 +78,13 @@ func (c currentBatch) write(w *codec.Writer) {
 }
 
 func readCurrentBatch(r *codec.Reader) currentBatch {
-	if !r.Bool() {
+	form := r.Uint()
+	if form == noneWaiting {
 		return currentBatch{}
 	}
-	return currentBatch{at: r.Place(), seal: readSeal(r), latest: task.ReadTime(r), late: r.Bool(), stranded: r.Bool(), waiting: true}
+	c := currentBatch{at: r.Place(), seal: readSeal(r), latest: task.ReadTime(r), late: r.Bool(), stranded: r.Bool(), waiting: true}
+	if form == waitingWithExpiry {
+		c.seal.expiresAt = c.at.Stamp
+	}
+	return c
 }

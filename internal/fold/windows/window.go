@@ -3,6 +3,7 @@ package windows
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/fold/task"
@@ -30,6 +31,8 @@ type window struct {
 	// closed is set while the last result that was emitted, whose number is revision, is up to date.
 	closed   bool
 	revision uint64
+	// home is that of the last result, or empty if semantics 1 emitted it.
+	home string
 	// previous is what has been emitted, and will be revised when the window next closes.
 	previous []emitted
 	// frozen holds the values of a window that an earlier rule computed, and that
@@ -45,12 +48,13 @@ type emitted struct {
 	windowing.Span
 	revision uint64
 	values   []byte
+	home     string
 }
 
 // reopen prepares a window for a change, and remembers the result that the change will revise.
 func (w *window) reopen(names []string) {
 	if w.closed {
-		w.previous = []emitted{{w.Span, w.revision, w.render(names)}}
+		w.previous = []emitted{{w.Span, w.revision, w.render(names), w.home}}
 		w.closed = false
 	}
 }
@@ -62,19 +66,39 @@ func (w *window) values(names []string) []byte {
 	return w.render(names)
 }
 
+// The flags of a stored window. Semantics 1 has only the first.
+const (
+	closedFlag = 1 << iota
+	homesFlag
+)
+
 func (w *window) encode(buf codec.Writer) []byte {
 	w.write(&buf)
 	buf = task.AppendTime(buf, w.set)
 	buf.Stamp(w.first)
 	buf.Stamp(w.last.Stamp)
 	buf.Text(w.last.Origin.Region)
-	buf.Bool(w.closed)
+	var flags uint64
+	if w.closed {
+		flags |= closedFlag
+	}
+	if w.home != "" || slices.ContainsFunc(w.previous, func(p emitted) bool { return p.home != "" }) {
+		flags |= homesFlag
+	}
+	buf.Uint(flags)
+	writeHome := func(home string) {
+		if flags&homesFlag != 0 {
+			buf.Text(home)
+		}
+	}
+	writeHome(w.home)
 	buf.Uint(w.revision)
 	buf.Bytes(w.frozen)
 	for _, p := range w.previous {
 		buf = appendSpan(buf, p.Span)
 		buf.Uint(p.revision)
 		buf.Bytes(p.values)
+		writeHome(p.home)
 	}
 	return buf
 }
@@ -82,12 +106,20 @@ func (w *window) encode(buf codec.Writer) []byte {
 func decodeWindow(data []byte) (*window, error) {
 	r := codec.NewReader(data)
 	w := &window{tally: readTally(r), set: task.ReadTime(r), first: r.Stamp()}
-	w.last.Stamp, w.last.Origin.Region, w.closed, w.revision = r.Stamp(), r.Name(), r.Bool(), r.Uint()
+	w.last.Stamp, w.last.Origin.Region = r.Stamp(), r.Name()
+	flags := r.Uint()
+	readHome := func() string {
+		if flags&homesFlag == 0 {
+			return ""
+		}
+		return r.Name()
+	}
+	w.closed, w.home, w.revision = flags&closedFlag != 0, readHome(), r.Uint()
 	if frozen := r.Bytes(); len(frozen) > 0 {
 		w.frozen = bytes.Clone(frozen)
 	}
 	for r.More() {
-		w.previous = append(w.previous, emitted{readSpan(r), r.Uint(), bytes.Clone(r.Bytes())})
+		w.previous = append(w.previous, emitted{readSpan(r), r.Uint(), bytes.Clone(r.Bytes()), readHome()})
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read a window: %w", err)

@@ -15,10 +15,13 @@ import (
 var noValues = []byte("{}")
 
 func (t *Task) withdraw(key []byte, p emitted) {
-	gone := emitted{Span: p.Span, revision: p.revision + 1, values: noValues}
+	gone := emitted{Span: p.Span, revision: p.revision + 1, values: noValues, home: t.homeAfter(key, []emitted{p})}
 	t.emit(key, gone, wire.WindowWithdrawn, []emitted{p}, t.old.at)
 	var revision codec.Writer
 	revision.Uint(gone.revision)
+	if !t.firstSemantics() {
+		revision.Text(gone.home)
+	}
 	t.Store.Put(t.withdrawalKey(key, p.Span), revision)
 }
 
@@ -30,7 +33,11 @@ func (t *Task) revive(key []byte, w *window) {
 	at := t.withdrawalKey(key, w.Span)
 	if data, found := t.Store.Get(at); found {
 		r := codec.NewReader(data)
-		w.previous = append(w.previous, emitted{w.Span, r.Uint(), noValues})
+		gone := emitted{Span: w.Span, revision: r.Uint(), values: noValues}
+		if r.More() {
+			gone.home = r.Name()
+		}
+		w.previous = append(w.previous, gone)
 		t.table.err = cmp.Or(t.table.err, r.Close())
 		t.Store.Delete(at)
 	}

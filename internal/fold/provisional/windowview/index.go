@@ -31,7 +31,7 @@ func (v *indexer) Index(p fold.Progress, b *batch.Batch) (err error) {
 				return err
 			}
 		}
-		v.summarizer.Summarize(rule, b, events, dropped, func(key, record []byte) { v.Put(name, key, b.Place(0), record) })
+		v.summarizer.Summarize(rule, p.Versions.InForce.Semantics, b, events, dropped, func(key, record []byte) { v.Put(name, key, b.Place(0), record) })
 	}
 	return nil
 }

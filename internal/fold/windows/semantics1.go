@@ -1,0 +1,65 @@
+package windows
+
+import (
+	"math"
+
+	"replicator/internal/base/codec"
+	"replicator/vclock"
+	"replicator/windowing"
+)
+
+// Under semantics 1, empty text is a value, a closed window takes events however old it is,
+// and each revision's home is chosen afresh.
+
+// never is after every stamp.
+const never = vclock.Stamp(math.MaxInt64)
+
+func (t *Task) firstSemantics() bool { return t.Semantics == 1 }
+
+// emptyAsValue is what semantics 1 makes of empty text.
+func emptyAsValue(f windowing.Func) (windowing.Value, error) {
+	if f == windowing.Count || f == windowing.Distinct || f == windowing.Last {
+		return windowing.Count.ParseJSON(one) // present, with no text
+	}
+	return windowing.Value{}, &windowing.ValueError{Excerpt: `""`, Err: windowing.ErrNotNumber}
+}
+
+// A table that was begun under semantics 1 notes the first batch that it takes under a later one,
+// so that an explanation can read each event as the fold did.
+
+// secondFrom returns the place from which a table that is begun now is under semantics 2.
+func secondFrom(semantics uint64) vclock.Place {
+	if semantics == 1 {
+		return vclock.Place{Stamp: never}
+	}
+	return vclock.Place{}
+}
+
+// noteSecond stores that the table is under semantics 2 from a place on, unless it was before.
+func (t *Task) noteSecond(at vclock.Place) {
+	if t.firstSemantics() || t.second.Stamp != never {
+		return
+	}
+	var w codec.Writer
+	w.Place(at)
+	t.Store.Put(t.table.second, w)
+	t.setSecond(at)
+}
+
+func (t *Task) loadSecond() error {
+	t.setSecond(secondFrom(1))
+	data, found := t.Store.Get(t.table.second)
+	if !found {
+		return nil
+	}
+	r := codec.NewReader(data)
+	t.setSecond(r.Place())
+	return r.Close()
+}
+
+func (t *Task) setSecond(at vclock.Place) {
+	t.second = at
+	for i := range t.ahead {
+		t.ahead[i].second = at
+	}
+}
