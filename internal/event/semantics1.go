@@ -11,3 +11,11 @@ func (e Event) Time() (time.Time, bool) {
 	}
 	return t.utc(), true
 }
+
+// TimeUnder returns the time attribute as the given semantics read it.
+func (e *Event) TimeUnder(semantics uint64) (time.Time, bool) {
+	if semantics == 1 {
+		return e.Time()
+	}
+	return e.Instant()
+}

@@ -57,7 +57,7 @@ func (t *Task) Take(in *task.Input) error {
 // read returns an event's entry on one side, or nil if that side does not select it.
 func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, *reason.Reason) {
 	sel := t.selector(s)
-	if selected, why := sel.Matches(e, at.Origin.Region); why != nil || !selected {
+	if selected, why := sel.Matches(e, at.Origin.Region, t.Semantics); why != nil || !selected {
 		return nil, why
 	}
 	key, complete, why := sel.AppendKey(nil, e, at.Origin.Region)
@@ -68,7 +68,7 @@ func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, *reason.Re
 		key = nil
 	}
 	return &entry{
-		key: key, side: s, time: task.EventTime(e, at), at: at, event: event.AppendDelivered(make([]byte, 0, len(e.Raw)+160), e.Raw, at),
+		key: key, side: s, time: task.EventTime(e, at, t.Semantics), at: at, event: event.AppendDelivered(make([]byte, 0, len(e.Raw)+160), e.Raw, at),
 		name: derived.ID(TypeUnmatched, t.name, s.String(), sel.Stream, e.Identity().String(), at.Stamp.String()),
 	}, nil
 }

@@ -41,10 +41,14 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	return true, errors.Join(err, o.spill())
 }
 
-// follow starts again if the rules have changed or a history has been truncated at a cut, and passes over what has settled.
+func (o *Overlay) reflects(p fold.Progress) bool {
+	return o.version == p.Rules.Version && o.semantics == p.Versions.InForce.Semantics
+}
+
+// follow starts again if the rules or the semantics have changed or a history has been truncated at a cut, and passes over what has settled.
 func (o *Overlay) follow(p fold.Progress) error {
-	if cuts := o.journal.Cuts(); o.version != p.Rules.Version || !o.cuts.Cover(cuts) {
-		o.version = p.Rules.Version
+	if cuts := o.journal.Cuts(); !o.reflects(p) || !o.cuts.Cover(cuts) {
+		o.version, o.semantics = p.Rules.Version, p.Versions.InForce.Semantics
 		o.cuts = cuts
 		o.reader, o.indexed = nil, nil
 		o.empty()

@@ -47,11 +47,11 @@ type Overlay struct {
 	indexer Indexer
 
 	mu sync.Mutex
-	// version is that of the rules which the table reflects.
-	version uint64
-	cuts    batch.Cuts
-	reader  *journal.Reader
-	indexed vclock.Clock
+	// version is that of the rules which the table reflects, and semantics is how it read them.
+	version, semantics uint64
+	cuts               batch.Cuts
+	reader             *journal.Reader
+	indexed            vclock.Clock
 	// readUntil is the time until which the last read keeps the overlay up to date.
 	readUntil time.Duration
 	// logTime is the fold's log time when last seen, and movedAt is when it last advanced or had nothing to wait for.
@@ -87,7 +87,7 @@ func (o *Overlay) WithFold(view func(func(fold.View) error) error, read func(fol
 			}
 		}
 		err := view(func(v fold.View) error {
-			stale = v.Rules.Version != o.version || o.lacksWork(v.Heads)
+			stale = !o.reflects(v.Progress) || o.lacksWork(v.Heads)
 			if stale {
 				return nil
 			}

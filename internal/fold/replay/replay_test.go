@@ -192,7 +192,7 @@ const hourly = "windows: {w: {stream: s, tumbling: 1h, aggregates: {n: count}}}\
 
 func TestAReplaySaysThatHistoryIsTruncated(t *testing.T) {
 	h := foldtest.NewHistory(t, 1)
-	h.Rules(0, "retention: 3h\ndedup_window: 1h\n"+hourly)
+	h.Rules(0, "retention: 3h\ndedup_window: 3h\n"+hourly)
 	h.Publish(0, "s", foldtest.Event("gone", "t", "k", "{}"))
 	h.Advance(4 * time.Hour)
 	h.Publish(0, "s", foldtest.Event("1", "t", "k", "{}"))

@@ -40,8 +40,8 @@ const (
 )
 
 // EventTime returns when an event happened: its time, or else its stamp.
-func EventTime(e *event.Event, at vclock.Place) windowing.Time {
-	if t, ok := e.Time(); ok {
+func EventTime(e *event.Event, at vclock.Place, semantics uint64) windowing.Time {
+	if t, ok := e.TimeUnder(semantics); ok {
 		return windowing.TimeOf(t)
 	}
 	return windowing.TimeAt(at.Stamp)

@@ -8,8 +8,8 @@ import (
 	"replicator/windowing"
 )
 
-// Under semantics 1, empty text is a value, a closed window takes events however old it is,
-// and each revision's home is chosen afresh.
+// Under semantics 1, empty text is a value, a leap second is the second after it, a closed window
+// takes events however old it is, and each revision's home is chosen afresh.
 
 // never is after every stamp.
 const never = vclock.Stamp(math.MaxInt64)
@@ -33,6 +33,14 @@ func secondFrom(semantics uint64) vclock.Place {
 		return vclock.Place{Stamp: never}
 	}
 	return vclock.Place{}
+}
+
+// semanticsAt returns the semantics under which the event at a place is read.
+func (s *sampler) semanticsAt(at vclock.Place) uint64 {
+	if at.Compare(s.second) < 0 {
+		return 1
+	}
+	return 2
 }
 
 // noteSecond stores that the table is under semantics 2 from a place on, unless it was before.

@@ -1,11 +1,14 @@
 package windows_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/windows"
@@ -76,4 +79,44 @@ func TestARevisionHasTheHomeOfItsResult(t *testing.T) {
 	s.rule("", "tumbling: 1m, aggregates: {m: count}")
 	homes := each(s.r.Derived("window.w"), func(e string) string { return gjson.Get(e, "homeregion").Str })
 	same(t, "the homes", homes, []string{homes[0], homes[0], "elsewhere", homes[0], "elsewhere"})
+}
+
+func TestALeapSecondCountsInItsMonthFromTheSwitchOn(t *testing.T) {
+	s := newStory(t, foldtest.NewFirstReplica)
+	s.Rules(0, `windows:
+  w: {stream: s, calendar: {unit: month}, aggregates: {n: count}}
+  old: {stream: s, tumbling: 1h, where: 'time < timestamp("2017-01-01T00:00:00Z")', aggregates: {n: count}}
+joins:
+  j: {left: {stream: s, types: [t]}, right: {stream: s, types: [new year]}, within: 1ms}`)
+	s.pass(time.Second)
+	at := func(kind, written string) string {
+		return strings.NewReplacer(`"t"`, `"`+kind+`"`, "0001-01-01T00:00:00Z", written).Replace(s.event("k", time.Time{}, "{}"))
+	}
+	expect := func(rule string, want ...string) {
+		t.Helper()
+		same(t, rule, each(table(t, s.r, rule), func(w wire.WindowResult) string { return w.Start.Format("Jan ") + string(w.Values) }), want)
+	}
+	s.Publish(0, "s", at("t", "2016-12-31T23:59:60Z"))
+	s.pass(time.Second)
+	expect("w", `Jan {"n":"1"}`)
+	expect("old")
+
+	s.Switch()
+	s.pass(time.Second)
+	s.r.Take(s.Publish(0, "s", at("t", "2016-12-31T23:59:60.5Z")))
+	for range 2 { // before it settles, and after
+		expect("w", `Dec {"n":"1"}`, `Jan {"n":"1"}`)
+		expect("old", `Dec {"n":"1"}`)
+		s.pass(time.Second)
+	}
+	for _, w := range table(t, s.r, "w") {
+		if x := explain(t, s.r, "w", w); !x.Matches {
+			t.Errorf("%s is explained by %d events", line(w), x.Found)
+		}
+	}
+	s.Publish(0, "s", at("new year", "2017-01-01T00:00:00Z"))
+	s.pass(time.Second)
+	if matched := slices.DeleteFunc(stream(t, s.r, "join.j"), func(e emitted) bool { return e.Type != "join.matched" }); len(matched) != 2 {
+		t.Errorf("the new year's first event has %d partners, want both leap seconds", len(matched))
+	}
 }

@@ -102,7 +102,8 @@ var one = []byte("1")
 // read reports whether the rule selects e, and finds its key, values, event time and
 // windows. A reason says why e cannot be aggregated.
 func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *reason.Reason) {
-	selected, why = s.rule.Input.Matches(e, at.Origin.Region)
+	semantics := s.semanticsAt(at)
+	selected, why = s.rule.Input.Matches(e, at.Origin.Region, semantics)
 	if !selected || why != nil {
 		return false, why
 	}
@@ -120,7 +121,7 @@ func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *rea
 			s.absent = append(s.absent, i)
 		}
 		v, err := a.Func.ParseJSON(field)
-		if string(field) == `""` && at.Compare(s.second) < 0 {
+		if string(field) == `""` && semantics == 1 {
 			v, err = emptyAsValue(a.Func)
 		}
 		if err != nil {
@@ -129,7 +130,7 @@ func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *rea
 		s.values = append(s.values, v)
 	}
 
-	s.time = task.EventTime(e, at)
+	s.time = task.EventTime(e, at, semantics)
 	// The last pane is used again if it fits: most events share it, and a calendar's is slow to find.
 	if shape := &s.rule.Shape; shape.Gap > 0 || s.time.Before(s.pane.Start) || !s.time.Before(s.pane.End) {
 		s.pane = shape.Pane(s.time)

@@ -72,7 +72,7 @@ func (t *trace) join(ctx context.Context, out wire.TraceJoin, side *expr.Selecto
 	if side.Stream != t.q.Stream {
 		return nil
 	}
-	selected, fault := side.Matches(&t.event, t.at.Origin.Region)
+	selected, fault := side.Matches(&t.event, t.at.Origin.Region, t.progress.Versions.InForce.Semantics)
 	if selected && fault == nil {
 		_, _, fault = side.AppendKey(nil, &t.event, t.at.Origin.Region)
 	}

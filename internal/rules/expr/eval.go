@@ -35,9 +35,10 @@ func (v value) isTrue() bool { return v.kind == kindBool && v.text[0] == 't' }
 
 // run is the evaluation of a filter on one event.
 type run struct {
-	event  *event.Event
-	origin string
-	steps  int64
+	event     *event.Event
+	origin    string
+	semantics uint64
+	steps     int64
 }
 
 // condition evaluates a whole filter.
@@ -68,7 +69,7 @@ func (r *run) eval(n *node, item value) value {
 		if n.gives != kindTime {
 			return n.path.value(r.event, r.origin)
 		}
-		if t, ok := r.event.Time(); ok {
+		if t, ok := r.event.TimeUnder(r.semantics); ok {
 			return value{kindTime, t.AppendFormat(nil, time.RFC3339Nano)}
 		}
 		return value{}

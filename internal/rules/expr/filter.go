@@ -89,8 +89,8 @@ func (f *Filter) String() string { return f.source }
 // Paths returns what the filter reads of an event.
 func (f *Filter) Paths() []*Path { return f.root.appendPaths(nil) }
 
-func (f *Filter) matches(e *event.Event, origin string) (bool, *reason.Reason) {
-	r := run{event: e, origin: origin}
+func (f *Filter) matches(e *event.Event, origin string, semantics uint64) (bool, *reason.Reason) {
+	r := run{event: e, origin: origin, semantics: semantics}
 	v := r.condition(f.root)
 	switch {
 	case r.steps > maxSteps:

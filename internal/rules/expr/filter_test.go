@@ -39,7 +39,7 @@ func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 				t.Errorf("%s: %v", source, err)
 				continue
 			}
-			matches, why := f.matches(e, "eu")
+			matches, why := f.matches(e, "eu", 2)
 			if why == nil && strconv.FormatBool(matches) != want || why != nil && (len(want) <= 5 || !strings.Contains(why.Key(), want)) {
 				t.Errorf("%s: got %v, %v; want %s", source, matches, why, want)
 			}
@@ -72,7 +72,7 @@ func TestWorkOnOneEventIsBounded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := f.matches(e, "eu"); err == nil || err.Error() != "the filter takes too many steps on this event" {
+	if _, err := f.matches(e, "eu", 2); err == nil || err.Error() != "the filter takes too many steps on this event" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -90,8 +90,8 @@ func FuzzFilter(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		a, errA := parsed.matches(e, "eu")
-		if b, errB := loaded.matches(e, "eu"); a != b || (errA == nil) != (errB == nil) {
+		a, errA := parsed.matches(e, "eu", 2)
+		if b, errB := loaded.matches(e, "eu", 2); a != b || (errA == nil) != (errB == nil) {
 			t.Fatalf("%v, %v and then %v, %v", a, errA, b, errB)
 		}
 	})

@@ -26,14 +26,14 @@ type Selector struct {
 
 // Matches reports whether an event of the Stream passes Types and Where. A reason
 // says why the filter has no answer for it.
-func (s *Selector) Matches(e *event.Event, origin string) (bool, *reason.Reason) {
+func (s *Selector) Matches(e *event.Event, origin string, semantics uint64) (bool, *reason.Reason) {
 	if len(s.Types) > 0 && !s.takes(e.Type()) {
 		return false, nil
 	}
 	if s.Where == nil {
 		return true, nil
 	}
-	return s.Where.matches(e, origin)
+	return s.Where.matches(e, origin, semantics)
 }
 
 func (s *Selector) takes(eventType []byte) bool {

@@ -108,7 +108,7 @@ func TestUsualEventsAllocateNothing(t *testing.T) {
 	s.Where, _ = ParseFilter(`data.plan != "free" && data.tokens > 0.5 && data.model in ["l", "m"]`, nil)
 	key := make([]byte, 0, 64)
 	allocations := testing.AllocsPerRun(100, func() {
-		matches, _ := s.Matches(e, "eu")
+		matches, _ := s.Matches(e, "eu", 2)
 		if _, complete, _ := s.AppendKey(key, e, "eu"); !matches || !complete {
 			t.Fatal("the event was not taken")
 		}
@@ -117,7 +117,7 @@ func TestUsualEventsAllocateNothing(t *testing.T) {
 		t.Errorf("%v allocations", allocations)
 	}
 	s.Types = []string{"other"}
-	if matches, err := s.Matches(e, "eu"); matches || err != nil {
+	if matches, err := s.Matches(e, "eu", 2); matches || err != nil {
 		t.Errorf("another type gives %v, %v", matches, err)
 	}
 }
