@@ -96,6 +96,9 @@ func (x *Index) open(path string, opts Options, create func(*bolt.Tx) error) err
 			return create(tx)
 		})
 	}
+	if err == nil && !isNew {
+		err = x.named(x.file.Resync())
+	}
 	if err == nil {
 		err = x.View(x.readManifest)
 	}

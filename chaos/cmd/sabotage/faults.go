@@ -6,6 +6,7 @@ import "replicator/chaos/internal/checker"
 type fault struct {
 	name string
 	// breaks is the promise that the checker must find broken. Any other failure does not count.
+	// A fault that breaks Bounded is hunted with lopsided input.
 	breaks checker.Promise
 	edits  []edit
 }
@@ -87,6 +88,15 @@ var faults = []fault{
 	}},
 	{"no-cut", checker.Convergent, []edit{
 		{"internal/links/cut.go", "if !forked || ", "if true || !forked || "},
+	}},
+	{"late-events-trimmed-early", checker.Durable, []edit{
+		{"internal/mesh/retention/delays.go", "return min(horizon, left[0].from)", "return horizon"},
+	}},
+	{"store-failure-ignored", checker.Convergent, []edit{
+		{"internal/storage/store/checkpoint.go", "newRun(s.file.take(), false))); err != nil {\n\t\treturn err", "newRun(s.file.take(), false))); err != nil {\ns.file.written()"},
+	}},
+	{"join-step-unbounded", checker.Bounded, []edit{
+		{"internal/fold/joins/steps.go", "return cost >= t.step.limit", "return false"},
 	}},
 	{"silent-link-stays-up", checker.Loud, []edit{
 		{"internal/links/connection.go", "c.now-c.readAt >", "false && c.now-c.readAt >"},

@@ -13,8 +13,8 @@ import (
 	"replicator/chaos/internal/checker"
 )
 
-// lastSeed ends the search. CI runs at least these seeds on the sound product.
-const lastSeed = 500
+// These seeds end the search.
+const lastPlainSeed, lastLopsidedSeed = 500, 24
 
 // simulator is the path of a build of chaos/cmd/simulate.
 type simulator string
@@ -26,8 +26,8 @@ type failure struct {
 }
 
 // firstFailure runs seeds until one fails, and returns nil if none does.
-func (s simulator) firstFailure(ctx context.Context, from, to int) (*failure, error) {
-	cmd := exec.CommandContext(ctx, string(s), "--fail-fast", "--from", strconv.Itoa(from), "--seeds", strconv.Itoa(to-from+1))
+func (s simulator) firstFailure(ctx context.Context, from, to int, lopsided bool) (*failure, error) {
+	cmd := exec.CommandContext(ctx, string(s), "--fail-fast", "--from", strconv.Itoa(from), "--seeds", strconv.Itoa(to-from+1), "--lopsided="+strconv.FormatBool(lopsided))
 	// An interrupt lets it remove its files.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
 	out, err := cmd.CombinedOutput()
@@ -64,9 +64,12 @@ func (f failure) finding(p checker.Promise) string {
 
 // hunt returns the first seed that breaks the promise with the fault, and passes without it.
 func hunt(ctx context.Context, faulty, sound simulator, p checker.Promise) (*failure, error) {
-	otherwise := 0
+	otherwise, lastSeed, lopsided := 0, lastPlainSeed, p == checker.Bounded
+	if lopsided {
+		lastSeed = lastLopsidedSeed
+	}
 	for from := 1; from <= lastSeed; otherwise++ {
-		f, err := faulty.firstFailure(ctx, from, lastSeed)
+		f, err := faulty.firstFailure(ctx, from, lastSeed, lopsided)
 		if err != nil {
 			return nil, err
 		} else if f == nil {
@@ -76,7 +79,7 @@ func hunt(ctx context.Context, faulty, sound simulator, p checker.Promise) (*fai
 		if f.finding(p) == "" {
 			continue
 		}
-		control, err := sound.firstFailure(ctx, f.seed, f.seed)
+		control, err := sound.firstFailure(ctx, f.seed, f.seed, lopsided)
 		if control != nil {
 			return nil, fmt.Errorf("seed %d fails without the fault too: %s", f.seed, control.text)
 		}

@@ -17,18 +17,20 @@ func TestTheCommandLineGivesItsExitStatus(t *testing.T) {
 		code int
 		text string
 	}{
-		"--seeds 2 --from 7":  {0, "2 of 2 seeds passed"},
-		"--seed 3 -v":         {0, "the mesh heals"},
-		"--help":              {0, "-outage"},
-		"5":                   {2, "pass --seed N"},
-		"-v":                  {2, "pass --seed N"},
-		"--seed 1 --seeds 2":  {2, "leave out"},
-		"--fresh --from 2":    {2, "leave out"},
-		"--fresh --seed 2":    {2, "leave out"},
-		"--seeds 0":           {2, "at least 1"},
-		"--seeds -1":          {2, "invalid value"},
-		"--outage 100000h":    {2, "from 0 to 720h"},
-		"--outage three-days": {2, "invalid value"},
+		"--seeds 2 --from 7":   {0, "2 of 2 seeds passed"},
+		"--seed 3 -v":          {0, "the mesh heals"},
+		"--help":               {0, "-outage"},
+		"5":                    {2, "pass --seed N"},
+		"-v":                   {2, "pass --seed N"},
+		"--seed 1 --seeds 2":   {2, "leave out"},
+		"--fresh --from 2":     {2, "leave out"},
+		"--fresh --seed 2":     {2, "leave out"},
+		"--lopsided --upgrade": {2, "leave out"},
+		"--lopsided --seed 9":  {0, "running seed 9"},
+		"--seeds 0":            {2, "at least 1"},
+		"--seeds -1":           {2, "invalid value"},
+		"--outage 100000h":     {2, "from 0 to 720h"},
+		"--outage three-days":  {2, "invalid value"},
 	} {
 		var out strings.Builder
 		if code := run(t.Context(), strings.Fields(args), &out, &out); code != want.code || !strings.Contains(out.String(), want.text) {

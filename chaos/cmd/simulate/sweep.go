@@ -23,7 +23,7 @@ type sweep struct {
 	from, count         uint64
 	outage              time.Duration
 	membership, upgrade bool
-	fresh               bool
+	fresh, lopsided     bool
 	verbose, failFast   bool
 	simulate            func(sim.Options) (sim.Result, error)
 	out, progress       io.Writer
@@ -43,10 +43,13 @@ func (s *sweep) run(ctx context.Context) bool {
 		fmt.Fprintf(s.out, "starting from seed %d; to repeat this sweep, pass --from %[1]d in place of --fresh\n", s.from)
 	}
 	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
+	for range s.atOnce() {
 		workers.Go(func() {
 			for seed, ok := s.next(); ok && ctx.Err() == nil; seed, ok = s.next() {
-				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade}
+				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade, Lopsided: s.lopsided}
+				if s.lopsided {
+					fmt.Fprintf(s.progress, "running seed %d\n", seed)
+				}
 				if s.verbose {
 					opts.Log = s.out
 				}
@@ -58,6 +61,14 @@ func (s *sweep) run(ctx context.Context) bool {
 	workers.Wait()
 	s.summarise()
 	return s.failed == 0 && s.done == s.count
+}
+
+// atOnce is 1 for lopsided seeds. A cap on memory is then one on each seed, and the last that was named broke it.
+func (s *sweep) atOnce() int {
+	if s.lopsided {
+		return 1
+	}
+	return runtime.GOMAXPROCS(0)
 }
 
 func (s *sweep) next() (seed uint64, ok bool) {
@@ -99,6 +110,8 @@ func (s *sweep) record(seed uint64, r sim.Result, err error) {
 func (s *sweep) summarise() {
 	fmt.Fprintf(s.out, "%d of %d seeds passed in %s: %.1f simulated hours, %d events, %d faults, %d restarts, %d trimmed segments, %d changes of members, %d joins, %d upgrades\n",
 		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims, s.total.Epochs, s.total.Joins, s.total.Upgrades)
+	fmt.Fprintf(s.out, "%d faults of a state store, %d events taken by slow consumers, at most %d KiB of work in a step of the fold\n",
+		s.total.StateFaults, s.total.SlowReads, s.total.MostWork>>10)
 	if s.done < s.count {
 		fmt.Fprintf(s.out, "%d were not run\n", s.count-s.done)
 	}
@@ -115,6 +128,9 @@ func (s *sweep) summarise() {
 	}
 	if s.upgrade {
 		flags += " --upgrade"
+	}
+	if s.lopsided {
+		flags += " --lopsided"
 	}
 	slices.Sort(s.listed)
 	for _, seed := range s.listed {

@@ -150,6 +150,13 @@ func (c *Checker) Report(p Promise, format string, args ...any) {
 	c.found.add(p, format, args...)
 }
 
+// Held records that the caller has itself seen a promise hold once more.
+func (c *Checker) Held(p Promise) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.found.checked(p, 1)
+}
+
 // Verdicts judges the history so far, and returns one verdict for each promise,
 // in order. Loss, totals and sagas are judged only in regions that have given
 // their final feeds and State. It takes time in proportion to the history.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"replicator/chaos/internal/checker"
 	"replicator/internal/api/requests"
 	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
@@ -146,22 +145,4 @@ func (n *node) survives(err error, self vclock.Origin) bool {
 		}
 	}
 	return false
-}
-
-// archiveSoFar returns what a node that starts from this one's snapshot can no longer read.
-func (n *node) archiveSoFar() (map[checker.Feed]*archived, error) {
-	for _, feed := range n.w.settledFeeds() {
-		if a := n.archive[feed]; a != nil {
-			if err := a.catchUp(n.region, feed); err != nil {
-				return nil, err
-			}
-		}
-	}
-	archive := cloneArchive(n.archive)
-	for feed, a := range archive {
-		if feed.Home {
-			a.events = nil
-		}
-	}
-	return archive, nil
 }

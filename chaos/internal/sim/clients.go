@@ -54,11 +54,17 @@ func (w *world) startClients() {
 	}
 	w.spawnUntilHealed(w.inspector)
 	w.spawnUntilHealed(w.arbiter)
+	if w.opts.Lopsided {
+		w.spawnUntilHealed(w.publishLopsided)
+	}
 }
 
 func (w *world) startClientsOf(n *node) {
 	w.spawnUntilHealed(func() { w.publisher(n) })
 	w.spawnUntilHealed(func() { w.monitor(n) })
+	if w.plan.retention > 0 {
+		w.startSlowConsumers(n)
+	}
 	for _, stream := range w.load.CommandStreams() {
 		w.spawn(func() { w.worker(n, stream) })
 	}
@@ -100,14 +106,14 @@ func (w *world) publish(p checker.Publish) error {
 			p.Ack, request.Ack = checker.AckLocal, settle.AckLocal
 		}
 		sent := w.check.Send(p, w.time())
-		w.note("%v go to %s in %s, ack=%s", p.Numbers, p.Stream, p.Region, p.Ack)
+		w.note("%s go to %s in %s, ack=%s", brief(p.Numbers), p.Stream, p.Region, p.Ack)
 		receipt, err := r.Publish(ctx, request)
 		if err != nil {
 			sent.Failed(err, w.time())
 			return err
 		}
 		sent.Answered(receipt)
-		w.note("%v are stored in %s, %d as duplicates: %s", p.Numbers, p.Region, receipt.Duplicates, receipt.Cursor)
+		w.note("%s are stored in %s, %d as duplicates: %s", brief(p.Numbers), p.Region, receipt.Duplicates, receipt.Cursor)
 		return nil
 	})
 }

@@ -19,7 +19,9 @@ type diskFaults struct {
 	left    int
 	// powerLost fails every operation, until the process notices.
 	powerLost bool
-	squeezes  int
+	// While there are squeezes, the disk holds only capacity bytes.
+	squeezes int
+	capacity int64
 }
 
 // injected reports whether err names a fault of the simulated disk. It goes by the
@@ -86,7 +88,7 @@ func (w *world) fillDisk() {
 	n := w.anyNode()
 	room := pick(w.chance, 0, w.scale(1<<8, 1<<17))
 	w.note("the disk of %s has %d bytes left", n.name, room)
-	n.fs.SetCapacity(n.fs.Used() + room)
+	n.squeeze(n.fs.Used() + room)
 	n.disk.squeezes++
 	w.tell(checker.Fault{Kind: checker.SmallDisk, Region: n.name})
 	w.hold(w.faultSpan())
@@ -94,4 +96,16 @@ func (w *world) fillDisk() {
 	if n.disk.squeezes == 0 {
 		n.fs.SetCapacity(diskSize)
 	}
+}
+
+func (n *node) squeeze(capacity int64) {
+	n.disk.capacity, n.wasShort = capacity, true
+	n.fs.SetCapacity(capacity)
+}
+
+// suspendFaults lets the simulator read past the faults of the disk, and use up none.
+func (n *node) suspendFaults() (resume func()) {
+	armed := n.disk
+	n.disk = diskFaults{}
+	return func() { n.disk = armed }
 }

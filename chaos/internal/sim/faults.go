@@ -14,6 +14,7 @@ var faults = []func(*world){
 	(*world).partitionOneWay, (*world).partitionPair, (*world).isolate, (*world).resetConnections, (*world).slowRoute,
 	(*world).killProcess, (*world).powerOff, (*world).pause, (*world).starve,
 	(*world).crashInWrite, (*world).crashInRecovery, (*world).failDisk, (*world).failDiskThenPower, (*world).fillDisk,
+	(*world).failState, (*world).tearState, (*world).failStateThenPower, (*world).failIndex,
 	(*world).driftClock, (*world).jumpClock, (*world).leapClock,
 	(*world).limitLinks, (*world).changeRules, (*world).retrySagas,
 }

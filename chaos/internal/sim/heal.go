@@ -96,7 +96,7 @@ func (w *world) atRest() error {
 			return fmt.Errorf("%s is down, or has yet to join", n.name)
 		}
 		status := n.region.Status()
-		if err := cmp.Or(wellAgain(status), w.checkMembers(status), checkVersions(status)); err != nil {
+		if err := cmp.Or(n.wellAgain(status), w.checkMembers(status), checkVersions(status)); err != nil {
 			return err
 		}
 		sources = append(sources, source{n})
@@ -107,11 +107,17 @@ func (w *world) atRest() error {
 // aboutCommand tells a saga's command, whose id is a UUID, from a client's event, whose id is a number.
 var aboutCommand = regexp.MustCompile(`^event "[-0-9a-f]{36}"`)
 
-// wellAgain requires a healed mesh to have no alarms but those of sagas, which outlast their cause. Two drivers
-// that heard different results send twins that differ.
-func wellAgain(status wire.Status) error {
+// outlastsItsCause reports whether an alarm may still be up in a healed mesh.
+func (n *node) outlastsItsCause(a wire.Alarm) bool {
+	code := alarm.Code(a.Code)
+	// Two drivers that heard different results send twins that differ.
+	ofSaga := code == alarm.SagaStuck || code == alarm.TwinsDiffer && aboutCommand.MatchString(a.Detail)
+	return ofSaga || code == alarm.ResultsShed && n.wasShort
+}
+
+func (n *node) wellAgain(status wire.Status) error {
 	for _, a := range status.Alarms {
-		if code := alarm.Code(a.Code); code != alarm.SagaStuck && (code != alarm.TwinsDiffer || !aboutCommand.MatchString(a.Detail)) {
+		if !n.outlastsItsCause(a) {
 			return fmt.Errorf("%s has the alarm %s: %s", status.Region, a.Code, a.Detail)
 		}
 	}

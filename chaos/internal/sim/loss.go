@@ -75,19 +75,12 @@ func (n *node) copyDisk() diskCopy {
 	return diskCopy{n.fs.Copy(), dir, n.epoch, n.wiped, cloneArchive(n.archive), w.check.Copy(n.name)}
 }
 
-func cloneArchive(archive map[checker.Feed]*archived) map[checker.Feed]*archived {
-	clone := maps.Clone(archive)
-	for feed, a := range clone {
-		clone[feed] = &archived{slices.Clip(a.events), a.cursor}
-	}
-	return clone
-}
-
 func (n *node) replaceDisk(c diskCopy) {
 	n.kill()
 	n.fs, n.epoch, n.wiped, n.forked, n.archive = c.fs, c.epoch, c.wiped, true, map[checker.Feed]*archived{}
 	n.fs.SetCapacity(diskSize)
 	maps.Copy(n.archive, c.archive)
+	clear(n.unsynced)
 	n.w.fail(os.RemoveAll(n.config.DataDir))
 	if c.dir != "" {
 		n.w.fail(os.Rename(c.dir, n.config.DataDir))

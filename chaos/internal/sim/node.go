@@ -43,11 +43,19 @@ type node struct {
 	pauses  int
 
 	disk diskFaults
+	// wasShort is set once its disk has been filled.
+	wasShort bool
+	// unsynced has, by path, the commit records that are on the disk while the page cache has later ones.
+	unsynced map[string][]byte
+	// work is what has been read from and written to its stores.
+	work int
 	// cameUp tells the checker that the node is no longer down.
 	cameUp func()
 	// tapped is the last of its own batches that the checker has been shown.
 	tapped  vclock.Dot
 	archive map[checker.Feed]*archived
+	// foldedAt is the region's time when the fold last did what is not archived yet, or zero.
+	foldedAt vclock.Stamp
 }
 
 // part is one of a region's steps, and how long it has to do without the processor.
@@ -58,7 +66,7 @@ type part struct {
 
 func (w *world) addNode(name string, members []string) *node {
 	n := &node{w: w, name: name, fs: memdisk.New(diskSize), routes: map[*node]*route{}, archive: map[checker.Feed]*archived{}}
-	n.supports = versions.Supported()
+	n.supports, n.unsynced = versions.Supported(), map[string][]byte{}
 	n.cameUp = w.tell(checker.Fault{Kind: checker.Down, Region: name})
 	n.clock = nodeClock{w: w, offset: w.upTo(2*w.plan.skew) - w.plan.skew}
 	n.config = config.Region{Name: name, DataDir: filepath.Join(w.dir, name), MaxSkew: maxSkew, Peers: map[string][]string{}}
@@ -81,7 +89,7 @@ func (n *node) start() {
 	w := n.w
 	n.powerOn()
 	tuning := w.plan.tuning
-	tuning.Supports = n.supports
+	tuning.Supports, tuning.Store.Commit, tuning.Store.Touch = n.supports, n.commitState, n.touch
 	opened, err := region.Open(n.config, region.Seams{
 		Clock: &n.clock, FS: n.fs, Network: n, Random: w.Uint64, Yield: w.yield, Linger: w.plan.linger, Tuning: tuning,
 	}, w.logger(n))
@@ -94,11 +102,13 @@ func (n *node) start() {
 	r := requests.New(opened)
 	n.region, n.solitary = r, n.solitary || n.forked && alone(r.Status())
 	n.tap()
+	n.noteFolded()
+	n.record()
 	for _, p := range r.Parts() {
 		if p.Yields {
 			p.Step = n.inTask(p.Step)
-		} else if p.Name == "fold" && w.plan.retention > 0 {
-			p.Step = n.archiving(p.Step)
+		} else if p.Name == "fold" {
+			p.Step = n.watched(p.Step)
 		}
 		n.parts = append(n.parts, part{Part: p})
 	}
@@ -145,6 +155,7 @@ func (n *node) step() {
 				return
 			}
 		}
+		n.record()
 	}
 }
 
@@ -184,5 +195,6 @@ func (n *node) release() {
 // losePower also loses or tears what was not synced.
 func (n *node) losePower() {
 	n.kill()
+	n.loseUnsynced()
 	n.fs, n.dark = n.fs.Crash(n.w.Rand), n.w.oneIn(2)
 }

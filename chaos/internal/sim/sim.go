@@ -31,6 +31,8 @@ type Options struct {
 	Membership bool
 	// Upgrade founds the mesh at the first versions and upgrades it, as some seeds do anyway.
 	Upgrade bool
+	// Lopsided adds valid input that costs far more than its size.
+	Lopsided bool
 	// Log gets the run's story.
 	Log io.Writer
 }
@@ -52,6 +54,12 @@ type Counts struct {
 	Epochs, Joins int
 	// Upgrades are the meshes that were founded at the first versions, and ended at this program's.
 	Upgrades int
+	// StateFaults are the commits of a store that failed or were torn.
+	StateFaults int
+	// SlowReads are the events that slow consumers took.
+	SlowReads int
+	// MostWork is the most that one step of a fold has read and written, in bytes.
+	MostWork int
 }
 
 // Add adds another run's counts.
@@ -63,6 +71,9 @@ func (c *Counts) Add(more Counts) {
 	c.Epochs += more.Epochs
 	c.Joins += more.Joins
 	c.Upgrades += more.Upgrades
+	c.StateFaults += more.StateFaults
+	c.SlowReads += more.SlowReads
+	c.MostWork = max(c.MostWork, more.MostWork)
 }
 
 // Run simulates one seed. Its error tells of a broken promise, a panic, or a
@@ -95,7 +106,13 @@ func newWorld(opts Options, dir string) *world {
 	w := &world{chance: chance{rand.New(rand.NewPCG(opts.Seed, 3))}, opts: opts, dir: dir, trace: fnv.New64a()}
 	w.plan = newPlan(w.chance)
 	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[member.Member]bool{}
+	if opts.Lopsided {
+		w.plan.fitLopsided(w.chance)
+	}
 	load := workload.Vary(opts.Seed, w.plan.members)
+	if opts.Lopsided {
+		load = load.WithLopsided()
+	}
 	load.StepTimeout, load.SettledOnly = w.plan.stepTimeout, w.plan.retention > 0
 	w.load = workload.New(load)
 	w.judged = w.load.Config()

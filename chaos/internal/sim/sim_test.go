@@ -30,13 +30,30 @@ func TestSeedsPassAndRepeat(t *testing.T) {
 			held[v.Promise] = held[v.Promise] || v.Outcome == checker.Held
 		}
 	}
-	if min(total.Events, total.Faults, total.Restarts, total.Trims, total.Epochs, total.Joins, total.Upgrades) == 0 {
+	if min(total.Events, total.Faults, total.Restarts, total.Trims, total.Epochs, total.Joins, total.Upgrades, total.StateFaults, total.SlowReads, total.MostWork) == 0 {
 		t.Errorf("the seeds reached only %+v", total)
 	}
 	for promise, ok := range held {
-		if !ok && promise != checker.Bounded {
+		if !ok {
 			t.Errorf("no seed put %s to the test", promise)
 		}
+	}
+}
+
+func TestLopsidedSeedsPassAndRepeat(t *testing.T) {
+	var total Counts
+	for seed := uint64(4); seed <= 7; seed++ {
+		first, err := Run(Options{Seed: seed, Lopsided: true})
+		if err != nil || first.Events < 100 {
+			t.Fatalf("seed %d settled %d events: %v", seed, first.Events, err)
+		}
+		if again, _ := Run(Options{Seed: seed, Lopsided: true}); again.Trace != first.Trace || again.MostWork != first.MostWork {
+			t.Errorf("seed %d gave %+v, and then %+v", seed, first, again)
+		}
+		total.Add(first.Counts)
+	}
+	if total.MostWork < 1<<20 {
+		t.Errorf("no step took more than %d bytes of work", total.MostWork)
 	}
 }
 

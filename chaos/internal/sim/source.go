@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"fmt"
 
 	"replicator/chaos/internal/checker"
 	"replicator/internal/api/requests"
@@ -19,7 +18,7 @@ func (s source) Read(ctx context.Context, f checker.Feed, cursor string) ([][]by
 		if cursor != "" {
 			return nil, cursor, nil
 		}
-		err := kept.catchUp(s.region, f)
+		err := kept.catchUp(s.node, f)
 		return kept.events, kept.cursor, err
 	}
 	page, err := s.region.Feeds.Read(ctx, feed.Query{Stream: f.Stream, Settled: f.Settled, Home: f.Home, Cursor: cursor})
@@ -46,58 +45,4 @@ func (s source) Windows(ctx context.Context, name, page string) (wire.Windows, e
 
 func (s source) Sagas(ctx context.Context, page string) (wire.Sagas, error) {
 	return s.region.Sagas(ctx, requests.SagaList{Page: page})
-}
-
-// archived is all of one settled feed of one region. The checker judges whole
-// feeds, so where retention is short they are read before it can trim them.
-type archived struct {
-	events [][]byte
-	cursor string
-}
-
-func (a *archived) catchUp(r *requests.Handler, f checker.Feed) error {
-	for {
-		page, err := r.Feeds.Read(context.Background(), feed.Query{Stream: f.Stream, Settled: true, Home: f.Home, Cursor: a.cursor})
-		if err != nil {
-			return err
-		}
-		a.events, a.cursor = append(a.events, page.Events...), page.Cursor
-		if len(page.Events) < feed.DefaultLimit {
-			return nil
-		}
-	}
-}
-
-// settledFeeds lists what workload.Collect reads in settled order.
-func (w *world) settledFeeds() []checker.Feed {
-	feeds := []checker.Feed{{Stream: "sys.compensations", Settled: true, Home: true}}
-	for _, stream := range append(w.load.Streams(), w.load.Derived()...) {
-		feeds = append(feeds, checker.Feed{Stream: stream, Settled: true})
-	}
-	return feeds
-}
-
-// archiving makes the fold wait until what it settled in earlier rounds has been
-// read. Only a checkpoint lets events go, and that comes at most once a round.
-func (n *node) archiving(fold func() (bool, error)) func() (bool, error) {
-	feeds, unread, readAt := n.w.settledFeeds(), true, n.w.now-1
-	return func() (bool, error) {
-		for i := 0; i < len(feeds) && unread && readAt < n.w.now; i++ {
-			if n.archive[feeds[i]] == nil {
-				n.archive[feeds[i]] = &archived{cursor: startOf(feeds[i])}
-			}
-			err := n.archive[feeds[i]].catchUp(n.region, feeds[i])
-			if err != nil && injected(err) {
-				return false, nil
-			} else if err != nil {
-				return false, fmt.Errorf("read %s as soon as it has settled: %w", feeds[i].Stream, err)
-			}
-		}
-		if readAt < n.w.now {
-			unread, readAt = false, n.w.now
-		}
-		worked, err := fold()
-		unread = unread || worked
-		return worked, err
-	}
 }

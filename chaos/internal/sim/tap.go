@@ -12,14 +12,11 @@ import (
 )
 
 // tap tells the checker what the region held as it accepted each new write to a key.
-// It reads past the faults of the disk, and uses up none.
 func (n *node) tap() {
 	if n.region == nil || len(n.w.judged.Keyed) == 0 {
 		return
 	}
-	armed := n.disk
-	n.disk = diskFaults{}
-	defer func() { n.disk = armed }()
+	defer n.suspendFaults()()
 	self := n.region.Self
 	head := n.region.Journal.Heads().Of(self).Seq
 	if n.tapped.Origin != self {

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"replicator/chaos/internal/checker"
@@ -97,12 +98,12 @@ func (w *Workload) Number(id string) (uint32, bool) {
 
 // Fact implements checker.Catalog.
 func (w *Workload) Fact(n uint32) checker.Fact {
-	f, _ := w.fact(n)
+	f, _, _ := w.fact(n)
 	return f
 }
 
-// fact also returns the id of the command that the event answers, if it does.
-func (w *Workload) fact(n uint32) (f checker.Fact, cause string) {
+// fact also returns the id of the command that the event answers, if it does, and the bytes of its ballast.
+func (w *Workload) fact(n uint32) (f checker.Fact, cause string, ballast int) {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	s, h := w.streams[byte(w.events[n])], mix(w.opts.Seed, uint64(n))
@@ -113,18 +114,22 @@ func (w *Workload) fact(n uint32) (f checker.Fact, cause string) {
 	if s.types == nil {
 		a := w.workers.answers[n]
 		f.Type, f.Subject = a.kind, a.subject
-		return f, a.cause
+		return f, a.cause, 0
+	}
+	if chosen, ok := w.shaped[n]; ok {
+		f.Type, f.Subject = chosen.kind, chosen.subject
+		return f, "", chosen.ballast
 	}
 	f.Type, f.Subject = s.types[h>>8%uint64(len(s.types))], "k"+strconv.FormatUint(h>>20%uint64(w.opts.Keys), 10)
 	if s.name == sagaStream {
 		f.Subject = "o" + strconv.FormatUint(uint64(n), 10)
 	}
-	return f, ""
+	return f, "", 0
 }
 
 // AppendEvent implements checker.Catalog.
 func (w *Workload) AppendEvent(dst []byte, n uint32) []byte {
-	f, cause := w.fact(n)
+	f, cause, ballast := w.fact(n)
 	dst = strconv.AppendUint(append(dst, `{"id":"`...), uint64(n), 10)
 	dst = append(append(dst, `","specversion":"1.0","source":"/chaos","type":"`...), f.Type...)
 	dst = append(append(dst, `","subject":"`...), f.Subject...)
@@ -139,6 +144,9 @@ func (w *Workload) AppendEvent(dst []byte, n uint32) []byte {
 	}
 	dst = strconv.AppendInt(dst, amount/1000, 10)
 	dst = append(dst, '.', '0'+byte(amount/100%10), '0'+byte(amount/10%10), '0'+byte(amount%10))
+	if ballast > 0 {
+		dst = append(append(append(dst, `,"ballast":"`...), strings.Repeat("x", ballast)...), '"')
+	}
 	// The name of the second field varies, so that the fields policy has some to merge.
 	dst = append(dst, ',', '"', 'a'+byte(n%3), '"', ':', '"')
 	for i, h := 0, uint64(0); i < w.opts.Padding; i, h = i+1, h>>4 {

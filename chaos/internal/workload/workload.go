@@ -99,7 +99,9 @@ type Workload struct {
 	mu  sync.RWMutex
 	rng *rand.Rand
 	// events has, by number, an event's time in milliseconds and then a byte for its stream.
-	events  []int64
+	events []int64
+	// shaped has what Lopsided has chosen for its events.
+	shaped  map[uint32]shaped
 	latest  time.Time
 	recent  []checker.Publish
 	workers workers
@@ -114,7 +116,7 @@ type stream struct {
 // New returns the workload that the options describe.
 func New(o Options) *Workload {
 	o.Keys, o.Window, o.StepTimeout = cmp.Or(o.Keys, 8), cmp.Or(o.Window, time.Second), cmp.Or(o.StepTimeout, time.Second)
-	w := &Workload{opts: o, rng: rand.New(rand.NewPCG(o.Seed, 2)), workers: newWorkers()}
+	w := &Workload{opts: o, rng: rand.New(rand.NewPCG(o.Seed, 2)), workers: newWorkers(), shaped: map[uint32]shaped{}}
 	var doc strings.Builder
 	w.streams = []stream{{Stream, []string{"used"}}}
 	if o.Retention > 0 {

@@ -143,6 +143,19 @@ func (f *File) transact(write bool, fn func(*bolt.Tx) error) error {
 	return err
 }
 
+// Resync writes the two commit records again, and syncs them. A process that was killed in a commit, or
+// whose fsync failed, leaves a record that is only in the page cache. The journal must not be trimmed by that.
+func (f *File) Resync() error {
+	records := make([]byte, 2*f.DB.Info().PageSize)
+	if _, err := f.handle.ReadAt(records, 0); err != nil {
+		return err
+	}
+	if _, err := f.handle.WriteAt(records, 0); err != nil || f.DB.NoSync {
+		return err
+	}
+	return f.DB.Sync()
+}
+
 // IsNew reports whether the file has never had a commit. Going by a missing
 // bucket would take a damaged file for an empty one.
 func IsNew(tx *bolt.Tx) bool { return tx.ID() <= 1 }

@@ -74,12 +74,18 @@ func (s *Store) write(runs []*run, also func(*bolt.Tx) error) error {
 		}
 		return s.Err() // a reader may have met damage meanwhile
 	}
-	err := f.update(false, change)
-	remap := errors.Is(err, bolterrors.ErrMaxSizeReached)
-	if remap {
+	remap := false
+	err := s.durably(func() error {
+		err := f.update(false, change)
+		remap = errors.Is(err, bolterrors.ErrMaxSizeReached)
+		if !remap {
+			return err
+		}
 		s.pauseReads()
+		return f.update(true, change)
+	})
+	if remap {
 		defer s.paused.Unlock()
-		err = f.update(true, change)
 	}
 	if err != nil {
 		return fmt.Errorf("writing: %w", err)
@@ -102,6 +108,18 @@ func (s *Store) write(runs []*run, also func(*bolt.Tx) error) error {
 		}
 		return runs
 	})
+}
+
+// durably calls commit, which changes the file and syncs it.
+func (s *Store) durably(commit func() error) error {
+	if s.opts.Commit == nil {
+		return commit()
+	}
+	bytes := 0
+	for _, g := range s.file.built {
+		bytes += len(g.value)
+	}
+	return s.opts.Commit(s.path, bytes, commit)
 }
 
 // refresh publishes the runs that read returns, under a new transaction.

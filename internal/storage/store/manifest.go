@@ -75,9 +75,12 @@ func (s *Store) load() error {
 		return s.refresh(func(*bolt.Tx) []*run { return nil })
 	}
 	if fresh {
-		if err := f.update(true, layOut); err != nil {
-			return err
-		}
+		err = s.durably(func() error { return f.update(true, layOut) })
+	} else if !s.opts.ReadOnly {
+		err = s.durably(f.Resync)
+	}
+	if err != nil {
+		return err
 	}
 	return s.refresh(func(tx *bolt.Tx) []*run {
 		segments := tx.Bucket(segmentsBucket)

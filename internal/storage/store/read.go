@@ -8,6 +8,12 @@ import (
 // Get returns the value of key. The value must not be modified, and stays valid
 // for as long as the caller keeps it. On damage, Get finds nothing and sets Err.
 func (s *Store) Get(key []byte) ([]byte, bool) {
+	value, found := s.get(key)
+	s.touch(1, len(key)+len(value))
+	return value, found
+}
+
+func (s *Store) get(key []byte) ([]byte, bool) {
 	if value, found, known := s.active.get(key); known {
 		return value, found
 	}
@@ -93,6 +99,7 @@ func (s *Store) Scan(from, to []byte, fn func(key, value []byte) bool) {
 		if to != nil && bytes.Compare(r.key, to) >= 0 {
 			return
 		}
+		s.touch(1, len(r.key)+len(r.value))
 		if r.tombstone {
 			continue
 		}

@@ -58,6 +58,11 @@ type Options struct {
 	MapSize int
 	// Short, if set, reports whether the disk is short of space. The file then gives back what it frees.
 	Short func() bool
+	// Commit, if set, is called to make each durable change to the file, which adds about so many bytes.
+	// A simulator fails or tears the change there.
+	Commit func(path string, bytes int, commit func() error) error
+	// Touch, if set, is told of the records that each read or write has met, so that a test can count work.
+	Touch func(records, bytes int)
 }
 
 // Store is an open store.
@@ -108,12 +113,14 @@ func (s *Store) Put(key, value []byte) {
 			len(key), len(value), MaxKey, MaxValue))
 		return
 	}
+	s.touch(1, len(key)+len(value))
 	s.active.set(key, value, false)
 }
 
 // Delete removes key. A scan steps over deleted keys one by one until they are
 // merged away, so the head of a queue is better trimmed with DeleteRange.
 func (s *Store) Delete(key []byte) {
+	s.touch(1, len(key))
 	if len(key) <= MaxKey {
 		s.active.set(key, nil, true)
 	}
@@ -122,6 +129,7 @@ func (s *Store) Delete(key []byte) {
 // DeleteRange removes the keys in [from, to), at a cost that does not depend on
 // how many there are. A nil to means no end.
 func (s *Store) DeleteRange(from, to []byte) {
+	s.touch(1, len(from)+len(to))
 	if to == nil {
 		to = afterAll
 	} else {
@@ -129,6 +137,12 @@ func (s *Store) DeleteRange(from, to []byte) {
 	}
 	if bytes.Compare(from, to) < 0 {
 		s.active.deleteRange(bytes.Clone(from), to)
+	}
+}
+
+func (s *Store) touch(records, bytes int) {
+	if s.opts.Touch != nil {
+		s.opts.Touch(records, bytes)
 	}
 }
 
