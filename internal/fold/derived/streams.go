@@ -32,9 +32,6 @@ const (
 // since it must not wait for events to settle.
 func Is(stream string) bool { return event.IsReserved(stream) && !strings.HasPrefix(stream, "saga.") }
 
-// trimAtOnce bounds the work of one Tidy on one stream.
-const trimAtOnce = 1 << 20
-
 type head struct {
 	digests.Digest
 	trimmed uint64
@@ -161,7 +158,7 @@ func (s *Streams) Tidy(horizon vclock.Stamp, sent func(stream string) (uint64, e
 func (s *Streams) Trim(sent func(stream string) (uint64, error), horizonOf func(stream string) vclock.Stamp) (events uint64, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(s.heads)) {
 		h, horizon := s.heads[name], horizonOf(name)
-		before, last := h.trimmed, min(h.Position, h.trimmed+trimAtOnce)
+		before, last := h.trimmed, h.Position
 		if sent != nil {
 			position, err := sent(name)
 			if err != nil {
@@ -169,15 +166,11 @@ func (s *Streams) Trim(sent func(stream string) (uint64, error), horizonOf func(
 			}
 			last = min(last, position)
 		}
-		err := s.Scan(name, before, last, func(_ []byte, at vclock.Place) bool {
-			if at.Stamp < horizon {
-				h.trimmed = at.Seq
-			}
-			return at.Stamp < horizon
-		})
+		expired, err := s.lastBefore(name, horizon, before, last)
 		if err != nil {
 			return 0, err
 		}
+		h.trimmed = expired
 		events += h.trimmed - before
 		if h.trimmed > before {
 			s.store.DeleteRange(eventKey(name, 0), eventKey(name, h.trimmed+1))
@@ -193,4 +186,26 @@ func (s *Streams) Trim(sent func(stream string) (uint64, error), horizonOf func(
 		}
 	}
 	return events, nil
+}
+
+// lastBefore returns the last position in (after, last] whose event is stamped before the horizon, or else after.
+// Stamps only grow along a stream, so it bisects, and a backlog that expires at once is not read.
+func (s *Streams) lastBefore(stream string, horizon vclock.Stamp, after, last uint64) (uint64, error) {
+	// The first probe is the oldest event, since mostly nothing has expired.
+	for probe := after + 1; after < last; probe = after + (last-after+1)/2 {
+		expired := false
+		err := s.Scan(stream, probe-1, probe, func(_ []byte, at vclock.Place) bool {
+			expired = at.Stamp < horizon
+			return false
+		})
+		if err != nil {
+			return 0, err
+		}
+		if expired {
+			after = probe
+		} else {
+			last = probe - 1
+		}
+	}
+	return after, nil
 }
