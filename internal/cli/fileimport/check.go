@@ -73,7 +73,7 @@ func (l *Loader) checkedDraft(f *file, row rows.Row, number int64) (rows.Draft, 
 	if !given {
 		d.ID = d.ContentID(0)
 	}
-	if d.Untimed != d.Content {
+	if d.Other != d.Content {
 		d.Alias = d.ID // for its length
 	}
 	if err := validate(f.mapper.Encode(d, number)); err != nil {

@@ -45,6 +45,7 @@ func TestALikelyMisreadingIsADoubtUntilAFlagSettlesIt(t *testing.T) {
 		{"rate;n\n1.085;12,50\n", rows.Mapping{}, `f line 2: column "rate"`, func(o *Options) { o.Decimal = "point" }, "'rate':'1.085','n':'12.50'"},
 		{"k,n\na,45\nb,1 200\n", rows.Mapping{}, `f line 3: column "n"`, func(o *Options) { o.Numbers = []string{"n"} }, "'n':1200"},
 		{"k,n\nb,1 200\n", summing("n"), `f line 2: column "n"`, func(o *Options) { o.Numbers = []string{"n"} }, "'n':1200"},
+		{"k,n\na,$9.99\n", summing("n"), `f line 2: column "n"`, func(o *Options) { o.Numbers = []string{"n"} }, "'n':9.99"},
 		{"k,c,n\na,USD,9.99\nb,USD,7.00\nTotal,USD,17.00\n", rows.Mapping{}, "f line 4", func(o *Options) { o.SkipLines = []int{4} }, "'7.00'}$"},
 		{"k,c,n\na,USD,16.99\nSubtotal,USD,17.00\nb,USD,1\n", rows.Mapping{}, "f line 3", func(o *Options) { o.KeepLines = []int{3} }, "Subtotal"},
 		{"t,n\n638724528000000000,1\n", rows.Mapping{TimeColumn: "t"}, `f line 2: column "t"`, func(o *Options) { o.TimeFormat = "ticks" }, "'n':'1'"},
@@ -109,8 +110,10 @@ func TestAColumnTakesTheSpellingOfTheRulesAndKeepsItsIDs(t *testing.T) {
 			t.Errorf("got %s", got[0].raw)
 		}
 	}
-	if got, _, err := load("COST,Cost\n1,2\n", Options{Mapping: summing("cost")}); err == nil {
-		t.Errorf("two columns fit, and gave %s", dataOf(got))
+	for _, content := range []string{"COST,Cost\n1,2\n", `{"cost":1} {"COST":1,"Cost":2}`} {
+		if len(loaderOf(t, content, Options{Mapping: summing("cost")}).Doubts()) != 1 {
+			t.Errorf("two columns of %q fit, and raise no doubt", content)
+		}
 	}
 	both := summing("cost")
 	both.Fields = append(both.Fields, rows.Field{Name: "Cost", Rule: "windows.x"})
@@ -131,11 +134,37 @@ func TestARowNamesTheIDThatItHasWithoutATimeColumn(t *testing.T) {
 	}
 }
 
+func TestARowNamesTheIDThatItHasWithATimeColumn(t *testing.T) {
+	for _, content := range []string{
+		"customer;date;amount;due\na;04/01/2019;10,50;\na;04/01/2019;10,50;\na;4/1/2019;10,50;\nb;25/02/2019;1;03/04/2019\nc;02/02/2019;3;03/04/2019\n",
+		`{"date":"1/4/2019 10:00"} {"date":"2/25/2019 10:00"} {"date":"2019-03-01"}`,
+	} {
+		timed := mustLoad(t, content, Options{Mapping: rows.Mapping{TimeColumn: "date"}})
+		for i, e := range mustLoad(t, content, Options{}) {
+			if alias := gjson.Get(e.raw, "aliasid").Str; alias == e.ID || cmp.Or(alias, e.ID) != timed[i].ID {
+				t.Errorf("%s does not name %s", e.raw, timed[i].ID)
+			}
+		}
+	}
+}
+
+func TestNoAliasRestsOnAGuessedOrder(t *testing.T) {
+	for _, content := range []string{"d,n\n04/01/2019,1\n01/04/2019,1\n", "d,n\n04/01/2019,1\n25/02/2019,1\n02/25/2019,1\n"} {
+		for _, e := range mustLoad(t, content, Options{}) {
+			if gjson.Get(e.raw, "aliasid").Exists() {
+				t.Errorf("%q gave %s", content, e.raw)
+			}
+		}
+	}
+}
+
 func TestNoAliasIsAnotherRowsID(t *testing.T) {
-	events := mustLoad(t, "t,due\n25/02/2019,04/01/2019\n2019-02-25,04/01/2019\n04/01/2019,\n2019-01-04,\n", Options{Mapping: rows.Mapping{TimeColumn: "t"}})
-	for _, e := range events {
-		if slices.ContainsFunc(events, func(other loaded) bool { return other.ID == gjson.Get(e.raw, "aliasid").Str }) {
-			t.Errorf("%s would be dropped", e.raw)
+	for _, column := range []string{"t", ""} {
+		events := mustLoad(t, "t,due\n25/02/2019,04/01/2019\n2019-02-25,04/01/2019\n04/01/2019,\n2019-01-04,\n", Options{Mapping: rows.Mapping{TimeColumn: column}})
+		for _, e := range events {
+			if slices.ContainsFunc(events, func(other loaded) bool { return other.ID == gjson.Get(e.raw, "aliasid").Str }) {
+				t.Errorf("%s would be dropped", e.raw)
+			}
 		}
 	}
 }

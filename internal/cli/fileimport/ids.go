@@ -8,20 +8,20 @@ type contentIDs struct {
 	repeats  *keyMap
 }
 
-// give sets a row's id. If the row had another one when it was loaded without a time column, that becomes its alias.
+// give sets a row's id. If a time column more or less would give it another, that becomes its alias.
 func (c contentIDs) give(d *rows.Draft) error {
 	before, err := c.count(d.Content)
 	d.ID = d.ContentID(before)
-	if err != nil || d.Untimed == d.Content {
+	if err != nil || d.Other == d.Content {
 		return err
 	}
 	// An alias that is some other row's id would have one of the two dropped.
-	taken, err := c.contents.get(d.Untimed)
+	taken, err := c.contents.get(d.Other)
 	if err != nil || taken != 0 {
 		return err
 	}
-	before, err = c.count(d.Untimed)
-	d.Alias = d.UntimedID(before)
+	before, err = c.count(d.Other)
+	d.Alias = d.OtherID(before)
 	return err
 }
 

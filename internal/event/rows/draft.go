@@ -19,8 +19,8 @@ type Draft struct {
 	time    string
 	data    []byte
 	Content Key // equal for equal rows, however they are spelled
-	// Untimed is the Content that the row has without a time column.
-	Untimed Key
+	// Other is the Content that the row has without its time column, or with one if it has none.
+	Other Key
 }
 
 var idEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
@@ -63,12 +63,10 @@ func (m *Mapper) Draft(row Row) (Draft, error) {
 		}
 		d.time, dates = d.Time.Format(time.RFC3339Nano), m.times.orderOf(text)
 	}
-	keys, err := m.spellings(row)
-	if err != nil {
-		return d, err
-	}
+	keys := m.spellings(row)
 	values, aliased := make([]string, 0, len(row.Cells)), m.HasAliases()
-	var untimed []string
+	otherDates := m.unnamed.orderOf(row)
+	var other []string
 	for i, c := range row.Cells {
 		if i > 0 {
 			d.data = append(d.data, ',')
@@ -84,7 +82,7 @@ func (m *Mapper) Draft(row Row) (Draft, error) {
 		}
 		name := strconv.Itoa(len(c.key)) + ":" + c.key
 		if aliased {
-			untimed = append(untimed, name+canonical(c, value, anyOrder))
+			other = append(other, name+canonical(c, value, otherDates))
 		}
 		if roles[i]&asTime != 0 && timeValue != "" && !parseNumber(c.Text).valid() {
 			value = "t" + timeValue
@@ -97,9 +95,9 @@ func (m *Mapper) Draft(row Row) (Draft, error) {
 	if !m.idGiven {
 		d.Content = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, values)
 	}
-	d.Untimed = d.Content
+	d.Other = d.Content
 	if aliased {
-		d.Untimed = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, untimed)
+		d.Other = contentKey(m.mapping.Type, m.mapping.Source, d.Subject, other)
 	}
 	return d, nil
 }

@@ -21,6 +21,7 @@ type wanted struct {
 	selector selector
 	column   string // the last that gave it, or empty
 	renamed  string // the first that gave it under another spelling
+	clash    error  // two cells of a row fit, and neither exactly
 }
 
 // wantedOf gives each name once, with the most that any rule asks of it.
@@ -40,14 +41,14 @@ func wantedOf(fields []Field) (all []wanted) {
 }
 
 // spellings returns the keys that rules know a row's cells by, where those are not their names.
-func (m *Mapper) spellings(row Row) (keys map[int]string, err error) {
+func (m *Mapper) spellings(row Row) (keys map[int]string) {
 	for n := range m.wanted {
 		w := &m.wanted[n]
 		i, err := row.find(w.selector)
-		if err != nil {
-			return nil, err
+		if err != nil && w.clash == nil {
+			w.clash = &LineError{row.Line, err}
 		}
-		if i < 0 {
+		if err != nil || i < 0 {
 			continue
 		}
 		name := row.Cells[i].Name
@@ -65,7 +66,7 @@ func (m *Mapper) spellings(row Row) (keys map[int]string, err error) {
 		}
 		w.column = name
 	}
-	return keys, nil
+	return keys
 }
 
 // uses says what the rules do with a column. While nothing says which columns matter, any may.
@@ -103,8 +104,14 @@ func (m *Mapper) fieldNotes() (notes []string) {
 	return notes
 }
 
-// fieldDoubt returns an error if a table lacks a column that a rule needs. JSON objects leave out what they have no value for.
+// fieldDoubt returns an error if two cells fit a field, or a table lacks a column that a rule needs.
+// JSON objects leave out what they have no value for.
 func (m *Mapper) fieldDoubt(sample Row) error {
+	for _, w := range m.wanted {
+		if w.clash != nil {
+			return w.clash
+		}
+	}
 	for _, w := range m.absent() {
 		if !w.Optional && m.file.separator != 0 {
 			return fmt.Errorf("%s reads %s, and the columns are %s; rename one, or pass --absent %[2]s if these rows have none", w.Rule, Quote(w.Name), sample.names())

@@ -36,15 +36,6 @@ func contentKey(eventType, source, subject string, values []string) Key {
 // came before it in its file.
 func (d Draft) ContentID(before uint64) string { return d.Content.id(before) }
 
-// UntimedID is the ContentID that the row has without a time column.
-func (d Draft) UntimedID(before uint64) string { return d.Untimed.id(before) }
-
-// HasAliases reports whether the time column may give a row another id than it has
-// without one. That is so where the column settles a date that the cell leaves open.
-func (m *Mapper) HasAliases() bool {
-	return !m.idGiven && len(m.ids) == 0 && (m.times.layout != "" || m.times.shown.unordered.seen())
-}
-
 func (k Key) id(before uint64) string {
 	id := uuid.UUID(hashOf(string(k[:]), strconv.FormatUint(before, 10)))
 	id[6] = id[6]&0x0f | 0x80 // version 8

@@ -16,6 +16,7 @@ var ErrNoType = errors.New("this is a row, not a CloudEvent (it has no specversi
 type Mapper struct {
 	mapping Mapping
 	times   timeColumn
+	unnamed unnamedDates
 	file    convention
 	// idGiven is set if a row's id never comes from its content, which then needs no hashing.
 	idGiven bool
@@ -118,8 +119,9 @@ func (m *Mapper) Observe(row Row) error {
 	if err != nil {
 		return err
 	}
-	if _, err := m.spellings(row); err != nil {
-		return err
+	m.spellings(row) // for what it notes of each field
+	if len(m.time)+len(m.ids) == 0 && !m.idGiven {
+		m.unnamed.observe(row)
 	}
 	if m.columns == nil {
 		m.columns = map[string]*column{}

@@ -60,6 +60,10 @@ func (c *column) doubt(file convention, summed bool) error {
 	if c.keepsUnsure() && (summed || c.unsures < c.numbers) {
 		return ErrorAt(c.unsure.line, "column %s: %s could be a number or a code; pass --numbers %[1]s or --text %[1]s", Quote(c.name), Quote(c.unsure.text))
 	}
+	// The rule would reject every such row, and loading them again with the flag would give only duplicates.
+	if summed && c.prices > 0 && c.prices == c.texts {
+		return ErrorAt(c.text.line, "column %s: a rule needs a number, and %s has a currency sign; pass --numbers %[1]s to drop it, or --text %[1]s", Quote(c.name), Quote(c.text.text))
+	}
 	if !c.guessed(file) {
 		return nil
 	}
