@@ -26,6 +26,8 @@ type Receipt struct {
 	Duplicates int `json:"duplicates"`
 	// Differing counts the duplicates that differ from the stored event in type, subject, time or data.
 	Differing int `json:"differing"`
+	// FirstDiffering is the first of those, and says what differs.
+	FirstDiffering *Report `json:"first_differing,omitempty"`
 	// Uncompared counts the duplicates that may differ: the stored event has been trimmed, or lay beyond what one publish may read.
 	Uncompared int `json:"uncompared,omitempty"`
 	// Cursor makes a later call wait for this publish, in any region: see WithAfter and Query.After.

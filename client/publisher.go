@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -150,6 +151,7 @@ func (p *Publisher) run(ctx context.Context) {
 			p.total.Accepted += receipt.Accepted
 			p.total.Duplicates += receipt.Duplicates
 			p.total.Differing += receipt.Differing
+			p.total.FirstDiffering = cmp.Or(p.total.FirstDiffering, receipt.FirstDiffering)
 			p.total.Uncompared += receipt.Uncompared
 			p.total.Cursor = receipt.Cursor
 		}

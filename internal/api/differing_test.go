@@ -55,6 +55,24 @@ func TestADifferingDuplicateIsCountedAndReportedOnce(t *testing.T) {
 	}
 }
 
+func TestAReceiptNamesTheFirstDuplicateThatDiffers(t *testing.T) {
+	mesh := meshtest.Start(t, "a")
+	url := feedOf(mesh.URL("a"), "s")
+	publish(t, url, cloudEvent("1"), cloudEvent("2"), cloudEvent("3"))
+	again := []string{cloudEvent("1"), cloudEvent("3", `"sourcerow":7`, `"subject":"x"`), cloudEvent("2", `"data":1`)}
+	first := publish(t, url, again...).FirstDiffering
+	if first == nil || first.ID != "3" || first.SourceRow != 7 || first.Code != "duplicate-differs" {
+		t.Fatalf("the first is %+v", first)
+	}
+	got, err := dial(t, mesh.GRPC("a")).Publish(t.Context(), request(again...))
+	if err != nil || got.Duplicates != 3 || got.Differing != 2 || got.FirstDiffering != first.Reason {
+		t.Errorf("gRPC gives %v, %v", got, err)
+	}
+	if reported := rejections(t, mesh.URL("a"), "data.event.id"); len(reported) != 2 {
+		t.Errorf("%v are reported", reported)
+	}
+}
+
 func TestAMeshAtTheFirstFormatCountsDifferingDuplicatesAndRecordsNothing(t *testing.T) {
 	base := meshtest.StartTuned(t, func(o *node.Options) { o.Seams.Supports = versions.First() }, "a").URL("a")
 	wantReceipt(t, feedOf(base, "s"), 1, 1, 1, cloudEvent("1", `"data":1`), cloudEvent("1", `"data":2`))
@@ -97,7 +115,7 @@ func TestAPublisherAddsUpDifferingDuplicates(t *testing.T) {
 		}
 	}
 	total, err := p.Close(t.Context())
-	if err != nil || total.Accepted != n || total.Duplicates != n || total.Differing != n {
+	if err != nil || total.Accepted != n || total.Duplicates != n || total.Differing != n || total.FirstDiffering.ID != "0" {
 		t.Errorf("the totals are %+v (%v)", total, err)
 	}
 	if got := rejections(t, base, "id"); len(got) != n {

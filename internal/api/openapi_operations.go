@@ -73,6 +73,10 @@ var operations = map[string]openapi.Operation{
 			"id": optional(anyText, "Only the events with exactly this id, one for each source, in one page. For the sources of the newest events it reaches a dedup window back. It goes with no other filter."),
 		},
 	},
+	"GET /v1/streams/{stream}/forecast": {
+		ID: "getForecast", Tag: "events", Summary: "List the unsettled events that the rules will reject or find late", Answers: givesJSON(wire.Forecast{}),
+		Description: "Each call judges at most `limit` events, newest first, so a page may be empty and still have a `next`.",
+	},
 	"GET /v1/streams/{stream}/trace": {
 		ID: "traceEvent", Tag: "events", Summary: "Show an event's way through the regions, and what it caused",
 		Own: described{

@@ -111,7 +111,7 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	readAll := func() {
 		t.Helper()
 		for _, c.token = range []string{"mine", "admin"} {
-			for _, call := range strings.Split("getStatus,listStreams,listQueues,getFlow,getRules,getDigests,getCaller,listAllSagas,listConflicts,listConflicts?state=resolved,readEvents mine,listRecentEvents mine,readEvents sys.conflicts", ",") {
+			for _, call := range strings.Split("getStatus,listStreams,listQueues,getFlow,getRules,getDigests,getCaller,listAllSagas,listConflicts,listConflicts?state=resolved,readEvents mine,listRecentEvents mine,getForecast mine,readEvents sys.conflicts", ",") {
 				c.want(200, call, "")
 			}
 		}

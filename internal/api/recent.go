@@ -33,6 +33,23 @@ func (s *server) getRecent(x *exchange) error {
 	return s.answerEvents(x, page)
 }
 
+func (s *server) getForecast(x *exchange) error {
+	q, after := x.query, x.query.after()
+	req := recent.Query{Stream: x.PathValue("stream"), Page: q.text("page"), Limit: q.limit()}
+	if q.err != nil {
+		return q.err
+	}
+	var page wire.Forecast
+	err := s.search(x.Context(), after, false, func(ctx context.Context) (err error) {
+		page, err = s.region.Forecast(ctx, req)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.answerEvents(x, page)
+}
+
 // search runs a bounded scan in its turn. Waiting for a cursor does not keep others from theirs.
 func (s *server) search(ctx context.Context, after await.After, settled bool, scan func(context.Context) error) error {
 	return s.wait(ctx, func(ctx context.Context) error {

@@ -12,6 +12,7 @@ var routes = []route{
 	{"POST", "/v1/streams/{stream}/events", writes(ofStream), withAfter("ack"), (*server).postEvents},
 	{"GET", "/v1/streams/{stream}/events", reads(ofStream), withAfter("cursor", "consumer", "order", "types", "shard", "scope", "home", "region", "limit", "wait"), inRegion((*server).getEvents)},
 	{"GET", "/v1/streams/{stream}/recent", reads(ofStream), withAfter("search", "id", "types", "page", "limit"), (*server).getRecent},
+	{"GET", "/v1/streams/{stream}/forecast", reads(ofStream), withAfter("page", "limit"), (*server).getForecast},
 	{"GET", "/v1/streams/{stream}/trace", reads(ofStream), withAfter("id", "source", "stamp", "settled"), (*server).getTrace},
 	{"PUT", "/v1/streams/{stream}/consumers/{name}", writes(ofStream), withAfter("types", "shard", "scope"), (*server).putConsumer},
 	{"GET", "/v1/streams/{stream}/consumers/{name}", reads(ofStream), withAfter(), (*server).getConsumer},

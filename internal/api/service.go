@@ -51,9 +51,14 @@ func (s *service) Publish(ctx context.Context, in *apipb.PublishRequest) (*apipb
 	if err != nil {
 		return nil, s.statusOf(ctx, err)
 	}
-	return &apipb.PublishResponse{
-		Accepted: uint32(receipt.Accepted), Duplicates: uint32(receipt.Duplicates), Differing: uint32(receipt.Differing), Cursor: receipt.Cursor,
-	}, nil
+	out := &apipb.PublishResponse{
+		Accepted: uint32(receipt.Accepted), Duplicates: uint32(receipt.Duplicates), Cursor: receipt.Cursor,
+		Differing: uint32(receipt.Differing), Uncompared: uint32(receipt.Uncompared),
+	}
+	if receipt.FirstDiffering != nil {
+		out.FirstDiffering = receipt.FirstDiffering.Reason
+	}
+	return out, nil
 }
 
 func (s *service) Read(ctx context.Context, in *apipb.ReadRequest) (*apipb.ReadResponse, error) {

@@ -94,6 +94,7 @@ var admitted = map[string]string{
 	"GET /v1/windows/{name}":                       itsReaders,
 	"GET /v1/windows/{name}/explain":               itsReaders,
 	"GET /v1/windows/{name}/keys":                  itsReaders,
+	"GET /v1/streams/{stream}/forecast":            itsReaders,
 	"GET /v1/streams/{stream}/recent":              itsReaders,
 	"GET /v1/streams/{stream}/trace":               itsReaders,
 	"GET /v1/flow":                                 anyToken,

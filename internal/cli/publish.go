@@ -143,7 +143,7 @@ func (p *publishCommand) load(cmd *cobra.Command, paths []string) error {
 	if p.dryRun {
 		return loader.Events(ctx, printingSink{bufio.NewWriter(cmd.OutOrStdout())})
 	}
-	summary, err := p.sendAndWatch(ctx, loader, p.wait > 0 && (inForce == nil || mayLeaveOut(inForce, p.stream)))
+	summary, err := p.sendAndWatch(ctx, loader, p.wait > 0 && p.mayBeRuled(ctx, inForce))
 	if err != nil {
 		return err
 	}
@@ -237,8 +237,8 @@ func (p *publishCommand) sendAndWatch(ctx context.Context, loader *fileimport.Lo
 	if err != nil || s.Rows == 0 {
 		return s, err
 	}
-	if s.Differing > 0 {
-		p.progress.say(fmt.Sprintf("differing: %d of the duplicates are not the same as the stored events in type, subject, time or data; the stored ones stand", s.Differing))
+	for _, note := range duplicateNotes(s.Receipt) {
+		p.progress.say(note)
 	}
 	if watch != nil {
 		s.Outcome, watchErr = watch.outcome(ctx, s.Cursor, p.wait)

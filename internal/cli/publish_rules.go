@@ -58,6 +58,17 @@ func ruleInputs(r *rules.Rules, stream string) (inputs []ruleInput) {
 	return slices.DeleteFunc(inputs, func(in ruleInput) bool { return in.selector.Stream != stream })
 }
 
+// mayBeRuled reports whether the load is worth watching. A token with streams does not see the rules that also read others.
+func (p *publishCommand) mayBeRuled(ctx context.Context, seen *rules.Rules) bool {
+	if seen == nil || mayLeaveOut(seen, p.stream) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, askFor)
+	defer cancel()
+	status, err := p.asker.Status(ctx)
+	return err == nil && status.Limited
+}
+
 // mayLeaveOut reports whether some rule could reject an event of the stream, or find it late.
 func mayLeaveOut(r *rules.Rules, stream string) bool {
 	for _, s := range r.Sagas {

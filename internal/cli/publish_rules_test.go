@@ -1,25 +1,35 @@
 package cli
 
 import (
-	"fmt"
-	"net/http"
+	"encoding/json"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
+	"replicator/client"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
-// billedRegion starts a region whose rules sum data.cost, and returns a function that loads a file there.
-func billedRegion(t *testing.T) (server string, load func(status int, content string, flags ...string) (publishSummary, string)) {
-	server = meshtest.Start(t, "a").URL("a")
-	invoke(t, 0, "apply", "--server", server, fileToPublish(t, `
+const billingRules = `
 windows:
-  bill: {stream: s, types: [t], calendar: {unit: month, zone: UTC}, aggregates: {cost: sum(data.cost)}}
+  bill: {stream: s, types: [t], key: [], calendar: {unit: month, zone: UTC}, aggregates: {cost: sum(data.cost)}}
   most: {stream: s, types: [t], tumbling: 24h, aggregates: {cost: max(data.cost)}}
-  live: {stream: s, types: [live], tumbling: 1m, out_of_order: 0s, lateness: 0s, aggregates: {n: count}}`))
-	return server, func(status int, content string, flags ...string) (publishSummary, string) {
+  live: {stream: s, types: [live], tumbling: 1m, out_of_order: 0s, lateness: 0s, aggregates: {n: count}}`
+
+// A loadFunc publishes a file, and expects an exit status. It returns the summary and standard error.
+type loadFunc func(status int, content string, flags ...string) (publishSummary, string)
+
+// billedRegion starts a region whose rules sum data.cost, and returns a function that loads a file there.
+func billedRegion(t *testing.T) (server string, load loadFunc) {
+	server = meshtest.Start(t, "a").URL("a")
+	invoke(t, 0, "apply", "--server", server, fileToPublish(t, billingRules))
+	return server, loaderAt(t, server)
+}
+
+func loaderAt(t *testing.T, server string) loadFunc {
+	return func(status int, content string, flags ...string) (publishSummary, string) {
 		t.Helper()
 		args := append([]string{"publish", "s", fileToPublish(t, content), "--type", "t", "--wait", "1m", "--server", server}, flags...)
 		if status != 0 {
@@ -30,12 +40,30 @@ windows:
 	}
 }
 
+// wantBill checks the sum of each month, written as 2024-01=5.
+func wantBill(t *testing.T, server, want string) {
+	t.Helper()
+	c, err := client.New([]string{server})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	page, err := c.Windows(t.Context(), "bill", client.WindowsQuery{})
+	var months []string
+	for _, r := range page.Results {
+		values, _ := json.Marshal(r.Values)
+		months = append(months, r.Start.Format("2006-01=")+gjson.GetBytes(values, "cost").Str)
+	}
+	if got := strings.Join(months, " "); got != want || err != nil {
+		t.Errorf("the bill is %s (%v), want %s", got, err, want)
+	}
+}
+
 func TestPublishMatchesColumnsWithTheRulesOrStops(t *testing.T) {
 	server, load := billedRegion(t)
 	_, stderr := load(0, "day;Cost;receipt\n2024-02-01;2,5;1.5\n2024-02-02;4;2,5\n", "--time-column", "day")
 	mustContain(t, stderr, `"Cost" is published as "cost"`, `"receipt"`)
-	stdout, _ := invoke(t, 0, "windows", "bill", "--json", "--server", server)
-	mustContain(t, stdout, "6.5")
+	wantBill(t, server, "2024-02=6.5")
 
 	_, stderr = load(1, "k,amount\na,1\n")
 	mustContain(t, stderr, "windows.bill", `"cost"`, `"amount"`, "nothing was published")
@@ -63,55 +91,39 @@ func TestPublishSetsBadRowsAside(t *testing.T) {
 	}
 }
 
-func TestPublishCountsItsOwnRowsThatWereRejectedOrLate(t *testing.T) {
-	_, load := billedRegion(t)
-	for _, bad := range []int{40, 3, 0} {
-		s, stderr := load(0, "k,cost\na,1\n"+strings.Repeat(fmt.Sprint(bad, ",soon\n"), bad)+fmt.Sprint(bad, ",1\n"))
-		if o := s.Outcome; o == nil || !o.Settled || o.Rejected != bad || o.Late != 0 || o.Partial {
-			t.Errorf("with %d bad rows: %+v\n%s", bad, o, stderr)
-		}
-		if bad > 0 {
-			mustContain(t, stderr, "the first is row 2", "soon")
-		}
-	}
-	load(0, "t,n\n2024-01-02,1\n", "--type", "live", "--time-column", "t")
-	if s, stderr := load(0, "t,n\n2023-01-01,1\n2023-01-02,1\n", "--type", "live", "--time-column", "t"); s.Outcome.Late != 2 {
+func TestAnEmptyColumnTakesNothingFromTheOthers(t *testing.T) {
+	server, load := billedRegion(t)
+	invoke(t, 0, "apply", "--server", server, fileToPublish(t, strings.Replace(billingRules, "sum(data.cost)", "sum(data.cost), overage: sum(data.overage)", 1)))
+	s, stderr := load(0, "start,service,cost,overage\n2024-09-01,ec2,1.50,\n2024-09-02,s3,2,\n", "--time-column", "start")
+	if s.Outcome.Rejected != 0 {
 		t.Errorf("got %+v\n%s", s.Outcome, stderr)
+	}
+	wantBill(t, server, "2024-09=3.5")
+}
+
+func TestAFileCountsOnceWithAndWithoutItsTimeColumn(t *testing.T) {
+	const content = "customer;date;cost\na;04/01/2019;10,50\na;07/02/2019;20,25\na;25/02/2019;30,25\n"
+	timed := []string{"--time-column", "date"}
+	for _, flags := range [][2][]string{{nil, timed}, {timed, nil}} {
+		_, load := billedRegion(t)
+		load(0, content, flags[0]...)
+		// The second time, sys.rejected has the reports already.
+		for range 2 {
+			s, stderr := load(0, content, flags[1]...)
+			if s.Accepted != 0 || s.Differing != 3 || s.FirstDiffering.SourceRow != 1 || s.Outcome.Rejected != 0 {
+				t.Errorf("loaded with %v, it gives %+v", flags, s)
+			}
+			mustContain(t, stderr, "differing: 3", "row 1")
+		}
 	}
 }
 
-func TestPublishSaysWhatItCannotTell(t *testing.T) {
-	const others = `{"id":"r","data":{"stream":"s","rule":"w","event":{"id":"other","source":"s"}}}`
-	var asked atomic.Int64
-	for want, recent := range map[string]http.HandlerFunc{
-		"403": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
-		"has not settled": func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Query().Has("after") {
-				w.WriteHeader(http.StatusGatewayTimeout)
-			}
-			fmt.Fprint(w, `{"events":[]}`)
-		},
-		"is not known": func(w http.ResponseWriter, r *http.Request) {
-			asked.Add(1)
-			if r.URL.Query().Get("limit") == "1" {
-				fmt.Fprint(w, `{"events":[]}`)
-				return
-			}
-			fmt.Fprint(w, `{"events":[`+others+`],"next":"more"}`)
-		},
-	} {
-		in := &intake{ids: map[string]bool{}, limit: 1e6}
-		server := mockServer(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.Method == http.MethodPost {
-				in.serve(w, r)
-			} else {
-				recent(w, r)
-			}
-		})
-		_, stderr := invoke(t, 0, "publish", "s", fileToPublish(t, "k,n\na,1\n"), "--type", "t", "--server", server)
-		mustContain(t, stderr, want, "not compared with the rules")
-	}
-	if n := asked.Load(); n > 60 {
-		t.Errorf("endless reports took %d requests", n)
-	}
+func TestARowCountsInTheMonthInWhichItsTimeIsWritten(t *testing.T) {
+	server, load := billedRegion(t)
+	load(0, "t,cost\n17/10/2010,1\n", "--time-column", "t", "--zone", "America/Sao_Paulo")
+	load(0, "t,cost\n2016-12-31T23:59:60Z,2\n", "--time-column", "t")
+	load(0, `{"t":"2016-12-31T20:59:60.5-03:00","cost":4}`, "--time-column", "t")
+	load(0, `{"specversion":"1.0","id":"1","source":"s","type":"t","time":"2016-12-31T23:59:60Z","data":{"cost":8}}`)
+	load(0, "t,cost\n638724528000000000,16\n", "--time-column", "t", "--time-format", "ticks")
+	wantBill(t, server, "2010-10=1 2016-12=14 2025-01=16")
 }

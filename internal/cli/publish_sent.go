@@ -3,6 +3,8 @@ package cli
 import (
 	"hash/maphash"
 
+	"replicator/client"
+	"replicator/internal/base/jsonout"
 	"replicator/internal/event"
 )
 
@@ -22,6 +24,11 @@ func newSentFilter() *sentFilter {
 func (f *sentFilter) hash(raw []byte) uint64 {
 	e := event.View(raw)
 	return maphash.Comparable(f.seed, e.Identity())
+}
+
+// hashOfReport is the hash of the event that a report is about.
+func (f *sentFilter) hashOfReport(r client.Report) uint64 {
+	return f.hash(jsonout.Object{}.Text("id", r.ID).Text("source", r.Source).Close())
 }
 
 func (f *sentFilter) bits(hash uint64) (bits [4]uint64) {

@@ -2,6 +2,7 @@ package event
 
 import (
 	"errors"
+	"strconv"
 	"time"
 )
 
@@ -57,6 +58,12 @@ func (e *Event) Instant() (time.Time, bool) {
 		t.second, t.nanos = 59, 999_999_999
 	}
 	return t.utc(), true
+}
+
+// SourceRow returns the sourcerow attribute, which numbers the rows of a file, or 0 if that is no number.
+func (e Event) SourceRow() int64 {
+	row, _ := strconv.ParseInt(string(e.Attribute("sourcerow")), 10, 64)
+	return row
 }
 
 // Data returns the JSON of the data field, or nil if it is absent.

@@ -9,6 +9,7 @@
 //   - windows: window rules
 //   - joins: interval joins
 //   - control: the control records other than rules
+//   - differing: duplicates that differ from the stored event
 //   - derived: the streams that rules emit
 //   - provisional: reads that include unsettled events
 //   - replay: what other rules would have given

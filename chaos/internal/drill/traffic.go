@@ -53,7 +53,7 @@ func (t *traffic) publish(ctx context.Context, n *fleet.Node, p checker.Publish)
 	receipt, err := n.Client.Publish(ctx, p.Stream, events)
 	switch {
 	case err == nil:
-		sent.Answered(wire.Receipt(receipt))
+		sent.Answered(wire.Receipt{Accepted: receipt.Accepted, Duplicates: receipt.Duplicates, Differing: receipt.Differing, Cursor: receipt.Cursor})
 		t.accepted.Add(uint64(receipt.Accepted))
 		t.duplicates.Add(uint64(receipt.Duplicates))
 	case ctx.Err() == nil:

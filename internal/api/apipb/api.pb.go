@@ -177,7 +177,12 @@ type PublishResponse struct {
 	Duplicates uint32                 `protobuf:"varint,2,opt,name=duplicates,proto3" json:"duplicates,omitempty"`
 	Cursor     string                 `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// How many of the duplicates differ from the stored event in type, subject, time or data.
-	Differing     uint32 `protobuf:"varint,4,opt,name=differing,proto3" json:"differing,omitempty"`
+	Differing uint32 `protobuf:"varint,4,opt,name=differing,proto3" json:"differing,omitempty"`
+	// A sentence that names the first of those, and what differs.
+	FirstDiffering string `protobuf:"bytes,5,opt,name=first_differing,json=firstDiffering,proto3" json:"first_differing,omitempty"`
+	// How many of the duplicates may differ: the stored event has been trimmed,
+	// or lay beyond what one publish may read.
+	Uncompared    uint32 `protobuf:"varint,6,opt,name=uncompared,proto3" json:"uncompared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +241,20 @@ func (x *PublishResponse) GetCursor() string {
 func (x *PublishResponse) GetDiffering() uint32 {
 	if x != nil {
 		return x.Differing
+	}
+	return 0
+}
+
+func (x *PublishResponse) GetFirstDiffering() string {
+	if x != nil {
+		return x.FirstDiffering
+	}
+	return ""
+}
+
+func (x *PublishResponse) GetUncompared() uint32 {
+	if x != nil {
+		return x.Uncompared
 	}
 	return 0
 }
@@ -447,14 +466,18 @@ const file_replicator_v1_api_proto_rawDesc = "" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x123\n" +
 	"\atimeout\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x19\n" +
 	"\bif_match\x18\x06 \x03(\tR\aifMatch\x12\x1b\n" +
-	"\tif_absent\x18\a \x01(\bR\bifAbsent\"\x83\x01\n" +
+	"\tif_absent\x18\a \x01(\bR\bifAbsent\"\xcc\x01\n" +
 	"\x0fPublishResponse\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\rR\baccepted\x12\x1e\n" +
 	"\n" +
 	"duplicates\x18\x02 \x01(\rR\n" +
 	"duplicates\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x12\x1c\n" +
-	"\tdiffering\x18\x04 \x01(\rR\tdiffering\"\xdb\x02\n" +
+	"\tdiffering\x18\x04 \x01(\rR\tdiffering\x12'\n" +
+	"\x0ffirst_differing\x18\x05 \x01(\tR\x0efirstDiffering\x12\x1e\n" +
+	"\n" +
+	"uncompared\x18\x06 \x01(\rR\n" +
+	"uncompared\"\xdb\x02\n" +
 	"\vReadRequest\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x1a\n" +

@@ -55,7 +55,8 @@ func (h *Handler) Publish(ctx context.Context, p Publish) (wire.Receipt, error) 
 	}
 	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(p.Stream), Clock: result.Held}
 	receipt := wire.Receipt{
-		Accepted: result.Accepted, Duplicates: result.Duplicates, Differing: found.Count(), Uncompared: found.Uncompared, Cursor: cursor.String(),
+		Accepted: result.Accepted, Duplicates: result.Duplicates, Cursor: cursor.String(),
+		Differing: found.Count(), FirstDiffering: found.First(), Uncompared: found.Uncompared,
 	}
 	if p.Ack == settle.AckLocal {
 		return receipt, nil

@@ -42,3 +42,19 @@ func (h *Handler) Recent(ctx context.Context, q recent.Query) (wire.Recent, erro
 	}
 	return page, h.StopIfDamaged(err)
 }
+
+// Forecast returns one page of what the rules will leave out of a stream's unsettled events.
+func (h *Handler) Forecast(ctx context.Context, q recent.Query) (wire.Forecast, error) {
+	if err := cmp.Or(feed.CheckLimit(q.Limit), feed.CheckName("stream", q.Stream), h.Waiter.Running()); err != nil {
+		return wire.Forecast{}, err
+	}
+	if event.IsReserved(q.Stream) {
+		return wire.Forecast{}, problem.New(problem.Invalid, "%s is a derived stream; name the stream that the events were published to", q.Stream)
+	}
+	q.Limit, q.MaxBytes = cmp.Or(q.Limit, feed.DefaultLimit), feed.MaxPageBytes
+	page, err := recent.Source{Journal: h.Journal, Fold: h.Fold}.Forecast(ctx, q)
+	if errors.Is(err, recent.ErrPage) {
+		return page, errPage
+	}
+	return page, h.StopIfDamaged(err)
+}

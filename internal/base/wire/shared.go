@@ -94,6 +94,26 @@ type Digest struct {
 	Digest string `json:"digest"`
 }
 
+type Report struct {
+	// Rule is the name of a window or a join, or "dedup" for a duplicate that differs.
+	Rule string `json:"rule"`
+	// Code is the one in sys.rejected or sys.late, and Reason its sentence.
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
+	ID     string `json:"id"`
+	Source string `json:"source"`
+	// SourceRow is the event's sourcerow: its number among the rows of its file. It is 0 if there is none.
+	SourceRow int64 `json:"sourcerow,omitempty"`
+}
+
+type Forecast struct {
+	Rejected []Report `json:"rejected"`
+	// Late goes by the watermarks as they stand, so more may be late by the time they settle.
+	Late []Report `json:"late"`
+	// Next asks for older events. Only an empty one means the end.
+	Next string `json:"next"`
+}
+
 type Key struct {
 	Key string `json:"key"`
 	// Value is the winning data, the merged fields, or the latest write of an open conflict.
@@ -168,6 +188,8 @@ type Receipt struct {
 	Duplicates int `json:"duplicates"`
 	// Differing counts the duplicates that differ from the stored event in type, subject, time or data.
 	Differing int `json:"differing"`
+	// FirstDiffering is the first of those, and says what differs.
+	FirstDiffering *Report `json:"first_differing,omitempty"`
 	// Uncompared counts the duplicates that may differ: the stored event has been trimmed, or lay beyond what one publish may read.
 	Uncompared int `json:"uncompared,omitempty"`
 	// Cursor makes a later call wait for this publish, in any region: see WithAfter and Query.After.

@@ -52,6 +52,22 @@ func TestWhatRulesSee(t *testing.T) {
 	}
 }
 
+func TestALeapSecondStaysInDecember(t *testing.T) {
+	const leap = "2016-12-31T23:59:60Z"
+	m := mapper(t, mapping.Options{TimeColumn: "at"})
+	for _, in := range []brokers.Message{
+		{Payload: []byte(`{"at":"` + leap + `"}`)},
+		{Payload: []byte(`{"specversion":"1.0","id":"1","source":"x","type":"y","time":"` + leap + `"}`)},
+		// A broker's own clock has no leap second, and the message keeps the time that it came with.
+		{Time: time.Date(2017, 1, 1, 0, 0, 0, 0, time.UTC), Properties: properties("ce_specversion", "1.0", "ce_id", "1", "ce_source", "x", "ce_type", "y", "ce_time", leap)},
+	} {
+		e := trip(t, m, in)
+		if at, _ := e.Instant(); at.Format(time.RFC3339Nano) != "2016-12-31T23:59:59.999999999Z" {
+			t.Errorf("%q happened at %v", in, at)
+		}
+	}
+}
+
 func TestBadMessagesSayWhy(t *testing.T) {
 	binary := properties("ce_specversion", "1.0", "ce_id", "1", "ce_source", "s", "ce_type", "t")
 	m := mapper(t, mapping.Options{TimeColumn: "at"})

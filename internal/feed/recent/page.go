@@ -40,14 +40,10 @@ type Query struct {
 
 // Read returns the events that a query selects, newest first.
 func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
-	page, left := wire.Recent{Events: []json.RawMessage{}}, s.End(q.Stream)
-	if q.Page != "" {
-		text, hasPrefix := strings.CutPrefix(q.Page, pagePrefix)
-		c, err := journal.ParseCursor(text)
-		if !hasPrefix || err != nil || c.Order != left.Order || c.Stream != left.Stream {
-			return page, ErrPage
-		}
-		left = c
+	page := wire.Recent{Events: []json.RawMessage{}}
+	left, err := s.startOf(q)
+	if err != nil {
+		return page, err
 	}
 	var delivered []byte
 	var reached vclock.Stamp
@@ -76,6 +72,20 @@ func (s Source) Read(ctx context.Context, q Query) (wire.Recent, error) {
 		page.SearchedTo = new(reached.Time())
 	}
 	return page, err
+}
+
+// startOf returns what is left to read at the query's page.
+func (s Source) startOf(q Query) (journal.Cursor, error) {
+	end := s.End(q.Stream)
+	if q.Page == "" {
+		return end, nil
+	}
+	text, hasPrefix := strings.CutPrefix(q.Page, pagePrefix)
+	c, err := journal.ParseCursor(text)
+	if !hasPrefix || err != nil || c.Order != end.Order || c.Stream != end.Stream {
+		return c, ErrPage
+	}
+	return c, nil
 }
 
 var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\.)+`)

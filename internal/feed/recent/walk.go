@@ -34,6 +34,12 @@ type Source struct {
 // Visit is given a stored event, which is valid during the call. It returns false to stop before that event.
 type Visit func(raw []byte, at vclock.Place) bool
 
+// stored is a copy of an event that a walk has met.
+type stored struct {
+	raw []byte
+	at  vclock.Place
+}
+
 // End returns the position after a stream's newest event.
 func (s Source) End(stream string) journal.Cursor {
 	if derived.Is(stream) {
@@ -101,10 +107,6 @@ func upTo(c vclock.Clock, origin vclock.Origin, seq uint64) (lowered vclock.Cloc
 }
 
 func (s Source) walkDerived(ctx context.Context, stream string, left *uint64, budget int, visit Visit) (more bool, err error) {
-	type stored struct {
-		raw []byte
-		at  vclock.Place
-	}
 	for budget > 0 && ctx.Err() == nil {
 		var some []stored
 		err := s.Fold.View(func(v fold.View) error {

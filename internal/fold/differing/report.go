@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"replicator/internal/base/reason"
+	"replicator/internal/base/wire"
 	"replicator/internal/fold"
 	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
@@ -21,6 +22,14 @@ const recordBytes = 512 << 10
 
 var duplicateDiffers = reason.Define("duplicate-differs",
 	"event {id} of stream {stream} was sent again with other {attribute}; only the first counts, which is number {seq} of {region}")
+
+// First returns the report on the first duplicate that differs, or nil.
+func (f Found) First() *wire.Report {
+	if len(f.differ) == 0 {
+		return nil
+	}
+	return fold.ReportOf(rule, &f.events[f.differ[0].Of], f.causeOf(f.differ[0]).Why)
+}
 
 // Report stores the records from which the fold reports the differing duplicates in sys.rejected. It stores
 // none before format 2, and ends at the first that the writer refuses. Calling it again reports nothing twice.

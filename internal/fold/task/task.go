@@ -4,6 +4,8 @@ package task
 import (
 	"hash/crc32"
 
+	"replicator/internal/base/reason"
+	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -76,6 +78,13 @@ type Forward interface {
 // Watermarked is a task that goes by event time.
 type Watermarked interface {
 	Watermark() *windowing.Watermark
+}
+
+// Forecaster is a task that can tell, ahead of the fold, what it will leave out.
+type Forecaster interface {
+	// Forecast says why an unsettled event would be rejected or late, if it were taken at the log time now.
+	// It changes nothing that the task emits.
+	Forecast(stream string, e *event.Event, at vclock.Place, now vclock.Stamp) (rejected, late *reason.Reason)
 }
 
 // Untimed is embedded by a task that only takes batches, and supplies the methods that it has no use for.

@@ -20,15 +20,7 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason
 	key, span := t.sample.key, t.sample.pane
 	last := t.table.get(key, windowing.Latest)
 	overlapped, isLast := t.overlapping(key, span, last)
-	// An event that is too late to begin a session can still fall inside a session that is not sealed.
-	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
-		missed = t.refusal(key, span, nil, sealed)
-	}
-	for _, s := range overlapped {
-		if why := t.refusal(key, s.Span, s.window, sealed); why != nil {
-			missed = why
-		}
-	}
+	missed = t.sessionRefusal(key, span, overlapped, sealed)
 	if missed != nil {
 		return missed
 	}
@@ -54,6 +46,20 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason
 	t.table.put(key, slot, w)
 	t.touched = append(t.touched, timer{w.End, string(key)})
 	return nil
+}
+
+// sessionRefusal says why an event with the given span cannot go into the sessions that it overlaps, or returns nil.
+func (t *Task) sessionRefusal(key []byte, span windowing.Span, overlapped []session, sealed seal) (missed *reason.Reason) {
+	// An event that is too late to begin a session can still fall inside a session that is not sealed.
+	if len(overlapped) == 0 || span.Start.Before(overlapped[0].Start) {
+		missed = t.refusal(key, span, nil, sealed)
+	}
+	for _, s := range overlapped {
+		if why := t.refusal(key, s.Span, s.window, sealed); why != nil {
+			missed = why
+		}
+	}
+	return missed
 }
 
 // overlapping returns the sessions that a span overlaps, and whether none comes after it.
