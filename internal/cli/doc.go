@@ -8,6 +8,6 @@
 //   - demo: the demo
 //   - bench: benchmarks
 //
-// It may import base, event, storage, mesh, rules, config, datadir, region, api, node, chaos and
-// client.
+// It may import base, event, storage, mesh, rules, config, datadir, region, api, node, chaos,
+// client, saga and windowing.
 package cli

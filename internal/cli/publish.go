@@ -140,6 +140,11 @@ func (p *publishCommand) load(cmd *cobra.Command, paths []string) error {
 	if rulesErr != nil && p.options.Type != "" {
 		p.progress.say(fmt.Sprintf("the columns are not compared with the rules, which could not be read: %v", rulesErr))
 	}
+	if inForce != nil && loader.HasRows() {
+		for _, note := range fitNotes(p.options.Mapping, inForce, p.stream) {
+			p.progress.say(note)
+		}
+	}
 	if p.dryRun {
 		return loader.Events(ctx, printingSink{bufio.NewWriter(cmd.OutOrStdout())})
 	}

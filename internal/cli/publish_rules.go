@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -107,4 +108,18 @@ func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
 			}
 		}
 	}
+}
+
+// fitNotes says where rows would miss the rules of their stream, or count at the wrong time, with no report.
+func fitNotes(m rows.Mapping, r *rules.Rules, stream string) []string {
+	inputs := ruleInputs(r, stream)
+	switch {
+	case len(inputs) == 0:
+		return nil
+	case !m.Ruled:
+		return []string{fmt.Sprintf("no window or join of %s takes the type %q; %s takes %q", stream, m.Type, inputs[0].rule, inputs[0].selector.Types)}
+	case m.TimeColumn == "":
+		return []string{"without --time-column, windows and joins count every row at the time of this load"}
+	}
+	return nil
 }

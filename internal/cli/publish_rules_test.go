@@ -67,7 +67,17 @@ func TestPublishMatchesColumnsWithTheRulesOrStops(t *testing.T) {
 
 	_, stderr = load(1, "k,amount\na,1\n")
 	mustContain(t, stderr, "windows.bill", `"cost"`, `"amount"`, "nothing was published")
-	load(0, "k,amount\na,1\n", "--type", "unruled")
+}
+
+func TestPublishNotesATypeThatNoRuleTakesAndAMissingTimeColumn(t *testing.T) {
+	_, load := billedRegion(t)
+	_, stderr := load(0, "k,amount\na,1\n", "--type", "unruled")
+	mustContain(t, stderr, `"unruled"`, "windows.bill")
+	_, stderr = load(0, "k,cost\na,1\n")
+	mustContain(t, stderr, "--time-column")
+	if _, stderr := load(0, `{"specversion":"1.0","id":"1","source":"s","type":"t"}`); strings.Contains(stderr, "--time-column") {
+		t.Errorf("CloudEvents get: %s", stderr)
+	}
 }
 
 func TestPublishTakesADoubtfulFileOnlyIfItIsStoredAlready(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding"
 
@@ -80,6 +81,11 @@ func (l *Loader) Notes() []string {
 		}
 	}
 	return notes
+}
+
+// HasRows reports whether some file has rows, and not CloudEvents.
+func (l *Loader) HasRows() bool {
+	return slices.ContainsFunc(l.files, func(f *file) bool { return f.rows > 0 })
 }
 
 // A Doubt is a reading of a file that is possible, but too likely wrong to publish it by.
