@@ -39,7 +39,7 @@ func (p *publishCommand) rulesToLoadBy(ctx context.Context) (*rules.Rules, error
 	if err != nil {
 		return nil, err
 	}
-	return rules.Parse("the rules in force", inForce.Document, rules.Options{})
+	return rules.Parse("the rules in force", inForce.Document, rules.Options{InForce: true})
 }
 
 // A ruleInput is one place where a window or a join reads a stream.

@@ -27,7 +27,16 @@ func checkedRules(cmd *cobra.Command, c *client.Client, path string) (*rules.Rul
 	if err != nil {
 		return nil, err
 	}
-	return file.parse(status.Members)
+	parsed, refusal := file.parse(status.Members)
+	if refusal == nil {
+		return parsed, nil
+	}
+	// The rules in force may name a region that has been removed since.
+	inForce, err := c.Rules(cmd.Context())
+	if err != nil {
+		return nil, refusal
+	}
+	return file.parse(rules.Nameable(status.Members, inForce.Document))
 }
 
 // rulesFile is a rules document, with the directory that its schema files are relative to.

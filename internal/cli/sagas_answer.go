@@ -77,7 +77,7 @@ func latestCommand(ctx context.Context, c *client.Client, name, instance, comman
 	if err != nil {
 		return "", "", err
 	}
-	r, err := rules.Parse("the rules in force", inForce.Document, rules.Options{})
+	r, err := rules.Parse("the rules in force", inForce.Document, rules.Options{InForce: true})
 	if err != nil {
 		return "", "", err
 	}

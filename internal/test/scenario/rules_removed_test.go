@@ -1,12 +1,14 @@
 package scenario
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"replicator/client"
-	"replicator/internal/rules"
 )
 
 func TestTheRulesInForceApplyAgainOnceAStepsRegionIsRemoved(t *testing.T) {
@@ -19,8 +21,11 @@ func TestTheRulesInForceApplyAgainOnceAStepsRegionIsRemoved(t *testing.T) {
 	inForce, err := m.clients["a"].Rules(t.Context())
 	must(t, err)
 	members := m.status("a").Members
-	_, err = rules.Parse("rules", inForce.Document, rules.Options{Members: rules.Nameable(members, inForce.Document)})
-	must(t, err)
+	file := filepath.Join(t.TempDir(), "rules.json")
+	must(t, os.WriteFile(file, inForce.Document, 0o600))
+	m.operate("a", "apply "+file, 0, "region c")
+	must(t, os.WriteFile(file, bytes.Replace(inForce.Document, []byte(`"c"`), []byte(`"d"`), 1), 0o600))
+	m.operate("a", "apply "+file, 1, `"d"`)
 	change, err := m.clients["a"].ApplyRules(t.Context(), inForce.Document, client.ApplyOptions{})
 	must(t, err)
 	if slices.Contains(members, "c") || change.State != client.RulesUnchanged || len(change.Warnings) != 1 || !strings.Contains(change.Warnings[0], "region c") {
