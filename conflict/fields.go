@@ -81,7 +81,9 @@ func (r *Register) merge(e entry, known past) Outcome {
 		// Nobody decided between the siblings, so whatever they give up is a loss.
 		known = past{}
 		for _, h := range r.held {
-			layers, losses = r.stack(layers, losses, r.layerOf(h), known)
+			top := r.layerOf(h)
+			losses = r.appendLosses(losses, layers, &top, known)
+			layers = stack(layers, &top)
 		}
 	} else {
 		layers = r.layers()
@@ -89,14 +91,16 @@ func (r *Register) merge(e entry, known past) Outcome {
 	}
 	fieldsBefore, sizeBefore := measure(layers)
 	top := r.layerOf(e)
-	layers, losses = r.stack(layers, losses, top, known)
-	fields, size := measure(layers)
+	// The limits come first: a refused write takes no field away, so each would compare the same large values again.
+	fields, size := measureUnder(layers, &top)
 	switch {
 	case fields > max(MaxFields, fieldsBefore):
 		return Outcome{Refused: &LimitError{FieldCount, fields, MaxFields}}
 	case size > max(MaxMergedSize, sizeBefore):
 		return Outcome{Refused: &LimitError{MergedSize, size, MaxMergedSize}}
 	}
+	losses = r.appendLosses(losses, layers, &top, known)
+	layers = stack(layers, &top)
 	held := make([]entry, len(layers))
 	for i := range layers {
 		held[i] = layers[i].entry
@@ -110,22 +114,31 @@ func (r *Register) merge(e entry, known past) Outcome {
 	return Outcome{Losses: losses, Closed: closed}
 }
 
+// appendLosses appends what the concurrent layers lose to top.
+func (r *Register) appendLosses(losses []Loss, layers []layer, top *layer, known past) []Loss {
+	for i := range layers {
+		l := &layers[i]
+		if known.covers(&l.entry) {
+			continue
+		}
+		if names, differ := l.dispute(r.format, top); differ {
+			losses = append(losses, Loss{Winner: top.Write, Loser: l.Write, Reason: string(Fields), Fields: names})
+		}
+	}
+	return losses
+}
+
 // stack puts top on the layers and drops those left without a field. The top
 // stays even if it has none, because it is the key's current write.
-func (r *Register) stack(layers []layer, losses []Loss, top layer, known past) ([]layer, []Loss) {
+func stack(layers []layer, top *layer) []layer {
 	kept := layers[:0]
 	for _, l := range layers {
-		if !known.covers(&l.entry) {
-			if names, differ := l.dispute(r.format, &top); differ {
-				losses = append(losses, Loss{Winner: top.Write, Loser: l.Write, Reason: string(Fields), Fields: names})
-			}
-		}
-		l.owned = l.leftBy(&top)
+		l.owned = l.leftBy(top)
 		if len(l.owned) > 0 {
 			kept = append(kept, l)
 		}
 	}
-	return append(kept, top), losses
+	return append(kept, *top)
 }
 
 // leftBy returns the fields that l still owns under top.
@@ -164,6 +177,23 @@ func measure(layers []layer) (fields, size int) {
 	for i := range layers {
 		fields += len(layers[i].owned)
 		size += len(layers[i].Event)
+	}
+	return fields, size
+}
+
+// measureUnder returns what measure would give after stack.
+func measureUnder(layers []layer, top *layer) (fields, size int) {
+	fields, size = len(top.owned), len(top.Event)
+	for i := 0; i < len(layers) && !top.whole; i++ {
+		left := 0
+		for _, f := range layers[i].owned {
+			if find(top.owned, f.name) == nil {
+				left++
+			}
+		}
+		if left > 0 {
+			fields, size = fields+left, size+len(layers[i].Event)
+		}
 	}
 	return fields, size
 }
