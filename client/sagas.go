@@ -54,6 +54,8 @@ type SagaEvent struct {
 	Reason  string          `json:"reason,omitempty"`
 	Ignored string          `json:"ignored,omitempty"`
 	Data    json.RawMessage `json:"data,omitempty"`
+	// DataOmitted is set for an answer whose data is left out, since the earlier lines hold 4 MiB.
+	DataOmitted bool `json:"data_omitted,omitempty"`
 }
 
 // Sagas is one page of instances, by saga and id.

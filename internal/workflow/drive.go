@@ -95,6 +95,7 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 		leader := in.Leader()
 		var raw []byte
 		if move, unsent := in.unsent(); unsent {
+			d.loadForCommand(ref, in)
 			raw = ref.Command(&in.Instance, move, self.Region)
 			p := out.add(leader.Rule.Steps[move.Step].Stream, ref, raw)
 			p.moves = append(p.moves, move)

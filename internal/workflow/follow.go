@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"replicator/internal/event"
 	"replicator/internal/fold"
@@ -18,6 +19,7 @@ import (
 // catchUp applies all that the journal holds.
 func (d *Driver) catchUp() error {
 	p, end := d.opts.Progress(), d.opts.Journal.Heads().Clock()
+	d.format = max(d.format, min(p.Versions.InForce.Format, formatVersion))
 	d.updateDuty(p.Roster)
 	if err := d.adoptRules(p); err != nil {
 		return err
@@ -54,26 +56,38 @@ func (d *Driver) adoptRules(p fold.Progress) error {
 			continue
 		}
 		d.began[name] = began
-		again := d.opts.Journal.NewReader(began.Merge(d.opts.Journal.Trimmed().Clock()), journal.Query{Stream: rule.Stream})
-		for {
-			b, err := again.Next()
-			if err != nil {
-				return err
-			}
-			if b == nil || !d.position.Has(b.Last()) {
-				break
-			}
-			err = d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
-				d.startOrAbort(p, name, b, e, at)
-				return nil
-			})
-			if err != nil {
-				return err
-			}
+		if err := d.readAgain(p, name, rule.Stream); err != nil {
+			d.err = fmt.Errorf("start the instances of saga %s: %w", name, err)
+			return d.err
 		}
 	}
 	d.version = p.Rules.Version
 	return nil
+}
+
+// readAgain gives a saga the events of its stream from where it began up to the position.
+func (d *Driver) readAgain(p fold.Progress, name, stream string) error {
+	d.adopting = name
+	defer func() { d.adopting = "" }()
+	again := d.opts.Journal.NewReader(d.began[name].Merge(d.opts.Journal.Trimmed().Clock()), journal.Query{Stream: stream})
+	for {
+		b, err := again.Next()
+		if b == nil || !d.position.Has(b.Place(0).Dot) {
+			return err
+		}
+		err = d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+			if d.position.Has(at.Dot) {
+				d.startOrAbort(p, name, b, e, at)
+			}
+			if d.store.Dirty() >= checkpointBytes {
+				d.checkpoint()
+			}
+			return d.failure()
+		})
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (d *Driver) eachEvent(b *batch.Batch, fn func(*event.Event, vclock.Place) error) error {
@@ -85,15 +99,31 @@ func (d *Driver) eachEvent(b *batch.Batch, fn func(*event.Event, vclock.Place) e
 	return err
 }
 
+// eachNewEvent calls fn for the events of b that follow the position. A small batch can
+// change many instances, so it makes a checkpoint whenever one is due.
+func (d *Driver) eachNewEvent(b *batch.Batch, fn func(*event.Event, vclock.Place) error) error {
+	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+		if d.position.Has(at.Dot) {
+			return nil
+		}
+		err := fn(e, at)
+		if err == nil && d.bounded() && d.store.Dirty() >= checkpointBytes {
+			d.position = d.position.With(at.Dot)
+			d.checkpoint()
+		}
+		return err
+	})
+}
+
 func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
 	if name, ok := sagaevent.SagaOf(b.Stream); ok {
-		return d.eachEvent(b, func(e *event.Event, at vclock.Place) error { return d.record(p, name, e, at) })
+		return d.eachNewEvent(b, func(e *event.Event, at vclock.Place) error { return d.record(p, name, e, at) })
 	}
 	names, watched := d.watched[b.Stream]
 	if !watched {
 		return nil
 	}
-	return d.eachEvent(b, func(e *event.Event, at vclock.Place) error {
+	return d.eachNewEvent(b, func(e *event.Event, at vclock.Place) error {
 		d.answer(b.Stream, e, at)
 		d.noteCommand(b.Stream, e, at)
 		for _, name := range names {
@@ -103,8 +133,15 @@ func (d *Driver) apply(p fold.Progress, b *batch.Batch) error {
 	})
 }
 
+// maxNoticeType is more than any type in a rule has. An ignored answer can have a longer one.
+const maxNoticeType = 1 << 10
+
 func noticeOf(e *event.Event, at vclock.Place) tracks.Notice {
-	return tracks.Notice{ID: string(e.ID()), Type: string(e.Type()), Region: at.Origin.Region, Stamp: at.Stamp}
+	kind := string(e.Type())
+	if len(kind) > maxNoticeType {
+		kind = strings.ToValidUTF8(kind[:maxNoticeType], "")
+	}
+	return tracks.Notice{ID: string(e.ID()), Type: kind, Region: at.Origin.Region, Stamp: at.Stamp}
 }
 
 func (d *Driver) startOrAbort(p fold.Progress, name string, b *batch.Batch, e *event.Event, at vclock.Place) {

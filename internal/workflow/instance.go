@@ -25,6 +25,8 @@ type instance struct {
 	timer vclock.Stamp
 	// stuck is set while the list of stuck instances has it.
 	stuck bool
+	// stored names the data that the store holds for it on its own.
+	stored map[string]bool
 }
 
 func (in *instance) started() bool { return in != nil && len(in.Tracks) > 0 }

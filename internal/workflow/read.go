@@ -17,8 +17,12 @@ import (
 	"replicator/saga"
 )
 
-// listAtOnce bounds the instances that a reader looks at while the driver waits.
-const listAtOnce = 1024
+const (
+	// listAtOnce bounds the instances that a reader looks at while the driver waits.
+	listAtOnce = 1024
+	// timelineBytes is the size past which a timeline has no more of its answers' data.
+	timelineBytes = 4 << 20
+)
 
 // Show returns an instance with its timeline, as of all that the journal holds.
 // The number is its tracks.Instance.Episode.
@@ -41,7 +45,21 @@ func (d *Driver) Show(ref sagaevent.Ref) (_ *wire.Saga, episode int, err error) 
 		}
 	}
 	out.Timeline = timeline(ref, &in.Instance, sources)
-	return &out, in.Episode(), nil
+	d.loadTimeline(ref, out.Timeline)
+	return &out, in.Episode(), d.failure()
+}
+
+// loadTimeline gives the lines their data, as far as there is room.
+func (d *Driver) loadTimeline(ref sagaevent.Ref, lines []wire.SagaEvent) {
+	size := 0
+	for i := range lines {
+		line := &lines[i]
+		if len(line.Data) > 0 && size >= timelineBytes {
+			line.Data, line.DataOmitted = nil, true
+		}
+		line.Data = d.whole(ref, line.Data)
+		size += len(line.Data)
+	}
 }
 
 // sourceOf returns the source of a track's start, or "" if the journal no longer has that event.
@@ -117,7 +135,7 @@ func (d *Driver) describe(ref sagaevent.Ref, in *tracks.Instance) wire.Saga {
 			Attempts: in.Attempts(saga.SendCommand, i), Compensations: in.Attempts(saga.SendCompensation, i),
 		}
 		if done := in.Success(saga.SendCommand, i); done != nil {
-			s.Result = done.Data
+			s.Result = d.whole(ref, done.Data)
 		}
 		out.Steps = append(out.Steps, s)
 	}

@@ -88,6 +88,7 @@ func (d *Driver) addTrack(p fold.Progress, ref sagaevent.Ref, in *instance, rec 
 		return nil, err
 	}
 	if in == nil || expired(p, in, t.Start.Stamp) || in.drivenBefore(t.Driver()) {
+		t.Data = d.whole(ref, t.Data)
 		in = d.replace(ref, in)
 	}
 	in.heard = slices.DeleteFunc(in.heard, func(h *tracks.Track) bool { return h.Driver() == t.Driver() })

@@ -18,6 +18,7 @@ const (
 	metaKey      = 'P' // the position, and what is watched
 	ruleKeys     = 'R' // by hash
 	instanceKeys = 'I' // by saga and id
+	dataKeys     = 'D' // large data, by its name, saga and id
 	commandKeys  = 'C' // by the command's id
 	timerKeys    = 'T' // by due time, saga and id
 	finishedKeys = 'F' // by the time of finishing, saga and id
@@ -25,13 +26,16 @@ const (
 	earlyKeys    = 'E' // answers that came first, by the command's id and their place
 	earlyAgeKeys = 'A' // those keys, by stamp
 
-	formatVersion = 1
+	// formatVersion is the newest that this program reads.
+	formatVersion = 2
 )
 
 // table is the driver's store. It holds no instance in memory.
 type table struct {
 	store *store.Store
-	// position covers all that the table reflects.
+	// format is the store's own, which follows the mesh's and never goes back.
+	format uint64
+	// position covers all that the table reflects. It may end within a batch.
 	position vclock.Clock
 	// watched holds every stream that a saga has ever used, with the sagas that it
 	// starts or aborts. Instances outlive their rules, so nothing leaves it.
@@ -43,8 +47,10 @@ type table struct {
 	version uint64
 	// began is where each of them took effect.
 	began map[string]vclock.Clock
-	stuck int
-	duty  duty
+	// adopting is the one whose events since then are being read again, if any.
+	adopting string
+	stuck    int
+	duty     duty
 	// anyEarly is set while the store holds answers that came before their commands. If it is not, a decision need not search for any.
 	anyEarly bool
 
@@ -64,15 +70,16 @@ func Position(state *store.Store) (vclock.Clock, error) {
 }
 
 func (t *table) open(state *store.Store) error {
-	*t = table{store: state, watched: map[string][]string{}, abortTypes: map[string]bool{}, began: map[string]vclock.Clock{}}
+	*t = table{store: state, format: 1, watched: map[string][]string{}, abortTypes: map[string]bool{}, began: map[string]vclock.Clock{}}
 	data, found := state.Get([]byte{metaKey})
 	if !found {
 		return state.Err()
 	}
 	t.lookForEarly()
 	r := codec.NewReader(data)
-	if v := r.Uint(); v != formatVersion {
-		return codec.NewerFormat("the sagas' state", v, formatVersion)
+	t.format = r.Uint()
+	if t.format == 0 || t.format > formatVersion {
+		return codec.NewerFormat("the sagas' state", t.format, formatVersion)
 	}
 	t.position = r.Clock()
 	t.stuck = int(r.Uint())
@@ -101,7 +108,7 @@ func (t *table) open(state *store.Store) error {
 
 func (t *table) putMeta() {
 	var w codec.Writer
-	w.Uint(formatVersion)
+	w.Uint(t.format)
 	w.Clock(t.position)
 	w.Len(t.stuck)
 	w.Uint(t.version)
@@ -113,6 +120,9 @@ func (t *table) putMeta() {
 	}
 	w.Texts(slices.Collect(maps.Keys(t.abortTypes)))
 	for name, clock := range t.began {
+		if name == t.adopting {
+			continue // after a crash, its events are read again from the first
+		}
 		w.Text(name)
 		w.Clock(clock)
 		w.Text(string(sagaevent.EncodeRule(t.inForce[name])))

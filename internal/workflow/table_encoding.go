@@ -114,5 +114,6 @@ func (t *table) decode(data []byte) (*instance, error) {
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read a saga's state: %w", err)
 	}
+	in.stored = in.names()
 	return in, nil
 }

@@ -42,6 +42,7 @@ func (t *table) loadAsStored(ref sagaevent.Ref) *instance {
 
 func (t *table) save(ref sagaevent.Ref, in *instance) {
 	t.setStuck(ref, in, in.State() == saga.Stuck)
+	t.storeData(ref, in)
 	t.store.Put(appendRef([]byte{instanceKeys}, ref), t.encode(in))
 }
 
@@ -77,6 +78,7 @@ func (t *table) replace(ref sagaevent.Ref, old *instance) *instance {
 		}
 	}
 	t.setStuck(ref, old, false)
+	t.deleteData(ref, old, nil)
 	t.store.Delete(appendRef([]byte{instanceKeys}, ref))
 	return &instance{}
 }
