@@ -37,14 +37,7 @@ func (s *server) getConflict(x *exchange) error {
 	if x.query.err != nil {
 		return x.query.err
 	}
-	var conflict wire.Conflict
-	if err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) (err error) {
-		conflict, err = s.region.Conflict(ctx, x.PathValue("id"), after)
-		return err
-	}); err != nil {
-		return err
-	}
-	return s.answerEvents(x, conflict)
+	return s.answerOne(x, after, true, func() (any, error) { return s.region.Conflict(x.Context(), x.PathValue("id"), await.After{}) })
 }
 
 func (s *server) postResolution(x *exchange) error {

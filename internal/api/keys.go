@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -30,10 +31,25 @@ func (s *server) getKey(x *exchange) error {
 		return err
 	}
 	var key wire.Key
-	if err := s.waitIf(x.Context(), req.Settled || req.After.Cursor != "", func(ctx context.Context) (err error) {
+	read := func(ctx context.Context) (err error) {
 		key, err = s.region.Key(ctx, req)
 		return err
-	}); err != nil {
+	}
+	c, waits := s.answerReservation(x), req.Settled || req.After.Cursor != ""
+	defer c.release()
+	// Most keys are small, and need not wait for the memory of a page. A large one is read again once it has that.
+	req.MaxBytes = writeChunk
+	err = s.waitIf(x.Context(), waits, read)
+	if errors.Is(err, requests.ErrLargeKey) {
+		req.MaxBytes = 0
+		err = c.grow(x.Context(), pageAllowance)
+		if err == nil {
+			err = s.waitIf(x.Context(), waits, read)
+		}
+	} else if err == nil {
+		err = c.grow(x.Context(), writeChunk)
+	}
+	if err != nil {
 		return err
 	}
 	x.w.Header().Set("ETag", key.ETag)
@@ -42,7 +58,7 @@ func (s *server) getKey(x *exchange) error {
 		return nil
 	}
 	key.Siblings = orEmpty(key.Siblings)
-	return s.answerEvents(x, key)
+	return sendClaimed(x, c, key)
 }
 
 func (s *server) getKeys(x *exchange) error {

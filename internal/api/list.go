@@ -24,16 +24,31 @@ func (s *server) answerList(x *exchange, list func(ctx context.Context, limit in
 	}); err != nil {
 		return err
 	}
+	return s.answerBuilt(x, func() (any, error) { return list(x.Context(), limit, after) })
+}
+
+// answerOne answers with one thing that may be as large as a page, once the region has reached `after`.
+func (s *server) answerOne(x *exchange, after await.After, settled bool, build func() (any, error)) error {
+	if err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) error {
+		return s.region.Waiter.AwaitCursor(ctx, after, settled)
+	}); err != nil {
+		return err
+	}
+	return s.answerBuilt(x, build)
+}
+
+// answerBuilt builds an answer once there is memory for a page, so that many callers build theirs a few at a time.
+func (s *server) answerBuilt(x *exchange, build func() (any, error)) error {
 	c := s.answerReservation(x)
 	defer c.release()
 	if err := c.grow(x.Context(), pageAllowance); err != nil {
 		return err
 	}
-	page, err := list(x.Context(), limit, after)
+	value, err := build()
 	if err != nil {
 		return err
 	}
-	return sendClaimed(x, c, page)
+	return sendClaimed(x, c, value)
 }
 
 // answerEvents answers with a value that holds whole events, and so may be large.

@@ -6,7 +6,6 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
-	"replicator/internal/base/wire"
 	"replicator/internal/feed/await"
 	"replicator/internal/feed/recent"
 	"replicator/internal/fold/derived"
@@ -23,14 +22,10 @@ func (s *server) getRecent(x *exchange) error {
 	if c := access.CallerOf(x.Context()); slices.Contains(sharedStreams, req.Stream) && !c.Unlimited() {
 		req.About = func(stream string) bool { return c.Has(stream) }
 	}
-	var page wire.Recent
-	if err := s.search(x.Context(), after, derived.Is(req.Stream), func(ctx context.Context) (err error) {
-		page, err = s.region.Recent(ctx, req)
-		return s.ifStillSeen(ctx, req.Stream, err)
-	}); err != nil {
-		return err
-	}
-	return s.answerEvents(x, page)
+	return s.answerSearch(x, after, derived.Is(req.Stream), func(ctx context.Context) (any, error) {
+		page, err := s.region.Recent(ctx, req)
+		return page, s.ifStillSeen(ctx, req.Stream, err)
+	})
 }
 
 func (s *server) getForecast(x *exchange) error {
@@ -39,31 +34,34 @@ func (s *server) getForecast(x *exchange) error {
 	if q.err != nil {
 		return q.err
 	}
-	var page wire.Forecast
-	err := s.search(x.Context(), after, false, func(ctx context.Context) (err error) {
-		page, err = s.region.Forecast(ctx, req)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return s.answerEvents(x, page)
+	return s.answerSearch(x, after, false, func(ctx context.Context) (any, error) { return s.region.Forecast(ctx, req) })
 }
 
-// search runs a bounded scan in its turn. Waiting for a cursor does not keep others from theirs.
-func (s *server) search(ctx context.Context, after await.After, settled bool, scan func(context.Context) error) error {
-	return s.wait(ctx, func(ctx context.Context) error {
+// answerSearch answers with a bounded scan, in its turn and within the memory for pages.
+// Waiting for a cursor does not keep others from theirs.
+func (s *server) answerSearch(x *exchange, after await.After, settled bool, scan func(context.Context) (any, error)) error {
+	c := s.answerReservation(x)
+	defer c.release()
+	var found any
+	if err := s.wait(x.Context(), func(ctx context.Context) error {
 		if err := s.region.Waiter.AwaitCursor(ctx, after, settled); err != nil {
 			return err
 		}
 		select {
 		case s.searching <- struct{}{}:
 			defer func() { <-s.searching }()
-			return scan(ctx)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	})
+		err := c.grow(ctx, pageAllowance)
+		if err == nil {
+			found, err = scan(ctx)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return sendClaimed(x, c, found)
 }
 
 // maxSearching bounds the searches and traces that run at once. They have their own

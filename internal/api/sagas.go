@@ -9,7 +9,6 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/api/requests"
 	"replicator/internal/base/problem"
-	"replicator/internal/base/wire"
 	"replicator/internal/feed/await"
 )
 
@@ -29,14 +28,10 @@ func (s *server) getSaga(x *exchange) error {
 	if id == "" {
 		return problem.New(problem.Invalid, "the id is empty; name one, or leave out the last slash to list the instances")
 	}
-	var instance wire.Saga
-	if err := s.waitIf(x.Context(), after.Cursor != "", func(ctx context.Context) (err error) {
-		instance, err = s.region.Saga(ctx, x.PathValue("name"), id, after)
-		return s.ifStillSeen(ctx, "saga."+x.PathValue("name"), err)
-	}); err != nil {
-		return err
-	}
-	return s.answerEvents(x, instance)
+	return s.answerOne(x, after, false, func() (any, error) {
+		instance, err := s.region.Saga(x.Context(), x.PathValue("name"), id, await.After{})
+		return instance, s.ifStillSeen(x.Context(), "saga."+x.PathValue("name"), err)
+	})
 }
 
 // postSagaRetry shares its pattern with getSaga, because an id may itself end in /retry.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"replicator/internal/api/requests"
-	"replicator/internal/base/wire"
 	"replicator/internal/fold/derived"
 )
 
@@ -15,12 +14,8 @@ func (s *server) getTrace(x *exchange) error {
 	if x.query.err != nil {
 		return x.query.err
 	}
-	var trace wire.Trace
-	if err := s.search(x.Context(), after, settled || derived.Is(req.Stream), func(ctx context.Context) (err error) {
-		trace, err = s.region.Trace(ctx, req)
-		return s.ifStillSeen(ctx, req.Stream, err)
-	}); err != nil {
-		return err
-	}
-	return s.answerEvents(x, trace)
+	return s.answerSearch(x, after, settled || derived.Is(req.Stream), func(ctx context.Context) (any, error) {
+		trace, err := s.region.Trace(ctx, req)
+		return trace, s.ifStillSeen(ctx, req.Stream, err)
+	})
 }

@@ -1,15 +1,20 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
 	"replicator/vclock"
 )
 
-// derivedAtOnce bounds the events that a reader looks at while the fold waits for it.
-const derivedAtOnce = 1024
+// While the fold waits for it, a reader looks at so many events, or so many of their stored bytes.
+const (
+	derivedAtOnce      = 1024
+	derivedBytesAtOnce = 4 << 20
+)
 
 func (s Source) readDerived(ctx context.Context, stream string, page *PageBuilder) error {
 	for more := true; more && !page.full(); {
@@ -22,21 +27,37 @@ func (s Source) readDerived(ctx context.Context, stream string, page *PageBuilde
 				return journal.ErrTrimmed
 			}
 			end := min(length, page.Cursor.Position+derivedAtOnce)
-			more = end < length && page.Cursor.Position < end
-			return v.Derived.Scan(stream, page.Cursor.Position, end, func(raw []byte, at vclock.Place) bool {
-				page.Cursor.Position = at.Seq
-				if page.Filter.Matches(raw, at) {
-					page.add(raw, at)
-					if page.EachCursor {
-						page.Cursors = append(page.Cursors, page.Cursor.String())
-					}
-				}
-				return !page.full()
+			var failure error
+			looked, from := 0, page.Cursor.Position
+			err := v.Derived.Skim(stream, from, end, func(stored []byte, at vclock.Place) bool {
+				looked += len(stored)
+				failure = page.addDerived(v.Derived, stream, stored, at)
+				return failure == nil && !page.full() && looked < derivedBytesAtOnce
 			})
+			more = from < page.Cursor.Position && page.Cursor.Position < length
+			return cmp.Or(err, failure)
 		})
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// addDerived moves the cursor past an event, and adds it if the filter selects it.
+func (p *PageBuilder) addDerived(streams *derived.Streams, stream string, stored []byte, at vclock.Place) error {
+	if !p.Filter.Matches(stored, at) {
+		p.Cursor.Position = at.Seq
+		return nil
+	}
+	whole, err := streams.Whole(stream, stored)
+	if err != nil {
+		return err
+	}
+	p.add(whole, at)
+	p.Cursor.Position = at.Seq
+	if p.EachCursor {
+		p.Cursors = append(p.Cursors, p.Cursor.String())
 	}
 	return nil
 }

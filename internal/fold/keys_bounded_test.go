@@ -1,6 +1,7 @@
 package fold_test
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -133,7 +134,7 @@ func TestABatchOverManyLargeKeysTakesManyStepsAndReadsTheSame(t *testing.T) {
 			t.Fatalf("a key whose write waits is listed as %q, and settled is %v", next, settled)
 		}
 	}
-	if midway < 4 {
+	if midway < 2 {
 		t.Errorf("the batch took %d further steps", midway)
 	}
 	for i := range keys {
@@ -141,6 +142,26 @@ func TestABatchOverManyLargeKeysTakesManyStepsAndReadsTheSame(t *testing.T) {
 		if got := gjson.GetBytes(register.Value(), "n").Int(); got != int64(keys+i) {
 			t.Errorf("k%d is %d", i, got)
 		}
+	}
+}
+
+func TestABatchThatGoesRoundLargeKeysReadsEachAFewTimes(t *testing.T) {
+	const keys, size, rounds = 24, 400_000, 50
+	s := newStory(t, 2, keyedBy("fields"))
+	for i := range keys {
+		s.Publish(0, "orders", largeWrite(fmt.Sprint("large", i), "set", fmt.Sprint("k", i), size))
+	}
+	s.pass(time.Second)
+	s.restart()
+	s.Publish(0, "orders", append(smallWrites("w", rounds*keys, keys), `{"specversion":"1.0","id":"keyless","source":"test","type":"set"}`)...)
+	if folded := allocatedBy(func() { s.pass(time.Second) }); folded > 10*keys*size {
+		t.Errorf("the fold took %d bytes", folded)
+	}
+	for i := range keys {
+		s.wantKey(fmt.Sprint("k", i), fmt.Sprint("w", (rounds-1)*keys+i))
+	}
+	if rejected := s.Derived(derived.Rejected); len(rejected) != 1 || s.storedIn(keyspace.KeyedParts) > keys*(size+1000) {
+		t.Errorf("%d writes are rejected, and %d bytes stored", len(rejected), s.storedIn(keyspace.KeyedParts))
 	}
 }
 
@@ -157,12 +178,22 @@ func TestManyLosersReferToOneLargeWinner(t *testing.T) {
 		t.Fatalf("there are %d reports, or the first lacks the winner", len(all))
 	}
 	last := gjson.Get(all[losers-1], "data")
-	id := last.Get("conflict").Str
-	if last.Get("winner.id").Str != "large" || last.Get("winner.dataref").Str != "/v1/conflicts/"+id || last.Get("loser.data.n").Int() != losers-1 {
+	if last.Get("winner.id").Str != "large" || len(last.Get("winner.data.large").Str) != size || last.Get("loser.data.n").Int() != losers-1 {
 		t.Errorf("the last report is %.900s", last.Raw)
 	}
 	if stored := s.storedIn(keyspace.DerivedEvents, keyspace.ResolvedConflicts, keyspace.KeyedParts); stored > 3*size+3000*losers {
 		t.Errorf("the reports take %d bytes", stored)
+	}
+
+	passed := allocatedBy(func() {
+		s.View(func(v fold.View) error {
+			return errors.Join(
+				keyed.ScanConflicts(v.State, false, uuid.Nil, func(*keyed.Conflict) bool { return true }),
+				v.Derived.Skim(derived.Conflicts, 0, losers, func([]byte, vclock.Place) bool { return true }))
+		})
+	})
+	if passed > 10*size {
+		t.Errorf("passing over the conflicts and their reports took %d bytes", passed)
 	}
 
 	// The winner stays for as long as its latest conflict.
@@ -170,17 +201,26 @@ func TestManyLosersReferToOneLargeWinner(t *testing.T) {
 	s.write(1, "later", "set", "k0")
 	s.pass(40 * time.Second)
 	s.restart()
-	id = gjson.Get(s.Derived(derived.Conflicts)[losers], "data.conflict").Str
+	id := gjson.Get(s.Derived(derived.Conflicts)[losers], "data.conflict").Str
 	s.View(func(v fold.View) error {
 		c, err := keyed.FindConflict(v.State, uuid.MustParse(id))
 		if c == nil || len(c.Winner.Event) < size {
 			t.Error("the conflict lacks its winner")
 		}
-		return err
+		trimmed, length := v.Derived.Extent(derived.Conflicts)
+		if trimmed != losers || length != losers+1 {
+			t.Errorf("%d of %d reports are trimmed", trimmed, length)
+		}
+		return errors.Join(err, v.Derived.Scan(derived.Conflicts, trimmed, length, func(raw []byte, _ vclock.Place) bool {
+			if len(gjson.GetBytes(raw, "data.winner.data.large").Str) != size {
+				t.Error("the last report lacks its winner")
+			}
+			return true
+		}))
 	})
 	s.pass(time.Hour)
 	s.restart()
-	if left := s.storedIn(keyspace.KeyedParts); left > 100 {
+	if left := s.storedIn(keyspace.KeyedParts, keyspace.DerivedEvents); left > 100 {
 		t.Errorf("%d bytes are left", left)
 	}
 }

@@ -45,7 +45,8 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 		looked := 0
 		more = false
 		err = h.Fold.View(func(v fold.View) error {
-			return keyed.ScanConflicts(v.State, state == wire.ConflictOpen, from, func(c *keyed.Conflict) bool {
+			var failure error
+			err := keyed.ScanConflicts(v.State, state == wire.ConflictOpen, from, func(c *keyed.Conflict) bool {
 				looked++
 				switch {
 				case looked > conflictsAtOnce:
@@ -57,6 +58,10 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 					page.Next = c.ID.String()
 					return false
 				}
+				failure = c.Load(v.State)
+				if failure != nil {
+					return false
+				}
 				described := describeConflict(c)
 				page.Conflicts, size = append(page.Conflicts, described), size+sizeOf(described.Events)+len(described.Winner)
 				if c.Winner == nil {
@@ -64,10 +69,11 @@ func (h *Handler) Conflicts(ctx context.Context, q ConflictList) (wire.Conflicts
 				}
 				return true
 			})
+			return cmp.Or(err, failure)
 		})
 	}
-	for i := 0; i < len(open) && err == nil; i++ {
-		_, err = h.describeStanding(open[i], &page.Conflicts[i])
+	if err == nil {
+		err = h.describeStandings(open, page.Conflicts)
 	}
 	return page, h.StopIfDamaged(err)
 }

@@ -3,6 +3,7 @@ package requests
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/google/uuid"
@@ -10,6 +11,7 @@ import (
 	"replicator/conflict"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
+	"replicator/internal/feed"
 	"replicator/internal/fold"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/fold/provisional/keyview"
@@ -28,29 +30,63 @@ func isDecision(w conflict.Write) bool {
 // It returns the key, or nil if that is deleted or its stream has no keys just now.
 func (h *Handler) describeStanding(c *keyed.Conflict, out *wire.Conflict) (*wire.Key, error) {
 	register, settled, err := h.KeyView.Key(c.Stream, c.Key)
-	if errors.Is(err, keyview.ErrNotKeyed) || errors.Is(err, keyview.ErrComputing) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, unlessKeyless(err)
 	}
+	h.addStanding(c, &register, out)
+	key, exists := describeKey(c.Key, &register, settled)
+	if !exists {
+		return nil, nil
+	}
+	return &key, nil
+}
+
+// describeStandings does the same for a page of conflicts, and reads the keys of each stream together.
+func (h *Handler) describeStandings(all []*keyed.Conflict, out []wire.Conflict) error {
+	indexes, keys := map[string][]int{}, map[string][]string{}
+	for i, c := range all {
+		indexes[c.Stream], keys[c.Stream] = append(indexes[c.Stream], i), append(keys[c.Stream], c.Key)
+	}
+	for _, stream := range slices.Sorted(maps.Keys(keys)) {
+		for done := 0; done < len(keys[stream]); {
+			left := keys[stream][done:]
+			states, err := h.KeyView.Keys(stream, left[:min(len(left), keysAtOnce)], feed.MaxPageBytes)
+			if unlessKeyless(err) != nil {
+				return err
+			} else if err != nil {
+				break
+			}
+			for _, state := range states {
+				i := indexes[stream][done]
+				h.addStanding(all[i], &state.Register, &out[i])
+				done++
+			}
+		}
+	}
+	return nil
+}
+
+func unlessKeyless(err error) error {
+	if errors.Is(err, keyview.ErrNotKeyed) || errors.Is(err, keyview.ErrComputing) {
+		return nil
+	}
+	return err
+}
+
+func (h *Handler) addStanding(c *keyed.Conflict, register *conflict.Register, out *wire.Conflict) {
 	if c.Winner == nil {
 		for i, w := range c.Writes {
 			if register.IsLater(w.ID) {
 				out.Later = append(out.Later, i)
 			}
 		}
-		out.Pending = keyed.OpenID(c.Stream, c.Key, &register) != c.ID || slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool {
+		out.Pending = keyed.OpenID(c.Stream, c.Key, register) != c.ID || slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool {
 			return isDecision(w) && !hasWrite(c, w)
 		})
 	}
 	if out.Pending {
 		out.WaitingFor = h.Waiter.WaitingFor()
 	}
-	key, exists := describeKey(c.Key, &register, settled)
-	if !exists {
-		return nil, nil
-	}
-	return &key, nil
 }
 
 func hasWrite(c *keyed.Conflict, w conflict.Write) bool {

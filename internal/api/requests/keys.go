@@ -26,7 +26,12 @@ type KeyRead struct {
 	// Settled waits until no unsettled write to the key is held.
 	Settled bool
 	After   await.After
+	// MaxBytes, unless zero, is the size of its events past which the answer is ErrLargeKey.
+	MaxBytes int
 }
+
+// ErrLargeKey reports a key that is larger than KeyRead.MaxBytes.
+var ErrLargeKey = errors.New("the key is larger than was asked for")
 
 // KeyList asks for one page of a stream's keys.
 type KeyList struct {
@@ -49,6 +54,9 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 			return true
 		}
 		register, settled, readErr = h.KeyView.Key(q.Stream, q.Key)
+		if !settled && q.Settled {
+			register = conflict.Register{} // a reader holds no memory while it waits
+		}
 		return settled || !q.Settled || readErr != nil
 	})
 	err = cmp.Or(err, h.explainKeys(q.Stream, readErr))
@@ -59,6 +67,9 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 		return wire.Key{}, problem.New(problem.Timeout, "after %s, key %q still has unsettled writes: %s waits for %s; try again, or read without `settled`",
 			units.FormatDuration(q.After.Limit()), q.Key, h.Self.Region, cmp.Or(strings.Join(h.Waiter.WaitingFor(), ", "), "its fold"))
 	}
+	if _, size := keyed.Measure(&register); q.MaxBytes > 0 && size > q.MaxBytes {
+		return wire.Key{}, ErrLargeKey
+	}
 	key, exists := describeKey(q.Key, &register, settled)
 	if !exists {
 		return key, problem.New(problem.NotFound, "stream %s has no key %q in %s: it was never written, or is deleted", q.Stream, q.Key, h.Self.Region)
@@ -66,8 +77,12 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 	return key, nil
 }
 
-// absentPerPage bounds the deleted keys that one page passes over.
-const absentPerPage = 10_000
+const (
+	// absentPerPage bounds the deleted keys that one page passes over.
+	absentPerPage = 10_000
+	// keysAtOnce bounds the keys that are read in one pass over the unsettled batches, for which other reads of keys wait.
+	keysAtOnce = 1024
+)
 
 // Keys returns one page of a stream's keys. It may be short and still have a next.
 func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
@@ -79,37 +94,50 @@ func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 	if err := cmp.Or(feed.CheckLimit(q.Limit), h.awaitKeys(ctx, q.Stream, q.After, false)); err != nil {
 		return page, err
 	}
-	// No subject holds a zero byte, so key+"\x01" is the first that can follow key.
-	for from, size, absent := max(string(start), q.Prefix), 0, 0; ctx.Err() == nil; {
-		name, found, err := h.KeyView.NextKey(q.Stream, from)
-		if err != nil || !found || !strings.HasPrefix(name, q.Prefix) {
+	from, limit := max(string(start), q.Prefix), cmp.Or(q.Limit, feed.DefaultLimit)
+	size, absent := 0, 0
+	var names []string
+	for ctx.Err() == nil {
+		// The key after the page's last is read too, since it may be deleted. So may any number before it.
+		names, from, err = h.moreKeys(q, names, from, min(keysAtOnce, limit+1-len(page.Keys)+absent))
+		if err != nil || len(names) == 0 {
 			return page, h.explainKeys(q.Stream, err)
 		}
-		if absent == absentPerPage || size >= feed.MaxPageBytes {
-			page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
-			return page, nil
-		}
-		register, settled, err := h.KeyView.Key(q.Stream, name)
+		states, err := h.KeyView.Keys(q.Stream, names, feed.MaxPageBytes)
 		if err != nil {
 			return page, h.explainKeys(q.Stream, err)
 		}
-		_, exists := register.Current()
-		_, read := keyed.Measure(&register)
-		switch {
-		case !exists:
-			absent++
-			size += read
-		case len(page.Keys) == cmp.Or(q.Limit, feed.DefaultLimit):
-			page.Next = base64.RawURLEncoding.EncodeToString([]byte(name))
-			return page, nil
-		default:
-			key, _ := describeKey(name, &register, settled)
-			page.Keys = append(page.Keys, key)
+		for i, state := range states {
+			_, exists := state.Register.Current()
+			if exists && len(page.Keys) == limit || absent == absentPerPage || size >= feed.MaxPageBytes {
+				page.Next = base64.RawURLEncoding.EncodeToString([]byte(names[i]))
+				return page, nil
+			}
+			key, _ := describeKey(names[i], &state.Register, state.Settled)
+			_, read := keyed.Measure(&state.Register)
 			size += max(read, len(key.Value)+len(key.Event)+sizeOf(key.Siblings))
+			if exists {
+				page.Keys = append(page.Keys, key)
+			} else {
+				absent++
+			}
 		}
-		from = name + "\x01"
+		names = names[len(states):]
 	}
 	return page, ctx.Err()
+}
+
+// moreKeys adds the keys from one on until there are count, and returns the key to go on from.
+func (h *Handler) moreKeys(q KeyList, names []string, from string, count int) (_ []string, next string, _ error) {
+	for len(names) < count {
+		name, found, err := h.KeyView.NextKey(q.Stream, from)
+		if err != nil || !found || !strings.HasPrefix(name, q.Prefix) {
+			return names, from, err
+		}
+		// No subject holds a zero byte, so this is the first key that can follow.
+		names, from = append(names, name), name+"\x01"
+	}
+	return names, from, nil
 }
 
 // computingTimeout is how long a read waits for a new rule, which is enough for a short history.

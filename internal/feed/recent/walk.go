@@ -20,7 +20,7 @@ const (
 	Budget = 32 << 20
 	// eventCost is what an event counts for beyond its bytes.
 	eventCost = 64
-	// The fold waits while this many derived events are read, of which so many bytes are kept.
+	// The fold waits while at most this many derived events are read, of which so many bytes are kept.
 	derivedAtOnce      = 128
 	derivedBytesAtOnce = 4 << 20
 )
@@ -107,12 +107,14 @@ func upTo(c vclock.Clock, origin vclock.Origin, seq uint64) (lowered vclock.Cloc
 }
 
 func (s Source) walkDerived(ctx context.Context, stream string, left *uint64, budget int, visit Visit) (more bool, err error) {
-	for budget > 0 && ctx.Err() == nil {
+	// A scan goes forward, so what it reads beyond derivedBytesAtOnce is wasted. It takes more only while they are small.
+	for atOnce := uint64(1); budget > 0 && ctx.Err() == nil; {
 		var some []stored
+		before := budget
 		err := s.Fold.View(func(v fold.View) error {
 			trimmed, length := v.Derived.Extent(stream)
 			last, size := min(*left, length), 0
-			return v.Derived.Scan(stream, max(trimmed, last-min(last, derivedAtOnce)), last, func(raw []byte, at vclock.Place) bool {
+			return v.Derived.Scan(stream, max(trimmed, last-min(last, atOnce)), last, func(raw []byte, at vclock.Place) bool {
 				some, size, budget = append(some, stored{bytes.Clone(raw), at}), size+len(raw), budget-len(raw)-eventCost
 				for size > derivedBytesAtOnce && len(some) > 1 {
 					size -= len(some[0].raw)
@@ -124,6 +126,7 @@ func (s Source) walkDerived(ctx context.Context, stream string, left *uint64, bu
 		if len(some) == 0 || err != nil {
 			return false, err
 		}
+		atOnce = min(2*atOnce, derivedAtOnce, max(1, atOnce*derivedBytesAtOnce/uint64(before-budget)))
 		for _, e := range slices.Backward(some) {
 			*left = e.at.Seq
 			if !visit(e.raw, e.at) {

@@ -22,6 +22,9 @@ type Event struct {
 	// Cause is the id of the event that it answers, if any.
 	Cause string
 	Data  jsonout.Object
+
+	// quotes are the large events that Data refers to.
+	quotes []quote
 }
 
 var idSpace = uuid.MustParse("6f0d3c52-8a1e-4b7c-9d35-2e64c1f7a980")

@@ -91,6 +91,7 @@ func (s *Streams) Emit(stream string, e Event) {
 	s.buf = e.appendJSON(s.buf)
 	h.Digest, h.dirty = h.Next(1, s.buf), true
 	s.store.Put(eventKey(stream, h.Position), s.buf)
+	s.keepQuotes(stream, h.Position, e.quotes)
 	s.ledger.Record(h.Digest)
 	s.count(stream, h.Position, e)
 }
@@ -132,7 +133,19 @@ func (s *Streams) Digests() (all []digests.Digest) {
 
 // Scan calls fn for the events after one position and up to another, until it
 // returns false. An event's place holds its stamp, its home and its position.
-func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at vclock.Place) bool) (err error) {
+func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at vclock.Place) bool) error {
+	var failure error
+	err := s.Skim(stream, after, last, func(stored []byte, at vclock.Place) bool {
+		var whole []byte
+		whole, failure = s.Whole(stream, stored)
+		return failure == nil && fn(whole, at)
+	})
+	return cmp.Or(err, failure)
+}
+
+// Skim is Scan for a reader that passes over most events. It gives them as they are
+// stored, without their sentences and the large events that they quote. Whole adds those.
+func (s *Streams) Skim(stream string, after, last uint64, fn func(stored []byte, at vclock.Place) bool) (err error) {
 	if after >= last {
 		return nil
 	}
@@ -141,7 +154,7 @@ func (s *Streams) Scan(stream string, after, last uint64, fn func(raw []byte, at
 		at.Stamp, at.Origin.Region, at.Seq = r.Stamp(), r.Name(), binary.BigEndian.Uint64(key[len(key)-8:])
 		raw := r.Rest()
 		err = r.Close()
-		return err == nil && fn(worded(stream, raw), at)
+		return err == nil && fn(raw, at)
 	})
 	return cmp.Or(err, s.store.Err())
 }
@@ -167,6 +180,9 @@ func (s *Streams) Trim(sent func(stream string) (uint64, error), horizonOf func(
 			last = min(last, position)
 		}
 		expired, err := s.lastBefore(name, horizon, before, last)
+		if err == nil {
+			err = s.trimQuotes(name, before, expired)
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -194,7 +210,7 @@ func (s *Streams) lastBefore(stream string, horizon vclock.Stamp, after, last ui
 	// The first probe is the oldest event, since mostly nothing has expired.
 	for probe := after + 1; after < last; probe = after + (last-after+1)/2 {
 		expired := false
-		err := s.Scan(stream, probe-1, probe, func(_ []byte, at vclock.Place) bool {
+		err := s.Skim(stream, probe-1, probe, func(_ []byte, at vclock.Place) bool {
 			expired = at.Stamp < horizon
 			return false
 		})

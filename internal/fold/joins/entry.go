@@ -39,7 +39,14 @@ type entry struct {
 	stranded bool
 	// event is the JSON that a reader is given.
 	event []byte
+	// apart is the size of the event if the store holds that on its own. A decoded entry then has no event.
+	apart int
 }
+
+// apartTag begins, in a stored entry, the size that stands for such an event. No JSON begins with it.
+const apartTag = 0
+
+func (e *entry) size() int { return max(len(e.event), e.apart) }
 
 // appendSlot appends what the entries of one key, side and time begin with.
 func appendSlot(dst codec.Writer, key []byte, s side, at windowing.Time) codec.Writer {
@@ -65,7 +72,12 @@ func (e *entry) appendValue(dst codec.Writer) []byte {
 	dst.Bool(e.waiting)
 	dst.Bool(e.reported)
 	dst.Bool(e.stranded)
-	return append(dst, e.event...)
+	if e.apart == 0 {
+		return append(dst, e.event...)
+	}
+	dst = append(dst, apartTag)
+	dst.Len(e.apart)
+	return dst
 }
 
 // decodeEntry returns an entry that points into its arguments.
@@ -82,5 +94,9 @@ func decodeEntry(id, value []byte) (*entry, error) {
 	r = codec.NewReader(value)
 	copy(e.name[:], r.Raw(len(e.name)))
 	e.waiting, e.reported, e.stranded, e.event = r.Bool(), r.Bool(), r.Bool(), r.Rest()
+	if len(e.event) > 0 && e.event[0] == apartTag {
+		r = codec.NewReader(e.event[1:])
+		e.event, e.apart = nil, int(r.Uint())
+	}
 	return e, r.Close()
 }

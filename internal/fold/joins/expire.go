@@ -42,8 +42,8 @@ func (t *Task) Fire(now vclock.Stamp) error {
 
 func (t *Task) report(e *entry, now vclock.Stamp) {
 	t.table.setReported(e, true)
-	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, derived.Event{
-		ID: e.name, Type: TypeUnmatched, Subject: subjectOf(e), Time: now, Home: e.at.Origin.Region,
-		Data: jsonout.Object{}.Raw(e.side.String(), e.event),
-	})
+	out := derived.Event{ID: e.name, Type: TypeUnmatched, Subject: subjectOf(e), Time: now, Home: e.at.Origin.Region}
+	text := t.quote(&out, e)
+	out.Data = jsonout.Object{}.Raw(e.side.String(), text)
+	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, out)
 }

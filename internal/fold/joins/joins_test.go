@@ -183,9 +183,9 @@ func TestReachingTheLimitOnMatchesIsReported(t *testing.T) {
 
 func TestALargeOutputIsSpreadOverStepsAndSurvivesRestarts(t *testing.T) {
 	s := newStory(t, clicks(quick))
-	s.publish(0, eventAt("l1", "l", s.began, fmt.Sprintf(`{"k":"a","pad":%q}`, strings.Repeat("x", 100<<10))))
+	s.publish(0, eventAt("l1", "l", s.began, fmt.Sprintf(`{"k":"a","pad":%q}`, strings.Repeat("x", 2<<10))))
 	var rights, want []string
-	for i := range 150 {
+	for i := range 3000 {
 		rights, want = append(rights, s.event(fmt.Sprint("r", i), "a", 0)), append(want, fmt.Sprint("l1+r", i))
 	}
 	s.Publish(1, "s", rights...)
@@ -198,8 +198,8 @@ func TestALargeOutputIsSpreadOverStepsAndSurvivesRestarts(t *testing.T) {
 			return nil
 		})
 	}
-	if length == 0 || length > 50 {
-		t.Fatalf("the first step emitted %d matches of 100 KiB", length)
+	if length == 0 || length > 1000 {
+		t.Fatalf("the first step emitted %d matches", length)
 	}
 	s.restart()
 	s.expect("join.j", want...)

@@ -82,9 +82,14 @@ func (t *Task) arrive(e *entry) (done bool) {
 // keep stores an entry that has met its partners, or reports it as late.
 func (t *Task) keep(e *entry, matched bool) {
 	t.step.events += len(e.event) + overhead
-	switch {
-	case t.goesByLateness(e) && t.expired(e):
+	if t.goesByLateness(e) && t.expired(e) {
 		t.reject(derived.Late, e, reason.JoinExpired.With())
+		return
+	}
+	if t.Out.IsLarge(len(e.event)) {
+		t.table.storeApart(e)
+	}
+	switch {
 	case matched:
 		t.retire(e)
 	case t.hasLateness() && len(e.key) > 0 && t.deadline(e).Add(t.rule.Timing.Lateness).Before(t.current.watermark):
@@ -137,7 +142,7 @@ func (t *Task) nextPartners(e *entry, a *arrival) (partners []*entry, more bool)
 			a.from = bytes.Clone(key)
 			return false
 		}
-		pair := len(e.event) + len(p.event)
+		pair := e.size() + p.size()
 		more = a.matches == maxMatches || a.bytes+pair > maxMatchBytes
 		if more {
 			return false
@@ -165,21 +170,38 @@ func (t *Task) match(e, partner *entry) {
 			t.table.setReported(one, false)
 		}
 	}
-	data := jsonout.Object{}.Raw("left", l.event).Raw("right", r.event)
-	if replaces != nil {
-		data = data.Texts("replaces", replaces)
-	}
-	t.step.events += len(data) + overhead
-	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, derived.Event{
+	out := derived.Event{
 		ID:   derived.ID(TypeMatched, string(l.name[:]), string(r.name[:])),
-		Type: TypeMatched, Subject: subjectOf(e), Time: e.at.Stamp, Home: r.at.Origin.Region, Data: data,
-	})
+		Type: TypeMatched, Subject: subjectOf(e), Time: e.at.Stamp, Home: r.at.Origin.Region,
+	}
+	leftText, rightText := t.quote(&out, l), t.quote(&out, r)
+	out.Data = jsonout.Object{}.Raw("left", leftText).Raw("right", rightText)
+	if replaces != nil {
+		out.Data = out.Data.Texts("replaces", replaces)
+	}
+	t.step.events += len(out.Data) + overhead
+	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, out)
 	if partner.waiting {
 		t.table.disarm(partner, t.deadline(partner))
 		t.retire(partner)
 	} else if changed {
 		t.table.put(partner)
 	}
+}
+
+// quote returns what stands for an entry's event in out. Whether the stream must store a large
+// one differs between regions, so a step that all must end alike counts it every time.
+func (t *Task) quote(out *derived.Event, e *entry) []byte {
+	if !t.Out.IsLarge(e.size()) {
+		return e.event
+	}
+	if !t.step.deferred {
+		t.step.events += e.size()
+	}
+	return out.Refer(e.at, func() []byte {
+		t.step.passed += e.size()
+		return t.table.eventOf(e)
+	})
 }
 
 // retire keeps an entry that waits for nothing, for the partners that may still come.

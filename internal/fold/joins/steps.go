@@ -33,7 +33,8 @@ type pace struct {
 // step is what the current Take or Fire has cost.
 type step struct {
 	pace
-	// events is the bytes of what has arrived or been emitted, and passed those of the expired entries that were met.
+	// events is the bytes of what has arrived or been emitted, and passed those that differ between
+	// regions: of the expired entries that were met, and of the large events that the stream had to store.
 	events, passed int
 }
 
@@ -49,7 +50,6 @@ func (t *Task) stepIsFull() bool {
 		cost += t.table.written
 	}
 	if t.step.deferred {
-		// When expired entries are deleted differs between regions.
 		cost += t.step.passed
 	}
 	return cost >= t.step.limit

@@ -24,9 +24,9 @@ const (
 // or else is in the aging queue, to be deleted once it is below the horizon.
 type table struct {
 	store *store.Store
-	// These are prefixes. entries go by id, timers by time and key, aging and notes
-	// by stamp, and the backlog by place.
-	entries, timers, aging, notes, backlog []byte
+	// These are prefixes. entries and their large events go by id, timers by time
+	// and key, aging and notes by stamp, and the backlog by place.
+	entries, large, timers, aging, notes, backlog []byte
 	// arrival is the key of an arrival that is half done.
 	arrival []byte
 	// written counts the bytes of entries and timers that the current step has stored or deleted.
@@ -42,7 +42,7 @@ func newTable(state *store.Store, rule string) table {
 	prefix := func(part byte) []byte { return slices.Clip(append(keyspace.Joins.Named(rule), part)) }
 	return table{
 		store: state, entries: prefix('e'), timers: prefix('t'), aging: prefix('a'), notes: prefix('n'), backlog: prefix('b'),
-		arrival: prefix('p'), nextTimer: windowing.Latest,
+		large: prefix('l'), arrival: prefix('p'), nextTimer: windowing.Latest,
 	}
 }
 
@@ -50,7 +50,7 @@ func (t *table) failure() error { return cmp.Or(t.store.Err(), t.err) }
 
 // clear deletes all but the notes.
 func (t *table) clear() {
-	for _, prefix := range [][]byte{t.entries, t.timers, t.aging, t.backlog} {
+	for _, prefix := range [][]byte{t.entries, t.large, t.timers, t.aging, t.backlog} {
 		t.store.DeleteRange(prefix, store.PrefixEnd(prefix))
 	}
 	t.nextTimer = windowing.Latest
@@ -80,7 +80,29 @@ func (t *table) write(key, value []byte) {
 	t.store.Put(key, value)
 }
 
-func (t *table) remove(e *entry) { t.store.Delete(t.entryKey(e)) }
+// storeApart stores the event of a new entry on its own, so that it is not read or written with the entry.
+func (t *table) storeApart(e *entry) {
+	e.apart = len(e.event)
+	t.write(e.appendID(t.large), e.event)
+}
+
+func (t *table) eventOf(e *entry) []byte {
+	if len(e.event) > 0 {
+		return e.event
+	}
+	raw, found := t.store.Get(e.appendID(t.large))
+	if !found {
+		t.err = fmt.Errorf("a join's state lacks event %d of %v", e.at.Seq, e.at.Origin)
+	}
+	return raw
+}
+
+func (t *table) remove(e *entry) {
+	t.store.Delete(t.entryKey(e))
+	if e.apart > 0 {
+		t.store.Delete(e.appendID(t.large))
+	}
+}
 
 // scan calls fn for the entries of a key and side from one time to another, both included, or
 // from resume on if that is set. The bytes that fn is given are valid only during the call.
@@ -127,7 +149,7 @@ func (t *table) takeDue(watermark windowing.Time) (due []*entry) {
 		e := t.decode(key[len(t.entries):], value)
 		if e != nil {
 			// The event is emitted and stored again. Its key is in the subject, the entry, and twice in a timer.
-			due, size = append(due, e), size+2*len(value)+4*len(id)+overhead
+			due, size = append(due, e), size+2*(len(value)+e.apart)+4*len(id)+overhead
 		}
 		return e != nil
 	})
@@ -141,20 +163,29 @@ func stamped(prefix codec.Writer, stamp vclock.Stamp) codec.Writer {
 }
 
 // age queues an entry for deletion once its stamp is below the horizon.
-func (t *table) age(e *entry) { t.write(e.appendID(stamped(t.aging, e.at.Stamp)), nil) }
+func (t *table) age(e *entry) {
+	var isApart []byte
+	if e.apart > 0 {
+		isApart = []byte{apartTag}
+	}
+	t.write(e.appendID(stamped(t.aging, e.at.Stamp)), isApart)
+}
 
 // forget deletes the aging entries and the notes that are below the horizon.
 func (t *table) forget(horizon vclock.Stamp) {
 	var gone [][]byte
 	end, size := stamped(t.aging, horizon), 0
 	prefix := len(end)
-	t.store.Scan(t.aging, end, func(full, _ []byte) bool {
+	t.store.Scan(t.aging, end, func(full, isApart []byte) bool {
 		size += len(full)
-		if len(gone) == forgetAtOnce || size > forgetBytes {
+		if len(gone) >= forgetAtOnce || size > forgetBytes {
 			end = bytes.Clone(full)
 			return false
 		}
 		gone = append(gone, append(t.entries, full[prefix:]...))
+		if len(isApart) > 0 {
+			gone = append(gone, append(t.large, full[prefix:]...))
+		}
 		return true
 	})
 	for _, key := range gone {

@@ -63,7 +63,7 @@ func (t *Task) open(c *Change) (s stored, kept *cached, err error) {
 	// A stranded write is compared with the values that it yields to.
 	if isLarge && (!kept.charged || c.copies != nil) {
 		kept.charged = true
-		t.charge(size)
+		t.charge(min(size, stepWork/2)) // a step has room for further writes to the largest register
 	}
 	c.Write.Event = bytes.Clone(c.Write.Event) // the register may outlast the batch
 	return s, kept, nil

@@ -27,6 +27,9 @@ type Conflict struct {
 	Reason string
 	// Author names the token whose decision closed it.
 	Author string
+
+	// register is the key in the store of an open conflict's register.
+	register []byte
 }
 
 // Since returns the stamp at which the conflict arose.
@@ -76,53 +79,66 @@ func (t *Task) keepResolved(c *Conflict) {
 	t.store.Put(conflictKey(keyspace.ResolvedConflicts, c.ID), w)
 }
 
-// decodeConflict reads a resolved conflict from its record, and an open one from
-// the register that its record names.
-func decodeConflict(state *store.Store, key, value []byte) (*Conflict, error) {
-	r := codec.NewReader(bytes.Clone(value))
+// decodeConflict reads a conflict's record. That of an open one only names its register.
+func decodeConflict(key, value []byte) (*Conflict, error) {
+	value = bytes.Clone(value)
+	r, c := codec.NewReader(value), &Conflict{ID: uuid.UUID(key[1:])}
 	if keyspace.Space(key[0]) == keyspace.OpenConflicts {
 		r.Raw(1)
-		stream := r.Text()
-		s, err := load(state, stream, value)
-		c := openConflictOf(stream, r.Rest(), &s.Register)
-		if c == nil && err == nil {
-			err = fmt.Errorf("the open conflict %x has no writes", key[1:])
-		}
-		return c, err
+		c.Stream, c.Key, c.register = r.Text(), string(r.Rest()), value
+		return c, r.Close()
 	}
-	c := &Conflict{ID: uuid.UUID(key[1:]), Stream: r.Text(), Key: r.Text()}
+	c.Stream, c.Key = r.Text(), r.Text()
 	c.Reason, c.Author, _ = strings.Cut(r.Text(), authorSeparator)
 	for r.More() {
 		w := conflict.Write{Place: r.Place()}
 		copy(w.ID[:], r.Raw(len(w.ID)))
 		w.Event = r.Bytes()
-		if len(w.Event) == 0 {
-			w.Event, _ = state.Get(sharedKey(placeName(w.Place)))
-		}
-		if len(w.Event) == 0 {
-			r.Fail()
-		}
 		if c.Winner == nil {
 			c.Winner = &w
 		} else {
 			c.Writes = append(c.Writes, w)
 		}
 	}
-	return c, cmp.Or(state.Err(), r.Close())
+	if c.Winner == nil {
+		r.Fail()
+	}
+	return c, r.Close()
+}
+
+// Load completes a conflict that ScanConflicts has given, in the same view of the state.
+func (c *Conflict) Load(state *store.Store) error {
+	if c.Winner == nil {
+		s, err := load(state, c.Stream, c.register)
+		c.Writes = s.Siblings()
+		if len(c.Writes) == 0 && err == nil {
+			return fmt.Errorf("the open conflict %s has no writes", c.ID)
+		}
+		return err
+	}
+	err := loadShared(state, c.Winner)
+	for i := range c.Writes {
+		err = cmp.Or(err, loadShared(state, &c.Writes[i]))
+	}
+	return err
 }
 
 // FindConflict returns a conflict, or nil if there is none with that id.
 func FindConflict(state *store.Store, id uuid.UUID) (*Conflict, error) {
 	for _, space := range []keyspace.Space{keyspace.OpenConflicts, keyspace.ResolvedConflicts} {
 		if value, found := state.Get(conflictKey(space, id)); found {
-			return decodeConflict(state, conflictKey(space, id), value)
+			c, err := decodeConflict(conflictKey(space, id), value)
+			if err != nil {
+				return nil, err
+			}
+			return c, c.Load(state)
 		}
 	}
 	return nil, state.Err()
 }
 
-// ScanConflicts calls fn for the open or the resolved conflicts from an id on,
-// oldest first, until it returns false.
+// ScanConflicts calls fn for the open or the resolved conflicts from an id on, oldest first, until it
+// returns false. Until Load is called, an open one has no writes, and a resolved one may lack their events.
 func ScanConflicts(state *store.Store, open bool, from uuid.UUID, fn func(*Conflict) bool) (err error) {
 	space := keyspace.ResolvedConflicts
 	if open {
@@ -130,7 +146,7 @@ func ScanConflicts(state *store.Store, open bool, from uuid.UUID, fn func(*Confl
 	}
 	state.Scan(conflictKey(space, from), store.PrefixEnd(space.Key()), func(key, value []byte) bool {
 		var c *Conflict
-		c, err = decodeConflict(state, key, value)
+		c, err = decodeConflict(key, value)
 		return err == nil && fn(c)
 	})
 	return cmp.Or(err, state.Err())

@@ -37,10 +37,9 @@ const inlineUpTo = 512
 // The parts of a stream's share of keyspace.KeyedParts.
 const (
 	partEvents  = 'e'
-	partQuoted  = 'q'
+	partUses    = 'u'
 	partStep    = 's'
 	partWaiting = 'w'
-	partByKey   = 'x'
 )
 
 func partKey(stream string, part byte) codec.Writer {

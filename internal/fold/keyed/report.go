@@ -52,12 +52,13 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 	}
 	isNew := t.recordReport(c.Write, "opened")
 	if isNew {
-		quote := func(dst []byte, w conflict.Write) []byte { return t.appendQuote(dst, w, asSibling, c.Write, after.ID) }
-		t.emit(derived.Conflicts, derived.Event{
+		e := derived.Event{
 			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
 			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
-			Data: t.about(after.ID, key).Raw("events", jsonout.Array(after.Writes, quote)),
-		})
+		}
+		siblings := jsonout.Array(after.Writes, func(dst []byte, w conflict.Write) []byte { return append(dst, t.quote(&e, w)...) })
+		e.Data = t.about(after.ID, key).Raw("events", siblings)
+		t.emit(derived.Conflicts, e)
 	}
 }
 
@@ -71,10 +72,9 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 		ID:   derived.ID("resolved", id.String(), loss.Loser.ID.String()),
 		Type: "conflict.resolved", Subject: string(c.Key), Time: c.Write.Place.Stamp,
 		Home: loss.Loser.Place.Origin.Region, Cause: string(loser.ID()),
-		Data: t.about(id, string(c.Key)).Text("reason", loss.Reason).
-			Raw("winner", t.appendQuote(nil, loss.Winner, asWinner, loss.Loser, id)).
-			Raw("loser", t.appendQuote(nil, loss.Loser, asLoser, loss.Winner, id)),
 	}
+	winnerText, loserText := t.quote(&e, loss.Winner), t.quote(&e, loss.Loser)
+	e.Data = t.about(id, string(c.Key)).Text("reason", loss.Reason).Raw("winner", winnerText).Raw("loser", loserText)
 	if len(loss.Fields) > 0 {
 		e.Data = e.Data.Texts("fields", loss.Fields)
 	}
@@ -94,6 +94,14 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	if isFirst {
 		t.emit(derived.Compensations, e)
 	}
+}
+
+// quote returns what stands for a write's event in the report e. The step has counted a large one with its register.
+func (t *Task) quote(e *derived.Event, w conflict.Write) []byte {
+	if t.out.IsLarge(len(w.Event)) {
+		return e.Refer(w.Place, func() []byte { return AppendDelivered(nil, w) })
+	}
+	return AppendDelivered(nil, w)
 }
 
 func (t *Task) emit(stream string, e derived.Event) {

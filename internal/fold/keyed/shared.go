@@ -1,6 +1,9 @@
 package keyed
 
 import (
+	"cmp"
+	"fmt"
+
 	"replicator/conflict"
 	"replicator/internal/base/codec"
 	"replicator/internal/storage/store"
@@ -19,7 +22,7 @@ func placeName(at vclock.Place) []byte {
 func sharedKey(name []byte) []byte { return append(partKey("", partEvents), name...) }
 
 // lastUses has the stamp of the latest conflict that refers to each event.
-func lastUses(state *store.Store) aging { return aging{state, partKey("", partQuoted)} }
+func lastUses(state *store.Store) aging { return aging{state, partKey("", partUses)} }
 
 // share keeps a write's event for a conflict that arose at the given stamp.
 func (t *Task) share(w conflict.Write, since vclock.Stamp) {
@@ -31,6 +34,17 @@ func (t *Task) share(w conflict.Write, since vclock.Stamp) {
 	if !found || last < since {
 		uses.put(name, since, nil)
 	}
+}
+
+// loadShared gives a write its event, if that is stored on its own.
+func loadShared(state *store.Store, w *conflict.Write) error {
+	if len(w.Event) == 0 {
+		w.Event, _ = state.Get(sharedKey(placeName(w.Place)))
+	}
+	if len(w.Event) == 0 {
+		return cmp.Or(state.Err(), fmt.Errorf("a conflict lacks event %d of %v", w.Place.Seq, w.Place.Origin))
+	}
+	return nil
 }
 
 func forgetShared(state *store.Store, horizon vclock.Stamp) {

@@ -40,8 +40,8 @@ type Task struct {
 	cache cache
 	// failure is why the step could not be read.
 	failure error
-	// quoted has the large events that reports have quoted whole, and marks the compensations.
-	quoted, marks aging
+	// marks has the compensations that have not expired.
+	marks aging
 
 	prefix, key, value []byte
 }
@@ -49,7 +49,7 @@ type Task struct {
 // NewTask returns the task of a stream whose rule has a conflict policy.
 func NewTask(stream string, rule rules.Stream, state *store.Store, out *derived.Streams) *Task {
 	t := &Task{stream: stream, rule: rule, store: state, out: out, prefix: keyspace.Registers.Named(stream)}
-	t.quoted, t.marks = aging{state, partKey(stream, partQuoted)}, aging{state, keyspace.Compensations.Named(stream)}
+	t.marks = aging{state, keyspace.Compensations.Named(stream)}
 	t.step, t.failure = loadStep(state, stream)
 	if data, found := state.Get(keyspace.Reported.Named(stream)); found {
 		t.reported = codec.NewReader(data).Stamp()
@@ -179,7 +179,6 @@ func (t *Task) deletionKey(stamp vclock.Stamp) []byte {
 // Tidy forgets the deletions below the horizon that no write can still be concurrent with.
 func (t *Task) Tidy(horizon vclock.Stamp, covered vclock.Clock) (err error) {
 	t.cache = cache{}
-	t.quoted.forget(horizon, nil)
 	t.forgetMarks(horizon, covered)
 	t.forgetReports(horizon)
 	from := t.deletionKey(0)

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -16,11 +17,14 @@ import (
 // Work is what writes cost beyond their own size, in bytes: the large registers that they meet, and the
 // reports that they cause. It adds up over batches, since a slice of history is many batches in one step.
 // When there is enough for a step, the rest of the batch is left in the store. The task is then
-// due at once, and each Fire takes some more.
+// due at once, and each Fire takes some more. It takes them key by key, so that it reads each large register
+// once, however the batch goes round them. Only the order of the reports on different keys shows that.
 const (
 	stepWork = 4 << 20
 	// workPerWrite is the cost of judging a write against one that is in force.
 	workPerWrite = 32
+	// waitingAtOnce is how many bytes of postponed writes are read together, since the store cannot be written during a scan.
+	waitingAtOnce = 64 << 10
 )
 
 // step is how far the task has come with its last batch.
@@ -29,13 +33,13 @@ type step struct {
 	at, horizon vclock.Stamp
 	// work is that since the last Fire began.
 	work int
-	// next is the first postponed write, or zero if there is none. The clocks are those of its Change.
-	next              vclock.Place
+	// first is the first write that was postponed, or zero if none waits. The clocks are those of its Change.
+	first             vclock.Place
 	clock, firstClock vclock.Clock
 }
 
 func (s *step) full() bool    { return s.work >= stepWork }
-func (s *step) waiting() bool { return s.next.Seq > 0 }
+func (s *step) waiting() bool { return s.first.Seq > 0 }
 
 func (t *Task) charge(work int) {
 	if t.bounded() {
@@ -49,7 +53,7 @@ func (t *Task) saveStep() {
 	w.Stamp(t.step.horizon)
 	w.Len(t.step.work)
 	if t.step.waiting() {
-		w.Place(t.step.next)
+		w.Place(t.step.first)
 		w.Clock(t.step.clock)
 		w.Clock(t.step.firstClock)
 	}
@@ -64,7 +68,7 @@ func loadStep(state *store.Store, stream string) (s step, err error) {
 	r := codec.NewReader(data)
 	s.at, s.horizon, s.work = r.Stamp(), r.Stamp(), int(r.Uint())
 	if r.More() {
-		s.next, s.clock, s.firstClock = r.Place(), r.Clock(), r.Clock()
+		s.first, s.clock, s.firstClock = r.Place(), r.Clock(), r.Clock()
 	}
 	if err := r.Close(); err != nil {
 		return step{}, fmt.Errorf("read how far %s has come: %w", RuleName(stream), err)
@@ -72,53 +76,51 @@ func loadStep(state *store.Store, stream string) (s step, err error) {
 	return s, nil
 }
 
-func waitingKey(stream string, seq uint64) []byte {
-	key := partKey(stream, partWaiting)
-	key.Fixed(seq)
-	return key
-}
-
-// byKey names a postponed write for readers. No subject holds a zero byte.
-func byKey(stream, key string, seq uint64) []byte {
-	w := append(append(partKey(stream, partByKey), key...), 0)
+// waitingKey sorts the postponed writes by key and number. No subject is empty, or holds a zero byte.
+func waitingKey(stream, key string, seq uint64) []byte {
+	w := append(append(partKey(stream, partWaiting), key...), 0)
 	w.Fixed(seq)
 	return w
+}
+
+// placeOf returns the place of the postponed write that has a key in the store.
+func (s *step) placeOf(waitingKey []byte) vclock.Place {
+	at := s.first
+	at.Seq = binary.BigEndian.Uint64(waitingKey[len(waitingKey)-8:])
+	return at
 }
 
 // postpone keeps a write of the current batch for a later step.
 func (t *Task) postpone(c Change) {
 	if !t.step.waiting() {
-		t.step.next, t.step.clock, t.step.firstClock = c.Write.Place, c.Clock, c.firstClock
+		t.step.first, t.step.clock, t.step.firstClock = c.Write.Place, c.Clock, c.firstClock
 	}
 	w := codec.Writer(t.value[:0])
 	w.Bool(c.Twin)
-	if c.Key != nil {
-		t.store.Put(byKey(t.stream, string(c.Key), c.Write.Place.Seq), w)
-	}
 	w.Len(len(c.copies))
 	for _, at := range c.copies {
 		w.Dot(at)
 	}
 	w.Raw(c.Write.Event)
-	t.store.Put(waitingKey(t.stream, c.Write.Place.Seq), w)
+	t.store.Put(waitingKey(t.stream, string(c.Key), c.Write.Place.Seq), w)
 	t.value = w
 }
 
-// nextWaiting takes the first postponed write. It reports false if there is none left.
-func (t *Task) nextWaiting() (c Change, found bool, err error) {
-	data, found := t.store.Get(waitingKey(t.stream, t.step.next.Seq))
-	if !found {
-		return c, false, t.store.Err()
-	}
-	r := codec.NewReader(data)
-	c = Change{Twin: r.Bool(), Clock: t.step.clock, firstClock: t.step.firstClock}
-	for range r.Len() {
-		c.copies = append(c.copies, r.Dot())
-	}
-	e := event.View(r.Rest())
-	c.Key, c.Write = e.Subject(), conflict.Write{Place: t.step.next, ID: e.Identity(), Event: e.Raw}
-	t.step.next.Seq++
-	return c, true, r.Close()
+// nextWaiting returns some of the postponed writes, from a key in the store on.
+func (t *Task) nextWaiting(from []byte) (changes []Change, err error) {
+	size := 0
+	t.store.Scan(from, store.PrefixEnd(partKey(t.stream, partWaiting)), func(key, value []byte) bool {
+		r := codec.NewReader(bytes.Clone(value))
+		c := Change{Twin: r.Bool(), Clock: t.step.clock, firstClock: t.step.firstClock}
+		for range r.Len() {
+			c.copies = append(c.copies, r.Dot())
+		}
+		e := event.View(r.Rest())
+		c.Key, c.Write = e.Subject(), conflict.Write{Place: t.step.placeOf(key), ID: e.Identity(), Event: e.Raw}
+		changes, size, err = append(changes, c), size+len(value), r.Close()
+		return err == nil && size < waitingAtOnce
+	})
+	return changes, cmp.Or(err, t.store.Err())
 }
 
 // Due implements task.Task.
@@ -127,29 +129,30 @@ func (t *Task) Due() (vclock.Stamp, bool) { return t.step.at, t.step.full() }
 // Fire implements task.Task. It takes one step's worth of the postponed writes.
 func (t *Task) Fire(vclock.Stamp) error {
 	t.step.work = 0
+	all := partKey(t.stream, partWaiting)
+	from := []byte(all)
 	for t.step.waiting() && !t.step.full() {
-		c, found, err := t.nextWaiting()
-		if found && err == nil {
-			err = t.apply(c)
-		}
+		changes, err := t.nextWaiting(from)
 		if err != nil {
 			return err
 		}
-		if !found {
-			t.dropWaiting()
+		if len(changes) == 0 {
+			t.step.first = vclock.Place{}
 		}
+		for i := 0; i < len(changes) && !t.step.full(); i++ {
+			c := changes[i]
+			if err := t.apply(c); err != nil {
+				return err
+			}
+			from = waitingKey(t.stream, string(c.Key), c.Write.Place.Seq+1)
+		}
+	}
+	if len(from) > len(all) {
+		t.store.DeleteRange(all, from)
 	}
 	t.writeBack()
 	t.saveStep()
 	return nil
-}
-
-func (t *Task) dropWaiting() {
-	t.step.next = vclock.Place{}
-	for _, part := range []byte{partWaiting, partByKey} {
-		all := partKey(t.stream, part)
-		t.store.DeleteRange(all, store.PrefixEnd(all))
-	}
 }
 
 // Waiting is a write that has settled, and that the fold has yet to apply.
@@ -164,18 +167,18 @@ func Postponed(state *store.Store, stream, key string) (writes []Waiting, err er
 	if !s.waiting() {
 		return nil, err
 	}
-	state.Scan(byKey(stream, key, s.next.Seq), byKey(stream, key, math.MaxUint64), func(k, twin []byte) bool {
-		s.next.Seq = binary.BigEndian.Uint64(k[len(k)-8:])
-		writes = append(writes, Waiting{s.next, codec.NewReader(twin).Bool()})
+	state.Scan(waitingKey(stream, key, 0), waitingKey(stream, key, math.MaxUint64), func(k, value []byte) bool {
+		writes = append(writes, Waiting{s.placeOf(k), codec.NewReader(value).Bool()})
 		return true
 	})
 	return writes, state.Err()
 }
 
-// NextPostponedKey returns the first key from the given one on that may have waiting writes.
+// NextPostponedKey returns the first key from the given one on that has waiting writes.
 func NextPostponedKey(state *store.Store, stream, from string) (key string, found bool) {
-	all := partKey(stream, partByKey)
-	state.Scan(append(bytes.Clone(all), from...), store.PrefixEnd(all), func(k, _ []byte) bool {
+	all := partKey(stream, partWaiting)
+	// The writes that have no key come first.
+	state.Scan(append(bytes.Clone(all), max(from, "\x01")...), store.PrefixEnd(all), func(k, _ []byte) bool {
 		key, found = string(k[len(all):len(k)-9]), true
 		return false
 	})

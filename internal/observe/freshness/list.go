@@ -152,7 +152,7 @@ func (m *Meter) findLatest(s *stream) (err error) {
 
 func (m *Meter) derivedStamp(stream string, position uint64) (stamp vclock.Stamp, err error) {
 	err = m.opts.Fold.View(func(v fold.View) error {
-		return v.Derived.Scan(stream, position-1, position, func(_ []byte, at vclock.Place) bool {
+		return v.Derived.Skim(stream, position-1, position, func(_ []byte, at vclock.Place) bool {
 			stamp = at.Stamp
 			return false
 		})

@@ -90,7 +90,7 @@ func (m *Meter) searchDerived(stream string, b *backlog, f *front, end uint64) (
 				return nil
 			}
 			last := min(end, f.clear+derivedAtOnce)
-			err := v.Derived.Scan(stream, f.clear, last, func(raw []byte, at vclock.Place) bool {
+			err := v.Derived.Skim(stream, f.clear, last, func(raw []byte, at vclock.Place) bool {
 				m.meet(f, at, b.matches == nil || b.matches(raw, at))
 				return f.stamp == 0
 			})

@@ -24,7 +24,7 @@ func (t *trace) before(stream string, stamp vclock.Stamp) (position uint64, err 
 		trimmed, length := v.Derived.Extent(stream)
 		position = trimmed + uint64(sort.Search(int(length-trimmed), func(i int) (reached bool) {
 			// View reports a failure of the store, and whoever reads on from the position any other.
-			_ = v.Derived.Scan(stream, trimmed+uint64(i), trimmed+uint64(i)+1, func(_ []byte, at vclock.Place) bool {
+			_ = v.Derived.Skim(stream, trimmed+uint64(i), trimmed+uint64(i)+1, func(_ []byte, at vclock.Place) bool {
 				reached = at.Stamp >= stamp
 				return false
 			})

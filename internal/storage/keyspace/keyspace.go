@@ -25,7 +25,7 @@ const (
 	LostRules Space = 'L'
 	// DerivedHeads holds the length and digest of each derived stream, by name.
 	DerivedHeads Space = 'H'
-	// DerivedEvents holds their events, by name and position.
+	// DerivedEvents holds their events, by name and position, and then the large events that they quote.
 	DerivedEvents Space = 'D'
 	// Registers holds the state of keyed streams, by stream and key.
 	Registers Space = 'K'

@@ -3,7 +3,9 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -69,6 +71,46 @@ func TestCappedManyLosersToALargeWinner(t *testing.T) {
 		must(t, err)
 		if got := digests["sys.compensations"].Events; int(got) != times*10_000 || len(page.Conflicts) != 1 || len(page.Conflicts[0].Winner) < 500_000 {
 			t.Errorf("there are %d compensations, or a conflict lacks its winner", got)
+		}
+		undos, err := f.clients["a"].Read(t.Context(), "sys.compensations", client.Query{Home: true, Types: []string{"undo"}, Limit: 2})
+		must(t, err)
+		if len(undos.Events) != 2 || len(gjson.GetBytes(undos.Events[1], "data.winner.data.large").Str) != 500_000 {
+			t.Errorf("a page has %d compensations, or one lacks its winner", len(undos.Events))
+		}
+	})
+}
+
+func TestCappedManyReadersOfALargeKey(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startCapped(t, "a", 600)
+		f.apply("streams: {orders: {conflicts: {policy: fields}}}")
+		for i := range 4 {
+			f.settle(f.publish("a", "orders", keyedWrite(fmt.Sprint(i), "set", "k", fmt.Sprintf(`{"f%d":%q}`, i, strings.Repeat("x", 1_000_000)))).Cursor)
+		}
+		// None of them reads the answer, until all have one.
+		var readers sync.WaitGroup
+		answers := make([]*http.Response, 80*times)
+		for i := range answers {
+			readers.Go(func() {
+				var err error
+				answers[i], err = http.Get("http://" + f.process("a").http + "/v1/streams/orders/keys/k")
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		readers.Wait()
+		for _, answer := range answers {
+			if answer == nil {
+				continue
+			}
+			if answer.StatusCode != http.StatusOK && answer.StatusCode != http.StatusTooManyRequests {
+				t.Errorf("a read ended with %d", answer.StatusCode)
+			}
+			must(t, answer.Body.Close())
+		}
+		if got := len(f.key("a", "k").Value); got < 4_000_000 {
+			t.Errorf("the value has %d bytes", got)
 		}
 	})
 }

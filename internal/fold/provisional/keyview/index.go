@@ -83,6 +83,7 @@ func (v *View) changeAt(at vclock.Place) (keyed.Change, error) {
 func (v *View) unpack(b *batch.Batch) (err error) {
 	if v.unpacked != b {
 		v.unpacked = nil
+		v.unpacks++
 		v.events, err = v.unpacker.Unpack(b)
 		if err == nil {
 			v.unpacked = b

@@ -6,7 +6,6 @@ package keyview
 import (
 	"errors"
 
-	"replicator/conflict"
 	"replicator/internal/base/clock"
 	"replicator/internal/fold"
 	"replicator/internal/fold/keyed"
@@ -14,7 +13,6 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/store"
-	"replicator/vclock"
 )
 
 var (
@@ -37,6 +35,8 @@ type View struct {
 	unpacked *batch.Batch
 	events   [][]byte
 	key      []byte
+	// unpacks counts the batches that have been unpacked.
+	unpacks int
 }
 
 // New returns a view that keeps its overlay in an empty store.
@@ -44,69 +44,6 @@ func New(j *journal.Journal, f *fold.Fold, scratch *store.Store, c clock.Clock) 
 	v := &View{journal: j, fold: f}
 	v.Overlay = provisional.New(j, f, scratch, c, indexer{v})
 	return v
-}
-
-// Key returns a key's register, and whether no unsettled write to it is held.
-func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err error) {
-	err = v.Locked(func() error {
-		var at fold.Progress
-		var postponed []keyed.Waiting
-		err := v.withFold(stream, func(state fold.View) (err error) {
-			at = state.Progress
-			postponed, err = keyed.Postponed(state.State, stream, key)
-			if err == nil {
-				r, err = keyed.Register(state.State, stream, key)
-			}
-			return err
-		})
-		if err == nil {
-			settled, err = v.applyUnsettled(&r, keyID{stream, key}, at, postponed)
-		}
-		return err
-	})
-	return r, settled, err
-}
-
-// applyUnsettled applies the writes to a key that the fold has not reached, and reports whether there were none.
-func (v *View) applyUnsettled(r *conflict.Register, id keyID, at fold.Progress, postponed []keyed.Waiting) (none bool, err error) {
-	after, folded := at.Last(), at.Heads.Clock()
-	none = len(postponed) == 0
-	var shared vclock.Place
-	if s, found := v.hot.latest(id, after); found {
-		*r, after, shared = s.register, s.after, s.after
-		none = false
-		postponed = nil
-	}
-	for _, w := range postponed {
-		c, err := v.changeAt(w.Place)
-		if err != nil {
-			return false, err
-		}
-		c.Twin = w.Twin
-		c.Apply(r, at.Rules.Streams[id.stream].Conflicts, at.Horizon)
-	}
-	for {
-		writes := v.Entries(id.stream, append([]byte(id.key), 0), after, snapshotEvery)
-		for _, w := range writes {
-			c, err := v.changeAt(w.Place)
-			if err == nil && c.Decision == nil {
-				var dropped batch.Set
-				dropped, err = v.fold.WillDrop(w.Place, 1, folded, v.Indexed())
-				c.Twin = dropped.Has(0)
-			}
-			if err != nil {
-				return false, err
-			}
-			c.Apply(r, at.Rules.Streams[id.stream].Conflicts, max(at.Horizon, w.Place.Stamp.Add(-at.Rules.Retention)))
-			after = w.Place
-			none = false
-		}
-		if len(writes) < snapshotEvery {
-			return none, nil
-		}
-		v.hot.add(id, snapshot{after, *r}, shared)
-		shared = after
-	}
 }
 
 // NextKey returns the first key from the given one on that has been written. It may be deleted.

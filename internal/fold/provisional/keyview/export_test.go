@@ -1,0 +1,3 @@
+package keyview
+
+func (v *View) Unpacks() int { return v.unpacks }
