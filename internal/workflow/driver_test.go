@@ -123,7 +123,9 @@ func TestARuleStartsSagasFromItsPlace(t *testing.T) {
 }
 
 func TestAStartCountsWhileTheFoldCatchesUp(t *testing.T) {
-	s := newStory(t, twoSteps)
+	s := newStory(t, "")
+	s.rest() // the fold makes a checkpoint at the mesh's first batch
+	s.apply(twoSteps)
 	s.must(s.driver.Save())
 	s.kill()
 	s.place("a")
