@@ -57,6 +57,9 @@ func (a *Aggregate) Merge(b *Aggregate) {
 	a.count += b.count
 }
 
+// At returns the event time of a Last's value.
+func (a *Aggregate) At() Time { return a.at }
+
 // CountDistinct counts one more value of a Distinct.
 func (a *Aggregate) CountDistinct() { a.count++ }
 

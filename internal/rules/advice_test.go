@@ -36,6 +36,7 @@ func TestAWindowThatOutlastsRetentionIsWarnedOf(t *testing.T) {
 		{long + yearly, long + more, false, false},
 		{monthly(yearly), monthly(more), false, false},
 		{monthly(yearly), yearly, true, true},
+		{yearly, monthly(yearly), false, true},
 		{yearly, yearly, false, false},
 		{yearly, "{}", false, false},
 	} {

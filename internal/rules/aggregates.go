@@ -31,7 +31,8 @@ var (
 )
 
 // expression returns the aggregate as a rule spells it, such as sum(data.tokens).
-func (a Aggregate) expression() string {
+// Expression returns the function and its path, as a rule writes them.
+func (a Aggregate) Expression() string {
 	name := funcNames[a.Func-windowing.Count]
 	if a.Path == nil {
 		return name
@@ -89,7 +90,7 @@ type aggregatesDocument []Aggregate
 func (doc aggregatesDocument) MarshalJSON() ([]byte, error) {
 	fields := make([][]byte, len(doc))
 	for i, a := range doc {
-		fields[i] = fmt.Appendf(nil, "%s:%s", encode(a.Name), encode(a.expression()))
+		fields[i] = fmt.Appendf(nil, "%s:%s", encode(a.Name), encode(a.Expression()))
 	}
 	return fmt.Appendf(nil, "{%s}", bytes.Join(fields, []byte(","))), nil
 }

@@ -47,9 +47,16 @@ func (d *difference) outlasting(name string, old, next *Rules) {
 			duration(is.length()), duration(next.Retention))
 	}
 	// A longer retention brings nothing back.
-	if kept := min(old.Retention, next.Retention); changed && is.length() > kept {
-		d.warn(path, "the change cannot be computed again for an open window that began more than %v ago, and holds in full only from the next one; "+
-			"in a mesh that is still at version 1, that window stops counting and its events go to sys.late, so run `upgrade finalize` first", duration(kept))
+	kept := min(old.Retention, next.Retention)
+	switch {
+	case !changed || max(was.length(), is.length()) <= kept:
+	case was.Grouping() == is.Grouping():
+		d.warn(path, "the change cannot be computed again for an open window that began more than %v ago: that window goes on counting, "+
+			"but a new filter applies in it only from now on, and a new aggregate is null in it; "+
+			"in a mesh that is still at version 1, it stops counting and its events go to sys.late, so run `upgrade finalize` first", duration(kept))
+	default:
+		d.warn(path, "the stream, key or shape has changed, which cannot be computed again for an open window that began more than %v ago: "+
+			"that window stops counting, and events go to sys.late until it ends; to keep it counting, leave this rule as it is, and add the other under a new name", duration(kept))
 	}
 }
 
@@ -129,7 +136,7 @@ func pathsOf(s *expr.Selector) []*expr.Path {
 func (doc aggregatesDocument) String() string {
 	var items []string
 	for _, a := range doc {
-		items = append(items, fmt.Sprintf("%s: %s", a.Name, a.expression()))
+		items = append(items, fmt.Sprintf("%s: %s", a.Name, a.Expression()))
 	}
 	return list(items)
 }

@@ -151,6 +151,13 @@ func (doc windowDocument) fingerprint() string {
 	return string(encode(doc))
 }
 
+// Grouping is the same for two rules that have the same stream, key and shape, and so the same windows.
+func (w *Window) Grouping() string {
+	doc := w.document()
+	doc.Types, doc.Where, doc.timingDocument, doc.Aggregates = nil, "", timingDocument{}, nil
+	return string(encode(doc))
+}
+
 // load leaves a calendar's zone data to loadZones.
 func (doc windowDocument) load() (w *Window, err error) {
 	w = &Window{Timing: doc.timingDocument.load(), Aggregates: doc.Aggregates, Fingerprint: doc.fingerprint(), zone: doc.Calendar.Zone}

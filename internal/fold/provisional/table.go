@@ -10,7 +10,10 @@ import (
 	"replicator/vclock"
 )
 
-const spillBytes = 8 << 20
+const (
+	spillBytes = 8 << 20
+	rangeBytes = 1 << 20
+)
 
 // Table holds values by name, key and place in settled order. No key may be a
 // prefix of another.
@@ -24,6 +27,7 @@ type Table struct {
 	// last is the latest place in each generation, or zero if it is empty.
 	last [2]vclock.Place
 	buf  codec.Writer
+	sets sets
 }
 
 // Entry is one value of a key.
@@ -41,6 +45,7 @@ func (t *Table) drop(generation byte) {
 	if t.last[generation].Seq > 0 {
 		t.store.DeleteRange([]byte{generation}, []byte{generation + 1})
 		t.last[generation] = vclock.Place{}
+		t.DropSets()
 		t.store.Checkpoint()
 	}
 }
@@ -112,6 +117,54 @@ func (t *Table) Entries(name string, key []byte, after vclock.Place, limit int) 
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Place.Compare(b.Place) })
 	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Place == b.Place })
 	return entries[:min(limit, len(entries))]
+}
+
+// Get returns the value of a key at a place, or nil.
+func (t *Table) Get(name string, key []byte, at vclock.Place) []byte {
+	for _, generation := range []byte{t.young, 1 - t.young} {
+		if value, found := t.store.Get(appendPlace(append(appendName(nil, generation, name), key...), at)); found {
+			return value
+		}
+	}
+	return nil
+}
+
+// Range returns the first values after a place whose keys lie in [from, to), by key and then place: about
+// limit of them, or rangeBytes. It also returns the from that goes on, or nil if there are no more.
+func (t *Table) Range(name string, from, to []byte, after vclock.Place, limit int) (entries []Entry, next []byte) {
+	type positioned struct {
+		Entry
+		position []byte
+	}
+	var all []positioned
+	for _, generation := range []byte{t.young, 1 - t.young} {
+		if t.last[generation].Compare(after) <= 0 {
+			continue
+		}
+		prefix, n, size := slices.Clip(appendName(nil, generation, name)), 0, 0
+		t.store.Scan(append(prefix, from...), append(prefix, to...), func(full, value []byte) bool {
+			at := readPlace(full[len(full)-int(full[len(full)-1]):])
+			switch {
+			case at.Compare(after) <= 0:
+			case n == limit || size >= rangeBytes:
+				next = bytes.Clone(full[len(prefix):])
+				to = next
+				return false
+			default:
+				all = append(all, positioned{Entry{at, bytes.Clone(value)}, bytes.Clone(full[len(prefix):])})
+				n, size = n+1, size+len(full)+len(value)
+			}
+			return true
+		})
+	}
+	// Of two at one position, the young generation's comes first and stays.
+	slices.SortStableFunc(all, func(a, b positioned) int { return bytes.Compare(a.position, b.position) })
+	for i, e := range all {
+		if bytes.Compare(e.position, to) < 0 && (i == 0 || !bytes.Equal(e.position, all[i-1].position)) {
+			entries = append(entries, e.Entry)
+		}
+	}
+	return entries, next
 }
 
 // NextKey returns the first key from the given one on, or nil. Its values may all have settled.

@@ -34,7 +34,6 @@ func (t *trial) results(fn found) error {
 
 func (t *trial) windowResults(rule *windows.Task, fn found) error {
 	all := windows.Range{After: windowing.Earliest, Starts: windowing.Span{Start: windowing.Earliest, End: windowing.Latest}}
-	noUnsettled := func(func([]byte) error) error { return nil }
 	from := []byte{}
 	for more := true; more; {
 		key, err := rule.NextKey(from)
@@ -42,7 +41,7 @@ func (t *trial) windowResults(rule *windows.Task, fn found) error {
 			return err
 		}
 		from = append(key[:len(key):len(key)], 0)
-		err = rule.Read(key, all, t.at.LogTime(), noUnsettled, func(w wire.WindowResult) bool {
+		err = rule.Read(key, all, t.at.LogTime(), windows.Unsettled{}, func(w wire.WindowResult) bool {
 			id := task.AppendTime(slices.Clip(from), windowing.TimeOf(w.Start))
 			id = task.AppendTime(id, windowing.TimeOf(w.End))
 			more = fn(id, wire.Difference{Key: w.Key, Start: &w.Start, End: &w.End}, w.Values)

@@ -35,6 +35,8 @@ type Start struct {
 	Now, From vclock.Stamp
 	// Truncated is set if the task's streams have had events before From.
 	Truncated bool
+	// Before is the task of the rule's earlier version, or nil. It is there to describe that version, and is not run again.
+	Before Task
 }
 
 // Task computes one rule. It keeps its state in the fold's store, and what it

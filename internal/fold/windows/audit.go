@@ -1,8 +1,6 @@
 package windows
 
 import (
-	"cmp"
-
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
@@ -27,7 +25,7 @@ type Audit struct {
 func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Audit, err error) {
 	t.table.flush()
 	t.table.scanKey(key, start, func(_ windowing.Time, w *window) bool {
-		if w.Start == start && (w.frozen != nil || !start.Before(t.complete)) {
+		if w.Start == start && (w.frozen != nil || !t.lacks(w.Span)) {
 			a = &Audit{
 				Result: t.describe(key, w, t.watermark.At(now)), Events: w.events,
 				key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
@@ -40,11 +38,13 @@ func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Aud
 
 // Compare returns -1 for a batch before the result's first, +1 for one after its last, and otherwise 0.
 func (a *Audit) Compare(b *batch.Batch) int {
-	last := a.window.last
-	if b.Stamp < a.window.first {
+	switch {
+	case b.Stamp < a.window.first:
 		return -1
+	case a.window.endsBefore(b.Place(0)):
+		return 1
 	}
-	return max(0, cmp.Or(cmp.Compare(b.Stamp, last.Stamp), cmp.Compare(b.Origin.Region, last.Origin.Region)))
+	return 0
 }
 
 // Add counts an event, given in settled order, if it belongs to the result.
@@ -64,7 +64,10 @@ func (a *Audit) Add(e *event.Event, at vclock.Place) bool {
 }
 
 // Sum returns the values of the events added.
-func (a *Audit) Sum() []byte { return a.sum.render(a.names) }
+func (a *Audit) Sum() []byte { return a.sum.render(a.names, a.window.lacking) }
+
+// Carried reports whether an earlier version of the rule counted some of the events, since the first are past retention.
+func (a *Audit) Carried() bool { return a.window.carried }
 
 // MayBeTrimmed reports whether trimming up to a stamp can have taken events of the result.
 func (a *Audit) MayBeTrimmed(upTo vclock.Stamp) bool { return a.window.first <= upTo }

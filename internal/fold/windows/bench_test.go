@@ -23,6 +23,6 @@ func BenchmarkSummarize(b *testing.B) {
 	}
 	var z windows.Summarizer
 	for b.Loop() {
-		z.Summarize(parsed.Windows["w"], 2, &batch.Batch{}, events, nil, func(_, _ []byte) {})
+		z.Summarize(parsed.Windows["w"], 2, &batch.Batch{}, events, nil, func(string, []byte, []byte) {})
 	}
 }

@@ -11,6 +11,8 @@ type cache struct {
 	// slots is a power of two long, and at most half used. A name keeps its slot for good.
 	slots []cached
 	used  int
+	// bytes is the size of the windows and their keys.
+	bytes int
 	// loaded keeps the compiler from dropping the loads of warm.
 	loaded uint64
 }

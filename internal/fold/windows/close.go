@@ -18,13 +18,16 @@ import (
 const closeAtOnce = 2048
 
 // closeOrArmTouched sets a timer for each window that a step has touched. If emit is set,
-// a window whose end the watermark has already reached is closed at once instead.
+// a window whose end the watermark has already reached is closed at once instead, while the step has room.
 func (t *Task) closeOrArmTouched(now vclock.Stamp, watermark windowing.Time, emit bool) {
 	slices.SortFunc(t.touched, timer.compare)
+	t.spent = spent{}
 	for _, at := range slices.Compact(t.touched) {
-		if emit && !watermark.Before(at.end) {
-			t.close(at, now, watermark)
-		} else if t.stillEnds(at) {
+		done := false
+		if emit && !watermark.Before(at.end) && !t.takingIsFull() {
+			done = t.close(at, now, watermark)
+		}
+		if !done && t.stillEnds(at) {
 			t.table.arm(at)
 		}
 	}
@@ -49,6 +52,7 @@ func (t *Task) Due() (vclock.Stamp, bool) {
 
 // Fire implements task.Task. It closes the windows whose timers the watermark has reached.
 func (t *Task) Fire(now vclock.Stamp) error {
+	t.spent = spent{}
 	if t.current.waiting {
 		return t.takeWaiting()
 	}
@@ -56,31 +60,42 @@ func (t *Task) Fire(now vclock.Stamp) error {
 		return t.handOverSome()
 	}
 	watermark := t.watermark.Advance(now)
-	for _, at := range t.table.firstTimers(watermark, closeAtOnce) {
-		t.close(at, now, watermark)
+	due, closed := t.table.dueTimers(watermark), 0
+	for closed < len(due) && !t.spent.full() {
+		done := t.close(due[closed], now, watermark)
+		if !done {
+			break
+		}
+		closed++
 	}
+	t.table.disarm(due[:closed])
 	return t.table.failure()
 }
 
 // close emits the window that a timer names, and stores it as closed. A stale timer does nothing.
-func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) {
+// If the step is full first, it returns false, and must be called again.
+func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) (done bool) {
 	key := []byte(at.key)
 	w, slot := t.table.find(key, at.end, t.sessions())
 	switch {
 	case w == nil || w.closed:
-		return
-	case w.Start.Before(t.complete):
-		t.discard(key, slot, w)
-		return
+		return true
+	case t.lacks(w.Span):
+		return t.discard(key, slot, w)
 	}
-	t.emitIfChanged(key, w, now, watermark)
-	t.table.put(key, slot, w)
+	done = t.gatherReplaced(t.table, key, w, now)
+	if done {
+		t.emitIfChanged(key, w, now, watermark)
+		t.table.put(key, slot, w)
+	}
+	return done
 }
 
 // emitIfChanged marks a window as closed, and emits it with the next revision number,
 // unless it is the same as the result that readers already have.
 func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
 	t.revive(key, w)
+	t.spent.bytes += len(key) + w.size()
 	result := emitted{Span: w.Span, values: w.values(t.names), home: t.homeAfter(key, w.previous)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
@@ -136,6 +151,7 @@ func (t *Task) emit(key []byte, result emitted, state string, previous []emitted
 			return append(dst, p.describe(nil).Close()...)
 		}))
 	}
+	t.spent.bytes += len(e.Subject) + len(e.Data) + recordBytes
 	t.Out.Emit("window."+t.name, e)
 }
 

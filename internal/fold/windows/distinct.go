@@ -1,11 +1,11 @@
 package windows
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"slices"
 
 	"replicator/internal/fold/task"
+	"replicator/internal/rules"
 	"replicator/internal/storage/store"
 	"replicator/windowing"
 )
@@ -27,40 +27,52 @@ func (s *sampler) eachDistinct(fn func(value string)) {
 	}
 }
 
-func (t *table) setPrefix(key []byte, w *window) []byte {
-	return slices.Clip(task.AppendTime(append(t.distinct, key...), w.set))
+func (t *table) setPrefix(key []byte, set windowing.Time) []byte {
+	return slices.Clip(task.AppendTime(append(t.distinct, key...), set))
 }
 
 func (t *table) hasDistinct(key []byte, w *window, value string) bool {
-	_, found := t.store.Get(append(t.setPrefix(key, w), value...))
+	_, found := t.store.Get(append(t.setPrefix(key, w.set), value...))
 	return found
 }
 
-func (t *table) addDistinct(key []byte, w *window, value string) {
-	if !t.hasDistinct(key, w, value) {
-		t.store.Put(append(t.setPrefix(key, w), value...), nil)
+func (t *Task) addDistinct(key []byte, w *window, value string) {
+	t.spent.bytes += len(key) + len(value) + recordBytes
+	if !t.table.hasDistinct(key, w, value) {
+		t.Store.Put(append(t.table.setPrefix(key, w.set), value...), nil)
 		w.aggregates[value[0]].CountDistinct()
 	}
 }
 
-// eachDistinct calls fn for a window's distinct values. fn may write.
-func (t *table) eachDistinct(key []byte, w *window, fn func(value string)) {
-	const atOnce = 4096
-	prefix := t.setPrefix(key, w)
-	for from := prefix; from != nil; {
+func (t *Task) countsDistinct() bool {
+	return slices.ContainsFunc(t.rule.Aggregates, func(a rules.Aggregate) bool { return a.Func == windowing.Distinct })
+}
+
+// scanDistinct calls fn for the values of a set until it returns false. fn must not write to the fold's store.
+func (t *table) scanDistinct(set []byte, fn func(value string) bool) {
+	t.store.Scan(set, store.PrefixEnd(set), func(full, _ []byte) bool { return fn(string(full[len(set):])) })
+}
+
+// drainDistinct takes the values out of a set, and gives each to fn, until the step is full.
+func (t *Task) drainDistinct(set []byte, fn func(value string)) (empty bool) {
+	const atOnce = 64
+	for !t.takingIsFull() {
 		var values []string
-		start := from
-		from = nil
-		t.store.Scan(start, store.PrefixEnd(prefix), func(full, _ []byte) bool {
-			if len(values) == atOnce {
-				from = bytes.Clone(full)
-				return false
-			}
-			values = append(values, string(full[len(prefix):]))
-			return true
+		t.table.scanDistinct(set, func(value string) bool {
+			values = append(values, value)
+			return len(values) < atOnce
 		})
 		for _, value := range values {
+			t.spent.bytes += recordBytes
 			fn(value)
 		}
+		if len(values) < atOnce {
+			for _, value := range values {
+				t.Store.Delete(append(set, value...))
+			}
+			return true
+		}
+		t.Store.DeleteRange(set, append(append(set, values[atOnce-1]...), 0))
 	}
+	return false
 }

@@ -1,12 +1,10 @@
 package windows
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sort"
 
-	"replicator/internal/base/codec"
 	"replicator/internal/rules"
 	"replicator/windowing"
 )
@@ -94,33 +92,6 @@ func (ps *partials) sorted() []*partial {
 		merged[sort.Search(len(merged), func(i int) bool { return p.Start.Before(merged[i].End) })].absorb(p)
 	}
 	return merged
-}
-
-// addRecord takes in a record of Summarize, as far as want selects its windows.
-func (ps *partials) addRecord(record []byte, want func(span windowing.Span, stranded bool) bool) error {
-	r := codec.NewReader(record)
-	stranded := r.Bool()
-	var spans []windowing.Span
-	for r.More() {
-		pane := partial{tally: readTally(r)}
-		for _, value := range r.Texts() {
-			pane.addDistinct(value)
-		}
-		if len(pane.aggregates) != len(ps.rule.Aggregates) {
-			r.Fail()
-			break
-		}
-		spans = ps.rule.Shape.AppendWindows(spans[:0], pane.Span)
-		for _, span := range spans {
-			if want(span, stranded) {
-				ps.at(span).absorb(&pane)
-			}
-		}
-	}
-	if err := r.Close(); err != nil {
-		return fmt.Errorf("read unsettled windows: %w", err)
-	}
-	return nil
 }
 
 func (p *partial) distinctList() []string {

@@ -19,9 +19,6 @@ type Range struct {
 	Starts windowing.Span
 }
 
-// Unsettled calls fn with a key's records from Summarize, in settled order.
-type Unsettled func(fn func(record []byte) error) error
-
 // Ready reports whether the task has emitted all that is due at a log time. Only
 // then may it be read, and only with the fold's lock held exclusively.
 func (t *Task) Ready(now vclock.Stamp) bool {
@@ -57,109 +54,244 @@ func (t *Task) NextKey(from []byte) (next []byte, err error) {
 	return next, t.table.failure()
 }
 
-// reading merges one key's settled windows with its unsettled tallies.
+// keptPieceBytes bounds the pieces that a read keeps for the next of some sliding windows.
+const keptPieceBytes = 4 << 20
+
+// reading merges one key's settled windows with its pieces, both in order of time.
 type reading struct {
 	*Task
 	key       []byte
 	in        Range
+	now       vclock.Stamp
 	watermark windowing.Time
+	unsettled Unsettled
 	fn        func(wire.WindowResult) bool
 	done      bool
+	err       error
 
-	pending []*partial
-	// The result being put together has a span, settled windows and unsettled tallies.
-	span    windowing.Span
-	settled []*window
-	extra   *partial
+	// pending has the pieces that are yet to be read. It is nil if the key can have none.
+	pending *pieces
+	// Unless the rule has sessions, the next window starts at from or later. kept has the pieces
+	// from there on that pending has passed, and keptBytes their size.
+	from      windowing.Time
+	kept      []*piece
+	keptBytes int
+
+	result result
+}
+
+// result is the result that is being put together.
+type result struct {
+	windowing.Span
+	// settled is the sum of its settled windows, of which only sessions can have several.
+	// largest is the one with the most distinct values, and settledValues counts those of all.
+	settled, largest        *window
+	sessions, settledValues int
+	extra                   *gathered
 }
 
 // Read calls fn for the results of one key, by start, until it returns false.
 func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled, fn func(wire.WindowResult) bool) error {
 	t.table.flush()
-	r := reading{Task: t, key: key, in: in, watermark: t.watermark.At(now), fn: fn}
+	r := &reading{Task: t, key: key, in: in, now: now, watermark: t.watermark.At(now), unsettled: unsettled, fn: fn}
 	after := in.After.Max(in.Starts.Start)
-	ps := partials{rule: t.rule}
-	if bytes.Count(key, []byte{0}) != len(t.rule.Input.Key) { // only an earlier version of the rule had such keys
-		unsettled = func(func([]byte) error) error { return nil }
+	// Only an earlier version of the rule had keys with another number of parts.
+	if unsettled.Table != nil && bytes.Count(key, []byte{0}) == len(t.rule.Input.Key) {
+		r.from = r.firstStart(after)
+		r.pending = r.piecesIn(windowing.Span{Start: r.from, End: windowing.Latest})
 	}
-	err := unsettled(func(record []byte) error {
-		return ps.addRecord(record, func(span windowing.Span, stranded bool) bool {
-			sealed := t.sealAt(now, r.watermark)
-			if stranded {
-				sealed = sealed.exempt()
-			}
-			return (t.sessions() || after.Before(span.End) && span.Start.Before(in.Starts.End)) && t.refusal(key, span, nil, sealed) == nil && !t.meetsExpired(key, span, sealed)
-		})
-	})
-	r.pending = ps.sorted()
-	// An unsettled event can merge a session that ended before the range with one within it.
-	if t.sessions() && len(r.pending) > 0 {
-		after = after.Min(r.pending[0].Start)
+	if t.sessions() && r.pending != nil {
+		after = r.from
 	}
 	t.table.scanKey(key, after, func(_ windowing.Time, w *window) bool {
-		if w.frozen == nil && w.Start.Before(t.complete) {
+		if w.frozen == nil && t.lacks(w.Span) {
 			return true
 		}
 		r.takePending(w.Start)
 		r.begin(w.Span, w.frozen != nil)
-		r.settled = append(r.settled, w)
+		r.result.addSettled(w)
 		return !r.done
 	})
 	r.takePending(windowing.Latest)
 	r.finish()
-	return cmp.Or(err, t.table.failure())
+	return cmp.Or(r.err, t.table.failure())
 }
 
+// firstStart returns the time from which pieces are needed for the results that end after the given one.
+func (r *reading) firstStart(after windowing.Time) windowing.Time {
+	shape, floor := &r.rule.Shape, r.in.Starts.Start
+	switch {
+	case !after.Valid():
+		return after
+	case !r.sessions():
+		return shape.AppendWindows(nil, shape.Pane(after))[0].Start.Max(floor)
+	}
+	// An unsettled event can merge a session that ended before the range with one within it.
+	// One that starts before the floor is not wanted, so it is enough to see that it does.
+	for {
+		start := r.reachBack(after)
+		if start == after || after == floor {
+			return start
+		}
+		after = start.Max(floor)
+	}
+}
+
+// filterFor returns a test of whether the fold would add a piece to the result with the given span.
+func (r *reading) filterFor(span windowing.Span) func(*piece) bool {
+	takes := func(span windowing.Span, stranded bool) bool {
+		sealed := r.sealAt(r.now, r.watermark)
+		if stranded {
+			sealed = sealed.exempt()
+		}
+		return r.refusal(r.key, span, nil, sealed) == nil && !r.meetsExpired(r.key, span, sealed)
+	}
+	if r.sessions() {
+		return func(p *piece) bool { return takes(p.Span, p.stranded) }
+	}
+	all := takes(span, false)
+	stranded := all || takes(span, true)
+	return func(p *piece) bool { return all || stranded && p.stranded }
+}
+
+// takePending takes the pieces of the results that start before a time.
 func (r *reading) takePending(before windowing.Time) {
-	for ; len(r.pending) > 0 && r.pending[0].Start.Before(before) && !r.done; r.pending = r.pending[1:] {
-		r.begin(r.pending[0].Span, false)
-		if r.extra == nil {
-			r.extra = r.pending[0]
-		} else {
-			r.extra.absorb(r.pending[0])
+	switch {
+	case r.pending == nil:
+	case r.sessions():
+		r.takeSessions(before)
+	default:
+		r.takeWindows(before)
+	}
+}
+
+func (r *reading) takeSessions(before windowing.Time) {
+	takes := r.filterFor(windowing.Span{})
+	for p := r.pending.peek(); p != nil && p.Start.Before(before) && !r.done; p = r.pending.peek() {
+		r.pending.next()
+		if takes(p) {
+			r.begin(p.Span, false)
+			r.gather(p)
 		}
 	}
+}
+
+func (r *reading) takeWindows(before windowing.Time) {
+	for !r.done {
+		span, found := r.nextWindow()
+		if !found || !span.Start.Before(before) {
+			return
+		}
+		r.begin(span, false)
+		if !r.done {
+			r.gatherWindow(span)
+		}
+		r.from = span.Start.Add(1)
+	}
+}
+
+// nextWindow returns the first window from r.from on that has a piece.
+func (r *reading) nextWindow() (span windowing.Span, found bool) {
+	for {
+		if len(r.kept) == 0 {
+			p := r.pending.next()
+			if p == nil {
+				return span, false
+			}
+			r.kept, r.keptBytes = append(r.kept, p), p.size
+		}
+		if first := r.kept[0]; !first.Start.Before(r.from) {
+			for _, span := range r.rule.Shape.AppendWindows(nil, first.Span) {
+				if !span.Start.Before(r.from) {
+					return span, true
+				}
+			}
+		}
+		r.kept, r.keptBytes = r.kept[1:], r.keptBytes-r.kept[0].size
+	}
+}
+
+// gatherWindow adds the pieces of a window, and keeps those that the next can share. If
+// they are too many to keep, the next reads them again.
+func (r *reading) gatherWindow(span windowing.Span) {
+	takes, shared, again := r.filterFor(span), span.End, false
+	if shape := &r.rule.Shape; shape.Slide > 0 {
+		shared = span.Start.Add(shape.Slide)
+	}
+	for _, p := range r.kept {
+		if p.Start.Before(span.End) && takes(p) {
+			r.gather(p)
+		}
+	}
+	for p := r.pending.peek(); p != nil && p.Start.Before(span.End); p = r.pending.peek() {
+		r.pending.next()
+		if takes(p) {
+			r.gather(p)
+		}
+		again = again || r.keptBytes >= keptPieceBytes
+		if !again && !p.Start.Before(shared) {
+			r.kept, r.keptBytes = append(r.kept, p), r.keptBytes+p.size
+		}
+	}
+	if again {
+		r.kept, r.pending = nil, r.piecesIn(windowing.Span{Start: shared, End: windowing.Latest})
+	}
+}
+
+func (r *reading) gather(p *piece) {
+	if r.result.extra == nil {
+		r.result.extra = &gathered{tally: newTally(r.rule, p.Span), latest: make([]vclock.Place, len(p.aggregates))}
+	}
+	r.result.extra.absorb(p)
+}
+
+func (r *result) addSettled(w *window) {
+	r.sessions++
+	r.settledValues += valuesIn(w)
+	if r.settled == nil {
+		r.settled, r.largest = w, w
+		return
+	}
+	if valuesIn(w) > valuesIn(r.largest) {
+		r.largest = w
+	}
+	r.settled.merge(&w.tally)
 }
 
 // begin finishes the result under way, unless the given span belongs to it.
 func (r *reading) begin(span windowing.Span, alone bool) {
-	alone = alone || len(r.settled) > 0 && r.settled[0].frozen != nil
-	if started := len(r.settled) > 0 || r.extra != nil; started && !alone && (r.span == span || r.sessions() && r.span.Overlaps(span)) {
-		r.span = r.span.Union(span)
+	under := &r.result
+	alone = alone || under.settled != nil && under.settled.frozen != nil
+	if started := under.settled != nil || under.extra != nil; started && !alone && (under.Span == span || r.sessions() && under.Overlaps(span)) {
+		under.Span = under.Union(span)
 		return
 	}
 	r.finish()
-	r.span = span
+	r.result.Span = span
+	r.done = r.done || !span.Start.Before(r.in.Starts.End)
 }
 
 func (r *reading) finish() {
-	settled, extra := r.settled, r.extra
-	r.settled, r.extra = r.settled[:0], nil
-	r.done = r.done || len(settled) > 0 && !r.span.Start.Before(r.in.Starts.End)
-	wanted := r.in.After.Before(r.span.End) && !r.span.Start.Before(r.in.Starts.Start) && r.span.Start.Before(r.in.Starts.End)
-	if r.done || !wanted || len(settled) == 0 && extra == nil {
+	ready := r.result
+	r.result = result{}
+	wanted := r.in.After.Before(ready.End) && !ready.Start.Before(r.in.Starts.Start)
+	if r.done || !wanted || ready.settled == nil && ready.extra == nil {
 		return
 	}
-	w := &window{tally: newTally(r.rule, r.span)}
-	if len(settled) > 0 {
-		w = settled[0]
+	w := ready.settled
+	if w == nil {
+		w = &window{tally: newTally(r.rule, ready.Span)}
 	}
-	if extra != nil {
-		for _, other := range settled[min(1, len(settled)):] {
-			w.merge(&other.tally)
-			r.table.eachDistinct(r.key, other, extra.addDistinct)
+	if ready.extra != nil {
+		w.merge(&ready.extra.tally)
+		w.Span = ready.Span
+		if r.countsDistinct() {
+			r.countDistinct(&ready, w)
 		}
-		w.merge(&extra.tally)
-		for value := range extra.distinct {
-			if len(settled) == 0 || !r.table.hasDistinct(r.key, w, value) {
-				w.aggregates[value[0]].CountDistinct()
-			}
-		}
-		w.Span = r.span
 	}
-	result := r.describe(r.key, w, r.watermark)
-	result.Settled = extra == nil
-	r.done = !r.fn(result)
+	described := r.describe(r.key, w, r.watermark)
+	described.Settled = ready.extra == nil
+	r.done = !r.fn(described)
 }
 
 func (t *Task) describe(key []byte, w *window, watermark windowing.Time) wire.WindowResult {

@@ -29,6 +29,17 @@ type predecessor struct {
 	// at is when the hand-over began, and next the position that it has reached.
 	at   vclock.Stamp
 	next []byte
+
+	// The rest is not stored. discarded spares a freeze that takes several steps from scanning what it has deleted.
+	table     *table
+	discarded *windowing.Time
+}
+
+func (t *Task) oldTable() *table {
+	if t.old.table == nil {
+		t.old.table = newTable(t.Store, t.name, t.old.generation)
+	}
+	return t.old.table
 }
 
 // Start implements task.Task.
@@ -38,6 +49,7 @@ func (t *Task) Start(s task.Start) error {
 		t.dropWaiting()
 	} else if t.generation > 0 {
 		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now), until: s.Now}
+		t.noteEarlierRule(s.Before)
 	} else {
 		t.old = predecessor{watermark: windowing.Earliest}
 	}
@@ -54,7 +66,7 @@ func (t *Task) Start(s task.Start) error {
 	t.setSecond(secondFrom(1))
 	t.noteSecond(vclock.Place{})
 	t.frozenUntil = windowing.Earliest
-	t.complete = windowing.Earliest
+	t.coverage = coversAll
 	if s.Truncated {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
 		why := reason.WindowsNotRecomputed.With("before", t.complete.String())
@@ -63,6 +75,7 @@ func (t *Task) Start(s task.Start) error {
 			Data: t.Out.Because(jsonout.Object{}.Text("rule", t.name), why).Text("before", t.complete.String()).Raw("event", []byte("null")),
 		})
 	}
+	t.beginCarry()
 	return t.table.failure()
 }
 
@@ -84,22 +97,29 @@ func (t *Task) GoLive(now vclock.Stamp) error {
 func (t *Task) handOverSome() error {
 	type keyed struct {
 		key []byte
-		*window
+		session
 	}
 	var some []keyed
-	old, from := newTable(t.Store, t.name, t.old.generation), t.old.next
+	old, from, size := t.oldTable(), t.old.next, 0
 	t.old.next = nil
 	old.scan(from, nil, func(key []byte, slot windowing.Time, w *window) bool {
 		key = bytes.Clone(key)
-		if len(some) == closeAtOnce {
+		if len(some) == closeAtOnce || size >= stepBytes {
 			t.old.next = task.AppendTime(key, slot)
 			return false
 		}
-		some = append(some, keyed{key, w})
+		some, size = append(some, keyed{key, session{w, slot}}), size+len(key)+w.size()
 		return true
 	})
 	for _, s := range some {
-		t.handOver(s.key, s.window)
+		done := !t.spent.full()
+		if done {
+			done = t.handOver(s.key, s.window)
+		}
+		if !done {
+			t.old.next = task.AppendTime(s.key, s.slot)
+			break
+		}
 	}
 	if t.old.next == nil {
 		old.drop()
@@ -109,20 +129,30 @@ func (t *Task) handOverSome() error {
 	return cmp.Or(old.failure(), t.table.failure())
 }
 
-func (t *Task) handOver(key []byte, old *window) {
-	if t.mustFreeze(key, old) {
-		t.freeze(key, old)
-		return
+// handOver deals with one old window. If the step is full first, it returns false, and must be called again.
+func (t *Task) handOver(key []byte, old *window) (done bool) {
+	switch {
+	case old.frozen == nil && t.carry.coverage.lacks(old.Span):
+		return true // the earlier rule had only a part of its events, and never showed it
+	case t.carries(old):
+		carried := t.carryOver(key, old)
+		if !carried {
+			return false
+		}
+	case t.mustFreeze(key, old):
+		return t.freeze(key, old)
 	}
 	old.reopen(t.old.names)
-	for _, p := range old.previous {
+	for _, p := range append(old.previous, t.oldTable().takeReplaced(key, old, maxReplacedBytes)...) {
 		if successor, slot := t.successorOf(key, p.Span); successor != nil {
-			successor.previous = append(successor.previous, p)
+			t.addReplaced(key, successor, p)
 			t.table.put(key, slot, successor)
+			t.spent.bytes += len(key) + successor.size()
 		} else {
-			t.withdraw(key, p)
+			t.withdraw(key, p, t.old.at)
 		}
 	}
+	return old.spilled == 0
 }
 
 // successorOf returns the window with the same span, or the first session that overlaps it.
@@ -132,7 +162,7 @@ func (t *Task) successorOf(key []byte, span windowing.Span) (successor *window, 
 		after = span.Start
 	}
 	t.table.scanKey(key, after, func(s windowing.Time, w *window) bool {
-		usable := w.frozen == nil && !w.Start.Before(t.complete)
+		usable := w.frozen == nil && !t.lacks(w.Span)
 		if usable && (w.Span == span || t.sessions() && w.Overlaps(span)) {
 			successor, slot = w, s
 		}
@@ -152,5 +182,5 @@ func (p predecessor) write(w *codec.Writer) {
 }
 
 func readPredecessor(r *codec.Reader) predecessor {
-	return predecessor{r.Uint(), r.Texts(), task.ReadTime(r), r.Stamp(), r.Stamp(), r.Stamp(), r.Bytes()}
+	return predecessor{generation: r.Uint(), names: r.Texts(), watermark: task.ReadTime(r), from: r.Stamp(), until: r.Stamp(), at: r.Stamp(), next: r.Bytes()}
 }

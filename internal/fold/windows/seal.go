@@ -70,14 +70,9 @@ func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
 	if t.phase != history || at.Stamp > t.old.until {
 		return t.sealAt(at.Stamp, watermark)
 	}
-	data, found := t.Store.Get(t.sealKey(at))
+	s, found := t.keptSeal(at)
 	if !found {
 		return seal{watermark: watermark}.exempt()
-	}
-	r := codec.NewReader(data)
-	s := readSeal(r)
-	if r.More() {
-		s.expiresAt = r.Stamp()
 	}
 	if lateness == windowing.Unlimited || s.lateness == windowing.Unlimited {
 		s.lateness = windowing.Unlimited
@@ -85,6 +80,20 @@ func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
 		s.lateness = max(s.lateness, lateness)
 	}
 	return s
+}
+
+// keptSeal returns the stored seal of a batch, which it has if it had a late event.
+func (t *Task) keptSeal(at vclock.Place) (s seal, found bool) {
+	data, found := t.Store.Get(t.sealKey(at))
+	if !found {
+		return s, false
+	}
+	r := codec.NewReader(data)
+	s = readSeal(r)
+	if r.More() {
+		s.expiresAt = r.Stamp()
+	}
+	return s, true
 }
 
 // keepSeal stores the seal of a batch that had a late event.

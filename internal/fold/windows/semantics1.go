@@ -1,9 +1,12 @@
 package windows
 
 import (
+	"bytes"
 	"math"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/fold/task"
+	"replicator/internal/storage/store"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -15,6 +18,52 @@ import (
 const never = vclock.Stamp(math.MaxInt64)
 
 func (t *Task) firstSemantics() bool { return t.Semantics == 1 }
+
+// takingIsFull reports whether the rest of a batch must wait. Where Take stops decides the order of
+// reports and revisions, so semantics 1 goes on counting only windows, and never stops within an event.
+func (t *Task) takingIsFull() bool {
+	if t.firstSemantics() {
+		return t.spent.windows >= stepWindows
+	}
+	return t.spent.full()
+}
+
+// replacedLimit lets a revision of semantics 1 list any number of results.
+func (t *Task) replacedLimit() int {
+	if t.firstSemantics() {
+		return math.MaxInt
+	}
+	return maxReplacedBytes
+}
+
+// unspill moves every spilled result back into its session, where the first release looks for it.
+func (t *Task) unspill() {
+	const tail = task.TimeSize + 8
+	all := t.table.replaced
+	for from := all; t.firstSemantics(); {
+		var first []byte
+		t.Store.Scan(from, store.PrefixEnd(all), func(full, _ []byte) bool {
+			first = bytes.Clone(full)
+			return false
+		})
+		if first == nil {
+			return
+		}
+		key, owner := first[len(all):len(first)-tail], session{}
+		t.table.scanKey(key, task.DecodeTime(first[len(first)-tail:]), func(slot windowing.Time, w *window) bool {
+			if w.spilled > 0 {
+				owner = session{w, slot}
+			}
+			return owner.window == nil
+		})
+		if owner.window == nil {
+			return // the store has failed
+		}
+		owner.previous = t.table.takeReplaced(key, owner.window, math.MaxInt)
+		t.table.put(key, owner.slot, owner.window)
+		from = first
+	}
+}
 
 // emptyAsValue is what semantics 1 makes of empty text.
 func emptyAsValue(f windowing.Func) (windowing.Value, error) {

@@ -34,7 +34,7 @@ func TestEmptyTextIsNoValueFromTheSwitchOn(t *testing.T) {
 }
 
 func TestAClosedWindowTakesNoMoreOnceRepeatsAreForgotten(t *testing.T) {
-	const settings, day = "retention: 400d\ndedup_window: 40d", 24 * time.Hour
+	const settings = "retention: 400d\ndedup_window: 40d"
 	for _, shape := range []string{"calendar: {unit: month}", "session: 1h"} {
 		s := newStory(t, foldtest.NewFirstReplica)
 		s.rule(settings, shape+", aggregates: {n: count}")

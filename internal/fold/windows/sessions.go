@@ -1,7 +1,7 @@
 package windows
 
 import (
-	"slices"
+	"bytes"
 
 	"replicator/internal/base/reason"
 	"replicator/vclock"
@@ -26,9 +26,9 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason
 	}
 
 	w := &window{tally: newTally(t.rule, span), set: span.Start, first: at.Stamp}
+	var before uint64
 	if len(overlapped) > 0 {
-		w = t.mergeSessions(key, overlapped)
-		w.Span = w.Union(span)
+		w, before = t.mergeSessions(key, overlapped, span)
 	}
 	t.addSample(w, at)
 	slot := w.End
@@ -42,6 +42,9 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason
 		if s.slot != slot {
 			t.table.remove(key, s.slot)
 		}
+	}
+	if w.events/sweepEvery > before/sweepEvery && overlapped[0].slot != windowing.Latest {
+		t.sweep(key, w)
 	}
 	t.table.put(key, slot, w)
 	t.touched = append(t.touched, timer{w.End, string(key)})
@@ -81,31 +84,65 @@ func (t *Task) overlapping(key []byte, span windowing.Span, last *window) (found
 	return found, isLast
 }
 
-// mergeSessions merges sessions into the one with the most events, so that few distinct values have to move.
-func (t *Task) mergeSessions(key []byte, sessions []session) *window {
-	into := sessions[0].window
-	var previous []emitted
-	for _, s := range sessions {
-		s.reopen(t.names)
-		previous = slices.Concat(previous, s.previous)
-		if s.events > into.events {
-			into = s.window
-		}
+// mergeSessions merges a span with the one or two sessions that it overlaps. The one with more
+// events is kept, so that few distinct values have to move. It also returns how many that one had.
+func (t *Task) mergeSessions(key []byte, sessions []session, span windowing.Span) (into *window, events uint64) {
+	t.mergeReplaced(key, sessions)
+	into, other := sessions[0].window, sessions[len(sessions)-1].window
+	if other.events > into.events {
+		into, other = other, into
 	}
-	for _, s := range sessions {
-		if s.window == into {
-			continue
-		}
-		into.merge(&s.tally)
-		into.Span = into.Union(s.Span)
-		into.first = min(into.first, s.first)
-		t.table.eachDistinct(key, s.window, func(value string) {
-			t.table.addDistinct(key, into, value)
-			t.Store.Delete(append(t.table.setPrefix(key, s.window), value...))
-		})
+	events = into.events
+	into.Span = into.Union(other.Span).Union(span)
+	if other == into {
+		return into, events
 	}
-	into.previous = previous
-	return into
+	t.spent.bytes += len(key) + other.size()
+	into.merge(&other.tally)
+	into.first = min(into.first, other.first)
+	if t.countsDistinct() {
+		t.moveDistinct(&merging{bytes.Clone(key), other.set, into.End}, into)
+	}
+	return into, events
+}
+
+// merging names a set of distinct values, and by its end the session that they move to.
+type merging struct {
+	key      []byte
+	set, end windowing.Time
+}
+
+// moveDistinct leaves the values that do not fit in this step to the next.
+func (t *Task) moveDistinct(m *merging, into *window) {
+	t.current.merging = nil
+	empty := t.drainDistinct(t.table.setPrefix(m.key, m.set), func(value string) { t.addDistinct(m.key, into, value) })
+	if !empty {
+		t.current.merging, t.current.waiting = m, true
+	}
+}
+
+func (t *Task) goOnMerging() {
+	m := t.current.merging
+	if m == nil {
+		return
+	}
+	// The session is missing only if the store has failed.
+	if w, slot := t.table.find(m.key, m.end, true); w != nil {
+		t.moveDistinct(m, w)
+		t.table.put(m.key, slot, w)
+	}
+}
+
+// sweepEvery is how many events a session gains between two sweeps.
+const sweepEvery = 64
+
+// sweep deletes, as one range, the slots that a session has left. A scan steps over single
+// deleted keys one by one, so each event would otherwise cost more than the last.
+func (t *Task) sweep(key []byte, w *window) {
+	if !w.Start.Before(t.frozenUntil) {
+		from := bytes.Clone(t.table.storeKey(key, w.Start.Add(1)))
+		t.Store.DeleteRange(from, t.table.storeKey(key, w.End))
+	}
 }
 
 // stillEnds is false for a session that a later event of the batch has extended.

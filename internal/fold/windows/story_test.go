@@ -2,6 +2,7 @@ package windows_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -16,13 +17,14 @@ type story struct {
 	*foldtest.History
 	t   *testing.T
 	r   *foldtest.Replica
+	rng *rand.Rand
 	ids int
 }
 
 func newStory(t *testing.T, replica func(testing.TB, []string) *foldtest.Replica) *story {
 	h := foldtest.NewHistory(t, 2)
 	h.Now = time.Date(2026, 1, 10, 0, 0, 0, 0, time.UTC)
-	return &story{History: h, t: t, r: replica(t, h.Members)}
+	return &story{History: h, t: t, r: replica(t, h.Members), rng: batchtest.Rand(1)}
 }
 
 func (s *story) rule(settings, rule string) {
@@ -51,7 +53,7 @@ func (s *story) send(at time.Time, data ...string) {
 
 func (s *story) restart() {
 	s.r.Checkpoint()
-	s.r.Crash(batchtest.Rand(1))
+	s.r.Crash(s.rng)
 	s.pass(0)
 }
 

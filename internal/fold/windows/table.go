@@ -17,10 +17,10 @@ import (
 // latest session is windowing.Latest instead, so that it grows in place. A timer is
 // stored under its end and its key, and may be stale.
 type table struct {
-	store                     *store.Store
-	windows, timers, distinct []byte
-	// omissions and second are one key each.
-	omissions, second []byte
+	store                               *store.Store
+	windows, timers, distinct, replaced []byte
+	// omissions, second and carry are one key each.
+	omissions, second, carry []byte
 
 	// cache holds decoded windows by key and end, and dirty those that the store lacks.
 	cache cache
@@ -38,8 +38,11 @@ func newTable(state *store.Store, rule string, generation uint64) *table {
 		key.Fixed(generation)
 		return slices.Clip(append(key, part))
 	}
-	t := &table{store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), omissions: prefix('o'), second: prefix('2'), cache: newCache()}
-	t.firstTimers(windowing.Earliest, 0)
+	t := &table{
+		store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), replaced: prefix('r'),
+		omissions: prefix('o'), second: prefix('2'), carry: prefix('c'), cache: newCache(),
+	}
+	t.findNextTimer()
 	return t
 }
 
@@ -88,6 +91,9 @@ func (t *table) warm(samples []sample) {
 
 // keep puts a window in the cache, to be written later.
 func (t *table) keep(key []byte, slot windowing.Time, w *window) {
+	size := len(key) + w.size()
+	t.cache.bytes += size - w.counted
+	w.counted = size
 	if !w.dirty {
 		name := t.cache.set(t.storeKey(key, slot)[len(t.windows):], w)
 		t.dirty = append(t.dirty, name)

@@ -13,15 +13,9 @@ import (
 	"replicator/windowing"
 )
 
-const (
-	// stepWork is about how many windows one step of the fold changes. One event can
-	// fall in over a thousand, so the rest of a batch waits in the store, and the fold
-	// can checkpoint between the steps.
-	stepWork = 20_000
-	// readAhead is how many events are read before any is added, so that their windows
-	// can be fetched from memory together.
-	readAhead = 16
-)
+// readAhead is how many events are read before any is added, so that their windows
+// can be fetched from memory together.
+const readAhead = 16
 
 // currentBatch is the batch that the task is taking.
 type currentBatch struct {
@@ -33,8 +27,9 @@ type currentBatch struct {
 	late   bool
 	// stranded is set for a batch that was published again. It is exempt from lateness, and moves no watermark.
 	stranded bool
-	// waiting is set while some of its events wait in the store for a later step.
+	// waiting is set while some of its work is left for a later step.
 	waiting bool
+	unfinished
 }
 
 // Take implements task.Task. It adds each event of a batch to its windows.
@@ -46,17 +41,17 @@ func (t *Task) Take(in *task.Input) error {
 	if t.current.stranded {
 		t.current.seal = t.current.seal.exempt()
 	}
-	work := 0
+	t.spent = spent{}
 	for i := range in.Changes {
 		c := &in.Changes[i]
-		if i%readAhead == 0 && work < stepWork {
+		if i%readAhead == 0 && !t.takingIsFull() {
 			t.readFrom(in, i)
 		}
-		switch {
-		case c.Op != task.Added:
-		case work < stepWork:
-			work += t.takeEvent(&t.ahead[i%readAhead], &c.Event, c.At)
-		default:
+		done := c.Op != task.Added
+		if !done && !t.takingIsFull() {
+			done = t.takeEvent(&t.ahead[i%readAhead], &c.Event, c.At)
+		}
+		if !done {
 			t.postpone(&c.Event, c.At)
 		}
 	}
@@ -153,16 +148,16 @@ func badValue(aggregate string, path *expr.Path, err error) *reason.Reason {
 	return valueCodes[bad.Err].With("path", path.String(), "aggregate", aggregate, "value", bad.Excerpt)
 }
 
-// takeEvent adds an event, which s has read, to its windows. One that is rejected or late
-// is reported in a derived stream. It returns how many windows it looked at.
-func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) {
-	stream := t.rule.Input.Stream
+// takeEvent adds an event, which s has read, to its windows. One that is rejected or late is reported in
+// a derived stream. If the step is full first, it returns false, and must be called for the same event next.
+func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (done bool) {
 	if s.rejected != nil {
 		t.omissions.LeftOut.Rejected++
-		t.Out.Reject(derived.Rejected, t.name, stream, *e, at, s.rejected)
+		t.report(derived.Rejected, e, at, s.rejected)
 	}
 	if !s.selected {
-		return 1
+		t.spent.windows++
+		return true
 	}
 	t.sample = &s.sampler
 	t.noteUnread(t.sample, e)
@@ -172,22 +167,42 @@ func (t *Task) takeEvent(s *sample, e *event.Event, at vclock.Place) (work int) 
 		add = t.addToSession
 	}
 	missed := add(at, t.current.seal)
+	if t.current.nextSpan > 0 {
+		return false
+	}
+	t.spent.windows += len(s.spans)
 	if missed != nil {
 		t.current.late = true
 		t.omissions.LeftOut.Late++
-		t.Out.Reject(derived.Late, t.name, stream, *e, at, missed)
+		t.report(derived.Late, e, at, missed)
 	}
-	return len(s.spans)
+	return true
+}
+
+func (t *Task) report(to string, e *event.Event, at vclock.Place, why *reason.Reason) {
+	t.spent.bytes += len(e.Raw)
+	t.Out.Reject(to, t.name, t.rule.Input.Stream, *e, at, why)
 }
 
 // addToWindows adds the sample to each of its windows that can still change, and
-// says why not if one cannot.
+// says why not if one cannot. It leaves nextSpan set if the step was full first.
 func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed *reason.Reason) {
-	key := t.sample.key
-	for _, span := range t.sample.spans {
+	key, spans, c := t.sample.key, t.sample.spans, &t.current
+	if c.lastMissed > 0 {
+		span := spans[c.lastMissed-1]
+		missed = t.refusal(key, span, t.table.get(key, span.End), sealed)
+	}
+	for ; c.nextSpan < len(spans); c.nextSpan++ {
+		if c.nextSpan > 0 && t.takingIsFull() {
+			return nil
+		}
+		span := spans[c.nextSpan]
 		w := t.table.get(key, span.End)
 		if why := t.refusal(key, span, w, sealed); why != nil {
-			missed = why
+			missed, c.lastMissed = why, c.nextSpan+1
+			continue
+		}
+		if w == nil && t.carriesEvent(key, span, at) {
 			continue
 		}
 		if w == nil || w.closed {
@@ -199,6 +214,7 @@ func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed *reason.Reason
 		t.addSample(w, at)
 		t.table.keep(key, span.End, w)
 	}
+	c.nextSpan, c.lastMissed = 0, 0
 	return missed
 }
 
@@ -206,7 +222,8 @@ func (t *Task) addSample(w *window, at vclock.Place) {
 	w.reopen(t.names)
 	w.add(t.sample)
 	w.last = at
-	t.sample.eachDistinct(func(value string) { t.table.addDistinct(t.sample.key, w, value) })
+	t.spent.bytes += len(t.sample.key) + w.size()
+	t.sample.eachDistinct(func(value string) { t.addDistinct(t.sample.key, w, value) })
 }
 
 // refusal says why a window, which may not exist yet, takes no more events, or returns nil.
@@ -215,7 +232,7 @@ func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) 
 	switch {
 	case sealed.covers(span.End):
 		return reason.WindowSealed.With("start", span.Start.String(), "end", span.End.String())
-	case t.phase == live && span.Start.Before(t.complete), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
+	case t.phase == live && t.lacks(span), w != nil && w.frozen != nil, w == nil && t.yieldsToFrozen(key, span):
 		return reason.WindowNotComputed.With("start", span.Start.String(), "end", span.End.String())
 	case t.expired(w, sealed):
 		return windowExpired.With("start", span.Start.String(), "end", span.End.String())

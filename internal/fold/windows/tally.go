@@ -44,11 +44,11 @@ func (t *tally) merge(other *tally) {
 	}
 }
 
-// render returns the values as a JSON object, in the order of the rule.
-func (t *tally) render(names []string) []byte {
+// render returns the values as a JSON object, in the order of the rule. Those with a bit in lacking are null.
+func (t *tally) render(names []string, lacking uint64) []byte {
 	var values jsonout.Object
 	for i := range t.aggregates {
-		if text, ok := t.aggregates[i].Result(); ok {
+		if text, ok := t.aggregates[i].Result(); ok && lacking&(1<<i) == 0 {
 			values = values.Text(names[i], text)
 		} else {
 			values = values.Raw(names[i], []byte("null"))

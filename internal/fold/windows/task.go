@@ -4,7 +4,7 @@
 //
 // The usual way is in two files, each in the order in which it runs. take.go adds a
 // batch's events to their windows, and close.go closes the windows and emits them.
-// The other files hold the rarer cases (sessions, very large batches, a changed rule),
+// The other files hold the rarer cases (sessions, work that takes several steps, a changed rule),
 // the layout in the store, and the reads.
 package windows
 
@@ -48,6 +48,7 @@ type Task struct {
 	// touched holds the windows that the current batch has opened, moved or reopened.
 	touched []timer
 	current currentBatch
+	spent   spent
 
 	phase phase
 	// generation counts the computations from history, and names the table of the latest.
@@ -55,11 +56,11 @@ type Task struct {
 	// names are those of the aggregates, as they were when the table was begun.
 	names     []string
 	watermark *windowing.Watermark
-	// complete is the time before which no window may start, since events of it may have been trimmed.
-	complete windowing.Time
+	coverage
 	// frozenUntil is the latest end of a frozen window.
 	frozenUntil windowing.Time
 	old         predecessor
+	carry       carry
 
 	// second is the place from which the table is under semantics 2.
 	second vclock.Place
@@ -81,7 +82,7 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 		}
 	}
 	t.table = newTable(env.Store, name, t.generation)
-	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.table.failure())
+	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.loadCarry(), t.table.failure())
 }
 
 // Reads implements task.Task.
@@ -96,7 +97,7 @@ func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
 func (t *Task) sessions() bool { return t.rule.Shape.Gap > 0 }
 
 // Cached implements task.Task.
-func (t *Task) Cached() int { return t.table.cache.used * (384 + 96*len(t.names)) }
+func (t *Task) Cached() int { return t.table.cache.used*(384+48*len(t.names)) + t.table.cache.bytes }
 
 // Tidy implements task.Task.
 func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
@@ -104,6 +105,7 @@ func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
 	t.table.flush()
 	t.table.cache = newCache()
 	t.table.dirty = nil
+	t.unspill()
 	t.saveOmissions()
 	t.Store.Put(t.metaKey(), t.encode())
 	return t.table.failure()

@@ -25,21 +25,37 @@ func (t *table) arm(at timer) {
 	t.nextTimer = t.nextTimer.Min(at.end)
 }
 
-// firstTimers removes and returns up to limit timers that the watermark has reached.
-func (t *table) firstTimers(watermark windowing.Time, limit int) (due []timer) {
-	t.nextTimer = windowing.Latest
+func (t *table) scanTimers(fn func(timer) bool) {
 	t.store.Scan(t.timers, store.PrefixEnd(t.timers), func(full, _ []byte) bool {
 		full = full[len(t.timers):]
-		at := timer{task.DecodeTime(full), string(full[task.TimeSize:])}
-		if len(due) == limit || watermark.Before(at.end) {
-			t.nextTimer = at.end
+		return fn(timer{task.DecodeTime(full), string(full[task.TimeSize:])})
+	})
+}
+
+func (t *table) findNextTimer() {
+	t.nextTimer = windowing.Latest
+	t.scanTimers(func(at timer) bool {
+		t.nextTimer = at.end
+		return false
+	})
+}
+
+// dueTimers returns the first timers that the watermark has reached, at most closeAtOnce.
+func (t *table) dueTimers(watermark windowing.Time) (due []timer) {
+	t.scanTimers(func(at timer) bool {
+		if watermark.Before(at.end) {
 			return false
 		}
 		due = append(due, at)
-		return true
+		return len(due) < closeAtOnce
 	})
-	if len(due) > 0 {
-		t.store.DeleteRange(t.timers, append(t.timerKey(due[len(due)-1]), 0))
-	}
 	return due
+}
+
+// disarm removes the first timers.
+func (t *table) disarm(first []timer) {
+	if len(first) > 0 {
+		t.store.DeleteRange(t.timers, append(t.timerKey(first[len(first)-1]), 0))
+	}
+	t.findNextTimer()
 }

@@ -1,9 +1,6 @@
 package windows
 
 import (
-	"cmp"
-
-	"replicator/internal/base/codec"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/rules/expr"
@@ -73,9 +70,9 @@ func (t *Task) holding(key []byte, span windowing.Span) (found *window) {
 
 // outcome says what became of a settled event, from its batch's seal and the range of batches that w has events of.
 func (t *Task) outcome(e Traced, span windowing.Span, w *window) (outcome, reason string) {
-	data, hadLate := t.Store.Get(t.sealKey(e.At))
-	within := w != nil && w.first <= e.At.Stamp && cmp.Or(cmp.Compare(e.At.Stamp, w.last.Stamp), cmp.Compare(e.At.Origin.Region, w.last.Origin.Region)) <= 0
-	sealed := hadLate && readSeal(codec.NewReader(data)).covers(span.End)
+	kept, hadLate := t.keptSeal(e.At)
+	within := w != nil && w.first <= e.At.Stamp && !w.endsBefore(e.At)
+	sealed := hadLate && kept.covers(span.End)
 	// A stranded event can change a sealed window after a late one, so `within` alone proves nothing of a late one.
 	doubted := e.Old && t.rule.Timing.Lateness != windowing.Unlimited || t.sessions() && hadLate && e.ReportedLate
 	switch {
@@ -83,7 +80,9 @@ func (t *Task) outcome(e Traced, span windowing.Span, w *window) (outcome, reaso
 		return wire.TraceUnknown, "an earlier version of the rule computed this window, and it could not be computed again"
 	case sealed && !t.sessions():
 		return wire.TraceLate, "the window was sealed when the event settled"
-	case w != nil && w.Start.Before(t.complete), w == nil && span.Start.Before(t.complete):
+	case hadLate && t.expired(w, kept) && !t.sessions():
+		return wire.TraceLate, "the window was closed, and older than dedup_window, when the event settled"
+	case w != nil && t.lacks(w.Span), w == nil && t.lacks(span):
 		return wire.TraceUnknown, "the window is not computed: some of its events may have been trimmed before the rule was applied"
 	case within && !doubted:
 		return wire.TraceCounted, ""

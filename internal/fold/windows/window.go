@@ -2,6 +2,7 @@ package windows
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,12 +36,20 @@ type window struct {
 	home string
 	// previous is what has been emitted, and will be revised when the window next closes.
 	previous []emitted
+	// spilled is above zero if those results have records of their own instead. revision is then at least theirs.
+	spilled uint64
+	// carried is set for a window that an earlier rule began, and that this one goes on counting.
+	// lacking has a bit for each aggregate that the earlier rule did not have, and so has no value here.
+	carried bool
+	lacking uint64
 	// frozen holds the values of a window that an earlier rule computed, and that
 	// could not be computed again.
 	frozen []byte
 
 	// dirty is set while the cache has changes that the store lacks.
 	dirty bool
+	// counted is its size when the cache last counted it.
+	counted int
 }
 
 // emitted is a result that readers of the window's stream have been given.
@@ -51,10 +60,42 @@ type emitted struct {
 	home     string
 }
 
+// encode leaves out the home, which semantics 1 has no room for.
+func (p emitted) encode(buf codec.Writer) codec.Writer {
+	buf = appendSpan(buf, p.Span)
+	buf.Uint(p.revision)
+	buf.Bytes(p.values)
+	return buf
+}
+
+func readEmitted(r *codec.Reader) emitted {
+	return emitted{Span: readSpan(r), revision: r.Uint(), values: bytes.Clone(r.Bytes())}
+}
+
+// size returns about how many bytes a window takes in the store.
+func (w *window) size() int {
+	size := len(w.frozen) + 48*len(w.aggregates)
+	for i := range w.aggregates {
+		if a := &w.aggregates[i]; a.Func == windowing.Last {
+			text, _ := a.Result()
+			size += len(text)
+		}
+	}
+	for i := range w.previous {
+		size += replacedBytes + len(w.previous[i].values)
+	}
+	return size
+}
+
+// endsBefore reports whether the batch at a place comes after the window's last.
+func (w *window) endsBefore(at vclock.Place) bool {
+	return cmp.Or(cmp.Compare(at.Stamp, w.last.Stamp), cmp.Compare(at.Origin.Region, w.last.Origin.Region)) > 0
+}
+
 // reopen prepares a window for a change, and remembers the result that the change will revise.
 func (w *window) reopen(names []string) {
 	if w.closed {
-		w.previous = []emitted{{w.Span, w.revision, w.render(names), w.home}}
+		w.previous = []emitted{{w.Span, w.revision, w.values(names), w.home}}
 		w.closed = false
 	}
 }
@@ -63,13 +104,15 @@ func (w *window) values(names []string) []byte {
 	if w.frozen != nil {
 		return w.frozen
 	}
-	return w.render(names)
+	return w.render(names, w.lacking)
 }
 
 // The flags of a stored window. Semantics 1 has only the first.
 const (
 	closedFlag = 1 << iota
 	homesFlag
+	spilledFlag
+	carriedFlag
 )
 
 func (w *window) encode(buf codec.Writer) []byte {
@@ -85,7 +128,19 @@ func (w *window) encode(buf codec.Writer) []byte {
 	if w.home != "" || slices.ContainsFunc(w.previous, func(p emitted) bool { return p.home != "" }) {
 		flags |= homesFlag
 	}
+	if w.spilled > 0 {
+		flags |= spilledFlag
+	}
+	if w.carried {
+		flags |= carriedFlag
+	}
 	buf.Uint(flags)
+	if w.spilled > 0 {
+		buf.Uint(w.spilled)
+	}
+	if w.carried {
+		buf.Uint(w.lacking)
+	}
 	writeHome := func(home string) {
 		if flags&homesFlag != 0 {
 			buf.Text(home)
@@ -95,9 +150,7 @@ func (w *window) encode(buf codec.Writer) []byte {
 	buf.Uint(w.revision)
 	buf.Bytes(w.frozen)
 	for _, p := range w.previous {
-		buf = appendSpan(buf, p.Span)
-		buf.Uint(p.revision)
-		buf.Bytes(p.values)
+		buf = p.encode(buf)
 		writeHome(p.home)
 	}
 	return buf
@@ -108,6 +161,12 @@ func decodeWindow(data []byte) (*window, error) {
 	w := &window{tally: readTally(r), set: task.ReadTime(r), first: r.Stamp()}
 	w.last.Stamp, w.last.Origin.Region = r.Stamp(), r.Name()
 	flags := r.Uint()
+	if flags&spilledFlag != 0 {
+		w.spilled = r.Uint()
+	}
+	if flags&carriedFlag != 0 {
+		w.carried, w.lacking = true, r.Uint()
+	}
 	readHome := func() string {
 		if flags&homesFlag == 0 {
 			return ""
@@ -119,7 +178,9 @@ func decodeWindow(data []byte) (*window, error) {
 		w.frozen = bytes.Clone(frozen)
 	}
 	for r.More() {
-		w.previous = append(w.previous, emitted{readSpan(r), r.Uint(), bytes.Clone(r.Bytes()), readHome()})
+		p := readEmitted(r)
+		p.home = readHome()
+		w.previous = append(w.previous, p)
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read a window: %w", err)

@@ -5,6 +5,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/wire"
+	"replicator/vclock"
 	"replicator/windowing"
 )
 
@@ -14,9 +15,9 @@ import (
 
 var noValues = []byte("{}")
 
-func (t *Task) withdraw(key []byte, p emitted) {
+func (t *Task) withdraw(key []byte, p emitted, now vclock.Stamp) {
 	gone := emitted{Span: p.Span, revision: p.revision + 1, values: noValues, home: t.homeAfter(key, []emitted{p})}
-	t.emit(key, gone, wire.WindowWithdrawn, []emitted{p}, t.old.at)
+	t.emit(key, gone, wire.WindowWithdrawn, []emitted{p}, now)
 	var revision codec.Writer
 	revision.Uint(gone.revision)
 	if !t.firstSemantics() {

@@ -59,8 +59,8 @@ func (v *View) Explain(ctx context.Context, q ExplainQuery) (wire.Explanation, e
 		out.Origins[place.Origin.Region]++
 	})
 	out.Sum = audit.Sum()
-	out.Trimmed = out.Found < out.Counted && audit.MayBeTrimmed(v.journal.Trimmed().Stamp())
 	out.Matches = out.Found == out.Counted && bytes.Equal(out.Sum, out.Result.Values)
+	out.Trimmed = out.Found < out.Counted && audit.MayBeTrimmed(v.journal.Trimmed().Stamp()) || !out.Matches && audit.Carried()
 	return out, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"replicator/vclock"
 )
 
-// indexer implements provisional.Indexer, with one record for each rule, key and batch.
+// indexer implements provisional.Indexer, with one record for each rule, key, batch and pane.
 type indexer struct {
 	*View
 	unpacker   batch.Unpacker
@@ -31,13 +31,16 @@ func (v *indexer) Index(p fold.Progress, b *batch.Batch) (err error) {
 				return err
 			}
 		}
-		v.summarizer.Summarize(rule, p.Versions.InForce.Semantics, b, events, dropped, func(key, record []byte) { v.Put(name, key, b.Place(0), record) })
+		v.summarizer.Summarize(rule, p.Versions.InForce.Semantics, b, events, dropped, func(index string, key, record []byte) {
+			v.Put(name+index, key, b.Place(0), record)
+		})
 	}
 	return nil
 }
 
 // Superseded summarizes the batches of the given events again.
 func (v *indexer) Superseded(p fold.Progress, events []vclock.Place) error {
+	v.DropSets()
 	for i, at := range events {
 		if len(p.Rules.Windows) == 0 || i > 0 && events[i-1].Stamp == at.Stamp && events[i-1].Origin == at.Origin {
 			continue

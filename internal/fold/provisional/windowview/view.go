@@ -17,7 +17,6 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/rules/expr"
 	"replicator/internal/storage/store"
-	"replicator/vclock"
 	"replicator/windowing"
 )
 
@@ -28,18 +27,16 @@ var (
 	ErrComputing = errors.New("the rule is being computed")
 )
 
-const (
-	// keysAtOnce bounds the keys that are read while the fold waits.
-	keysAtOnce = 256
-	// recordsAtOnce bounds the unsettled records that are in memory at a time.
-	recordsAtOnce = 1024
-)
+// keysAtOnce bounds the keys that are read while the fold waits.
+const keysAtOnce = 256
 
 // View is safe for concurrent use.
 type View struct {
 	*provisional.Overlay
 	journal *journal.Journal
 	fold    *fold.Fold
+	// counts is used with the overlay's lock.
+	counts windows.Counts
 	// omissions is the last answer of Omissions.
 	omissions atomic.Pointer[map[string]windows.Omissions]
 }
@@ -117,6 +114,7 @@ func (v *View) Read(ctx context.Context, q Query) (*Page, error) {
 
 // readKeys adds the results of some keys to a page, and returns where to go on.
 func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, from []byte, page *Page) (next []byte, more bool, err error) {
+	unsettled := windows.Unsettled{Table: &v.Table, After: state.Last(), Indexed: v.Indexed(), Counts: &v.counts}
 	for range keysAtOnce {
 		key, err := v.nextKey(task, q.Name, from)
 		if err != nil || key == nil || !bytes.HasPrefix(key, prefix) {
@@ -126,7 +124,7 @@ func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, fr
 		if bytes.Equal(key, q.From.Key) {
 			in.After = q.From.End
 		}
-		err = task.Read(key, in, state.LogTime(), v.unsettled(q.Name, key, state.Last()), func(result wire.WindowResult) bool {
+		err = task.Read(key, in, state.LogTime(), unsettled, func(result wire.WindowResult) bool {
 			return page.add(q, key, result)
 		})
 		if err != nil || page.Next != nil {
@@ -140,9 +138,9 @@ func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, fr
 // nextUnsettled returns the overlay's first key from the given one on. A seek can land
 // among the entries of an earlier key, which are then skipped.
 func (v *View) nextUnsettled(name string, from []byte) []byte {
-	key := v.NextKey(name, from)
+	key := windows.KeyOfRecord(v.NextKey(name, from))
 	if key != nil && bytes.Compare(key, from) < 0 {
-		return v.NextKey(name, append(key, 0xff))
+		return windows.KeyOfRecord(v.NextKey(name, append(key, 0xff)))
 	}
 	return key
 }
@@ -157,21 +155,4 @@ func (p *Page) add(q Query, key []byte, result wire.WindowResult) bool {
 	p.bytes += fixedBytes + len(key) + len(result.Values)
 	p.last = Position{key, windowing.TimeOf(result.End)}
 	return true
-}
-
-func (v *View) unsettled(name string, key []byte, after vclock.Place) windows.Unsettled {
-	return func(fn func(record []byte) error) error {
-		for {
-			entries := v.Entries(name, key, after, recordsAtOnce)
-			for _, e := range entries {
-				if err := fn(e.Value); err != nil {
-					return err
-				}
-				after = e.Place
-			}
-			if len(entries) < recordsAtOnce {
-				return nil
-			}
-		}
-	}
 }
