@@ -5,18 +5,16 @@ package provisional
 // setsPrefix comes after the two generations.
 const setsPrefix = 2
 
-// Set names a set in a Table. The zero value names none.
-type Set uint64
-
+// Sets are numbered from 1.
 type sets struct {
 	// The sets after dropped, up to last, exist, and hold so many values.
-	dropped, last Set
+	dropped, last uint64
 	values        int
 }
 
 // NewSet returns an empty set for about so many values. So that the disk holds no more
 // than a few such sets, it may drop all the others.
-func (t *Table) NewSet(values int) Set {
+func (t *Table) NewSet(values int) (set uint64) {
 	if t.sets.values > 3*values {
 		t.DropSets()
 	}
@@ -25,12 +23,12 @@ func (t *Table) NewSet(values int) Set {
 }
 
 // HasSet reports whether a set still exists.
-func (t *Table) HasSet(s Set) bool { return s > t.sets.dropped }
+func (t *Table) HasSet(s uint64) bool { return s > t.sets.dropped }
 
 // AddToSet adds a value, and reports whether it is new.
-func (t *Table) AddToSet(s Set, value string) (added bool) {
+func (t *Table) AddToSet(s uint64, value string) (added bool) {
 	key := append(t.buf[:0], setsPrefix)
-	key.Fixed(uint64(s))
+	key.Fixed(s)
 	t.buf = append(key, value...)
 	if _, found := t.store.Get(t.buf); found {
 		return false

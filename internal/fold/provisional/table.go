@@ -129,9 +129,9 @@ func (t *Table) Get(name string, key []byte, at vclock.Place) []byte {
 	return nil
 }
 
-// Range returns the first values after a place whose keys lie in [from, to), by key and then place: about
-// limit of them, or rangeBytes. It also returns the from that goes on, or nil if there are no more.
-func (t *Table) Range(name string, from, to []byte, after vclock.Place, limit int) (entries []Entry, next []byte) {
+// Range calls fn for the first values after a place whose keys lie in [from, to), by key and then place: about
+// limit of them, or rangeBytes. It returns the from that goes on, or nil if there are no more.
+func (t *Table) Range(name string, from, to []byte, after vclock.Place, limit int, fn func(at vclock.Place, value []byte)) (next []byte) {
 	type positioned struct {
 		Entry
 		position []byte
@@ -161,10 +161,10 @@ func (t *Table) Range(name string, from, to []byte, after vclock.Place, limit in
 	slices.SortStableFunc(all, func(a, b positioned) int { return bytes.Compare(a.position, b.position) })
 	for i, e := range all {
 		if bytes.Compare(e.position, to) < 0 && (i == 0 || !bytes.Equal(e.position, all[i-1].position)) {
-			entries = append(entries, e.Entry)
+			fn(e.Place, e.Value)
 		}
 	}
-	return entries, next
+	return next
 }
 
 // NextKey returns the first key from the given one on, or nil. Its values may all have settled.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"replicator/internal/fold/provisional"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -36,7 +35,7 @@ type count struct {
 	aggregates []windowing.Aggregate
 	// The values are in few, or else in set.
 	few map[string]struct{}
-	set provisional.Set
+	set uint64
 	// indexed covers the batches that were counted, and pieces and sessions are how many of each the result had.
 	indexed          vclock.Clock
 	pieces, sessions int

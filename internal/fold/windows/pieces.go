@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/fold/provisional"
 	"replicator/internal/fold/task"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -28,9 +27,18 @@ const (
 	longIndex = "/long"
 )
 
+// Overlay is a provisional.Table. The fold's results may not depend on that package, so this one does not import it.
+type Overlay interface {
+	Get(name string, key []byte, at vclock.Place) []byte
+	Range(name string, from, to []byte, after vclock.Place, limit int, fn func(at vclock.Place, value []byte)) (next []byte)
+	NewSet(values int) (set uint64)
+	HasSet(set uint64) bool
+	AddToSet(set uint64, value string) (added bool)
+}
+
 // Unsettled is where a read finds what Summarize has written. With the zero value, it reads only what has settled.
 type Unsettled struct {
-	Table *provisional.Table
+	Table Overlay
 	// After is the last place that has settled, and Indexed covers the batches that the table has.
 	After   vclock.Place
 	Indexed vclock.Clock
@@ -70,9 +78,8 @@ type pieces struct {
 	index    string
 	from, to []byte
 	// ahead is what has been fetched. Each fetch is twice the last, since most reads need few.
-	ahead []provisional.Entry
+	ahead []*piece
 	fetch int
-	first *piece
 }
 
 // piecesIn returns the key's pieces that start in a span.
@@ -83,34 +90,36 @@ func (r *reading) piecesIn(s windowing.Span) *pieces {
 
 // peek returns the next piece, or nil.
 func (c *pieces) peek() *piece {
-	for c.first == nil && c.err == nil {
-		if len(c.ahead) > 0 {
-			c.first, c.ahead = c.decodePiece(c.ahead[0]), c.ahead[1:]
-			continue
+	for len(c.ahead) == 0 {
+		if c.from == nil || c.err != nil {
+			return nil
 		}
-		if c.from == nil {
-			break
-		}
-		c.fetch = min(max(8, 2*c.fetch), 1024)
-		c.ahead, c.from = c.unsettled.Table.Range(c.name+c.index, c.from, c.to, c.unsettled.After, c.fetch)
+		c.fetch = min(max(4, 2*c.fetch), 1024)
+		c.from = c.unsettled.Table.Range(c.name+c.index, c.from, c.to, c.unsettled.After, c.fetch, func(at vclock.Place, record []byte) {
+			if p := c.decodePiece(at, record); p != nil {
+				c.ahead = append(c.ahead, p)
+			}
+		})
 	}
-	return c.first
+	return c.ahead[0]
 }
 
 // next returns the next piece, or nil, and goes past it.
 func (c *pieces) next() *piece {
 	p := c.peek()
-	c.first = nil
+	if p != nil {
+		c.ahead = c.ahead[1:]
+	}
 	return p
 }
 
 // decodePiece returns nil for the empty record that an event leaves when it is dropped.
-func (r *reading) decodePiece(e provisional.Entry) *piece {
-	if len(e.Value) == 0 {
+func (r *reading) decodePiece(at vclock.Place, record []byte) *piece {
+	if len(record) == 0 {
 		return nil
 	}
-	data := codec.NewReader(e.Value)
-	p := &piece{tally: readTally(data), at: e.Place, stranded: data.Bool(), values: int(data.Uint()), size: len(e.Value)}
+	data := codec.NewReader(record)
+	p := &piece{tally: readTally(data), at: at, stranded: data.Bool(), values: int(data.Uint()), size: len(record)}
 	if len(p.aggregates) != len(r.rule.Aggregates) {
 		data.Fail()
 	}
