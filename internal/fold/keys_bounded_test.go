@@ -225,6 +225,24 @@ func TestManyLosersReferToOneLargeWinner(t *testing.T) {
 	}
 }
 
+func TestRulesThatRejectALargeEventShareOneCopy(t *testing.T) {
+	const rules, size = 10, 100_000
+	document := "windows:\n"
+	for i := range rules {
+		document += fmt.Sprintf("  w%d: {stream: orders, tumbling: 1m, aggregates: {n: sum(data.large)}}\n", i)
+	}
+	s := newStory(t, 2, document)
+	s.Publish(0, "orders", largeWrite("large", "set", "k", size))
+	s.pass(time.Second)
+	reports := s.Derived(derived.Rejected)
+	if stored := s.storedIn(keyspace.DerivedEvents); len(reports) != rules || stored > 2*size {
+		t.Fatalf("%d reports take %d bytes", len(reports), stored)
+	}
+	if last := gjson.Get(reports[rules-1], "data"); len(last.Get("event.data.large").Str) != size || last.Get("reason").Str == "" {
+		t.Errorf("the last report is %.300s", last.Raw)
+	}
+}
+
 func TestPostponedWritesFoldAlikeEverywhere(t *testing.T) {
 	s := newStory(t, 2, keyedBy("manual"))
 	for i := range 12 {

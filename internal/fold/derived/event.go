@@ -54,9 +54,11 @@ func (e Event) appendJSON(dst []byte) []byte {
 // Reject reports in the stream `to` that a rule could not use an event, and why.
 // The report is at home in the event's origin.
 func (s *Streams) Reject(to, rule, stream string, e event.Event, at vclock.Place, why *reason.Reason) {
-	s.EmitOnce(to, at.Stamp, Event{
+	report := Event{
 		ID:   ID(to, rule, stream, e.Identity().String(), at.Stamp.String(), at.Origin.Region, why.Key()),
 		Type: "event." + to[len("sys."):], Subject: string(e.Subject()), Time: at.Stamp, Home: at.Origin.Region, Cause: string(e.ID()),
-		Data: s.Because(jsonout.Object{}.Text("rule", rule), why).Text("stream", stream).Raw("event", event.AppendDelivered(nil, e.Raw, at)),
-	})
+	}
+	quoted := s.quoteRejected(&report, e.Raw, at)
+	report.Data = s.Because(jsonout.Object{}.Text("rule", rule), why).Text("stream", stream).Raw("event", quoted)
+	s.EmitOnce(to, at.Stamp, report)
 }

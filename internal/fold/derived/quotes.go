@@ -6,18 +6,20 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"hash/crc32"
 	"iter"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/event"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 )
 
 // One large event can be quoted by any number of derived ones: a winner by the report on each
-// loser, or a partner by each match. So from semantics 2 on a stream stores it once, until the last
-// of those is trimmed. They hold a reference to its place, which is what digests cover, and
-// readers get the event itself.
+// loser, a partner by each match, or a bad event by each rule that rejects it. So from semantics 2 on a
+// stream stores it once, until the last of those is trimmed. They hold a reference to its place, which
+// is what digests cover, and readers get the event itself.
 
 // inlineUpTo is the size of the largest event that is copied into each that quotes it.
 const inlineUpTo = 1 << 10
@@ -44,7 +46,24 @@ func (s *Streams) IsLarge(size int) bool { return size > inlineUpTo && s.Semanti
 func (e *Event) Refer(at vclock.Place, delivered func() []byte) []byte {
 	var place codec.Writer
 	place.Place(at)
-	name := hex.AppendEncode(nil, place)
+	return e.refer(place, delivered)
+}
+
+// quoteRejected returns what stands in e.Data for an event that a rule could not use. That need not be
+// the very bytes which the journal has at the place, so its reference has their checksum too.
+func (s *Streams) quoteRejected(e *Event, raw []byte, at vclock.Place) []byte {
+	delivered := func() []byte { return event.AppendDelivered(nil, raw, at) }
+	if !s.IsLarge(len(raw)) {
+		return delivered()
+	}
+	var id codec.Writer
+	id.Place(at)
+	id.Fixed(uint64(len(raw))<<32 | uint64(crc32.ChecksumIEEE(raw)))
+	return e.refer(id, delivered)
+}
+
+func (e *Event) refer(id []byte, delivered func() []byte) []byte {
+	name := hex.AppendEncode(nil, id)
 	e.quotes = append(e.quotes, quote{name, delivered})
 	return append(append([]byte(referenceStart), name...), '"')
 }
