@@ -40,6 +40,8 @@ var longAgo = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 
 const countingUsers = "stream: s, out_of_order: 0s, idle_after: 100ms, aggregates: {n: count, users: distinct(data.user)}"
 
+func ofUsers(n int) string { return fmt.Sprintf(`{"n":"%d","users":"%[1]d"}`, n) }
+
 func TestCappedBridgingOfClosedSessions(t *testing.T) {
 	atEachSize(t, func(t *testing.T, times int) {
 		f, n := startCapped(t, "a", 300), 10_000*times
@@ -51,9 +53,8 @@ func TestCappedBridgingOfClosedSessions(t *testing.T) {
 		})
 		// From the last gap to the first, each event has the most to pass over.
 		f.settle(f.publishEvery("gap", "k", longAgo.Add(time.Duration(4*n-6)*time.Second), -4*time.Second, n-1))
-		want := fmt.Sprint(2*n - 1)
-		if got := f.firstWindow("w", client.WindowsQuery{}); *got.Values["n"] != want || *got.Values["users"] != want || got.Revision != uint64(times) {
-			t.Errorf("the session has %s events of %s users, at revision %d", *got.Values["n"], *got.Values["users"], got.Revision)
+		if got := f.firstWindow("w", client.WindowsQuery{}); string(got.Values) != ofUsers(2*n-1) || got.Revision != uint64(times) {
+			t.Errorf("the session has %s at revision %d", got.Values, got.Revision)
 		}
 	})
 }
@@ -69,9 +70,9 @@ func TestCappedReadOfOnePageOfAnUnsettledBacklog(t *testing.T) {
 			late := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}, From: longAgo.Add(time.Duration(n-1) * 4 * time.Second)})
 			early := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}})
 			year := f.firstWindow("years", client.WindowsQuery{Key: []string{"k"}})
-			got := []string{*early.Values["users"], *late.Values["users"], *year.Values["users"]}
-			if !slices.Equal(got, []string{"1", "1", fmt.Sprint(inFirstYear)}) || year.Settled {
-				t.Fatalf("the first session, the last and the year have %v users", got)
+			got := []string{string(early.Values), string(late.Values), string(year.Values)}
+			if !slices.Equal(got, []string{ofUsers(1), ofUsers(1), ofUsers(inFirstYear)}) || year.Settled {
+				t.Fatalf("the first session, the last and the year have %v", got)
 			}
 		}
 	})
