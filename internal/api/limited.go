@@ -41,7 +41,7 @@ func consumerFor(ctx context.Context, stream, name string) string {
 // meshAlarms are the alarms that reveal nothing about any one stream.
 var meshAlarms = []alarm.Code{
 	alarm.LinkDown, alarm.LinkRefused, alarm.NeverCatchesUp, alarm.RemovalBlocked, alarm.Removed, alarm.Standby, alarm.SplitMesh,
-	alarm.NoLeader, alarm.NodeDown, alarm.ClockSkew, alarm.NotSettling, alarm.DiskShare, alarm.DiskStalled,
+	alarm.NoLeader, alarm.NodeDown, alarm.ClockSkew, alarm.NotSettling, alarm.DiskLow, alarm.DiskShare, alarm.FoldPaused, alarm.DiskStalled,
 	alarm.StateRebuilt, alarm.DigestMismatch, alarm.CertificateExpiry, alarm.ReloadFailed, alarm.StrandedDamaged, alarm.StrandedOld,
 }
 

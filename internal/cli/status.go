@@ -80,6 +80,9 @@ func printStatus(w io.Writer, s client.Status) error {
 		{"Behind:", describeBehind(s)},
 		{"Alarms:", fmt.Sprint(len(s.Alarms))},
 	}
+	if s.OldestHold != "" {
+		summary = append(summary, []string{"Oldest hold:", s.OldestHold})
+	}
 	if p := s.Stranded; p != nil {
 		summary = append(summary, []string{"Stranded events:", fmt.Sprintf("%d left, %d published again, %d reported", p.Left, p.Published, p.Reported)})
 	}

@@ -57,7 +57,9 @@ type Node struct {
 	opts  Options
 	log   *raftlog.Log
 	state *raftlog.State
-	mux   *mux
+	// keepLog is the bytes of the log that stay for nodes that lag.
+	keepLog int64
+	mux     *mux
 	// client reaches the other nodes' HTTP, by their addresses.
 	client *client
 	// raft is nil until the node knows whether it founds the cluster or joins it.
@@ -138,7 +140,11 @@ func (n *Node) openFiles() error {
 	if was := nameOf(raft.ServerID(n.state.Server())); was != n.Name() {
 		return fmt.Errorf("the data directory %s belongs to node %s, not %s; correct `cluster.node` or `data_dir`", cfg.DataDir, was, n.Name())
 	}
-	n.log, err = raftlog.Open(n.opts.FS, dir, n.keepLog()/8)
+	n.keepLog, err = logToKeep(n.opts)
+	if err != nil {
+		return err
+	}
+	n.log, err = raftlog.Open(n.opts.FS, dir, n.keepLog/8)
 	if err != nil {
 		return err
 	}

@@ -15,16 +15,18 @@ const (
 	copyGrace = time.Minute
 )
 
-func (n *Node) keepLog() int64 {
-	if most := n.opts.Config.MaxDisk / 128; most > 0 {
-		return cmp.Or(n.opts.KeepLog, min(keptLog, most))
+// logToKeep returns keptLog, or less on a small disk, which a log that is never cut would fill for good.
+func logToKeep(opts Options) (int64, error) {
+	_, size, err := opts.FS.Space(opts.Config.DataDir)
+	if opts.Config.MaxDisk > 0 {
+		size = min(size, opts.Config.MaxDisk)
 	}
-	return cmp.Or(n.opts.KeepLog, keptLog)
+	return cmp.Or(opts.KeepLog, min(keptLog, size/128)), err
 }
 
 // compact bounds the log in bytes, where Raft would count entries.
 func (n *Node) compact(r *raft.Raft) {
-	keep := n.keepLog()
+	keep := n.keepLog
 	if at := n.copiedAt.Load(); n.copying.Load() > 0 || at != nil && time.Since(*at) < copyGrace {
 		keep *= copyRoom
 	}

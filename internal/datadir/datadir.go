@@ -192,7 +192,7 @@ func (d *Dir) openScratch(name string) (*store.Store, error) {
 		return nil, err
 	}
 	opts := d.tuning.Store
-	opts.NoSync = true
+	opts.NoSync, opts.Spare = true, d.spare
 	s, err := store.Open(d.file(name), opts)
 	if err == nil {
 		d.closers = append(d.closers, s)

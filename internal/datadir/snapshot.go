@@ -52,6 +52,9 @@ func (d *Dir) Snapshot(save func() error) (_ *Snapshot, err error) {
 			err = errors.Join(fmt.Errorf("take a snapshot: %w", err), s.Close())
 		}
 	}()
+	if err := d.checkRoomForCopies(); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(d.file(snapshotsDir), 0o700); err != nil {
 		return nil, err
 	}

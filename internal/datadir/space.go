@@ -3,6 +3,8 @@ package datadir
 import (
 	"cmp"
 
+	"replicator/internal/base/problem"
+	"replicator/internal/base/units"
 	"replicator/internal/storage/disk"
 )
 
@@ -28,6 +30,15 @@ func (d *Dir) short() bool {
 	return err == nil && free < total/2
 }
 
+// spare returns what one overlay may add to its file. The other, and the fold, may be about to take as much.
+func (d *Dir) spare() int64 {
+	free, total, err := d.Space()
+	if err != nil {
+		return 0 // the writer reports it
+	}
+	return max(0, free-disk.Reserve(total)) / 3
+}
+
 // Space returns the bytes that the region may still use, and may use in all.
 func (d *Dir) Space() (free, total int64, err error) {
 	free, total, err = d.fs.Space(d.path)
@@ -36,6 +47,12 @@ func (d *Dir) Space() (free, total int64, err error) {
 	}
 	used, err := d.Used()
 	return min(free, d.maxDisk-used), min(total, d.maxDisk), err
+}
+
+// VolumeFree returns the bytes that are free on the file system, whatever max_disk says.
+func (d *Dir) VolumeFree() (int64, error) {
+	free, _, err := d.fs.Space(d.path)
+	return free, err
 }
 
 // Used returns the bytes that the journal and the bbolt files take.
@@ -49,4 +66,25 @@ func (d *Dir) Used() (int64, error) {
 		used += size
 	}
 	return used, nil
+}
+
+// checkRoomForCopies refuses a snapshot that would fill the file system, and so stop the region.
+func (d *Dir) checkRoomForCopies() error {
+	free, total, err := disk.OS{}.Space(d.path)
+	if err != nil {
+		return err
+	}
+	var needs int64
+	for _, name := range stateFiles {
+		size, err := disk.Size(disk.OS{}, d.file(name))
+		if err != nil {
+			return err
+		}
+		needs += size
+	}
+	if room := free - disk.Reserve(total)/2; needs > room {
+		return problem.New(problem.Unavailable, "a copy of the state needs up to %s, and the disk has %s to spare; free some, or use another region",
+			units.FormatSize(needs), units.FormatSize(max(0, room)))
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"replicator/internal/storage/keyspace"
+	"replicator/vclock"
 )
 
 // A checkpoint bounds the store's memory and the work of a restart. Nothing is
@@ -14,7 +15,7 @@ const (
 	checkpointBytes = 16 << 20
 	checkpointEvery = 5 * time.Second
 	// retryEvery is how often a paused fold looks for room.
-	retryEvery = 200 * time.Millisecond
+	retryEvery = 500 * time.Millisecond
 )
 
 type checkpoints struct {
@@ -24,6 +25,8 @@ type checkpoints struct {
 	at     time.Duration
 	// limit is how many bytes make the next one due.
 	limit int
+	// prepared is the progress that the store was last brought level with.
+	prepared *Progress
 }
 
 func (f *Fold) checkpointIfDue() error {
@@ -51,17 +54,8 @@ func (f *Fold) cached() (bytes int) {
 // checkpoint makes a checkpoint, or pauses the fold if the disk has no room for one.
 func (f *Fold) checkpoint() error {
 	p := f.Progress()
-	for _, kind := range f.opts.Catalog.Kinds {
-		if kind.Tidy != nil {
-			kind.Tidy(f.opts.Store, p.Horizon)
-		}
-	}
-	if err := errors.Join(f.tidyJobs(p), f.derived.Tidy(p.Delays.Kept(p.Horizon), f.opts.Sent), f.shed(p)); err != nil {
+	if err := errors.Join(f.prepare(), f.shed(p)); err != nil {
 		return err
-	}
-	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
-	if len(p.Delays) > 0 {
-		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Horizon).Encode())
 	}
 	fits, err := f.makeRoom(p)
 	if err != nil {
@@ -73,6 +67,31 @@ func (f *Fold) checkpoint() error {
 		f.saves.durable, f.saves.last, f.saves.number = f.checkpointed(), p, number
 	}
 	f.saves.at = f.opts.Clock.Elapsed()
+	return nil
+}
+
+// prepare deletes what has expired, and puts in the store all that a checkpoint must hold.
+func (f *Fold) prepare() error {
+	p := f.progress.Load()
+	kept := p.Delays.Kept(p.Horizon)
+	if f.Paused() && p == f.saves.prepared {
+		// Writing the same again would only take memory, for as long as the pause lasts. But a sink may have moved.
+		_, err := f.derived.Trim(f.opts.Sent, func(string) vclock.Stamp { return kept })
+		return err
+	}
+	f.saves.prepared = p
+	for _, kind := range f.opts.Catalog.Kinds {
+		if kind.Tidy != nil {
+			kind.Tidy(f.opts.Store, p.Horizon)
+		}
+	}
+	if err := errors.Join(f.tidyJobs(*p), f.derived.Tidy(kept, f.opts.Sent)); err != nil {
+		return err
+	}
+	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
+	if len(p.Delays) > 0 {
+		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Horizon).Encode())
+	}
 	return nil
 }
 

@@ -40,6 +40,8 @@ type Options struct {
 	Sent func(stream string) (uint64, error)
 	// Space returns the bytes of the disk that are free, and its size. If it is nil, the fold never pauses.
 	Space func() (free, total int64, err error)
+	// VolumeFree comes with Space, and returns what is free on the file system, whatever max_disk says.
+	VolumeFree func() (int64, error)
 	// KeepLate has retention count from when something settled here, if that was late.
 	KeepLate bool
 	// Supports is this program's unless it is set.
@@ -116,8 +118,9 @@ func (f *Fold) Step() (worked bool, err error) {
 	defer f.mu.Unlock()
 	defer func() { f.failure = cmp.Or(f.failure, err) }()
 	if f.Paused() {
-		err := f.checkpointIfDue()
-		return !f.Paused(), err
+		if err := f.checkpointIfDue(); err != nil || f.Paused() && !f.mayRunAhead() {
+			return false, err
+		}
 	}
 	p := f.Progress()
 	reach := p.now

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"context"
+	"time"
 
 	"replicator/internal/base/clock"
 	"replicator/internal/mesh/settle"
@@ -20,8 +21,14 @@ func (f *Fold) Run(ctx context.Context, self vclock.Origin) error {
 		}
 		rest := pacer.Rest(began, c.Elapsed(), f.opts.Journal.Heads(), before, f.Progress().Heads)
 		if !worked {
+			// Room can return while the journal stands still.
+			var retry <-chan time.Time
+			if f.Paused() {
+				retry = c.After(retryEvery)
+			}
 			select {
 			case <-grown:
+			case <-retry:
 			case <-ctx.Done():
 			}
 		} else if rest > 0 {

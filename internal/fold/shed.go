@@ -1,6 +1,8 @@
 package fold
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"replicator/internal/journal"
@@ -20,8 +22,31 @@ type shedding struct {
 	rules *rules.Rules
 	// shorter is set if their retention is shorter than that in force was.
 	shorter bool
+	// dropsState is set if they lack a rule that keeps state.
+	dropsState bool
 	// events counts what has been deleted early since the fold was opened.
 	events uint64
+}
+
+// aheadBytes bounds the memory in which a paused fold goes on towards a change that removes a rule.
+const aheadBytes = 128 << 20
+
+// mayRunAhead reports whether a paused fold may take a step without a checkpoint. A rule's
+// state is needed up to the change that removes the rule, so only getting there frees it.
+func (f *Fold) mayRunAhead() bool {
+	return f.shedding.dropsState && !f.progress.Load().Heads.Has(f.shedding.by) && f.opts.Store.Dirty()+f.cached() < aheadBytes
+}
+
+// dropsState reports whether a change removes a rule that keeps state.
+func dropsState(old, next *rules.Rules) bool {
+	unkeyed := func(name string) bool {
+		return old.Streams[name].Conflicts != nil && next.Streams[name].Conflicts == nil
+	}
+	return slices.ContainsFunc(slices.Sorted(maps.Keys(old.Streams)), unkeyed) || lacksAny(next.Windows, old.Windows) || lacksAny(next.Joins, old.Joins)
+}
+
+func lacksAny[R any](next, old map[string]*R) bool {
+	return slices.ContainsFunc(slices.Sorted(maps.Keys(old)), func(name string) bool { return next[name] == nil })
 }
 
 // Shed returns how many derived events have been deleted early for lack of room.
@@ -52,7 +77,10 @@ func (f *Fold) lookAhead(p Progress) error {
 	if err != nil {
 		return err
 	}
-	f.shedding = shedding{by: last.Last(), rules: next, shorter: next.Retention < p.Rules.Retention, events: f.shedding.events}
+	f.shedding = shedding{
+		by: last.Last(), rules: next, events: f.shedding.events,
+		shorter: next.Retention < p.Rules.Retention, dropsState: dropsState(p.Rules.Rules, next),
+	}
 	return nil
 }
 

@@ -3,10 +3,10 @@ package fold
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
+	"replicator/internal/base/problem"
 	"replicator/internal/storage/disk"
 	"replicator/internal/storage/keyspace"
 )
@@ -21,7 +21,7 @@ const (
 )
 
 // ErrPaused means that the disk has no room for the fold's state. The last checkpoint stands.
-var ErrPaused = errors.New("the fold is paused, since the disk has no room for what it has computed")
+var ErrPaused = problem.New(problem.Unavailable, "the fold is paused, since the disk has no room for what it has computed; see the alarm fold-paused")
 
 // Paused reports whether the fold waits for room on the disk.
 func (f *Fold) Paused() bool { return f.paused.Load() }
@@ -40,15 +40,20 @@ func (f *Fold) fits() (bool, error) {
 		return false, err
 	}
 	reserve := disk.Reserve(total)
-	room, lastResort := free-reserve*3/4, free-reserve/4
-	needs := withPages(int64(f.opts.Store.Dirty()))
+	room, needs := free-reserve*3/4, withPages(int64(f.opts.Store.Dirty()))
 	f.saves.limit = int(min(checkpointBytes, max(leastCheckpoint, (room-needs)/4)))
 	if needs <= room {
 		return true, nil
 	}
 	adds, frees := f.opts.Store.Forecast()
 	needs = withPages(adds)
-	return needs <= room || needs <= lastResort && (adds <= frees || adds <= trifle), nil
+	if needs <= room {
+		return true, nil
+	}
+	// A region that is over max_disk, because that was lowered, must still get to where it can trim.
+	helps := adds <= trifle || adds <= frees && needs <= max(free-reserve/4, 2*leastCheckpoint)
+	onVolume, err := f.opts.VolumeFree()
+	return helps && needs+disk.LastMargin <= onVolume, err
 }
 
 // withPages adds what indexes, checksums and half-filled pages take.

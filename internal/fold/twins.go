@@ -175,6 +175,10 @@ func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin identities.Twin)
 
 // ForgetTwins deletes the verdicts on batches stamped before the given stamp.
 func (f *Fold) ForgetTwins(before vclock.Stamp) {
+	// A deletion takes memory until the next checkpoint, and a later call makes up for this one.
+	if f.Paused() {
+		return
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.opts.Store.DeleteRange(verdictKey(0, vclock.Origin{}), verdictKey(before, vclock.Origin{}))

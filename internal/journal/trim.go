@@ -58,6 +58,9 @@ func (j *Journal) Trim(mayGo func(vclock.Stamp, vclock.Clock) bool) error {
 	return nil
 }
 
+// Pinned reports whether a Pin has yet to be released.
+func (j *Journal) Pinned() bool { return j.holds.Load() > 0 }
+
 // Pin keeps the journal from being trimmed until release is called.
 func (j *Journal) Pin() (release func()) {
 	j.trimming.Lock()

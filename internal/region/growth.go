@@ -6,47 +6,53 @@ import (
 )
 
 // What each kind of rule is taken to write for an event. These cover a keyed stream in which every
-// write is in a conflict, and a join of one to one. For what writes more, the fold pauses.
+// write is in a conflict, a join of one to one, and a window with a result for each event. For what writes more, the fold pauses.
 var (
 	keyedGrowth  = ingest.Growth{Copies: 4, PerEvent: 1024}
 	joinGrowth   = ingest.Growth{Copies: 2, PerEvent: 768}
 	windowGrowth = ingest.Growth{PerEvent: 64}
+	resultGrowth = ingest.Growth{PerKey: 768}
+	sagaGrowth   = ingest.Growth{Copies: 1, PerEvent: 512}
 )
 
-// growthTable holds the growth of each stream under some rules. It belongs to the writer.
+// growthTable remembers the growths under the last rules that it was asked about. It belongs to the writer.
 type growthTable struct {
-	rules    *fold.InForce
-	byStream map[string]ingest.Growth
+	rules   *fold.InForce
+	growths *ingest.Growths
 }
 
-func (t *growthTable) of(rules *fold.InForce, stream string) ingest.Growth {
+func (t *growthTable) under(rules *fold.InForce) *ingest.Growths {
 	if rules != t.rules {
-		t.fill(rules)
+		t.rules, t.growths = rules, growthsUnder(rules)
 	}
-	return t.byStream[stream]
+	return t.growths
 }
 
-func (t *growthTable) fill(rules *fold.InForce) {
-	t.rules, t.byStream = rules, map[string]ingest.Growth{}
+func growthsUnder(rules *fold.InForce) *ingest.Growths {
+	byStream := map[string]ingest.Growth{}
+	add := func(stream string, more ingest.Growth) {
+		sum := byStream[stream]
+		byStream[stream] = ingest.Growth{Copies: sum.Copies + more.Copies, PerEvent: sum.PerEvent + more.PerEvent, PerKey: sum.PerKey + more.PerKey}
+	}
 	for name, stream := range rules.Streams {
 		if stream.Conflicts != nil {
-			t.add(name, keyedGrowth)
+			add(name, keyedGrowth)
 		}
 	}
 	for _, join := range rules.Joins {
-		t.add(join.Left.Stream, joinGrowth)
+		add(join.Left.Stream, joinGrowth)
 		if join.Right.Stream != join.Left.Stream {
-			t.add(join.Right.Stream, joinGrowth)
+			add(join.Right.Stream, joinGrowth)
 		}
 	}
 	for _, window := range rules.Windows {
-		t.add(window.Input.Stream, windowGrowth)
+		add(window.Input.Stream, windowGrowth)
+		if len(window.Input.Key) > 0 {
+			add(window.Input.Stream, resultGrowth)
+		}
 	}
-}
-
-func (t *growthTable) add(stream string, more ingest.Growth) {
-	sum, most := t.byStream[stream], t.byStream[ingest.AnyStream]
-	sum = ingest.Growth{Copies: sum.Copies + more.Copies, PerEvent: sum.PerEvent + more.PerEvent}
-	t.byStream[stream] = sum
-	t.byStream[ingest.AnyStream] = ingest.Growth{Copies: max(most.Copies, sum.Copies), PerEvent: max(most.PerEvent, sum.PerEvent)}
+	for _, saga := range rules.Sagas {
+		add(saga.Stream, sagaGrowth)
+	}
+	return &ingest.Growths{ByStream: byStream}
 }

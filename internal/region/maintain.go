@@ -35,7 +35,7 @@ func (r *Region) checkDisk() error {
 		return fmt.Errorf("measure the disk: %w", err)
 	}
 	share, _ := r.Writer.Allowance()
-	r.health.CheckDisk(health.Disk{Free: free, Reserve: disk.Reserve(total), Used: used, Journal: r.Journal.Size(), KeptBy: r.keptBy, Share: share})
+	r.health.CheckDisk(health.Disk{Free: free, Reserve: disk.Reserve(total), Used: used, Journal: r.Journal.Size(), KeptBy: r.OldestHold(), Share: share})
 	return nil
 }
 
@@ -51,18 +51,23 @@ func (r *Region) trim() error {
 	}
 	plan := retention.For(saved, held, holds...)
 	r.Journal.RollBefore(plan.RollBefore)
-	r.keptBy = ""
+	oldest := retention.Usual
+	if r.Journal.Pinned() {
+		oldest = "a snapshot"
+	}
 	// The dedup index is asked last, since asking makes it write out what it has in memory.
 	err = r.Journal.Trim(func(stamp vclock.Stamp, end vclock.Clock) bool {
-		r.keptBy = plan.KeptBy(stamp, end)
-		if r.keptBy != "" {
-			return false
+		keptBy := plan.KeptBy(stamp, end)
+		if keptBy == "" && !r.Dir.Index.PrepareTrim(end) {
+			keptBy = "the dedup index's checkpoint"
 		}
-		return r.Dir.Index.PrepareTrim(end)
+		oldest = cmp.Or(keptBy, oldest)
+		return keptBy == ""
 	})
 	if err != nil {
 		return err
 	}
+	r.oldestHold.Store(&oldest)
 	twins := retention.TwinsBefore(saved, held, r.Journal.Trimmed())
 	r.Dir.Index.Expire(saved.Expired, twins)
 	if twins > 0 {
@@ -71,8 +76,16 @@ func (r *Region) trim() error {
 	return nil
 }
 
+// OldestHold names what keeps the oldest part of the journal. It is empty in the first second after a start.
+func (r *Region) OldestHold() string {
+	if name := r.oldestHold.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
+
 func (r *Region) holds(held vclock.Clock) ([]retention.Hold, error) {
-	sent, err := r.Bridge.SentWithin(held)
+	ofSinks, err := r.Bridge.Holds(held)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +94,7 @@ func (r *Region) holds(held vclock.Clock) ([]retention.Hold, error) {
 	if err != nil {
 		return nil, err
 	}
-	holds := []retention.Hold{
-		retention.Beyond("the sagas' checkpoint", r.Workflow.Checkpointed()),
-		retention.Beyond("a sink", sent),
-		retention.Since("a replay", r.Replays.Needed()),
-	}
+	holds := append(ofSinks, retention.Since("a replay", r.Replays.Needed()), retention.Beyond("the sagas' checkpoint", r.Workflow.Checkpointed()))
 	if salvaging {
 		holds = append(holds, retention.Since("salvage", 0))
 	}

@@ -101,7 +101,7 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	r.Fold, err = fold.New(fold.Options{
 		Catalog: catalog.All(), Awaited: r.awaitedByFold, Journal: r.Journal, Index: r.Dir.Index, Store: r.Dir.State,
-		Ledger: ledger, Clock: r.Clock, Supports: r.Supports, Space: r.Dir.Space, KeepLate: true,
+		Ledger: ledger, Clock: r.Clock, Supports: r.Supports, Space: r.Dir.Space, VolumeFree: r.Dir.VolumeFree, KeepLate: true,
 		Sent: func(stream string) (uint64, error) { return r.Bridge.Sent(stream) },
 	}, saved)
 	if err != nil {
@@ -109,11 +109,11 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	var growth growthTable
 	r.Writer, err = ingest.NewWriter(ingest.Options{
-		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space,
+		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space, VolumeFree: r.Dir.VolumeFree,
 		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Replicate: r.replicate, Linger: r.seams.Linger,
 		Opening: func() (string, []byte) { return r.announcer.Opening() },
 		Expiry:  r.Fold.Expiry, Dropped: r.Fold.DroppedAmong, Paused: r.Fold.Paused,
-		Growth:  func(stream string) ingest.Growth { return growth.of(r.Fold.Progress().Rules, stream) },
+		Growths: func() *ingest.Growths { return growth.under(r.Fold.Progress().Rules) },
 		Members: func() member.Set { return r.membership.Awaited(r.Fold.Progress().Roster) },
 		Settled: func() batch.Heads { return r.Fold.Progress().Heads },
 	})

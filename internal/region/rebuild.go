@@ -10,6 +10,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/datadir"
+	"replicator/internal/fold"
 	"replicator/internal/mesh/membership"
 )
 
@@ -52,7 +53,13 @@ func (r *Region) refold() error {
 		}
 	}
 	r.rebuild = rebuild{trialEnds: r.Clock.Elapsed() + rebuildTrial}
-	if err := r.Fold.Save(); err != nil {
+	err := r.Fold.Save()
+	if errors.Is(err, fold.ErrPaused) && r.membership.Folded(r.Fold.Progress().Heads) {
+		// It knows today's members, so it can serve, and be mended, like any paused fold. The next start rebuilds again.
+		r.log.Warn("the rebuild has paused for lack of room", "files", files)
+		return nil
+	}
+	if err != nil {
 		return fmt.Errorf("rebuild %s: %w", files, err)
 	}
 	r.Alarms.RaiseFor(rebuildTrial, alarm.StateRebuilt, "", fmt.Sprintf("%s found %s damaged or missing, and has rebuilt that from its journal; check the disk", r.Self.Region, files))

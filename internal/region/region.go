@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -80,8 +81,8 @@ type Region struct {
 	rebuild    rebuild
 	// maintainedAt is on the monotonic clock.
 	maintainedAt time.Duration
-	// keptBy names the hold that ended the last trim.
-	keptBy string
+	// oldestHold names the hold that ended the last trim.
+	oldestHold atomic.Pointer[string]
 	// leads is closed once this node leads the region.
 	leads chan struct{}
 	// life ends when the region stops, with the reason as its cause.
@@ -117,14 +118,29 @@ func (r *Region) Run(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	// A paused fold goes on from its last checkpoint.
-	if err := r.Fold.Save(); !errors.Is(err, fold.ErrPaused) {
-		return errors.Join(err, r.Workflow.Save())
-	}
-	return r.Workflow.Save()
+	return r.save()
 }
 
-func (r *Region) save() error { return errors.Join(r.Fold.Save(), r.Workflow.Save()) }
+// save makes the state durable. A paused fold keeps its last checkpoint, from which the journal takes it on.
+func (r *Region) save() error {
+	err := r.Fold.Save()
+	if errors.Is(err, fold.ErrPaused) {
+		err = nil
+	}
+	return errors.Join(err, r.Workflow.Save())
+}
+
+// saveMembers is save for a snapshot, whose state must know the member that receives it.
+func (r *Region) saveMembers() error {
+	epoch := r.Fold.Progress().Roster.Epoch
+	if err := r.save(); err != nil {
+		return err
+	}
+	if r.Fold.Checkpointed().Roster.Epoch < epoch {
+		return fold.ErrPaused
+	}
+	return nil
+}
 
 // Close releases the data directory. Run must have returned, and no request may be under way.
 func (r *Region) Close() error {
@@ -173,7 +189,7 @@ func (r *Region) Snapshot() (*datadir.Snapshot, error) {
 	if err := r.Waiter.Running(); err != nil {
 		return nil, err
 	}
-	return r.Dir.Snapshot(r.save)
+	return r.Dir.Snapshot(r.saveMembers)
 }
 
 // CountInto has the region's work counted. It comes between Open and Run.

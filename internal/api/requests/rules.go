@@ -103,7 +103,7 @@ func (h *Handler) recordRules(ctx context.Context, p fold.Progress, next *rules.
 	case pending >= maxPendingRules:
 		return nil, problem.New(problem.Busy, "%d changes of the rules are waiting to settle, which is the limit; try again when the regions are in touch", pending)
 	}
-	result, err := h.Writer.Record(ctx, fold.RulesTopic, next.RecordBy(authorOf(ctx)))
+	result, err := h.Writer.RecordOnFullDisk(ctx, fold.RulesTopic, next.RecordBy(authorOf(ctx)))
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (h *Handler) Status() wire.Status {
 		Region: h.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(),
 		Removing: progress.Roster.Members.Meet(h.Links.Fenced()).Regions(), Standby: h.Members.Standby(), Peers: h.Links.Peers(), Versions: h.describeVersions(),
 		UnsettledEvents: held - settled, WaitingFor: h.Waiter.WaitingFor(), Alarms: h.Alarms.List(h.NodeAlarms.List()...), Computing: computing, Watermarks: watermarks,
-		Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
+		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
 	}))
 }
 

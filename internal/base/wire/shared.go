@@ -448,6 +448,9 @@ type Status struct {
 	// Watermarks says where each window and join rule stands in event time.
 	Watermarks []Watermark `json:"watermarks"`
 	Versions   Versions    `json:"versions"`
+	// OldestHold names what keeps the oldest part of this node's journal: "retention" while all is well,
+	// or else a member, a sink, a replay or the like.
+	OldestHold string `json:"oldest_hold,omitempty"`
 	// Standby is set in a node that waits for a snapshot.
 	Standby *Standby `json:"standby,omitempty"`
 	// Stranded is set while this region holds stranded events that have not yet been published again and settled.

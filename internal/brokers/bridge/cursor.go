@@ -11,6 +11,7 @@ import (
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal"
 	"replicator/internal/journal/consumers"
+	"replicator/internal/mesh/retention"
 	"replicator/vclock"
 )
 
@@ -77,8 +78,8 @@ func (s *sink) furthest(texts ...string) (furthest string) {
 	return furthest
 }
 
-// SentWithin narrows what may be trimmed from the journal to what no sink has yet to send.
-func (b *Bridge) SentWithin(covered vclock.Clock) (vclock.Clock, error) {
+// Holds returns a hold for each sink of the journal, on what it has yet to send and on all beyond held.
+func (b *Bridge) Holds(held vclock.Clock) (holds []retention.Hold, _ error) {
 	for _, s := range b.sinks {
 		if derived.Is(s.Stream) {
 			continue
@@ -92,9 +93,9 @@ func (b *Bridge) SentWithin(covered vclock.Clock) (vclock.Clock, error) {
 		if _, err := r.Next(); err != nil {
 			return nil, err
 		}
-		covered = covered.Meet(r.Passed())
+		holds = append(holds, retention.Beyond("the sink to "+s.Topic, held.Meet(r.Passed())))
 	}
-	return covered, nil
+	return holds, nil
 }
 
 // Sent returns the position up to which every sink of a derived stream has sent it.

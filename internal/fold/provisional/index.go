@@ -24,6 +24,9 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	if err := o.follow(p); err != nil || o.indexed.Covers(o.cuts.ClampAll(held)) {
 		return false, err
 	}
+	if err := o.spill(); err != nil {
+		return false, err
+	}
 	b, err := o.reader.Next()
 	if errors.Is(err, journal.ErrTrimmed) {
 		return true, nil // the fold has moved on since, and the next call follows it
@@ -38,7 +41,7 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 		return false, err
 	}
 	err = o.noteTwins(p, b.Origin, b.First, b.Last().Seq, b.Place(0))
-	return true, errors.Join(err, o.spill())
+	return true, errors.Join(err, o.store.Err())
 }
 
 func (o *Overlay) reflects(p fold.Progress) bool {

@@ -132,6 +132,9 @@ func (o *Overlay) index(ctx context.Context) (err error) {
 		more, err = o.indexNext(held)
 		o.mu.Unlock()
 	}
+	if errors.Is(err, errNoRoom) {
+		return nil // a read reports it
+	}
 	return err
 }
 

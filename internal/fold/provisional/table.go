@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/problem"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 )
@@ -13,7 +14,11 @@ import (
 const (
 	spillBytes = 8 << 20
 	rangeBytes = 1 << 20
+	// unspilledBytes bounds the memory of a table for which the disk has no room.
+	unspilledBytes = 64 << 20
 )
+
+var errNoRoom = problem.New(problem.Unavailable, "the disk has no room to index the unsettled events, which this read needs; streams can still be read, and the alarm disk-low says what takes the space")
 
 // Table holds values by name, key and place in settled order. No key may be a
 // prefix of another.
@@ -46,7 +51,9 @@ func (t *Table) drop(generation byte) {
 		t.store.DeleteRange([]byte{generation}, []byte{generation + 1})
 		t.last[generation] = vclock.Place{}
 		t.DropSets()
-		t.store.Checkpoint()
+		if adds, _ := t.store.Forecast(); t.store.CanSpare(adds) {
+			t.store.Checkpoint()
+		}
 	}
 }
 
@@ -62,9 +69,14 @@ func (t *Table) holdsAfter(at vclock.Place) bool {
 	return t.last[0].Compare(at) > 0 || t.last[1].Compare(at) > 0
 }
 
+// spill makes room in memory for more values, or returns errNoRoom.
 func (t *Table) spill() error {
-	if t.store.Dirty() >= spillBytes {
+	switch dirty := t.store.Dirty(); {
+	case dirty < spillBytes:
+	case t.store.CanSpare(int64(dirty)):
 		t.store.Checkpoint()
+	case dirty >= unspilledBytes:
+		return errNoRoom
 	}
 	return t.store.Err()
 }

@@ -35,7 +35,8 @@ func (w *Writer) Step() (worked bool, err error) {
 	due := w.tickDue() || w.confirmationDue()
 	local, remote := w.queue.take(!due && w.expects(w.anyWork))
 	if len(local)+len(remote) == 0 && !due {
-		return false, nil
+		// The allowance must be right without commits too: after a start with no peer in reach, and between sparse ticks.
+		return false, w.measureShare(w.opts.Journal.Heads(), false)
 	}
 	w.stallsAt.Store(int64(w.opts.Clock.Elapsed() + stalledAfter))
 	err = w.commit(local, remote)
@@ -82,6 +83,7 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	}
 	if slices.ContainsFunc(c.batches, isWork) {
 		w.anyWork.observe(now, w.opts.Linger)
+		w.fullSince = now
 	}
 	if slices.ContainsFunc(c.batches, func(b *batch.Batch) bool { return isWork(b) && b.Origin == w.opts.Self }) {
 		w.ownWork.observe(now, w.opts.Linger)
@@ -210,14 +212,13 @@ func (c *commit) streamsAreFull() bool {
 }
 
 // findDuplicates flags in c.repeated the events of r that the index holds a live copy of,
-// under either identity, and returns an upper bound on the cost of the others.
+// under either identity, and returns an upper bound on the cost of the others and of what the rules will write for them.
 func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err error) {
 	c.repeated = append(c.repeated[:0], make([]bool, len(r.ids))...)
-	const perEvent = len(uuid.UUID{}) + batch.IndexCost
-	size := r.size + perEvent*len(r.ids)
+	size, events := r.size, len(r.ids)
 	copies, err := c.findCopies(r)
 	if err != nil || len(copies) == 0 {
-		return uint64(size), err
+		return c.costOf(r.stream, size, events), err
 	}
 	// A twin that the fold dropped makes nothing a duplicate: only the copy that it took does.
 	dropped, err := c.opts.Dropped(placesOf(copies))
@@ -231,10 +232,16 @@ func (c *commit) findDuplicates(r *request, now vclock.Stamp) (cost uint64, err 
 		if i := original.Of; !c.repeated[i] {
 			c.repeated[i] = true
 			r.result.Stored = r.result.Stored.With(original.At.Dot)
-			size -= len(r.events[i].Raw) + perEvent
+			size -= len(r.events[i].Raw)
+			events--
 		}
 	}
-	return uint64(size), err
+	return c.costOf(r.stream, size, events), err
+}
+
+func (c *commit) costOf(stream string, size, events int) uint64 {
+	const perEvent = len(uuid.UUID{}) + batch.IndexCost
+	return uint64(size+perEvent*events) + c.debts.growth(stream).of(size, events).bytes()
 }
 
 // hasNew reports whether r has an event that is neither a duplicate nor already in the batch.
@@ -286,6 +293,7 @@ func (c *commit) build(d batch.Draft, stamp vclock.Stamp) (*batch.Batch, error) 
 	}
 	c.batches, c.heads = append(c.batches, b), c.heads.With(b)
 	c.lastOwn = c.opts.Clock.Elapsed()
+	c.offered = c.share.worth()
 	c.stamped = true
 	c.unconfirmed = false
 	return b, nil

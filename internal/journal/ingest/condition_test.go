@@ -22,6 +22,8 @@ import (
 	"replicator/vclock"
 )
 
+var noRules = new(Growths)
+
 func newTestWriter(t *testing.T, now clock.Clock) *Writer {
 	t.Helper()
 	dir, err := datadir.Open(config.Region{Name: "a", DataDir: t.TempDir()}, memdisk.New(1<<30), rand.Uint64, datadir.Tuning{})
@@ -31,7 +33,8 @@ func newTestWriter(t *testing.T, now clock.Clock) *Writer {
 	t.Cleanup(func() { _ = dir.Close() })
 	alarms := alarm.NewBoard(now, slog.New(slog.DiscardHandler))
 	w, err := NewWriter(Options{
-		Self: dir.Self, Journal: dir.Journal, Index: dir.Index, Space: dir.Space,
+		Self: dir.Self, Journal: dir.Journal, Index: dir.Index, Space: dir.Space, VolumeFree: dir.VolumeFree,
+		Growths: func() *Growths { return noRules }, Paused: func() bool { return false },
 		Clock: now, Time: skew.NewGuard("a", time.Minute, now, alarms), Alarms: alarms, Settled: dir.Journal.Heads,
 		Members: func() member.Set { return dir.Checkpoint.Roster.Members },
 		Stored:  func([]*batch.Batch) error { return nil },

@@ -46,6 +46,8 @@ type request struct {
 	vital bool
 	// metered is set for a record that must fit the disk share, like a publish.
 	metered bool
+	// mends is set for a record that an operator frees a full disk with.
+	mends bool
 	// postponed is set by a commit that leaves the request to the next.
 	postponed bool
 

@@ -17,6 +17,11 @@ func (w *Writer) RecordWithinShare(ctx context.Context, topic string, record []b
 	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})(ctx)
 }
 
+// RecordOnFullDisk is Record for what an operator frees a disk with. It may use the last of the reserve.
+func (w *Writer) RecordOnFullDisk(ctx context.Context, topic string, record []byte) (Result, error) {
+	return w.submit(&request{stream: topic, record: record, size: len(record), mends: true})(ctx)
+}
+
 // Note queues a control record that settling or trimming depends on, and does not wait for it.
 // Unless Note fails or the writer stops, the record is stored.
 func (w *Writer) Note(topic string, record []byte) error {
@@ -26,9 +31,9 @@ func (w *Writer) Note(topic string, record []byte) error {
 // addRecord leaves a refusal in the request. It returns only an error that fails the whole commit.
 func (c *commit) addRecord(r *request) (err error) {
 	if !r.vital {
-		r.err = c.share.checkReserve()
+		r.err, err = c.checkReserve(r)
 	}
-	if r.metered && r.err == nil {
+	if r.metered && r.err == nil && err == nil {
 		r.err, err = c.checkShare(c.heads, uint64(r.size))
 	}
 	if r.err != nil || err != nil {

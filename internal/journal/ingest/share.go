@@ -38,6 +38,12 @@ type share struct {
 	measured bool
 }
 
+// worth grows when a peer would gain room from hearing the offer.
+func (s share) worth() uint64 {
+	_, settledCost := s.settled.Totals()
+	return settledCost + s.each
+}
+
 // Allowance is how much more a region may publish.
 type Allowance struct {
 	// Room is what is left of Offer, which is that of the region LimitedBy.
@@ -49,6 +55,9 @@ type Allowance struct {
 
 // measureShare renews the offer when time has passed or the journal has grown.
 func (w *Writer) measureShare(held batch.Heads, force bool) error {
+	if err := w.followRules(); err != nil {
+		return err
+	}
 	now := w.opts.Clock.Elapsed()
 	heldEvents, heldCost := held.Totals()
 	if s := w.share; !force && s.measured && now-s.at < measureEvery && heldCost-s.heldCost < s.each/8 {
@@ -63,7 +72,7 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 	unsettledBytes := int64(heldCost-settledCost) - batch.IndexCost*int64(heldEvents-settledEvents)
 	reserve, members := disk.Reserve(total), int64(len(w.opts.Members()))
 	each := max(0, free+unsettledBytes-reserve) / members
-	if w.opts.Paused != nil && w.opts.Paused() {
+	if w.opts.Paused() {
 		each = 0
 	}
 	w.share = share{
@@ -71,7 +80,9 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 		at: now, heldCost: heldCost, measured: true,
 	}
 	w.forgetPaidDebts(held)
-	w.review(held, 0)
+	if a := w.review(held, 0); a.Room > 0 || w.share.worth() > w.offered+newsworthy {
+		w.fullSince = now
+	}
 	return nil
 }
 
@@ -105,14 +116,11 @@ func (w *Writer) room(held batch.Heads) (bytes uint64, limitedBy batch.Head) {
 	return credit - min(credit, held.Of(self).Cost), limitedBy
 }
 
-// checkShare returns a refusal if publishes of the given cost before compression do not fit.
+// checkShare returns a refusal if the given bytes do not fit, besides what the commit has already.
 func (c *commit) checkShare(held batch.Heads, cost uint64) (refusal, err error) {
-	if c.opts.Growth != nil {
-		cost += cost * c.opts.Growth(AnyStream).Copies
-	}
 	var owed uint64
 	for _, b := range c.batches {
-		owed += c.debtOf(b)
+		owed += c.debtOf(b).bytes()
 	}
 	if room, _ := c.room(held); owed+cost <= room {
 		return nil, nil
@@ -126,7 +134,10 @@ func (c *commit) checkShare(held batch.Heads, cost uint64) (refusal, err error) 
 	c.refused = min(cost, c.share.whole/ordinaryParts)
 	detail := c.describeFull(c.review(held, owed))
 	c.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, c.opts.Self.Region, detail)
-	return problem.New(problem.Unavailable, "nothing was stored: the request needs up to %s, and %s", units.FormatSize(int64(cost)), detail), nil
+	if cost > c.share.whole {
+		detail = "even an empty disk gives a share of only " + units.FormatSize(int64(c.share.whole)) + ", so send less at once; " + detail
+	}
+	return problem.New(problem.Unavailable, "nothing was stored: with what the rules will write, the request needs up to %s, and %s", units.FormatSize(int64(cost)), detail), nil
 }
 
 // review renews the allowance, less what is owed for a commit that is not stored yet.
@@ -149,16 +160,21 @@ func (w *Writer) describeFull(a Allowance) string {
 		w.opts.Self.Region, units.FormatSize(int64(a.Room)), a.LimitedBy)
 }
 
-// checkReserve lets control records go on after publishes are refused, but not
-// to the end of the disk.
-func (s share) checkReserve() error {
-	if s.free > s.reserve/2 {
-		return nil
+// checkReserve lets control records go on after publishes are refused, but not to the end of the disk.
+// What they leave is for a record that can make room, which only the file system limits.
+func (w *Writer) checkReserve(r *request) (refusal, err error) {
+	free, least := w.share.free, w.share.reserve/2
+	if r.mends && free <= least {
+		free, err = w.opts.VolumeFree()
+		least = int64(r.size) + disk.LastMargin
 	}
-	return problem.New(problem.Unavailable, "nothing was stored: only %s of the disk is free; free some, or raise max_disk", units.FormatSize(max(0, s.free)))
+	if free > least || err != nil {
+		return nil, err
+	}
+	return problem.New(problem.Unavailable, "nothing was stored: only %s of the disk is free; free some, or raise max_disk", units.FormatSize(max(0, free))), nil
 }
 
-// Allowance returns what the disk share allowed when it was last measured. It is not known before the first commit.
+// Allowance returns what the disk share allowed when it was last measured. It is not known before the first Step.
 func (w *Writer) Allowance() (_ Allowance, known bool) {
 	if a := w.allowance.Load(); a != nil {
 		return *a, true

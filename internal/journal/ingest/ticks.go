@@ -60,5 +60,18 @@ func (w *Writer) stepAt() time.Duration {
 // stamp: nobody waits for its ticks, and its clock is unchecked.
 func (w *Writer) tickDue() bool {
 	trusted := w.stamped || len(w.opts.Members()) == 1 || w.opts.Time.Heard()
-	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= TickEvery
+	return trusted && w.opts.Clock.Elapsed()-w.lastOwn >= w.tickEvery()
+}
+
+// Ticks are never refused, so at one a second they would fill any disk in the end. While the share is used up
+// and nothing happens, the time between two grows with the wait: a month then takes some 700 ticks.
+const (
+	// sparseParts is the part of the wait so far by which log time may lag.
+	sparseParts = 60
+	// newsworthy is the gain in room that peers are told of without delay.
+	newsworthy = 16 << 10
+)
+
+func (w *Writer) tickEvery() time.Duration {
+	return max(TickEvery, (w.lastOwn-w.fullSince)/sparseParts)
 }

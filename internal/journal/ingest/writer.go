@@ -30,9 +30,6 @@ import (
 // TickEvery is how often a region with nothing to say makes a tick.
 const TickEvery = time.Second
 
-// AnyStream asks Options.Growth about a request whose stream is not known.
-const AnyStream = ""
-
 // stalledAfter is how long a commit may take before the disk counts as hung.
 const stalledAfter = 30 * time.Second
 
@@ -52,9 +49,11 @@ type Options struct {
 	Dropped func([]vclock.Place) (batch.Set, error)
 	// Space returns the bytes that the region may still use, and may use in all.
 	Space func() (free, total int64, err error)
-	// Growth, if set, says what the rules will write for a stream. For AnyStream, it gives the most for any.
-	Growth func(stream string) Growth
-	// Paused, if set, reports whether the fold waits for room. The region then offers none.
+	// VolumeFree returns the bytes that are free on the file system, whatever max_disk says.
+	VolumeFree func() (int64, error)
+	// Growths says what the rules in force will write. It returns the same pointer until they change.
+	Growths func() *Growths
+	// Paused reports whether the fold waits for room. The region then offers none.
 	Paused func() bool
 	// Members returns those that settling waits for.
 	Members func() member.Set
@@ -93,6 +92,10 @@ type Writer struct {
 	ownCost uint64
 	// refused is the room that the last refused request lacked, until there is as much.
 	refused uint64
+	// offered is the worth of the share in this region's last batch, and fullSince is when
+	// the region last had room, work, or more to offer.
+	offered   uint64
+	fullSince time.Duration
 
 	lastOwn  time.Duration // when this region last made a batch
 	stamped  bool          // whether it has made one since it started
@@ -106,15 +109,13 @@ type Writer struct {
 func NewWriter(opts Options) (*Writer, error) {
 	opts.Linger = cmp.Or(opts.Linger, defaultLinger)
 	w := &Writer{opts: opts, seen: map[uuid.UUID]struct{}{}, lastOwn: opts.Clock.Elapsed() - TickEvery}
+	w.fullSince = opts.Clock.Elapsed()
 	w.queue.wake = make(chan struct{}, 1)
 	w.opts.Stored = func(batches []*batch.Batch) error {
-		w.ownCost = w.owe(w.ownCost, batches...)
+		w.owe(batches...)
 		return opts.Stored(batches)
 	}
-	if err := w.replay(); err != nil {
-		return nil, err
-	}
-	return w, w.loadDebts()
+	return w, w.replay()
 }
 
 // replay enters in the index what the journal holds beyond it.

@@ -80,6 +80,7 @@ func (s *site) open() {
 	}, d.Checkpoint)
 	s.must(err)
 	s.writer, err = ingest.NewWriter(ingest.Options{
+		Growths: func() *ingest.Growths { return new(ingest.Growths) }, Paused: func() bool { return false },
 		Self: d.Self, Journal: d.Journal, Index: d.Index, Clock: s, Time: skew.NewGuard("a", time.Minute, s, s.alarms), Alarms: s.alarms,
 		Settled: func() batch.Heads { return s.fold.Progress().Heads }, Expiry: s.fold.Expiry, Dropped: s.fold.DroppedAmong,
 		Members: func() member.Set { return d.Checkpoint.Roster.Members }, Stored: func([]*batch.Batch) error { return nil },

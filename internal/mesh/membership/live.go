@@ -82,6 +82,12 @@ func (l *Live) Adding(folded batch.Heads) bool {
 	return !folded.Clock().Covers(l.journal.Cuts().ClampAll(l.records.Load().additions))
 }
 
+// Folded reports whether the fold has passed every change of members that is held.
+func (l *Live) Folded(folded batch.Heads) bool {
+	waits := func(s placed) bool { return !folded.Has(s.at.Dot) && !l.journal.Cuts().Void(s.at.Dot) }
+	return !l.Adding(folded) && !slices.ContainsFunc(l.records.Load().signed, waits)
+}
+
 // Awaited returns the members that settling waits for. The journal's heads, if
 // they are read after this call, cover the fences that excuse the other members.
 func (l *Live) Awaited(r *Roster) member.Set {

@@ -4,8 +4,10 @@ package retention
 
 import (
 	"math"
+	"slices"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
 	"replicator/vclock"
@@ -13,6 +15,15 @@ import (
 
 // segmentsPerRetention bounds how far past retention a quiet journal keeps events.
 const segmentsPerRetention = 8
+
+// usualLag is how far the log time of a checkpoint may be behind while all is well.
+const usualLag = 10 * time.Second
+
+const (
+	// Usual names the hold on what is not yet older than the retention.
+	Usual      = "retention"
+	checkpoint = "the fold's checkpoint"
+)
 
 // Hold is one reason to keep a part of the journal.
 type Hold struct {
@@ -57,13 +68,41 @@ type Plan struct {
 // For returns the plan for a journal with the given heads. To the holds of other parts it adds
 // the horizon, the fold, and each member that has yet to confirm something.
 func For(c Checkpoint, held batch.Heads, others ...Hold) Plan {
-	holds := []Hold{Since("retention", c.Horizon), Since("a rule that reads history", c.History)}
-	holds = append(holds, Since("the retention of what settled late", c.Delays.Kept(c.Horizon)))
-	for _, m := range c.Roster.Members {
-		holds = append(holds, Beyond("member "+m.Region, held.OfMember(m).Clock()))
+	holds := []Hold{
+		// The second keeps all that the first does. The first only gives the usual case its name.
+		Since(Usual, max(c.Horizon, held.Stamp().Add(-c.Retention-usualLag))),
+		Since(holdsLogTime(c, held), c.Horizon),
+		Since("a rule that reads history", c.History),
+		Since("the retention of what settled late", c.Delays.Kept(c.Horizon)),
 	}
-	holds = append(holds, Beyond("the fold's checkpoint", c.Folded.Clock()))
+	for _, m := range c.Roster.Members {
+		holds = append(holds, Beyond(nameOf(m), held.OfMember(m).Clock()))
+	}
+	holds = append(holds, Beyond(checkpoint, c.Folded.Clock()))
 	return Plan{RollBefore: c.LogTime.Add(-c.Retention / segmentsPerRetention), holds: append(holds, others...)}
+}
+
+func nameOf(m member.Member) string { return "member " + m.Region }
+
+// holdsLogTime names what keeps the checkpoint's log time behind the latest stamp: a member that has been
+// silent for most of that time, or one that has confirmed nothing of what comes next, or else the fold itself.
+func holdsLogTime(c Checkpoint, held batch.Heads) string {
+	halfway := c.LogTime + (held.Stamp()-c.LogTime)/2
+	for _, m := range c.Roster.Members {
+		if held.OfMember(m).Stamp < halfway {
+			return nameOf(m)
+		}
+	}
+	for _, m := range c.Roster.Members {
+		confirmed := held.OfMember(m).Clock()
+		lacksNext := func(h batch.Head) bool {
+			return confirmed.Get(h.Origin) < h.Work && confirmed.Get(h.Origin) <= c.Folded.Of(h.Origin).Seq
+		}
+		if slices.ContainsFunc(held, lacksNext) {
+			return nameOf(m)
+		}
+	}
+	return checkpoint
 }
 
 // KeptBy names the first hold that keeps a segment, given the stamp and the clock at its end.

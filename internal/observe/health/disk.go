@@ -54,7 +54,7 @@ func (m *Monitor) CheckDisk(d Disk) {
 		low = append(low, taken)
 		if paused {
 			stuck = fmt.Sprintf("%s computes nothing more until its disk has room; %s; "+
-				"apply rules without that window or join, which deletes its stream, or with a shorter retention", region, taken)
+				"add disk, or apply rules without that rule, which deletes its stream and its state, or with a shorter retention", region, taken)
 		}
 	}
 	m.alarms.Set(alarm.DiskLow, "", strings.Join(low, "; "))
@@ -77,7 +77,7 @@ func describeUses(d Disk, uses []fold.Use) string {
 	}
 	journal := units.FormatSize(d.Journal)
 	if d.KeptBy != "" {
-		journal += ", whose oldest part is kept for " + d.KeptBy
+		journal += ", whose oldest part is kept by " + d.KeptBy
 	}
 	return strings.Join(append(parts, "the journal ("+journal+")"), ", ")
 }

@@ -16,6 +16,11 @@ const (
 // Flush waits until the last checkpoint is in the file. It is exclusive.
 func (s *Store) Flush() error { return s.awaitFrozen() }
 
+// CanSpare reports whether the disk has the given bytes to spare, once the last checkpoint is in the file. It is exclusive.
+func (s *Store) CanSpare(bytes int64) bool {
+	return s.opts.Spare == nil || s.Flush() != nil || bytes <= s.opts.Spare()
+}
+
 // Forecast returns about how many bytes the next checkpoint would add to the file, and how many
 // its range deletions would free afterwards. It is shared, and looks at every write since the last.
 func (s *Store) Forecast() (adds, frees int64) {

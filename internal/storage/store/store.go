@@ -58,6 +58,8 @@ type Options struct {
 	MapSize int
 	// Short, if set, reports whether the disk is short of space. The file then gives back what it frees.
 	Short func() bool
+	// Spare, if set, returns the bytes of the disk that a store which can do without them may take.
+	Spare func() int64
 	// Commit, if set, is called to make each durable change to the file, which adds about so many bytes.
 	// A simulator fails or tears the change there.
 	Commit func(path string, bytes int, commit func() error) error

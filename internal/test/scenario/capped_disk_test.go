@@ -2,12 +2,14 @@ package scenario
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -96,8 +98,32 @@ func (f *smallDisks) takesPublishes(before int) {
 	f.converge(before + len(f.regions))
 }
 
+// waitForPause waits until both regions are paused, say what takes the space, and are not ready.
+func (f *smallDisks) waitForPause(culprit string) {
+	f.t.Helper()
+	for _, region := range f.regions {
+		f.eventually(f.alarmed(region, "fold-paused", culprit))
+		f.eventually(f.ready(region, 503))
+	}
+}
+
+// wantOneDigest requires that both regions have computed the same events of a derived stream, and returns how many.
+func (f *smallDisks) wantOneDigest(stream string) int {
+	f.t.Helper()
+	var digests [2]client.Digest
+	for i, region := range f.regions {
+		all, err := f.clients[region].Digests(f.t.Context())
+		must(f.t, err)
+		digests[i] = all[stream]
+	}
+	if digests[0] != digests[1] {
+		f.t.Errorf("the regions have computed %v of %s", digests, stream)
+	}
+	return int(digests[0].Events)
+}
+
 func TestCappedJoinThatOutgrowsTheDiskPausesAndIsMendedByACommand(t *testing.T) {
-	const join = "joins: {pairs: {left: {stream: s, types: [l], key: [subject]}, right: {stream: s, types: [r], key: [subject]}, within: 1h}}\n"
+	const join = "joins: {pairs: {left: {stream: s, types: [l], key: [subject]}, right: {stream: s, types: [r], key: [subject]}, within: 1s}}\n"
 	for name, mend := range map[string]string{"without the join": "retention: 24h", "with a shorter retention": join + "retention: 2s"} {
 		t.Run(name, func(t *testing.T) {
 			atEachSize(t, func(t *testing.T, times int) {
@@ -111,17 +137,16 @@ func TestCappedJoinThatOutgrowsTheDiskPausesAndIsMendedByACommand(t *testing.T) 
 					}
 				}
 				f.publish("a", "s", both)
-				for _, region := range f.regions {
-					f.eventually(f.alarmed(region, "fold-paused", "join.pairs"))
-					f.eventually(f.ready(region, 503))
-				}
+				f.waitForPause("join.pairs")
 				f.signal("a", syscall.SIGTERM).wantExit(t, 0)
 				f.signal("b", syscall.SIGKILL)
+				// A rebuild comes to the same place, and must not keep the region from starting.
+				must(t, os.Remove(filepath.Join(f.dir, "b", "state.db")))
 				for _, region := range f.regions {
 					f.serve(region)
 				}
+				f.waitForPause("join.pairs")
 				for _, region := range f.regions {
-					f.eventually(f.alarmed(region, "fold-paused", "join.pairs"))
 					if matches, _ := f.page(region, "join.pairs", client.Query{Limit: 10}); len(matches) != 10 || len(f.ids(region, "s", client.Query{})) != 2*side {
 						t.Errorf("%s does not serve reads while it is paused", region)
 					}
@@ -132,41 +157,79 @@ func TestCappedJoinThatOutgrowsTheDiskPausesAndIsMendedByACommand(t *testing.T) 
 				for _, region := range f.regions {
 					f.eventually(f.alarmed(region, "results-shed"))
 				}
-				var digests [2]client.Digest
-				for i, region := range f.regions {
-					all, err := f.clients[region].Digests(t.Context())
-					must(t, err)
-					digests[i] = all["join.pairs"]
-				}
-				if digests[0] != digests[1] || digests[0].Events != uint64(side*side) {
-					t.Errorf("the regions have computed %v, want %d matches under one digest", digests, side*side)
+				if matches := f.wantOneDigest("join.pairs"); matches != side*side {
+					t.Errorf("got %d matches, want %d", matches, side*side)
 				}
 			})
 		})
 	}
 }
 
-func TestCappedRegionsThatFilledTheirSharesWithKeyedWritesHealByThemselves(t *testing.T) {
-	for name, size := range map[string]int{"small events": 0, "events that compress well": 4000} {
+func TestCappedWindowWhoseStateOutgrowsTheDiskIsMendedByRemovingIt(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startOnSmallDisks(t, 8*times)
+		f.apply("windows: {open: {stream: s, key: [subject], calendar: {unit: year}, aggregates: {last: latest(data.text)}}}")
+		f.eventually(f.healthy)
+		// The text takes little of the journal, and all of it settles at once.
+		f.isolate("a")
+		const atOnce = 100
+		total, data := 3000*times, fmt.Sprintf(`{"text":%q}`, strings.Repeat("x", 4000))
+		for keys := range slices.Chunk(numbered("k", total), atOnce) {
+			var batch []json.RawMessage
+			for _, key := range keys {
+				batch = append(batch, keyedWrite(key, "used", key, data)...)
+			}
+			f.publish("a", "s", batch)
+		}
+		f.isolate("")
+		f.waitForPause("windows.open")
+		f.apply("retention: 24h")
+		f.takesPublishes(total)
+	})
+}
+
+func TestCappedRegionsThatFilledTheirSharesHealByThemselves(t *testing.T) {
+	const (
+		join   = "joins: {pairs: {left: {stream: orders, types: [cancelled], key: [subject]}, right: {stream: orders, types: [changed], key: [subject]}, within: 1h}}"
+		window = "windows: {each: {stream: orders, key: [subject, type], tumbling: 1s, out_of_order: 0s, idle_after: 1s, aggregates: {n: count}}}"
+	)
+	for name, c := range map[string]struct {
+		rules, results string
+		size, atOnce   int
+	}{
+		"keyed writes":                    {cancelWins, "sys.conflicts", 0, 1000},
+		"keyed writes that compress well": {cancelWins, "sys.conflicts", 4000, 50},
+		"a join":                          {join, "join.pairs", 1000, 100},
+		"a window for each event":         {window, "window.each", 0, 1000},
+	} {
 		t.Run(name, func(t *testing.T) {
 			atEachSize(t, func(t *testing.T, times int) {
 				f := startOnSmallDisks(t, 40*times)
-				f.apply(cancelWins)
+				f.apply(c.rules)
 				f.eventually(f.healthy)
 				f.isolate("a")
-				total, data := 0, fmt.Sprintf("%q", strings.Repeat("x", size))
-				for region, kind := range map[string]string{"a": "cancelled", "b": "changed"} {
-					total += f.fillShare(region, func(key string) []json.RawMessage { return keyedWrite(region+key, kind, key, data) }, 50*times)
+				data := fmt.Sprintf("%q", strings.Repeat("x", c.size))
+				fill := func(region, kind, prefix string) int {
+					return f.fillShare(region, func(key string) []json.RawMessage { return keyedWrite(prefix+key, kind, key, data) }, c.atOnce*times)
 				}
-				// The share is as used up after a restart.
+				total := fill("a", "cancelled", "a") + fill("b", "changed", "b")
+				// The share is as used up after a crash, although the last checkpoint may be from before the rules.
 				f.signal("b", syscall.SIGKILL)
 				f.serve("b")
-				_, err := f.clients["b"].Publish(t.Context(), "orders", bulky(20_000, numbered("more", 50*times)...))
-				wantRefusal(t, err, 503, "share of the disk")
+				f.eventually(f.alarmed("b", "disk-low", "wait for a"))
+				more := fill("b", "changed", "more")
+				if more > c.atOnce*times {
+					t.Errorf("b took %d more events after its restart", more)
+				}
+				total += more
 
 				f.isolate("")
 				f.converge(total)
 				f.takesPublishes(total)
+				f.eventually(func() error {
+					all, err := f.clients["a"].Digests(t.Context())
+					return errors.Join(err, unless(all[c.results].Events >= uint64(total/3), "%d events have given %v", total, all))
+				})
 				for _, region := range f.regions {
 					if strings.Contains(f.process(region).output(), "fold-paused") {
 						t.Errorf("the fold of %s had to pause", region)
