@@ -9,7 +9,7 @@ import (
 // write is in a conflict, a join of one to one, and a window with a result for each event. For what writes more, the fold pauses.
 var (
 	keyedGrowth  = ingest.Growth{Copies: 4, PerEvent: 1024}
-	joinGrowth   = ingest.Growth{Copies: 2, PerEvent: 768}
+	joinGrowth   = ingest.Growth{Copies: 3, PerEvent: 768}
 	windowGrowth = ingest.Growth{PerEvent: 64}
 	resultGrowth = ingest.Growth{PerKey: 768}
 	sagaGrowth   = ingest.Growth{Copies: 1, PerEvent: 512}

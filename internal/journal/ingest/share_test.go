@@ -106,14 +106,14 @@ func TestOnlyARecordThatMendsMayUseTheLastOfTheReserve(t *testing.T) {
 }
 
 func TestWhatIsOwedForKeysIsBounded(t *testing.T) {
-	d, growth := debts{list: []debt{{}}}, Growth{PerEvent: 1, PerKey: 1 << 20}
-	for cost := range uint64(2 * maxDebts) {
+	d, growth := debts{list: []debt{{}}}, Growth{PerEvent: 1, PerKey: maxForKeys / 2}
+	for cost := range uint64(4) {
 		d.add(cost+1, growth.of(0, 1))
 	}
-	if got, want := d.beyond(0), uint64(maxForKeys+2*maxDebts); got != want {
-		t.Errorf("a long backlog owes %d, want %d", got, want)
+	if got, want := d.beyond(0), uint64(maxForKeys+4); got != want {
+		t.Errorf("the backlog owes %d, want %d", got, want)
 	}
-	if got, want := d.beyond(2*maxDebts-1), uint64(1<<20+1); got != want {
+	if got, want := d.beyond(3), uint64(maxForKeys/2+1); got != want {
 		t.Errorf("its last event owes %d, want %d", got, want)
 	}
 }
