@@ -5,6 +5,7 @@ import (
 
 	"replicator/internal/base/problem"
 	"replicator/internal/base/units"
+	"replicator/internal/fold"
 	"replicator/internal/storage/disk"
 )
 
@@ -53,6 +54,13 @@ func (d *Dir) Space() (free, total int64, err error) {
 func (d *Dir) VolumeFree() (int64, error) {
 	free, _, err := d.fs.Space(d.path)
 	return free, err
+}
+
+// FoldSpace returns what the fold must know of the disk.
+func (d *Dir) FoldSpace() (fold.Space, error) {
+	free, total, ofRegion := d.Space()
+	onVolume, ofVolume := d.VolumeFree()
+	return fold.Space{Free: free, Reserve: disk.Reserve(total), LastResort: onVolume - disk.LastMargin}, cmp.Or(ofRegion, ofVolume)
 }
 
 // Used returns the bytes that the journal and the bbolt files take.

@@ -38,10 +38,8 @@ type Options struct {
 	Clock clock.Clock
 	// Sent returns the position up to which sinks let a derived stream be trimmed. It may be nil.
 	Sent func(stream string) (uint64, error)
-	// Space returns the bytes of the disk that are free, and its size. If it is nil, the fold never pauses.
-	Space func() (free, total int64, err error)
-	// VolumeFree comes with Space, and returns what is free on the file system, whatever max_disk says.
-	VolumeFree func() (int64, error)
+	// Space measures the disk. If it is nil, the fold never pauses.
+	Space func() (Space, error)
 	// KeepLate has retention count from when something settled here, if that was late.
 	KeepLate bool
 	// Supports is this program's unless it is set.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"replicator/internal/base/problem"
-	"replicator/internal/storage/disk"
 	"replicator/internal/storage/keyspace"
 )
 
@@ -19,6 +18,14 @@ const (
 	// trifle is what ticks and control records add. They must pass, since log time is what ends retention.
 	trifle = 16 << 10
 )
+
+// Space is the bytes of a disk.
+type Space struct {
+	// Free is what the region may still use, of which publishes leave Reserve.
+	Free, Reserve int64
+	// LastResort is what the file system can take, whatever max_disk says.
+	LastResort int64
+}
 
 // ErrPaused means that the disk has no room for the fold's state. The last checkpoint stands.
 var ErrPaused = problem.New(problem.Unavailable, "the fold is paused, since the disk has no room for what it has computed; see the alarm fold-paused")
@@ -35,12 +42,11 @@ func (f *Fold) fits() (bool, error) {
 	if err := f.opts.Store.Flush(); err != nil {
 		return false, err
 	}
-	free, total, err := f.opts.Space()
+	space, err := f.opts.Space()
 	if err != nil {
 		return false, err
 	}
-	reserve := disk.Reserve(total)
-	room, needs := free-reserve*3/4, withPages(int64(f.opts.Store.Dirty()))
+	room, needs := space.Free-space.Reserve*3/4, withPages(int64(f.opts.Store.Dirty()))
 	f.saves.limit = int(min(checkpointBytes, max(leastCheckpoint, (room-needs)/4)))
 	if needs <= room {
 		return true, nil
@@ -51,9 +57,8 @@ func (f *Fold) fits() (bool, error) {
 		return true, nil
 	}
 	// A region that is over max_disk, because that was lowered, must still get to where it can trim.
-	helps := adds <= trifle || adds <= frees && needs <= max(free-reserve/4, 2*leastCheckpoint)
-	onVolume, err := f.opts.VolumeFree()
-	return helps && needs+disk.LastMargin <= onVolume, err
+	helps := adds <= trifle || adds <= frees && needs <= max(space.Free-space.Reserve/4, 2*leastCheckpoint)
+	return helps && needs <= space.LastResort, nil
 }
 
 // withPages adds what indexes, checksums and half-filled pages take.

@@ -101,7 +101,7 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	r.Fold, err = fold.New(fold.Options{
 		Catalog: catalog.All(), Awaited: r.awaitedByFold, Journal: r.Journal, Index: r.Dir.Index, Store: r.Dir.State,
-		Ledger: ledger, Clock: r.Clock, Supports: r.Supports, Space: r.Dir.Space, VolumeFree: r.Dir.VolumeFree, KeepLate: true,
+		Ledger: ledger, Clock: r.Clock, Supports: r.Supports, Space: r.Dir.FoldSpace, KeepLate: true,
 		Sent: func(stream string) (uint64, error) { return r.Bridge.Sent(stream) },
 	}, saved)
 	if err != nil {

@@ -33,6 +33,8 @@ type Table struct {
 	last [2]vclock.Place
 	buf  codec.Writer
 	sets sets
+	// retryAt is the size in memory at which to measure a full disk again.
+	retryAt int
 }
 
 // Entry is one value of a key.
@@ -52,7 +54,7 @@ func (t *Table) drop(generation byte) {
 		t.last[generation] = vclock.Place{}
 		t.DropSets()
 		if adds, _ := t.store.Forecast(); t.store.CanSpare(adds) {
-			t.store.Checkpoint()
+			t.checkpoint()
 		}
 	}
 }
@@ -72,13 +74,20 @@ func (t *Table) holdsAfter(at vclock.Place) bool {
 // spill makes room in memory for more values, or returns errNoRoom.
 func (t *Table) spill() error {
 	switch dirty := t.store.Dirty(); {
-	case dirty < spillBytes:
+	case dirty < spillBytes || dirty < t.retryAt:
 	case t.store.CanSpare(int64(dirty)):
-		t.store.Checkpoint()
+		t.checkpoint()
 	case dirty >= unspilledBytes:
 		return errNoRoom
+	default:
+		t.retryAt = dirty + spillBytes/8
 	}
 	return t.store.Err()
+}
+
+func (t *Table) checkpoint() {
+	t.retryAt = 0
+	t.store.Checkpoint()
 }
 
 func appendName(w codec.Writer, generation byte, name string) codec.Writer {
