@@ -35,8 +35,8 @@ type Conflict struct {
 	// the conflict when it was made. A decision is one that a write, or another decision, crossed.
 	Later     []int `json:"later,omitempty"`
 	Decisions []int `json:"decisions,omitempty"`
-	// Pending is set while this region holds a decision that has yet to settle. WaitingFor then
-	// names the members that keep it waiting.
+	// Pending is set while this region holds a decision that has yet to settle, be it a person's or that
+	// of a changed policy. WaitingFor then names the members that keep it waiting.
 	Pending    bool     `json:"pending,omitempty"`
 	WaitingFor []string `json:"waiting_for,omitempty"`
 	// CrossedBy is the id of a later conflict, between the Winner and a write that did not know of it.

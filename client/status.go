@@ -66,6 +66,9 @@ type Peer struct {
 	EventsPerSecond float64 `json:"events_per_second"`
 	// Digest is how the peer's digests compare with this region's: agrees, differs or unknown.
 	Digest string `json:"digest"`
+	// DigestLagSeconds says how far "agrees" reaches: it is the age of the oldest event that has
+	// settled here and has not been compared with the peer. It is absent if there is none.
+	DigestLagSeconds float64 `json:"digest_lag_seconds,omitempty"`
 }
 
 // Alarm is a condition that needs an operator's attention.

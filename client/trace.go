@@ -91,6 +91,8 @@ type TraceConflict struct {
 	// Outcome is won, lost, open or unknown.
 	Outcome string `json:"outcome"`
 	Reason  string `json:"reason,omitempty"`
+	// CrossedBy is set if a person chose the event, and a write crossed that decision: see Conflict.CrossedBy.
+	CrossedBy string `json:"crossed_by,omitempty"`
 	// Others are the other writes.
 	Others []TraceLink `json:"others"`
 	// Compensation is what was emitted because it lost.

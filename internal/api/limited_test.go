@@ -56,6 +56,7 @@ func TestALimitedTokenLearnsNothingOfOtherStreams(t *testing.T) {
 		"/v1/conflicts?state=resolved":         `"stream":"mine"`,
 		"/v1/conflicts":                        `"conflicts":[]`,
 		"/v1/sagas":                            `"saga":"flow"`,
+		"/v1/sagas?prefix=r":                   `"saga":"flow"`,
 		"/v1/rules":                            `"joins":{"pair"`,
 		"/v1/status":                           `"windows.own"`,
 	} {
@@ -67,8 +68,12 @@ func TestALimitedTokenLearnsNothingOfOtherStreams(t *testing.T) {
 	}
 	for _, stream := range []string{"sys.conflicts", "sys.compensations", "sys.rejected"} {
 		for _, e := range decoded[page](t, as(t, "read", "GET", feedOf(base, stream), "")).Events {
-			traced := as(t, "mine", "GET", base+"/v1/streams/"+stream+"/trace?id="+strings.Trim(string(e["id"]), `"`), "")
-			if !strings.Contains(string(e["data"]), `"stream":"mine"`) {
+			id, isOwn := strings.Trim(string(e["id"]), `"`), strings.Contains(string(e["data"]), `"stream":"mine"`)
+			if found := decoded[wire.Recent](t, as(t, "mine", "GET", base+"/v1/streams/"+stream+"/recent?id="+id, "")).Events; (len(found) == 1) != isOwn {
+				t.Errorf("looking up %s in %s finds %s; its own: %v", id, stream, found, isOwn)
+			}
+			traced := as(t, "mine", "GET", base+"/v1/streams/"+stream+"/trace?id="+id, "")
+			if !isOwn {
 				wantProblem(t, traced, 404, "has no event")
 			} else if traced.status != 200 || strings.Contains(traced.body, "secret") {
 				t.Errorf("the trace of its own event in %s is %d %s", stream, traced.status, traced.body)
@@ -110,6 +115,7 @@ sagas: {secret-step: {start: {stream: mine, type: go}, steps: [{name: one, strea
 	}
 	for _, path := range []string{
 		"windows/moved", "windows/moved/explain", "windows/secret-sum", "windows/absent", "sagas/secret-step", "sagas/secret-step/run", "conflicts?stream=secret",
+		"sagas/secret-step?prefix=r", "streams/secret/recent?id=secreta",
 		"streams/window.moved/events", "streams/window.secret-sum/events", "streams/join.secret-half/events", "streams/saga.secret-step/events", "streams/sys.other/events",
 	} {
 		wantProblem(t, as(t, "mine", "GET", base+"/v1/"+path, ""), 403, "is limited to mine")

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,6 +23,24 @@ func TestALookUpByIDRefusesWhatItWouldIgnore(t *testing.T) {
 		resp.Body.Close()
 		if resp.StatusCode != want {
 			t.Errorf("%.40s: %d, want %d", query, resp.StatusCode, want)
+		}
+	}
+}
+
+func TestALookUpByIDReachesPastTheSearchForEachSource(t *testing.T) {
+	t.Parallel()
+	a := meshtest.Start(t, "a").URL("a")
+	from := func(source, id string) string {
+		return fmt.Sprintf(`{"specversion":"1.0","id":%q,"source":%q,"type":"t"}`, id, source)
+	}
+	publish(t, feedOf(a, "s"), from("/test", "7"), from("/web", "7"), from("/test", "77"))
+	for i := range 34 {
+		publish(t, feedOf(a, "s"), cloudEvent(fmt.Sprint("big-", i), `"data":"`+strings.Repeat("x", 1_000_000)+`"`))
+	}
+	publish(t, feedOf(a, "s"), from("/web", "8"), from("/phone", "7"))
+	for query, want := range map[string]string{"id=7": "/phone /test /web", "id=7&limit=2": "/phone /test", "id=9": ""} {
+		if got, pages := allRecent(t, "", a+"/v1/streams/s/recent?"+query, "source"); got != want || pages != 1 {
+			t.Errorf("%s: got %q in %d pages, want %q in one", query, got, pages, want)
 		}
 	}
 }

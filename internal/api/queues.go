@@ -47,6 +47,6 @@ func addOwnFreshness(part *wire.Status, all wire.Status, sees func(stream string
 		}
 	}
 	for i, p := range all.Peers {
-		part.Peers[i].Digest = p.Digest
+		part.Peers[i].Digest, part.Peers[i].DigestLagSeconds = p.Digest, p.DigestLagSeconds
 	}
 }

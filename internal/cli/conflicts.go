@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -59,13 +60,20 @@ func conflictRow(c client.Conflict) []string {
 }
 
 func outcomeOf(c client.Conflict) string {
+	if c.Pending {
+		return "decided, waits for " + cmp.Or(strings.Join(c.WaitingFor, ", "), "settling")
+	}
 	if len(c.Winner) == 0 {
 		return c.State
 	}
 	if c.ResolvedBy != "" {
 		c.Reason += " of " + c.ResolvedBy
 	}
-	return fmt.Sprintf("%s won by %s", attributeOf(c.Winner, "id"), c.Reason)
+	outcome := fmt.Sprintf("%s won by %s", attributeOf(c.Winner, "id"), c.Reason)
+	if c.CrossedBy != "" {
+		outcome += ", then crossed in conflict " + c.CrossedBy
+	}
+	return outcome
 }
 
 func newConflictsShow() *cobra.Command {
@@ -105,16 +113,19 @@ func newConflictsResolve() *cobra.Command {
 	remote := addRemoteFlags(cmd)
 	flags := cmd.Flags()
 	choose := flags.String("choose", "", "the `id` of the event that wins")
+	source := flags.String("source", "", "with --choose: the event's `source`, if several have that id")
 	data := flags.String("data", "", "a new value, in `JSON`, that beats all the events")
 	file := flags.String("data-file", "", "read the new value from this `file`, or - for standard input")
 	seen := flags.StringArray("seen", nil, "the `id` of an event that you reviewed, once for each; refuses the decision if the conflict has any other")
 	cmd.MarkFlagsOneRequired("choose", "data", "data-file")
 	cmd.MarkFlagsMutuallyExclusive("choose", "data", "data-file")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		decision := client.Resolution{Choose: *choose, Seen: *seen}
+		decision := client.Resolution{Choose: *choose, Source: *source, Seen: *seen}
 		switch {
 		case slices.Contains(*seen, ""):
 			return usagef("--seen is empty; `conflicts show` gives the id of each event")
+		case flags.Changed("source") && !flags.Changed("choose"):
+			return usagef("--source goes with --choose; leave it out")
 		case flags.Changed("data-file"):
 			decision.Data, err = readValue(cmd.InOrStdin(), *file)
 			if err != nil {

@@ -26,6 +26,9 @@ func printConflict(w io.Writer, c client.Conflict) error {
 	if len(c.Winner) > 0 {
 		summary = append(summary, []string{"Winning data:", string(event.View(c.Winner).Data())})
 	}
+	if c.Current != nil && len(c.Winner) > 0 {
+		summary = append(summary, []string{"Value now:", string(c.Current.Value)})
+	}
 	if err := printTable(w, append(summary, nil)); err != nil {
 		return err
 	}

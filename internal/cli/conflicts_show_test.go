@@ -45,6 +45,7 @@ func TestKeysAndConflictsRefuseWrongUsage(t *testing.T) {
 		"conflicts list --state all": "open or resolved",
 		"conflicts resolve id":       "choose",
 		"conflicts resolve id --choose a --data 1": "[choose data]",
+		"conflicts resolve id --source a --data 1": "--source",
 		"conflicts resolve id --data {a:1}":        "--data",
 	} {
 		_, stderr := invoke(t, 2, strings.Fields(line)...)

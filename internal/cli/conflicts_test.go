@@ -114,3 +114,57 @@ func TestAConflictIsListedShownAndResolvedOnce(t *testing.T) {
 		t.Errorf("verify gave %+v", v)
 	}
 }
+
+func TestADecisionNamesASourceAndShowsWhatBecameOfIt(t *testing.T) {
+	mesh := meshtest.Start(t, "a", "b")
+	clients := map[string]*client.Client{}
+	for _, region := range []string{"a", "b"} {
+		c, err := client.New([]string{mesh.URL(region)})
+		if err == nil {
+			defer c.Close()
+			_, err = c.ApplyRules(t.Context(), []byte("streams: {s: {conflicts: {policy: manual}}}"), client.ApplyOptions{})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		clients[region] = c
+	}
+	write := func(region, id, value string) {
+		e, _ := client.Event{ID: id, Source: "/" + region, Type: "edit", Subject: "k", Data: value}.Encode()
+		if _, err := clients[region].Publish(t.Context(), "s", []json.RawMessage{e}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	awaitOtherThan := func(old string) (id string) {
+		meshtest.Eventually(t, func() error {
+			page, err := clients["a"].Conflicts(t.Context(), client.ConflictsQuery{})
+			if err != nil || len(page.Conflicts) != 1 || page.Conflicts[0].ID == old {
+				return fmt.Errorf("want a new conflict, got %+v, %v", page, err)
+			}
+			id = page.Conflicts[0].ID
+			return nil
+		})
+		return id
+	}
+	run := func(args ...string) string {
+		stdout, _ := invoke(t, 0, append(args, "--server", mesh.URL("a"))...)
+		return stdout
+	}
+	mesh.Isolate("a")
+	write("a", "7", "Lima")
+	write("b", "7", "Oslo")
+	mesh.Heal()
+	first := awaitOtherThan("")
+
+	mesh.Isolate("a")
+	run("conflicts", "resolve", first, "--choose", "7", "--source", "/b")
+	mustContain(t, run("conflicts", "list"), "waits for b")
+	write("b", "8", "Bern")
+	mesh.Heal()
+	second := awaitOtherThan(first)
+	shown := run("conflicts", "show", first)
+	mustContain(t, valueOf(shown, "Outcome"), second)
+	mustHaveValue(t, shown, "Winning data", `"Oslo"`)
+	mustHaveValue(t, shown, "Value now", `"Bern"`)
+	mustContain(t, run("trace", "s", "7", "--source", "/b"), second)
+}

@@ -25,6 +25,7 @@ func newSagasList() *cobra.Command {
 	remote := addRemoteFlags(cmd)
 	states := strings.Join(sagaStates, ", ")
 	state := cmd.Flags().String("state", "", "only those in one state: "+states)
+	prefix := cmd.Flags().String("prefix", "", "only those whose id begins with this")
 	limit := cmd.Flags().Int("limit", 0, "list at most this many")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -41,7 +42,7 @@ func newSagasList() *cobra.Command {
 					return []string{s.Saga, s.ID, s.State, s.Home, s.Updated.UTC().Format(time.RFC3339), s.Reason}
 				},
 				page: func(ctx context.Context, page string, limit int) ([]client.Saga, string, error) {
-					got, err := c.Sagas(ctx, client.SagasQuery{Name: strings.Join(args, ""), State: *state, Page: page, Limit: limit})
+					got, err := c.Sagas(ctx, client.SagasQuery{Name: strings.Join(args, ""), State: *state, Prefix: *prefix, Page: page, Limit: limit})
 					return got.Sagas, got.Next, err
 				},
 			}.print(cmd, *limit, remote.json)
@@ -79,6 +80,9 @@ func printSaga(w io.Writer, s client.Saga) error {
 	rows := [][]string{{"Saga:", s.Saga}, {"ID:", s.ID}, {"Home:", s.Home}, {"State:", s.State}}
 	if s.Reason != "" {
 		rows = append(rows, []string{"Reason:", s.Reason})
+	}
+	if s.RetryPending {
+		rows = append(rows, []string{"Retry:", "stored, waits for " + s.Home})
 	}
 	rows = append(rows, nil, []string{"STEP", "REGION", "STATE", "ATTEMPTS", "COMPENSATIONS"})
 	for _, step := range s.Steps {

@@ -52,6 +52,10 @@ func TestAStuckSagaIsShownAndGoesOnAfterARetry(t *testing.T) {
 	if listed != "" || !strings.Contains(note, "running") {
 		t.Errorf("with none running, list printed %q and %q", listed, note)
 	}
+	mustContain(t, run(0, "list", "--prefix", "eu/"), "eu/1")
+	if listed := run(0, "list", "--prefix", "us/"); strings.Contains(listed, "eu/1") {
+		t.Errorf("another prefix lists %q", listed)
+	}
 	shown := run(0, "show", "buy", id)
 	mustHaveValue(t, shown, "State", "stuck")
 	mustContain(t, shown, "pay timed out", "refund", "pay (attempt 10)")

@@ -150,6 +150,9 @@ func traceJoinRow(j client.TraceJoin) []string {
 
 func traceConflictRow(c client.TraceConflict) []string {
 	row := []string{c.ID, c.Key, c.Outcome, c.Reason, linkIDs(c.Others), ""}
+	if c.CrossedBy != "" {
+		row[2] += ", then crossed in " + c.CrossedBy
+	}
 	if c.Compensation != nil {
 		row[5] = c.Compensation.Type
 	}

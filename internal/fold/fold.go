@@ -211,7 +211,7 @@ func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
 	}
 	if taken := b.Count - dropped.Len(); taken > 0 {
 		p.Events = p.Events.Next(uint64(taken), b.Hash[:], dropped)
-		f.opts.Ledger.Record(p.Events)
+		f.opts.Ledger.RecordAt(p.Events, b.Stamp)
 	}
 	f.count(b.Batch, dropped.Len())
 	return f.dispatch(p, b, dropped)

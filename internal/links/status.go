@@ -111,6 +111,9 @@ func (l *link) status() wire.Peer {
 	}
 	p.LagSeconds = float64(lag.Round(time.Millisecond).Milliseconds()) / 1000
 	p.Digest = l.digestVerdict(s.connected)
+	if oldest := l.opts.Ledger.Uncompared(l.peer); oldest != 0 && p.Digest == wire.DigestAgrees {
+		p.DigestLagSeconds = float64(max(1, l.opts.Time.Now().Sub(oldest.Time()).Milliseconds())) / 1000
+	}
 	return p
 }
 

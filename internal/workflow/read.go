@@ -81,14 +81,9 @@ func (d *Driver) Names() ([]string, error) {
 	return slices.Compact(names), err
 }
 
-// List calls fn for some instances of a saga, or of all if name is empty, from the
-// given one on. It returns the first that fn has not taken, or nil at the end.
-func (d *Driver) List(name, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
-	return d.Search(sagaevent.Ref{Saga: name}, state, from, fn)
-}
-
-// Search is List for the instances of within.Saga whose ids begin with within.ID. It looks at no others.
-func (d *Driver) Search(within sagaevent.Ref, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
+// List calls fn for some instances, from the given one on: those of within.Saga whose ids begin with
+// within.ID, or any if within.Saga is empty. It returns the first that fn has not taken, or nil at the end.
+func (d *Driver) List(within sagaevent.Ref, state string, from sagaevent.Ref, fn func(wire.Saga) bool) (next *sagaevent.Ref, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err := d.catchUp(); err != nil {

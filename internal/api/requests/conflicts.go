@@ -96,14 +96,20 @@ func (h *Handler) findConflict(ctx context.Context, text string, after await.Aft
 	if err := h.Waiter.AwaitCursor(ctx, after, true); err != nil {
 		return nil, err
 	}
+	c, err = h.lookUpConflict(text)
+	if err == nil && (c == nil || !h.visibilityOf(ctx)(c.Stream)) {
+		c, err = nil, problem.New(problem.NotFound, "%s has no conflict %.64q; take an id from the list of conflicts", h.Self.Region, text)
+	}
+	return c, err
+}
+
+// lookUpConflict returns nil if no conflict has that id.
+func (h *Handler) lookUpConflict(text string) (c *keyed.Conflict, err error) {
 	if id, notAnID := uuid.Parse(text); notAnID == nil {
 		err = h.StopIfDamaged(h.Fold.View(func(v fold.View) (err error) {
 			c, err = keyed.FindConflict(v.State, id)
 			return err
 		}))
-	}
-	if err == nil && (c == nil || !h.visibilityOf(ctx)(c.Stream)) {
-		c, err = nil, problem.New(problem.NotFound, "%s has no conflict %.64q; take an id from the list of conflicts", h.Self.Region, text)
 	}
 	return c, err
 }

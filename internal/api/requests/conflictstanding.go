@@ -1,24 +1,17 @@
 package requests
 
 import (
-	"encoding/binary"
 	"errors"
 	"maps"
 	"slices"
-
-	"github.com/google/uuid"
 
 	"replicator/conflict"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
 	"replicator/internal/feed"
-	"replicator/internal/fold"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/fold/provisional/keyview"
 )
-
-// crossingsSearched bounds the resolved conflicts in which a winner is looked for.
-const crossingsSearched = 16 * conflictsAtOnce
 
 // isDecision tells a person's decision from a published write. A choice has an id other than its event's.
 func isDecision(w conflict.Write) bool {
@@ -91,39 +84,4 @@ func (h *Handler) addStanding(c *keyed.Conflict, register *conflict.Register, ou
 
 func hasWrite(c *keyed.Conflict, w conflict.Write) bool {
 	return slices.ContainsFunc(c.Writes, func(own conflict.Write) bool { return own.Place == w.Place })
-}
-
-// findCrossing returns the id of a later conflict that has put the winner of c in question, or "".
-func (h *Handler) findCrossing(c *keyed.Conflict) (id string, err error) {
-	// An id starts with the stamp at which its conflict arose.
-	var from uuid.UUID
-	binary.BigEndian.PutUint64(from[:], uint64(max(c.Since(), c.Winner.Place.Stamp)))
-	for looked, more := 0, true; more && looked < crossingsSearched && err == nil; {
-		more = false
-		stop := looked + conflictsAtOnce
-		err = h.Fold.View(func(v fold.View) error {
-			return keyed.ScanConflicts(v.State, false, from, func(other *keyed.Conflict) bool {
-				if looked == stop {
-					from, more = other.ID, true
-					return false
-				}
-				looked++
-				if other.Stream == c.Stream && other.Key == c.Key && hasWrite(other, *c.Winner) && other.Winner.Place != c.Winner.Place {
-					id = other.ID.String()
-				}
-				return id == ""
-			})
-		})
-	}
-	if id != "" || err != nil {
-		return id, err
-	}
-	err = h.Fold.View(func(v fold.View) error {
-		register, err := keyed.Register(v.State, c.Stream, c.Key)
-		if slices.ContainsFunc(register.Siblings(), func(w conflict.Write) bool { return w.Place == c.Winner.Place }) {
-			id = keyed.OpenID(c.Stream, c.Key, &register).String()
-		}
-		return err
-	})
-	return id, err
 }

@@ -101,7 +101,7 @@ func (h *Handler) Sagas(ctx context.Context, q SagaList) (wire.Sagas, error) {
 // someSagas is workflow.Driver.List for a query. Ids are in order only within a saga, so a prefix is sought in each of names in turn.
 func (h *Handler) someSagas(q SagaList, names []string, from sagaevent.Ref, fn func(wire.Saga) bool) (*sagaevent.Ref, error) {
 	if q.Prefix == "" || q.Name != "" {
-		return h.Workflow.Search(sagaevent.Ref{Saga: q.Name, ID: q.Prefix}, q.State, from, fn)
+		return h.Workflow.List(sagaevent.Ref{Saga: q.Name, ID: q.Prefix}, q.State, from, fn)
 	}
 	i, found := slices.BinarySearch(names, from.Saga)
 	if i == len(names) {
@@ -109,7 +109,7 @@ func (h *Handler) someSagas(q SagaList, names []string, from sagaevent.Ref, fn f
 	} else if !found {
 		from = sagaevent.Ref{Saga: names[i]}
 	}
-	next, err := h.Workflow.Search(sagaevent.Ref{Saga: names[i], ID: q.Prefix}, q.State, from, fn)
+	next, err := h.Workflow.List(sagaevent.Ref{Saga: names[i], ID: q.Prefix}, q.State, from, fn)
 	if next == nil && i+1 < len(names) {
 		next = &sagaevent.Ref{Saga: names[i+1]}
 	}

@@ -49,6 +49,9 @@ func (h *Handler) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 			Source: recent.Source{Journal: h.Journal, Fold: h.Fold}, Index: h.Dir.Index, Sagas: h.Workflow,
 			Self: member.Of(h.Self), Members: h.Waiter.Awaited(), Awaited: h.Waiter.WaitingFor(),
 		}.Trace(ctx, query)
+		if err == nil {
+			err = h.addCrossings(ctx, out.Conflicts)
+		}
 		if err != nil || version == h.Fold.Progress().Rules.Version {
 			return out, h.StopIfDamaged(err)
 		}

@@ -50,8 +50,8 @@ type Conflict struct {
 	// the conflict when it was made. A decision is one that a write, or another decision, crossed.
 	Later     []int `json:"later,omitempty"`
 	Decisions []int `json:"decisions,omitempty"`
-	// Pending is set while this region holds a decision that has yet to settle. WaitingFor then
-	// names the members that keep it waiting.
+	// Pending is set while this region holds a decision that has yet to settle, be it a person's or that
+	// of a changed policy. WaitingFor then names the members that keep it waiting.
 	Pending    bool     `json:"pending,omitempty"`
 	WaitingFor []string `json:"waiting_for,omitempty"`
 	// CrossedBy is the id of a later conflict, between the Winner and a write that did not know of it.
@@ -476,6 +476,9 @@ type Peer struct {
 	EventsPerSecond float64 `json:"events_per_second"`
 	// Digest is how the peer's digests compare with this region's: agrees, differs or unknown.
 	Digest string `json:"digest"`
+	// DigestLagSeconds says how far "agrees" reaches: it is the age of the oldest event that has
+	// settled here and has not been compared with the peer. It is absent if there is none.
+	DigestLagSeconds float64 `json:"digest_lag_seconds,omitempty"`
 }
 
 type Alarm struct {
@@ -636,6 +639,8 @@ type TraceConflict struct {
 	// Outcome is won, lost, open or unknown.
 	Outcome string `json:"outcome"`
 	Reason  string `json:"reason,omitempty"`
+	// CrossedBy is set if a person chose the event, and a write crossed that decision: see Conflict.CrossedBy.
+	CrossedBy string `json:"crossed_by,omitempty"`
 	// Others are the other writes.
 	Others []TraceLink `json:"others"`
 	// Compensation is what was emitted because it lost.

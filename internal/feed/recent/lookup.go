@@ -18,8 +18,8 @@ import (
 	"replicator/vclock"
 )
 
-// maxSources bounds the sources that a look-up asks the index about.
-const maxSources = 256
+// MaxSources bounds the sources that a search tries an id with.
+const MaxSources = 256
 
 // LookUp returns the events whose id is exactly q.ID, one for each source. It walks the newest
 // events, and asks the index about each source that it has met, which reaches a dedup window back.
@@ -40,7 +40,7 @@ func (s Source) LookUp(ctx context.Context, index *identities.Index, q Query) (w
 			return true
 		}
 		take(raw, at)
-		if source := event.View(raw).Source(); len(sources) < maxSources && !sources[string(source)] {
+		if source := event.View(raw).Source(); len(sources) < MaxSources && !sources[string(source)] {
 			sources[string(source)] = true
 		}
 		return !isFull()
@@ -49,11 +49,10 @@ func (s Source) LookUp(ctx context.Context, index *identities.Index, q Query) (w
 		return page, err
 	}
 	for _, source := range slices.Sorted(maps.Keys(sources)) {
-		identity := event.View(jsonout.Object{}.Text("id", q.ID).Text("source", source).Close()).Identity()
-		if found[identity] || isFull() {
+		if found[identityOf(q.ID, source)] || isFull() {
 			continue
 		}
-		raw, at, err := s.firstCopy(index, q.Stream, identity)
+		raw, at, err := s.firstCopy(index, q.Stream, q.ID, source)
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return page, err
 		}
@@ -64,15 +63,24 @@ func (s Source) LookUp(ctx context.Context, index *identities.Index, q Query) (w
 	return page, nil
 }
 
-// firstCopy returns nil unless the index knows a copy that the journal holds.
-func (s Source) firstCopy(index *identities.Index, stream string, identity uuid.UUID) (raw []byte, at vclock.Place, err error) {
-	var copies []vclock.Place
+func identityOf(id, source string) uuid.UUID {
+	return event.View(jsonout.Object{}.Text("id", id).Text("source", source).Close()).Identity()
+}
+
+// Copies returns the copies of an event that the dedup index knows, and that are durable and not void.
+func (s Source) Copies(index *identities.Index, stream, id, source string) (copies []vclock.Place, err error) {
 	held, cuts := s.Journal.Heads(), s.Journal.Cuts()
-	err = index.Find(stream, []uuid.UUID{identity}, func(_ int, at vclock.Place) {
+	err = index.Find(stream, []uuid.UUID{identityOf(id, source)}, func(_ int, at vclock.Place) {
 		if held.Has(at.Dot) && !cuts.Void(at.Dot) {
 			copies = append(copies, at)
 		}
 	})
+	return copies, err
+}
+
+// firstCopy returns nil unless the index knows a copy that the journal holds.
+func (s Source) firstCopy(index *identities.Index, stream, id, source string) (raw []byte, at vclock.Place, err error) {
+	copies, err := s.Copies(index, stream, id, source)
 	if len(copies) == 0 || err != nil {
 		return nil, at, err
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"replicator/internal/base/alarm"
+	"replicator/vclock"
 )
 
 // remembered is how many of the latest digests of each name are kept, at least. A
@@ -37,8 +38,14 @@ func (m Digest) Next(events uint64, content ...[]byte) Digest {
 	return m
 }
 
+// entry is a digest, and the stamp of the events that it added, if that is known.
+type entry struct {
+	Digest
+	stamp vclock.Stamp
+}
+
 type series struct {
-	history []Digest
+	history []entry
 	peers   map[string]*comparison
 }
 
@@ -48,6 +55,8 @@ type comparison struct {
 	agreed   uint64
 	matched  bool
 	diverged bool
+	// uncompared is the stamp of the first entry after agreed, or 0 if there is none.
+	uncompared vclock.Stamp
 }
 
 // Ledger is safe for concurrent use.
@@ -65,7 +74,10 @@ func NewLedger(region string, alarms *alarm.Board) *Ledger {
 }
 
 // Record notes this region's next digest.
-func (l *Ledger) Record(m Digest) {
+func (l *Ledger) Record(m Digest) { l.RecordAt(m, 0) }
+
+// RecordAt is Record with the stamp of the events that the digest adds, which Uncompared reports.
+func (l *Ledger) RecordAt(m Digest, stamp vclock.Stamp) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.series[m.Name]
@@ -76,8 +88,9 @@ func (l *Ledger) Record(m Digest) {
 	if len(s.history) == 2*remembered {
 		s.history = slices.Delete(s.history, 0, remembered)
 	}
-	s.history = append(s.history, m)
+	s.history = append(s.history, entry{m, stamp})
 	for peer, c := range s.peers {
+		c.uncompared = cmp.Or(c.uncompared, stamp)
 		if theirs := c.awaited; theirs != nil && theirs.Position <= m.Position {
 			c.awaited = nil
 			l.compare(s, peer, *theirs)
@@ -92,7 +105,7 @@ func (l *Ledger) Latest() []Digest {
 	latest := make([]Digest, 0, len(l.series))
 	for _, name := range slices.Sorted(maps.Keys(l.series)) {
 		history := l.series[name].history
-		latest = append(latest, history[len(history)-1])
+		latest = append(latest, history[len(history)-1].Digest)
 	}
 	return latest
 }
@@ -128,16 +141,37 @@ func (l *Ledger) Verdict(peer string) (matched, diverged bool) {
 	return matched, diverged
 }
 
+// Uncompared returns the stamp of the oldest event here that no matching digest of the peer covers, or 0 if there is none.
+func (l *Ledger) Uncompared(peer string) (oldest vclock.Stamp) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.series {
+		if c := s.peers[peer]; c != nil && c.uncompared != 0 && (oldest == 0 || c.uncompared < oldest) {
+			oldest = c.uncompared
+		}
+	}
+	return oldest
+}
+
+func (s *series) stampAfter(i int) vclock.Stamp {
+	if i+1 == len(s.history) {
+		return 0
+	}
+	return s.history[i+1].stamp
+}
+
 func (l *Ledger) compare(s *series, peer string, theirs Digest) {
 	if theirs.Position < s.history[0].Position {
 		return
 	}
 	c := s.peers[peer]
 	// Regions that agree record digests at the same positions, so a missing one differs too.
-	i, found := slices.BinarySearchFunc(s.history, theirs.Position, func(m Digest, p uint64) int { return cmp.Compare(m.Position, p) })
+	i, found := slices.BinarySearchFunc(s.history, theirs.Position, func(m entry, p uint64) int { return cmp.Compare(m.Position, p) })
 	switch {
-	case found && s.history[i] == theirs:
-		c.agreed, c.matched = max(c.agreed, theirs.Position), true
+	case found && s.history[i].Digest == theirs:
+		if theirs.Position >= c.agreed {
+			c.agreed, c.matched, c.uncompared = theirs.Position, true, s.stampAfter(i)
+		}
 	case !c.diverged:
 		c.diverged = true
 		l.alarms.Set(alarm.DigestMismatch, peer+" "+theirs.Name, fmt.Sprintf(

@@ -9,6 +9,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
 	"replicator/internal/mesh/digests"
+	"replicator/vclock"
 )
 
 // history returns a digest for every ten events. The content differs at number fork.
@@ -60,6 +61,35 @@ func TestAnAlarmSaysWhereDigestsDiverge(t *testing.T) {
 		}
 		if !slices.Equal(l.Latest(), ours[c.end:c.end+1]) {
 			t.Errorf("%s: the latest is %v", name, l.Latest())
+		}
+	}
+}
+
+func TestAgreementReachesOnlyAsFarAsThePeerHasComputed(t *testing.T) {
+	ours := history(0)
+	l := digests.NewLedger("here", alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler)))
+	recorded := 0
+	// Each digest is stamped with its number.
+	for _, step := range []struct {
+		name        string
+		upTo, heard int
+		want        vclock.Stamp
+	}{
+		{"level", 3, 3, 0},
+		{"the peer stands still", 9, 3, 4},
+		{"it gains", 9, 6, 7},
+		{"an old beat", 9, 2, 7},
+		{"it is further behind than is remembered", 2900, 6, 7},
+		{"it is ahead", 2900, 2950, 7},
+		{"this region passes that position", 2960, 6, 2951},
+		{"level again", 2960, 2960, 0},
+	} {
+		for ; recorded <= step.upTo; recorded++ {
+			l.RecordAt(ours[recorded], vclock.Stamp(recorded))
+		}
+		l.Compare("there", ours[step.heard])
+		if got := l.Uncompared("there"); got != step.want {
+			t.Errorf("%s: nothing is compared from %d on, want %d", step.name, got, step.want)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (t *trace) lookUp(stream, id string) (link wire.TraceLink, found bool) {
 	if !t.q.Sees(stream) {
 		return link, false
 	}
-	copies, err := t.indexed(stream, id, string(t.event.Source()))
+	copies, err := t.Copies(t.Index, stream, id, string(t.event.Source()))
 	if len(copies) == 0 || err != nil {
 		return link, false
 	}

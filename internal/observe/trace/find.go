@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
 
-	"replicator/internal/base/jsonout"
 	"replicator/internal/base/problem"
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
@@ -21,27 +20,12 @@ import (
 	"replicator/vclock"
 )
 
-// maxSources bounds the sources that a search tries an id with.
-const maxSources = 256
-
 func isUUID(id string) bool { return len(id) == 36 && uuid.Validate(id) == nil }
-
-// indexed returns the copies of an identity that the dedup index knows, and that are durable and not void.
-func (t *trace) indexed(stream, id, source string) (copies []vclock.Place, err error) {
-	identity := event.View(jsonout.Object{}.Text("id", id).Text("source", source).Close()).Identity()
-	held, cuts := t.Journal.Heads(), t.Journal.Cuts()
-	err = t.Index.Find(stream, []uuid.UUID{identity}, func(_ int, at vclock.Place) {
-		if held.Has(at.Dot) && !cuts.Void(at.Dot) {
-			copies = append(copies, at)
-		}
-	})
-	return copies, err
-}
 
 func (t *trace) findPublished(ctx context.Context) (err error) {
 	var copies []vclock.Place
 	if isUUID(t.q.ID) || t.q.Source != "" {
-		copies, err = t.indexed(t.q.Stream, t.q.ID, t.q.Source)
+		copies, err = t.Copies(t.Index, t.q.Stream, t.q.ID, t.q.Source)
 	}
 	// The index forgets after the dedup window, which can be shorter than retention.
 	if len(copies) == 0 && err == nil {
@@ -65,15 +49,15 @@ func (t *trace) search(ctx context.Context) ([]vclock.Place, error) {
 			found[t.q.Source] = []vclock.Place{at}
 			return false
 		case byID || t.q.Source != "":
-		case string(e.ID()) == t.q.ID && len(found) < maxSources:
+		case string(e.ID()) == t.q.ID && len(found) < recent.MaxSources:
 			found[string(source)] = append(found[string(source)], at)
-		case len(sources) < maxSources && !sources[string(source)]:
+		case len(sources) < recent.MaxSources && !sources[string(source)]:
 			sources[string(source)] = true
 		}
 		return true
 	})
 	for source := range sources {
-		copies, findErr := t.indexed(t.q.Stream, t.q.ID, source)
+		copies, findErr := t.Copies(t.Index, t.q.Stream, t.q.ID, source)
 		err = cmp.Or(err, findErr)
 		if len(copies) > 0 {
 			found[source] = append(found[source], copies...)
