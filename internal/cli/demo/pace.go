@@ -55,7 +55,15 @@ func (m *Mesh) beginPacing() {
 	m.pace.cutAt = map[string]time.Time{}
 }
 
-func (m *Mesh) endPacing(context.Context, int) error {
+// stopPacing is for when the traffic ends, and with it the job that would lift the limit.
+func (m *Mesh) stopPacing() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pace = pace{}
+	m.limitLinks(linkRate)
+}
+
+func (m *Mesh) liftDueLimit(context.Context, int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.pace.until.IsZero() && time.Now().After(m.pace.until) {

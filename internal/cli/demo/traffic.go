@@ -75,7 +75,7 @@ func (m *Mesh) StartTraffic(ctx context.Context, warn func(error)) (stop func(),
 		{"accounts", time.Second, m.accountEditor()},
 		{"usage", 500 * time.Millisecond, m.meterUsage},
 		{"sensors", time.Second / sensorRounds, m.readSensors},
-		{"links", time.Second, m.endPacing},
+		{"links", time.Second, m.liftDueLimit},
 		{"ads", time.Second, m.showAd},
 		{"checkouts", 3 * time.Second, m.checkOut},
 		{"warehouse", 2 * time.Second, m.consumer(frankfurt, orders, "warehouse", nil)},
@@ -90,6 +90,10 @@ func (m *Mesh) StartTraffic(ctx context.Context, warn func(error)) (stop func(),
 	for _, j := range jobs {
 		running.Go(func() { j.run(ctx, warn) })
 	}
+	running.Go(func() {
+		<-ctx.Done()
+		m.stopPacing()
+	})
 	return func() { cancel(); running.Wait() }, nil
 }
 
