@@ -43,11 +43,12 @@ func (s stage) awaitConflict(writes int) (open client.Conflict) {
 }
 
 // openConflict has eu and us write one key with the id 7, from two sources, and shows the conflict in eu.
-func openConflict(t *testing.T) (stage, *tab, string) {
+func openConflict(t *testing.T, others ...string) (stage, *tab, string) {
 	t.Helper()
-	s := stage{t, meshtest.Start(t, "eu", "us")}
-	s.apply("streams: {customers: {conflicts: {policy: manual}}}", "eu", "us")
-	s.Partition("eu", "us")
+	regions := append([]string{"eu", "us"}, others...)
+	s := stage{t, meshtest.Start(t, regions...)}
+	s.apply("streams: {customers: {conflicts: {policy: manual}}}", regions...)
+	s.Isolate("us")
 	s.write("eu", "/crm", "7", "Ana")
 	s.write("us", hostile, "7", "Bia")
 	s.Heal()
@@ -89,7 +90,13 @@ func TestADecisionThatWaitsIsSaidAndOneThatIsCrossedToo(t *testing.T) {
 	b.see(`[aria-label="The key now"]`, "In conflict")
 	b.see(`[aria-label="The key now"] pre`, "<img src=x")
 	b.shoot("conflict-crossed")
-	b.click("a", "Open the new conflict")
+	b.click(".about a", "7")
+	b.see(`[aria-label="What it touched"] .badge`, "Crossed")
+	b.miss(".badge", "Won")
+	b.shoot("trace-crossed")
+	b.see("[data-page=trace] a", "Open the new conflict")
+	eval[bool](b, `(history.back(), true)`)
+	b.click("[data-page=conflicts] a", "Open the new conflict")
 	b.see("[role=status]", "A decision was crossed")
 	b.see("thead th", "eu Decision")
 	second := eval[string](b, `location.hash.split("/").at(-1)`)
@@ -104,6 +111,30 @@ func TestADecisionThatWaitsIsSaidAndOneThatIsCrossedToo(t *testing.T) {
 	s.write("eu", "/crm", "9", "Cris")
 	b.seeRefreshed("[role=status]", "The key has changed since")
 	b.see(`[aria-label="The key now"]`, "Cris")
+}
+
+func TestADecisionIsCrossedBeforeTheWriteHasSettled(t *testing.T) {
+	t.Parallel()
+	s, b, id := openConflict(t, "ap")
+	s.Isolate("us")
+	b.keep("eu")
+	meshtest.Eventually(t, func() error {
+		c, err := s.in("eu").Conflict(t.Context(), id)
+		if err != nil || !slices.Equal(c.WaitingFor, []string{"us"}) {
+			return fmt.Errorf("the decision waits for %v (%v), want only us", c.WaitingFor, err)
+		}
+		return nil
+	})
+
+	// The third region has confirmed the decision, and never hears of the write.
+	s.Isolate("ap")
+	s.write("us", "/crm", "8", "Cris")
+	s.Mend("eu", "us")
+	b.seeRefreshed("[role=status]", "The new conflict is listed once that write has settled")
+	b.miss(".badge", "Won")
+	b.see(`[aria-label="The key now"]`, "Cris")
+	s.Heal()
+	b.seeRefreshed("a", "Open the new conflict")
 }
 
 func TestADecisionAfterTheWriteThatCrossesItLeavesTheConflictOpen(t *testing.T) {

@@ -41,6 +41,22 @@ func TestAnIDIsFoundFirstAmongManyEvents(t *testing.T) {
 	shared.see(".tail li:first-child", "o-1042")
 }
 
+func TestAnIDThatArrivesDuringASearchComesFirst(t *testing.T) {
+	t.Parallel()
+	s := stage{t, meshtest.Start(t, "eu")}
+	s.publish("eu", "orders", client.Event{Type: "order.noted", ID: "a"})
+	b := open(t, s.URL("eu"), "#/streams/orders")
+	b.fill("input[type=search]", hostile)
+	b.seeAsText(".empty")
+	b.reload()
+	b.seeAsText(".empty")
+	s.publish("eu", "orders", client.Event{Type: "order.placed", ID: hostile}, client.Event{Type: "order.noted", ID: hostile + "x"})
+	b.seeAsText(".exact")
+	b.see(".tail li:first-child", "order.placed")
+	b.click(".tail a", "Trace")
+	b.seeAsText("[data-page=trace] h1")
+}
+
 func TestASagaIsFoundByItsID(t *testing.T) {
 	t.Parallel()
 	s := stage{t, meshtest.Start(t, "eu")}
@@ -64,6 +80,8 @@ sagas:
 	b.until(listed, "o-97 checkout o-97 review")
 	b.fill("input[type=search]", hostile+"x")
 	b.seeAsText(".empty")
+	b.visit("#/sagas/../status")
+	b.see(".problem", "A browser cannot ask for the name")
 
 	for name, want := range map[string]int{"": 22, "review": 11} {
 		var found []string
@@ -114,4 +132,32 @@ func TestAWindowIsFoundByItsDate(t *testing.T) {
 	b.see("tbody tr:first-child", "2025-02-02 14:00:00")
 	choose("date", "2024-01-01")
 	b.see(".empty", "No result starts by then")
+	choose("date", "9998-12-31")
+	b.see("tbody tr:first-child", noon.Add(599*time.Hour).Format(time.DateTime))
+}
+
+func TestBackReturnsToAnExplanationAndItsPage(t *testing.T) {
+	t.Parallel()
+	s := stage{t, meshtest.Start(t, "eu")}
+	s.apply("windows: {usage: {stream: usage, tumbling: 1h, out_of_order: 1ms, idle_after: 100ms, aggregates: {cost: sum(data.cost)}}}", "eu")
+	var events []client.Event
+	for i := range 25 {
+		events = append(events, usageAt(0, fmt.Sprint("call-", i), hostile, "2"))
+	}
+	s.publish("eu", "usage", events...)
+	b := open(t, s.URL("eu"), "#/windows/usage")
+	b.see("figcaption", "Closed")
+	b.click(".number", "50")
+	b.see("dialog", "A closed result can still change")
+	b.click("dialog button", "Next")
+	b.click("dialog td a", "call-24")
+	b.see("[data-page=trace] h1", "call-24")
+	eval[bool](b, `(history.back(), true)`)
+	b.see("dialog td a", "call-24")
+	b.seeAsText("dialog .facts")
+
+	b.click("dialog button", "Close")
+	b.until(`location.hash === "#/windows/usage"`)
+	b.click(".number", "50")
+	b.see("dialog td a", "call-0")
 }

@@ -29,7 +29,7 @@ func TestFollowingAndRetryingSagas(t *testing.T) {
 	s.apply(checkoutRules, "eu")
 	b := open(t, s.URL("eu"), "#/sagas")
 	b.signIn("reader-secret")
-	b.see(".empty", "No saga has run")
+	b.see(".empty", "No saga has an instance")
 	b.shoot("sagas-empty")
 
 	eu := s.in("eu")

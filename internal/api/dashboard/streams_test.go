@@ -15,7 +15,7 @@ func TestAnEventFullOfMarkupIsPlainText(t *testing.T) {
 	t.Parallel()
 	m := meshtest.Start(t, "eu")
 	b := open(t, m.URL("eu"), "#/streams/notes")
-	b.see(".tail", "No events")
+	b.see(".tail", "No stream has this name")
 	b.shoot("tail-empty")
 
 	const markup = `<img src=x onerror=console.error(1)><script>console.error(2)</script>&amp;/?#%`

@@ -48,6 +48,8 @@ export function post(where, options) {
  * @returns {Promise<any>} the answer, as `parse` gives it
  */
 async function call(method, where, { query = {}, body, signal, timeoutMs = defaultTimeoutMs, onHeaders } = {}) {
+  // A browser resolves such a part even if it is escaped, and would ask for something else.
+  if (/\/\.\.?(\/|$)/.test(where)) throw new ApiError(400, "A browser cannot ask for the name “.” or “..”. Use the command line.");
   // Relative to the page, so that it works behind a proxy that adds a prefix.
   const url = new URL(`.${where}`, document.baseURI);
   for (const [name, value] of Object.entries(query)) {

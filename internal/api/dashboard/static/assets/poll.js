@@ -40,7 +40,7 @@ export function poll(signal, step, everyMs = 2000) {
 
 /**
  * Keeps `target` showing `render(await load())`. A transient failure is shown above the last data.
- * A refusal is shown in its place, and the request is not repeated.
+ * Any other is shown in its place, and only a refusal ends the requests.
  * @template T
  * @param {Element} target
  * @param {AbortSignal} signal
@@ -63,7 +63,8 @@ export function live(target, signal, load, render, everyMs) {
       // The last data stays on the page, so that a brief failure loses neither the focus nor an open row.
       if (isTransient && shown) patch(target, problem(error), [...target.childNodes].filter((node) => !isProblem(node)));
       else patch(target, problem(error));
-      return isTransient;
+      // What is not found may have yet to arrive, and a proxy may answer 404, or with a page of its own, for a node that is down.
+      return isTransient || error.status === 404 || error.status < 400;
     }
   }, everyMs);
 }

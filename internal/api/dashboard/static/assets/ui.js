@@ -90,10 +90,10 @@ export class Pager {
   #trail = [];
   #name;
 
-  /** @param {string} [name] the filter in the address that holds the page, so that Back, a reload and a shared link return to it */
+  /** @param {string} name the filter in the address that holds the page, so that Back, a reload and a shared link return to it */
   constructor(name) {
     this.#name = name;
-    const page = name && current().query.get(name);
+    const page = current().query.get(name);
     if (!page) return;
     // A shared link has no trail, so its way back is to the first page.
     const trail = history.state?.[name];
@@ -103,7 +103,7 @@ export class Pager {
   /** @param {string[]} trail */
   #go(trail) {
     this.#trail = trail.at(-1) === unknownPages ? [] : trail;
-    if (this.#name) remember({ [this.#name]: this.page }, { [this.#name]: this.#trail });
+    remember({ [this.#name]: this.page }, { [this.#name]: this.#trail });
   }
 
   get page() {

@@ -31,6 +31,7 @@
  * @property {number} catch_up_events_per_second
  * @property {number} events_per_second
  * @property {"agrees" | "differs" | "unknown"} [digest]
+ * @property {number} [digest_lag_seconds]
  */
 
 /** @typedef {{code: string, since: string, detail: string}} Alarm */

@@ -1,6 +1,7 @@
 // Each alarm in plain words, with the first thing to do. The runbook has the rest.
 import { h } from "../dom.js";
 import { duration, since } from "../format.js";
+import { isLimited } from "../session.js";
 import { card, empty, icon } from "../ui.js";
 
 /** @type {Record<string, [title: string, action: string]>} */
@@ -16,6 +17,9 @@ const advice = {
   "node-down": ["A node is down or behind", "Start or replace it."],
   "clock-skew": ["A clock is off", "Correct the named clock."],
   "not-settling": ["Events are not settling", "Look at the named regions: one of their links is down or catching up."],
+  "disk-low": ["The disk is running out of room", "The detail says what takes the space. Heal the partition, shorten retention, or add disk."],
+  "fold-paused": ["Results wait for room on the disk", "Add disk, or apply rules without the window or join that the detail names. Until then publishes are refused."],
+  "results-shed": ["Derived events were deleted to make room", "Start their readers again without a cursor."],
   "disk-share": ["Publishes are refused for lack of room", "Heal the partition, or give the named region more disk or a larger max_disk."],
   "disk-stalled": ["The disk has stalled", "Look at the disk. The region goes on when its commit ends."],
   "state-rebuilt": ["A damaged file was rebuilt", "Look at the disk."],
@@ -37,7 +41,7 @@ const advice = {
 };
 
 /** These mean refused writes or wrong results, so they come before any delay. */
-const grave = ["removed", "split-mesh", "no-leader", "disk-share", "disk-stalled", "digest-mismatch"];
+const grave = ["removed", "split-mesh", "no-leader", "disk-share", "fold-paused", "disk-stalled", "digest-mismatch"];
 const mostShown = 8;
 
 /** @param {string} code */
@@ -51,7 +55,9 @@ export function alarmsCard(alarms) {
   const byCode = new Map(alarms.map(({ code }) => [code, alarms.filter((a) => a.code === code)]));
   const groups = [...byCode].sort(([a], [b]) => Number(grave.includes(b)) - Number(grave.includes(a)));
   return card("Alarms", alarms.length > 0 && h("span", { class: "muted small" }, `${alarms.length} raised`),
-    alarms.length === 0 ? empty("No alarms", "One that is raised appears here, with what to do.") : h("ul", { class: "alarms" }, groups.map(([code, raised]) => group(code, raised))));
+    alarms.length > 0 ? h("ul", { class: "alarms" }, groups.map(([code, raised]) => group(code, raised)))
+      : isLimited() ? empty("Your token sees no alarm", "It has only some streams, and alarms that may name others are hidden.")
+      : empty("No alarms", "One that is raised appears here, with what to do."));
 }
 
 /** @param {string} code @param {import("../wire.js").Alarm[]} raised */

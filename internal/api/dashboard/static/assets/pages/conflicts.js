@@ -37,6 +37,7 @@ export function mount(root, { parts: [id], query, signal }) {
   function render({ conflicts, next }) {
     const isOpen = state === "open";
     const nothing = pager.page ? empty("None are left on this page")
+      : stream ? empty(`No ${state} conflict in ${stream}`)
       : isLimited() ? empty(`No ${state} conflict in your token's streams`, "Other streams may have some.")
       : isOpen ? empty("Nothing to review", "A conflict waits here when two regions write one key of a stream whose policy is ", h("code", null, "manual"), ".")
       : empty("No conflict has been resolved", "Those that a policy or a person decides are listed here for as long as events are retained.");

@@ -69,7 +69,7 @@ function headline(s) {
 }
 
 /** @param {Status} s */
-function behindCard({ behind: measured = [], more_behind: more = 0, peers }) {
+function behindCard({ behind: measured = [], more_behind: more = 0, peers, limited }) {
   // Queues are measured a moment before the links, and one page should not give two estimates for one link.
   const behind = [...measured, ...unlistedLinks(peers, measured)].map((q) => {
     // While a link is down, a relay may keep a stream fresher than the link.
@@ -77,7 +77,8 @@ function behindCard({ behind: measured = [], more_behind: more = 0, peers }) {
     return peer ? { ...q, time_in_queue_seconds: peer.lag_seconds, seconds_left: peer.seconds_left } : q;
   });
   return card("What is behind", h("a", { class: "small", href: href(["streams"]) }, "All streams"),
-    behind.length === 0 ? empty("Nothing is behind", "No queue is past its target, or has waited long.") : queueTable(behind, { withStream: true, allBehind: true }),
+    behind.length === 0 ? empty(limited ? "None of your streams is behind" : "Nothing is behind", `No queue${limited ? " that your token sees" : ""} is past its target, or has waited long.`)
+      : queueTable(behind, { withStream: true, allBehind: true }),
     more > 0 && h("footer", null, `And ${plural(more, "more queue")}, none of them worse.`));
 }
 

@@ -12,8 +12,8 @@ import { about } from "./queues.js";
 const states = { "up": ["ok", "Up"], "catching-up": ["warn", "Catching up"], "down": ["bad", "Down"], "unknown": ["idle", "Not measured"] };
 /** With more links than this, the diagram is drawn densely. */
 const mostRoomy = 5;
-/** Under traffic, some event has always waited about this long to settle. */
-const usualSeconds = 2;
+/** Under traffic, some event has always waited about this long to settle and be compared. */
+const usualSeconds = 3;
 
 /** @param {Status} s @param {Demo} demo */
 export function regionsCard(s, demo) {
@@ -58,9 +58,9 @@ function measures(p, limited) {
   return parts.filter(Boolean).join(" · ");
 }
 
-/** The age of the oldest event that has yet to arrive or to settle. No digest covers it, or what follows it. @param {Status} s */
+/** The age of the oldest event that has yet to arrive, to settle or to be compared. No comparison covers it, or what follows it. @param {Status} s */
 function uncomparedSeconds(s) {
-  return Math.max(Number(s.time_in_queue_seconds), ...s.peers.map((p) => Number(p.lag_seconds)));
+  return Math.max(Number(s.time_in_queue_seconds), ...s.peers.flatMap((p) => [Number(p.lag_seconds), Number(p.digest_lag_seconds ?? 0)]));
 }
 
 /** @param {Status} s */
@@ -87,7 +87,9 @@ function agreement(s) {
   const upTo = isBehind(s) ? ` up to ${(age < 86400 ? clock : dateTime)(now() - age * 1000)} UTC` : "";
   if (agreeing < peers.length) return `${plural(agreeing, "agrees", "agree")}${upTo}, ${peers.length - agreeing} unknown`;
   const left = peers.reduce((sum, p) => sum + Number(p.lag_events), Number(s.unsettled_events));
-  return [`Agree${upTo}`, h("div", { class: "muted small" }, `${left > 0 ? plural(left, "later event is", "later events are") : "What came later is"} not compared yet`)];
+  // Events that have settled here, and not in a peer, are in no count.
+  const isCounted = left > 0 && peers.every((p) => Number(p.digest_lag_seconds ?? 0) <= Number(s.time_in_queue_seconds) + usualSeconds);
+  return [`Agree${upTo}`, h("div", { class: "muted small" }, `${isCounted ? plural(left, "later event is", "later events are") : "What came later is"} not compared yet`)];
 }
 
 /** @param {string} name @param {Demo} demo */

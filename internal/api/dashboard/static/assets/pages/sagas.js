@@ -61,7 +61,7 @@ export function mount(root, { parts: [name, ...id], query, signal }) {
       : isLimited() && !name ? empty(`Your token sees no ${state} instance`, "It has only some streams, and sagas that use others are hidden.")
       : state ? empty(`No instance is ${state}`)
       : name ? empty("This saga has no instance", "Each event of its start type begins one. Finished ones expire.")
-      : empty("No saga has run", "Declare one under ", h("code", null, "sagas"), " in the rules. Each event of its start type then begins an instance.");
+      : empty("No saga has an instance", "Declare one under ", h("code", null, "sagas"), " in the rules. Each event of its start type then begins an instance. Finished ones expire.");
     return card("Instances", sagas.length > 1 && h("span", { class: "muted small" }, "By saga and id"),
       sagas.length === 0 ? nothing : instances(sagas), pager.controls(next, reload));
   }

@@ -82,7 +82,6 @@ function showStream(root, name, route) {
   const { signal } = route;
   const pager = new Pager("queues");
   const view = h("div", { class: "stack" });
-  let isUnknown = false;
   /** @type {() => void} */
   const reload = live(view, signal, () => Promise.all([
     get("/v1/streams", { query: { prefix: name, limit: 1 }, signal }),
@@ -90,11 +89,10 @@ function showStream(root, name, route) {
   ]), ([{ streams }, { queues, next }]) => {
     /** @type {Stream | undefined} */
     const s = streams[0];
-    isUnknown = s?.name !== name;
     return s?.name === name && card("Freshness", h("span", { class: "row" }, kindTag(s), rating(s)),
       h("div", { class: "pad" }, facts(["Time in queue", duration(s.time_in_queue_seconds)], ["Target", target(s)], ["Newest event", newest(s)], ["Consumers", count(s.consumers)])),
       queues.length > 0 && queueTable(queues, { withStream: false }),
       pager.controls(next, reload));
   });
-  root.append(h("div", null, h("a", { href: href(["streams"]) }, "← Streams")), pageHead(name), view, tail(name, () => isUnknown, route));
+  root.append(h("div", null, h("a", { href: href(["streams"]) }, "← Streams")), pageHead(name), view, tail(name, route));
 }

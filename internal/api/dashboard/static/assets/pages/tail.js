@@ -17,14 +17,15 @@ const everyMs = 1000;
 /** A search may scan much of the stream each time. */
 const searchEveryMs = 5000;
 
-/** @param {string} stream @param {() => boolean} isUnknown whether the list of streams lacks it @param {import("../address.js").Route} route */
-export function tail(stream, isUnknown, { query, signal }) {
+/** @param {string} stream @param {import("../address.js").Route} route */
+export function tail(stream, { query, signal }) {
   let search = query.get("search") ?? "";
   let paused = false;
   /** Set when the reader has asked for a page, which is then loaded even if the list stands still. */
   let asked = true;
   let loadedAt = 0;
   let hasFailed = false;
+  let isMissing = false;
   /** The events whose id is the text that is searched for. @type {CloudEvent[]} */
   let exact = [];
   /** @type {Recent} */
@@ -44,7 +45,12 @@ export function tail(stream, isUnknown, { query, signal }) {
 
   const standsStill = () => paused || pager.page !== "" || isBeingRead();
 
-  const isMissing = () => isUnknown() && shown.events.length === 0 && !shown.next && !shown.searched_to;
+  /** Any name has a page without events, so only the list of streams can tell a quiet stream from a mistyped one. @param {Recent} page */
+  async function isUnlisted({ events, next, searched_to: reached }) {
+    if (events.length > 0 || next || reached) return false;
+    const { streams } = await get("/v1/streams", { query: { prefix: stream, limit: 1 }, signal });
+    return streams[0]?.name !== stream;
+  }
 
   /** @param {Record<string, string>} filter @returns {Promise<Recent>} */
   const read = (filter) => get(path`/v1/streams/${stream}/recent`, { query: { ...filter, limit: eventsPerPage }, signal });
@@ -55,8 +61,13 @@ export function tail(stream, isUnknown, { query, signal }) {
     asked = false;
     try {
       const [page, byID] = await Promise.all([read({ search, page: pager.page }), wasAsked && search !== "" && pager.page === "" && read({ id: search })]);
+      isMissing = await isUnlisted(page);
       if (wasAsked) exact = byID ? byID.events : [];
-      if (wasAsked || !standsStill()) shown = page;
+      if (wasAsked || !standsStill()) {
+        shown = page;
+        // An event with that id may arrive after the look-up.
+        if (pager.page === "") exact = [...exact, ...page.events.filter((e) => e.id === search && !isAmong(exact, e))].slice(0, eventsPerPage);
+      }
       loadedAt = Date.now();
       hasFailed = false;
     } catch (error) {
@@ -77,7 +88,7 @@ export function tail(stream, isUnknown, { query, signal }) {
   function drawState() {
     const stopped = paused || pager.page !== "" || opened.size > 0;
     patch(state,
-      hasFailed ? badge("warn", "Not updating") : stopped ? badge("idle", "Paused") : isMissing() ? badge("idle", "No such stream")
+      hasFailed ? badge("warn", "Not updating") : stopped ? badge("idle", "Paused") : isMissing ? badge("idle", "No such stream")
         : isBeingRead() ? badge("idle", "Held while you read") : h("span", { class: "following" }, badge("ok", "Live")),
       h("button", { type: "button", onclick() {
         paused = !stopped;
@@ -89,11 +100,11 @@ export function tail(stream, isUnknown, { query, signal }) {
 
   function render() {
     drawState();
-    const events = [...exact, ...shown.events.filter((e) => !exact.some((x) => x.id === e.id && x.source === e.source))];
+    const events = [...exact, ...shown.events.filter((e) => !isAmong(exact, e))];
     return [
       exact.length > 0 && h("p", { class: "pad muted small exact", key: "exact" },
         exact.length === 1 ? "The first event has" : `The first ${exact.length} events have`, ` exactly the id “${search}”.`, events.length > exact.length && " The others contain that text."),
-      isMissing() ? empty("No stream has this name", "No events of it are here, and the first would make it. Check the spelling against ", h("a", { href: href(["streams"]) }, "the list of streams"), ".")
+      isMissing ? empty("No stream has this name", "A stream appears with its first event, also one that a rule writes. Check the spelling against ", h("a", { href: href(["streams"]) }, "the list of streams"), ".")
       : events.length === 0 ? nothing(shown, search) : [
         h("div", { class: "heads muted small wide-only", "aria-hidden": "true" }, ["Time, UTC", "Type", "Subject", "Origin", "Data"].map((title) => h("span", null, title))),
         h("ol", null, events.map((e) => row(stream, e, opened, () => patch(view, render()))))],
@@ -108,6 +119,11 @@ export function tail(stream, isUnknown, { query, signal }) {
     ask();
   });
   return card("Events", h("div", { class: "row tail-controls" }, state, field), view);
+}
+
+/** @param {CloudEvent[]} events @param {CloudEvent} e */
+function isAmong(events, e) {
+  return events.some((other) => other.id === e.id && other.source === e.source);
 }
 
 /** @param {Recent} page @param {string} search */

@@ -4,6 +4,7 @@ import { ApiError, get, path } from "../api.js";
 import { h } from "../dom.js";
 import { ago, dateTime, list, sentence } from "../format.js";
 import { live } from "../poll.js";
+import { isLimited } from "../session.js";
 import { badge, card, empty, facts, jsonBlock, notice, pageHead } from "../ui.js";
 import { eventLink, some, touched } from "./trace/touched.js";
 
@@ -83,7 +84,8 @@ function render(t) {
           h("li", { class: "row spread", key: r.region }, r.region, r.holds ? badge("ok", "Holds it") : badge("warn", "Not confirmed"))))),
         card("Event", null, h("div", { class: "pad" }, jsonBlock(event)))),
       h("div", { class: "stack" },
-        card("What it touched", null, didNothing ? empty("No window, join, conflict or saga") : touched(t)),
+        card("What it touched", null, didNothing ? empty("No window, join, conflict or saga") : touched(t),
+          isLimited() && h("footer", { class: "small" }, "Your token has only some streams, and rules that use others are hidden.")),
         links("Caused by", t.causes), links("Led to", t.effects),
         t.notes.length > 0 && card("Limits of this trace", null, h("ul", { class: "lineage" }, t.notes.map((note) => h("li", null, sentence(note))))))),
   ];

@@ -104,7 +104,8 @@ function unmeasured(s) {
 /** @param {Status} s @returns {Verdict} */
 function allWell(s) {
   const links = s.peers.length === 0 ? "" : `${s.peers.length === 1 ? "The link is" : s.peers.length === 2 ? "Both links are" : `All ${s.peers.length} links are`} up. `;
-  return { tone: "ok", title: s.limited ? "Your streams are up to date" : "Everything is up to date", text: `${links}Nothing is behind in ${s.region}, and no alarm is raised.` };
+  if (s.limited) return { tone: "ok", title: "Your streams are up to date", text: `${links}Nothing that your token sees is behind in ${s.region}.` };
+  return { tone: "ok", title: "Everything is up to date", text: `${links}Nothing is behind in ${s.region}, and no alarm is raised.` };
 }
 
 /** @param {number | undefined} secondsLeft */

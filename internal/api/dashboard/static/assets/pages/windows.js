@@ -1,5 +1,5 @@
 // The window and join rules: their watermarks, and a window rule's results.
-import { href, remember } from "../address.js";
+import { current, href, remember } from "../address.js";
 import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { count, list, plural } from "../format.js";
@@ -8,7 +8,7 @@ import { isLimited } from "../session.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, notice, pageHead } from "../ui.js";
 import { omissions } from "./windows/omissions.js";
-import { keyText } from "./windows/result.js";
+import { keyText, readKey } from "./windows/result.js";
 import { mountResults } from "./windows/results.js";
 import { watermarkOf } from "./windows/watermark.js";
 
@@ -82,7 +82,7 @@ function mountRule(root, name, route) {
       shown.abort();
       shown = new AbortController();
       body.replaceChildren();
-      fill(body, name, window, join, { ...route, signal: AbortSignal.any([route.signal, shown.signal]) });
+      fill(body, name, window, join, { ...route, query: current().query, signal: AbortSignal.any([route.signal, shown.signal]) });
     }
     return null;
   }, 10_000);
@@ -120,15 +120,4 @@ function fill(root, name, rule, join, route) {
     patch(warning, notice("warn", `This region cannot hear ${list(down)}. Unless another region relays, no window closes, and provisional numbers lack what was published there.`));
     patch(watermarks, node.status && card("Watermark", null, progress(`${rule ? "windows" : "joins"}.${name}`, node.status)));
   });
-}
-
-/** A key in the address is a JSON array of its parts, or its one part. @param {string | null} text @returns {string[] | undefined} */
-function readKey(text) {
-  if (!text) return undefined;
-  try {
-    const parts = JSON.parse(text);
-    return Array.isArray(parts) ? parts.map(String) : [text];
-  } catch {
-    return [text];
-  }
 }

@@ -55,8 +55,8 @@ export function mountReview(root, id, signal) {
     return [
       pageHead(c.key, [`${plural(c.events.length, "write")} to this key of `, h("a", { href: href(["streams", c.stream]) }, c.stream), `. The conflict arose ${ago(c.since)}.`], conflictBadge(c)),
       h("div", { role: "status", key: "outcome" },
-        c.crossed_by ? notice("warn", "Resolved by ", h("strong", null, decider(c)), ", but that was crossed by a write that did not know of it. ",
-          h("a", { href: href(["conflicts", c.crossed_by]) }, "Open the new conflict"))
+        isCrossed(c) ? notice("warn", "Resolved by ", h("strong", null, decider(c)), ", but that was crossed by a write that did not know of it. ",
+          c.crossed_by ? h("a", { href: href(["conflicts", c.crossed_by]) }, "Open the new conflict") : "The new conflict is listed once that write has settled.")
         : !isOpen ? notice("ok", "Resolved by ", h("strong", null, decider(c)), isNewValue ? ", with a new value." : ".", !holdsWinner(c) && " The key has changed since.")
         : c.pending ? notice("info", h("strong", null, `${waitText(c)}. `), "This region has a decision. The conflict leaves the queue once that has settled, unless a write has crossed it.")
         : mayDecide ? notice("info", howItArose(c), " Keep one, or enter another value.")
@@ -102,10 +102,15 @@ export function waitText({ waiting_for: regions = [] }) {
   return regions.length > 0 ? `Stored, waits for ${list(regions)}` : "Stored, waits to settle";
 }
 
+/** Until the crossing write has settled, only the key shows it. @param {Conflict} c */
+function isCrossed({ crossed_by: by, current, winner }) {
+  return by !== undefined || (current?.siblings ?? []).some((w) => isSame(w, winner));
+}
+
 /** @param {Conflict} c */
 function conflictBadge(c) {
   if (c.state === "open") return c.pending ? badge("info", "Decided, not settled") : badge("warn", "Open");
-  return c.crossed_by ? badge("warn", "Crossed") : badge("ok", "Resolved");
+  return isCrossed(c) ? badge("warn", "Crossed") : badge("ok", "Resolved");
 }
 
 /** @param {Conflict} c */
@@ -131,7 +136,7 @@ function keyNow({ current }) {
 function writeBadge(c, w, index) {
   if (!c.winner) return c.decisions?.includes(index) ? badge("info", "Decision") : c.later?.includes(index) && badge("info", "Later");
   if (!isSame(w, c.winner)) return badge("idle", "Lost");
-  return c.crossed_by ? badge("warn", "Kept, then crossed") : badge("ok", "Won");
+  return isCrossed(c) ? badge("warn", "Crossed") : badge("ok", "Won");
 }
 
 /** @param {string} text @returns {unknown} */

@@ -13,13 +13,13 @@ import { keyText } from "../windows/result.js";
  * @typedef {object} Touched
  * @property {{name: string, outcome: string, reason?: string, key?: string[], start?: string, result?: import("../windows/result.js").Result}[]} windows
  * @property {{name: string, side: string, outcome: string, reason?: string, partners?: Link[]}[]} joins
- * @property {{id: string, key: string, outcome: string, reason?: string, others: Link[], compensation?: Link}[]} conflicts
+ * @property {{id: string, key: string, outcome: string, reason?: string, crossed_by?: string, others: Link[], compensation?: Link}[]} conflicts
  * @property {{saga: string, id: string, role: string, step?: string, reason?: string, state: string}[]} sagas
  */
 
 /** @type {Record<string, import("../../ui.js").Tone>} */
 const tones = {
-  counted: "ok", matched: "ok", won: "ok", late: "warn", unmatched: "warn", open: "warn", lost: "warn", rejected: "bad",
+  counted: "ok", matched: "ok", won: "ok", late: "warn", unmatched: "warn", open: "warn", lost: "warn", crossed: "warn", rejected: "bad",
   filtered: "idle", unknown: "idle", ignored: "idle",
 };
 
@@ -59,8 +59,9 @@ export function touched({ windows, joins, conflicts, sagas }) {
       w.result && `Now ${Object.entries(w.result.values).map(([name, value]) => `${name} ${value ?? "none"}`).join(", ")}`,
       w.reason && sentence(w.reason))),
     some(joins, (j) => item("Join", j.name, href(["windows", j.name]), j.outcome, `On the ${j.side} side`, j.reason && sentence(j.reason), related("With ", j.partners))),
-    some(conflicts, (c) => item("Conflict over", c.key, href(["conflicts", c.id]), c.outcome,
-      c.reason && `Decided by ${c.reason}`, related("Against ", c.others), related("Compensated by ", c.compensation && [c.compensation]))),
+    some(conflicts, (c) => item("Conflict over", c.key, href(["conflicts", c.id]), c.crossed_by ? "crossed" : c.outcome,
+      c.crossed_by ? ["It was kept, but a write crossed that decision. ", h("a", { href: href(["conflicts", c.crossed_by]) }, "Open the new conflict")] : c.reason && `Decided by ${c.reason}`,
+      related("Against ", c.others), related("Compensated by ", c.compensation && [c.compensation]))),
     some(sagas, (s) => item("Saga", `${s.saga} ${s.id}`, href(["sagas", s.saga, s.id]), s.role,
       `${s.step ? `Step ${s.step}. ` : ""}The instance is now ${s.state}.`, s.reason && sentence(s.reason))));
 }

@@ -1,5 +1,5 @@
 // Explains one number: the events behind it, added up again.
-import { href } from "../../address.js";
+import { href, remember } from "../../address.js";
 import { ApiError, get, path } from "../../api.js";
 import { openDialog } from "../../dialog.js";
 import { h, patch } from "../../dom.js";
@@ -8,7 +8,7 @@ import { stringify } from "../../json.js";
 import { live } from "../../poll.js";
 import { node } from "../../status.js";
 import { card, facts, jsonBlock, notice, Pager, problem, table } from "../../ui.js";
-import { keyText, spanText, standingBadge, valueOf } from "./result.js";
+import { closedCanChange, keyText, spanText, standingBadge, valueOf } from "./result.js";
 
 /** @typedef {import("./result.js").Result} Result */
 /** @typedef {import("./result.js").Rule} Rule */
@@ -29,10 +29,15 @@ const pageSize = 20;
 export function explain(root, { name, rule, aggregate, key, start, shown }, left) {
   const view = h("div", { class: "stack", "aria-live": "polite" }, h("p", { class: "muted" }, "Finding the events in the journal…"));
   const dialog = openDialog(root, "Behind this number", view);
-  const pager = new Pager();
+  const pager = new Pager("events");
   let reading = new AbortController();
   dialog.classList.add("wide");
-  dialog.addEventListener("close", () => reading.abort());
+  dialog.addEventListener("close", () => {
+    reading.abort();
+    // The event comes late: by then the address may be another page's, or another number's.
+    if (left.aborted || root.querySelector("dialog[open]")) return;
+    remember({ explain: null, of: null, number: null, events: null });
+  });
   // Only settled events can be explained, and while a link is down this number may have none.
   if (shown?.settled === false && node.status?.peers.some((p) => p.state === "down")) awaitSettling(shown);
   else void load();
@@ -72,7 +77,8 @@ export function explain(root, { name, rule, aggregate, key, start, shown }, left
     return [
       h("div", { key: "number" },
         h("div", { class: "row" }, h("span", { class: "explained" }, value ?? "none"), standingBadge(e.result)),
-        h("p", { class: "muted" }, `${aggregate} = `, h("code", null, definition), ` over ${rule.stream}`)),
+        h("p", { class: "muted" }, `${aggregate} = `, h("code", null, definition), ` over ${rule.stream}`),
+        e.result.state === "closed" && !e.result.frozen && h("p", { class: "muted small" }, closedCanChange)),
       seen !== value && notice("warn", `You chose ${seen ?? "none"}. `,
         shown?.settled ? "The result has changed since." : "That was provisional; only settled events are explained here."),
       facts(["Key", keyText(key)], ["Window (UTC)", spanText(e.result)],

@@ -23,6 +23,17 @@ export function keyText(key) {
   return key.length === 0 ? "All events" : key.map((part) => part || "(empty)").join(" / ");
 }
 
+/** A key in the address is a JSON array of its parts, or its one part. @param {string | null} text @returns {string[] | undefined} */
+export function readKey(text) {
+  if (!text) return undefined;
+  try {
+    const parts = JSON.parse(text);
+    return Array.isArray(parts) ? parts.map(String) : [text];
+  } catch {
+    return [text];
+  }
+}
+
 /** A frozen result lacks the aggregates that its rule has gained since. @param {Result["values"]} values @param {string} aggregate */
 export function valueOf(values, aggregate) {
   return Object.hasOwn(values, aggregate) ? values[aggregate] : null;

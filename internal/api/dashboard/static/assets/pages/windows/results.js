@@ -10,7 +10,7 @@ import { card, empty, notice, Pager, table } from "../../ui.js";
 import { chart, hatching, legend } from "./chart.js";
 import { explain } from "./explain.js";
 import { omissions } from "./omissions.js";
-import { closedCanChange, keyText, spanText, standingBadge, valueOf } from "./result.js";
+import { closedCanChange, keyText, readKey, spanText, standingBadge, valueOf } from "./result.js";
 
 /** @typedef {import("./result.js").Result} Result */
 /** @typedef {import("../../wire.js").Omissions} Omissions */
@@ -39,23 +39,27 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
   let focused;
   /** @type {import("./chart.js").Actions} */
   const actions = {
-    explain: (r, aggregate) => explain(root, { name, rule, aggregate, key: r.key, start: r.start, shown: r }, signal),
+    explain(r, aggregate) {
+      remember({ explain: r.start, of: key ? null : stringify(r.key), number: aggregate, events: null });
+      explain(root, { name, rule, aggregate, key: r.key, start: r.start, shown: r }, signal);
+    },
     focus(r) {
       focused = r;
     },
   };
   root.append(hatching(), h("div", { class: "row spread" }, h("label", { class: "row" }, h("span", { class: "muted" }, "Aggregate"), picker),
-    h("div", { class: "row" }, h("span", { class: "muted" }, "Up to (UTC)"), day, time), !key && search), view);
+    h("div", { class: "row up-to" }, h("span", { class: "muted" }, "Up to (UTC)"), day, time), !key && search), view);
   /** @type {() => void} */
   const reload = live(view, signal, load, (data) => {
     shown = data;
     return render(data);
   });
   const start = query.get("explain");
-  if (key && start) explain(root, { name, rule, aggregate: picker.value, key, start }, signal);
+  const explained = key ?? readKey(query.get("of"));
+  if (explained && start) explain(root, { name, rule, aggregate: aggregates.find((a) => a === query.get("number")) ?? picker.value, key: explained, start }, signal);
 
   function choose() {
-    remember({ key: key && stringify(key), aggregate: picker.value, prefix: search.value, day: day.value, time: time.value, explain: null });
+    remember({ key: key && stringify(key), aggregate: picker.value, prefix: search.value, day: day.value, time: time.value });
     if (shown) patch(view, render(shown));
   }
 
@@ -134,7 +138,7 @@ export function mountResults(root, { name, rule, key }, { query, signal }) {
     if (!first || (key && first.results.length === 0)) {
       return [notices, card("Results", null, search.value ? empty("No key begins with that")
         : first && before() ? empty("No result starts by then", "Choose a later day, or clear it.")
-        : empty("No results yet", "The first appears when an event", key ? " with this key" : "", " is published to ", h("a", { href: href(["streams", rule.stream]) }, rule.stream), "."),
+        : empty("No results yet", "The first appears when the rule counts an event", key ? " with this key" : "", " of ", h("a", { href: href(["streams", rule.stream]) }, rule.stream), "."),
       pager.controls(next, reload))];
     }
     const definition = h("code", { class: "muted wrap" }, rule.aggregates[picker.value]);
