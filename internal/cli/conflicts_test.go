@@ -139,7 +139,7 @@ func TestADecisionNamesASourceAndShowsWhatBecameOfIt(t *testing.T) {
 		meshtest.Eventually(t, func() error {
 			page, err := clients["a"].Conflicts(t.Context(), client.ConflictsQuery{})
 			if err != nil || len(page.Conflicts) != 1 || page.Conflicts[0].ID == old {
-				return fmt.Errorf("want a new conflict, got %+v, %v", page, err)
+				return fmt.Errorf("want a new conflict, got %+v: %w", page, err)
 			}
 			id = page.Conflicts[0].ID
 			return nil

@@ -33,7 +33,7 @@ func (s stage) awaitConflict(writes int) (open client.Conflict) {
 		meshtest.Eventually(s.t, func() error {
 			page, err := c.Conflicts(s.t.Context(), client.ConflictsQuery{})
 			if err != nil || len(page.Conflicts) != 1 || len(page.Conflicts[0].Events) != writes {
-				return fmt.Errorf("want one conflict of %d writes, got %+v, %v", writes, page.Conflicts, err)
+				return fmt.Errorf("want one conflict of %d writes, got %+v: %w", writes, page.Conflicts, err)
 			}
 			open = page.Conflicts[0]
 			return nil
@@ -121,7 +121,7 @@ func TestADecisionIsCrossedBeforeTheWriteHasSettled(t *testing.T) {
 	meshtest.Eventually(t, func() error {
 		c, err := s.in("eu").Conflict(t.Context(), id)
 		if err != nil || !slices.Equal(c.WaitingFor, []string{"us"}) {
-			return fmt.Errorf("the decision waits for %v (%v), want only us", c.WaitingFor, err)
+			return fmt.Errorf("the decision waits for %v, want only us: %w", c.WaitingFor, err)
 		}
 		return nil
 	})

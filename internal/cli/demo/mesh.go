@@ -19,7 +19,8 @@ import (
 const (
 	// linkRate is low so that a catch-up lasts long enough to watch.
 	linkRate = 4000
-	maxDisk  = 512 << 20
+	// maxDisk leaves room below the alarm disk-low. The traffic writes about 90 MB an hour.
+	maxDisk = 1 << 30
 )
 
 // Mesh is the demo's three regions, and the switches that isolate them.
