@@ -52,9 +52,12 @@ func (f *Fold) cached() (bytes int) {
 }
 
 // checkpoint makes a checkpoint, or pauses the fold if the disk has no room for one.
-func (f *Fold) checkpoint() error {
-	p := f.Progress()
-	if err := errors.Join(f.prepare(), f.shed(p)); err != nil {
+func (f *Fold) checkpoint() error { return f.checkpointAt(f.progress.Load()) }
+
+// checkpointAt is checkpoint for a progress that will not change.
+func (f *Fold) checkpointAt(at *Progress) error {
+	p := *at
+	if err := errors.Join(f.prepare(at), f.shed(p)); err != nil {
 		return err
 	}
 	fits, err := f.makeRoom(p)
@@ -71,8 +74,7 @@ func (f *Fold) checkpoint() error {
 }
 
 // prepare deletes what has expired, and puts in the store all that a checkpoint must hold.
-func (f *Fold) prepare() error {
-	p := f.progress.Load()
+func (f *Fold) prepare(p *Progress) error {
 	kept := p.Delays.Kept(p.Horizon)
 	if f.Paused() && p == f.saves.prepared {
 		// Writing the same again would only take memory, for as long as the pause lasts. But a sink may have moved.

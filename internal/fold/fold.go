@@ -83,6 +83,9 @@ func New(opts Options, from Progress) (_ *Fold, err error) {
 		return nil, err
 	}
 	f.jobs, err = f.jobsFor(from.Rules.Rules, &from)
+	if err == nil {
+		err = f.finishBatch(&from)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +200,7 @@ func (f *Fold) apply(p *Progress, b settle.Entry) error {
 		return applyRecord(tx, b.Batch)
 	}
 	if f.opts.Catalog.tasksRead(b.Stream) {
-		return f.dispatch(p, b, nil)
+		return f.dispatch(p, b, nil, "")
 	}
 	return fmt.Errorf("this program does not know the control record %q; run a newer replicator", b.Stream)
 }
@@ -214,7 +217,7 @@ func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
 		f.opts.Ledger.RecordAt(p.Events, b.Stamp)
 	}
 	f.count(b.Batch, dropped.Len())
-	return f.dispatch(p, b, dropped)
+	return f.dispatch(p, b, dropped, "")
 }
 
 // dropRepeats returns the events of b that do not count: twins of earlier ones, or all of a
@@ -227,25 +230,6 @@ func (f *Fold) dropRepeats(p *Progress, b *batch.Batch) (batch.Set, error) {
 		}
 	}
 	return f.dropTwins(p, b)
-}
-
-// dispatch calls Take of each task that reads the batch's stream. A task that is still reading
-// history instead reads as many more events of that, so live traffic cannot outrun it.
-func (f *Fold) dispatch(p *Progress, b settle.Entry, dropped batch.Set) error {
-	for _, j := range f.jobs {
-		var err error
-		switch {
-		case !slices.Contains(j.reads, b.Stream):
-		case p.IsComputing(j.rule):
-			err = f.readHistory(p, j, b.Count)
-		default:
-			err = f.give(j.task, b, dropped, p.Horizon)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // give calls Take. The task of a window rule is a windows.Task, that of a join a joins.Task, and so on.

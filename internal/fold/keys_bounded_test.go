@@ -101,6 +101,9 @@ func TestALargeEventIsStoredApartFromTheSwitchOnUntilItLeaves(t *testing.T) {
 	if register := settledRegister(s.Replica, "orders", "k0"); s.storedIn(keyspace.Registers) > 1000 || len(register.Value()) < 100_000 {
 		t.Fatalf("the register has %d bytes, and its value %d", s.storedIn(keyspace.Registers), len(register.Value()))
 	}
+	if uses := s.Fold.Uses(); len(uses) != 1 || uses[0].Rule != "streams.orders" || uses[0].Bytes < 100_000 {
+		t.Errorf("the disk is taken by %v", uses)
+	}
 	s.Publish(0, "orders", largeWrite("small", "set", "k0", 1))
 	s.pass(time.Second)
 	if left := s.storedIn(keyspace.KeyedParts); left > 100 {

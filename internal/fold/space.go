@@ -90,6 +90,7 @@ func (f *Fold) Uses() (uses []Use) {
 	}
 	inForce := f.Progress().Rules
 	add("streams.", keyspace.Registers, slices.Sorted(maps.Keys(inForce.Streams)))
+	add("streams.", keyspace.KeyedParts, slices.Sorted(maps.Keys(inForce.Streams)))
 	add("windows.", keyspace.Windows, slices.Sorted(maps.Keys(inForce.Windows)))
 	add("joins.", keyspace.Joins, slices.Sorted(maps.Keys(inForce.Joins)))
 	slices.SortFunc(owners, func(a, b owner) int { return bytes.Compare(a.prefix, b.prefix) })
@@ -98,7 +99,11 @@ func (f *Fold) Uses() (uses []Use) {
 		prefixes[i] = o.prefix
 	}
 	for i, size := range f.opts.Store.Sizes(prefixes) {
-		if size > 0 {
+		// A keyed stream has two prefixes.
+		same := slices.IndexFunc(uses, func(u Use) bool { return u.Rule != "" && u.Rule == owners[i].Rule })
+		if same >= 0 {
+			uses[same].Bytes += size
+		} else if size > 0 {
 			uses = append(uses, Use{owners[i].Stream, owners[i].Rule, size})
 		}
 	}

@@ -11,6 +11,8 @@ type Space byte
 const (
 	// Progress is the one key that says where the fold stands.
 	Progress Space = 'P'
+	// Midway is the one key that names the next rule to take a batch, in a checkpoint between two rules.
+	Midway Space = 'y'
 	// Twins holds the fold's verdicts, by stamp and origin of a batch.
 	Twins Space = 'T'
 	// Consumers holds settled cursors, by stream and name.
