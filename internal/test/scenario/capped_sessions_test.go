@@ -10,13 +10,13 @@ import (
 	"replicator/client"
 )
 
-// publishEvery publishes n events of one key at intervals, each with a user of its own, and returns the last cursor.
-func (u users) publishEvery(prefix, key string, from time.Time, interval time.Duration, n int) (cursor string) {
+// publishEvery publishes n events of the key k at intervals, each with a user of its own, and returns the last cursor.
+func (u users) publishEvery(prefix string, from time.Time, interval time.Duration, n int) (cursor string) {
 	for first := 0; first < n; first += 10_000 {
 		var events []json.RawMessage
 		for i := first; i < min(n, first+10_000); i++ {
-			events = append(events, fmt.Appendf(nil, `{"specversion":"1.0","id":"%s%d","source":"test","type":"t","subject":%q,"time":%q,"data":{"user":"%[1]s%[2]d"}}`,
-				prefix, i, key, from.Add(time.Duration(i)*interval).Format(time.RFC3339)))
+			events = append(events, fmt.Appendf(nil, `{"specversion":"1.0","id":"%s%d","source":"test","type":"t","subject":"k","time":%q,"data":{"user":"%[1]s%[2]d"}}`,
+				prefix, i, from.Add(time.Duration(i)*interval).Format(time.RFC3339)))
 		}
 		cursor = u.publish("a", "s", events).Cursor
 	}
@@ -46,13 +46,16 @@ func TestCappedBridgingOfClosedSessions(t *testing.T) {
 	atEachSize(t, func(t *testing.T, times int) {
 		f, n := startCapped(t, "a", 300), 10_000*times
 		f.apply("windows: {w: {session: 3s, " + countingUsers + "}}")
-		f.settle(f.publishEvery("session", "k", longAgo, 4*time.Second, n))
+		f.settle(f.publishEvery("session", longAgo, 4*time.Second, n))
 		f.eventually(func() error {
 			last := f.firstWindow("w", client.WindowsQuery{From: longAgo.Add(time.Duration(n-1) * 4 * time.Second)})
 			return unless(last.State == "closed", "the last session is %s", last.State)
 		})
 		// From the last gap to the first, each event has the most to pass over.
-		f.settle(f.publishEvery("gap", "k", longAgo.Add(time.Duration(4*n-6)*time.Second), -4*time.Second, n-1))
+		for filled := 0; filled < n; filled += 10_000 {
+			from := longAgo.Add(time.Duration(4*(n-filled)-6) * time.Second)
+			f.settle(f.publishEvery(fmt.Sprint("gap", filled, "-"), from, -4*time.Second, min(10_000, n-1-filled)))
+		}
 		if got := f.firstWindow("w", client.WindowsQuery{}); string(got.Values) != ofUsers(2*n-1) || got.Revision != uint64(times) {
 			t.Errorf("the session has %s at revision %d", got.Values, got.Revision)
 		}
@@ -61,18 +64,21 @@ func TestCappedBridgingOfClosedSessions(t *testing.T) {
 
 func TestCappedReadOfOnePageOfAnUnsettledBacklog(t *testing.T) {
 	atEachSize(t, func(t *testing.T, times int) {
-		f, n := startCapped(t, "a b", 400), 1_000_000*times
+		const each = 1_000_000
+		f := startCapped(t, "a b", 400)
 		f.apply("windows: {sessions: {session: 3s, " + countingUsers + "}, years: {calendar: {unit: year}, " + countingUsers + "}}")
 		f.isolate("b")
-		f.publishEvery("e", "k", longAgo, 4*time.Second, n)
-		inFirstYear := min(n, 366*86400/4)
-		for range 20 {
-			late := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}, From: longAgo.Add(time.Duration(n-1) * 4 * time.Second)})
-			early := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}})
-			year := f.firstWindow("years", client.WindowsQuery{Key: []string{"k"}})
-			got := []string{string(early.Values), string(late.Values), string(year.Values)}
-			if !slices.Equal(got, []string{ofUsers(1), ofUsers(1), ofUsers(inFirstYear)}) || year.Settled {
-				t.Fatalf("the first session, the last and the year have %v", got)
+		after := func(events int) time.Time { return longAgo.Add(time.Duration(events) * 4 * time.Second) }
+		for n := each; n <= each*times; n += each {
+			f.publishEvery(fmt.Sprint(n/each, "-"), after(n-each), 4*time.Second, each)
+			for range 20 {
+				late := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}, From: after(n - 1)})
+				early := f.firstWindow("sessions", client.WindowsQuery{Key: []string{"k"}})
+				year := f.firstWindow("years", client.WindowsQuery{Key: []string{"k"}})
+				got := []string{string(early.Values), string(late.Values), string(year.Values)}
+				if !slices.Equal(got, []string{ofUsers(1), ofUsers(1), ofUsers(min(n, 366*86400/4))}) || year.Settled {
+					t.Fatalf("of %d events, the first session, the last and the year have %v", n, got)
+				}
 			}
 		}
 	})
