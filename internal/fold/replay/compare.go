@@ -11,6 +11,8 @@ import (
 	"replicator/internal/base/codec"
 	"replicator/internal/base/wire"
 	"replicator/internal/fold"
+	"replicator/internal/fold/derived"
+	"replicator/internal/fold/joins"
 	"replicator/internal/rules"
 	"replicator/internal/storage/store"
 )
@@ -32,6 +34,8 @@ type comparison struct {
 	scratch *scratch
 	// sorted holds each result of both versions, under its id and then its version.
 	sorted *store.Store
+	// streams holds what each version has emitted.
+	streams [2]*derived.Streams
 }
 
 // The versions of a rule.
@@ -67,6 +71,7 @@ func (c *comparison) run(ctx context.Context, next *rules.Rules) (result wire.Re
 			result.Change = v.ifAbsent
 			continue
 		}
+		c.streams[v.version] = t.Out
 		if err := t.compute(ctx); err != nil {
 			return result, err
 		}
@@ -106,13 +111,13 @@ func (c *comparison) compare(ctx context.Context, result *wire.ReplayedRule) err
 		switch {
 		case !paired && version == present:
 			result.Removed++
-			failed = c.list.add(result, wire.Removed, record, nil)
+			failed = c.add(result, wire.Removed, record, nil)
 		case !paired:
 			result.Added++
-			failed = c.list.add(result, wire.Added, nil, record)
+			failed = c.add(result, wire.Added, nil, record)
 		case version == present && !same(record, other):
 			result.Changed++
-			failed = c.list.add(result, wire.Changed, record, other)
+			failed = c.add(result, wire.Changed, record, other)
 		}
 		return failed == nil && ctx.Err() == nil
 	})
@@ -144,19 +149,29 @@ func same(a, b []byte) bool {
 	return errors.Join(errX, errY) == nil && reflect.DeepEqual(x, y)
 }
 
-func (l *listing) add(result *wire.ReplayedRule, change string, before, after []byte) error {
-	if len(result.Differences) == l.limit || l.room <= 0 {
+func (c *comparison) add(result *wire.ReplayedRule, change string, before, after []byte) error {
+	if len(result.Differences) == c.list.limit || c.list.room <= 0 {
 		return nil
 	}
-	l.room -= len(before) + len(after)
 	var d wire.Difference
 	aboutBefore, before := split(before)
 	about, after := split(after)
 	if change == wire.Removed {
 		about = aboutBefore
 	}
-	err := json.Unmarshal(about, &d)
+	errAbout := json.Unmarshal(about, &d)
+	before, errBefore := c.whole(present, before)
+	after, errAfter := c.whole(proposed, after)
+	c.list.room -= len(about) + len(before) + len(after)
 	d.Change, d.Present, d.Proposed = change, bytes.Clone(before), bytes.Clone(after)
 	result.Differences = append(result.Differences, d)
-	return err
+	return errors.Join(errAbout, errBefore, errAfter)
+}
+
+// whole adds the large events that a result of a join refers to. Other results refer to none.
+func (c *comparison) whole(version byte, value []byte) ([]byte, error) {
+	if len(value) == 0 {
+		return value, nil
+	}
+	return c.streams[version].Whole(joins.Stream(c.name), value)
 }

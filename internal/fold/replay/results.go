@@ -1,12 +1,11 @@
 package replay
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	"replicator/internal/base/wire"
+	"replicator/internal/event"
 	"replicator/internal/fold/joins"
 	"replicator/internal/fold/keyed"
 	"replicator/internal/fold/task"
@@ -54,19 +53,14 @@ func (t *trial) windowResults(rule *windows.Task, fn found) error {
 	return nil
 }
 
+// joinResults leaves the large events out of each pair. Only those that are listed need them.
 func (t *trial) joinResults(fn found) error {
-	var malformed error
 	_, length := t.Out.Extent(joins.Stream(t.name))
-	err := t.Out.Scan(joins.Stream(t.name), 0, length, func(raw []byte, _ vclock.Place) bool {
-		var e struct {
-			ID, Type, Subject string
-			Data              json.RawMessage
-		}
+	return t.Out.Skim(joins.Stream(t.name), 0, length, func(stored []byte, _ vclock.Place) bool {
+		e := event.View(stored)
 		// The id follows from the events alone, whatever the key that brought them together.
-		malformed = json.Unmarshal(raw, &e)
-		return malformed == nil && fn([]byte(e.Type+e.ID), wire.Difference{Key: []string{e.Subject}, Type: e.Type}, e.Data)
+		return fn(slices.Concat(e.Type(), e.ID()), wire.Difference{Key: []string{string(e.Subject())}, Type: string(e.Type())}, e.Data())
 	})
-	return cmp.Or(err, malformed)
 }
 
 func (t *trial) keyResults(fn found) error {

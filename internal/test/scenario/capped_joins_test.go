@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"replicator/client"
 )
 
@@ -39,6 +41,25 @@ func TestCappedJoinOfOneHotKey(t *testing.T) {
 		}
 		if want := (250*250+30)*times + 1; pairs != want {
 			t.Errorf("got %d pairs, want %d", pairs, want)
+		}
+	})
+}
+
+func TestCappedReplayOfAJoinOfLargeEvents(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startCapped(t, "a", 300)
+		f.publish("a", "s", keyedWrite("large", "l", "k", largeField(900_000)))
+		var small []json.RawMessage
+		for i := range 1000 * times {
+			small = append(small, keyedWrite(fmt.Sprint(i), "r", "k", "{}")...)
+		}
+		f.settle(f.publish("a", "s", small).Cursor)
+		document := "joins: {j: {left: {stream: s, types: [l]}, right: {stream: s, types: [r]}, within: 1h}}"
+		replay, err := f.clients["a"].Replay(t.Context(), []byte(document), client.ReplayOptions{Limit: 1})
+		must(t, err)
+		got := replay.Rules[0]
+		if left := gjson.GetBytes(got.Differences[0].Proposed, "left.data.large"); int(got.Added) != len(small) || len(left.Str) != 900_000 {
+			t.Errorf("%d pairs are added, and the first has %d bytes on the left", got.Added, len(left.Str))
 		}
 	})
 }
