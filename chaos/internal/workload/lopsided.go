@@ -107,7 +107,8 @@ func (w *Workload) bridgedSessions(now time.Time) (string, []Wave) {
 	sessions := w.request(w.anyRegion(), Stream, like, count, first, apart)
 	bridges := w.request(w.anyRegion(), Stream, like, count-1, first.Add(apart/2), apart)
 	order := []string{"forwards", "backwards", "at random"}[w.rng.IntN(3)]
-	switch numbers := bridges.Numbers; order {
+	numbers := bridges.Numbers
+	switch order {
 	case "backwards":
 		slices.Reverse(numbers)
 	case "at random":
