@@ -89,22 +89,22 @@ func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
 		}
 		m.Ruled = true
 		// A filter may pass over these rows, or ask whether they have a field.
-		add := func(p *expr.Path, summed bool) {
+		add := func(p *expr.Path, aggregated, summed bool) {
 			if name, whole := p.TopField(); name != "" {
-				m.Fields = append(m.Fields, rows.Field{Name: name, Rule: in.rule, Summed: summed && whole, Optional: s.Where != nil})
+				m.Fields = append(m.Fields, rows.Field{Name: name, Rule: in.rule, Summed: summed && whole, Optional: s.Where != nil, Aggregated: aggregated})
 			}
 		}
 		for _, a := range in.aggregates {
 			if a.Path != nil {
-				add(a.Path, slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func))
+				add(a.Path, true, slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func))
 			}
 		}
 		for _, p := range s.Key {
-			add(p, false)
+			add(p, false, false)
 		}
 		if s.Where != nil {
 			for _, p := range s.Where.Paths() {
-				add(p, false)
+				add(p, false, false)
 			}
 		}
 	}

@@ -144,6 +144,9 @@ func TestARegionDoesNotGrowBeforeItsRejoinIsOver(t *testing.T) {
 	r.wantFailure("a", cluster.ErrRejoining)
 
 	// The snapshot is in place, and the old journal is kept.
+	if err := os.CopyFS(file.DataDir+"/copy-1/journal", os.DirFS(file.DataDir+"/journal")); err != nil {
+		t.Fatal(err)
+	}
 	path := file.DataDir + "/identity.json"
 	identity := strings.Replace(string(must(disk.ReadFile(disk.OS{}, path))), "{", `{"copy": 1, "stranded": [0],`, 1)
 	if err := disk.WriteFile(disk.OS{}, path, []byte(strings.Replace(identity, fmt.Sprint(self.Incarnation), "7", 1))); err != nil {

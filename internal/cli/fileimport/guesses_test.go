@@ -28,7 +28,7 @@ func loaderOf(t *testing.T, content string, o Options) *Loader {
 }
 
 func summing(name string) rows.Mapping {
-	return rows.Mapping{Ruled: true, Fields: []rows.Field{{Name: name, Rule: "windows.w", Summed: true}}}
+	return rows.Mapping{Ruled: true, Fields: []rows.Field{{Name: name, Rule: "windows.w", Summed: true, Aggregated: true}}}
 }
 
 func TestALikelyMisreadingIsADoubtUntilAFlagSettlesIt(t *testing.T) {
@@ -59,6 +59,18 @@ func TestALikelyMisreadingIsADoubtUntilAFlagSettlesIt(t *testing.T) {
 		if doubts, got := loaderOf(t, c.content, o).Doubts(), dataOf(mustLoad(t, c.content, o)); len(doubts) > 0 || !strings.Contains(got+"$", c.want) {
 			t.Errorf("%q, settled: got %s, %v; want %s", c.content, got, doubts, c.want)
 		}
+	}
+}
+
+func TestATableMayLackWhatOnlySomeAggregatesRead(t *testing.T) {
+	o := Options{Mapping: summing("cost")}
+	o.Fields = append(o.Fields, rows.Field{Name: "overage", Rule: "windows.w", Summed: true, Aggregated: true})
+	if doubts := loaderOf(t, "k,cost\na,1\n", o).Doubts(); len(doubts) > 0 {
+		t.Errorf("a table that has one of the two: %v", doubts)
+	}
+	o.Fields = append(o.Fields, rows.Field{Name: "overage", Rule: "windows.other", Summed: true, Aggregated: true})
+	if doubts := loaderOf(t, "k,cost\na,1\n", o).Doubts(); len(doubts) != 1 || !strings.Contains(doubts[0].Err.Error(), "windows.other") {
+		t.Errorf("a table that gives the other rule nothing: %v", doubts)
 	}
 }
 

@@ -13,6 +13,8 @@ type Field struct {
 	Summed bool
 	// Optional is set if the rule may do right without it.
 	Optional bool
+	// Aggregated is set if an aggregate reads it. A table may lack it, if it has what another aggregate of the rule reads.
+	Aggregated bool
 }
 
 // A wanted is a field, with what the file showed of it.
@@ -33,9 +35,6 @@ func wantedOf(fields []Field) (all []wanted) {
 			continue
 		}
 		all[i].Summed = all[i].Summed || f.Summed
-		if all[i].Optional && !f.Optional {
-			all[i].Optional, all[i].Rule = false, f.Rule
-		}
 	}
 	return all
 }
@@ -113,9 +112,19 @@ func (m *Mapper) fieldDoubt(sample Row) error {
 		}
 	}
 	for _, w := range m.absent() {
-		if !w.Optional && m.file.separator != 0 {
-			return fmt.Errorf("%s reads %s, and the columns are %s; rename one, or pass --absent %[2]s if these rows have none", w.Rule, Quote(w.Name), sample.names())
+		i := slices.IndexFunc(m.mapping.Fields, func(f Field) bool { return f.Name == w.Name && m.needs(f) })
+		if i >= 0 && m.file.separator != 0 {
+			return fmt.Errorf("%s reads %s, and the columns are %s; rename one, or pass --absent %[2]s if these rows have none",
+				m.mapping.Fields[i].Rule, Quote(w.Name), sample.names())
 		}
 	}
 	return nil
+}
+
+// needs reports whether the rows would give a rule no key, or no value at all, without a field.
+func (m *Mapper) needs(f Field) bool {
+	isGiven := func(other Field) bool {
+		return other.Rule == f.Rule && other.Aggregated && slices.ContainsFunc(m.wanted, func(w wanted) bool { return w.Name == other.Name && w.column != "" })
+	}
+	return !f.Optional && (!f.Aggregated || !slices.ContainsFunc(m.mapping.Fields, isGiven))
 }
