@@ -89,22 +89,25 @@ func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
 		}
 		m.Ruled = true
 		// A filter may pass over these rows, or ask whether they have a field.
-		add := func(p *expr.Path, aggregated, summed bool) {
+		add := func(p *expr.Path, f rows.Field) {
 			if name, whole := p.TopField(); name != "" {
-				m.Fields = append(m.Fields, rows.Field{Name: name, Rule: in.rule, Summed: summed && whole, Optional: s.Where != nil, Aggregated: aggregated})
+				f.Name, f.Rule, f.Optional = name, in.rule, s.Where != nil
+				f.Summed, f.Key = f.Summed && whole, f.Key && whole
+				m.Fields = append(m.Fields, f)
 			}
 		}
 		for _, a := range in.aggregates {
 			if a.Path != nil {
-				add(a.Path, true, slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func))
+				summed := slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func)
+				add(a.Path, rows.Field{Aggregated: true, Summed: summed})
 			}
 		}
 		for _, p := range s.Key {
-			add(p, false, false)
+			add(p, rows.Field{Key: true})
 		}
 		if s.Where != nil {
 			for _, p := range s.Where.Paths() {
-				add(p, false, false)
+				add(p, rows.Field{})
 			}
 		}
 	}

@@ -108,6 +108,7 @@ func TestAnEmptyColumnTakesNothingFromTheOthers(t *testing.T) {
 	if s.Outcome.Rejected != 0 {
 		t.Errorf("got %+v\n%s", s.Outcome, stderr)
 	}
+	mustContain(t, stderr, `"overage"`, "line 2")
 	wantBill(t, server, "2024-09=3.5")
 }
 

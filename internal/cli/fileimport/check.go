@@ -31,6 +31,7 @@ func (l *Loader) check(ctx context.Context, f *file) error {
 		if err != nil {
 			return err
 		}
+		f.mapper.CountEmpty(row)
 		if d.Subject == "" && f.options.SubjectColumn != "" {
 			noSubject++
 		}
@@ -56,6 +57,7 @@ func (l *Loader) check(ctx context.Context, f *file) error {
 	if noSubject > 0 {
 		f.note("column %s is empty in %d of the rows, whose events have no subject", rows.Quote(f.options.SubjectColumn), noSubject)
 	}
+	f.guesses = append(f.guesses, f.mapper.EmptyNotes()...)
 	if f.rows > 0 && f.options.TimeColumn != "" {
 		f.guesses = append(f.guesses, fmt.Sprintf("its times run from %s to %s", earliest.Format(time.RFC3339), latest.Format(time.RFC3339)))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -217,6 +218,37 @@ func TestWhatAFlagWouldSettleIsNotSetAside(t *testing.T) {
 	for _, content := range []string{"t,n\n01/01/2024,1\n01/02/2024,1\n", "t;n\n2024-01-01;1\n2024-01-01;1.234\n", "t,n\nsoon,1\n"} {
 		if got, _, err := load(content, Options{Mapping: rows.Mapping{TimeColumn: "t"}, SetAside: true}); err == nil {
 			t.Errorf("%q gave %s", content, dataOf(got))
+		}
+	}
+}
+
+func TestAnAmountOrAKeyWithNoValueIsCounted(t *testing.T) {
+	keyed := rows.Mapping{Fields: []rows.Field{{Name: "k", Key: true}}}
+	excused := summing("n")
+	excused.Absent = []string{"N"}
+	timed := summing("n")
+	timed.TimeColumn = "t"
+	for _, c := range []struct {
+		content     string
+		mapping     rows.Mapping
+		count, line string
+	}{
+		{"k,N\na,\nb,\n", summing("n"), "2", "2"},
+		{"k,n\na,1\nb,NaN\nc,\nd,-\n", summing("n"), "3", "3"},
+		{"{\"n\":1}\n{\"k\":1}\n{\"n\":null}\n", summing("n"), "2", "2"},
+		{"k,n\nNA,1\nb,2\n,7\nc,1\n", keyed, "1", "4"},
+		{"k,t,n\na,2024-01-01,1\nb,,\nc,2024-01-01,\n", timed, "1", "4"},
+		{"k,n\na,0\n", summing("n"), "", ""},
+		{"k,n\na,\n", excused, "", ""},
+		{"k,n\na,\n", rows.Mapping{Fields: []rows.Field{{Name: "n"}}}, "", ""},
+	} {
+		var count, line string
+		notes := strings.Join(loaderOf(t, c.content, Options{Mapping: c.mapping, SetAside: true}).Notes(), "\n")
+		if found := regexp.MustCompile(`no value in (\d+)\D+(\d+)`).FindStringSubmatch(notes); found != nil {
+			count, line = found[1], found[2]
+		}
+		if count != c.count || line != c.line {
+			t.Errorf("%q: got %q, want %q rows from line %q", c.content, notes, c.count, c.line)
 		}
 	}
 }

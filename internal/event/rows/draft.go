@@ -125,12 +125,24 @@ func (m *Mapper) attribute(row Row, s selector, required bool) (string, error) {
 	return "", nil
 }
 
+// becomesNull reports whether a cell is published as null.
+func (m *Mapper) becomesNull(c Cell) bool {
+	if m.isNull(c) {
+		return true
+	}
+	if !IsMissing(c.Text) {
+		return false
+	}
+	col := m.columns[c.Name]
+	return col != nil && col.numeric
+}
+
 // appendValue writes a cell as JSON. It also returns the number that it was
 // respelled as, if any.
 func (m *Mapper) appendValue(data []byte, c Cell, r role) ([]byte, string, error) {
 	col := m.columns[c.Name]
 	switch {
-	case m.isNull(c) || col != nil && col.numeric && IsMissing(c.Text):
+	case m.becomesNull(c):
 		return append(data, "null"...), "", nil
 	case c.jsonNumber() || c.Raw != "" && r&asNumber == 0:
 		return append(data, c.Raw...), "", nil

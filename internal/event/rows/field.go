@@ -11,6 +11,8 @@ type Field struct {
 	Rule string
 	// Summed is set if the rule needs a number there.
 	Summed bool
+	// Key is set if the rule groups or matches by it.
+	Key bool
 	// Optional is set if the rule may do right without it.
 	Optional bool
 	// Aggregated is set if an aggregate reads it. A table may lack it, if it has what another aggregate of the rule reads.
@@ -24,6 +26,9 @@ type wanted struct {
 	column   string // the last that gave it, or empty
 	renamed  string // the first that gave it under another spelling
 	clash    error  // two cells of a row fit, and neither exactly
+
+	empty      int // the rows that have no value for it
+	firstEmpty int // the line of the first of those
 }
 
 // wantedOf gives each name once, with the most that any rule asks of it.
@@ -35,6 +40,7 @@ func wantedOf(fields []Field) (all []wanted) {
 			continue
 		}
 		all[i].Summed = all[i].Summed || f.Summed
+		all[i].Key = all[i].Key || f.Key
 	}
 	return all
 }
@@ -83,12 +89,16 @@ func (m *Mapper) uses(c *column) (read, summed bool) {
 // absent lists the fields that no row had, and that --absent does not name.
 func (m *Mapper) absent() (fields []wanted) {
 	for _, w := range m.wanted {
-		excused := slices.ContainsFunc(m.mapping.Absent, func(name string) bool { return NormalizeName(name) == w.selector.key })
-		if w.column == "" && !excused {
+		if w.column == "" && !m.excused(w) {
 			fields = append(fields, w)
 		}
 	}
 	return fields
+}
+
+// excused reports whether --absent names a field.
+func (m *Mapper) excused(w wanted) bool {
+	return slices.ContainsFunc(m.mapping.Absent, func(name string) bool { return NormalizeName(name) == w.selector.key })
 }
 
 func (m *Mapper) fieldNotes() (notes []string) {
