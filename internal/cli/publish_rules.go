@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"replicator/client"
@@ -82,12 +83,16 @@ func mayLeaveOut(r *rules.Rules, stream string) bool {
 
 // fitToRules tells a mapping what the rules read of its events.
 func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
+	calendars := calendarsOf(r)
 	for _, in := range ruleInputs(r, stream) {
 		s := in.selector
 		if len(s.Types) > 0 && !slices.Contains(s.Types, m.Type) {
 			continue
 		}
 		m.Ruled = true
+		if c, ok := calendars[strings.TrimPrefix(in.rule, "windows.")]; ok {
+			m.Calendars = append(m.Calendars, rows.Calendar{Rule: in.rule, Zone: c.zone.String(), Start: c.start, StartOfDate: c.startOfDate})
+		}
 		// A filter may pass over these rows, or ask whether they have a field.
 		add := func(p *expr.Path, f rows.Field) {
 			if name, whole := p.TopField(); name != "" {

@@ -138,3 +138,21 @@ func TestARowCountsInTheMonthInWhichItsTimeIsWritten(t *testing.T) {
 	load(0, "t,cost\n638724528000000000,16\n", "--time-column", "t", "--time-format", "ticks")
 	wantBill(t, server, "2010-10=1 2016-12=14 2025-01=16")
 }
+
+func TestADateAloneIsNotBilledInTheMonthBefore(t *testing.T) {
+	server, load := billedRegion(t)
+	const early = "day,cost\n2024-01-01,1\n"
+	load(0, early, "--time-column", "day")
+	invoke(t, 0, "apply", "--server", server, fileToPublish(t, strings.Replace(billingRules, "zone: UTC", "zone: America/Sao_Paulo", 1)))
+	if s, _ := load(0, early, "--time-column", "day"); s.Duplicates != 1 {
+		t.Errorf("a file that is stored gives %+v", s)
+	}
+
+	const content = "day,cost\n2024-03-15,2\n2024-03-01,4\n"
+	_, stderr := load(1, content, "--time-column", "day")
+	mustContain(t, stderr, "line 3", "windows.bill", "--zone America/Sao_Paulo")
+	load(0, content, "--time-column", "day", "--zone", "America/Sao_Paulo")
+	load(0, "day,cost\n2024-03-02,8\n2024-05-01 00:00,16\n", "--time-column", "day")
+	load(0, "day,cost\n2024-07-01,32\n", "--time-column", "day", "--zone", "UTC")
+	wantBill(t, server, "2023-12=1 2024-03=14 2024-04=16 2024-06=32")
+}

@@ -32,6 +32,9 @@ func (l *Loader) check(ctx context.Context, f *file) error {
 			return err
 		}
 		f.mapper.CountEmpty(row)
+		if f.doubt == nil {
+			f.doubt = f.mapper.CalendarDoubt(row)
+		}
 		if d.Subject == "" && f.options.SubjectColumn != "" {
 			noSubject++
 		}

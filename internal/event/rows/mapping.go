@@ -27,6 +27,8 @@ type Mapping struct {
 	Ruled  bool
 	Fields []Field
 	Absent []string // fields that the rows are known to lack
+
+	Calendars []Calendar // the calendar windows among those rules
 }
 
 // NamedColumns lists the columns that the mapping needs to find.
