@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +27,7 @@ func newExplain() *cobra.Command {
 		Short: "List the events behind one window result, and add them up again",
 		Long: "List the settled events behind the result that `windows NAME` shows with this key and start.\n" +
 			"Give a key of several parts as several arguments, or as one JSON array.\n" +
+			"For a calendar rule, START may be the local date on which the window starts.\n" +
 			"Exit with 1 if the events do not add up to the result although none was trimmed.",
 		Example: "  replicator explain usage acme 2025-01-31T12:00:00Z\n  replicator explain meters acme storage 2025-01-01T03:00:00Z --limit 10",
 		Args:    cobra.MinimumNArgs(3),
@@ -37,10 +40,11 @@ func newExplain() *cobra.Command {
 	flags.StringVar(&q.After, "after", "", "first wait until the publish that gave this `cursor` has settled")
 	flags.Var(&timeout, "timeout", "how long to wait for --after")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		start := args[len(args)-1]
-		switch err := (*timeFlag)(&q.Start).Set(start); {
+		var start boundFlag
+		text := args[len(args)-1]
+		switch err := start.Set(text); {
 		case err != nil:
-			return usagef("the start %q is %w", start, err)
+			return usagef("the start %q is %w", text, err)
 		case args[0] == "":
 			return usagef("the rule's name is empty; `status` lists the rules")
 		case *limit < 0:
@@ -50,12 +54,23 @@ func newExplain() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		q.Timeout = max(time.Duration(timeout), time.Millisecond)
+		q.Start, q.Timeout = time.Time(start.timeFlag), max(time.Duration(timeout), time.Millisecond)
 		var p explanationPrinter = explanationTable{cmd.OutOrStdout()}
 		if remote.json {
 			p = explanationJSON{cmd.OutOrStdout()}
 		}
-		return withClient(cmd, remote, func(c *client.Client) error { return explain(cmd, c, args[0], q, *limit, p) })
+		return withClient(cmd, remote, func(c *client.Client) error {
+			err := explain(cmd, c, args[0], q, *limit, p)
+			if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Status != http.StatusNotFound {
+				return err
+			}
+			local, ok := start.localStart(cmd.Context(), c, args[0])
+			if !ok || local.Equal(q.Start) {
+				return err
+			}
+			q.Start = local.UTC()
+			return explain(cmd, c, args[0], q, *limit, p)
+		})
 	}
 	return cmd
 }

@@ -29,11 +29,13 @@ func newWindows() *cobra.Command {
 	timeout := durationFlag(10 * time.Second)
 	asCSV := flags.Bool("csv", false, "print CSV: key, start, end, then the aggregates as declared")
 	key := flags.StringArray("key", nil, "only keys that begin with this `part`; repeat it for further parts, or give one JSON array")
-	flags.Var((*timeFlag)(&q.From), "from", "only windows that start at this time or later")
-	flags.Var((*timeFlag)(&q.To), "to", "only windows that start before this time")
+	var from, to boundFlag
+	flags.Var(&from, "from", "only windows that start at this time or later")
+	flags.Var(&to, "to", "only windows that start before this time")
 	flags.StringVar(&q.After, "after", "", "first wait until the publish that gave this `cursor` has settled")
 	flags.Var(&timeout, "timeout", "how long to wait for --after")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		q.From, q.To = time.Time(from.timeFlag), time.Time(to.timeFlag)
 		switch {
 		case args[0] == "":
 			return usagef("the rule's name is empty; `status` lists the rules")
@@ -53,7 +55,17 @@ func newWindows() *cobra.Command {
 		} else if remote.json {
 			printPage = printWindowsJSON
 		}
-		return withClient(cmd, remote, func(c *client.Client) error { return listWindows(cmd, c, args[0], q, printPage) })
+		return withClient(cmd, remote, func(c *client.Client) error {
+			if err := listWindows(cmd, c, args[0], q, printPage); err != nil {
+				return err
+			}
+			for _, note := range []string{from.zoneNote(cmd.Context(), c, args[0], "--from"), to.zoneNote(cmd.Context(), c, args[0], "--to")} {
+				if note != "" {
+					fmt.Fprintln(cmd.ErrOrStderr(), printable(note))
+				}
+			}
+			return nil
+		})
 	}
 	return cmd
 }

@@ -131,3 +131,28 @@ func TestCellsAreInert(t *testing.T) {
 		}
 	}
 }
+
+func TestALocalMonthIsFoundByItsDate(t *testing.T) {
+	s := regionCommands{t, meshtest.Start(t, "a").URL("a")}
+	s.run("apply", s.file(`windows:
+  east: {stream: s, calendar: {unit: month, zone: Europe/Berlin}, aggregates: {v: sum(data.v)}}
+  west: {stream: s, calendar: {unit: month, zone: America/Sao_Paulo}, aggregates: {v: sum(data.v)}}`))
+	cursor := s.publish(s.file("k,at,v\nk,2024-10-15,1\nk,2024-11-15,2\n"), "k", "at")
+	for _, rule := range []string{"east", "west"} {
+		e, _ := invokeJSON[client.Explanation](t, 0, "explain", rule, "k", "2024-10-01", "--after", cursor, "--server", s.server)
+		if v, _ := e.Result.Values.Get("v"); v != "1" {
+			t.Errorf("October in the %s is %+v", rule, e.Result)
+		}
+		invoke(t, 1, "explain", rule, "k", "2024-10-02", "--server", s.server)
+	}
+
+	const from, to = "2024-10-01T00:00:00+02:00", "2024-11-01T00:00:00+01:00"
+	_, notes := s.run("windows", "east", "--from", "2024-10-01", "--to", "2024-11-01")
+	mustContain(t, notes, "--from "+from, "--to "+to)
+	for _, line := range []string{"east --from " + from + " --to " + to, "east --from 2024-09-20 --to 2024-10-20", "west --from 2024-10-01 --to 2024-11-01"} {
+		got, notes := s.run(append([]string{"windows", "--csv"}, strings.Fields(line)...)...)
+		if strings.Count(got, "\n") != 2 || !strings.HasSuffix(got, ",1\n") || strings.Contains(notes, "--") {
+			t.Errorf("windows %s printed\n%s%s", line, got, notes)
+		}
+	}
+}
