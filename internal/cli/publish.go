@@ -242,7 +242,7 @@ func (p *publishCommand) sendAndWatch(ctx context.Context, loader *fileimport.Lo
 	if err != nil || s.Rows == 0 {
 		return s, err
 	}
-	for _, note := range duplicateNotes(s.Receipt) {
+	for _, note := range p.duplicateNotes(ctx, loader, s.Receipt) {
 		p.progress.say(note)
 	}
 	if watch != nil {

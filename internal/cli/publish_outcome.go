@@ -211,21 +211,6 @@ func (t *reportTally) notes(verdict string, settled bool) []string {
 	return []string{fmt.Sprintf("%s: %d of the rows, which %s has; the first is %s", verdict, len(t.rows), t.stream, describeReport(t.first))}
 }
 
-// duplicateNotes says which of the duplicates were no plain repeats.
-func duplicateNotes(r client.Receipt) (notes []string) {
-	if r.Differing > 0 {
-		note := fmt.Sprintf("differing: %d of the duplicates are not the same as the stored events, which stand", r.Differing)
-		if r.FirstDiffering != nil {
-			note += "; the first is " + describeReport(r.FirstDiffering)
-		}
-		notes = append(notes, note)
-	}
-	if r.Uncompared > 0 {
-		notes = append(notes, fmt.Sprintf("uncompared: %d of the duplicates may differ, since their stored events are trimmed or too many to read", r.Uncompared))
-	}
-	return notes
-}
-
 func describeReport(r *client.Report) string {
 	row := fmt.Sprintf("id %.80q", r.ID)
 	if r.SourceRow > 0 {

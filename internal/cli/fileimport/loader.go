@@ -88,6 +88,11 @@ func (l *Loader) HasRows() bool {
 	return slices.ContainsFunc(l.files, func(f *file) bool { return f.rows > 0 })
 }
 
+// CanRepeat reports whether Events may be called again. Lines of CloudEvents on a pipe are not kept.
+func (l *Loader) CanRepeat() bool {
+	return !slices.ContainsFunc(l.files, func(f *file) bool { return f.pipe != nil })
+}
+
 // A Doubt is a reading of a file that is possible, but too likely wrong to publish it by.
 // Only a file that has been loaded already should go on, since its rows are then duplicates.
 type Doubt struct {
