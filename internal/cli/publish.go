@@ -152,6 +152,9 @@ func (p *publishCommand) load(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	if p.options.Ruled && loader.HasRows() && len(p.options.IDColumns) == 0 && summary.Accepted > 0 && summary.Duplicates > 0 {
+		p.progress.say(fmt.Sprintf("%d of the rows are new, beside %d that were stored already; without --id-column, a corrected row is new, and its old version still counts", summary.Accepted, summary.Duplicates))
+	}
 	summary.SetAside = setAside
 	p.progress.clear()
 	return p.report(cmd.OutOrStdout(), summary)

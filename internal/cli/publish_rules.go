@@ -50,14 +50,18 @@ type ruleInput struct {
 	aggregates []rules.Aggregate
 }
 
-func ruleInputs(r *rules.Rules, stream string) (inputs []ruleInput) {
+func ruleInputs(r *rules.Rules, stream string) []ruleInput {
+	return slices.DeleteFunc(allRuleInputs(r), func(in ruleInput) bool { return in.selector.Stream != stream })
+}
+
+func allRuleInputs(r *rules.Rules) (inputs []ruleInput) {
 	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
 		inputs = append(inputs, ruleInput{"windows." + name, &r.Windows[name].Input, r.Windows[name].Aggregates})
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
 		inputs = append(inputs, ruleInput{"joins." + name, &r.Joins[name].Left, nil}, ruleInput{"joins." + name, &r.Joins[name].Right, nil})
 	}
-	return slices.DeleteFunc(inputs, func(in ruleInput) bool { return in.selector.Stream != stream })
+	return inputs
 }
 
 // mayBeRuled reports whether the load is worth watching. A token with streams does not see the rules that also read others.
@@ -123,11 +127,25 @@ func fitNotes(m rows.Mapping, r *rules.Rules, stream string) []string {
 	inputs := ruleInputs(r, stream)
 	switch {
 	case len(inputs) == 0:
-		return nil
+		return otherStreamNotes(m.Type, r, stream)
 	case !m.Ruled:
 		return []string{fmt.Sprintf("no window or join of %s takes the type %q; %s takes %q", stream, m.Type, inputs[0].rule, inputs[0].selector.Types)}
 	case m.TimeColumn == "":
 		return []string{"without --time-column, windows and joins count every row at the time of this load"}
+	}
+	return nil
+}
+
+// otherStreamNotes points to a rule that takes the type from another stream. A stream needs
+// no entry to exist, so a mistyped name would take the rows in silence.
+func otherStreamNotes(eventType string, r *rules.Rules, stream string) []string {
+	if mayLeaveOut(r, stream) {
+		return nil
+	}
+	for _, in := range allRuleInputs(r) {
+		if slices.Contains(in.selector.Types, eventType) {
+			return []string{fmt.Sprintf("no window or join reads the stream %s; %s takes the type %q from %s", stream, in.rule, eventType, in.selector.Stream)}
+		}
 	}
 	return nil
 }

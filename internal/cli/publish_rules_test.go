@@ -156,3 +156,24 @@ func TestADateAloneIsNotBilledInTheMonthBefore(t *testing.T) {
 	load(0, "day,cost\n2024-07-01,32\n", "--time-column", "day", "--zone", "UTC")
 	wantBill(t, server, "2023-12=1 2024-03=14 2024-04=16 2024-06=32")
 }
+
+func TestPublishNotesThatACorrectedRowWithoutAnIDCountsAgain(t *testing.T) {
+	server, load := billedRegion(t)
+	for i, cost := range []string{"2", "2", "2.5"} {
+		_, stderr := load(0, "day,cost\n2024-01-02,1\n2024-01-03,"+cost+"\n", "--time-column", "day")
+		if strings.Contains(stderr, "--id-column") != (i == 2) {
+			t.Errorf("load %d says: %s", i, stderr)
+		}
+	}
+	wantBill(t, server, "2024-01=5.5")
+}
+
+func TestPublishNotesThatTheRulesTakeTheTypeFromAnotherStream(t *testing.T) {
+	server, _ := billedRegion(t)
+	for eventType, noted := range map[string]bool{"t": true, "unruled": false} {
+		_, stderr := invoke(t, 0, "publish", "ss", fileToPublish(t, "k,cost\na,1\n"), "--type", eventType, "--server", server)
+		if strings.Contains(stderr, "windows.bill") != noted {
+			t.Errorf("the type %s gets: %s", eventType, stderr)
+		}
+	}
+}
