@@ -1,6 +1,7 @@
 package foldtest
 
 import (
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
 )
@@ -11,9 +12,9 @@ type Lost struct {
 	batch.Author
 }
 
-// Lose returns a lost region that holds what region r does now.
+// Lose returns a lost region that holds what region r does now. It is no founder.
 func (h *History) Lose(name string, r int) *Lost {
-	return &Lost{h, batch.Author{Origin: vclock.Origin{Region: name, Incarnation: 1}, Held: h.regions[r].Held}}
+	return &Lost{h, batch.Author{Origin: member.Member{Region: name, Epoch: 1}.Origin(1), Held: h.regions[r].Held}}
 }
 
 // Publish stores events that reach nobody.
