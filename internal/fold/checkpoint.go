@@ -31,6 +31,9 @@ type checkpoints struct {
 
 func (f *Fold) checkpointIfDue() error {
 	p := f.progress.Load()
+	if err := f.finishShedding(p); err != nil {
+		return err
+	}
 	since := f.opts.Clock.Elapsed() - f.saves.at
 	if f.Paused() && since < retryEvery {
 		return nil
@@ -57,7 +60,7 @@ func (f *Fold) checkpoint() error { return f.checkpointAt(f.progress.Load()) }
 // checkpointAt is checkpoint for a progress that will not change.
 func (f *Fold) checkpointAt(at *Progress) error {
 	p := *at
-	if err := errors.Join(f.prepare(at), f.shed(p)); err != nil {
+	if err := errors.Join(f.prepare(at), f.goOnShedding(p)); err != nil {
 		return err
 	}
 	fits, err := f.makeRoom(p)

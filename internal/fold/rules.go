@@ -85,26 +85,52 @@ func (r *InForce) expired(now vclock.Stamp) (before vclock.Stamp) {
 	return before
 }
 
+// changeOutcome is what a record of rules comes to at its place.
+type changeOutcome int
+
+const (
+	changeWins changeOutcome = iota
+	changeLoses
+	// These have the rules in force. One that repeats them is the first of its origin to do so.
+	changeRepeats
+	changeIsKnown
+)
+
+// take judges the next record, and notes it in a copy of the rules in force. It parses nothing.
+func (r *InForce) take(b *batch.Batch) changeOutcome {
+	same := bytes.Equal(rules.DocumentOf(b.Record()), r.Document)
+	switch {
+	case same && (r.Version == 0 || r.appliedAt.Get(b.Origin) > 0):
+		return changeIsKnown
+	case same:
+		r.appliedAt = r.appliedAt.With(b.Last())
+		return changeRepeats
+	case r.Version > 0 && !slices.ContainsFunc(r.appliedAt, b.Follows):
+		return changeLoses
+	}
+	r.record = bytes.Clone(b.Record())
+	r.Document, r.Version, r.appliedAt = rules.DocumentOf(r.record), r.Version+1, vclock.Clock{b.Last()}
+	return changeWins
+}
+
 // ApplyRules puts a change in force if its author knew the rules that it replaces.
 func (tx Tx) ApplyRules(b *batch.Batch) error {
 	f, p := tx.fold, tx.Progress
 	next := *p.Rules
-	switch {
-	case bytes.Equal(rules.DocumentOf(b.Record()), next.Document):
-		if next.Version == 0 || next.appliedAt.Get(b.Origin) > 0 {
-			return nil
-		}
-		next.appliedAt = next.appliedAt.With(b.Last())
-	case next.Version > 0 && !slices.ContainsFunc(next.appliedAt, b.Follows):
+	outcome := next.take(b)
+	switch outcome {
+	case changeIsKnown:
+		return nil
+	case changeRepeats:
+	case changeLoses:
 		f.loseRules(p, b)
 		return nil
-	default:
-		parsed, err := rules.Load(b.Record())
+	case changeWins:
+		parsed, err := rules.Load(next.record)
 		if err != nil {
 			return err
 		}
-		next.record = bytes.Clone(b.Record())
-		next.Rules, next.Document, next.Version, next.appliedAt = parsed, rules.DocumentOf(next.record), next.Version+1, vclock.Clock{b.Last()}
+		next.Rules = parsed
 		next.sagasBegan = p.Rules.sagasBeganAfter(parsed, p.Heads.Clock())
 		if p.Events.Position == 0 {
 			// Identities expire in the order of their stamps, so a window that none was taken under would still hold back all later ones.

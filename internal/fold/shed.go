@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
 	"replicator/internal/rules"
 	"replicator/vclock"
 )
 
 // A change of the rules takes effect at its place in settled order, which a paused fold cannot reach.
 // But deleting from a derived stream changes no result and no digest. So a fold that has no room goes by
-// the last change that waits in the journal, and deletes at once what that change gives up: the streams
+// the last change in the journal that will take effect, and deletes at once what that gives up: the streams
 // of the windows and joins that it removes, and what its retention, if shorter, no longer covers.
 // The fold still computes every step under the rules of its place.
 type shedding struct {
@@ -34,7 +34,7 @@ const aheadBytes = 128 << 20
 // mayRunAhead reports whether a paused fold may take a step without a checkpoint. A rule's
 // state is needed up to the change that removes the rule, so only getting there frees it.
 func (f *Fold) mayRunAhead() bool {
-	return f.shedding.dropsState && !f.progress.Load().Heads.Has(f.shedding.by) && f.opts.Store.Dirty()+f.cached() < aheadBytes
+	return f.shedding.dropsState && f.opts.Store.Dirty()+f.cached() < aheadBytes
 }
 
 // dropsState reports whether a change removes a rule that keeps state.
@@ -56,22 +56,29 @@ func (f *Fold) Shed() uint64 {
 	return f.shedding.events
 }
 
-// lookAhead finds the last change of the rules that the fold has yet to reach.
-func (f *Fold) lookAhead(p Progress) error {
-	var last *batch.Batch
-	waiting := f.opts.Journal.NewReader(p.Heads.Clock(), journal.Query{Stream: RulesTopic})
+// lastWinner returns the last change of the rules that will take effect, as far as the journal
+// can tell, or nil if the fold has passed them all.
+func (f *Fold) lastWinner(p Progress) (last *batch.Batch, _ error) {
+	expected, held := *p.Rules, f.opts.Journal.Heads().Clock()
+	waiting := settle.NewOrder(f.opts.Journal, p.Heads.Clock(), RulesTopic)
 	for {
-		b, err := waiting.Next()
-		if err != nil {
-			return err
+		b, err := waiting.Peek(held)
+		if err != nil || b.Batch == nil {
+			return last, err
 		}
-		if b == nil {
-			break
+		waiting.Pop(b)
+		outcome := expected.take(b.Batch)
+		if outcome == changeWins {
+			last = b.Batch
 		}
-		last = b
 	}
-	if last == nil || last.Last() == f.shedding.by {
-		return nil
+}
+
+// lookAhead begins to shed by the last winner, if there is one.
+func (f *Fold) lookAhead(p Progress) error {
+	last, err := f.lastWinner(p)
+	if err != nil || last == nil || last.Last() == f.shedding.by {
+		return err
 	}
 	next, err := rules.Load(last.Record())
 	if err != nil {
@@ -84,7 +91,38 @@ func (f *Fold) lookAhead(p Progress) error {
 	return nil
 }
 
-// shed deletes what the change that lookAhead found gives up. It does so for the last time once the fold has passed it.
+// goOnShedding sheds again, unless another change has since come to beat or replace the one that it goes by.
+func (f *Fold) goOnShedding(p Progress) error {
+	if f.shedding.rules == nil {
+		return nil
+	}
+	last, err := f.lastWinner(p)
+	if err != nil {
+		return err
+	}
+	if last == nil || last.Last() != f.shedding.by {
+		f.shedding.stop()
+	}
+	return f.shed(p)
+}
+
+// finishShedding sheds for the last time, in the step that comes to the change. Any later,
+// it would delete the results of a rule that has been added again under the same name.
+func (f *Fold) finishShedding(p *Progress) error {
+	s := &f.shedding
+	if s.rules == nil || !p.Heads.Has(s.by) {
+		return nil
+	}
+	defer s.stop()
+	if !p.Rules.appliedAt.Has(s.by) {
+		return nil
+	}
+	return f.shed(*p)
+}
+
+func (s *shedding) stop() { *s = shedding{events: s.events} }
+
+// shed deletes what the change that lookAhead found gives up.
 func (f *Fold) shed(p Progress) error {
 	s := &f.shedding
 	if s.rules == nil {
@@ -101,9 +139,6 @@ func (f *Fold) shed(p Progress) error {
 		return expired
 	})
 	s.events += deleted
-	if p.Heads.Has(s.by) {
-		s.rules = nil
-	}
 	return err
 }
 

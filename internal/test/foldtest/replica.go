@@ -49,6 +49,8 @@ type Replica struct {
 	emitted map[string][]string
 	// read is how far each derived stream has been read since the last start.
 	read map[string]uint64
+	// space is nil for a disk without a limit.
+	space func() (fold.Space, error)
 }
 
 // stoppedClock never makes a checkpoint due.
@@ -104,7 +106,7 @@ func (r *Replica) open() {
 	// A History has no opening records, which would be among the batches that every test counts.
 	kinds.Found = func(tx fold.Tx, _ *journal.Journal) error { return tx.SetVersions(tx.Versions.Begin(r.founded)) }
 	r.Fold, err = fold.New(fold.Options{
-		Catalog: kinds,
+		Catalog: kinds, Space: r.space,
 		Awaited: func(roster *membership.Roster) member.Set { return roster.Members }, Journal: r.Journal, Index: r.index, Store: r.state, Ledger: ledger, Clock: stoppedClock{},
 	}, from)
 	must(r.t, err)
@@ -184,6 +186,15 @@ func (r *Replica) Crash(rng *rand.Rand) {
 	r.collect()
 	r.close()
 	r.disk = r.disk.Crash(rng)
+	r.open()
+}
+
+// Limit restarts the fold on a disk that has as many bytes free as the variable says.
+// The clock stands still, so a paused fold looks for room only when it is saved.
+func (r *Replica) Limit(free *int64) {
+	r.space = func() (fold.Space, error) { return fold.Space{Free: *free, LastResort: *free}, nil }
+	r.Checkpoint()
+	r.close()
 	r.open()
 }
 
