@@ -29,6 +29,7 @@ type Kind struct {
 	// Reads reports whether a topic's control records go to this kind's tasks, as events do. It may be nil.
 	Reads func(topic string) bool
 	// Tidy deletes, before a checkpoint, what has expired and belongs to no one task. It may be nil.
+	// Its horizon spares what settled late, which differs between regions, so no result may depend on what it leaves.
 	Tidy func(state *store.Store, horizon vclock.Stamp)
 }
 

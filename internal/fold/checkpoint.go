@@ -87,7 +87,7 @@ func (f *Fold) prepare(p *Progress) error {
 	f.saves.prepared = p
 	for _, kind := range f.opts.Catalog.Kinds {
 		if kind.Tidy != nil {
-			kind.Tidy(f.opts.Store, p.Horizon)
+			kind.Tidy(f.opts.Store, kept)
 		}
 	}
 	if err := errors.Join(f.tidyJobs(*p), f.derived.Tidy(kept, f.opts.Sent)); err != nil {

@@ -40,6 +40,9 @@ func TestWhatSettlesLateIsKeptForRetentionFromThen(t *testing.T) {
 		t.Errorf("a consumer that takes five a second got %d compensations", taken)
 	}
 	for _, region := range m.regions {
+		if got := len(m.conflicts(region, client.ConflictsQuery{Resolved: true})); got != 100 {
+			t.Errorf("%s lists %d of the conflicts that the compensations name", region, got)
+		}
 		for stream, want := range map[string]int{"sys.compensations": 100, "orders": 200} {
 			if got := len(m.ids(region, stream, client.Query{Settled: true})); got != want {
 				t.Errorf("%s has %d events of %s, want %d", region, got, stream, want)
@@ -49,6 +52,9 @@ func TestWhatSettlesLateIsKeptForRetentionFromThen(t *testing.T) {
 	for _, region := range m.regions {
 		m.hurry(m.trimmed(region, "sys.compensations"))
 		m.hurry(m.trimmed(region, "orders"))
+		m.hurry(func() error {
+			return unless(len(m.conflicts(region, client.ConflictsQuery{Resolved: true})) == 0, "%s keeps its conflicts", region)
+		})
 	}
 }
 
