@@ -140,6 +140,8 @@ func (h *Handler) readWindows(ctx context.Context, name string, limit int, after
 		sees := h.visibilityOf(ctx)
 		known = slices.DeleteFunc(known, func(name string) bool { return !sees("window." + name) })
 		return problem.New(problem.NotFound, "the rules in force in %s have no window %s; they have %s", h.Self.Region, name, cmp.Or(strings.Join(known, ", "), "none"))
+	case err == nil && errors.Is(readErr, windowview.ErrComputing) && h.Fold.Paused():
+		return problem.New(problem.Unavailable, "window %s is half computed, and the fold is paused for lack of disk; the stream window.%[1]s has its closed results, and the alarm fold-paused says what to do", name)
 	case err == nil && errors.Is(readErr, windowview.ErrComputing):
 		return problem.New(problem.Unavailable, "window %s is being computed; status shows the progress, so try again shortly", name)
 	}

@@ -228,6 +228,9 @@ func TestCappedWindowWhoseStateOutgrowsTheDiskIsMendedByRemovingIt(t *testing.T)
 		}
 		f.publish("a", "s", batch)
 		f.waitForPause("windows.open")
+		// The fold has stopped within the batch, so this reader must not be told to wait.
+		_, err := f.clients["a"].Windows(t.Context(), "open", client.WindowsQuery{})
+		wantRefusal(t, err, 503, "disk", "the alarm")
 		f.mend("retention: 24h")
 		f.takesPublishes(total)
 	})
