@@ -18,6 +18,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/api/apipb"
+	"replicator/internal/rules/expr"
 )
 
 func TestCappedRulesWithALongKeyAreRefused(t *testing.T) {
@@ -30,6 +31,24 @@ func TestCappedRulesWithALongKeyAreRefused(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), "shorter keys") {
 				t.Fatalf("got %.300v", err)
 			}
+		}
+		f.apply("retention: 1d")
+	})
+}
+
+func TestCappedRulesThatCostTooMuchToCompileAreRefused(t *testing.T) {
+	atEachSize(t, func(t *testing.T, times int) {
+		f := startCapped(t, "a", 300)
+		filters, schemas := "windows:\n", "streams:\n"
+		for _, name := range numbered("w", times) {
+			filters += fmt.Sprintf(`  %s: {stream: s, tumbling: 1m, aggregates: {n: count}, where: 'subject.matches(r"(?i)%s")'}`+"\n", name, strings.Repeat(`[B-\x{1e942}]`, 300))
+		}
+		for _, name := range numbered("s", 100*times) {
+			schemas += fmt.Sprintf("  %s: {schema: {pattern: '%s'}}\n", name, strings.Repeat("a{1000}", 40))
+		}
+		for _, document := range []string{filters, schemas} {
+			_, err := f.clients["a"].ApplyRules(t.Context(), []byte(document), client.ApplyOptions{})
+			wantRefusal(t, err, 400, expr.ErrSpent.Error())
 		}
 		f.apply("retention: 1d")
 	})
