@@ -98,6 +98,13 @@ var faults = []fault{
 	{"join-step-unbounded", checker.Bounded, []edit{
 		{"internal/fold/joins/steps.go", "return cost >= t.step.limit", "return false"},
 	}},
+	{"large-key-read-for-each-write", checker.Bounded, []edit{
+		{"internal/fold/keyed/cache.go", "isLarge := size > ", "isLarge := false && size > "},
+	}},
+	{"session-step-unbounded", checker.Bounded, []edit{
+		{"internal/fold/windows/replaced.go", "fewReplaced = 4", "fewReplaced = 1 << 30"},
+		{"internal/fold/windows/steps.go", " || s.bytes >= stepBytes", ""},
+	}},
 	{"silent-link-stays-up", checker.Loud, []edit{
 		{"internal/links/connection.go", "c.now-c.readAt >", "false && c.now-c.readAt >"},
 	}},
