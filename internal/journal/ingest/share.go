@@ -131,7 +131,7 @@ func (c *commit) checkShare(held batch.Heads, cost uint64) (refusal, err error) 
 	if room, _ := c.room(held); owed+cost <= room {
 		return nil, nil
 	}
-	c.refused = min(cost, c.share.whole/ordinaryParts)
+	c.refused, c.refusedAt = min(cost, c.share.whole/ordinaryParts), c.opts.Clock.Elapsed()
 	detail := c.describeFull(c.review(held, owed))
 	c.opts.Alarms.RaiseFor(refusalAlarm, alarm.DiskShare, c.opts.Self.Region, detail)
 	if cost > c.share.whole {
@@ -144,7 +144,9 @@ func (c *commit) checkShare(held batch.Heads, cost uint64) (refusal, err error) 
 func (w *Writer) review(held batch.Heads, owed uint64) Allowance {
 	room, limitedBy := w.room(held)
 	room -= min(room, owed)
-	if room >= w.refused {
+	// Another member's disk may be so small that the request can never fit.
+	isForgotten := limitedBy.Origin != w.opts.Self && w.opts.Clock.Elapsed()-w.refusedAt >= refusalAlarm
+	if room >= w.refused || isForgotten {
 		w.refused = 0
 	}
 	a := Allowance{Room: room, Offer: limitedBy.Share, LimitedBy: limitedBy.Origin.Region, UsedUp: room == 0 || w.refused > 0}

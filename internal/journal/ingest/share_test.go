@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/event"
 	"replicator/internal/journal/batch"
@@ -47,6 +48,22 @@ func TestARequestMustFitWithWhatTheRulesOfItsOwnStreamWillWrite(t *testing.T) {
 	}
 	if err := s.offer("plain", 1000); err != nil {
 		t.Errorf("a stream that no rule reads: got %v", err)
+	}
+}
+
+func TestARequestThatASmallPeerCanNeverTakeDoesNotLeaveTheShareUsedUp(t *testing.T) {
+	s := newScene(t)
+	s.withFree(8 << 20)
+	s.withGrowth("keyed", 2000)
+	s.opts.Members = func() member.Set { return member.Set{member.Of(s.opts.Self), member.Of(s.peer.Origin)} }
+	s.peer.Share = 100 << 10
+	s.receive(batch.Tick)
+	if err := s.offer("keyed", 1000); problem.KindOf(err) != problem.Unavailable || s.CheckRoom() == nil {
+		t.Fatalf("2 MB of results in a share of 100 KiB: got %v, and the room %v", err, s.CheckRoom())
+	}
+	s.pass(refusalAlarm)
+	if err := s.CheckRoom(); err != nil {
+		t.Errorf("with no refusal since: %v", err)
 	}
 }
 

@@ -91,7 +91,8 @@ type Writer struct {
 	// ownCost is the total cost of this region's stored batches.
 	ownCost uint64
 	// refused is the room that the last refused request lacked, until there is as much.
-	refused uint64
+	refused   uint64
+	refusedAt time.Duration
 	// offered is the worth of the share in this region's last batch, and fullSince is when
 	// the region last had room, work, or more to offer.
 	offered   uint64
