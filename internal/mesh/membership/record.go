@@ -83,19 +83,14 @@ func readAuthor(r *codec.Reader) string {
 }
 
 func (f Fence) write(w *codec.Writer) {
-	w.Len(len(f.Lost))
-	for _, m := range f.Lost {
-		w.Member(m)
-	}
+	w.Members(f.Lost)
 	f.Cuts.Write(w)
 	w.Text(f.Heir)
 	w.Bool(f.Forced)
 }
 
 func readFence(r *codec.Reader) (f Fence) {
-	for range min(r.Len(), MaxTenures) {
-		f.Lost = f.Lost.Merge(member.Set{r.Member()})
-	}
+	f.Lost = r.Members()
 	f.Cuts, f.Heir, f.Forced = batch.ReadCuts(r), r.Text(), r.Bool()
 	return f
 }
