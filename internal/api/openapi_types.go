@@ -62,7 +62,7 @@ var bodyTypes = openapi.Types{
 		"Trace.event": anEvent, "TraceCopy.event": anEvent,
 
 		"Caller.role":         openapi.OneOf("read", "write", "admin"),
-		"Change.kind":         openapi.OneOf(wire.ChangeRules, wire.ChangeRegionAdded, wire.ChangeRegionRemoved, wire.ChangeUpgrade),
+		"Change.kind":         openapi.OneOf(wire.ChangeRules, wire.ChangeRegionAdded, wire.ChangeRegionRemoved, wire.ChangeRegionSuspended, wire.ChangeRegionReadmitted, wire.ChangeUpgrade),
 		"Conflict.state":      openapi.OneOf(wire.ConflictOpen, wire.ConflictResolved),
 		"Difference.change":   differences,
 		"FlowNode.kind":       openapi.OneOf(wire.FlowSource, wire.FlowStream, wire.FlowWindow, wire.FlowJoin, wire.FlowSaga, wire.FlowConflicts, wire.FlowSink),

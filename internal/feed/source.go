@@ -53,7 +53,7 @@ func (s Source) readLive(ctx context.Context, stream string, page *PageBuilder) 
 
 func (s Source) readSettled(ctx context.Context, stream string, page *PageBuilder) error {
 	end := s.Fold.Progress().Heads.Clock()
-	order := settle.NewOrder(s.Journal, page.Cursor.Clock, stream)
+	order := settle.NewOrder(s.Journal, page.Cursor.Clock, stream, s.Fold.Place)
 	for ctx.Err() == nil {
 		b, err := order.Peek(end)
 		if err != nil {

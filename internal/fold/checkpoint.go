@@ -95,7 +95,7 @@ func (f *Fold) prepare(p *Progress) error {
 	}
 	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
 	if len(p.Delays) > 0 {
-		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Horizon).Encode())
+		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Needed()).Encode())
 	}
 	return nil
 }

@@ -19,8 +19,10 @@ import (
 	"replicator/internal/journal/identities"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
+	"replicator/internal/mesh/retention"
 	"replicator/internal/mesh/settle"
 	"replicator/internal/mesh/versions"
+	"replicator/internal/mesh/views"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 )
@@ -50,6 +52,7 @@ type Options struct {
 type Fold struct {
 	opts       Options
 	order      *settle.Order
+	views      *views.Live
 	input      input
 	changed    notify.Signal
 	progress   atomic.Pointer[Progress]
@@ -71,7 +74,8 @@ type Fold struct {
 
 // New returns a fold that goes on from the checkpoint that Load returned.
 func New(opts Options, from Progress) (_ *Fold, err error) {
-	f := &Fold{opts: opts, order: settle.NewOrder(opts.Journal, from.Heads.Clock(), "")}
+	f := &Fold{opts: opts, order: settle.NewOrder(opts.Journal, from.Heads.Clock(), "", nil)}
+	f.views = views.NewLive(opts.Journal, f.foldedViews)
 	f.progress.Store(&from)
 	f.saves.durable, f.saves.last, f.saves.limit = from, from, leastCheckpoint
 	if opts.Space == nil {
@@ -106,12 +110,15 @@ func (f *Fold) Changed() <-chan struct{} { return f.changed.Next() }
 func (f *Fold) Waiting() bool { return f.waiting.Load() }
 
 // Step does the next thing that is due before the next settled batch, or else applies that batch.
-// A batch has settled once every member has shown that it holds it. Run calls Step whenever the
+// A batch has settled once every present member has shown that it holds it. Run calls Step whenever the
 // journal grows. An error is fatal.
 func (f *Fold) Step() (worked bool, err error) {
-	awaited := f.opts.Awaited(f.progress.Load().Roster)
-	held := f.opts.Journal.Heads()
-	next, err := f.order.Peek(held.Clock())
+	members := f.Members()
+	held, err := f.views.Read()
+	if err != nil {
+		return false, err
+	}
+	next, settled, err := f.order.Next(held, members)
 	if err != nil {
 		return false, err
 	}
@@ -125,7 +132,6 @@ func (f *Fold) Step() (worked bool, err error) {
 	}
 	p := f.Progress()
 	reach := p.now
-	settled := next.Batch != nil && settle.Settled(next.Batch, held, awaited)
 	if settled {
 		reach = next.LogTime
 	}
@@ -135,14 +141,14 @@ func (f *Fold) Step() (worked bool, err error) {
 		if err := f.fire(&p, j, due); err != nil {
 			return false, fmt.Errorf("compute %s: %w", j.rule, err)
 		}
-		f.noteDelay(&p, held)
+		f.noteDelay(&p, held.Heads)
 	case settled:
 		if err := f.apply(&p, next); err != nil {
 			return false, fmt.Errorf("fold batch %d of %s: %w", next.First, next.Origin, err)
 		}
 		f.order.Pop(next)
 		if next.Kind != batch.Tick {
-			f.noteDelay(&p, held)
+			f.noteDelay(&p, held.Heads)
 		}
 	default:
 		wasWaiting := f.waiting.Swap(true)
@@ -175,14 +181,14 @@ func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 
 // noteDelay notes if a step came late. The latest stamp that the region holds stands for its own time.
 func (f *Fold) noteDelay(p *Progress, held batch.Heads) {
-	if f.opts.KeepLate {
-		p.Delays = p.Delays.After(p.Horizon).With(p.now, held.Stamp(), p.Rules.Retention)
+	if f.opts.KeepLate && retention.IsDelayed(p.now, held.Stamp()) {
+		p.Delays = p.Delays.After(p.Needed()).With(p.now, held.Stamp(), p.Rules.Retention)
 	}
 }
 
 // apply applies one settled batch.
 func (f *Fold) apply(p *Progress, b settle.Entry) error {
-	tx := Tx{Progress: p, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}
+	tx := Tx{Progress: p, At: b.LogTime, State: f.opts.Store, Derived: f.derived, Supports: f.opts.Supports.OrSupported(), fold: f}
 	if len(p.Heads) == 0 {
 		if err := f.opts.Catalog.Found(tx, f.opts.Journal); err != nil {
 			return err
@@ -190,10 +196,16 @@ func (f *Fold) apply(p *Progress, b settle.Entry) error {
 	}
 	f.advance(p, b.LogTime)
 	p.Heads = p.Heads.With(b.Batch)
-	switch b.Kind {
-	case batch.Tick:
+	if b.Kind == batch.Tick {
 		return nil
-	case batch.Events:
+	}
+	if err := tx.enterView(b); err != nil {
+		return err
+	}
+	if b.Late {
+		f.noteLate(p, b)
+	}
+	if b.Kind == batch.Events {
 		return f.applyEvents(p, b)
 	}
 	if applyRecord := f.opts.Catalog.Topics[b.Stream]; applyRecord != nil {
@@ -207,8 +219,8 @@ func (f *Fold) apply(p *Progress, b settle.Entry) error {
 
 // applyEvents drops the events that have counted before, adds the rest to the digest, and gives them to the rules.
 func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
-	noteFirst(f.opts.Store, b.Batch)
-	dropped, err := f.dropRepeats(p, b.Batch)
+	noteFirst(f.opts.Store, b)
+	dropped, err := f.dropRepeats(p, b)
 	if err != nil {
 		return err
 	}
@@ -222,11 +234,11 @@ func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
 
 // dropRepeats returns the events of b that do not count: twins of earlier ones, or all of a
 // stranded batch that another region has published again before.
-func (f *Fold) dropRepeats(p *Progress, b *batch.Batch) (batch.Set, error) {
+func (f *Fold) dropRepeats(p *Progress, b settle.Entry) (batch.Set, error) {
 	if b.Stranded != nil {
 		isNew := f.takeStranded(b.Stranded)
 		if !isNew {
-			return f.dropAll(b), nil
+			return f.dropAll(b.Batch), nil
 		}
 	}
 	return f.dropTwins(p, b)

@@ -42,16 +42,16 @@ func newComputation(j *job, p *Progress) Computation {
 	return Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
 }
 
-func noteFirst(state *store.Store, b *batch.Batch) {
+func noteFirst(state *store.Store, b settle.Entry) {
 	key := keyspace.FirstEvents.Named(b.Stream)
 	if _, found := state.Get(key); !found {
 		var stamp codec.Writer
-		stamp.Stamp(b.Stamp)
+		stamp.Stamp(b.LogTime)
 		state.Put(key, stamp)
 	}
 }
 
-// Truncated reports whether any of the streams has had an event stamped before the horizon.
+// Truncated reports whether any of the streams has had an event that stands before the horizon.
 func Truncated(state *store.Store, streams []string, horizon vclock.Stamp) bool {
 	return slices.ContainsFunc(streams, func(stream string) bool {
 		first, found := state.Get(keyspace.FirstEvents.Named(stream))
@@ -67,7 +67,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	c := &p.Computing[index]
 	if j.history == nil {
 		j.history = &HistoryReader{
-			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed), from: c.from, dropped: f.dropped, input: &f.input,
+			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed, f.place), from: c.from, dropped: f.dropped, input: &f.input,
 			Events: c.Events, Reached: c.Reached,
 		}
 	}
@@ -100,7 +100,7 @@ type HistoryReader struct {
 // NewHistoryReader returns the history from a stamp on, for a task that is not the fold's own. The caller
 // must keep the journal from being trimmed past that stamp.
 func (f *Fold) NewHistoryReader(t task.Task, from vclock.Stamp) *HistoryReader {
-	return &HistoryReader{task: t, batches: settle.NewHistory(f.opts.Journal, t.Reads(), nil), from: from, dropped: f.Dropped, input: &input{}}
+	return &HistoryReader{task: t, batches: settle.NewHistory(f.opts.Journal, t.Reads(), nil, f.Place), from: from, dropped: f.Dropped, input: &input{}}
 }
 
 // Read goes on for about budget events. It reports whether the task has had all that lies before end.

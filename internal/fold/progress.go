@@ -31,6 +31,8 @@ type Progress struct {
 	Mismatch TwinMismatch
 	Rules    *InForce
 	Roster   *membership.Roster
+	// Presence says who is away.
+	Presence *Presence
 	// Versions says which semantics are in force.
 	Versions *versions.State
 	// Sources says how far the members have read their brokers.
@@ -65,11 +67,23 @@ func (p Progress) Needed() vclock.Stamp {
 	return needed
 }
 
+// Floor returns a stamp at or below that of every batch that the fold has yet to pass. It follows log time, unless
+// a member is silent or away. Ticks move it, so it may decide when something is deleted, and no result.
+func (p Progress) Floor() vclock.Stamp {
+	floor := p.now
+	for _, t := range p.Roster.Tenures {
+		if t.Until == 0 {
+			floor = min(floor, max(t.From, p.Heads.OfMember(t.Member).Stamp))
+		}
+	}
+	return floor
+}
+
 // Retention returns what the retention policy must know of a checkpoint.
 func (p Progress) Retention() retention.Checkpoint {
 	return retention.Checkpoint{
 		Folded: p.Heads, Roster: p.Roster, LogTime: p.now, Retention: p.Rules.Retention,
-		Horizon: p.Horizon, History: p.Needed(), Delays: p.Delays, Expired: p.Rules.expired(p.now),
+		Horizon: p.Horizon, History: p.Needed(), Delays: p.Delays, Expired: p.Rules.expired(p.Floor()),
 	}
 }
 
@@ -113,6 +127,10 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 		return p, err
 	}
 	p.Sources, err = sources.Load(state)
+	if err != nil {
+		return p, err
+	}
+	p.Presence, err = loadPresence(state)
 	if err != nil {
 		return p, err
 	}

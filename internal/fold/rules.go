@@ -123,7 +123,7 @@ func (tx Tx) ApplyRules(b *batch.Batch) error {
 		return nil
 	case changeRepeats:
 	case changeLoses:
-		f.loseRules(p, b)
+		f.loseRules(p, b, tx.At)
 		return nil
 	case changeWins:
 		parsed, err := rules.Load(next.record)
@@ -136,16 +136,16 @@ func (tx Tx) ApplyRules(b *batch.Batch) error {
 			// Identities expire in the order of their stamps, so a window that none was taken under would still hold back all later ones.
 			next.windows = []dedupWindow{{0, parsed.DedupWindow}}
 		} else if parsed.DedupWindow != p.Rules.DedupWindow {
-			next.windows = append(slices.Clip(next.windows), dedupWindow{b.Stamp, parsed.DedupWindow})
+			next.windows = append(slices.Clip(next.windows), dedupWindow{tx.At, parsed.DedupWindow})
 		}
 		if err := cmp.Or(next.noteInputs(f.opts.Store), f.changeJobs(p, parsed)); err != nil {
 			return err
 		}
-		tx.LogChange(b.Stamp, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
+		tx.LogChange(tx.At, b.Origin.Region, next.Author(), wire.ChangeRules, strconv.FormatUint(next.Version, 10))
 	}
 	p.Rules = &next
 	f.opts.Store.Put(keyspace.Rules.Key(), next.encode())
-	return nil
+	return tx.reviewPresence()
 }
 
 func lostKey(at vclock.Place) []byte {
@@ -154,14 +154,14 @@ func lostKey(at vclock.Place) []byte {
 	return key
 }
 
-func (f *Fold) loseRules(p *Progress, b *batch.Batch) {
+func (f *Fold) loseRules(p *Progress, b *batch.Batch, at vclock.Stamp) {
 	why := reason.RulesLost.With("region", b.Origin.Region, "version", strconv.FormatUint(p.Rules.Version, 10), "winner", p.Rules.appliedAt[0].Origin.Region)
 	f.opts.Store.Put(lostKey(b.Place(0)), []byte(why.Error()))
 	id := derived.ID("rules", b.Stamp.String(), b.Origin.Region)
 	change := jsonout.Object{}.Text("specversion", "1.0").Text("id", id.String()).Text("source", "replicator").Text("type", "rules.changed").
 		Text("time", b.Stamp.String()).Text("originregion", b.Origin.Region).Raw("data", rules.DocumentOf(b.Record()))
 	f.derived.Emit(derived.Rejected, derived.Event{
-		ID: id, Type: "rules.rejected", Time: b.Stamp, Home: b.Origin.Region,
+		ID: id, Type: "rules.rejected", Time: at, Home: b.Origin.Region,
 		Data: f.derived.Because(jsonout.Object{}.Text("rule", "rules"), why).Raw("event", change.Close()),
 	})
 }

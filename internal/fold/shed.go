@@ -60,19 +60,31 @@ func (f *Fold) Shed() uint64 {
 // can tell, or nil if the fold has passed them all.
 func (f *Fold) lastWinner(p Progress) (last *batch.Batch, _ error) {
 	expected, held := *p.Rules, f.opts.Journal.Heads().Clock()
-	waiting := settle.NewOrder(f.opts.Journal, p.Heads.Clock(), RulesTopic)
+	waiting := settle.NewOrder(f.opts.Journal, p.Heads.Clock(), RulesTopic, byStamp)
+	var all vclock.Clock
 	for {
 		b, err := waiting.Peek(held)
-		if err != nil || b.Batch == nil {
-			return last, err
+		if err != nil {
+			return nil, err
+		}
+		if b.Batch == nil {
+			break
 		}
 		waiting.Pop(b)
+		all = all.With(b.Last())
 		outcome := expected.take(b.Batch)
 		if outcome == changeWins {
 			last = b.Batch
 		}
 	}
+	// Where a change may be late, stamps do not say which of two rivals comes first.
+	if last != nil && p.Presence.View.Number > 0 && !last.Clock().Covers(all) {
+		return nil, nil
+	}
+	return last, nil
 }
+
+func byStamp(b *batch.Batch) (settle.Entry, error) { return settle.OnTime(b), nil }
 
 // lookAhead begins to shed by the last winner, if there is one.
 func (f *Fold) lookAhead(p Progress) error {

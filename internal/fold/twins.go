@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,6 +10,7 @@ import (
 	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/identities"
+	"replicator/internal/mesh/settle"
 	"replicator/vclock"
 )
 
@@ -26,7 +28,8 @@ func (f *Fold) Expiry(taken vclock.Stamp) vclock.Stamp { return f.progress.Load(
 // dropTwins drops each event of b that repeats one which was taken and has not
 // expired. Every copy that is earlier in settled order is held by now, so the
 // index has noted it, in every region alike.
-func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
+func (f *Fold) dropTwins(p *Progress, entry settle.Entry) (batch.Set, error) {
+	b := entry.Batch
 	twins, err := f.opts.Index.Twins(b.Origin, b.First, b.Last().Seq)
 	if err != nil || len(twins) == 0 {
 		return nil, err
@@ -36,19 +39,31 @@ func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 		return nil, err
 	}
 	v, earlier := verdict{first: b.First}, verdicts{store: f.opts.Store}
+	contentOfTaken := earlier.content
+	if entry.Late {
+		// The first was taken before this copy was known, so nothing was kept of it.
+		contentOfTaken = (&contents{journal: f.opts.Journal}).of
+	}
 	for _, twin := range twins {
 		i := int(twin.Seq - b.First)
 		e := event.View(events[i])
-		taken, found := f.takenTwin(&earlier, b.Place(i), twin)
+		taken, found := f.takenTwin(p, &earlier, b.Place(i), twin)
 		if !found {
 			v.keep(i, contentOf(&e, b))
 			continue
 		}
 		v.dropped.Add(i, b.Count)
 		// Only a concurrent twin is sure to have been noted when the first was taken.
-		if !b.Follows(taken.Dot) && earlier.of(taken).content(taken.Seq) != contentOf(&e, b) {
+		if b.Follows(taken.Dot) {
+			continue
+		}
+		content, err := contentOfTaken(taken)
+		if err != nil {
+			return nil, err
+		}
+		if content != contentOf(&e, b) {
 			why := reason.TwinsDiffer.With("id", strconv.Quote(string(e.ID())), "stream", b.Stream, "first", taken.Origin.Region, "second", b.Origin.Region)
-			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, b.Stamp, why.Error()}
+			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, entry.LogTime, why.Error()}
 			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), why)
 		}
 	}
@@ -56,13 +71,20 @@ func (f *Fold) dropTwins(p *Progress, b *batch.Batch) (batch.Set, error) {
 	return v.dropped, earlier.err
 }
 
-func (f *Fold) takenTwin(earlier *verdicts, at vclock.Place, twin identities.Twin) (vclock.Place, bool) {
+// takenTwin finds the copy that has counted. It has been folded, and a late twin's stamp may be before its own.
+func (f *Fold) takenTwin(p *Progress, earlier *verdicts, at vclock.Place, twin identities.Twin) (vclock.Place, bool) {
 	for _, other := range twin.Others {
-		if other.Compare(at) < 0 && !f.opts.Journal.Cuts().Void(other.Dot) && at.Stamp < f.Expiry(other.Stamp) && !earlier.dropped(other) {
+		folded := p.Heads.Has(other.Dot) && (other.Origin != at.Origin || other.Seq < at.Seq)
+		if folded && !f.opts.Journal.Cuts().Void(other.Dot) && f.areOne(at, other) && !earlier.dropped(other) {
 			return other, true
 		}
 	}
 	return vclock.Place{}, false
+}
+
+// areOne reports whether two copies are less than a dedup window apart.
+func (f *Fold) areOne(a, b vclock.Place) bool {
+	return max(a.Stamp, b.Stamp) < f.Expiry(min(a.Stamp, b.Stamp))
 }
 
 // Dropped returns the events of a settled batch that the fold dropped as twins.
@@ -109,7 +131,8 @@ func (f *Fold) Delivered(b *batch.Batch, passed vclock.Clock) (delivered batch.S
 	for _, twin := range twins {
 		i := int(twin.Seq - b.First)
 		at := b.Place(i)
-		if slices.ContainsFunc(f.sameEvent(&known, at, twin), func(c vclock.Place) bool { return c != at && passed.Has(c.Dot) }) {
+		isPassed := func(c vclock.Place) bool { return c != at && passed.Has(c.Dot) }
+		if slices.ContainsFunc(f.sameEvent(&known, at, twin), isPassed) || slices.ContainsFunc(f.overtaken(&known, at, twin), isPassed) {
 			delivered.Add(i, b.Count)
 		}
 	}
@@ -132,7 +155,12 @@ func (f *Fold) WillDrop(first vclock.Place, n int, folded, held vclock.Clock) (d
 		var expiry vclock.Stamp
 		for _, c := range twin.Others {
 			switch {
-			case c.Compare(first) > 0 || c.Stamp < expiry:
+			case c.Compare(first) > 0:
+				// A later copy has counted if the fold went on without this one's region.
+				if folded.Has(c.Dot) && !known.dropped(c) && f.areOne(first, c) {
+					expiry = max(expiry, c.Stamp+1)
+				}
+			case c.Stamp < expiry:
 			case folded.Has(c.Dot) && !known.dropped(c), !folded.Has(c.Dot) && held.Has(c.Dot):
 				expiry = f.Expiry(c.Stamp)
 			}
@@ -173,7 +201,23 @@ func (f *Fold) sameEvent(known *verdicts, at vclock.Place, twin identities.Twin)
 	return copies[first:]
 }
 
-// ForgetTwins deletes the verdicts on batches stamped before the given stamp.
+// overtaken returns the copies that count as one with the copy at the given place because the older of the two came late.
+func (f *Fold) overtaken(known *verdicts, at vclock.Place, twin identities.Twin) (copies []vclock.Place) {
+	for _, c := range twin.Others {
+		older := slices.MinFunc([]vclock.Place{at, c}, vclock.Place.Compare)
+		if !f.areOne(at, c) || !known.dropped(older) || f.opts.Journal.Cuts().Void(c.Dot) {
+			continue
+		}
+		_, late, err := f.anchorOf(older)
+		known.err = cmp.Or(known.err, err)
+		if late {
+			copies = append(copies, c)
+		}
+	}
+	return copies
+}
+
+// ForgetTwins deletes the verdicts on batches stamped before the given stamp, and the anchors of those that were late.
 func (f *Fold) ForgetTwins(before vclock.Stamp) {
 	// A deletion takes memory until the next checkpoint, and a later call makes up for this one.
 	if f.Paused() {
@@ -182,4 +226,7 @@ func (f *Fold) ForgetTwins(before vclock.Stamp) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.opts.Store.DeleteRange(verdictKey(0, vclock.Origin{}), verdictKey(before, vclock.Origin{}))
+	if f.progress.Load().Presence.View.Number > 0 {
+		f.opts.Store.DeleteRange(lateKey(vclock.Place{}), lateKey(vclock.Place{Stamp: before}))
+	}
 }

@@ -7,12 +7,15 @@ import (
 	"replicator/internal/mesh/sources"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/store"
+	"replicator/vclock"
 )
 
 // Tx is the fold at the place of one control record, as the function that applies the record sees
 // it. It is valid only during that call.
 type Tx struct {
 	*Progress
+	// At is the record's log time.
+	At      vclock.Stamp
 	State   *store.Store
 	Derived *derived.Streams
 	// Supports is the highest level that this program can compute.
@@ -36,6 +39,9 @@ func (tx Tx) SetRoster(next *membership.Roster) error {
 	}
 	if len(tx.Sources) > 0 {
 		tx.keepSources(tx.Sources)
+	}
+	if err := tx.reviewPresence(); err != nil {
+		return err
 	}
 	return tx.fold.changeJobs(tx.Progress, tx.Rules.Rules)
 }

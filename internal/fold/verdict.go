@@ -6,10 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"sort"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/event"
+	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
@@ -83,6 +85,33 @@ func (vs *verdicts) of(at vclock.Place) verdict {
 func (vs *verdicts) dropped(at vclock.Place) bool {
 	v := vs.of(at)
 	return v.dropped.Has(int(at.Seq - v.first))
+}
+
+// content returns the hash that was kept of a twin that was taken.
+func (vs *verdicts) content(at vclock.Place) (uint64, error) {
+	return vs.of(at).content(at.Seq), vs.err
+}
+
+// contents hashes events that it reads from the journal. Twins tend to share a batch, so it keeps the last.
+type contents struct {
+	journal  *journal.Journal
+	unpacker batch.Unpacker
+	batch    *batch.Batch
+	events   [][]byte
+}
+
+func (cs *contents) of(at vclock.Place) (_ uint64, err error) {
+	if b := cs.batch; b == nil || b.Origin != at.Origin || b.Stamp != at.Stamp {
+		cs.batch, err = cs.journal.Find(at.Dot)
+		if err == nil {
+			cs.events, err = cs.unpacker.Unpack(cs.batch)
+		}
+		if err != nil {
+			return 0, fmt.Errorf("read the twin of a late event: %w", err)
+		}
+	}
+	e := event.View(cs.events[at.Seq-cs.batch.First])
+	return contentOf(&e, cs.batch), nil
 }
 
 // contentOf hashes what an event says, however it was laid out or carried. A stranded

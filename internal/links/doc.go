@@ -6,6 +6,7 @@
 // Below it:
 //   - peernet: the seam for the network, and its gRPC side
 //   - linkpb: the messages
+//   - voter: when to change the view
 //   - members: adding, removing and rejoining regions
 //   - admission: a new member's snapshot
 //   - salvage: publishing again what a removal stranded

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"replicator/internal/base/member"
+	"replicator/internal/fold"
 	"replicator/internal/journal/batch"
 	"replicator/transport"
 	"replicator/vclock"
@@ -104,7 +105,7 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	}
 	// A tick is exempt, since it carries nothing. A new member's snapshot may hold a tick of a
 	// removed member that this region never took.
-	if b.Kind != batch.Tick && b.Stamp < p.LogTime() {
+	if b.Kind != batch.Tick && b.Stamp < p.LogTime() && g.cannotBeLate(b, p) {
 		return 0, none, transport.Refuse("%s has a batch of %s that comes before what %s has settled; run `region rejoin` in %[1]s",
 			peer, b.Origin.Region, g.opts.Self.Region)
 	}
@@ -117,4 +118,10 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	g.queued = append(g.queued, end)
 	g.opts.Writer.Take(b)
 	return taken, none, nil
+}
+
+// cannotBeLate reports whether b would stand at its own stamp. A failure to read the views stops the fold.
+func (g *gate) cannotBeLate(b *batch.Batch, p fold.Progress) bool {
+	held, err := g.opts.Fold.Views()
+	return err != nil || held.Anchoring(member.Of(b.Origin), p.Presence.View.Number)
 }

@@ -42,6 +42,8 @@ type Options struct {
 	Clock   clock.Clock
 	Network peernet.Network
 	Random  func() uint64
+	// Stalled reports whether a present member has kept something waiting for long.
+	Stalled func() bool
 	// Fail is told of damage to the journal.
 	Fail func(error)
 }
@@ -67,6 +69,8 @@ type Links struct {
 	unblockedAt time.Duration
 	// blockedDetail is the text of the alarm about a blocked removal, or empty.
 	blockedDetail string
+	// backlogs paces the batches of each origin that is away.
+	backlogs map[vclock.Origin]*backlog
 	// turn is the link that goes first in the next step.
 	turn int
 	// now is when the current step began, and due is when the next must, at the latest.
@@ -86,6 +90,7 @@ const (
 func New(opts Options) *Links {
 	ls := &Links{opts: opts, introduced: make(chan struct{}), woken: make(chan struct{}, 1), startedAt: opts.Clock.Elapsed()}
 	ls.introduce = sync.OnceFunc(func() { close(ls.introduced) })
+	ls.backlogs = map[vclock.Origin]*backlog{}
 	ls.gate = newGate(&ls.opts)
 	ls.unblockedAt = ls.startedAt
 	ls.limits.Store(&opts.Limits)

@@ -120,6 +120,11 @@ func (p *pull) deliver() error {
 		}
 		return nil
 	}
+	if p.mustWaitForPeers(b) {
+		p.arrivedAt = p.now
+		p.stepAgainIn(backlogPoll)
+		return nil
+	}
 	outcome, missing, err := p.gate.offer(p.peer, b, p.sum, p.needs(b.Last()))
 	if err != nil {
 		return p.findCut(err)
@@ -128,6 +133,7 @@ func (p *pull) deliver() error {
 	case taken:
 		p.next = nil
 		p.fresh++
+		p.noteTaken(b)
 		if p.fresh == 1 && p.direct {
 			p.opts.Alarms.Set(alarm.LinkRefused, p.peer, "")
 		}

@@ -3,6 +3,7 @@
 //
 // Below it:
 //   - settle: settled order, and who has confirmed what
+//   - views: settling while a minority is away
 //   - membership: the roster and its records
 //   - versions: format and semantics in force
 //   - sources: how far each member has read its brokers

@@ -28,6 +28,7 @@ import (
 	"replicator/internal/links"
 	"replicator/internal/links/members"
 	"replicator/internal/links/salvage"
+	"replicator/internal/links/voter"
 	"replicator/internal/mesh/digests"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/sources"
@@ -175,11 +176,15 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Republish: r.Writer.Republish,
 		FS: r.seams.FS, Old: r.Dir.Stranded(), Discard: r.Dir.DiscardStranded, Clock: r.Clock, Alarms: r.Alarms,
 	})
+	r.Voter = voter.New(voter.Options{
+		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Write: r.Writer.Note, Clock: r.Clock, Random: r.seams.Random,
+		KnowsMembers: func() bool { return r.Links.KnowsMembers() },
+	})
 	r.Links = links.New(links.Options{
 		Self: r.Self, Founders: r.Dir.Founders, Members: r.membership, Fold: r.Fold, Peers: r.config.Peers,
 		Limits: limitsOf(r.config.Links), MaxSkew: r.config.MaxSkew,
 		Journal: r.Journal, Writer: r.Writer, Ledger: ledger, Time: guard, Alarms: r.Alarms,
-		Clock: r.Clock, Network: r.seams.Network, Random: r.seams.Random, Fail: r.Stop,
+		Clock: r.Clock, Network: r.seams.Network, Random: r.seams.Random, Stalled: r.Voter.Stalled, Fail: r.Stop,
 	})
 	r.Members = &members.Manager{Options: members.Options{
 		Waiter: r.Waiter, Config: r.config, Founders: r.Dir.Founders, Supports: r.Supports, Links: r.Links, Alarms: r.Alarms,

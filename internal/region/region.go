@@ -31,6 +31,7 @@ import (
 	"replicator/internal/links/members"
 	"replicator/internal/links/peernet"
 	"replicator/internal/links/salvage"
+	"replicator/internal/links/voter"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/observe/freshness"
@@ -53,6 +54,7 @@ type Region struct {
 	Journal *journal.Journal
 	Writer  *ingest.Writer
 	Links   *links.Links
+	Voter   *voter.Voter
 	Fold    *fold.Fold
 
 	Waiter     *await.Waiter

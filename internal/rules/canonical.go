@@ -16,17 +16,25 @@ const writtenOut = "the result"
 // document is the canonical form. Journals hold it for good: add fields, with
 // omitempty, and never rename or reorder one.
 type document struct {
-	Retention   duration                  `json:"retention"`
-	DedupWindow duration                  `json:"dedup_window"`
-	Streams     map[string]streamDocument `json:"streams,omitempty"`
-	Windows     map[string]windowDocument `json:"windows,omitempty"`
-	Joins       map[string]joinDocument   `json:"joins,omitempty"`
-	Sagas       map[string]sagaDocument   `json:"sagas,omitempty"`
+	Retention    duration                  `json:"retention"`
+	DedupWindow  duration                  `json:"dedup_window"`
+	Streams      map[string]streamDocument `json:"streams,omitempty"`
+	Windows      map[string]windowDocument `json:"windows,omitempty"`
+	Joins        map[string]joinDocument   `json:"joins,omitempty"`
+	Sagas        map[string]sagaDocument   `json:"sagas,omitempty"`
+	SuspendAfter duration                  `json:"suspend_after,omitempty"`
 }
 
 type duration time.Duration
 
 func (d duration) String() string { return units.FormatDuration(time.Duration(d)) }
+
+func (d duration) orNever() string {
+	if d == 0 {
+		return never
+	}
+	return d.String()
+}
 
 func (d duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
@@ -42,6 +50,7 @@ func (r *Rules) Canonical() []byte {
 	doc := document{
 		duration(r.Retention), duration(r.DedupWindow),
 		map[string]streamDocument{}, map[string]windowDocument{}, map[string]joinDocument{}, map[string]sagaDocument{},
+		duration(r.SuspendAfter),
 	}
 	for name, s := range r.Streams {
 		doc.Streams[name] = s.document()

@@ -26,6 +26,7 @@ func Diff(old, next *Rules) (changes, warnings []string) {
 	if next.DedupWindow < old.DedupWindow {
 		d.warn("dedup_window", "from now on, an event that is sent again after %v counts as a new one", duration(next.DedupWindow))
 	}
+	d.setting("suspend_after", duration(old.SuspendAfter).orNever(), duration(next.SuspendAfter).orNever())
 	for _, name := range keysOfBoth(old.Streams, next.Streams) {
 		d.stream("streams."+name, old.Streams[name], next.Streams[name])
 	}

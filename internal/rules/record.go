@@ -81,6 +81,7 @@ func load(record []byte) (_ *Rules, err error) {
 	}
 	r := Default()
 	r.Retention, r.DedupWindow = time.Duration(doc.Retention), time.Duration(doc.DedupWindow)
+	r.SuspendAfter = time.Duration(doc.SuspendAfter)
 	r.Streams, err = loadStreams(doc.Streams)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ const defaultRetention = 45 * 24 * time.Hour
 type Rules struct {
 	Retention   time.Duration
 	DedupWindow time.Duration
+	// SuspendAfter is how long a member may keep the others waiting before they settle without it. Zero is never.
+	SuspendAfter time.Duration
 	// Streams holds the streams that have any rule.
 	Streams map[string]Stream
 	Windows map[string]*Window
@@ -61,9 +63,10 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 		budget = nil
 	}
 	err = root.Decode(yamlfile.Fields{
-		"retention":    yamlfile.Into(&r.Retention, atLeast(time.Second)),
-		"dedup_window": yamlfile.Into(&r.DedupWindow, atLeast(time.Second)),
-		"streams":      func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts, budget) },
+		"retention":     yamlfile.Into(&r.Retention, atLeast(time.Second)),
+		"dedup_window":  yamlfile.Into(&r.DedupWindow, atLeast(time.Second)),
+		"suspend_after": yamlfile.Into(&r.SuspendAfter, orNever(atLeast(time.Second))),
+		"streams":       func(n *yamlfile.Node) error { return parseStreams(n, r.Streams, opts, budget) },
 		"windows": func(n *yamlfile.Node) error {
 			return parseRules(n, "window", r.Windows, func(n *yamlfile.Node) (*Window, error) { return parseWindow(n, budget) })
 		},
@@ -102,4 +105,24 @@ func atLeast(least time.Duration) func(string) (time.Duration, error) {
 		}
 		return d, err
 	}
+}
+
+// never is the word for a duration that does not end, which is kept as zero.
+const never = "never"
+
+func orNever(parse func(string) (time.Duration, error)) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		if text == never {
+			return 0, nil
+		}
+		return parse(text)
+	}
+}
+
+// NeedsSecond names a setting that needs format 2 and semantics 2, or returns "".
+func (r *Rules) NeedsSecond() string {
+	if r.SuspendAfter > 0 {
+		return "suspend_after"
+	}
+	return ""
 }

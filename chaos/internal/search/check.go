@@ -59,8 +59,8 @@ func (h history) ofSurvivors() history {
 
 // checkWrite judges a history that has one batch more than another.
 func (c *checker) checkWrite(before, after history) error {
-	if err := c.checkGrowth(before, false, after, false); err != nil || !after.isFenced() {
-		return err
+	if !after.isFenced() {
+		return c.checkGrowth(before, false, after, false)
 	}
 	// From here on the survivors take nothing new from the lost, and need not wait for them.
 	survivors := after.ofSurvivors()
@@ -73,7 +73,11 @@ func (c *checker) checkWrite(before, after history) error {
 		}
 	}
 	if 2*len(after.Lost) >= after.Founders {
+		// A majority that was removed by force, and goes on, is a second mesh.
 		return nil
+	}
+	if err := c.checkGrowth(before, false, after, false); err != nil {
+		return err
 	}
 	ofLost, err := c.outcome(after, false)
 	if err != nil {

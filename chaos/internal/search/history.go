@@ -219,5 +219,5 @@ func (c content) describe() string {
 	case views.Accept:
 		return "accepts " + ballot
 	}
-	return fmt.Sprintf("proposes in %s that [%s] be away", ballot, c.vote.Proposal.Away)
+	return fmt.Sprintf("proposes in %s that [%s] be away", ballot, c.vote.Proposal.Next.Away)
 }

@@ -59,7 +59,7 @@ func (c *checker) votes(h history, region int, wanted []string) (all []content, 
 	}
 	for _, roster := range o.possibleRosters(h) {
 		for _, away := range wanted {
-			if rec, ready := o.live.Propose(self, o.members(roster), h.heads().Clock(), h.set(away).Meet(roster.Members)); ready {
+			if rec, ready := o.live.Propose(self, o.members(roster), h.heads().Clock(), views.View{Away: h.set(away).Meet(roster.Members)}); ready {
 				all = append(all, content{vote: &rec})
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"replicator/internal/fold"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/versions"
 	"replicator/internal/rules"
 )
 
@@ -43,6 +44,11 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 	if err := h.Waiter.AwaitCursor(ctx, after, false); err != nil {
 		return wire.RulesChange{}, err
 	}
+	if setting := next.NeedsSecond(); setting != "" {
+		if err := h.Waiter.AwaitVersions(ctx, versions.Second(), "`"+setting+"`", after.Limit()); err != nil {
+			return wire.RulesChange{}, err
+		}
+	}
 	p := h.Fold.Progress()
 	next.KeepZones(p.Rules.Rules)
 	changes, warnings := rules.Diff(p.Rules.Rules, next)
@@ -50,6 +56,9 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 		if !slices.Contains(p.Roster.Members.Regions(), region) {
 			warnings = append(warnings, fmt.Sprintf("the rules name the region %s, which is no longer a member", region))
 		}
+	}
+	if members := len(p.Roster.Members); next.SuspendAfter > 0 && members < 3 {
+		warnings = append(warnings, fmt.Sprintf("suspend_after: with %d of at least 3 regions there is no majority to go on without one, so nobody is ever suspended", members))
 	}
 	answer := wire.RulesChange{
 		State: wire.RulesDryRun, Version: p.Rules.Version, WaitingFor: []string{},

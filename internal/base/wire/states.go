@@ -30,10 +30,12 @@ const (
 
 // The kinds of Change.
 const (
-	ChangeRules         = "rules"
-	ChangeRegionAdded   = "region-added"
-	ChangeRegionRemoved = "region-removed"
-	ChangeUpgrade       = "upgrade"
+	ChangeRules            = "rules"
+	ChangeRegionSuspended  = "region-suspended"
+	ChangeRegionReadmitted = "region-readmitted"
+	ChangeRegionAdded      = "region-added"
+	ChangeRegionRemoved    = "region-removed"
+	ChangeUpgrade          = "upgrade"
 )
 
 // The states of a Rejoin.

@@ -58,22 +58,36 @@ func (w *Waiter) Running() error {
 	return problem.New(problem.Unavailable, "%s is not running, so use another region: %w", w.Self.Region, context.Cause(w.Life))
 }
 
-// Awaited returns the members that settling waits for, this region among them.
-func (w *Waiter) Awaited() member.Set { return w.Members.Awaited(w.Fold.Progress().Roster) }
+// Awaited returns the members that settling waits for. This region is among them, unless it is away.
+func (w *Waiter) Awaited() member.Set {
+	members := w.Fold.Members()
+	// A failure to read the views stops the fold, and so the region.
+	held, _ := w.Fold.Views()
+	awaited, _ := held.Awaited(members)
+	return awaited
+}
+
+// Away returns the members that settling goes on without, as far as this region has heard.
+func (w *Waiter) Away() member.Set {
+	held, _ := w.Fold.Views()
+	return held.Latest().Away.Meet(w.Fold.Members().All)
+}
 
 // WaitingFor names the peers that keep events or log time from settling here.
 func (w *Waiter) WaitingFor() []string {
-	return settle.WaitingFor(w.Journal.Heads(), w.Peers(), ingest.TickEvery)
+	return settle.WaitingFor(w.Journal.Heads(), w.others(w.Awaited()), ingest.TickEvery)
 }
 
 // Silent names the peers that hold log time back.
 func (w *Waiter) Silent() []string {
-	return settle.Silent(w.Journal.Heads(), w.Peers(), ingest.TickEvery)
+	return settle.Silent(w.Journal.Heads(), w.others(w.Awaited()), ingest.TickEvery)
 }
 
-// Peers returns the other members that settling waits for.
-func (w *Waiter) Peers() member.Set {
-	return slices.DeleteFunc(slices.Clone(w.Awaited()), func(m member.Member) bool { return m.Region == w.Self.Region })
+// Peers returns the other members, away or present, that are not being removed.
+func (w *Waiter) Peers() member.Set { return w.others(w.Fold.Members().Survivors()) }
+
+func (w *Waiter) others(members member.Set) member.Set {
+	return slices.DeleteFunc(slices.Clone(members), func(m member.Member) bool { return m.Region == w.Self.Region })
 }
 
 // Until waits up to limit for a condition on the journal or, if settled, on the

@@ -49,7 +49,7 @@ func ApplyVersions(tx fold.Tx, b *batch.Batch) error {
 		return err
 	}
 	if next.InForce != tx.Versions.InForce {
-		tx.LogChange(b.Stamp, b.Origin.Region, rec.Author, wire.ChangeUpgrade, next.InForce.String())
+		tx.LogChange(tx.At, b.Origin.Region, rec.Author, wire.ChangeUpgrade, next.InForce.String())
 	}
 	return tx.SetVersions(next)
 }

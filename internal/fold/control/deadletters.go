@@ -114,9 +114,9 @@ func ApplyDeadLetters(tx fold.Tx, b *batch.Batch) error {
 			continue
 		}
 		tx.State.Put(seen, nil)
-		tx.State.Put(append(ageKey(b.Stamp), id[:]...), seen)
+		tx.State.Put(append(ageKey(tx.At), id[:]...), seen)
 		tx.Derived.Emit(derived.Rejected, derived.Event{
-			ID: id, Type: "event.rejected", Subject: string(e.Subject()), Time: b.Stamp, Home: b.Origin.Region, Cause: string(e.ID()),
+			ID: id, Type: "event.rejected", Subject: string(e.Subject()), Time: tx.At, Home: b.Origin.Region, Cause: string(e.ID()),
 			Data: data.Text("stream", l.Stream).Raw("event", raw),
 		})
 	}

@@ -16,7 +16,7 @@ func ApplyMembers(tx fold.Tx, b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
-	next := tx.Roster.Apply(rec, member.Of(b.Origin), b.Stamp)
+	next := tx.Roster.Apply(rec, member.Of(b.Origin), tx.At)
 	logMembers(tx, b, rec, tx.Roster.Members, next.Members)
 	return tx.SetRoster(next)
 }
@@ -26,7 +26,7 @@ func ApplyMembers(tx fold.Tx, b *batch.Batch) error {
 func logMembers(tx fold.Tx, b *batch.Batch, rec membership.Record, before, after member.Set) {
 	if rec.Addition != nil {
 		if len(after) > len(before) {
-			tx.LogChange(b.Stamp, b.Origin.Region, rec.Addition.Author, wire.ChangeRegionAdded, rec.Addition.Region)
+			tx.LogChange(tx.At, b.Origin.Region, rec.Addition.Author, wire.ChangeRegionAdded, rec.Addition.Region)
 		}
 		return
 	}
@@ -45,7 +45,7 @@ func logMembers(tx fold.Tx, b *batch.Batch, rec membership.Record, before, after
 			region, author = r.Text(), r.Text()
 			tx.State.Delete(removerKey(m))
 		}
-		tx.LogChange(b.Stamp, region, author, wire.ChangeRegionRemoved, m.Region)
+		tx.LogChange(tx.At, region, author, wire.ChangeRegionRemoved, m.Region)
 	}
 }
 

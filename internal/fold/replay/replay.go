@@ -68,7 +68,7 @@ func (r *Runner) Run(ctx context.Context, proposed *rules.Rules, limit int) (wir
 	r.needed.Store(0)
 	defer r.needed.Store(math.MaxInt64)
 	p := r.opts.Fold.Progress()
-	r.needed.Store(int64(p.Horizon))
+	r.needed.Store(int64(p.Delays.Kept(p.Horizon)))
 
 	changes, _ := rules.Diff(p.Rules.Rules, proposed)
 	answer := wire.Replay{

@@ -11,6 +11,7 @@ import (
 	"replicator/internal/journal/batch/batchtest"
 	"replicator/internal/journal/consumers"
 	"replicator/internal/mesh/settle"
+	"replicator/internal/mesh/views"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -51,7 +52,7 @@ func TestTheLatestHeldRecordIsInForce(t *testing.T) {
 			return consumers.Topic, consumers.Record(c.id, c.cursor)
 		}})
 		j, state, table := newRegion(t)
-		order, want := settle.NewOrder(j, nil, ""), map[consumers.ID]change{}
+		order, want := settle.NewOrder(j, nil, "", nil), map[consumers.ID]change{}
 		var folded batch.Heads
 		for _, arrived := range h.Delivery(rng) {
 			must(t, j.Append([]*batch.Batch{arrived}))
@@ -60,9 +61,9 @@ func TestTheLatestHeldRecordIsInForce(t *testing.T) {
 				want[c.id] = c
 			}
 			for {
-				b, err := order.Peek(j.Heads().Clock())
+				b, settled, err := order.Next(views.Held{State: views.First(), Heads: j.Heads()}, views.Members{All: h.Members})
 				must(t, err)
-				if b.Batch == nil || !settle.Settled(b.Batch, j.Heads(), h.Members) {
+				if !settled {
 					break
 				}
 				if b.Kind == batch.Control {

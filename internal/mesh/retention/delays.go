@@ -21,25 +21,25 @@ const (
 // retention counts from when it settled. It is never changed in place.
 type Delays []delay
 
-// delay says that what stands at the log time from, or after it, settled between first and last.
+// delay says that what is stamped at from, or after it, settled between first and last.
 type delay struct{ from, first, last vclock.Stamp }
 
-// With returns the delays after the fold has come to a log time, when the region's own time is now.
-func (ds Delays) With(logTime, now vclock.Stamp, retention time.Duration) Delays {
-	if now <= logTime.Add(onTime) {
-		return ds
-	}
+// IsDelayed reports whether a fold is late that comes to a log time when the region's own time is now.
+func IsDelayed(logTime, now vclock.Stamp) bool { return now > logTime.Add(onTime) }
+
+// With returns the delays once something with the stamp from has settled, at the time now.
+func (ds Delays) With(from, now vclock.Stamp, retention time.Duration) Delays {
 	n := len(ds)
-	if n > 0 && now <= ds[n-1].last {
+	if n > 0 && now <= ds[n-1].last && from >= ds[n-1].from {
 		return ds
 	}
 	// Rounding up spares the steps of the next moment a change.
 	last := now.Add(min(time.Second, retention/delayParts))
 	if n == 0 || n < maxDelays && now > ds[n-1].first.Add(retention/delayParts) {
-		return append(slices.Clip(ds), delay{from: logTime, first: now, last: last})
+		return append(slices.Clip(ds), delay{from: from, first: now, last: last})
 	}
 	ds = slices.Clone(ds)
-	ds[n-1].last = last
+	ds[n-1].from, ds[n-1].last = min(from, ds[n-1].from), max(last, ds[n-1].last)
 	return ds
 }
 
@@ -51,12 +51,13 @@ func (ds Delays) After(horizon vclock.Stamp) Delays {
 	return ds
 }
 
-// Kept returns the log time from which readers must still find everything. It is the horizon, or earlier.
+// Kept returns the stamp from which readers must still find everything. It is the horizon, or earlier.
 func (ds Delays) Kept(horizon vclock.Stamp) vclock.Stamp {
-	if left := ds.After(horizon); len(left) > 0 {
-		return min(horizon, left[0].from)
+	kept := horizon
+	for _, d := range ds.After(horizon) {
+		kept = min(kept, d.from)
 	}
-	return horizon
+	return kept
 }
 
 // Encode returns what DecodeDelays reads.

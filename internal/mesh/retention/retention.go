@@ -73,12 +73,16 @@ func For(c Checkpoint, held batch.Heads, others ...Hold) Plan {
 		Since(Usual, max(c.Horizon, held.Stamp().Add(-c.Retention-usualLag))),
 		Since(holdsLogTime(c, held), c.Horizon),
 		Since("a rule that reads history", c.History),
-		Since("the retention of what settled late", c.Delays.Kept(c.Horizon)),
+		Since("the retention of what settled late", c.Delays.Kept(min(c.Horizon, c.History))),
 	}
 	for _, m := range c.Roster.Members {
 		holds = append(holds, Beyond(nameOf(m), held.OfMember(m).Clock()))
 	}
 	holds = append(holds, Beyond(checkpoint, c.Folded.Clock()))
+	for _, m := range c.Roster.Members {
+		// The member's next batch may be a late twin of one that it had not confirmed, and the fold compares the two.
+		holds = append(holds, Beyond(nameOf(m), c.Folded.OfMember(m).Clock()))
+	}
 	return Plan{RollBefore: c.LogTime.Add(-c.Retention / segmentsPerRetention), holds: append(holds, others...)}
 }
 

@@ -16,14 +16,14 @@ type History struct {
 }
 
 // NewHistory goes on from what Passed returned. With nil it begins at the oldest that is retained.
-func NewHistory(j *journal.Journal, streams []string, passed []vclock.Clock) *History {
+func NewHistory(j *journal.Journal, streams []string, passed []vclock.Clock, place Placer) *History {
 	h, trimmed := &History{journal: j}, j.Trimmed().Clock()
 	for i, stream := range streams {
 		from := trimmed
 		if passed != nil {
 			from = passed[i].Merge(trimmed)
 		}
-		h.orders = append(h.orders, NewOrder(j, from, stream))
+		h.orders = append(h.orders, NewOrder(j, from, stream, place))
 	}
 	return h
 }
@@ -33,7 +33,7 @@ func (h *History) Peek(within vclock.Clock) (first Entry, _ error) {
 	for i, order := range h.orders {
 		b, err := order.Peek(within)
 		for errors.Is(err, journal.ErrTrimmed) {
-			order = NewOrder(h.journal, order.Passed(within).Merge(h.journal.Trimmed().Clock()), order.stream)
+			order = NewOrder(h.journal, order.Passed(within).Merge(h.journal.Trimmed().Clock()), order.stream, order.place)
 			h.orders[i] = order
 			b, err = order.Peek(within)
 		}

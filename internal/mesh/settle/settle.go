@@ -1,98 +1,129 @@
-// Package settle puts a journal's batches in settled order, and says when one
-// has settled: when every member holds it, and nothing can still come before it.
+// Package settle reads a journal's batches in settled order. Package views says what that order is, and
+// when a batch has settled: when every present member holds it, and nothing can still come before it.
 package settle
 
 import (
+	"cmp"
 	"slices"
 
-	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/views"
 	"replicator/vclock"
 )
-
-// Settled reports whether b has settled in a region that holds the given heads.
-//
-// A member's batch that covers b is stamped after b, and so are all of that
-// member's later ones; its earlier ones are held. A tick carries nothing that
-// could be lost, so it needs only the stamps.
-func Settled(b *batch.Batch, held batch.Heads, members []member.Member) bool {
-	for _, m := range members {
-		head := held.OfMember(m)
-		if b.Kind == batch.Tick && head.Stamp < b.Stamp || b.Kind != batch.Tick && !head.Has(b.Last()) {
-			return false
-		}
-	}
-	return true
-}
 
 // Entry is a batch at its place in settled order. The zero Entry stands for none.
 type Entry struct {
 	*batch.Batch
 	// LogTime is the time at which the batch stands. Readers go by it, and not by the batch's stamp.
 	LogTime vclock.Stamp
-	// Late is set for a batch that stands later than its stamp.
-	Late bool
+	// Late is set for a batch that stands just before another, its Anchor, and takes that one's stamp as its log time.
+	Late   bool
+	Anchor vclock.Place
+	// View is the one in which the batch settles. Only Order.Next sets it.
+	View views.View
 }
 
-// entryOf places a batch. While settling waits for every member, each stands at its own stamp.
-func entryOf(b *batch.Batch) Entry {
-	if b == nil {
-		return Entry{}
-	}
-	return Entry{Batch: b, LogTime: b.Stamp}
+// OnTime places a batch at its own stamp.
+func OnTime(b *batch.Batch) Entry { return Brought(b, b.Place(b.Count-1)) }
+
+// Brought places a batch by its anchor, which may be its own last event.
+func Brought(b *batch.Batch, anchor vclock.Place) Entry {
+	return Entry{Batch: b, LogTime: anchor.Stamp, Late: anchor.Dot != b.Last(), Anchor: anchor}
 }
 
 // before reports whether e comes before another entry in settled order.
-func (e Entry) before(other Entry) bool { return e.Place(0).Compare(other.Place(0)) < 0 }
+func (e Entry) before(other Entry) bool {
+	return cmp.Or(e.Anchor.Compare(other.Anchor), e.Place(0).Compare(other.Place(0))) < 0
+}
 
-// Order merges the origins of a journal by (stamp, origin, number). It belongs
-// to one goroutine.
+// Placer returns a batch that has settled, at its place.
+type Placer func(*batch.Batch) (Entry, error)
+
+// Order merges the origins of a journal in settled order. It belongs to one goroutine.
 type Order struct {
 	journal *journal.Journal
 	stream  string
 	from    vclock.Clock
+	place   Placer
 	lanes   []*lane
+	fronts  []*batch.Batch
 }
 
 // lane is one origin's batches.
 type lane struct {
 	origin vclock.Origin
 	reader *journal.Reader
-	next   *batch.Batch
+	// next has no place until it is peeked at.
+	next Entry
 	// passed is the last number that is not waiting in next.
 	passed uint64
 }
 
 // NewOrder gives the batches that from does not wholly cover: all of them, or
 // those of one stream.
-func NewOrder(j *journal.Journal, from vclock.Clock, stream string) *Order {
-	return &Order{journal: j, stream: stream, from: from}
+func NewOrder(j *journal.Journal, from vclock.Clock, stream string, place Placer) *Order {
+	return &Order{journal: j, stream: stream, from: from, place: place}
 }
 
-// Peek returns the first batch that is within the given clock, if any. The
-// journal must hold all that the clock covers.
-func (o *Order) Peek(within vclock.Clock) (first Entry, err error) {
-	for _, limit := range within {
-		l := o.lane(limit.Origin)
-		if l.next == nil && l.passed < limit.Seq {
-			l.next, err = l.reader.Next()
-			if err != nil {
-				return Entry{}, err
-			}
-			l.passed = l.reader.Passed().Get(l.origin)
+// Next returns the batch that settles next, if one does. It is for the fold, whose order has every stream.
+func (o *Order) Next(held views.Held, ms views.Members) (_ Entry, settled bool, _ error) {
+	o.fronts = o.fronts[:0]
+	for i := range held.Heads {
+		l, err := o.advance(held.Heads[i].Dot)
+		if err != nil {
+			return Entry{}, false, err
 		}
-		if e := entryOf(l.next); e.Batch != nil && e.First <= limit.Seq && (first.Batch == nil || e.before(first)) {
-			first = e
+		if l != nil {
+			o.fronts = append(o.fronts, l.next.Batch)
+		}
+	}
+	step, settled := held.Next(o.fronts, held.Heads, ms)
+	if !settled {
+		return Entry{}, false, nil
+	}
+	next := Brought(step.Batch, step.Anchor)
+	next.View = step.View
+	return next, true, nil
+}
+
+// Peek returns the first batch that is within the given clock, if any. All that the clock covers must have settled.
+func (o *Order) Peek(within vclock.Clock) (first Entry, _ error) {
+	for _, limit := range within {
+		l, err := o.advance(limit)
+		if err == nil && l != nil && l.next.LogTime == 0 {
+			l.next, err = o.place(l.next.Batch)
+		}
+		if err != nil {
+			return Entry{}, err
+		}
+		if l != nil && (first.Batch == nil || l.next.before(first)) {
+			first = l.next
 		}
 	}
 	return first, nil
 }
 
-// Pop passes b, which Peek has just returned.
+// advance reads an origin's next batch. It returns that origin's lane, if the batch is within the limit.
+func (o *Order) advance(limit vclock.Dot) (_ *lane, err error) {
+	l := o.lane(limit.Origin)
+	if l.next.Batch == nil && l.passed < limit.Seq {
+		l.next.Batch, err = l.reader.Next()
+		if err != nil {
+			return nil, err
+		}
+		l.passed = l.reader.Passed().Get(l.origin)
+	}
+	if l.next.Batch == nil || l.next.First > limit.Seq {
+		return nil, nil
+	}
+	return l, nil
+}
+
+// Pop passes b, which Next or Peek has just returned.
 func (o *Order) Pop(b Entry) {
 	l := o.lane(b.Origin)
-	l.next, l.passed = nil, b.Last().Seq
+	l.next, l.passed = Entry{}, b.Last().Seq
 }
 
 // Passed covers where the order began, and all that it has passed within the given clock.

@@ -9,6 +9,7 @@ import (
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/batch/batchtest"
 	"replicator/internal/mesh/settle"
+	"replicator/internal/mesh/views"
 	"replicator/internal/storage/disk/memdisk"
 	"replicator/vclock"
 )
@@ -25,6 +26,8 @@ func newJournal(t *testing.T) *journal.Journal {
 	must(t, err)
 	return j
 }
+
+func onTime(b *batch.Batch) (settle.Entry, error) { return settle.OnTime(b), nil }
 
 func sorted(h *batchtest.History) []*batch.Batch {
 	return slices.SortedFunc(slices.Values(h.Batches), func(a, b *batch.Batch) int { return a.Place(0).Compare(b.Place(0)) })
@@ -46,7 +49,7 @@ func TestEveryDeliverySettlesTheSameOrder(t *testing.T) {
 		want := sorted(h)
 		for range 6 {
 			j, delivery := newJournal(t), h.Delivery(rng)
-			order, n := settle.NewOrder(j, nil, ""), 0
+			order, n := settle.NewOrder(j, nil, "", nil), 0
 			var settled vclock.Clock
 			for i, arrived := range delivery {
 				if n > 0 && arrived.Place(0).Compare(want[n-1].Place(0)) < 0 {
@@ -54,13 +57,13 @@ func TestEveryDeliverySettlesTheSameOrder(t *testing.T) {
 				}
 				must(t, j.Append(delivery[i:i+1]))
 				if rng.IntN(10) == 0 {
-					order = settle.NewOrder(j, settled, "")
+					order = settle.NewOrder(j, settled, "", nil)
 				}
 				for held := j.Heads(); ; n++ {
-					b, err := order.Peek(held.Clock())
+					b, got, err := order.Next(views.Held{State: views.First(), Heads: held}, views.Members{All: h.Members})
 					must(t, err)
 					due := n < len(want) && vouched(want[n], delivery[:i+1], h.Members) && held.Has(want[n].Last())
-					if got := b.Batch != nil && settle.Settled(b.Batch, held, h.Members); got != due || got && b.Hash != want[n].Hash {
+					if got != due || got && b.Hash != want[n].Hash {
 						t.Fatalf("seed %d: batch %d after %d arrivals: settled %t, want %t, or another batch", seed, n, i+1, got, due)
 					}
 					if !due {
@@ -88,7 +91,7 @@ func TestOneStreamWithinAGrowingClock(t *testing.T) {
 		for commit := range slices.Chunk(h.Delivery(rng), 5) {
 			must(t, j.Append(commit))
 		}
-		order := settle.NewOrder(j, nil, stream)
+		order := settle.NewOrder(j, nil, stream, onTime)
 		var within vclock.Clock
 		for step := range slices.Chunk(sorted(h), 1+rng.IntN(9)) {
 			var got, want []vclock.Dot
@@ -106,7 +109,7 @@ func TestOneStreamWithinAGrowingClock(t *testing.T) {
 				}
 				// A reader may come back with a cursor anywhere short of the batch's end.
 				if rng.IntN(3) == 0 {
-					order = settle.NewOrder(j, order.Passed(within).With(b.Place(rng.IntN(b.Count)-1).Dot), stream)
+					order = settle.NewOrder(j, order.Passed(within).With(b.Place(rng.IntN(b.Count)-1).Dot), stream, onTime)
 					continue
 				}
 				order.Pop(b)

@@ -11,9 +11,7 @@ import (
 func (s *State) Encode() []byte {
 	var w codec.Writer
 	for _, t := range s.terms {
-		w.Uint(t.Number)
-		w.Members(t.Away)
-		w.Clock(t.Boundary)
+		t.Write(&w)
 		w.Len(len(t.parts))
 		for _, p := range t.parts {
 			w.Member(p.member)
@@ -31,15 +29,12 @@ func (s *State) Encode() []byte {
 	return w
 }
 
-// Decode reads what Encode wrote. No bytes stand for the first state.
+// Decode reads what Encode wrote.
 func Decode(data []byte) (*State, error) {
-	if len(data) == 0 {
-		return First(), nil
-	}
 	s := &State{}
 	r := codec.NewReader(data)
 	for r.More() {
-		t := term{View: View{Number: r.Uint(), Away: r.Members(), Boundary: r.Clock()}}
+		t := term{View: ReadView(r)}
 		for range r.Len() {
 			t.parts = append(t.parts, part{member: r.Member(), entered: readAnchor(r), voted: readAnchor(r), promised: readBallot(r)})
 		}
@@ -47,6 +42,9 @@ func Decode(data []byte) (*State, error) {
 			t.proposals = append(t.proposals, tally{ballot: readBallot(r), Proposal: readProposal(r), accepted: r.Members()})
 		}
 		s.terms = append(s.terms, t)
+	}
+	if len(s.terms) == 0 {
+		r.Fail()
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read the views: %w", err)

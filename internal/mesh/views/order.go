@@ -100,6 +100,13 @@ func (t *term) lastAnchor(m member.Member, held batch.Heads) anchor {
 	return anchor{vclock.Place{Stamp: head.Stamp, Dot: head.Dot}, head.Deps}
 }
 
+// Anchoring reports whether a member's next batch would be an anchor of a view that has not ended.
+func (s *State) Anchoring(m member.Member, view uint64) bool {
+	t := s.open()
+	p := t.partOf(m)
+	return t.Number == view && (t.Number == 0 || p.hasEntered()) && !p.hasVoted()
+}
+
 // Awaited returns the members that must confirm an anchor of the latest view. If they are not enough,
 // nothing settles until the view changes.
 func (s *State) Awaited(ms Members) (_ member.Set, enough bool) { return s.open().awaited(ms) }

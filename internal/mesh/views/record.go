@@ -6,11 +6,16 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/member"
-	"replicator/vclock"
 )
 
-// Topic is the topic of the control records about views. They need format 2.
-const Topic = "$views"
+// The topics of the control records. They need format 2.
+const (
+	// Topic has the records about views.
+	Topic = "$views"
+	// LeaseTopic has empty records, which each member writes regularly while views are in use. Unlike
+	// a tick, a lease must be confirmed, and has the same place in every region.
+	LeaseTopic = "$leases"
+)
 
 // Kind says what a record does. The numbers are stored.
 type Kind uint8
@@ -49,10 +54,9 @@ func (b Ballot) Compare(c Ballot) int {
 
 // Proposal is a next view. It is chosen once Quorum of the Voters have accepted it.
 type Proposal struct {
-	Away     member.Set
-	Boundary vclock.Clock
-	Voters   member.Set
-	Quorum   int
+	Next   View
+	Voters member.Set
+	Quorum int
 }
 
 // Encode returns the bytes that ReadRecord takes.
@@ -97,12 +101,26 @@ func (b Ballot) write(w *codec.Writer) {
 func readBallot(r *codec.Reader) Ballot { return Ballot{Round: r.Uint(), By: r.Member()} }
 
 func (p Proposal) write(w *codec.Writer) {
-	w.Members(p.Away)
-	w.Clock(p.Boundary)
+	p.Next.Write(w)
 	w.Members(p.Voters)
 	w.Len(p.Quorum)
 }
 
 func readProposal(r *codec.Reader) Proposal {
-	return Proposal{Away: r.Members(), Boundary: r.Clock(), Voters: r.Members(), Quorum: int(r.Uint())}
+	return Proposal{Next: ReadView(r), Voters: r.Members(), Quorum: int(r.Uint())}
+}
+
+// Write encodes a view for ReadView.
+func (v View) Write(w *codec.Writer) {
+	w.Uint(v.Number)
+	w.Members(v.Away)
+	w.Members(v.Held)
+	w.Clock(v.Boundary)
+	w.Text(v.By)
+	w.Text(v.Author)
+}
+
+// ReadView decodes what View.Write wrote.
+func ReadView(r *codec.Reader) View {
+	return View{Number: r.Uint(), Away: r.Members(), Held: r.Members(), Boundary: r.Clock(), By: r.Text(), Author: r.Text()}
 }

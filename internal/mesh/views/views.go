@@ -27,8 +27,12 @@ type View struct {
 	Number uint64
 	// Away is a minority. A member that is admitted later is present.
 	Away member.Set
+	// Held is those of them that an operator has suspended, and that are not readmitted by themselves.
+	Held member.Set
 	// Boundary is where the view before this one ends.
 	Boundary vclock.Clock
+	// By is the region that proposed the view, and Author the token that asked for it, if there was one.
+	By, Author string
 }
 
 // State is what some records say. Any order that respects their causes gives the same views.
@@ -87,7 +91,7 @@ func (s *State) Apply(rec Record, b *batch.Batch) *State {
 	chosen := t.count(rec, member.Of(b.Origin))
 	if chosen != nil {
 		t.proposals = nil
-		next.terms = append(next.terms, term{View: View{Number: t.Number + 1, Away: chosen.Away, Boundary: chosen.Boundary}})
+		next.terms = append(next.terms, term{View: chosen.Next})
 	}
 	return next
 }

@@ -59,11 +59,11 @@ func (s *State) Reply(self member.Member) (rec Record, owed bool) {
 }
 
 // Propose returns a member's proposal, if its ballot is the highest and has a quorum of promises. held is
-// all that its region holds. The wanted members are away in it, unless an earlier proposal may have been chosen.
+// all that its region holds. It takes who is away and held from wanted, unless an earlier proposal may have been chosen.
 //
 // The fold must have applied each addition that held shows to have settled. At most one more can have
 // settled elsewhere then, and the majorities of rosters that differ by one member overlap.
-func (s *State) Propose(self member.Member, ms Members, held vclock.Clock, wanted member.Set) (rec Record, ready bool) {
+func (s *State) Propose(self member.Member, ms Members, held vclock.Clock, wanted View) (rec Record, ready bool) {
 	t := s.open()
 	ballot := t.highest()
 	voters, quorum := ms.Quorum()
@@ -71,16 +71,16 @@ func (s *State) Propose(self member.Member, ms Members, held vclock.Clock, wante
 		return Record{}, false
 	}
 	earlier := t.lastProposal()
-	proposal := Proposal{Away: wanted.Merge(ms.Lost), Boundary: held, Voters: voters, Quorum: quorum}
+	next := View{Number: t.Number + 1, Away: wanted.Away, Held: wanted.Held, Boundary: held, By: self.Region, Author: wanted.Author}
 	switch {
 	case earlier.ballot == ballot:
 		return Record{}, false
 	case earlier.ballot != Ballot{}:
-		proposal.Away, proposal.Boundary = earlier.Away, earlier.Boundary
-	case !ms.CanSpare(wanted):
+		next = earlier.Next
+	case !ms.CanSpare(wanted.Away):
 		return Record{}, false
 	}
-	return Record{Kind: Propose, View: t.Number, Ballot: ballot, Proposal: proposal}, true
+	return Record{Kind: Propose, View: t.Number, Ballot: ballot, Proposal: Proposal{Next: next, Voters: voters, Quorum: quorum}}, true
 }
 
 func (t *term) promises(ballot Ballot, voters member.Set) (n int) {

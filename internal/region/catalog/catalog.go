@@ -17,6 +17,7 @@ import (
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/sources"
 	"replicator/internal/mesh/versions"
+	"replicator/internal/mesh/views"
 	"replicator/internal/rules"
 	"replicator/internal/workflow/sagaevent"
 )
@@ -33,6 +34,8 @@ func All() fold.Catalog {
 		},
 		Topics: map[string]func(fold.Tx, *batch.Batch) error{
 			fold.RulesTopic:          fold.Tx.ApplyRules,
+			views.Topic:              fold.Tx.ApplyVote,
+			views.LeaseTopic:         fold.Tx.ApplyLease,
 			consumers.Topic:          control.ApplyConsumer,
 			membership.Topic:         control.ApplyMembers,
 			versions.Topic:           control.ApplyVersions,

@@ -23,6 +23,10 @@ const (
 	Versions Space = 'V'
 	// Sources is the one key that holds the members' frontiers.
 	Sources Space = 'B'
+	// Presence is the one key that holds the fold's view, and the members' leases.
+	Presence Space = 'v'
+	// Late holds the anchor of each late batch, by that batch's stamp and origin.
+	Late Space = 'l'
 	// LostRules holds the changes of rules that lost, by place.
 	LostRules Space = 'L'
 	// DerivedHeads holds the length and digest of each derived stream, by name.

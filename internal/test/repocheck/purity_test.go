@@ -14,7 +14,7 @@ import (
 
 // pure is the fold, and each package that takes part in what it computes.
 var pure = strings.Fields(`vclock conflict windowing saga base/codec base/jsonout base/member base/reason base/units event storage/keyspace
-	journal/batch journal/consumers mesh/membership mesh/retention mesh/settle mesh/sources mesh/versions rules rules/expr
+	journal/batch journal/consumers mesh/membership mesh/retention mesh/settle mesh/sources mesh/versions mesh/views rules rules/expr
 	fold fold/control fold/derived fold/joins fold/keyed fold/task fold/windows workflow/sagaevent workflow/tracks region/catalog`)
 
 // seams are the other packages of this module that a pure one may import. What the fold

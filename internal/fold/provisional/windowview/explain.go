@@ -67,7 +67,7 @@ func (v *View) Explain(ctx context.Context, q ExplainQuery) (wire.Explanation, e
 // scan calls found for the retained events that an audit counts.
 func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, audit *windows.Audit, found func([]byte, vclock.Place)) error {
 	var unpacker batch.Unpacker
-	history := settle.NewHistory(v.journal, []string{stream}, nil)
+	history := settle.NewHistory(v.journal, []string{stream}, nil, v.fold.Place)
 	for ctx.Err() == nil {
 		b, err := history.Peek(within)
 		if b.Batch == nil || audit.Compare(b.Batch) > 0 {

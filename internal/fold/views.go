@@ -1,0 +1,164 @@
+package fold
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
+	"replicator/internal/base/wire"
+	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/settle"
+	"replicator/internal/mesh/views"
+	"replicator/internal/storage/keyspace"
+	"replicator/internal/storage/store"
+	"replicator/vclock"
+)
+
+// Presence is who takes part in settling, at the fold's place. It is never changed.
+type Presence struct {
+	// View is the one that the fold is in, which it entered at the log time Since.
+	View  views.View
+	Since vclock.Stamp
+	// Missing is the members whose batches may still come late: those that are away, and those
+	// that were, until the fold has passed all that they wrote meanwhile.
+	Missing member.Set
+
+	// votes has the records that the fold has passed.
+	votes *views.State
+	// leases says how far idleness may take each member. It has all of them under suspend_after, and else the missing.
+	leases map[member.Member]vclock.Stamp
+}
+
+// Members returns the roster's members, and those of them that fences excuse.
+func (f *Fold) Members() views.Members {
+	roster := f.progress.Load().Roster
+	return views.Members{All: roster.Members, Lost: roster.Members.Without(f.opts.Awaited(roster))}
+}
+
+// Views returns the views as the journal has them, which may be ahead of the fold's.
+func (f *Fold) Views() (views.Held, error) { return f.views.Read() }
+
+func (f *Fold) foldedViews() (*views.State, vclock.Clock) {
+	p := f.progress.Load()
+	return p.Presence.votes, p.Heads.Clock()
+}
+
+// enterView changes the view at the first batch that stands in it. That is never a tick, which
+// may have another place in another region.
+func (tx Tx) enterView(b settle.Entry) error {
+	before := tx.Presence
+	if b.View.Number == before.View.Number {
+		return nil
+	}
+	next := *before
+	next.View, next.Since = b.View, b.LogTime
+	next.Missing = before.Missing.Merge(b.View.Away)
+	tx.logView(before.View, b)
+	return tx.setPresence(next)
+}
+
+// logView logs who has gone and who is back.
+func (tx Tx) logView(before views.View, b settle.Entry) {
+	for _, m := range b.View.Away.Without(before.Away).Meet(tx.Roster.Members) {
+		tx.LogChange(b.LogTime, b.View.By, b.View.Author, wire.ChangeRegionSuspended, m.Region)
+	}
+	for _, m := range before.Away.Without(b.View.Away).Meet(tx.Roster.Members) {
+		tx.LogChange(b.LogTime, b.View.By, b.View.Author, wire.ChangeRegionReadmitted, m.Region)
+	}
+}
+
+// ApplyVote applies a record about views. The one with which a member enters the fold's view comes after all that it wrote while away.
+func (tx Tx) ApplyVote(b *batch.Batch) error {
+	rec, err := views.ReadRecord(b.Record())
+	if err != nil {
+		return err
+	}
+	next := *tx.Presence
+	next.votes = next.votes.Apply(rec, b).From(next.View.Number)
+	if rec.Kind == views.Enter && rec.View == next.View.Number {
+		next.Missing = next.Missing.Without(member.Set{member.Of(b.Origin)})
+	}
+	return tx.setPresence(next)
+}
+
+// ApplyLease lets idleness take the record's author as far as its stamp. All its earlier events have been folded.
+func (tx Tx) ApplyLease(b *batch.Batch) error {
+	next, by := *tx.Presence, member.Of(b.Origin)
+	if _, leased := next.leases[by]; !leased {
+		return nil
+	}
+	next.leases = maps.Clone(next.leases)
+	next.leases[by] = max(next.leases[by], b.Stamp)
+	return tx.setPresence(next)
+}
+
+// reviewPresence follows a change of the rules or the members.
+func (tx Tx) reviewPresence() error {
+	if tx.Rules.SuspendAfter == 0 && len(tx.Presence.leases) == 0 {
+		return nil
+	}
+	return tx.setPresence(*tx.Presence)
+}
+
+// setPresence changes who is missing and how far each member's lease reaches. The time up to here counts as before.
+func (tx Tx) setPresence(next Presence) error {
+	tx.fold.advanceWatermarks(tx.Progress)
+	next.Missing = next.Missing.Meet(tx.Roster.Members)
+	leased, known := next.Missing, next.leases
+	if tx.Rules.SuspendAfter > 0 {
+		leased = tx.Roster.Members
+	}
+	next.leases = map[member.Member]vclock.Stamp{}
+	for _, m := range leased {
+		next.leases[m] = cmp.Or(known[m], tx.now)
+	}
+	tx.Presence = &next
+	tx.State.Put(keyspace.Presence.Key(), next.encode(leased))
+	for _, j := range tx.fold.jobs {
+		tx.Limit(j.task)
+	}
+	return tx.State.Err()
+}
+
+// limitIdleness lowers the limits that the sources set to each member's lease.
+func (p Progress) limitIdleness(limits map[string]vclock.Stamp) map[string]vclock.Stamp {
+	for _, m := range p.Roster.Members {
+		lease, leased := p.Presence.leases[m]
+		if limit, limited := limits[m.Region]; leased && (!limited || lease < limit) {
+			limits[m.Region] = lease
+		}
+	}
+	return limits
+}
+
+func (p Presence) encode(leased member.Set) []byte {
+	var w codec.Writer
+	p.View.Write(&w)
+	w.Stamp(p.Since)
+	w.Members(p.Missing)
+	w.Members(leased)
+	for _, m := range leased {
+		w.Stamp(p.leases[m])
+	}
+	w.Raw(p.votes.Encode())
+	return w
+}
+
+func loadPresence(state *store.Store) (_ *Presence, err error) {
+	data, found := state.Get(keyspace.Presence.Key())
+	if !found {
+		return &Presence{votes: views.First()}, state.Err()
+	}
+	r := codec.NewReader(data)
+	p := &Presence{View: views.ReadView(r), Since: r.Stamp(), Missing: r.Members(), leases: map[member.Member]vclock.Stamp{}}
+	for _, m := range r.Members() {
+		p.leases[m] = r.Stamp()
+	}
+	p.votes, err = views.Decode(r.Rest())
+	if err := cmp.Or(err, r.Close()); err != nil {
+		return nil, fmt.Errorf("read who is present: %w", err)
+	}
+	return p, nil
+}

@@ -1,0 +1,94 @@
+package links
+
+import (
+	"slices"
+	"time"
+
+	"replicator/internal/base/member"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
+)
+
+// If one present member took a returning backlog faster than another, the other's gate would hold
+// its new batches, which depend on that backlog, and nothing would settle until both had it all. So a
+// present member takes a late batch only while what is in flight, that is taken here and not yet settled,
+// is less than what has settled in the last backlogAhead. The window thus grows from one batch to what the slowest link
+// or fold manages in that time.
+const (
+	backlogAhead = 700 * time.Millisecond
+	// leastWindow keeps small batches from going one for each round trip.
+	leastWindow = 32 << 10
+	backlogPoll = 5 * time.Millisecond
+)
+
+// backlog is the recent batches of one origin that is away, oldest first.
+type backlog struct {
+	inFlight, settled         []parcel
+	flightBytes, settledBytes int
+}
+
+type parcel struct {
+	last  uint64
+	bytes int
+	// settledAt is when it was seen to have settled.
+	settledAt time.Duration
+}
+
+func (bl *backlog) add(b *batch.Batch) {
+	bl.inFlight = append(bl.inFlight, parcel{last: b.Last().Seq, bytes: len(b.Raw)})
+	bl.flightBytes += len(b.Raw)
+}
+
+// advance notes that the origin has settled up to a number.
+func (bl *backlog) advance(settled uint64, now time.Duration) {
+	for len(bl.inFlight) > 0 && bl.inFlight[0].last <= settled {
+		p := bl.inFlight[0]
+		p.settledAt = now
+		bl.inFlight, bl.settled = bl.inFlight[1:], append(bl.settled, p)
+		bl.flightBytes, bl.settledBytes = bl.flightBytes-p.bytes, bl.settledBytes+p.bytes
+	}
+	for len(bl.settled) > 0 && now-bl.settled[0].settledAt > backlogAhead {
+		bl.settledBytes -= bl.settled[0].bytes
+		bl.settled = bl.settled[1:]
+	}
+}
+
+func (bl *backlog) isFull() bool { return bl.flightBytes >= max(leastWindow, bl.settledBytes) }
+
+// pacesBacklog reports whether an origin is away, and this region is present. The pace lapses while
+// a present member stalls, or a vote or a removal is under way, since the away member's vote may lie behind its backlog.
+func (ls *Links) pacesBacklog(origin vclock.Origin) bool {
+	held, err := ls.opts.Fold.Views()
+	away := held.Latest().Away
+	if err != nil || !away.Has(member.Of(origin)) || away.Has(member.Of(ls.opts.Self)) {
+		return false
+	}
+	return !held.Voting() && !ls.opts.Stalled() && len(ls.opts.Fold.Members().All.Meet(ls.Fenced())) == 0
+}
+
+// mustWaitForPeers reports whether a batch is too far ahead of what has settled.
+func (ls *Links) mustWaitForPeers(b *batch.Batch) bool {
+	if !ls.pacesBacklog(b.Origin) {
+		delete(ls.backlogs, b.Origin)
+		return false
+	}
+	if ls.backlogs[b.Origin] == nil {
+		ls.backlogs[b.Origin] = &backlog{}
+	}
+	bl := ls.backlogs[b.Origin]
+	bl.advance(ls.opts.Fold.Progress().Heads.Of(b.Origin).Seq, ls.now)
+	return bl.isFull() && !slices.ContainsFunc(ls.all(), func(l *link) bool { return l.waitsFor(b) })
+}
+
+// waitsFor reports whether a present member's batch that has arrived depends on b.
+func (l *link) waitsFor(b *batch.Batch) bool {
+	return l.conn != nil && slices.ContainsFunc(l.conn.pulls, func(p *pull) bool {
+		return p.next != nil && p.origin != b.Origin && l.backlogs[p.origin] == nil && p.next.Follows(b.Last())
+	})
+}
+
+func (ls *Links) noteTaken(b *batch.Batch) {
+	if bl := ls.backlogs[b.Origin]; bl != nil {
+		bl.add(b)
+	}
+}
