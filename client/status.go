@@ -17,8 +17,10 @@ type Status struct {
 	Node   string `json:"node,omitempty"`
 	Leader string `json:"leader,omitempty"`
 	// Epoch counts the changes of members, and Removing names those that this region has fenced.
-	Epoch           uint16   `json:"epoch"`
-	Removing        []string `json:"removing,omitempty"`
+	Epoch    uint16   `json:"epoch"`
+	Removing []string `json:"removing,omitempty"`
+	// Away names the members that settling goes on without.
+	Away            []string `json:"away,omitempty"`
 	Peers           []Peer   `json:"peers"`
 	UnsettledEvents uint64   `json:"unsettled_events"`
 	// TimeInQueueSeconds is the age of the oldest event that is held here and has not been folded.

@@ -49,7 +49,7 @@ var meshAlarms = []alarm.Code{
 func limitedStatus(all wire.Status, sees func(stream string) bool) wire.Status {
 	part := wire.Status{
 		Limited: true, Region: all.Region, Members: all.Members, Node: all.Node, Leader: all.Leader,
-		Epoch: all.Epoch, Removing: all.Removing, WaitingFor: all.WaitingFor, Versions: all.Versions,
+		Epoch: all.Epoch, Removing: all.Removing, Away: all.Away, WaitingFor: all.WaitingFor, Versions: all.Versions,
 		Computing:  seen(all.Computing, func(c wire.Computation) bool { return sees(ruleStream(c.Rule)) }),
 		Watermarks: seen(all.Watermarks, func(w wire.Watermark) bool { return sees(ruleStream(w.Rule)) }),
 		Sources:    seen(all.Sources, func(s wire.Source) bool { return sees(s.Stream) }),

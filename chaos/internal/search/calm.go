@@ -49,8 +49,13 @@ func (c *checker) calm(h history, group string) (history, error) {
 		if err != nil {
 			return h, err
 		}
-		if done, err := c.hasSettledAll(h.part(h.heldAmong(group, first))); done || err != nil {
+		done, err := c.hasSettledAll(h.part(h.heldAmong(group, first)))
+		if err != nil {
 			return h, err
+		}
+		if done {
+			// The others must hear the last confirmation too, or they could not go on without its author.
+			return c.answer(h, group, others.String())
 		}
 	}
 	return h, errors.New("a majority that can talk does not settle")

@@ -20,7 +20,7 @@ func (h *Handler) Status() wire.Status {
 	settled, _ := progress.Heads.Totals()
 	held, _ := h.Journal.Heads().Totals()
 	return h.withCluster(h.withFreshness(wire.Status{
-		Region: h.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(),
+		Region: h.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(), Away: h.Waiter.Away().Regions(),
 		Removing: progress.Roster.Members.Meet(h.Links.Fenced()).Regions(), Standby: h.Members.Standby(), Peers: h.Links.Peers(), Versions: h.describeVersions(),
 		UnsettledEvents: held - settled, WaitingFor: h.Waiter.WaitingFor(), Alarms: h.Alarms.List(h.NodeAlarms.List()...), Computing: computing, Watermarks: watermarks,
 		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
