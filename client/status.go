@@ -19,6 +19,8 @@ type Status struct {
 	// Epoch counts the changes of members, and Removing names those that this region has fenced.
 	Epoch    uint16   `json:"epoch"`
 	Removing []string `json:"removing,omitempty"`
+	// Absences has the latest absence of each member that has had one.
+	Absences []Absence `json:"absences,omitempty"`
 	// Away names the members that settling goes on without.
 	Away            []string `json:"away,omitempty"`
 	Peers           []Peer   `json:"peers"`

@@ -55,6 +55,27 @@ func (s *server) changeMembers(x *exchange, request any, shape string, change fu
 	return x.answer(answer)
 }
 
+func (s *server) postSuspension(x *exchange) error {
+	return s.suspend(x, members.Suspension{Hold: true, DryRun: x.query.dryRun()})
+}
+
+func (s *server) deleteSuspension(x *exchange) error { return s.suspend(x, members.Suspension{}) }
+
+func (s *server) suspend(x *exchange, q members.Suspension) error {
+	q.Region, q.After = x.PathValue("name"), x.query.after()
+	if x.query.err != nil {
+		return x.query.err
+	}
+	var answer wire.Suspension
+	if err := s.wait(x.Context(), func(ctx context.Context) (err error) {
+		answer, err = s.region.SuspendRegion(ctx, q)
+		return err
+	}); err != nil {
+		return err
+	}
+	return x.answer(answer)
+}
+
 func (s *server) postRejoin(x *exchange) error {
 	var answer wire.Rejoin
 	if err := s.wait(x.Context(), func(ctx context.Context) (err error) {

@@ -138,6 +138,15 @@ var operations = map[string]openapi.Operation{
 	"GET /v1/changes":           {ID: "listChanges", Tag: "mesh", Summary: "List who changed the rules, members and versions", Answers: givesJSON(wire.Changes{})},
 	"GET /v1/backup":            {ID: "backup", Tag: "mesh", Summary: "Take a backup", Answers: gives(content{"application/x-tar": anyBytes}), Errors: mayConflict},
 
+	"POST /v1/members/{name}/suspension": {
+		ID: "suspendRegion", Tag: "mesh", Summary: "Have the other members settle without a region", Own: described{"name": optional(aName, "The name of the region.")},
+		Answers: givesJSON(wire.Suspension{}), Errors: []int{http.StatusNotFound, http.StatusConflict},
+	},
+	"DELETE /v1/members/{name}/suspension": {
+		ID: "resumeRegion", Tag: "mesh", Summary: "End a region's suspension", Own: described{"name": optional(aName, "The name of the region.")},
+		Answers: givesJSON(wire.Suspension{}), Errors: []int{http.StatusNotFound},
+	},
+
 	"GET /v1/status":  {ID: "getStatus", Tag: "health", Summary: "Read this region's view of the mesh", Answers: givesJSON(wire.Status{})},
 	"GET /v1/queues":  {ID: "listQueues", Tag: "health", Summary: "List where events wait, and for how long", Answers: givesJSON(wire.Queues{})},
 	"GET /v1/digest":  {ID: "getDigest", Tag: "health", Summary: "Read the count and hash of all settled events", Answers: givesJSON(wire.Digest{})},

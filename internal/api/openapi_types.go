@@ -66,6 +66,7 @@ var bodyTypes = openapi.Types{
 		"Conflict.state":      openapi.OneOf(wire.ConflictOpen, wire.ConflictResolved),
 		"Difference.change":   differences,
 		"FlowNode.kind":       openapi.OneOf(wire.FlowSource, wire.FlowStream, wire.FlowWindow, wire.FlowJoin, wire.FlowSaga, wire.FlowConflicts, wire.FlowSink),
+		"Suspension.state":    openapi.OneOf(wire.SuspensionChanged, wire.SuspensionUnchanged, wire.SuspensionDryRun),
 		"MembersChange.state": openapi.OneOf(wire.MembersChanged, wire.MembersPending, wire.MembersDryRun),
 		"Peer.digest":         openapi.OneOf(wire.DigestAgrees, wire.DigestDiffers, wire.DigestUnknown),
 		"Peer.state":          openapi.OneOf(wire.PeerUp, wire.PeerCatchingUp, wire.PeerDown),

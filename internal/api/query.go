@@ -120,6 +120,14 @@ func (q *query) duration(name string) time.Duration {
 	return d
 }
 
+func (q *query) dryRun() bool {
+	if q.values.Has("dry_run") && q.text("dry_run") == "" {
+		// Taking it for absent would do what the caller meant only to try.
+		q.reject("dry_run", "it has no value; write dry_run=true")
+	}
+	return q.choice("dry_run", "false", "true") == "true"
+}
+
 func (q *query) after() await.After {
 	after := await.After{Cursor: q.text("after"), Timeout: q.duration("timeout")}
 	if q.text("timeout") != "" {

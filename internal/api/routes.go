@@ -37,6 +37,8 @@ var routes = []route{
 	{"GET", "/v1/backup", administers(wholeMesh), nil, (*server).getBackup},
 	{"POST", "/v1/members", administers(wholeMesh), withAfter(), (*server).postAddition},
 	{"POST", "/v1/members/removal", administers(wholeMesh), withAfter(), (*server).postRemoval},
+	{"POST", "/v1/members/{name}/suspension", administers(wholeMesh), withAfter("dry_run"), (*server).postSuspension},
+	{"DELETE", "/v1/members/{name}/suspension", administers(wholeMesh), withAfter(), (*server).deleteSuspension},
 	{"POST", "/v1/rejoin", administers(wholeMesh), nil, (*server).postRejoin},
 	{"POST", "/v1/upgrade/finalize", administers(wholeMesh), withAfter(), (*server).postFinalize},
 	{"GET", "/v1/changes", reads(wholeMesh), withAfter("page", "limit"), (*server).getChanges},

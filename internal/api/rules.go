@@ -22,11 +22,7 @@ var errRulesTooLarge = problem.New(problem.TooLarge, "the rules are larger than 
 
 // putRules ignores Content-Type: JSON is YAML, and curl calls both a form.
 func (s *server) putRules(x *exchange) error {
-	dryRun, after := x.query.choice("dry_run", "false", "true") == "true", x.query.after()
-	if x.query.values.Has("dry_run") && x.query.text("dry_run") == "" {
-		// Taking it for absent would apply what the caller meant only to try.
-		x.query.reject("dry_run", "it has no value; write dry_run=true")
-	}
+	dryRun, after := x.query.dryRun(), x.query.after()
 	if x.query.err != nil {
 		return x.query.err
 	}

@@ -12,7 +12,8 @@ import (
 )
 
 func newRegion() *cobra.Command {
-	return group("region", "Add a region, remove lost ones, or have one rejoin", newRegionInit(), newRegionAdd(), newRegionRemove(), newRegionRejoin())
+	return group("region", "Add, suspend or remove regions, or have one rejoin",
+		newRegionInit(), newRegionAdd(), newRegionSuspend(), newRegionResume(), newRegionRemove(), newRegionRejoin())
 }
 
 func addAgreementTimeout(cmd *cobra.Command) *time.Duration {

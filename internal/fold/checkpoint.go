@@ -94,6 +94,9 @@ func (f *Fold) prepare(p *Progress) error {
 		return err
 	}
 	f.opts.Store.Put(keyspace.Progress.Key(), p.encode())
+	if p.Presence.View.Number > 0 {
+		f.opts.Store.Put(keyspace.Absences.Key(), p.Absences.encode())
+	}
 	if len(p.Delays) > 0 {
 		f.opts.Store.Put(keyspace.Delays.Key(), p.Delays.After(p.Needed()).Encode())
 	}

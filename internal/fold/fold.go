@@ -68,6 +68,8 @@ type Fold struct {
 	jobs     []*job
 	saves    checkpoints
 	shedding shedding
+	// changedLate is what late events have changed in this step.
+	changedLate []Absence
 	// failure has left a step half done.
 	failure error
 }
@@ -163,6 +165,7 @@ func (f *Fold) Step() (worked bool, err error) {
 	if j, due := f.nextDue(&p); j == nil || due > p.now {
 		p.Done = p.Heads
 	}
+	f.countChanged(&p)
 	f.waiting.Store(false)
 	f.progress.Store(&p)
 	if f.opts.Clock.Elapsed()-f.shownAt >= showEvery {

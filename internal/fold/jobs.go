@@ -21,7 +21,10 @@ type job struct {
 
 // jobsFor returns the jobs sorted by rule, which is the order in which they act at one moment.
 func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
-	tasks, err := f.TasksFor(r, task.Env{Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics, Expiry: f.expiry})
+	tasks, err := f.TasksFor(r, task.Env{
+		Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics,
+		Expiry: f.expiry, LateChanged: f.noteChanged,
+	})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		p.Limit(tasks[rule])
 		jobs = append(jobs, &job{rule: rule, task: tasks[rule], reads: tasks[rule].Reads()})

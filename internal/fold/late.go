@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/settle"
 	"replicator/internal/storage/keyspace"
@@ -23,6 +24,7 @@ func lateKey(at vclock.Place) []byte {
 // noteLate also keeps the batch from being trimmed by its stamp, while its log time is within retention.
 func (f *Fold) noteLate(p *Progress, b settle.Entry) {
 	p.Delays = p.Delays.After(p.Needed()).With(b.Stamp, b.LogTime, p.Rules.Retention)
+	p.Absences = p.Absences.with(Absence{Member: member.Of(b.Origin), Events: uint64(len(b.IDs))})
 	var anchor codec.Writer
 	anchor.Place(b.Anchor)
 	f.opts.Store.Put(lateKey(b.Place(0)), anchor)

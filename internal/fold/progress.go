@@ -33,6 +33,7 @@ type Progress struct {
 	Roster   *membership.Roster
 	// Presence says who is away.
 	Presence *Presence
+	Absences Absences
 	// Versions says which semantics are in force.
 	Versions *versions.State
 	// Sources says how far the members have read their brokers.
@@ -82,7 +83,7 @@ func (p Progress) Floor() vclock.Stamp {
 // Retention returns what the retention policy must know of a checkpoint.
 func (p Progress) Retention() retention.Checkpoint {
 	return retention.Checkpoint{
-		Folded: p.Heads, Roster: p.Roster, LogTime: p.now, Retention: p.Rules.Retention,
+		Folded: p.Heads, Roster: p.Roster, LogTime: p.now, Floor: p.Floor(), Retention: p.Rules.Retention,
 		Horizon: p.Horizon, History: p.Needed(), Delays: p.Delays, Expired: p.Rules.expired(p.Floor()),
 	}
 }
@@ -131,6 +132,10 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 		return p, err
 	}
 	p.Presence, err = loadPresence(state)
+	if err != nil {
+		return p, err
+	}
+	p.Absences, err = loadAbsences(state)
 	if err != nil {
 		return p, err
 	}

@@ -115,6 +115,7 @@ func (tx Tx) setPresence(next Presence) error {
 		next.leases[m] = cmp.Or(known[m], tx.now)
 	}
 	tx.Presence = &next
+	tx.Absences = tx.Absences.follow(next.Missing, tx.Roster.Members, tx.now)
 	tx.State.Put(keyspace.Presence.Key(), next.encode(leased))
 	for _, j := range tx.fold.jobs {
 		tx.Limit(j.task)

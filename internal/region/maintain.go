@@ -42,7 +42,7 @@ func (r *Region) checkDisk() error {
 // trim tells the retention policy what the parts hold, and deletes what it allows.
 func (r *Region) trim() error {
 	saved, held := r.Fold.Checkpointed().Retention(), r.Journal.Heads()
-	if err := r.Feeds.Consumers.Maintain(saved.Folded.Stamp()); err != nil {
+	if err := r.Feeds.Consumers.Maintain(saved.Floor); err != nil {
 		return err
 	}
 	holds, err := r.holds(held.Clock())

@@ -187,7 +187,7 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 		Clock: r.Clock, Network: r.seams.Network, Random: r.seams.Random, Stalled: r.Voter.Stalled, Fail: r.Stop,
 	})
 	r.Members = &members.Manager{Options: members.Options{
-		Waiter: r.Waiter, Config: r.config, Founders: r.Dir.Founders, Supports: r.Supports, Links: r.Links, Alarms: r.Alarms,
+		Waiter: r.Waiter, Config: r.config, Founders: r.Dir.Founders, Supports: r.Supports, Links: r.Links, Voter: r.Voter, Alarms: r.Alarms,
 		Network: r.seams.GRPC(), FS: r.seams.FS, Random: r.seams.Random,
 		Ready: r.canAdmit, Snapshot: r.Snapshot, StopIfDamaged: r.StopIfDamaged,
 		Reopen: func(cause error) { r.Stop(reopening{cause}) },

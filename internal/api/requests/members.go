@@ -19,6 +19,11 @@ func (h *Handler) RemoveRegions(ctx context.Context, q members.Removal) (wire.Me
 	return h.Members.Remove(ctx, q, authorOf(ctx))
 }
 
+// SuspendRegion holds a region away, or stops holding it.
+func (h *Handler) SuspendRegion(ctx context.Context, q members.Suspension) (wire.Suspension, error) {
+	return h.Members.Suspend(ctx, q, authorOf(ctx))
+}
+
 // Rejoin has the region start again from a peer's snapshot, if it cannot go on as it is.
 func (h *Handler) Rejoin(ctx context.Context) (wire.Rejoin, error) {
 	if err := h.Waiter.Running(); err != nil {

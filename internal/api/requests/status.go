@@ -1,6 +1,9 @@
 package requests
 
-import "replicator/internal/base/wire"
+import (
+	"replicator/internal/base/wire"
+	"replicator/internal/fold"
+)
 
 // Status returns the region's view of the mesh.
 func (h *Handler) Status() wire.Status {
@@ -20,11 +23,26 @@ func (h *Handler) Status() wire.Status {
 	settled, _ := progress.Heads.Totals()
 	held, _ := h.Journal.Heads().Totals()
 	return h.withCluster(h.withFreshness(wire.Status{
-		Region: h.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(), Away: h.Waiter.Away().Regions(),
+		Region: h.Self.Region, Epoch: progress.Roster.Epoch, Members: progress.Roster.Members.Regions(),
+		Away: h.Waiter.Away().Regions(), Absences: h.describeAbsences(progress),
 		Removing: progress.Roster.Members.Meet(h.Links.Fenced()).Regions(), Standby: h.Members.Standby(), Peers: h.Links.Peers(), Versions: h.describeVersions(),
 		UnsettledEvents: held - settled, WaitingFor: h.Waiter.WaitingFor(), Alarms: h.Alarms.List(h.NodeAlarms.List()...), Computing: computing, Watermarks: watermarks,
 		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
 	}))
+}
+
+func (h *Handler) describeAbsences(p fold.Progress) (all []wire.Absence) {
+	for _, a := range p.Absences {
+		out := wire.Absence{
+			Region: a.Member.Region, Since: a.Since.Time(), Held: h.Waiter.View().Held.Has(a.Member),
+			LateEvents: a.Events, ChangedKeys: a.Keys, ChangedResults: a.Results,
+		}
+		if a.Until != 0 {
+			out.Until = new(a.Until.Time())
+		}
+		all = append(all, out)
+	}
+	return all
 }
 
 func (h *Handler) withCluster(s wire.Status) wire.Status {

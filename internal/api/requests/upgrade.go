@@ -52,6 +52,8 @@ func (h *Handler) FinalizeUpgrade(ctx context.Context, after await.After) (wire.
 	case p.Versions.InForce.Covers(target):
 		return wire.Upgrade{}, problem.New(problem.Conflict, "the mesh cannot switch to %s, which has not been announced by %s; upgrade there, and try again",
 			highest, expected.Lagging(p.Roster.Members, highest))
+	case len(h.Waiter.Away()) > 0:
+		return wire.Upgrade{}, problem.New(problem.Conflict, "the mesh cannot switch to %s while %s is away; try again when it is back", target, h.Waiter.Away())
 	case !expected.InForce.Covers(target):
 		if _, err := h.Writer.Record(ctx, versions.Topic, versions.Record{Level: target, Switch: true, Author: authorOf(ctx)}.Encode()); err != nil {
 			return wire.Upgrade{}, err

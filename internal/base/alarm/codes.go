@@ -9,6 +9,7 @@ const (
 	LinkRefused    Code = "link-refused"
 	NeverCatchesUp Code = "never-catches-up"
 	RemovalBlocked Code = "removal-blocked"
+	MemberAway     Code = "member-away"
 	Removed        Code = "removed"
 	Standby        Code = "standby"
 	SplitMesh      Code = "split-mesh"
@@ -45,7 +46,7 @@ const (
 
 // Codes lists every code.
 var Codes = []Code{
-	LinkDown, LinkRefused, NeverCatchesUp, RemovalBlocked, Removed, Standby, SplitMesh, NoLeader, NodeDown,
+	LinkDown, LinkRefused, NeverCatchesUp, RemovalBlocked, MemberAway, Removed, Standby, SplitMesh, NoLeader, NodeDown,
 	ClockSkew, NotSettling, DiskLow, FoldPaused, ResultsShed, DiskShare, DiskStalled,
 	StateRebuilt, SagaStuck, SagasBlocked, DigestMismatch, TwinsDiffer,
 	CertificateExpiry, ReloadFailed, StrandedDamaged, StrandedOld,

@@ -430,6 +430,8 @@ type Status struct {
 	// Epoch counts the changes of members, and Removing names those that this region has fenced.
 	Epoch    uint16   `json:"epoch"`
 	Removing []string `json:"removing,omitempty"`
+	// Absences has the latest absence of each member that has had one.
+	Absences []Absence `json:"absences,omitempty"`
 	// Away names the members that settling goes on without.
 	Away            []string `json:"away,omitempty"`
 	Peers           []Peer   `json:"peers"`
@@ -561,6 +563,37 @@ type Sink struct {
 	// Consumer is the name under which its cursor is kept.
 	Consumer string `json:"consumer"`
 }
+
+const (
+	SuspensionChanged   = "changed"
+	SuspensionUnchanged = "unchanged"
+	SuspensionDryRun    = "dry-run"
+)
+
+type Suspension struct {
+	State  string `json:"state"`
+	Region string `json:"region"`
+	// Present and Away divide the members. In a dry run they are as they would be.
+	Present  []string `json:"present"`
+	Away     []string `json:"away"`
+	Warnings []string `json:"warnings"`
+}
+
+type Absence struct {
+	Region string    `json:"region"`
+	Since  time.Time `json:"since"`
+	// Until is when all that it wrote meanwhile had settled. It is absent before that.
+	Until *time.Time `json:"until,omitempty"`
+	// Held is set while an operator's suspension keeps it away.
+	Held bool `json:"held,omitempty"`
+	// LateEvents counts its events that settled late. ChangedKeys counts the times that one of them changed
+	// the value of a key, and ChangedResults the results that they revised.
+	LateEvents     uint64 `json:"late_events"`
+	ChangedKeys    uint64 `json:"changed_keys"`
+	ChangedResults uint64 `json:"changed_results"`
+}
+
+func (s Suspension) isWhole() bool { return s.State != "" }
 
 type Trace struct {
 	Stream string `json:"stream"`

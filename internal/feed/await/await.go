@@ -18,6 +18,7 @@ import (
 	"replicator/internal/journal/ingest"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/settle"
+	"replicator/internal/mesh/views"
 	"replicator/vclock"
 )
 
@@ -67,11 +68,14 @@ func (w *Waiter) Awaited() member.Set {
 	return awaited
 }
 
-// Away returns the members that settling goes on without, as far as this region has heard.
-func (w *Waiter) Away() member.Set {
+// View returns the latest view that this region has heard of.
+func (w *Waiter) View() views.View {
 	held, _ := w.Fold.Views()
-	return held.Latest().Away.Meet(w.Fold.Members().All)
+	return held.Latest()
 }
+
+// Away returns the members that settling goes on without.
+func (w *Waiter) Away() member.Set { return w.View().Away.Meet(w.Fold.Members().All) }
 
 // WaitingFor names the peers that keep events or log time from settling here.
 func (w *Waiter) WaitingFor() []string {

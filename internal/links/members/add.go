@@ -57,5 +57,5 @@ func (mg *Manager) checkAddition(roster *membership.Roster, name string, address
 	case mg.Members.Adding(mg.Fold.Progress().Heads):
 		return problem.New(problem.Conflict, "another addition has yet to settle: it waits for %v; add one region at a time", mg.WaitingFor())
 	}
-	return nil
+	return mg.checkNobodyAway(name)
 }

@@ -73,6 +73,9 @@ func (mg *Manager) Admit(ctx context.Context, a Applicant) (Admission, error) {
 }
 
 func (mg *Manager) readmit(ctx context.Context, last membership.Tenure) (_ Admission, err error) {
+	if away := mg.Away(); len(away) > 0 {
+		return Admission{Waiting: fmt.Sprintf("the addition of %s waits until %s is back, or removed", last.Region, away)}, nil
+	}
 	p := mg.Fold.Progress()
 	if _, added := p.Roster.Members.Named(last.Region); !added && !mg.Members.Adding(p.Heads) {
 		if refusal := p.Roster.Refusal(last.Region); refusal != "" {

@@ -15,6 +15,7 @@ import (
 	"replicator/internal/feed/await"
 	"replicator/internal/links"
 	"replicator/internal/links/peernet"
+	"replicator/internal/links/voter"
 	"replicator/internal/mesh/membership"
 	"replicator/internal/mesh/versions"
 	"replicator/internal/storage/disk"
@@ -27,6 +28,7 @@ type Options struct {
 	Founders []string
 	Supports versions.Level
 	Links    *links.Links
+	Voter    *voter.Voter
 	Network  *peernet.GRPC
 	FS       disk.FS
 	Random   func() uint64

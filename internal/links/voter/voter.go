@@ -66,6 +66,7 @@ type Voter struct {
 	openAt time.Duration
 
 	active, stalled atomic.Bool
+	responsive      atomic.Pointer[member.Set]
 
 	mu     sync.Mutex
 	wishes []*wish
@@ -80,7 +81,9 @@ type wish struct {
 
 // New returns a voter that does nothing until it is stepped.
 func New(opts Options) *Voter {
-	return &Voter{opts: opts, self: member.Of(opts.Self), watch: views.NewWatch(opts.Self), retry: firstRetry}
+	v := &Voter{opts: opts, self: member.Of(opts.Self), watch: views.NewWatch(opts.Self), retry: firstRetry}
+	v.responsive.Store(new(member.Set))
+	return v
 }
 
 // Hold has this region ask for a view that holds a member away, or one that does not, until done is called.
@@ -98,6 +101,9 @@ func (v *Voter) Hold(m member.Member, held bool, author string) (done func()) {
 
 // Stalled reports whether a present member has kept something waiting for long.
 func (v *Voter) Stalled() bool { return v.stalled.Load() }
+
+// Responsive returns the members that confirm in time. That is known only while views are in use.
+func (v *Voter) Responsive() member.Set { return *v.responsive.Load() }
 
 // Run steps until ctx ends.
 func (v *Voter) Run(ctx context.Context) error {
@@ -142,6 +148,7 @@ func (v *Voter) Step() (worked bool, err error) {
 	v.watch.Observe(now, suspendAfter, held.Heads, held.Latest(), ms.All)
 	v.stalled.Store(v.watch.Stalls(ms.All.Without(held.Latest().Away)))
 	if active {
+		v.responsive.Store(new(v.watch.Responsive(ms.All)))
 		worked = v.lease(now, suspendAfter, own, ms)
 	}
 	if v.queued && held.Records.Get(v.opts.Self) <= v.queuedAfter {

@@ -48,6 +48,8 @@ type Checkpoint struct {
 	Folded  batch.Heads
 	Roster  *membership.Roster
 	LogTime vclock.Stamp
+	// Floor is a stamp at or below that of every batch that has yet to be folded.
+	Floor vclock.Stamp
 	// Retention is that of the rules in force.
 	Retention time.Duration
 	// Horizon is where retention ends, and History where the oldest rule that is reading history began.

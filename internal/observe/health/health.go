@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/base/member"
 	"replicator/internal/feed/await"
 	"replicator/internal/fold"
 	"replicator/vclock"
@@ -29,6 +30,8 @@ type Monitor struct {
 	// logTime was first seen at movedAt, on the monotonic clock.
 	logTime vclock.Stamp
 	movedAt time.Duration
+	// away is the members that have an alarm.
+	away member.Set
 	// shed is how many early deletions have been reported.
 	shed uint64
 }
@@ -42,6 +45,7 @@ func NewMonitor(waiter *await.Waiter, checkMember func() error, alarms *alarm.Bo
 func (m *Monitor) Check() {
 	p := m.waiter.Fold.Progress()
 	m.alarms.Set(alarm.NotSettling, "", m.stall(p))
+	m.checkAway(p)
 	m.alarms.Set(alarm.Removed, "", m.removal())
 	m.alarms.Set(alarm.TwinsDiffer, "", mismatch(p))
 }

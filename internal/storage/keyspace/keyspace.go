@@ -25,6 +25,8 @@ const (
 	Sources Space = 'B'
 	// Presence is the one key that holds the fold's view, and the members' leases.
 	Presence Space = 'v'
+	// Absences is the one key that holds the latest absence of each member.
+	Absences Space = 'a'
 	// Late holds the anchor of each late batch, by that batch's stamp and origin.
 	Late Space = 'l'
 	// LostRules holds the changes of rules that lost, by place.
