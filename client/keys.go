@@ -13,12 +13,14 @@ type Key struct {
 	Value json.RawMessage `json:"value"`
 	// Event is the write that won, or the latest.
 	Event json.RawMessage `json:"event"`
-	// Settled is true when no unsettled write to the key is held: no conflict can overturn Value.
+	// Settled is true when no unsettled write to the key is held: no conflict can overturn Value, unless a region is Missing.
 	Settled bool `json:"settled"`
 	// Siblings are the writes of an open conflict.
 	Siblings []json.RawMessage `json:"siblings"`
 	// ETag is the quoted entity tag, which is the same in every region.
 	ETag string `json:"etag"`
+	// Missing names the regions that are away, and whose writes could still change the key.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // Keys is one page of a stream's keys, in byte order.

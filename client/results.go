@@ -29,6 +29,8 @@ type WindowResult struct {
 	Revision uint64 `json:"revision"`
 	// Frozen is set for a result of an earlier version of the rule, which could not be computed again.
 	Frozen bool `json:"frozen,omitempty"`
+	// Missing names the regions that are away, and may still have events for the window.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // Values is a JSON object with a string or null for each aggregate, in the order of the rule.

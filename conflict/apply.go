@@ -56,16 +56,28 @@ func (p past) covers(e *entry) bool {
 // The siblings that give way are then losses even if the write covers them,
 // because nobody decided between them.
 func (r *Register) Apply(rule *Rule, w Write, clock vclock.Clock) Outcome {
-	rule, refusal := r.check(rule, &w, nil)
+	rule, refusal := r.check(rule, &w, nil, byPlace)
 	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}
-	r.learnTypes(rule)
-	known := past{w.Place.Dot, clock}
+	e, known := r.entryOf(rule, w, nil, clock)
 	if t := r.terminal(rule, known); t != nil {
 		return Outcome{Losses: []Loss{{Winner: t.Write, Loser: w, Reason: ReasonTerminal}}}
 	}
-	return r.judge(rule, entry{Write: w, deletes: rule.deletes(r.format, &w)}, known)
+	return r.judge(rule, e, known)
+}
+
+// entryOf prepares the judging of a write. aliases are its earlier dots, if it has had any.
+func (r *Register) entryOf(rule *Rule, w Write, aliases []vclock.Dot, clock vclock.Clock) (entry, past) {
+	r.learnTypes(rule)
+	e, known := entry{Write: w, deletes: rule.deletes(r.format, &w)}, past{w.Place.Dot, clock}
+	for _, d := range aliases {
+		e.aliases = e.aliases.With(d)
+	}
+	if len(aliases) > 0 {
+		known.own = aliases[0]
+	}
+	return e, known
 }
 
 func (r *Register) judge(rule *Rule, e entry, known past) Outcome {
@@ -94,20 +106,25 @@ func (r *Register) terminal(rule *Rule, known past) *entry {
 
 // contest applies a policy that keeps one whole write.
 func (r *Register) contest(rule *Rule, e entry, known past) Outcome {
-	var losses []Loss
 	strongest := &e
 	for i := range r.held {
-		h := &r.held[i]
-		covered := known.covers(h)
-		if !covered && rule.beats(r.format, h, strongest) {
+		if h := &r.held[i]; !known.covers(h) && rule.beats(r.format, h, strongest) {
 			strongest = h
-		}
-		if !covered || r.shape == open {
-			losses = append(losses, Loss{Winner: e.Write, Loser: h.Write, Reason: string(rule.Policy)})
 		}
 	}
 	if strongest.Place != e.Place {
-		return Outcome{Losses: append(losses[:0], Loss{Winner: strongest.Write, Loser: e.Write, Reason: string(rule.Policy)})}
+		return Outcome{Losses: []Loss{{Winner: strongest.Write, Loser: e.Write, Reason: string(rule.Policy)}}}
+	}
+	return r.replace(rule, e, known)
+}
+
+// replace makes e the only write in force.
+func (r *Register) replace(rule *Rule, e entry, known past) Outcome {
+	var losses []Loss
+	for i := range r.held {
+		if h := &r.held[i]; !known.covers(h) || r.shape == open {
+			losses = append(losses, Loss{Winner: e.Write, Loser: h.Write, Reason: string(rule.Policy)})
+		}
 	}
 	return Outcome{Losses: losses, Closed: r.hold(single, []entry{e})}
 }

@@ -9,11 +9,19 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// order says whether a write must come after all that the register holds, or only after those of its own origin.
+type order bool
+
+const (
+	byPlace  order = true
+	anyOrder order = false
+)
+
 // check fills in the rule's default policy, or says why w cannot be applied. d is nil unless w is a decision.
-func (r *Register) check(rule *Rule, w *Write, d *Decision) (_ *Rule, refusal error) {
+func (r *Register) check(rule *Rule, w *Write, d *Decision, in order) (_ *Rule, refusal error) {
 	rule, refusal = rule.checked()
 	if refusal == nil {
-		refusal = r.checkOrder(w)
+		refusal = r.checkOrder(w, in)
 	}
 	if refusal == nil && d != nil {
 		refusal = r.checkChoice(w, d)
@@ -24,13 +32,13 @@ func (r *Register) check(rule *Rule, w *Write, d *Decision) (_ *Rule, refusal er
 	return rule, refusal
 }
 
-func (r *Register) checkOrder(w *Write) (refusal error) {
+func (r *Register) checkOrder(w *Write, in order) (refusal error) {
 	for i := range r.held {
 		switch at := r.held[i].Place; {
 		case at.Origin == w.Place.Origin && at.Seq >= w.Place.Seq:
 			return fmt.Errorf("write %d of %v is not after its write %d, which the key holds; apply each write once, in the order of their places",
 				w.Place.Seq, at.Origin, at.Seq)
-		case r.format.isDefault() && at.Compare(w.Place) > 0:
+		case in == byPlace && r.format.isDefault() && at.Compare(w.Place) > 0:
 			return fmt.Errorf("the write of %v at %v comes before that of %v at %v, which the key holds; apply each write once, in the order of their places",
 				w.Place.Origin, w.Place.Stamp, at.Origin, at.Stamp)
 		}

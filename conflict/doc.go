@@ -20,7 +20,8 @@
 // heartbeat: a stamp that all its later writes will be above. The order is final up to the least of
 // the latest stamps heard from every writer, the replica itself included. A silent writer therefore
 // holds up all replicas. To show a value meanwhile, apply the pending writes to a copy.
-// The example "Replicas" shows the exchange.
+// The example "Replicas" shows the exchange. Replicas that agree to go on without a writer
+// apply its writes afterwards, all at the same point, with [Register.ApplyLate].
 //
 // # Events
 //
@@ -31,7 +32,7 @@
 //
 // A write is refused, and changes nothing, if the register holds it or a later write of its origin.
 // Unless the Format has its own Data, a write is also refused if
-//   - its place is before that of any write that the register holds,
+//   - its place is before that of any write that the register holds, and it is not applied as late,
 //   - its ID is zero,
 //   - its event is not valid JSON, or
 //   - under [Fields], it has no "data" and is no deletion.

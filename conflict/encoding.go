@@ -17,6 +17,7 @@ const (
 	flagFollowUp
 	flagAliases
 	flagYielded
+	flagFirst
 	flagLimit
 )
 
@@ -59,6 +60,9 @@ func (e *entry) encode(w *codec.Writer) {
 	if len(e.yielded) > 0 {
 		flags |= flagYielded
 	}
+	if e.first != nil {
+		flags |= flagFirst
+	}
 	w.Uint(flags)
 	w.Place(e.Place)
 	w.Raw(e.ID[:])
@@ -68,6 +72,9 @@ func (e *entry) encode(w *codec.Writer) {
 	}
 	if len(e.yielded) > 0 {
 		w.Texts(e.yielded)
+	}
+	if e.first != nil {
+		w.Place(*e.first)
 	}
 }
 
@@ -115,6 +122,9 @@ func decodeEntry(in *codec.Reader) entry {
 	}
 	if flags&flagYielded != 0 {
 		e.yielded = in.Texts()
+	}
+	if flags&flagFirst != 0 {
+		e.first = new(in.Place())
 	}
 	return e
 }

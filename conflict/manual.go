@@ -57,7 +57,7 @@ func (r *Register) addSibling(e entry, known past) Outcome {
 // whatever else its writer knew and whatever is terminal. Any other write in force,
 // a rival decision too, becomes its sibling in an open conflict.
 func (r *Register) Resolve(rule *Rule, w Write, d Decision) Outcome {
-	rule, refusal := r.check(rule, &w, &d)
+	rule, refusal := r.check(rule, &w, &d, byPlace)
 	if refusal != nil {
 		return Outcome{Refused: refusal}
 	}

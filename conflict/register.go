@@ -57,14 +57,24 @@ type entry struct {
 	Write
 	// aliases holds the write's first alias in each other origin.
 	aliases vclock.Clock
+	// first is where it was first made, if ApplyLate was given another place than its own.
+	first   *vclock.Place
 	deletes bool
 	// followUp is set for a sibling whose writer knew of all the siblings that are not
 	// follow-ups. It does not replace those, since only a decision may end a conflict.
 	followUp bool
-	// yielded names, in sorted order, the fields that a yielding write left to concurrent ones.
+	// yielded names, in sorted order, the fields that a write from behind left to concurrent ones.
 	yielded []string
 	// kind is the event's type, or nil if it has not been read.
 	kind []byte
+}
+
+// madeAt returns the place by which the write is judged.
+func (e *entry) madeAt() vclock.Place {
+	if e.first != nil {
+		return *e.first
+	}
+	return e.Place
 }
 
 // anyDot reports whether the write's own dot or one of its aliases passes the test.

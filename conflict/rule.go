@@ -59,7 +59,7 @@ func (rule *Rule) beats(f *Format, a, b *entry) bool {
 	if x, y := rule.rank(f, a), rule.rank(f, b); x != y {
 		return x < y
 	}
-	return a.Place.Compare(b.Place) > 0
+	return a.madeAt().Compare(b.madeAt()) > 0
 }
 
 func (rule *Rule) rank(f *Format, w *entry) int {
@@ -68,7 +68,7 @@ func (rule *Rule) rank(f *Format, w *entry) int {
 	case TypePriority:
 		i = indexOfType(f, rule.Order, w)
 	case RegionPriority:
-		i = slices.Index(rule.Order, w.Place.Origin.Region)
+		i = slices.Index(rule.Order, w.madeAt().Origin.Region)
 	}
 	if i < 0 {
 		return len(rule.Order)

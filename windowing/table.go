@@ -82,6 +82,9 @@ func (c *Config) check() error {
 	if t := c.Timing; t.OutOfOrder < 0 || t.IdleAfter < 0 || t.Lateness < 0 && t.Lateness != Unlimited {
 		return fmt.Errorf("the timing %+v has a negative duration; only Lateness may be Unlimited", t)
 	}
+	if c.Timing.SkipAbsent {
+		return errors.New("a table waits for every region; leave SkipAbsent unset")
+	}
 	for i, f := range c.Funcs {
 		if f < Count || f > Last {
 			return fmt.Errorf("function %d is unknown; use one of the constants, such as Sum", i)

@@ -27,6 +27,8 @@ type Timing struct {
 	IdleAfter time.Duration
 	// Lateness is how long after its end a window still takes events, or Unlimited.
 	Lateness time.Duration
+	// SkipAbsent lets the watermark go on without the regions that SetAbsent names.
+	SkipAbsent bool
 }
 
 // Sealed reports whether the watermark has reached a window's end plus the lateness.
@@ -42,13 +44,16 @@ func (t Timing) Sealed(end, watermark Time) bool {
 type Watermark struct {
 	Timing  Timing
 	reached Time
-	now     vclock.Stamp
+	// complete is what Complete has reached. It is behind reached only while a region is absent.
+	complete Time
+	now      vclock.Stamp
 	// began is where a region's idleness is counted from, until it contributes.
 	began   vclock.Stamp
 	regions []region
 
 	idleLimits map[string]vclock.Stamp
 	staleAfter time.Duration
+	absent     []string
 }
 
 type region struct {
@@ -60,7 +65,7 @@ type region struct {
 
 // NewWatermark returns a watermark over some regions, whose idleness is counted from the given time.
 func NewWatermark(timing Timing, regions []string, at vclock.Stamp) *Watermark {
-	w := &Watermark{Timing: timing, reached: Earliest, began: at}
+	w := &Watermark{Timing: timing, reached: Earliest, complete: Earliest, began: at}
 	for _, name := range regions {
 		w.regions = append(w.regions, region{name: name, latest: Earliest})
 	}
@@ -122,15 +127,18 @@ func (w *Watermark) regionAt(r region, now vclock.Stamp) Time {
 
 // At returns the watermark at an arrival time that is not before the last Advance.
 // It is not Valid until every region has contributed or is idle.
-func (w *Watermark) At(now vclock.Stamp) Time {
-	if len(w.regions) == 0 {
-		return w.reached
+func (w *Watermark) At(now vclock.Stamp) Time { return w.least(w.awaited(), now).Max(w.reached) }
+
+// least returns the least watermark of some regions, or Earliest if there are none.
+func (w *Watermark) least(regions []region, now vclock.Stamp) Time {
+	if len(regions) == 0 {
+		return Earliest
 	}
 	least := Latest
-	for _, r := range w.regions {
+	for _, r := range regions {
 		least = least.Min(w.regionAt(r, now))
 	}
-	return least.Max(w.reached)
+	return least
 }
 
 // Advance moves to an arrival time and returns the watermark there. To read history, advance
@@ -138,19 +146,19 @@ func (w *Watermark) At(now vclock.Stamp) Time {
 func (w *Watermark) Advance(now vclock.Stamp) Time {
 	w.began = min(w.began, now)
 	w.now = max(w.now, now)
-	w.reached = w.At(w.now)
+	w.reached, w.complete = w.At(w.now), w.Complete(w.now)
 	return w.reached
 }
 
 // Raise lifts the watermark to at least the given time, such as that of a watermark that it replaces.
-func (w *Watermark) Raise(to Time) { w.reached = w.reached.Max(to) }
+func (w *Watermark) Raise(to Time) { w.reached, w.complete = w.reached.Max(to), w.complete.Max(to) }
 
 // Contribute notes the latest event time among some events of a region. Advance to their
 // arrival time first: an event from the future counts as of then. An event that is not
 // ahead of the watermark does not keep its region from being idle. An unknown region is ignored.
 func (w *Watermark) Contribute(region string, latest Time) {
 	i := w.indexOf(region)
-	if i < 0 || !w.reached.Before(latest) {
+	if i < 0 || !w.awaitedFrom(region).Before(latest) {
 		return
 	}
 	r := &w.regions[i]
@@ -160,16 +168,18 @@ func (w *Watermark) Contribute(region string, latest Time) {
 
 // Due returns the arrival time at which the watermark reaches a target, or Never,
 // provided that no region contributes and no idle limit changes before.
-func (w *Watermark) Due(target Time) vclock.Stamp {
+func (w *Watermark) Due(target Time) vclock.Stamp { return w.due(w.awaited(), w.reached, target) }
+
+func (w *Watermark) due(regions []region, reached, target Time) vclock.Stamp {
 	due := w.now
-	if !w.reached.Before(target) {
+	if !reached.Before(target) {
 		return due
 	}
-	if len(w.regions) == 0 {
+	if len(regions) == 0 {
 		return Never
 	}
 	needed := target.Add(w.Timing.OutOfOrder)
-	for _, r := range w.regions {
+	for _, r := range regions {
 		if w.limitOf(r).Before(needed) {
 			return Never
 		}
@@ -200,7 +210,7 @@ func (w *Watermark) Regions(now vclock.Stamp) []RegionWatermark {
 	return all
 }
 
-// AppendBinary encodes all but the Timing and the idle limits. It never fails.
+// AppendBinary encodes all but the Timing, the idle limits and who is absent. It never fails.
 func (w *Watermark) AppendBinary(dst []byte) ([]byte, error) {
 	out := codec.Writer(w.reached.append(dst))
 	out.Stamp(w.now)
@@ -210,20 +220,29 @@ func (w *Watermark) AppendBinary(dst []byte) ([]byte, error) {
 		out = r.latest.append(out)
 		out.Stamp(r.heard)
 	}
+	if w.complete != w.reached {
+		out.Text("") // no region has this name
+		out = w.complete.append(out)
+	}
 	return out, nil
 }
 
-// UnmarshalBinary reads what AppendBinary wrote. It leaves the Timing and the idle limits as they are.
+// UnmarshalBinary reads what AppendBinary wrote. It leaves the rest as it is.
 func (w *Watermark) UnmarshalBinary(data []byte) error {
 	r := codec.NewReader(data)
 	reached, now, began := readTime(r), r.Stamp(), r.Stamp()
 	var regions []region
+	complete := reached
 	for r.More() {
-		regions = append(regions, region{r.Name(), readTime(r), r.Stamp()})
+		if name := r.Name(); name == "" {
+			complete = readTime(r)
+		} else {
+			regions = append(regions, region{name, readTime(r), r.Stamp()})
+		}
 	}
 	if r.Close() != nil {
 		return errors.New("the watermark's state is malformed")
 	}
-	w.reached, w.now, w.began, w.regions = reached, now, began, regions
+	w.reached, w.complete, w.now, w.began, w.regions = reached, complete, now, began, regions
 	return nil
 }

@@ -83,6 +83,9 @@ func Restore(cfg config.Region, random func() uint64, receive func(*Staging) (Ma
 	if err != nil {
 		return Restored{}, err
 	}
+	if err := s.next.noteRestored(m.Founders, vclock.Dot{Origin: restored.Self, Seq: m.Held.Get(restored.Self)}); err != nil {
+		return Restored{}, err
+	}
 	if err := s.Install(m, restored.Self); err != nil {
 		return Restored{}, err
 	}

@@ -1,11 +1,13 @@
 package fold
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/member"
+	"replicator/internal/journal/batch"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -18,6 +20,9 @@ type Absence struct {
 	Since, Until vclock.Stamp
 	// Events counts its late events, and Keys and Results what they changed.
 	Events, Keys, Results uint64
+
+	// first is the stamp of its first late event.
+	first vclock.Stamp
 }
 
 // Absences is never changed in place.
@@ -40,27 +45,37 @@ func (as Absences) follow(missing, members member.Set, now vclock.Stamp) (next A
 	return next
 }
 
-// with adds to the counts of a member that is missing. A present member's batches are late too during a vote, and do not count.
-func (as Absences) with(more Absence) Absences {
-	i := slices.IndexFunc(as, func(a Absence) bool { return a.Member == more.Member && a.Until == 0 })
+// ongoing returns a member's absence if it is missing, or else nil. A present member's batches are late too during a vote, and do not count.
+func (as Absences) ongoing(by vclock.Origin) *Absence {
+	i := slices.IndexFunc(as, func(a Absence) bool { return a.Member == member.Of(by) && a.Until == 0 })
 	if i < 0 {
-		return as
+		return nil
 	}
-	as = slices.Clone(as)
-	as[i].Events += more.Events
-	as[i].Keys += more.Keys
-	as[i].Results += more.Results
-	return as
+	return &as[i]
 }
 
-// noteChanged is task.Env.LateChanged. The step adds the counts to its progress when it ends.
-func (f *Fold) noteChanged(by vclock.Origin, keys, results uint64) {
-	f.changedLate = append(f.changedLate, Absence{Member: member.Of(by), Keys: keys, Results: results})
+// countLate counts the events that a late batch brings.
+func (p *Progress) countLate(b *batch.Batch, events int) {
+	p.Absences = slices.Clone(p.Absences)
+	if a := p.Absences.ongoing(b.Origin); a != nil {
+		a.Events, a.first = a.Events+uint64(events), cmp.Or(a.first, b.Stamp)
+	}
 }
 
+// countChanged counts what a step's late events have changed, unless one of the same absence was the last to change it.
 func (f *Fold) countChanged(p *Progress) {
-	for _, more := range f.changedLate {
-		p.Absences = p.Absences.with(more)
+	if len(f.changedLate) == 0 {
+		return
+	}
+	p.Absences = slices.Clone(p.Absences)
+	for _, c := range f.changedLate {
+		switch a := p.Absences.ongoing(c.By); {
+		case a == nil, c.Last.Origin.Region == c.By.Region && c.Last.Stamp >= a.first:
+		case c.IsKey:
+			a.Keys++
+		default:
+			a.Results++
+		}
 	}
 	f.changedLate = f.changedLate[:0]
 }
@@ -74,6 +89,7 @@ func (as Absences) encode() []byte {
 		w.Uint(a.Events)
 		w.Uint(a.Keys)
 		w.Uint(a.Results)
+		w.Stamp(a.first)
 	}
 	return w
 }
@@ -82,7 +98,7 @@ func loadAbsences(state *store.Store) (as Absences, _ error) {
 	data, _ := state.Get(keyspace.Absences.Key())
 	r := codec.NewReader(data)
 	for r.More() {
-		as = append(as, Absence{r.Member(), r.Stamp(), r.Stamp(), r.Uint(), r.Uint(), r.Uint()})
+		as = append(as, Absence{r.Member(), r.Stamp(), r.Stamp(), r.Uint(), r.Uint(), r.Uint(), r.Stamp()})
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read the members' absences: %w", err)

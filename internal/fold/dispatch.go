@@ -52,8 +52,7 @@ func (f *Fold) checkpointMidway(p *Progress, b settle.Entry, dropped batch.Set, 
 	}
 	var w codec.Writer
 	w.Dot(b.Last())
-	w.Stamp(b.LogTime)
-	w.Bool(b.Late)
+	w.Place(b.Anchor)
 	w.Bytes(dropped)
 	w.Text(next)
 	f.opts.Store.Put(keyspace.Midway.Key(), w)
@@ -70,13 +69,14 @@ func (f *Fold) finishBatch(p *Progress) error {
 		return f.opts.Store.Err()
 	}
 	r := codec.NewReader(data)
-	last, b := r.Dot(), settle.Entry{LogTime: r.Stamp(), Late: r.Bool()}
+	last, anchor := r.Dot(), r.Place()
 	dropped, next := batch.Set(r.Bytes()), r.Text()
 	err := r.Close()
+	var unfinished *batch.Batch
 	if err == nil {
-		b.Batch, err = f.opts.Journal.Find(last)
+		unfinished, err = f.opts.Journal.Find(last)
 	}
-	if err != nil || b.Batch == nil {
+	if err != nil || unfinished == nil {
 		return fmt.Errorf("go on with event %d of %v: %w", last.Seq, last.Origin, cmp.Or(err, journal.ErrTrimmed))
 	}
 	// The sinks are not open yet, so nothing is trimmed.
@@ -84,6 +84,7 @@ func (f *Fold) finishBatch(p *Progress) error {
 	f.opts.Sent = func(string) (uint64, error) { return 0, nil }
 	defer func() { f.opts.Sent = sent }()
 	f.opts.Store.Delete(keyspace.Midway.Key())
+	b := settle.Brought(unfinished, anchor)
 	f.advance(p, b.LogTime)
 	return cmp.Or(f.dispatch(p, b, dropped, next), f.opts.Store.Err())
 }

@@ -69,7 +69,7 @@ type Fold struct {
 	saves    checkpoints
 	shedding shedding
 	// changedLate is what late events have changed in this step.
-	changedLate []Absence
+	changedLate task.LateChanges
 	// failure has left a step half done.
 	failure error
 }
@@ -177,7 +177,7 @@ func (f *Fold) Step() (worked bool, err error) {
 
 func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	p.now = max(p.now, to)
-	p.Horizon = max(p.Horizon, p.now.Add(-p.Rules.Retention))
+	p.Horizon = max(p.Horizon, p.Presence.heardUntil(p.now).Add(-p.Rules.Retention))
 	f.derived.Now, f.derived.Kept = p.now, p.Needed()
 	f.derived.Semantics = p.Versions.InForce.Semantics
 }
@@ -229,7 +229,10 @@ func (f *Fold) applyEvents(p *Progress, b settle.Entry) error {
 	}
 	if taken := b.Count - dropped.Len(); taken > 0 {
 		p.Events = p.Events.Next(uint64(taken), b.Hash[:], dropped)
-		f.opts.Ledger.RecordAt(p.Events, b.Stamp)
+		f.opts.Ledger.RecordAt(p.Events, b.LogTime)
+	}
+	if b.Late {
+		p.countLate(b.Batch, b.Count-dropped.Len())
 	}
 	f.count(b.Batch, dropped.Len())
 	return f.dispatch(p, b, dropped, "")

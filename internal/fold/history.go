@@ -36,22 +36,28 @@ type Computation struct {
 	from, due vclock.Stamp
 	// passed has a clock for each stream that the rule reads.
 	passed []vclock.Clock
+	// before covers what the fold had passed at the rule's place. It is empty if no batch could be late by then.
+	before vclock.Clock
 }
 
 func newComputation(j *job, p *Progress) Computation {
-	return Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
+	c := Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
+	if p.Presence.View.Number > 0 {
+		c.before = p.Heads.Clock()
+	}
+	return c
 }
 
 func noteFirst(state *store.Store, b settle.Entry) {
 	key := keyspace.FirstEvents.Named(b.Stream)
-	if _, found := state.Get(key); !found {
+	if first, found := state.Get(key); !found || b.Late && b.Stamp < codec.NewReader(first).Stamp() {
 		var stamp codec.Writer
-		stamp.Stamp(b.LogTime)
+		stamp.Stamp(b.Stamp)
 		state.Put(key, stamp)
 	}
 }
 
-// Truncated reports whether any of the streams has had an event that stands before the horizon.
+// Truncated reports whether any of the streams has had an event that is stamped before the horizon.
 func Truncated(state *store.Store, streams []string, horizon vclock.Stamp) bool {
 	return slices.ContainsFunc(streams, func(stream string) bool {
 		first, found := state.Get(keyspace.FirstEvents.Named(stream))
@@ -67,7 +73,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	c := &p.Computing[index]
 	if j.history == nil {
 		j.history = &HistoryReader{
-			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed, f.place), from: c.from, dropped: f.dropped, input: &f.input,
+			task: j.task, batches: settle.NewHistory(f.opts.Journal, j.reads, c.passed, f.place), from: c.from, before: c.before, dropped: f.dropped, input: &f.input,
 			Events: c.Events, Reached: c.Reached,
 		}
 	}
@@ -83,7 +89,7 @@ func (f *Fold) readHistory(p *Progress, j *job, budget int) error {
 	return nil
 }
 
-// NewHistoryReader gives one task the settled batches of its streams, and fires what falls due between them.
+// HistoryReader gives one task the settled batches of its streams, and fires what falls due between them.
 // The fold uses it for a new rule, and a replay for a rule on trial.
 type HistoryReader struct {
 	// Events counts the events that were given, and Dropped the twins among them. Reached is the stamp of the last.
@@ -93,6 +99,7 @@ type HistoryReader struct {
 	task    task.Task
 	batches *settle.History
 	from    vclock.Stamp
+	before  vclock.Clock
 	dropped func(*batch.Batch) (batch.Set, error)
 	input   *input
 }
@@ -118,7 +125,7 @@ func (h *HistoryReader) Read(end Progress, budget int) (done bool, _ error) {
 		due, pending := h.task.Due()
 		isDue := pending && due <= next
 		switch {
-		case b.Batch != nil && b.LogTime < h.from:
+		case b.Batch != nil && h.hasExpired(b):
 			// Regions have trimmed different amounts of this, so none may count it.
 			h.batches.Pop(b)
 		case b.Batch == nil && !isDue:
@@ -136,6 +143,12 @@ func (h *HistoryReader) Read(end Progress, budget int) (done bool, _ error) {
 			return false, err
 		}
 	}
+}
+
+// hasExpired goes by a batch's stamp, as do the notes that tasks keep of what they have emitted.
+// But a late batch that settles after the rule's place is new to the rule, however old it is.
+func (h *HistoryReader) hasExpired(b settle.Entry) bool {
+	return b.Stamp < h.from && (len(h.before) == 0 || h.before.Has(b.Last()))
 }
 
 func (h *HistoryReader) give(b settle.Entry) error {

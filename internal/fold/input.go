@@ -21,7 +21,7 @@ func (in *input) of(b settle.Entry, twins batch.Set, horizon vclock.Stamp) (*tas
 			return nil, err
 		}
 	}
-	in.last.LogTime, in.last.Late, in.last.Horizon = b.LogTime, b.Late, horizon
+	in.last.LogTime, in.last.Late, in.last.Anchor, in.last.Horizon = b.LogTime, b.Late, b.Anchor, horizon
 	return &in.last, nil
 }
 

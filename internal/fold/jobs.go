@@ -23,7 +23,7 @@ type job struct {
 func (f *Fold) jobsFor(r *rules.Rules, p *Progress) (jobs []*job, err error) {
 	tasks, err := f.TasksFor(r, task.Env{
 		Store: f.opts.Store, Out: f.derived, Members: p.Roster.Members.Regions(), Semantics: p.Versions.InForce.Semantics,
-		Expiry: f.expiry, LateChanged: f.noteChanged,
+		Expiry: f.expiry, Late: &f.changedLate,
 	})
 	for _, rule := range slices.Sorted(maps.Keys(tasks)) {
 		p.Limit(tasks[rule])

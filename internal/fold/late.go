@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"replicator/internal/base/codec"
-	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/settle"
 	"replicator/internal/storage/keyspace"
@@ -24,7 +23,6 @@ func lateKey(at vclock.Place) []byte {
 // noteLate also keeps the batch from being trimmed by its stamp, while its log time is within retention.
 func (f *Fold) noteLate(p *Progress, b settle.Entry) {
 	p.Delays = p.Delays.After(p.Needed()).With(b.Stamp, b.LogTime, p.Rules.Retention)
-	p.Absences = p.Absences.with(Absence{Member: member.Of(b.Origin), Events: uint64(len(b.IDs))})
 	var anchor codec.Writer
 	anchor.Place(b.Anchor)
 	f.opts.Store.Put(lateKey(b.Place(0)), anchor)
@@ -38,6 +36,17 @@ func (f *Fold) anchorOf(at vclock.Place) (_ vclock.Place, late bool, _ error) {
 	}
 	r := codec.NewReader(data)
 	return r.Place(), true, cmp.Or(r.Close(), f.opts.Store.Err())
+}
+
+// AnchorOf returns the anchor of the settled batch that has an event, if that batch was late, and else the event's own place.
+func (f *Fold) AnchorOf(at vclock.Place) (vclock.Place, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	anchor, late, err := f.anchorOf(at)
+	if !late {
+		return at, err
+	}
+	return anchor, err
 }
 
 // place is Place for a caller that holds f.mu.

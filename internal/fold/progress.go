@@ -23,7 +23,7 @@ type Progress struct {
 	Heads batch.Heads
 	// Done is Heads as of the last moment at which all their output had been emitted.
 	Done batch.Heads
-	// Horizon is log time less retention. It never goes back.
+	// Horizon is log time, or the oldest lease, less retention. It never goes back.
 	Horizon vclock.Stamp
 	// Events counts and hashes the events taken.
 	Events digests.Digest
@@ -113,6 +113,10 @@ func (p Progress) encode() []byte {
 	for _, c := range p.Computing {
 		c.write(&w)
 	}
+	// Format 1 has no views, and ends here.
+	for i := 0; i < len(p.Computing) && p.Presence.View.Number > 0; i++ {
+		w.Clock(p.Computing[i].before)
+	}
 	return w
 }
 
@@ -158,6 +162,9 @@ func Load(state *store.Store, founders []string) (p Progress, err error) {
 	p.Roster = membership.ReadRoster(r)
 	for range r.Len() {
 		p.Computing = append(p.Computing, readComputation(r))
+	}
+	for i := 0; i < len(p.Computing) && r.More(); i++ {
+		p.Computing[i].before = r.Clock()
 	}
 	if err := r.Close(); err != nil {
 		return p, fmt.Errorf("read the fold's checkpoint: %w", err)

@@ -3,7 +3,7 @@ package fold
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"slices"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/member"
@@ -28,7 +28,25 @@ type Presence struct {
 	// votes has the records that the fold has passed.
 	votes *views.State
 	// leases says how far idleness may take each member. It has all of them under suspend_after, and else the missing.
-	leases map[member.Member]vclock.Stamp
+	leases []lease
+}
+
+type lease struct {
+	member member.Member
+	until  vclock.Stamp
+}
+
+func (p *Presence) leaseOf(m member.Member) int {
+	return slices.IndexFunc(p.leases, func(l lease) bool { return l.member == m })
+}
+
+// heardUntil returns the log time, or the oldest lease if that is earlier. Retention counts from there,
+// so that a join or a new rule still has what an away member's events belong with.
+func (p *Presence) heardUntil(now vclock.Stamp) vclock.Stamp {
+	for _, l := range p.leases {
+		now = min(now, l.until)
+	}
+	return now
 }
 
 // Members returns the roster's members, and those of them that fences excuse.
@@ -85,12 +103,12 @@ func (tx Tx) ApplyVote(b *batch.Batch) error {
 
 // ApplyLease lets idleness take the record's author as far as its stamp. All its earlier events have been folded.
 func (tx Tx) ApplyLease(b *batch.Batch) error {
-	next, by := *tx.Presence, member.Of(b.Origin)
-	if _, leased := next.leases[by]; !leased {
+	next, i := *tx.Presence, tx.Presence.leaseOf(member.Of(b.Origin))
+	if i < 0 {
 		return nil
 	}
-	next.leases = maps.Clone(next.leases)
-	next.leases[by] = max(next.leases[by], b.Stamp)
+	next.leases = slices.Clone(next.leases)
+	next.leases[i].until = max(next.leases[i].until, b.Stamp)
 	return tx.setPresence(next)
 }
 
@@ -106,17 +124,21 @@ func (tx Tx) reviewPresence() error {
 func (tx Tx) setPresence(next Presence) error {
 	tx.fold.advanceWatermarks(tx.Progress)
 	next.Missing = next.Missing.Meet(tx.Roster.Members)
-	leased, known := next.Missing, next.leases
+	leased, before := next.Missing, next
 	if tx.Rules.SuspendAfter > 0 {
 		leased = tx.Roster.Members
 	}
-	next.leases = map[member.Member]vclock.Stamp{}
+	next.leases = nil
 	for _, m := range leased {
-		next.leases[m] = cmp.Or(known[m], tx.now)
+		l := lease{m, tx.now}
+		if i := before.leaseOf(m); i >= 0 {
+			l = before.leases[i]
+		}
+		next.leases = append(next.leases, l)
 	}
 	tx.Presence = &next
 	tx.Absences = tx.Absences.follow(next.Missing, tx.Roster.Members, tx.now)
-	tx.State.Put(keyspace.Presence.Key(), next.encode(leased))
+	tx.State.Put(keyspace.Presence.Key(), next.encode())
 	for _, j := range tx.fold.jobs {
 		tx.Limit(j.task)
 	}
@@ -125,23 +147,23 @@ func (tx Tx) setPresence(next Presence) error {
 
 // limitIdleness lowers the limits that the sources set to each member's lease.
 func (p Progress) limitIdleness(limits map[string]vclock.Stamp) map[string]vclock.Stamp {
-	for _, m := range p.Roster.Members {
-		lease, leased := p.Presence.leases[m]
-		if limit, limited := limits[m.Region]; leased && (!limited || lease < limit) {
-			limits[m.Region] = lease
+	for _, l := range p.Presence.leases {
+		if limit, limited := limits[l.member.Region]; !limited || l.until < limit {
+			limits[l.member.Region] = l.until
 		}
 	}
 	return limits
 }
 
-func (p Presence) encode(leased member.Set) []byte {
+func (p Presence) encode() []byte {
 	var w codec.Writer
 	p.View.Write(&w)
 	w.Stamp(p.Since)
 	w.Members(p.Missing)
-	w.Members(leased)
-	for _, m := range leased {
-		w.Stamp(p.leases[m])
+	w.Len(len(p.leases))
+	for _, l := range p.leases {
+		w.Member(l.member)
+		w.Stamp(l.until)
 	}
 	w.Raw(p.votes.Encode())
 	return w
@@ -153,9 +175,9 @@ func loadPresence(state *store.Store) (_ *Presence, err error) {
 		return &Presence{votes: views.First()}, state.Err()
 	}
 	r := codec.NewReader(data)
-	p := &Presence{View: views.ReadView(r), Since: r.Stamp(), Missing: r.Members(), leases: map[member.Member]vclock.Stamp{}}
-	for _, m := range r.Members() {
-		p.leases[m] = r.Stamp()
+	p := &Presence{View: views.ReadView(r), Since: r.Stamp(), Missing: r.Members()}
+	for range r.Len() {
+		p.leases = append(p.leases, lease{r.Member(), r.Stamp()})
 	}
 	p.votes, err = views.Decode(r.Rest())
 	if err := cmp.Or(err, r.Close()); err != nil {

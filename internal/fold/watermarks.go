@@ -50,10 +50,11 @@ func (f *Fold) advanceWatermarks(p *Progress) {
 	}
 }
 
-// Limit puts a task's watermark under the sources' frontiers and the members' leases. A watermark does not store those,
+// Limit puts a task's watermark under the sources' frontiers and the members' leases, and tells it who is missing. A watermark does not store those,
 // so a task needs this when it has been made, and when it has been started.
 func (p Progress) Limit(t task.Task) {
 	if timed, ok := t.(task.Watermarked); ok && timed.Watermark() != nil {
 		timed.Watermark().SetIdleLimits(p.limitIdleness(p.Sources.For(t.Reads())), sources.StaleAfter)
+		timed.Watermark().SetAbsent(p.Presence.Missing.Regions())
 	}
 }

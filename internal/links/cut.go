@@ -2,7 +2,10 @@ package links
 
 import (
 	"errors"
+	"fmt"
+	"time"
 
+	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -38,4 +41,31 @@ func (p *pull) findCut(err error) error {
 // cutAt proposes a fence that voids all of a fenced member's history after last.
 func (ls *Links) cutAt(last vclock.Dot) {
 	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: member.Of(last.Origin), Seq: last.Seq}}})
+}
+
+// endangers returns the member of which a fence would void batches that may have settled, if there is one.
+// They can have, where a majority has gone on without the survivor that holds the other branch.
+func (ls *Links) endangers(f membership.Fence) (_ member.Member, found bool) {
+	p := ls.opts.Fold.Progress()
+	held, err := ls.opts.Fold.Views()
+	if err != nil || held.Latest().Number == 0 {
+		return member.Member{}, false
+	}
+	away := p.Presence.Missing.Merge(held.AwayInAny()).Meet(p.Roster.Members).Without(ls.Fenced().Merge(f.Lost))
+	for _, cut := range f.Cuts {
+		if cut.Seq < p.Heads.OfMember(cut.Member).Work || len(away) > 0 && cut.Seq < held.Heads.OfMember(cut.Member).Work {
+			return cut.Member, true
+		}
+	}
+	return member.Member{}, false
+}
+
+// splitLife spans the longest pause between two attempts at a link.
+const splitLife = 15 * time.Second
+
+func (ls *Links) alarmOnSplit(forked member.Member) {
+	ls.opts.Alarms.RaiseFor(splitLife, alarm.SplitMesh, forked.Region, fmt.Sprintf(
+		"the survivors hold two histories of %s, and the one in %s may have settled while others were away; "+
+			"stop the regions that were away, run `region remove --force` for them in one that was present, and then `region rejoin` in each",
+		forked.Region, ls.opts.Self.Region))
 }

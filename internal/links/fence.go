@@ -47,6 +47,10 @@ func (s *signer) fence() membership.Fence {
 // Propose has this region sign a fence, and reports whether it may. The other
 // survivors sign when they hear of it.
 func (ls *Links) Propose(f membership.Fence) (ok bool) {
+	if forked, found := ls.endangers(f); found {
+		ls.alarmOnSplit(forked)
+		f.Cuts = nil
+	}
 	members := ls.opts.Fold.Progress().Roster.Members
 	ls.signer.mu.Lock()
 	defer ls.signer.mu.Unlock()

@@ -176,7 +176,9 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Republish: r.Writer.Republish,
 		FS: r.seams.FS, Old: r.Dir.Stranded(), Discard: r.Dir.DiscardStranded, Clock: r.Clock, Alarms: r.Alarms,
 	})
+	restoredAt, restored := r.Dir.RestoredAt()
 	r.Voter = voter.New(voter.Options{
+		Restored: restored, RestoredAt: restoredAt,
 		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Write: r.Writer.Note, Clock: r.Clock, Random: r.seams.Random,
 		KnowsMembers: func() bool { return r.Links.KnowsMembers() },
 	})

@@ -102,6 +102,7 @@ func (d *difference) timing(path string, old, next timingDocument) {
 	d.setting(path+".out_of_order", text(old.OutOfOrder), text(next.OutOfOrder))
 	d.setting(path+".idle_after", text(old.IdleAfter), text(next.IdleAfter))
 	d.setting(path+".lateness", text(old.Lateness), text(next.Lateness))
+	d.setting(path+".wait_for", old.WaitFor, next.WaitFor)
 }
 
 // results warns of what becomes of a rule's results, and reports whether they are computed anew.

@@ -98,7 +98,21 @@ func timingFields(t *windowing.Timing) yamlfile.Fields {
 		"out_of_order": yamlfile.Into(&t.OutOfOrder, span(0)),
 		"idle_after":   yamlfile.Into(&t.IdleAfter, span(time.Millisecond)),
 		"lateness":     yamlfile.Into(&t.Lateness, span(0)),
+		"wait_for":     yamlfile.Into(&t.SkipAbsent, parseWaitFor),
 	}
+}
+
+// The values of wait_for.
+const (
+	waitForAll     = "all"
+	waitForPresent = "present"
+)
+
+func parseWaitFor(text string) (skipAbsent bool, _ error) {
+	if text != waitForAll && text != waitForPresent {
+		return false, fmt.Errorf("%.80q is not whom a rule can wait for; write `all`, or `present` to go on without a region that is away", text)
+	}
+	return text == waitForPresent, nil
 }
 
 // span reads a duration of a window or a join.
@@ -149,17 +163,21 @@ func (doc inputDocument) load() (s expr.Selector, err error) {
 	return s, err
 }
 
-// timingDocument has pointers to tell a zero from an absent setting. A fingerprint leaves the first two out.
+// timingDocument has pointers to tell a zero from an absent setting. A fingerprint has only the lateness.
 type timingDocument struct {
 	OutOfOrder *duration `json:"out_of_order,omitempty"`
 	IdleAfter  *duration `json:"idle_after,omitempty"`
 	Lateness   *duration `json:"lateness,omitempty"`
+	WaitFor    string    `json:"wait_for,omitempty"`
 }
 
 func documentOfTiming(t windowing.Timing) timingDocument {
 	doc := timingDocument{OutOfOrder: new(duration(t.OutOfOrder)), IdleAfter: new(duration(t.IdleAfter))}
 	if t.Lateness != windowing.Unlimited {
 		doc.Lateness = new(duration(t.Lateness))
+	}
+	if t.SkipAbsent {
+		doc.WaitFor = waitForPresent
 	}
 	return doc
 }
@@ -175,5 +193,6 @@ func (doc timingDocument) load() windowing.Timing {
 		OutOfOrder: or(doc.OutOfOrder, defaultTiming.OutOfOrder),
 		IdleAfter:  or(doc.IdleAfter, defaultTiming.IdleAfter),
 		Lateness:   or(doc.Lateness, windowing.Unlimited),
+		SkipAbsent: doc.WaitFor == waitForPresent,
 	}
 }

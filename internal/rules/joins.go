@@ -16,7 +16,7 @@ type Join struct {
 	Left, Right expr.Selector
 	Within      time.Duration
 	Timing      windowing.Timing
-	// Fingerprint is the canonical form without out_of_order and idle_after.
+	// Fingerprint is the canonical form without out_of_order, idle_after and wait_for.
 	Fingerprint string
 }
 
@@ -72,7 +72,7 @@ func (j *Join) document() joinDocument {
 }
 
 func (doc joinDocument) fingerprint() string {
-	doc.OutOfOrder, doc.IdleAfter = nil, nil
+	doc.timingDocument = timingDocument{Lateness: doc.Lateness}
 	return string(encode(doc))
 }
 

@@ -3,6 +3,8 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"replicator/internal/base/units"
@@ -123,6 +125,16 @@ func orNever(parse func(string) (time.Duration, error)) func(string) (time.Durat
 func (r *Rules) NeedsSecond() string {
 	if r.SuspendAfter > 0 {
 		return "suspend_after"
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
+		if r.Windows[name].Timing.SkipAbsent {
+			return "windows." + name + ".wait_for"
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
+		if r.Joins[name].Timing.SkipAbsent {
+			return "joins." + name + ".wait_for"
+		}
 	}
 	return ""
 }

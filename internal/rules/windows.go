@@ -26,7 +26,7 @@ type Window struct {
 	Timing windowing.Timing
 	// Aggregates are in the order in which they were declared.
 	Aggregates []Aggregate
-	// Fingerprint is the canonical form without out_of_order and idle_after. While
+	// Fingerprint is the canonical form without out_of_order, idle_after and wait_for. While
 	// it stays the same, so do the rule's results.
 	Fingerprint string
 
@@ -147,7 +147,7 @@ func (w *Window) document() windowDocument {
 }
 
 func (doc windowDocument) fingerprint() string {
-	doc.OutOfOrder, doc.IdleAfter = nil, nil
+	doc.timingDocument = timingDocument{Lateness: doc.Lateness}
 	return string(encode(doc))
 }
 

@@ -44,17 +44,19 @@ func (d *Driver) maintain() error {
 	if !due && d.store.Dirty() < checkpointBytes {
 		return nil
 	}
-	for _, ref := range d.dequeue(finishedKeys, p.LogTime().Add(-keptFor(p)), expireAtOnce) {
+	// An away member may still have something to say of an instance.
+	floor := p.Floor()
+	for _, ref := range d.dequeue(finishedKeys, floor.Add(-keptFor(p)), expireAtOnce) {
 		in := d.load(ref)
 		switch {
 		case in == nil:
-		case expired(p, in, p.LogTime()), !in.started() && d.passedOver(p, ref.Saga, in):
+		case expired(p, in, floor), !in.started() && d.passedOver(p, ref.Saga, in):
 			d.replace(ref, in)
 		case !in.started():
 			d.enqueue(finishedKeys, p.LogTime(), ref)
 		}
 	}
-	d.expireEarly(p.LogTime().Add(-keptFor(p)))
+	d.expireEarly(floor.Add(-keptFor(p)))
 	d.checkpoint()
 	return d.failure()
 }
@@ -128,5 +130,5 @@ func (d *Driver) passedOver(p fold.Progress, name string, in *instance) bool {
 		inForce := d.inForce[name] != nil && !d.began[name].Has(t.Start.Dot)
 		return inForce || p.Heads.OfMember(p.Roster.Owner(t.Driver())).Stamp <= since.Add(keptFor(p))
 	}
-	return len(in.unreported) == 0 && in.lastHeard().Add(keptFor(p)) < p.LogTime() && !slices.ContainsFunc(in.heard, awaited)
+	return len(in.unreported) == 0 && in.lastHeard().Add(keptFor(p)) < p.Floor() && !slices.ContainsFunc(in.heard, awaited)
 }

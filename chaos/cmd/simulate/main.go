@@ -60,6 +60,7 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 	flags.BoolVar(&s.failFast, "fail-fast", false, "stop at the first seed that fails")
 	flags.BoolVar(&s.membership, "membership", false, "change the members in every seed")
 	flags.BoolVar(&s.upgrade, "upgrade", false, "found the mesh at the first versions and upgrade it, in every seed")
+	flags.BoolVar(&s.views, "views", false, "let a majority go on without the others in every seed")
 	flags.BoolVar(&s.lopsided, "lopsided", false, "add one huge key, hot keys, bridged sessions or a many-to-many join, and run one seed at a time")
 	flags.DurationVar(&s.outage, "outage", 0, "take one region away for this long, such as 72h")
 	if err := flags.Parse(args); err != nil {
@@ -83,6 +84,8 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 		err = errors.New("--fresh chooses the first seed; leave out --seed and --from")
 	case s.lopsided && s.upgrade:
 		err = errors.New("the first versions do not bound a step; leave out --lopsided or --upgrade")
+	case s.lopsided && s.views:
+		err = errors.New("a lopsided run has no views; leave out --lopsided or --views")
 	case s.verbose && !given["seed"]:
 		err = errors.New("-v tells the story of one seed; pass --seed N")
 	case s.count == 0 || s.count-1 > math.MaxUint64-s.from:

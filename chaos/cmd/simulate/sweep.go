@@ -24,6 +24,7 @@ type sweep struct {
 	outage              time.Duration
 	membership, upgrade bool
 	fresh, lopsided     bool
+	views               bool
 	verbose, failFast   bool
 	simulate            func(sim.Options) (sim.Result, error)
 	out, progress       io.Writer
@@ -46,7 +47,7 @@ func (s *sweep) run(ctx context.Context) bool {
 	for range s.atOnce() {
 		workers.Go(func() {
 			for seed, ok := s.next(); ok && ctx.Err() == nil; seed, ok = s.next() {
-				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade, Lopsided: s.lopsided}
+				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade, Views: s.views, Lopsided: s.lopsided}
 				if s.lopsided {
 					fmt.Fprintf(s.progress, "running seed %d\n", seed)
 				}
@@ -112,6 +113,7 @@ func (s *sweep) summarise() {
 		s.done-s.failed, s.count, time.Since(s.began).Round(100*time.Millisecond), s.hours, s.total.Events, s.total.Faults, s.total.Restarts, s.total.Trims, s.total.Epochs, s.total.Joins, s.total.Upgrades)
 	fmt.Fprintf(s.out, "%d faults of a state store, %d events taken by slow consumers, at most %d KiB of work in a step of the fold\n",
 		s.total.StateFaults, s.total.SlowReads, s.total.MostWork>>10)
+	fmt.Fprintf(s.out, "%d changes of view, %d regions seen to settle while a minority was cut off\n", s.total.Views, s.total.Majorities)
 	if s.done < s.count {
 		fmt.Fprintf(s.out, "%d were not run\n", s.count-s.done)
 	}
@@ -128,6 +130,9 @@ func (s *sweep) summarise() {
 	}
 	if s.upgrade {
 		flags += " --upgrade"
+	}
+	if s.views {
+		flags += " --views"
 	}
 	if s.lopsided {
 		flags += " --lopsided"

@@ -41,7 +41,10 @@ type Window struct {
 	// Size and Slide are equal in a tumbling window. A session has Gap instead.
 	Size, Slide, Gap time.Duration
 	// Lateness is zero in a rule that has none. Only a tumbling one may have one.
-	Lateness time.Duration
+	Lateness   time.Duration
+	OutOfOrder time.Duration
+	// Present is set for wait_for: present.
+	Present bool
 }
 
 // Keyed is a keyed stream. Each of its types may be empty.
@@ -69,6 +72,9 @@ type Config struct {
 	Sagas   []Saga
 	// Retention is how long a join keeps an event. Zero means longer than the run.
 	Retention time.Duration
+	// Views says that a majority may settle without the others, whose events are then late.
+	// Leases says that suspend_after has been in force from the start.
+	Views, Leases bool
 	// Grace is how long status may overlook a fault. Zero means 10 s.
 	Grace time.Duration
 	// HeapLimit is the most bytes that a heap sample may show. Zero means 200 MiB.

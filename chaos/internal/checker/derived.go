@@ -12,6 +12,8 @@ import (
 type results struct {
 	// late has the events in sys.late, by rule.
 	late map[string]*set
+	// overtaken has the events that settled after one of their stream with a later stamp, and so were late.
+	overtaken set
 	// losers has the writes that lost, and compensated those that were compensated.
 	losers, compensated set
 	// lostWrites has the losers under the manual policy, each with its place.
@@ -22,6 +24,9 @@ type results struct {
 	homes map[string]int
 	// emitted has the last revision in a window's stream.
 	emitted map[windowID]revision
+	// first has the count in revision 0, and partial the windows whose last revision names a missing member.
+	first   map[windowID]int64
+	partial map[windowID]bool
 	// closed has the values of each revision that was read, and closedOrder their order.
 	closed      map[closedID]string
 	closedOrder []closedID
@@ -39,6 +44,7 @@ func newResults() results {
 		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
 		closed: map[closedID]string{}, digests: map[digestID]sighting{}, lostWrites: map[string]bool{},
 		decided: map[string]bool{}, stranded: map[string]bool{}, reports: map[keyID][]string{}, joins: map[string]*joined{},
+		first: map[windowID]int64{}, partial: map[windowID]bool{},
 	}
 }
 

@@ -98,7 +98,8 @@ func (c *Checker) judgeJoin(out *report, j Join) {
 		key := c.cfg.Catalog.Fact(n).Subject
 		for _, partner := range earlier[key] {
 			age := time.Duration(c.settledAt[n].stamp - c.settledAt[partner].stamp)
-			kept := c.cfg.Retention == 0 || age <= c.cfg.Retention
+			// Without leases, retention runs on until an absent member is suspended.
+			kept := c.cfg.Retention == 0 || age <= c.cfg.Retention && (!c.cfg.Views || c.cfg.Leases)
 			for _, pair := range [][2]uint32{{partner, n}, {n, partner}} {
 				if kept && !so.pairs[pair] && c.pairs(j, pair[0], pair[1]) {
 					out.add(Once, "join %s never matched %s with %s", j.Name, c.describe(pair[0]), c.describe(pair[1]))

@@ -10,13 +10,13 @@ import (
 	"replicator/internal/base/wire"
 )
 
-// Key records a key that was read at any time. If it is settled, no conflict may overturn it.
+// Key records a key that was read at any time. If it is settled and nobody is missing, no conflict may overturn it.
 func (c *Checker) Key(region, stream string, key wire.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if n, ok := c.writeOf(stream, key); !ok {
 		c.found.add(Durable, "key %s of %s in %s holds a write that nobody sent to it: %s", key.Key, stream, region, excerpt(key.Event))
-	} else if key.Settled {
+	} else if key.Settled && len(key.Missing) == 0 {
 		c.found.checked(Final, 1)
 		c.results.settledKeys.add(n)
 	}
@@ -80,9 +80,14 @@ func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 // judgeKey checks a key's final value against its writes, which are in settled order.
 func (c *Checker) judgeKey(k Keyed, writes []uint32, key wire.Key, present bool) (Promise, string) {
 	deletes := func(n uint32) bool { return c.cfg.Catalog.Fact(n).Type == k.Delete }
-	// A write that was published again loses to a concurrent one, whatever its stamp.
+	// A write that was published again is not judged by its new stamp.
 	ordered := k.Terminal == "" && !slices.ContainsFunc(writes, func(n uint32) bool { return c.events[n].is(mayMove) })
 	latestWins, last := ordered && k.Policy == "last-writer-wins", writes[len(writes)-1]
+	for _, n := range writes {
+		if c.cfg.Views && c.settledAt[n].stamp > c.settledAt[last].stamp {
+			last = n
+		}
+	}
 	if !present {
 		if !slices.ContainsFunc(writes, deletes) || latestWins && !deletes(last) {
 			return Convergent, "is absent, though it was written and not deleted"

@@ -53,10 +53,14 @@ func (r *Reader) probe(due []moment) {
 // extendOrder checks a settled feed against the one sequence of which all settled feeds must be prefixes.
 func (r *Reader) extendOrder(d delivery) {
 	c, s := r.c, r.stream
-	if r.count > 0 && d.stamp < r.last.stamp {
+	switch {
+	case r.count == 0 || d.stamp >= r.last.stamp:
+		r.last = d.place
+	case c.cfg.Views:
+		c.results.overtaken.add(d.n)
+	default:
 		c.found.add(Convergent, "%s got %s, stamped %s, after an event stamped %s", r, c.describe(d.n), stampText(d.stamp), stampText(r.last.stamp))
 	}
-	r.last = d.place
 	if r.count == len(s.order) {
 		s.order = append(s.order, d.n)
 		c.noteSettled(s.name, d)
@@ -91,8 +95,8 @@ func (c *Checker) judgeStamps(out *report) {
 	for i, region := range c.regions {
 		floors := make([]floor, c.sends+2)
 		for n, held := range region.held {
-			// Until it has settled, the region may hold an earlier twin that nobody has read.
-			if e := &c.events[n]; held == 0 || !e.is(wasRead) || e.is(mayMove) || !e.is(wasSettled) && c.mayHaveTwin(uint32(n)) {
+			// The region may hold an earlier twin that nobody has read, unless the earliest is sure to have settled.
+			if e := &c.events[n]; held == 0 || !e.is(wasRead) || e.is(mayMove) || (!e.is(wasSettled) || c.cfg.Views) && c.mayHaveTwin(uint32(n)) {
 				continue
 			}
 			places = c.places(places, uint32(n))

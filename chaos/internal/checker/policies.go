@@ -39,7 +39,8 @@ func (c *Checker) Stored(s Stored) {
 
 // noteSettled keeps the place of the copy that counts, for the streams that have a model.
 func (c *Checker) noteSettled(stream string, d delivery) {
-	if len(c.stored[d.n]) > 0 || slices.ContainsFunc(c.cfg.Joins, func(j Join) bool { return j.Stream == stream }) {
+	isKeyed := slices.ContainsFunc(c.cfg.Keyed, func(k Keyed) bool { return k.Stream == stream })
+	if isKeyed || slices.ContainsFunc(c.cfg.Joins, func(j Join) bool { return j.Stream == stream }) {
 		c.settledAt[d.n] = d.place
 	}
 }
@@ -96,7 +97,13 @@ func (c *Checker) model(k Keyed, numbers []uint32) (r *register, whole bool) {
 		}
 		writes = append(writes, more...)
 	}
-	slices.SortFunc(writes, func(a, b *write) int { return a.Place.Compare(b.Place) })
+	// No feed shows where a decision stands among writes that may be late.
+	if slices.ContainsFunc(writes, func(w *write) bool { return w.Decision != nil }) {
+		if c.cfg.Views {
+			return r, false
+		}
+		slices.SortFunc(writes, func(a, b *write) int { return a.Place.Compare(b.Place) })
+	}
 	decided := map[string]bool{}
 	for _, w := range writes {
 		n, _ := c.cfg.Catalog.Number(w.ID)

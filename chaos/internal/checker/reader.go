@@ -182,7 +182,9 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 	e, here := &c.events[d.n], c.regions[r.region]
 	if r.Settled {
 		e.flags = e.flags&^mayBeLost | wasSettled
-		c.allHold(d.n)
+		if !c.cfg.Views {
+			c.allHold(d.n)
+		}
 	}
 	if fresh {
 		c.holds(r.region, d.n)

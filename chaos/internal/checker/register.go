@@ -29,6 +29,11 @@ func (w *write) knew(other *write) bool {
 	})
 }
 
+// madeBefore reports whether w is late, and the other write was made after it without knowing of it.
+func (w *write) madeBefore(other *write) bool {
+	return w.Place.Compare(other.Place) < 0 && !w.knew(other)
+}
+
 func fieldsOf(object gjson.Result) map[string]string {
 	fields := map[string]string{}
 	for name, value := range object.Map() {
@@ -76,7 +81,10 @@ func (r *register) contest(current, w *write) {
 		r.lose(w, current, "terminal")
 	case w.knew(current):
 		r.held[0] = w
-	case r.rank(current) < r.rank(w):
+	case w.kind == r.Terminal && w.madeBefore(current):
+		r.lose(current, w, "terminal")
+		r.held[0] = w
+	case r.rank(current) < r.rank(w), r.rank(current) == r.rank(w) && w.madeBefore(current):
 		r.lose(w, current, r.Policy)
 	default:
 		r.lose(current, w, r.Policy)
@@ -95,7 +103,32 @@ func (r *register) rank(w *write) int {
 	return len(r.Order)
 }
 
+// giveWay takes from a late write the fields that later ones own, and reports whether it has any left.
+func (r *register) giveWay(w *write) bool {
+	later := slices.DeleteFunc(slices.Clone(r.held), func(h *write) bool { return !w.madeBefore(h) })
+	if len(later) == 0 {
+		return true
+	}
+	whole := w.kind == r.Delete || later[len(later)-1].kind == r.Delete
+	if whole {
+		later = later[len(later)-1:]
+	}
+	for _, h := range later {
+		if fields := r.disputed(h, w); len(fields) > 0 {
+			r.lose(w, h, r.Policy, fields...)
+		}
+		for name := range h.data {
+			delete(w.data, name)
+		}
+	}
+	return !whole && len(w.data) > 0
+}
+
 func (r *register) merge(w *write) {
+	hasFields := r.giveWay(w)
+	if !hasFields {
+		return
+	}
 	var kept []*write
 	for _, h := range r.held {
 		if fields := r.disputed(h, w); len(fields) > 0 && !w.knew(h) {

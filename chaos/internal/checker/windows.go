@@ -78,12 +78,16 @@ func (c *Checker) learnWindow(rule string, e gjson.Result) {
 	if r.Revision != next && (next > 0 || !e.Get("data.replaces").Exists()) {
 		c.found.add(Final, "%s was emitted as revision %d, where %d was due", id, r.Revision, next)
 	}
-	c.results.emitted[id] = r.Revision
+	c.results.emitted[id], c.results.partial[id] = r.Revision, len(r.Missing) > 0
+	if r.Revision == 0 {
+		c.results.first[id] = gjson.GetBytes(r.Values, "n").Int()
+	}
 }
 
 type total struct {
-	count       int64
-	thousandths big.Int
+	// punctual counts those that no watermark of their own region can have passed.
+	count, punctual int64
+	thousandths     big.Int
 }
 
 // totals adds up a rule's distinct events, apart from those in sys.late.
@@ -91,7 +95,7 @@ func (c *Checker) totals(out *report, w Window) map[windowID]*total {
 	type point struct{ at, amount int64 }
 	totals, sessions, late := map[windowID]*total{}, map[string][]point{}, cmp.Or(c.results.late[w.Name], &set{})
 	var amount big.Int
-	add := func(id windowID, thousandths int64) {
+	add := func(id windowID, thousandths int64) *total {
 		t := totals[id]
 		if t == nil {
 			t = &total{}
@@ -99,6 +103,7 @@ func (c *Checker) totals(out *report, w Window) map[windowID]*total {
 		}
 		t.count++
 		t.thousandths.Add(&t.thousandths, amount.SetInt64(thousandths))
+		return t
 	}
 	for _, n := range c.counted(w.Stream) {
 		if late.has(n) {
@@ -112,7 +117,10 @@ func (c *Checker) totals(out *report, w Window) map[windowID]*total {
 			continue
 		}
 		for start := at - (at%slide+slide)%slide; start+size > at; start -= slide {
-			add(windowID{w.Name, f.Subject, start, start + size}, f.Thousandths)
+			t := add(windowID{w.Name, f.Subject, start, start + size}, f.Thousandths)
+			if !c.mayHaveTwin(n) && c.events[n].stamp-int64(w.OutOfOrder) < start+size {
+				t.punctual++
+			}
 		}
 	}
 	for key, points := range sessions {
@@ -138,6 +146,9 @@ func (c *Checker) judgeLate(out *report, w Window, n uint32) {
 		out.add(Once, "%s went to sys.late, though window %s has no lateness", c.describe(n), w.Name)
 		return
 	}
+	if c.results.overtaken.has(n) {
+		out.add(Once, "%s went to sys.late of window %s, though it was only late to settle", c.describe(n), w.Name)
+	}
 	at, size := c.cfg.Catalog.Fact(n).Time.UnixNano(), int64(w.Size)
 	sealed := at - (at%size+size)%size + size + int64(w.Lateness)
 	if !c.events[n].is(mayMove) && !slices.ContainsFunc(c.places(nil, n), func(p place) bool { return p.stamp >= sealed }) {
@@ -150,6 +161,7 @@ func (c *Checker) judgeWindow(out *report, w Window, members []*region) {
 	ids := slices.SortedFunc(maps.Keys(totals), func(a, b windowID) int {
 		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.start, b.start))
 	})
+	c.judgeWaiting(out, w, ids, totals)
 	for i, r := range members {
 		results := map[windowID]wire.WindowResult{}
 		for _, result := range r.state.Windows[w.Name] {
@@ -186,6 +198,18 @@ func (c *Checker) judgeWindow(out *report, w Window, members []*region) {
 	}
 }
 
+// judgeWaiting requires a window that waits for all members to close with every punctual event in it.
+func (c *Checker) judgeWaiting(out *report, w Window, ids []windowID, totals map[windowID]*total) {
+	if w.Present || c.cfg.Views && !c.cfg.Leases {
+		return
+	}
+	for _, id := range ids {
+		if first, closed := c.results.first[id]; closed && first < totals[id].punctual {
+			out.add(Final, "%s closed with %d events, though %d were published in time", id, first, totals[id].punctual)
+		}
+	}
+}
+
 // judgeEmitted requires the window's stream, once read to its end, to have given each closed result.
 func (c *Checker) judgeEmitted(out *report, w Window, r *region) {
 	if len(c.finals(c.stream("window."+w.Name))) == 0 {
@@ -195,6 +219,9 @@ func (c *Checker) judgeEmitted(out *report, w Window, r *region) {
 		id := idOf(w.Name, result)
 		if last, ok := c.results.emitted[id]; result.State != wire.WindowOpen && (!ok || last != result.Revision) {
 			out.add(Loud, "%s has revision %d of %s, and its stream does not end with that", r.name, result.Revision, id)
+		}
+		if c.results.partial[id] || len(result.Missing) > 0 {
+			out.add(Loud, "every member is back, and %s still says that one is missing", id)
 		}
 	}
 }

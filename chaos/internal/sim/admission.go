@@ -75,7 +75,7 @@ func (n *node) fetch(donor *node, as member.Member) bool {
 		w.doubled[as] = true
 		w.check.Forked(n.name)
 	}
-	w.check.SetMember(n.name, n.anchors())
+	w.check.SetMember(n.name, n.sound() && !n.accused && n.accusers == 0)
 	w.mayCrash(n)
 	return true
 }

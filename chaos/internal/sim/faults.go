@@ -51,19 +51,32 @@ func (w *world) anyPair() (a, b *node) {
 
 // sever keeps each first node from pulling from the second, by refusing or by silence.
 func (w *world) sever(span time.Duration, pairs ...[2]*node) {
+	defer w.partition(pairs...)()
+	w.hold(span)
+}
+
+// partition is sever until mend is called.
+func (w *world) partition(pairs ...[2]*node) (mend func()) {
 	silent := w.oneIn(2)
+	var undo []func()
 	for _, pair := range pairs {
 		r, from, to := w.route(pair[0], pair[1]), pair[0].name, pair[1].name
 		count := &r.partitions
 		if silent {
 			count = &r.silences
 		}
-		w.note("%s cannot pull from %s for %s; silent: %t", from, to, span, silent)
+		w.note("%s cannot pull from %s; silent: %t", from, to, silent)
 		*count++
-		defer func() { *count-- }()
-		defer w.tell(checker.Fault{Kind: checker.LinkDown, Region: from, Peer: to})()
+		undo = append(undo, w.tell(checker.Fault{Kind: checker.LinkDown, Region: from, Peer: to}), func() {
+			w.note("a partition of %s from %s ends", from, to)
+			*count--
+		})
 	}
-	w.hold(span)
+	return func() {
+		for _, f := range undo {
+			f()
+		}
+	}
 }
 
 func (w *world) partitionOneWay() {

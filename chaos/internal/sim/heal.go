@@ -17,16 +17,20 @@ import (
 // timeout is how long a mesh without faults may take over anything.
 const timeout = 3 * time.Minute
 
-// await tries until there is no error, and fails the run if that takes too long.
-func (w *world) await(what string, try func() error) {
+// retry tries until there is no error, and returns the last one if that takes too long.
+func (w *world) retry(try func() error) error {
 	for deadline := w.now + timeout + w.furthestAhead; ; w.sleep(w.plan.quantum) {
-		err := try()
-		if err == nil {
-			return
+		if err := try(); err == nil || w.now > deadline {
+			return err
 		}
-		if w.now > deadline {
-			w.fail(fmt.Errorf("waited %s in vain for %s: %w", timeout, what, err))
-		}
+	}
+}
+
+// await is retry, but fails the run.
+func (w *world) await(what string, try func() error) {
+	if err := w.retry(try); err != nil {
+		w.fail(fmt.Errorf("waited %s in vain for %s: %w", timeout, what, err))
+		w.yield()
 	}
 }
 
@@ -67,6 +71,9 @@ func (w *world) heal() {
 		}
 	}
 	w.plan.quantum = quantum
+	if w.plan.views {
+		w.spawn(w.resumeAll)
+	}
 }
 
 // awaitRest reports whether the mesh came to rest, and said so.
@@ -120,6 +127,9 @@ func (n *node) wellAgain(status wire.Status) error {
 		if !n.outlastsItsCause(a) {
 			return fmt.Errorf("%s has the alarm %s: %s", status.Region, a.Code, a.Detail)
 		}
+	}
+	if len(n.region.Fold.Progress().Presence.Missing) > 0 {
+		return fmt.Errorf("%s has yet to fold what was written during an absence", status.Region)
 	}
 	if status.Stranded != nil {
 		return fmt.Errorf("%s has yet to publish stranded events again: %+v", status.Region, *status.Stranded)

@@ -11,7 +11,9 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/internal/base/member"
 	"replicator/internal/base/wire"
+	"replicator/internal/datadir"
 	"replicator/internal/storage/disk/memdisk"
+	"replicator/vclock"
 )
 
 // loseRegion ends a region for good.
@@ -64,6 +66,8 @@ type diskCopy struct {
 	wiped   bool
 	archive map[checker.Feed]*archived
 	known   checker.Copy
+	// end is the last batch that the region had written.
+	end vclock.Dot
 }
 
 func (n *node) copyDisk() diskCopy {
@@ -72,7 +76,7 @@ func (n *node) copyDisk() diskCopy {
 	dir, err := os.MkdirTemp(w.dir, "copy-")
 	w.fail(errors.Join(err, os.MkdirAll(n.config.DataDir, 0o700)))
 	w.fail(os.CopyFS(dir, os.DirFS(n.config.DataDir)))
-	return diskCopy{n.fs.Copy(), dir, n.epoch, n.wiped, cloneArchive(n.archive), w.check.Copy(n.name)}
+	return diskCopy{n.fs.Copy(), dir, n.epoch, n.wiped, cloneArchive(n.archive), w.check.Copy(n.name), n.tapped}
 }
 
 func (n *node) replaceDisk(c diskCopy) {
@@ -91,6 +95,13 @@ func (n *node) replaceDisk(c diskCopy) {
 // that may rest on a batch which no peer has. After one to a time without peers, it settles alone.
 func (n *node) unsure() bool { return n.rollbacks > 0 || n.solitary }
 
+// noteRestored leaves the note that `restore` does. Where a majority can go on alone, a rollback without it breaks Final.
+func (n *node) noteRestored(c diskCopy) {
+	if n.w.plan.views {
+		n.w.fail(datadir.NoteRestored(n.config, n.fs, c.end))
+	}
+}
+
 func alone(status wire.Status) bool { return len(status.Members)-len(status.Removing) == 1 }
 
 // rollBackAfter copies a node's disk, and puts that back when meanwhile has returned.
@@ -108,6 +119,7 @@ func (w *world) rollBackAfter(n *node, meanwhile func()) {
 	w.note("the disk of %s is put back to its copy", n.name)
 	w.readSettled()
 	n.replaceDisk(c)
+	n.noteRestored(c)
 	w.check.RolledBack(c.known)
 	w.check.Forked(n.name)
 }

@@ -44,7 +44,7 @@ type standing struct {
 // anchors reports whether all that has settled anywhere is on the node's disk, and
 // no removal names it. Force is safe there, since no group can succeed without it.
 func (n *node) anchors() bool {
-	return n.sound() && !n.accused && n.accusers == 0
+	return n.sound() && !n.accused && n.accusers == 0 && n.holdsAllSettled()
 }
 
 // sound reports whether an operator would send the node a change of members.

@@ -51,6 +51,9 @@ type node struct {
 	work int
 	// cameUp tells the checker that the node is no longer down.
 	cameUp func()
+	// held is what its journal held at its last turn, and voting whether that had a vote under way.
+	held   vclock.Clock
+	voting bool
 	// tapped is the last of its own batches that the checker has been shown.
 	tapped  vclock.Dot
 	archive map[checker.Feed]*archived
@@ -147,7 +150,7 @@ func (n *node) step() {
 	n.parts[a], n.parts[b] = n.parts[b], n.parts[a]
 	for i := range n.parts {
 		p := &n.parts[i]
-		for turns, worked := w.turns(starts), w.now >= p.starvedUntil; worked && turns > 0; turns-- {
+		for turns, worked := w.turns(starts), w.now >= p.starvedUntil && !n.halts(p.Name); worked && turns > 0; turns-- {
 			var err error
 			worked, err = p.Step()
 			if err != nil {
@@ -156,6 +159,9 @@ func (n *node) step() {
 			}
 		}
 		n.record()
+		if p.Name == "fold" || p.Name == "writer" {
+			n.noteViews()
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func (w *world) operate() {
 func (w *world) takeSides(s survey) {
 	var best *node
 	for _, n := range w.nodesThat(func(n *node) bool { return n.sound() && !n.joining }) {
-		if best == nil || s[n].Epoch > s[best].Epoch {
+		if best == nil || n.holdsAllSettled() && !best.holdsAllSettled() || n.holdsAllSettled() == best.holdsAllSettled() && s[n].Epoch > s[best].Epoch {
 			best = n
 		}
 	}
@@ -95,7 +95,8 @@ func (w *world) mend(anchor *node, s survey, blocked bool) {
 		disputed := blocked && (slices.Contains(s[n].Removing, anchor.name) || slices.ContainsFunc(w.nodes, func(other *node) bool {
 			return stays(other) && other.sound() && slices.Contains(s[other].Removing, n.name)
 		}))
-		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed)
+		split := !n.holdsAllSettled() && slices.ContainsFunc(w.nodes, func(other *node) bool { return s.alarmed(other, alarm.SplitMesh, "--force") })
+		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed || split)
 	})
 	if len(lost) > 0 {
 		w.removals++

@@ -17,6 +17,9 @@ type plan struct {
 	membership bool
 	// upgrade founds the mesh at the first versions, and takes it to this program's.
 	upgrade bool
+	// views lets a majority go on alone: by itself after suspendAfter, or only when told to if that is zero.
+	views        bool
+	suspendAfter time.Duration
 	// length is how long clients publish and faults strike, and quantum the longest step of time.
 	length, quantum time.Duration
 	// Each run has only some kinds of fault, so that those strike often and meet each other.
@@ -36,7 +39,7 @@ type plan struct {
 	chunk, windowDivisor int
 }
 
-func newPlan(c chance) plan {
+func newPlan(c chance, opts Options) plan {
 	p := plan{
 		members: regionNames[:pick(c, 2, 2, 2, 3, 3, 3, 3, 3, 4, 5)],
 		quantum: c.span(20*time.Millisecond, 400*time.Millisecond),
@@ -65,5 +68,23 @@ func newPlan(c chance) plan {
 			}
 		}
 	}
+	if (c.IntN(3) > 0 || opts.Views) && !opts.Lopsided {
+		p.addViews(c)
+	}
 	return p
+}
+
+func (p *plan) addViews(c chance) {
+	p.views = true
+	if len(p.members) == 2 {
+		p.members = regionNames[:3]
+	}
+	if !c.oneIn(6) {
+		// Confirming takes a few steps of time, and a shorter wait would suspend everybody.
+		p.suspendAfter = max(time.Second, p.quantum*time.Duration(c.scale(8, 16))).Round(time.Millisecond)
+	}
+	p.length = max(p.length, 5*p.suspendAfter)
+	for range 1 + len(p.faults)/4 {
+		p.faults = append(p.faults, pick(c, viewFaults...), pick(c, viewFaults...))
+	}
 }

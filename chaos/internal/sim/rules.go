@@ -24,6 +24,9 @@ func (w *world) rules(shape string) []byte {
 	if w.plan.retention > 0 {
 		document = fmt.Appendf(document, "retention: %dms\ndedup_window: 45d\n", w.plan.retention.Milliseconds())
 	}
+	if w.suspends && w.plan.suspendAfter > 0 {
+		document = fmt.Appendf(document, "suspend_after: %dms\n", w.plan.suspendAfter.Milliseconds())
+	}
 	return document
 }
 

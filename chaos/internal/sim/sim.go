@@ -31,6 +31,8 @@ type Options struct {
 	Membership bool
 	// Upgrade founds the mesh at the first versions and upgrades it, as some seeds do anyway.
 	Upgrade bool
+	// Views lets a majority go on alone in this run, as most seeds do anyway.
+	Views bool
 	// Lopsided adds valid input that costs far more than its size.
 	Lopsided bool
 	// Log gets the run's story.
@@ -54,6 +56,8 @@ type Counts struct {
 	Epochs, Joins int
 	// Upgrades are the meshes that were founded at the first versions, and ended at this program's.
 	Upgrades int
+	// Views are the changes of view, and Majorities the regions that were seen to settle without a minority.
+	Views, Majorities int
 	// StateFaults are the commits of a store that failed or were torn.
 	StateFaults int
 	// SlowReads are the events that slow consumers took.
@@ -71,6 +75,8 @@ func (c *Counts) Add(more Counts) {
 	c.Epochs += more.Epochs
 	c.Joins += more.Joins
 	c.Upgrades += more.Upgrades
+	c.Views += more.Views
+	c.Majorities += more.Majorities
 	c.StateFaults += more.StateFaults
 	c.SlowReads += more.SlowReads
 	c.MostWork = max(c.MostWork, more.MostWork)
@@ -104,12 +110,15 @@ func scratchDir() (string, error) {
 
 func newWorld(opts Options, dir string) *world {
 	w := &world{chance: chance{rand.New(rand.NewPCG(opts.Seed, 3))}, opts: opts, dir: dir, trace: fnv.New64a()}
-	w.plan = newPlan(w.chance)
+	w.plan = newPlan(w.chance, opts)
 	w.plan.membership, w.doubled = w.plan.membership || opts.Membership, map[member.Member]bool{}
 	if opts.Lopsided {
 		w.plan.fitLopsided(w.chance)
 	}
+	w.plan.upgrade = w.plan.upgrade || opts.Upgrade
+	w.suspends = !w.plan.upgrade
 	load := workload.Vary(opts.Seed, w.plan.members)
+	load.Present = w.plan.views && !w.plan.upgrade
 	if opts.Lopsided {
 		load = load.WithLopsided()
 	}
@@ -117,7 +126,8 @@ func newWorld(opts Options, dir string) *world {
 	w.load = workload.New(load)
 	w.judged = w.load.Config()
 	w.judged.Regions = slices.Concat(w.plan.members, newNames)
-	w.judged.Retention = w.plan.retention
+	w.judged.Retention, w.judged.Views = w.plan.retention, w.plan.views
+	w.judged.Leases = w.plan.suspendAfter > 0 && w.suspends
 	w.check = checker.New(w.judged)
 	for _, name := range newNames {
 		w.check.SetMember(name, false)
@@ -125,7 +135,6 @@ func newWorld(opts Options, dir string) *world {
 	for _, name := range w.plan.members {
 		w.addNode(name, w.plan.members)
 	}
-	w.plan.upgrade = w.plan.upgrade || opts.Upgrade
 	if w.plan.upgrade {
 		w.foundAtFirstVersion()
 	}
@@ -148,12 +157,19 @@ func (w *world) script() {
 	if p.upgrade {
 		w.spawn(w.upgrade)
 	}
+	if p.upgrade && p.suspendAfter > 0 {
+		w.spawn(w.suspendOnceSwitched)
+	}
 	if w.opts.Outage > 0 {
 		w.sleep(p.length / 2)
 		w.longOutage()
 	}
 	w.sleep(p.length)
 	w.heal()
+	// A majority is one of the members, so the operator must first have mended those.
+	if p.views && (!p.membership || w.awaitRest()) {
+		w.loseMinority()
+	}
 	if w.awaitRest() {
 		w.collect()
 	}

@@ -13,7 +13,7 @@ import (
 
 // tap tells the checker what the region held as it accepted each new write to a key.
 func (n *node) tap() {
-	if n.region == nil || len(n.w.judged.Keyed) == 0 {
+	if n.region == nil {
 		return
 	}
 	defer n.suspendFaults()()

@@ -40,6 +40,9 @@ type world struct {
 	// doubled has the members that have run on two data directories. removals counts those that the operator has begun.
 	doubled  map[member.Member]bool
 	removals int
+	// suspends says that the rules may have suspend_after.
+	suspends bool
+	furthest furthest
 
 	trace    hash.Hash64
 	counts   Counts

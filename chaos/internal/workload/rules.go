@@ -57,7 +57,7 @@ func (w *Workload) planWindows(doc *strings.Builder) {
 	doc.WriteString("windows:\n")
 	size := w.opts.Window
 	add := func(wanted bool, window checker.Window, shape string) {
-		window.Stream = Stream
+		window.Stream, window.OutOfOrder = Stream, size/2
 		if wanted {
 			w.windows = append(w.windows, window)
 			fmt.Fprintf(doc, "  %s:\n    stream: %s\n    %s\n%s    aggregates: {n: count, total: sum(data.amount)}\n", window.Name, Stream, shape, w.watermark())
@@ -67,6 +67,8 @@ func (w *Workload) planWindows(doc *strings.Builder) {
 	add(w.opts.Sliding, checker.Window{Name: "sliding", Size: size, Slide: size / 2}, fmt.Sprintf("sliding: {size: %s, slide: %s}", ms(size), ms(size/2)))
 	add(w.opts.Session, checker.Window{Name: "session", Gap: size / 2}, "session: "+ms(size/2))
 	add(w.opts.Sealing, checker.Window{Name: "sealing", Size: size, Slide: size, Lateness: 2 * size}, fmt.Sprintf("tumbling: %s\n    lateness: %s", ms(size), ms(2*size)))
+	add(w.opts.Present, checker.Window{Name: "present", Size: size, Slide: size, Lateness: 2 * size, Present: true},
+		fmt.Sprintf("tumbling: %s\n    lateness: %s\n    wait_for: present", ms(size), ms(2*size)))
 }
 
 func (w *Workload) watermark() string {

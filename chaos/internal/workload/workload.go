@@ -35,6 +35,8 @@ type Options struct {
 	// Sliding, Session and Sealing add windows over Stream; the last is a tumbling one with a lateness.
 	Sliding, Session, Sealing bool
 	Join, Saga                bool
+	// Present adds a window that does not wait for a member that is away. It needs semantics 2.
+	Present bool
 	// Retries, Twins and Late are the percentages of Next's requests that repeat an
 	// earlier one in its region or in another, and of events with an old time.
 	Retries, Twins, Late int

@@ -37,10 +37,11 @@ func (h *Handler) conditionOf(ctx context.Context, p Publish) (*ingest.Condition
 }
 
 func (h *Handler) checkCondition(p Publish, key string) error {
-	register, _, err := h.KeyView.Key(p.Stream, key)
+	state, err := h.KeyView.Key(p.Stream, key)
 	if err != nil {
 		return h.explainKeys(p.Stream, err)
 	}
+	register := state.Register
 	switch _, exists := register.Current(); {
 	case exists && p.IfAbsent:
 		return problem.New(problem.Precondition, "key %q exists in %s; nothing was stored", key, h.Self.Region)

@@ -22,12 +22,12 @@ func isDecision(w conflict.Write) bool {
 // describeStanding adds what only the key's register knows, unsettled writes included.
 // It returns the key, or nil if that is deleted or its stream has no keys just now.
 func (h *Handler) describeStanding(c *keyed.Conflict, out *wire.Conflict) (*wire.Key, error) {
-	register, settled, err := h.KeyView.Key(c.Stream, c.Key)
+	state, err := h.KeyView.Key(c.Stream, c.Key)
 	if err != nil {
 		return nil, unlessKeyless(err)
 	}
-	h.addStanding(c, &register, out)
-	key, exists := describeKey(c.Key, &register, settled)
+	h.addStanding(c, &state.Register, out)
+	key, exists := describeKey(c.Key, state)
 	if !exists {
 		return nil, nil
 	}

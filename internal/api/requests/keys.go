@@ -46,18 +46,17 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 	if err := h.awaitKeys(ctx, q.Stream, q.After, q.Settled); err != nil {
 		return wire.Key{}, err
 	}
-	var register conflict.Register
-	var settled bool
+	var state keyview.State
 	var readErr error
 	done, err := h.Waiter.Until(ctx, deadline-h.Clock.Elapsed(), true, func() bool {
 		if strings.Contains(q.Key, "\x00") { // no subject does
 			return true
 		}
-		register, settled, readErr = h.KeyView.Key(q.Stream, q.Key)
-		if !settled && q.Settled {
-			register = conflict.Register{} // a reader holds no memory while it waits
+		state, readErr = h.KeyView.Key(q.Stream, q.Key)
+		if !state.Settled && q.Settled {
+			state = keyview.State{} // a reader holds no memory while it waits
 		}
-		return settled || !q.Settled || readErr != nil
+		return state.Settled || !q.Settled || readErr != nil
 	})
 	err = cmp.Or(err, h.explainKeys(q.Stream, readErr))
 	if err != nil {
@@ -67,10 +66,10 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 		return wire.Key{}, problem.New(problem.Timeout, "after %s, key %q still has unsettled writes: %s waits for %s; try again, or read without `settled`",
 			units.FormatDuration(q.After.Limit()), q.Key, h.Self.Region, cmp.Or(strings.Join(h.Waiter.WaitingFor(), ", "), "its fold"))
 	}
-	if _, size := keyed.Measure(&register); q.MaxBytes > 0 && size > q.MaxBytes {
+	if _, size := keyed.Measure(&state.Register); q.MaxBytes > 0 && size > q.MaxBytes {
 		return wire.Key{}, ErrLargeKey
 	}
-	key, exists := describeKey(q.Key, &register, settled)
+	key, exists := describeKey(q.Key, state)
 	if !exists {
 		return key, problem.New(problem.NotFound, "stream %s has no key %q in %s: it was never written, or is deleted", q.Stream, q.Key, h.Self.Region)
 	}
@@ -113,7 +112,7 @@ func (h *Handler) Keys(ctx context.Context, q KeyList) (wire.Keys, error) {
 				page.Next = base64.RawURLEncoding.EncodeToString([]byte(names[i]))
 				return page, nil
 			}
-			key, _ := describeKey(names[i], &state.Register, state.Settled)
+			key, _ := describeKey(names[i], state)
 			_, read := keyed.Measure(&state.Register)
 			size += max(read, len(key.Value)+len(key.Event)+sizeOf(key.Siblings))
 			if exists {
@@ -165,14 +164,15 @@ func (h *Handler) explainKeys(stream string, err error) error {
 	return h.StopIfDamaged(err)
 }
 
-func describeKey(name string, register *conflict.Register, settled bool) (wire.Key, bool) {
+func describeKey(name string, state keyview.State) (wire.Key, bool) {
+	register := &state.Register
 	current, exists := register.Current()
 	if !exists {
 		return wire.Key{}, false
 	}
 	return wire.Key{
-		Key: name, Value: register.Value(), Event: keyed.AppendDelivered(nil, current), Settled: settled,
-		Siblings: delivered(register.Siblings()), ETag: tagOf(register),
+		Key: name, Value: register.Value(), Event: keyed.AppendDelivered(nil, current), Settled: state.Settled,
+		Siblings: delivered(register.Siblings()), ETag: tagOf(register), Missing: state.Missing,
 	}, true
 }
 

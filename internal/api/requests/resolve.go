@@ -60,10 +60,11 @@ func (h *Handler) Resolve(ctx context.Context, id string, resolution wire.Resolu
 func (h *Handler) recordDecision(ctx context.Context, c *keyed.Conflict, write conflict.Write, d conflict.Decision) (vclock.Clock, error) {
 	h.deciding.Lock()
 	defer h.deciding.Unlock()
-	register, _, err := h.KeyView.Key(c.Stream, c.Key)
+	state, err := h.KeyView.Key(c.Stream, c.Key)
 	if err != nil {
 		return nil, h.explainKeys(c.Stream, err)
 	}
+	register := state.Register
 	current, _ := register.Current()
 	inForce := append([]conflict.Write{current}, register.Siblings()...)
 	if c.Winner != nil {

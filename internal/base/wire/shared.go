@@ -120,12 +120,14 @@ type Key struct {
 	Value json.RawMessage `json:"value"`
 	// Event is the write that won, or the latest.
 	Event json.RawMessage `json:"event"`
-	// Settled is true when no unsettled write to the key is held: no conflict can overturn Value.
+	// Settled is true when no unsettled write to the key is held: no conflict can overturn Value, unless a region is Missing.
 	Settled bool `json:"settled"`
 	// Siblings are the writes of an open conflict.
 	Siblings []json.RawMessage `json:"siblings"`
 	// ETag is the quoted entity tag, which is the same in every region.
 	ETag string `json:"etag"`
+	// Missing names the regions that are away, and whose writes could still change the key.
+	Missing []string `json:"missing,omitempty"`
 }
 
 type Keys struct {
@@ -267,6 +269,8 @@ type WindowResult struct {
 	Revision uint64 `json:"revision"`
 	// Frozen is set for a result of an earlier version of the rule, which could not be computed again.
 	Frozen bool `json:"frozen,omitempty"`
+	// Missing names the regions that are away, and may still have events for the window.
+	Missing []string `json:"missing,omitempty"`
 }
 
 type Values []byte

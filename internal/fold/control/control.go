@@ -13,7 +13,12 @@ import (
 )
 
 // ApplyConsumer stores a consumer's cursor.
-func ApplyConsumer(tx fold.Tx, b *batch.Batch) error { return consumers.Settle(tx.State, b) }
+func ApplyConsumer(tx fold.Tx, b *batch.Batch) error {
+	if len(tx.Presence.Missing) == 0 {
+		consumers.ForgetDeleted(tx.State, tx.Floor())
+	}
+	return consumers.Settle(tx.State, b, tx.Versions.InForce.Format >= 2)
+}
 
 // ApplyFrontier applies what a member says of its sources.
 func ApplyFrontier(tx fold.Tx, b *batch.Batch) error {

@@ -28,6 +28,8 @@ type entry struct {
 	side side
 	time windowing.Time
 	at   vclock.Place
+	// logTime is when it settled. Its retention counts from then.
+	logTime vclock.Stamp
 
 	// name follows from the event's identity and stamp, and is the id of its join.unmatched.
 	name uuid.UUID
@@ -35,8 +37,10 @@ type entry struct {
 	waiting bool
 	// reported is set while a join.unmatched stands that no match has replaced.
 	reported bool
-	// stranded is set for an event that was published again, and so is exempt from lateness.
+	// stranded is set for an event that was published again.
 	stranded bool
+	// exempt is set for an entry that is kept for the retention, whatever the lateness. A stranded one always is.
+	exempt bool
 	// event is the JSON that a reader is given.
 	event []byte
 	// apart is the size of the event if the store holds that on its own. A decoded entry then has no event.
@@ -45,6 +49,9 @@ type entry struct {
 
 // apartTag begins, in a stored entry, the size that stands for such an event. No JSON begins with it.
 const apartTag = 0
+
+// inDetail stands where semantics 1 stores whether an entry is stranded, for any other that is exempt.
+const inDetail = 2
 
 func (e *entry) size() int { return max(len(e.event), e.apart) }
 
@@ -71,7 +78,13 @@ func (e *entry) appendValue(dst codec.Writer) []byte {
 	dst.Raw(e.name[:])
 	dst.Bool(e.waiting)
 	dst.Bool(e.reported)
-	dst.Bool(e.stranded)
+	if e.exempt == e.stranded && e.logTime == e.at.Stamp {
+		dst.Bool(e.stranded)
+	} else {
+		dst.Uint(inDetail)
+		dst.Bool(e.stranded)
+		dst.Stamp(e.logTime)
+	}
 	if e.apart == 0 {
 		return append(dst, e.event...)
 	}
@@ -93,7 +106,13 @@ func decodeEntry(id, value []byte) (*entry, error) {
 	}
 	r = codec.NewReader(value)
 	copy(e.name[:], r.Raw(len(e.name)))
-	e.waiting, e.reported, e.stranded, e.event = r.Bool(), r.Bool(), r.Bool(), r.Rest()
+	e.waiting, e.reported = r.Bool(), r.Bool()
+	form := r.Uint()
+	e.exempt, e.stranded, e.logTime = form != 0, form != 0, e.at.Stamp
+	if form == inDetail {
+		e.stranded, e.logTime = r.Bool(), r.Stamp()
+	}
+	e.event = r.Rest()
 	if len(e.event) > 0 && e.event[0] == apartTag {
 		r = codec.NewReader(e.event[1:])
 		e.event, e.apart = nil, int(r.Uint())

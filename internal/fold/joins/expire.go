@@ -31,7 +31,10 @@ func (t *Task) Fire(now vclock.Stamp) error {
 		if e.waiting && !e.reported {
 			t.report(e, now)
 		}
-		if len(e.key) == 0 || t.goesByLateness(e) && t.keptUntil(e).Before(watermark) {
+		isOver := t.goesByLateness(e) && t.keptUntil(e).Before(watermark)
+		// Where the watermark has gone on without a member, that member's events may still be partners.
+		e.exempt = e.exempt || isOver && !t.keptUntil(e).Before(t.watermark.Complete(now))
+		if len(e.key) == 0 || isOver && !e.exempt {
 			t.table.remove(e)
 		} else {
 			t.retire(e)
@@ -45,5 +48,8 @@ func (t *Task) report(e *entry, now vclock.Stamp) {
 	out := derived.Event{ID: e.name, Type: TypeUnmatched, Subject: subjectOf(e), Time: now, Home: e.at.Origin.Region}
 	text := t.quote(&out, e)
 	out.Data = jsonout.Object{}.Raw(e.side.String(), text)
+	if missing := t.watermark.Missing(t.deadline(e).Add(1), now); missing != nil && len(e.key) > 0 {
+		out.Data = out.Data.Texts("missing", missing)
+	}
 	t.Out.EmitOnce(Stream(t.name), e.at.Stamp, out)
 }

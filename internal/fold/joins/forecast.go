@@ -16,7 +16,7 @@ func (t *Task) Forecast(stream string, e *event.Event, at vclock.Place, now vclo
 		if why != nil {
 			rejected = why.OnSide(s.String())
 		}
-		if entry != nil && t.hasLateness() && t.keptUntil(entry).Before(t.watermark.At(now)) {
+		if entry != nil && t.hasLateness() && t.keptUntil(entry).Before(t.watermark.Complete(now)) {
 			late = reason.JoinExpired.With().OnSide(s.String())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/rules/expr"
+	"replicator/vclock"
 	"replicator/windowing"
 )
 
@@ -44,7 +45,7 @@ func (t *Task) keptUntil(e *entry) windowing.Time {
 func (t *Task) hasLateness() bool { return t.rule.Timing.Lateness != windowing.Unlimited }
 
 // goesByLateness is false for an entry that is kept until it is below the horizon.
-func (t *Task) goesByLateness(e *entry) bool { return t.hasLateness() && !e.stranded }
+func (t *Task) goesByLateness(e *entry) bool { return t.hasLateness() && !e.exempt }
 
 // expired reports whether an entry no longer counts. Being in the store does not decide
 // that, since entries below the horizon are deleted at no deterministic moment.
@@ -52,7 +53,7 @@ func (t *Task) expired(e *entry) bool {
 	if t.goesByLateness(e) {
 		return t.keptUntil(e).Before(t.current.watermark)
 	}
-	return e.at.Stamp < t.current.horizon
+	return e.logTime < t.current.horizon
 }
 
 // arrive matches a new entry with those that are kept, and keeps it in turn. If the step
@@ -170,9 +171,12 @@ func (t *Task) match(e, partner *entry) {
 			t.table.setReported(one, false)
 		}
 	}
+	if replaces != nil && e.logTime != e.at.Stamp && !t.reading {
+		t.Late.Result(e.at.Origin, vclock.Place{})
+	}
 	out := derived.Event{
 		ID:   derived.ID(TypeMatched, string(l.name[:]), string(r.name[:])),
-		Type: TypeMatched, Subject: subjectOf(e), Time: e.at.Stamp, Home: r.at.Origin.Region,
+		Type: TypeMatched, Subject: subjectOf(e), Time: e.logTime, Home: r.at.Origin.Region,
 	}
 	leftText, rightText := t.quote(&out, l), t.quote(&out, r)
 	out.Data = jsonout.Object{}.Raw("left", leftText).Raw("right", rightText)

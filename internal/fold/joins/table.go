@@ -162,13 +162,13 @@ func stamped(prefix codec.Writer, stamp vclock.Stamp) codec.Writer {
 	return prefix
 }
 
-// age queues an entry for deletion once its stamp is below the horizon.
+// age queues an entry for deletion once its log time is below the horizon.
 func (t *table) age(e *entry) {
 	var isApart []byte
 	if e.apart > 0 {
 		isApart = []byte{apartTag}
 	}
-	t.write(e.appendID(stamped(t.aging, e.at.Stamp)), isApart)
+	t.write(e.appendID(stamped(t.aging, e.logTime)), isApart)
 }
 
 // forget deletes the aging entries and the notes that are below the horizon.

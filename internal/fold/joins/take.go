@@ -20,7 +20,8 @@ func (t *Task) selector(s side) *expr.Selector {
 // Take implements task.Task.
 func (t *Task) Take(in *task.Input) error {
 	b, latest := in.Batch, windowing.Earliest
-	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Advance(in.LogTime)}
+	t.watermark.Advance(in.LogTime)
+	t.current = currentBatch{horizon: in.Horizon, watermark: t.watermark.Complete(in.LogTime)}
 	t.beginStep(t.takingPace())
 	if t.changed && in.LogTime <= t.start.Now {
 		// An earlier version may have matched these, so they must not turn late and leave their partners unmatched.
@@ -41,6 +42,7 @@ func (t *Task) Take(in *task.Input) error {
 			}
 			// A stranded event says nothing of where its publisher stands in event time.
 			e.stranded = b.Stranded != nil
+			e.exempt, e.logTime = e.stranded || in.Late, in.LogTime
 			if !e.stranded {
 				latest = latest.Max(e.time)
 			}
@@ -49,6 +51,9 @@ func (t *Task) Take(in *task.Input) error {
 	}
 	if !t.step.deferred {
 		t.spill()
+	}
+	if in.Late {
+		latest = latest.Min(windowing.TimeAt(b.Stamp))
 	}
 	t.watermark.Contribute(b.Origin.Region, latest)
 	return t.table.failure()

@@ -89,7 +89,7 @@ func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
 // Start implements task.Task. Of an earlier version, only the notes on what it emitted stay.
 func (t *Task) Start(s task.Start) error {
 	if t.watermark != nil && !t.reading {
-		t.floor = t.watermark.At(s.Now)
+		t.floor = t.watermark.Complete(s.Now)
 	}
 	t.table.clear()
 	t.reading = true

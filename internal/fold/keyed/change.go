@@ -20,8 +20,9 @@ type Change struct {
 	// Author names the token that decided, if there was one.
 	Author string
 
-	// A stranded write has the dots of its earlier copies, and the clock of the first.
+	// A stranded write has the dots of its earlier copies, and the stamp and clock of the first.
 	copies     []vclock.Dot
+	firstStamp vclock.Stamp
 	firstClock vclock.Clock
 }
 
@@ -29,13 +30,13 @@ type Change struct {
 func EventChange(e *event.Event, b *batch.Batch, i int, clock vclock.Clock, twin bool) Change {
 	c := Change{Key: e.Subject(), Write: conflict.Write{Place: b.Place(i), ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin}
 	if s := b.Stranded; s != nil {
-		c.copies, c.firstClock = s.CopiesOf(i), s.Clock
+		c.copies, c.firstStamp, c.firstClock = s.CopiesOf(i), s.Stamp, s.Clock
 	}
 	return c
 }
 
 // Apply changes r, and reports whether it may have.
-func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.Stamp) (_ conflict.Outcome, changed bool) {
+func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.Stamp, semantics uint64) (_ conflict.Outcome, changed bool) {
 	if c.Twin {
 		return conflict.Outcome{}, c.addAliases(r)
 	}
@@ -50,13 +51,15 @@ func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.
 	switch {
 	case c.Decision != nil:
 		outcome = r.Resolve(rule, c.Write, *c.Decision)
-	case c.copies != nil:
-		outcome = c.applyStranded(r, rule)
+	case c.copies == nil:
+		outcome = r.ApplyLate(rule, c.Write, c.Write.Place.Stamp, nil, c.Clock)
+	case semantics == 1:
+		outcome = c.applyYielding(r, rule)
 	default:
-		outcome = r.Apply(rule, c.Write, c.Clock)
+		outcome = r.ApplyLate(rule, c.Write, c.firstStamp, c.copies, c.firstClock)
 	}
 	if outcome.Refused == nil {
-		return outcome, c.Decision != nil || endsWith(r, c.Write.Place)
+		return outcome, c.Decision != nil || lastApplied(r) == c.Write.Place
 	}
 	if forgotten {
 		*r = before
@@ -64,13 +67,12 @@ func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.
 	return outcome, false
 }
 
-// endsWith reports whether the latest write in force is the one at a place.
-func endsWith(r *conflict.Register, at vclock.Place) bool {
-	var last conflict.Write
+// lastApplied returns the place of the write that was put in force last, or zero.
+func lastApplied(r *conflict.Register) (last vclock.Place) {
 	for w := range r.Writes() {
-		last = w
+		last = w.Place
 	}
-	return last.Place == at
+	return last
 }
 
 // addAliases makes a twin's dots stand for the write that it repeats.
@@ -82,18 +84,4 @@ func (c *Change) addAliases(r *conflict.Register) bool {
 	}
 	added := r.Alias(c.Write.ID, c.Write.Place.Dot)
 	return changed || added
-}
-
-// reasonStranded is what the fold stores and emits for conflict.ReasonYielded.
-const reasonStranded = "stranded"
-
-// applyStranded applies a write that a lost region accepted and never shipped, and that has been published again.
-func (c *Change) applyStranded(r *conflict.Register, rule *conflict.Rule) conflict.Outcome {
-	outcome := r.ApplyYielding(rule, c.Write, c.copies, c.firstClock)
-	for i := range outcome.Losses {
-		if loss := &outcome.Losses[i]; loss.Reason == conflict.ReasonYielded {
-			loss.Reason = reasonStranded
-		}
-	}
-	return outcome
 }

@@ -41,7 +41,7 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 		if !closed {
 			writes := []conflict.Write{loss.Winner, loss.Loser}
 			slices.SortFunc(writes, func(a, b conflict.Write) int { return a.Place.Compare(b.Place) })
-			id := conflictID(at.Stamp, t.stream, key, loss.Winner.ID.String(), loss.Loser.ID.String())
+			id := conflictID(t.step.at, t.stream, key, loss.Winner.ID.String(), loss.Loser.ID.String())
 			resolved = &Conflict{ID: id, Stream: t.stream, Key: key, Writes: writes, Winner: &loss.Winner, Reason: loss.Reason}
 			t.keepResolved(resolved)
 		}
@@ -54,7 +54,7 @@ func (t *Task) report(c Change, before *Conflict, r *conflict.Register, outcome 
 	if isNew {
 		e := derived.Event{
 			ID:   derived.ID("opened", after.ID.String(), c.Write.ID.String(), at.Stamp.String(), at.Origin.Region),
-			Type: "conflict.opened", Subject: key, Time: at.Stamp, Home: r.OpenedAt().Origin.Region,
+			Type: "conflict.opened", Subject: key, Time: t.step.at, Home: r.OpenedAt().Origin.Region,
 		}
 		siblings := jsonout.Array(after.Writes, func(dst []byte, w conflict.Write) []byte { return append(dst, t.quote(&e, w)...) })
 		e.Data = t.about(after.ID, key).Raw("events", siblings)
@@ -70,7 +70,7 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 	loser := event.View(loss.Loser.Event)
 	e := derived.Event{
 		ID:   derived.ID("resolved", id.String(), loss.Loser.ID.String()),
-		Type: "conflict.resolved", Subject: string(c.Key), Time: c.Write.Place.Stamp,
+		Type: "conflict.resolved", Subject: string(c.Key), Time: t.step.at,
 		Home: loss.Loser.Place.Origin.Region, Cause: string(loser.ID()),
 	}
 	winnerText, loserText := t.quote(&e, loss.Winner), t.quote(&e, loss.Loser)
@@ -86,7 +86,7 @@ func (t *Task) emitLoss(c Change, id uuid.UUID, loss conflict.Loss) {
 
 	// A write that an earlier pass judged is not compensated, since its first outcome may have been acted on.
 	e.Type = t.rule.Compensate[string(loser.Type())]
-	if e.Type == "" || c.Write.Place.Stamp < t.reported {
+	if e.Type == "" || t.step.at < t.reported {
 		return
 	}
 	e.ID = derived.ID("compensation", t.stream, loser.Identity().String(), strings.Join(loss.Fields, "\x00"))

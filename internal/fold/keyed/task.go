@@ -33,6 +33,7 @@ type Task struct {
 	rule   rules.Stream
 	store  *store.Store
 	out    *derived.Streams
+	late   *task.LateChanges
 	// reported is the stamp up to which writes had been judged when the stream last stopped being keyed.
 	reported vclock.Stamp
 
@@ -47,8 +48,9 @@ type Task struct {
 }
 
 // NewTask returns the task of a stream whose rule has a conflict policy.
-func NewTask(stream string, rule rules.Stream, state *store.Store, out *derived.Streams) *Task {
-	t := &Task{stream: stream, rule: rule, store: state, out: out, prefix: keyspace.Registers.Named(stream)}
+func NewTask(stream string, rule rules.Stream, env task.Env) *Task {
+	state := env.Store
+	t := &Task{stream: stream, rule: rule, store: state, out: env.Out, late: env.Late, prefix: keyspace.Registers.Named(stream)}
 	t.marks = aging{state, keyspace.Compensations.Named(stream)}
 	t.step, t.failure = loadStep(state, stream)
 	if data, found := state.Get(keyspace.Reported.Named(stream)); found {
@@ -151,7 +153,11 @@ func (t *Task) apply(c Change) error {
 		return err
 	}
 	before := openConflictOf(t.stream, c.Key, &s.Register)
-	outcome, changed := c.Apply(&s.Register, t.rule.Conflicts, t.step.horizon)
+	last := lastApplied(&s.Register)
+	outcome, changed := c.Apply(&s.Register, t.rule.Conflicts, t.step.horizon, t.out.Semantics)
+	if changed && !c.Twin && c.Write.Place.Stamp < t.step.at {
+		t.late.Key(c.Write.Place.Origin, last)
+	}
 	switch {
 	case kept != nil:
 		t.cache.update(kept, s, changed)

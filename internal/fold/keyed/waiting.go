@@ -33,8 +33,9 @@ type step struct {
 	at, horizon vclock.Stamp
 	// work is that since the last Fire began.
 	work int
-	// first is the first write that was postponed, or zero if none waits. The clocks are those of its Change.
+	// first is the first write that was postponed, or zero if none waits. The rest is from its Change.
 	first             vclock.Place
+	firstStamp        vclock.Stamp
 	clock, firstClock vclock.Clock
 }
 
@@ -54,6 +55,7 @@ func (t *Task) saveStep() {
 	w.Len(t.step.work)
 	if t.step.waiting() {
 		w.Place(t.step.first)
+		w.Stamp(t.step.firstStamp)
 		w.Clock(t.step.clock)
 		w.Clock(t.step.firstClock)
 	}
@@ -68,7 +70,7 @@ func loadStep(state *store.Store, stream string) (s step, err error) {
 	r := codec.NewReader(data)
 	s.at, s.horizon, s.work = r.Stamp(), r.Stamp(), int(r.Uint())
 	if r.More() {
-		s.first, s.clock, s.firstClock = r.Place(), r.Clock(), r.Clock()
+		s.first, s.firstStamp, s.clock, s.firstClock = r.Place(), r.Stamp(), r.Clock(), r.Clock()
 	}
 	if err := r.Close(); err != nil {
 		return step{}, fmt.Errorf("read how far %s has come: %w", RuleName(stream), err)
@@ -93,7 +95,7 @@ func (s *step) placeOf(waitingKey []byte) vclock.Place {
 // postpone keeps a write of the current batch for a later step.
 func (t *Task) postpone(c Change) {
 	if !t.step.waiting() {
-		t.step.first, t.step.clock, t.step.firstClock = c.Write.Place, c.Clock, c.firstClock
+		t.step.first, t.step.firstStamp, t.step.clock, t.step.firstClock = c.Write.Place, c.firstStamp, c.Clock, c.firstClock
 	}
 	w := codec.Writer(t.value[:0])
 	w.Bool(c.Twin)
@@ -111,7 +113,7 @@ func (t *Task) nextWaiting(from []byte) (changes []Change, err error) {
 	size := 0
 	t.store.Scan(from, store.PrefixEnd(partKey(t.stream, partWaiting)), func(key, value []byte) bool {
 		r := codec.NewReader(bytes.Clone(value))
-		c := Change{Twin: r.Bool(), Clock: t.step.clock, firstClock: t.step.firstClock}
+		c := Change{Twin: r.Bool(), Clock: t.step.clock, firstStamp: t.step.firstStamp, firstClock: t.step.firstClock}
 		for range r.Len() {
 			c.copies = append(c.copies, r.Dot())
 		}

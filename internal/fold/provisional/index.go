@@ -40,8 +40,9 @@ func (o *Overlay) indexNext(held vclock.Clock) (more bool, err error) {
 	if err := o.indexer.Index(p, b); err != nil {
 		return false, err
 	}
-	err = o.noteTwins(p, b.Origin, b.First, b.Last().Seq, b.Place(0))
-	return true, errors.Join(err, o.store.Err())
+	twins, err := o.unsettledTwins(p, b.Origin, b.First, b.Last().Seq)
+	twins = slices.DeleteFunc(twins, func(at vclock.Place) bool { return at.Compare(b.Place(0)) <= 0 })
+	return true, errors.Join(err, o.supersede(p, twins), o.store.Err())
 }
 
 func (o *Overlay) reflects(p fold.Progress) bool {
@@ -57,39 +58,57 @@ func (o *Overlay) follow(p fold.Progress) error {
 		o.empty()
 		o.indexer.Skipped()
 	}
-	before, folded := o.indexed, p.Heads.Clock()
-	if o.reader != nil && before.Covers(folded) {
-		return nil
+	overtaken, err := o.overtaken(p)
+	if err != nil {
+		return err
 	}
-	if o.lacksWork(p.Heads) {
-		o.indexer.Skipped()
-	}
-	o.indexed = before.Merge(folded)
-	o.reader = o.journal.NewReader(o.indexed, journal.Query{})
-	if !o.holdsAfter(p.Last()) {
-		return nil
-	}
-	for _, d := range folded {
-		if err := o.noteTwins(p, d.Origin, before.Get(d.Origin)+1, d.Seq, p.Last()); err != nil {
-			return err
+	o.folded = p.Heads.Clock()
+	if o.reader == nil || !o.indexed.Covers(o.folded) {
+		if o.lacksWork(p.Heads) {
+			o.indexer.Skipped()
 		}
+		o.indexed = o.indexed.Merge(o.folded)
+		o.reader = o.journal.NewReader(o.indexed, journal.Query{})
 	}
-	return nil
+	return o.supersede(p, overtaken)
 }
 
-// noteTwins finds the twins of an origin's events from first to last, and tells the indexer
-// of those that are indexed and come after the given place.
-func (o *Overlay) noteTwins(p fold.Progress, origin vclock.Origin, first, last uint64, after vclock.Place) error {
+// overtaken returns the indexed events whose twins have settled since the fold was last followed, if the
+// index may not reflect that. While batches settle by their stamps, it reflects every twin that it has indexed.
+func (o *Overlay) overtaken(p fold.Progress) (twins []vclock.Place, _ error) {
+	if !o.holdsUnsettled(p.Heads) {
+		return nil, nil
+	}
+	known := o.indexed
+	if p.Presence.View.Number > 0 {
+		known = o.folded
+	}
+	for _, h := range p.Heads {
+		some, err := o.unsettledTwins(p, h.Origin, known.Get(h.Origin)+1, h.Work)
+		if err != nil {
+			return nil, err
+		}
+		twins = append(twins, some...)
+	}
+	return twins, nil
+}
+
+// unsettledTwins returns the indexed, unsettled twins of an origin's events from first to last.
+func (o *Overlay) unsettledTwins(p fold.Progress, origin vclock.Origin, first, last uint64) (all []vclock.Place, _ error) {
 	for ; first <= last; first += twinsAtOnce {
 		twins, err := o.fold.TwinsOf(origin, first, min(last, first+twinsAtOnce-1))
-		twins = slices.DeleteFunc(twins, func(at vclock.Place) bool { return at.Compare(after) <= 0 || !o.indexed.Has(at.Dot) })
-		if err == nil && len(twins) > 0 {
-			slices.SortFunc(twins, vclock.Place.Compare)
-			err = o.indexer.Superseded(p, twins)
-		}
 		if err != nil {
-			return err
+			return nil, err
 		}
+		all = append(all, slices.DeleteFunc(twins, func(at vclock.Place) bool { return p.Heads.Has(at.Dot) || !o.indexed.Has(at.Dot) })...)
 	}
-	return nil
+	return all, nil
+}
+
+func (o *Overlay) supersede(p fold.Progress, twins []vclock.Place) error {
+	if len(twins) == 0 {
+		return nil
+	}
+	slices.SortFunc(twins, vclock.Place.Compare)
+	return o.indexer.Superseded(p, twins)
 }

@@ -32,7 +32,7 @@ const (
 type Indexer interface {
 	// Index puts what an unsettled batch says into the table.
 	Index(p fold.Progress, b *batch.Batch) error
-	// Superseded names indexed events of which an earlier twin has arrived since.
+	// Superseded names indexed events of which a twin has since arrived that is earlier, or has settled.
 	Superseded(p fold.Progress, events []vclock.Place) error
 	// Skipped says that events have settled without being indexed, or that the table was emptied.
 	Skipped()
@@ -52,6 +52,8 @@ type Overlay struct {
 	cuts               batch.Cuts
 	reader             *journal.Reader
 	indexed            vclock.Clock
+	// folded is where the fold stood when it was last followed.
+	folded vclock.Clock
 	// readUntil is the time until which the last read keeps the overlay up to date.
 	readUntil time.Duration
 	// logTime is the fold's log time when last seen, and movedAt is when it last advanced or had nothing to wait for.
@@ -87,9 +89,10 @@ func (o *Overlay) WithFold(view func(func(fold.View) error) error, read func(fol
 			}
 		}
 		err := view(func(v fold.View) error {
-			stale = !o.reflects(v.Progress) || o.lacksWork(v.Heads)
-			if stale {
-				return nil
+			overtaken, err := o.overtaken(v.Progress)
+			stale = !o.reflects(v.Progress) || o.lacksWork(v.Heads) || len(overtaken) > 0
+			if stale || err != nil {
+				return err
 			}
 			return read(v)
 		})
@@ -145,7 +148,7 @@ func (o *Overlay) wanted() bool {
 	held, _ := o.journal.Heads().Totals()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.forget(p.Last())
+	o.forget(p.Heads)
 	if p.LogTime() != o.logTime || held == settled {
 		o.logTime, o.movedAt = p.LogTime(), now
 	}

@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/base/problem"
+	"replicator/internal/journal/batch"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 )
@@ -20,7 +21,7 @@ const (
 
 var errNoRoom = problem.New(problem.Unavailable, "the disk has no room to index the unsettled events, which this read needs; streams can still be read, and the alarm disk-low says what takes the space")
 
-// Table holds values by name, key and place in settled order. No key may be a
+// Table holds values by name, key and place. No key may be a
 // prefix of another.
 //
 // Readers skip the values that have settled. To delete those without a write for each,
@@ -29,10 +30,11 @@ var errNoRoom = problem.New(problem.Unavailable, "the disk has no room to index 
 type Table struct {
 	store *store.Store
 	young byte
-	// last is the latest place in each generation, or zero if it is empty.
-	last [2]vclock.Place
-	buf  codec.Writer
-	sets sets
+	// holds covers the places in each generation, and lastStamp is the latest stamp there.
+	holds     [2]vclock.Clock
+	lastStamp [2]vclock.Stamp
+	buf       codec.Writer
+	sets      sets
 	// retryAt is the size in memory at which to measure a full disk again.
 	retryAt int
 }
@@ -49,9 +51,9 @@ func (t *Table) empty() {
 }
 
 func (t *Table) drop(generation byte) {
-	if t.last[generation].Seq > 0 {
+	if len(t.holds[generation]) > 0 {
 		t.store.DeleteRange([]byte{generation}, []byte{generation + 1})
-		t.last[generation] = vclock.Place{}
+		t.holds[generation], t.lastStamp[generation] = nil, 0
 		t.DropSets()
 		if adds, _ := t.store.Forecast(); t.store.CanSpare(adds) {
 			t.checkpoint()
@@ -60,15 +62,30 @@ func (t *Table) drop(generation byte) {
 }
 
 // forget drops what has settled, at most once in some seconds of log time.
-func (t *Table) forget(settled vclock.Place) {
-	if old := 1 - t.young; t.last[old].Stamp.Add(keepWarm/4) < settled.Stamp {
+func (t *Table) forget(folded batch.Heads) {
+	old := 1 - t.young
+	if _, some := t.unsettledFrom(old, folded); !some && t.lastStamp[old].Add(keepWarm/4) < folded.Stamp() {
 		t.drop(old)
 		t.young = old
 	}
 }
 
-func (t *Table) holdsAfter(at vclock.Place) bool {
-	return t.last[0].Compare(at) > 0 || t.last[1].Compare(at) > 0
+// unsettledFrom reports whether a generation has unsettled values, and returns a place that is before them all.
+// They need not follow all that has settled, since the fold may have gone on without their region.
+func (t *Table) unsettledFrom(generation byte, folded batch.Heads) (after vclock.Place, some bool) {
+	for _, d := range t.holds[generation] {
+		head := folded.Of(d.Origin)
+		if at := (vclock.Place{Stamp: head.Stamp, Dot: head.Dot}); head.Seq < d.Seq && (!some || at.Compare(after) < 0) {
+			after, some = at, true
+		}
+	}
+	return after, some
+}
+
+func (t *Table) holdsUnsettled(folded batch.Heads) bool {
+	_, first := t.unsettledFrom(0, folded)
+	_, second := t.unsettledFrom(1, folded)
+	return first || second
 }
 
 // spill makes room in memory for more values, or returns errNoRoom.
@@ -96,7 +113,7 @@ func appendName(w codec.Writer, generation byte, name string) codec.Writer {
 	return w
 }
 
-// appendPlace writes a place so that the bytes sort in settled order, and end with their own length.
+// appendPlace writes a place so that the bytes sort as places do, and end with their own length.
 func appendPlace(w codec.Writer, at vclock.Place) codec.Writer {
 	start := len(w)
 	w.Stamp(at.Stamp)
@@ -116,21 +133,28 @@ func readPlace(b []byte) vclock.Place {
 func (t *Table) Put(name string, key []byte, at vclock.Place, value []byte) {
 	t.buf = appendPlace(append(appendName(t.buf[:0], t.young, name), key...), at)
 	t.store.Put(t.buf, value)
-	if at.Compare(t.last[t.young]) > 0 {
-		t.last[t.young] = at
+	if holds := t.holds[t.young]; !holds.Has(at.Dot) {
+		t.holds[t.young] = holds.With(at.Dot)
 	}
+	t.lastStamp[t.young] = max(t.lastStamp[t.young], at.Stamp)
 }
 
-// Entries returns the first values of a key after the given place.
-func (t *Table) Entries(name string, key []byte, after vclock.Place, limit int) (entries []Entry) {
+// Entries returns the first unsettled values of a key after the given place.
+func (t *Table) Entries(name string, key []byte, folded batch.Heads, after vclock.Place, limit int) (entries []Entry) {
 	for _, generation := range []byte{t.young, 1 - t.young} {
-		if t.last[generation].Compare(after) <= 0 {
+		from, some := t.unsettledFrom(generation, folded)
+		if !some {
 			continue
 		}
+		if after.Compare(from) > 0 {
+			from = after
+		}
 		prefix, n := append(appendName(nil, generation, name), key...), 0
-		t.store.Scan(append(appendPlace(slices.Clone(prefix), after), 0), store.PrefixEnd(prefix), func(full, value []byte) bool {
-			entries = append(entries, Entry{readPlace(full[len(prefix):]), bytes.Clone(value)})
-			n++
+		t.store.Scan(append(appendPlace(slices.Clone(prefix), from), 0), store.PrefixEnd(prefix), func(full, value []byte) bool {
+			if at := readPlace(full[len(prefix):]); !folded.Has(at.Dot) {
+				entries = append(entries, Entry{at, bytes.Clone(value)})
+				n++
+			}
 			return n < limit
 		})
 	}
@@ -150,23 +174,23 @@ func (t *Table) Get(name string, key []byte, at vclock.Place) []byte {
 	return nil
 }
 
-// Range calls fn for the first values after a place whose keys lie in [from, to), by key and then place: about
+// Range calls fn for the first unsettled values whose keys lie in [from, to), by key and then place: about
 // limit of them, or rangeBytes. It returns the from that goes on, or nil if there are no more.
-func (t *Table) Range(name string, from, to []byte, after vclock.Place, limit int, fn func(at vclock.Place, value []byte)) (next []byte) {
+func (t *Table) Range(name string, from, to []byte, folded batch.Heads, limit int, fn func(at vclock.Place, value []byte)) (next []byte) {
 	type positioned struct {
 		Entry
 		position []byte
 	}
 	var all []positioned
 	for _, generation := range []byte{t.young, 1 - t.young} {
-		if t.last[generation].Compare(after) <= 0 {
+		if _, some := t.unsettledFrom(generation, folded); !some {
 			continue
 		}
 		prefix, n, size := slices.Clip(appendName(nil, generation, name)), 0, 0
 		t.store.Scan(append(prefix, from...), append(prefix, to...), func(full, value []byte) bool {
 			at := readPlace(full[len(full)-int(full[len(full)-1]):])
 			switch {
-			case at.Compare(after) <= 0:
+			case folded.Has(at.Dot):
 			case n == limit || size >= rangeBytes:
 				next = bytes.Clone(full[len(prefix):])
 				to = next

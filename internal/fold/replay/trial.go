@@ -38,7 +38,6 @@ func (c *comparison) newTrial(file string, r *rules.Rules) (*trial, error) {
 		return nil, err
 	}
 	t := &trial{comparison: c, Env: task.Env{Store: state, Out: out, Members: c.at.Roster.Members.Regions(), Semantics: c.at.Versions.InForce.Semantics, Expiry: c.at.Rules.Expiry}}
-	t.LateChanged = func(vclock.Origin, uint64, uint64) {}
 	tasks, err := c.Fold.TasksFor(r, t.Env)
 	t.task = tasks[c.rule]
 	return t, err

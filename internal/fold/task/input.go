@@ -12,9 +12,10 @@ import (
 type Input struct {
 	// Batch says where the changes come from, and holds the record of a control batch.
 	Batch *batch.Batch
-	// LogTime is the time of the place. Late is set if that is later than the batch's stamp.
+	// LogTime is the time of the place. Late is set if that is later than the batch's stamp, and is that of Anchor.
 	LogTime vclock.Stamp
 	Late    bool
+	Anchor  vclock.Place
 	Changes []Change
 	// Horizon is the retention horizon as it stood, for this task, at this place.
 	Horizon vclock.Stamp

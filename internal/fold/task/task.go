@@ -22,8 +22,7 @@ type Env struct {
 	Semantics uint64
 	// Expiry returns the stamp from which a copy of an event with the given stamp counts as new.
 	Expiry func(taken vclock.Stamp) vclock.Stamp
-	// LateChanged is told how many keys' values and how many results an origin's late events have changed.
-	LateChanged func(by vclock.Origin, keys, results uint64)
+	Late   *LateChanges
 }
 
 // HomeOf chooses the home of a result that belongs to no region in particular.

@@ -3,17 +3,17 @@ package windows
 import (
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
-	"replicator/internal/journal/batch"
 	"replicator/vclock"
 	"replicator/windowing"
 )
 
-// Audit adds up the events behind one settled result again. It needs no lock.
+// Audit adds up the events behind one settled result again. Only KeptOut needs the lock of the fold.
 type Audit struct {
 	// Result is the result as it stood, and Events how many events it counted.
 	Result wire.WindowResult
 	Events uint64
 
+	task   *Task
 	key    string
 	window *window
 	names  []string
@@ -27,8 +27,8 @@ func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Aud
 	t.table.scanKey(key, start, func(_ windowing.Time, w *window) bool {
 		if w.Start == start && (w.frozen != nil || !t.lacks(w.Span)) {
 			a = &Audit{
-				Result: t.describe(key, w, t.watermark.At(now)), Events: w.events,
-				key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
+				Result: t.describe(key, w, now), Events: w.events,
+				task: t, key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
 			}
 		}
 		return a == nil && (w.frozen != nil || w.Start.Before(start))
@@ -36,15 +36,21 @@ func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Aud
 	return a, t.table.failure()
 }
 
-// Compare returns -1 for a batch before the result's first, +1 for one after its last, and otherwise 0.
-func (a *Audit) Compare(b *batch.Batch) int {
+// Compare returns -1 for a batch that is older than the result's first, +1 for one after its last, and otherwise 0.
+func (a *Audit) Compare(at, anchor vclock.Place) int {
 	switch {
-	case b.Stamp < a.window.first:
-		return -1
-	case a.window.endsBefore(b.Place(0)):
+	case a.window.last.before(position{at, anchor}):
 		return 1
+	case at.Stamp < a.window.first:
+		return -1
 	}
 	return 0
+}
+
+// KeptOut reports whether the result took nothing of a batch, since it was sealed by then. It can have taken an exempt one after that.
+func (a *Audit) KeptOut(at vclock.Place) bool {
+	kept, hadLate := a.task.keptSeal(at)
+	return hadLate && (kept.covers(a.window.End) || !a.task.sessions() && a.task.expired(a.window, kept))
 }
 
 // Add counts an event, given in settled order, if it belongs to the result.

@@ -85,7 +85,7 @@ func (c *cache) warm(hashes []uint64) {
 			s = c.at(hash + 1)
 		}
 		if w := s.window; w != nil {
-			sum += uint64(s.name[0]) + w.events + w.last.Seq + w.revision + uint64(len(w.frozen))
+			sum += uint64(s.name[0]) + w.events + w.last.at.Seq + w.revision + uint64(len(w.frozen))
 			found = append(found, w)
 		}
 	}

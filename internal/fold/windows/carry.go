@@ -1,12 +1,12 @@
 package windows
 
 import (
+	"cmp"
 	"slices"
 
 	"replicator/internal/base/codec"
 	"replicator/internal/fold/task"
 	"replicator/internal/rules"
-	"replicator/vclock"
 	"replicator/windowing"
 )
 
@@ -89,12 +89,13 @@ func (t *Task) carries(old *window) bool {
 }
 
 // carriesEvent reports whether an event of history is left to a window that will be carried over.
-func (t *Task) carriesEvent(key []byte, span windowing.Span, at vclock.Place) bool {
-	if t.phase != history || at.Stamp > t.old.until || !t.openAfter.Before(span.End) {
+func (t *Task) carriesEvent(key []byte, span windowing.Span) bool {
+	at := t.current.position
+	if t.phase != history || at.logTime() > t.old.until || !t.openAfter.Before(span.End) {
 		return false
 	}
 	old := t.oldTable().get(key, span.End)
-	return old != nil && t.carries(old) && (at.Stamp < t.old.until || !old.endsBefore(at))
+	return old != nil && t.carries(old) && (at.logTime() < t.old.until || !old.last.before(at))
 }
 
 // carryOver adds an old window to the new one, which has only the events since the change.
@@ -131,7 +132,7 @@ func (t *Task) carryOver(key []byte, old *window) (done bool) {
 
 // inherit counts an old window's events before w's own. The distinct values have been counted already.
 func (w *window) inherit(old *window, sources []int) {
-	w.carried, w.first = true, old.first
+	w.carried, w.first = true, min(old.first, cmp.Or(w.first, old.first))
 	w.events += old.events
 	for i, source := range sources {
 		if source < 0 {

@@ -25,7 +25,7 @@ func (t *Task) closeOrArmTouched(now vclock.Stamp, watermark windowing.Time, emi
 	for _, at := range slices.Compact(t.touched) {
 		done := false
 		if emit && !watermark.Before(at.end) && !t.takingIsFull() {
-			done = t.close(at, now, watermark)
+			done = t.close(at, now)
 		}
 		if !done && t.stillEnds(at) {
 			t.table.arm(at)
@@ -41,13 +41,20 @@ func (t *Task) closeOrArmTouched(now vclock.Stamp, watermark windowing.Time, emi
 func (t *Task) Due() (vclock.Stamp, bool) {
 	switch {
 	case t.current.waiting:
-		return t.current.at.Stamp, true
+		return t.current.logTime(), true
 	case t.phase == handOver:
 		return t.old.at, true
-	case t.phase == history || t.table.nextTimer == windowing.Latest:
+	case t.phase == history:
 		return 0, false
 	}
-	return t.watermark.Due(t.table.nextTimer), true
+	due := windowing.Never
+	if t.table.nextTimer != windowing.Latest {
+		due = t.watermark.Due(t.table.nextTimer)
+	}
+	if t.partial.nextTimer != windowing.Latest {
+		due = min(due, t.watermark.DueComplete(t.partial.nextTimer))
+	}
+	return due, due != windowing.Never
 }
 
 // Fire implements task.Task. It closes the windows whose timers the watermark has reached.
@@ -62,19 +69,22 @@ func (t *Task) Fire(now vclock.Stamp) error {
 	watermark := t.watermark.Advance(now)
 	due, closed := t.table.dueTimers(watermark), 0
 	for closed < len(due) && !t.spent.full() {
-		done := t.close(due[closed], now, watermark)
+		done := t.close(due[closed], now)
 		if !done {
 			break
 		}
 		closed++
 	}
 	t.table.disarm(due[:closed])
+	if len(due) == 0 {
+		t.confirmComplete(now)
+	}
 	return t.table.failure()
 }
 
 // close emits the window that a timer names, and stores it as closed. A stale timer does nothing.
 // If the step is full first, it returns false, and must be called again.
-func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) (done bool) {
+func (t *Task) close(at timer, now vclock.Stamp) (done bool) {
 	key := []byte(at.key)
 	w, slot := t.table.find(key, at.end, t.sessions())
 	switch {
@@ -85,7 +95,7 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) (done
 	}
 	done = t.gatherReplaced(t.table, key, w, now)
 	if done {
-		t.emitIfChanged(key, w, now, watermark)
+		t.emitIfChanged(key, w, now)
 		t.table.put(key, slot, w)
 	}
 	return done
@@ -93,7 +103,7 @@ func (t *Task) close(at timer, now vclock.Stamp, watermark windowing.Time) (done
 
 // emitIfChanged marks a window as closed, and emits it with the next revision number,
 // unless it is the same as the result that readers already have.
-func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark windowing.Time) {
+func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp) {
 	t.revive(key, w)
 	t.spent.bytes += len(key) + w.size()
 	result := emitted{Span: w.Span, values: w.values(t.names), home: t.homeAfter(key, w.previous)}
@@ -103,7 +113,7 @@ func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp, watermark 
 	if len(w.previous) == 1 && w.previous[0].Span == w.Span && bytes.Equal(w.previous[0].values, result.values) {
 		result.revision--
 	} else {
-		t.emit(key, result, t.stateOf(w, watermark), w.previous, now)
+		t.emit(key, result, t.stateOf(w, now), w.previous, now)
 	}
 	w.closed = true
 	w.revision = result.revision
@@ -121,11 +131,11 @@ func (t *Task) homeAfter(key []byte, previous []emitted) string {
 	return t.HomeOf(key)
 }
 
-func (t *Task) stateOf(w *window, watermark windowing.Time) string {
+func (t *Task) stateOf(w *window, now vclock.Stamp) string {
 	switch {
-	case w.frozen != nil || t.rule.Timing.Sealed(w.End, watermark):
+	case w.frozen != nil || t.rule.Timing.Sealed(w.End, t.watermark.Complete(now)):
 		return wire.WindowSealed
-	case watermark.Before(w.End):
+	case t.watermark.At(now).Before(w.End):
 		return wire.WindowOpen
 	}
 	return wire.WindowClosed
@@ -140,6 +150,9 @@ func (t *Task) emit(key []byte, result emitted, state string, previous []emitted
 		ID:   derived.ID("window", t.name, string(appendSpan(bytes.Clone(key), result.Span)), version, string(result.values)),
 		Type: "window.revised", Subject: strings.Join(parts, "/"), Time: now, Home: result.home,
 		Data: result.describe(jsonout.Object{}.Texts("key", parts)).Text("state", state).Raw("settled", []byte("true")),
+	}
+	if missing := t.trackMissing(key, result.End, state, now); missing != nil {
+		e.Data = e.Data.Texts("missing", missing)
 	}
 	switch {
 	case len(previous) == 0:

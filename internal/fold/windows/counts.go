@@ -18,9 +18,9 @@ const (
 
 // Counts remembers the large counts of recent reads. The zero value is ready.
 type Counts struct {
-	// now and after say where the fold stood. No count holds once it has moved.
+	// now and folded say where the fold stood. No count holds once it has moved.
 	now      vclock.Stamp
-	after    vclock.Place
+	folded   vclock.Clock
 	byResult map[resultName]*count
 }
 
@@ -44,8 +44,9 @@ type count struct {
 // countDistinct sets the distinct aggregates of a result that has pieces.
 func (r *reading) countDistinct(result *result, w *window) {
 	c, name := r.unsettled.Counts, resultName{r.name, string(r.key), result.Start}
-	if c.now != r.now || c.after != r.unsettled.After || len(c.byResult) >= maxCounts || c.byResult == nil {
-		*c = Counts{r.now, r.unsettled.After, map[resultName]*count{}}
+	folded := r.unsettled.Folded.Clock()
+	if c.now != r.now || !slices.Equal(c.folded, folded) || len(c.byResult) >= maxCounts || c.byResult == nil {
+		*c = Counts{r.now, folded, map[resultName]*count{}}
 	}
 	n := c.byResult[name]
 	holds := n != nil && r.unsettled.Table.HasSet(n.set) && n.sessions == result.sessions

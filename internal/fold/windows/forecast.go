@@ -14,7 +14,7 @@ func (t *Task) Forecast(_ string, e *event.Event, at vclock.Place, now vclock.St
 	if !selected {
 		return rejected, nil
 	}
-	sealed := t.sealAt(at.Stamp, t.watermark.At(now))
+	sealed := t.sealAt(at.Stamp, t.watermark.Complete(now))
 	if t.sessions() {
 		overlapped, _ := t.overlapping(s.key, s.pane, t.table.get(s.key, windowing.Latest))
 		return nil, t.sessionRefusal(s.key, s.pane, overlapped, sealed)

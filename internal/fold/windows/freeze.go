@@ -46,7 +46,7 @@ func (t *Task) freeze(key []byte, old *window) (done bool) {
 	}
 	old.frozen = old.values(t.old.names)
 	if !old.closed {
-		t.emitIfChanged(key, old, t.old.at, windowing.Latest)
+		t.emitIfChanged(key, old, t.old.at)
 	}
 	t.table.put(key, old.End, old)
 	t.frozenUntil = t.frozenUntil.Max(old.End)

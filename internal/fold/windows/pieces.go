@@ -9,6 +9,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/fold/task"
+	"replicator/internal/journal/batch"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
 	"replicator/windowing"
@@ -30,7 +31,7 @@ const (
 // Overlay is a provisional.Table. The fold's results may not depend on that package, so this one does not import it.
 type Overlay interface {
 	Get(name string, key []byte, at vclock.Place) []byte
-	Range(name string, from, to []byte, after vclock.Place, limit int, fn func(at vclock.Place, value []byte)) (next []byte)
+	Range(name string, from, to []byte, folded batch.Heads, limit int, fn func(at vclock.Place, value []byte)) (next []byte)
 	NewSet(values int) (set uint64)
 	HasSet(set uint64) bool
 	AddToSet(set uint64, value string) (added bool)
@@ -39,8 +40,8 @@ type Overlay interface {
 // Unsettled is where a read finds what Summarize has written. With the zero value, it reads only what has settled.
 type Unsettled struct {
 	Table Overlay
-	// After is the last place that has settled, and Indexed covers the batches that the table has.
-	After   vclock.Place
+	// Folded is what has settled, and Indexed covers the batches that the table has.
+	Folded  batch.Heads
 	Indexed vclock.Clock
 	Counts  *Counts
 }
@@ -95,7 +96,7 @@ func (c *pieces) peek() *piece {
 			return nil
 		}
 		c.fetch = min(max(4, 2*c.fetch), 1024)
-		c.from = c.unsettled.Table.Range(c.name+c.index, c.from, c.to, c.unsettled.After, c.fetch, func(at vclock.Place, record []byte) {
+		c.from = c.unsettled.Table.Range(c.name+c.index, c.from, c.to, c.unsettled.Folded, c.fetch, func(at vclock.Place, record []byte) {
 			if p := c.decodePiece(at, record); p != nil {
 				c.ahead = append(c.ahead, p)
 			}

@@ -93,7 +93,7 @@ type result struct {
 // Read calls fn for the results of one key, by start, until it returns false.
 func (t *Task) Read(key []byte, in Range, now vclock.Stamp, unsettled Unsettled, fn func(wire.WindowResult) bool) error {
 	t.table.flush()
-	r := &reading{Task: t, key: key, in: in, now: now, watermark: t.watermark.At(now), unsettled: unsettled, fn: fn}
+	r := &reading{Task: t, key: key, in: in, now: now, watermark: t.watermark.Complete(now), unsettled: unsettled, fn: fn}
 	after := in.After.Max(in.Starts.Start)
 	// Only an earlier version of the rule had keys with another number of parts.
 	if unsettled.Table != nil && bytes.Count(key, []byte{0}) == len(t.rule.Input.Key) {
@@ -139,19 +139,21 @@ func (r *reading) firstStart(after windowing.Time) windowing.Time {
 
 // filterFor returns a test of whether the fold would add a piece to the result with the given span.
 func (r *reading) filterFor(span windowing.Span) func(*piece) bool {
-	takes := func(span windowing.Span, stranded bool) bool {
+	takes := func(span windowing.Span, exempt bool) bool {
 		sealed := r.sealAt(r.now, r.watermark)
-		if stranded {
+		if exempt {
 			sealed = sealed.exempt()
 		}
 		return r.refusal(r.key, span, nil, sealed) == nil && !r.meetsExpired(r.key, span, sealed)
 	}
+	// The fold has gone past the stamp of a piece that will be late.
+	isExempt := func(p *piece) bool { return p.stranded || p.at.Stamp < r.now }
 	if r.sessions() {
-		return func(p *piece) bool { return takes(p.Span, p.stranded) }
+		return func(p *piece) bool { return takes(p.Span, isExempt(p)) }
 	}
 	all := takes(span, false)
-	stranded := all || takes(span, true)
-	return func(p *piece) bool { return all || stranded && p.stranded }
+	exempt := all || takes(span, true)
+	return func(p *piece) bool { return all || exempt && isExempt(p) }
 }
 
 // takePending takes the pieces of the results that start before a time.
@@ -289,15 +291,18 @@ func (r *reading) finish() {
 			r.countDistinct(&ready, w)
 		}
 	}
-	described := r.describe(r.key, w, r.watermark)
+	described := r.describe(r.key, w, r.now)
 	described.Settled = ready.extra == nil
 	r.done = !r.fn(described)
 }
 
-func (t *Task) describe(key []byte, w *window, watermark windowing.Time) wire.WindowResult {
+func (t *Task) describe(key []byte, w *window, now vclock.Stamp) wire.WindowResult {
 	result := wire.WindowResult{
 		Key: expr.SplitKey(key), Start: w.Start.Std(), End: w.End.Std(), Values: w.values(t.names),
-		State: t.stateOf(w, watermark), Settled: true, Revision: w.revision, Frozen: w.frozen != nil,
+		State: t.stateOf(w, now), Settled: true, Revision: w.revision, Frozen: w.frozen != nil,
+	}
+	if !result.Frozen {
+		result.Missing = t.watermark.Missing(w.End, now)
 	}
 	for _, p := range w.previous {
 		result.Revision = max(result.Revision, p.revision)

@@ -48,7 +48,7 @@ func (t *Task) Start(s task.Start) error {
 		t.table.drop() // it has emitted nothing
 		t.dropWaiting()
 	} else if t.generation > 0 {
-		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Advance(s.Now), until: s.Now}
+		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Complete(s.Now), until: s.Now}
 		t.noteEarlierRule(s.Before)
 	} else {
 		t.old = predecessor{watermark: windowing.Earliest}

@@ -43,6 +43,16 @@ func (t *Task) sealAt(stamp vclock.Stamp, watermark windowing.Time) seal {
 	return seal{watermark, t.rule.Timing.Lateness, stamp}
 }
 
+// sealNow returns the seal for a batch that is judged for the first time. A late one is exempt from
+// lateness, and finds expired only what had expired when its region took it.
+func (t *Task) sealNow(at position) seal {
+	s := t.sealAt(at.at.Stamp, t.watermark.Complete(at.logTime()))
+	if at.isLate() {
+		s.watermark, s.lateness = s.watermark.Min(windowing.TimeAt(at.at.Stamp)), windowing.Unlimited
+	}
+	return s
+}
+
 // exempt lets in events however late they are.
 func (s seal) exempt() seal { return seal{watermark: s.watermark, lateness: windowing.Unlimited} }
 
@@ -65,14 +75,14 @@ func (t *Task) sealKey(at vclock.Place) []byte {
 
 // sealFor returns the seal for a batch. If an earlier version of the rule has taken
 // the batch, it keeps the seal that it had then, unless the lateness has grown.
-func (t *Task) sealFor(at vclock.Place, watermark windowing.Time) seal {
+func (t *Task) sealFor(at position) seal {
 	lateness := t.rule.Timing.Lateness
-	if t.phase != history || at.Stamp > t.old.until {
-		return t.sealAt(at.Stamp, watermark)
+	if t.phase != history || at.logTime() > t.old.until {
+		return t.sealNow(at)
 	}
-	s, found := t.keptSeal(at)
+	s, found := t.keptSeal(at.at)
 	if !found {
-		return seal{watermark: watermark}.exempt()
+		return t.sealNow(at).exempt()
 	}
 	if lateness == windowing.Unlimited || s.lateness == windowing.Unlimited {
 		s.lateness = windowing.Unlimited
@@ -105,7 +115,7 @@ func (t *Task) keepSeal(c *currentBatch) {
 			w.Stamp(c.seal.expiresAt)
 		}
 		t.Store.Put(t.sealKey(c.at), w)
-	} else if t.phase == history && c.at.Stamp <= t.old.until {
+	} else if t.phase == history && c.logTime() <= t.old.until {
 		if _, found := t.Store.Get(t.sealKey(c.at)); found {
 			t.Store.Delete(t.sealKey(c.at))
 		}

@@ -93,8 +93,9 @@ func (s *sampler) semanticsAt(at vclock.Place) uint64 {
 }
 
 // noteSecond stores that the table is under semantics 2 from a place on, unless it was before.
+// A late batch can have an earlier place, though none before the switch.
 func (t *Task) noteSecond(at vclock.Place) {
-	if t.firstSemantics() || t.second.Stamp != never {
+	if t.firstSemantics() || t.second.Compare(at) <= 0 {
 		return
 	}
 	var w codec.Writer

@@ -30,7 +30,7 @@ func (t *Task) addToSession(at vclock.Place, sealed seal) (missed *reason.Reason
 	if len(overlapped) > 0 {
 		w, before = t.mergeSessions(key, overlapped, span)
 	}
-	t.addSample(w, at)
+	t.addSample(w)
 	slot := w.End
 	if isLast {
 		slot = windowing.Latest

@@ -90,7 +90,7 @@ func (c currentBatch) write(w *codec.Writer) {
 		return
 	}
 	form := uint64(someWaiting)
-	if c.seal.expiresAt != 0 || c.unfinished != (unfinished{}) {
+	if c.seal.expiresAt != 0 || c.unfinished != (unfinished{}) || c.isLate() {
 		form = waitingInDetail
 	}
 	w.Uint(form)
@@ -102,6 +102,7 @@ func (c currentBatch) write(w *codec.Writer) {
 	if form == someWaiting {
 		return
 	}
+	w.Place(c.anchor)
 	w.Stamp(c.seal.expiresAt)
 	w.Uint(uint64(c.nextSpan))
 	w.Uint(uint64(c.lastMissed))
@@ -117,11 +118,12 @@ func readCurrentBatch(r *codec.Reader) currentBatch {
 	if form == noneWaiting {
 		return currentBatch{}
 	}
-	c := currentBatch{at: r.Place(), seal: readSeal(r), latest: task.ReadTime(r), late: r.Bool(), stranded: r.Bool(), waiting: true}
+	at := r.Place()
+	c := currentBatch{position: position{at, at}, seal: readSeal(r), latest: task.ReadTime(r), late: r.Bool(), stranded: r.Bool(), waiting: true}
 	if form == someWaiting {
 		return c
 	}
-	c.seal.expiresAt, c.nextSpan, c.lastMissed = r.Stamp(), int(r.Uint()), int(r.Uint())
+	c.anchor, c.seal.expiresAt, c.nextSpan, c.lastMissed = r.Place(), r.Stamp(), int(r.Uint()), int(r.Uint())
 	isMerging := r.Bool()
 	if isMerging {
 		c.merging = &merging{key: bytes.Clone(r.Bytes()), set: task.ReadTime(r), end: task.ReadTime(r)}

@@ -17,16 +17,14 @@ import (
 // latest session is windowing.Latest instead, so that it grows in place. A timer is
 // stored under its end and its key, and may be stale.
 type table struct {
-	store                               *store.Store
-	windows, timers, distinct, replaced []byte
+	timerQueue
+	windows, distinct, replaced []byte
 	// omissions, second and carry are one key each.
 	omissions, second, carry []byte
 
 	// cache holds decoded windows by key and end, and dirty those that the store lacks.
 	cache cache
 	dirty []string
-	// nextTimer is the end of the first timer, or windowing.Latest.
-	nextTimer windowing.Time
 
 	key, value []byte
 	err        error
@@ -38,12 +36,10 @@ func newTable(state *store.Store, rule string, generation uint64) *table {
 		key.Fixed(generation)
 		return slices.Clip(append(key, part))
 	}
-	t := &table{
-		store: state, windows: prefix('w'), timers: prefix('t'), distinct: prefix('m'), replaced: prefix('r'),
+	return &table{
+		timerQueue: loadTimers(state, prefix('t')), windows: prefix('w'), distinct: prefix('m'), replaced: prefix('r'),
 		omissions: prefix('o'), second: prefix('2'), carry: prefix('c'), cache: newCache(),
 	}
-	t.findNextTimer()
-	return t
 }
 
 func (t *table) drop() {

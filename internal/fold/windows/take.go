@@ -19,7 +19,7 @@ const readAhead = 16
 
 // currentBatch is the batch that the task is taking.
 type currentBatch struct {
-	at vclock.Place
+	position
 	// seal says which windows are sealed. It is the same for all the batch's events.
 	seal seal
 	// latest is the latest event time so far, and late is set once an event has been too late.
@@ -36,8 +36,9 @@ type currentBatch struct {
 func (t *Task) Take(in *task.Input) error {
 	b := in.Batch
 	t.noteSecond(b.Place(0))
-	watermark := t.watermark.Advance(in.LogTime)
-	t.current = currentBatch{at: b.Place(0), seal: t.sealFor(b.Place(0), watermark), latest: windowing.Earliest, stranded: b.Stranded != nil}
+	t.watermark.Advance(in.LogTime)
+	at := position{b.Place(0), in.Anchor}
+	t.current = currentBatch{position: at, seal: t.sealFor(at), latest: windowing.Earliest, stranded: b.Stranded != nil}
 	if t.current.stranded {
 		t.current.seal = t.current.seal.exempt()
 	}
@@ -202,7 +203,7 @@ func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed *reason.Reason
 			missed, c.lastMissed = why, c.nextSpan+1
 			continue
 		}
-		if w == nil && t.carriesEvent(key, span, at) {
+		if w == nil && t.carriesEvent(key, span) {
 			continue
 		}
 		if w == nil || w.closed {
@@ -211,17 +212,20 @@ func (t *Task) addToWindows(at vclock.Place, sealed seal) (missed *reason.Reason
 		if w == nil {
 			w = &window{tally: newTally(t.rule, span), set: span.End, first: at.Stamp}
 		}
-		t.addSample(w, at)
+		t.addSample(w)
 		t.table.keep(key, span.End, w)
 	}
 	c.nextSpan, c.lastMissed = 0, 0
 	return missed
 }
 
-func (t *Task) addSample(w *window, at vclock.Place) {
+func (t *Task) addSample(w *window) {
+	if t.current.isLate() {
+		t.noteLate(w)
+	}
 	w.reopen(t.names)
 	w.add(t.sample)
-	w.last = at
+	w.last = t.current.position
 	t.spent.bytes += len(t.sample.key) + w.size()
 	t.sample.eachDistinct(func(value string) { t.addDistinct(t.sample.key, w, value) })
 }
@@ -245,11 +249,11 @@ func (t *Task) refusal(key []byte, span windowing.Span, w *window, sealed seal) 
 // several, its windows are left to their timers, so that each is still revised only once.
 func (t *Task) endStep(whole bool) error {
 	c := &t.current
-	t.closeOrArmTouched(c.at.Stamp, t.watermark.At(c.at.Stamp), whole && t.phase == live)
+	t.closeOrArmTouched(c.logTime(), t.watermark.At(c.logTime()), whole && t.phase == live)
 	if !c.waiting {
 		t.keepSeal(c)
 		if !c.stranded {
-			t.watermark.Contribute(c.at.Origin.Region, c.latest)
+			t.watermark.Contribute(c.at.Origin.Region, c.progress())
 		}
 	}
 	return t.table.failure()

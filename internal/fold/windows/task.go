@@ -49,6 +49,8 @@ type Task struct {
 	touched []timer
 	current currentBatch
 	spent   spent
+	// partial has the results that were last emitted with a member missing. It outlasts a change of the rule.
+	partial timerQueue
 
 	phase phase
 	// generation counts the computations from history, and names the table of the latest.
@@ -81,7 +83,7 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 			return nil, fmt.Errorf("read the state of %s: %w", RuleName(name), err)
 		}
 	}
-	t.table = newTable(env.Store, name, t.generation)
+	t.table, t.partial = newTable(env.Store, name, t.generation), loadTimers(env.Store, t.sharedKey('p'))
 	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.loadCarry(), t.table.failure())
 }
 

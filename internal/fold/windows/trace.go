@@ -11,7 +11,8 @@ import (
 // Traced is an event that counts, with what the fold knows of it.
 type Traced struct {
 	Event *event.Event
-	At    vclock.Place
+	// Anchor is At, unless the event's batch was late.
+	At, Anchor vclock.Place
 	// Settled is set once the fold has passed it, and Old once it is below the horizon.
 	Settled, Old bool
 	// ReportedLate is set if some version of the rule has put it in sys.late.
@@ -48,7 +49,7 @@ func (t *Task) Trace(e Traced, now vclock.Stamp, limit int) (out []wire.TraceWin
 			w := t.holding(s.key, span)
 			one.Outcome, one.Reason = t.outcome(e, span, w)
 			if one.Outcome == wire.TraceCounted {
-				one.Result = new(t.describe(s.key, w, t.watermark.At(now)))
+				one.Result = new(t.describe(s.key, w, now))
 				one.Start, one.End = &one.Result.Start, &one.Result.End
 			}
 		}
@@ -71,9 +72,9 @@ func (t *Task) holding(key []byte, span windowing.Span) (found *window) {
 // outcome says what became of a settled event, from its batch's seal and the range of batches that w has events of.
 func (t *Task) outcome(e Traced, span windowing.Span, w *window) (outcome, reason string) {
 	kept, hadLate := t.keptSeal(e.At)
-	within := w != nil && w.first <= e.At.Stamp && !w.endsBefore(e.At)
+	within := w != nil && w.first <= e.At.Stamp && !w.last.before(position{e.At, e.Anchor})
 	sealed := hadLate && kept.covers(span.End)
-	// A stranded event can change a sealed window after a late one, so `within` alone proves nothing of a late one.
+	// An exempt event can change a sealed window after a late one, so `within` alone proves nothing of a late one.
 	doubted := e.Old && t.rule.Timing.Lateness != windowing.Unlimited || t.sessions() && hadLate && e.ReportedLate
 	switch {
 	case w != nil && w.frozen != nil:

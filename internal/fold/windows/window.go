@@ -2,7 +2,6 @@ package windows
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,10 +24,10 @@ type window struct {
 	tally
 	// set names the window's distinct values in the store.
 	set windowing.Time
-	// first is the stamp of its first batch, and last the place of its last. Every
-	// event of its key and span up to last is in it, and none after.
+	// first is the oldest stamp of its batches, and last the position of its last. Every
+	// event of its key and span up to last is in it, unless its batch's seal kept it out, and none after.
 	first vclock.Stamp
-	last  vclock.Place
+	last  position
 	// closed is set while the last result that was emitted, whose number is revision, is up to date.
 	closed   bool
 	revision uint64
@@ -87,11 +86,6 @@ func (w *window) size() int {
 	return size
 }
 
-// endsBefore reports whether the batch at a place comes after the window's last.
-func (w *window) endsBefore(at vclock.Place) bool {
-	return cmp.Or(cmp.Compare(at.Stamp, w.last.Stamp), cmp.Compare(at.Origin.Region, w.last.Origin.Region)) > 0
-}
-
 // reopen prepares a window for a change, and remembers the result that the change will revise.
 func (w *window) reopen(names []string) {
 	if w.closed {
@@ -113,14 +107,15 @@ const (
 	homesFlag
 	spilledFlag
 	carriedFlag
+	lateFlag
 )
 
 func (w *window) encode(buf codec.Writer) []byte {
 	w.write(&buf)
 	buf = task.AppendTime(buf, w.set)
 	buf.Stamp(w.first)
-	buf.Stamp(w.last.Stamp)
-	buf.Text(w.last.Origin.Region)
+	buf.Stamp(w.last.at.Stamp)
+	buf.Text(w.last.at.Origin.Region)
 	var flags uint64
 	if w.closed {
 		flags |= closedFlag
@@ -134,7 +129,14 @@ func (w *window) encode(buf codec.Writer) []byte {
 	if w.carried {
 		flags |= carriedFlag
 	}
+	if w.last.isLate() {
+		flags |= lateFlag
+	}
 	buf.Uint(flags)
+	if w.last.isLate() {
+		buf.Stamp(w.last.anchor.Stamp)
+		buf.Text(w.last.anchor.Origin.Region)
+	}
 	if w.spilled > 0 {
 		buf.Uint(w.spilled)
 	}
@@ -159,8 +161,12 @@ func (w *window) encode(buf codec.Writer) []byte {
 func decodeWindow(data []byte) (*window, error) {
 	r := codec.NewReader(data)
 	w := &window{tally: readTally(r), set: task.ReadTime(r), first: r.Stamp()}
-	w.last.Stamp, w.last.Origin.Region = r.Stamp(), r.Name()
+	w.last.at.Stamp, w.last.at.Origin.Region = r.Stamp(), r.Name()
+	w.last.anchor = w.last.at
 	flags := r.Uint()
+	if flags&lateFlag != 0 {
+		w.last.anchor.Stamp, w.last.anchor.Origin.Region = r.Stamp(), r.Name()
+	}
 	if flags&spilledFlag != 0 {
 		w.spilled = r.Uint()
 	}

@@ -1,5 +1,5 @@
 // Package consumers keeps the cursors of named readers. A change is a control
-// record, in force wherever it is held; of two, the later in settled order wins.
+// record, in force wherever it is held; of two, the one with the later stamp wins.
 package consumers
 
 import (
@@ -8,7 +8,6 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/journal"
-	"replicator/internal/journal/batch"
 	"replicator/internal/storage/keyspace"
 	"replicator/internal/storage/store"
 	"replicator/vclock"
@@ -41,27 +40,12 @@ func decode(record []byte) (id ID, e entry, err error) {
 	return id, e, nil
 }
 
-// Settle applies a record, in settled order, to the fold's state.
-func Settle(state *store.Store, b *batch.Batch) error {
-	id, e, err := decode(b.Record())
-	if err != nil {
-		return err
-	}
-	key := keyspace.Consumers.Key()
-	key.Text(id.Stream)
-	key.Text(id.Name)
-	if e.cursor == "" {
-		state.Delete(key)
-	} else {
-		state.Put(key, b.Record())
-	}
-	return nil
-}
-
 type entry struct {
 	cursor string
 	filter Filter
 	place  vclock.Place
+	// saved is set for one that was in the checkpoint.
+	saved bool
 }
 
 // Table is the consumers in force. It is safe for concurrent use.
@@ -89,6 +73,7 @@ func Load(state *store.Store, at vclock.Clock, j *journal.Journal) (_ *Table, er
 	if err != nil {
 		return nil, err
 	}
+	t.loadPlaces(state)
 	return t, state.Err()
 }
 
@@ -118,6 +103,9 @@ func (t *Table) ListIfChanged(known uint64) (all []Entry, version uint64, err er
 	}
 	all = make([]Entry, 0, len(t.entries))
 	for id, e := range t.entries {
+		if e.saved {
+			e.place = vclock.Place{}
+		}
 		if e.cursor != "" {
 			all = append(all, Entry{id, e.cursor, e.filter, e.place})
 		}
@@ -126,8 +114,8 @@ func (t *Table) ListIfChanged(known uint64) (all []Entry, version uint64, err er
 }
 
 // Maintain reads every record that the journal holds, so that it may be trimmed,
-// and forgets the deletions that no earlier record can still undo.
-func (t *Table) Maintain(logTime vclock.Stamp) error {
+// and forgets the deletions that no earlier record can still undo. No record is to come with a stamp below floor.
+func (t *Table) Maintain(floor vclock.Stamp) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.catchUp(); err != nil || !t.deletions {
@@ -135,7 +123,7 @@ func (t *Table) Maintain(logTime vclock.Stamp) error {
 	}
 	t.deletions = false
 	for id, e := range t.entries {
-		if e.cursor == "" && e.place.Stamp <= logTime {
+		if e.cursor == "" && e.place.Stamp <= floor {
 			delete(t.entries, id)
 		} else if e.cursor == "" {
 			t.deletions = true

@@ -67,7 +67,7 @@ func TestTheLatestHeldRecordIsInForce(t *testing.T) {
 					break
 				}
 				if b.Kind == batch.Control {
-					must(t, consumers.Settle(state, b.Batch))
+					must(t, consumers.Settle(state, b.Batch, true))
 				}
 				order.Pop(b)
 				folded = folded.With(b.Batch)
@@ -103,7 +103,7 @@ func TestAMalformedRecordIsAnError(t *testing.T) {
 	b, err := batch.Build(d, batch.Author{Origin: vclock.Origin{Region: "a"}}, 1)
 	must(t, err)
 	must(t, j.Append([]*batch.Batch{b}))
-	if _, _, err := table.Get(ids[0]); err == nil || consumers.Settle(state, b) == nil {
+	if _, _, err := table.Get(ids[0]); err == nil || consumers.Settle(state, b, true) == nil {
 		t.Error("it was taken")
 	}
 }

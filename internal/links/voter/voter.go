@@ -38,6 +38,9 @@ type Options struct {
 	Fold    *fold.Fold
 	// KnowsMembers is false while an addition may have settled that the fold has yet to apply.
 	KnowsMembers func() bool
+	// Restored is set if the region has been restored from a backup, in which its own numbers ended at RestoredAt.
+	Restored   bool
+	RestoredAt uint64
 	// Write queues a control record for the journal.
 	Write  func(topic string, record []byte) error
 	Clock  clock.Clock
@@ -151,13 +154,25 @@ func (v *Voter) Step() (worked bool, err error) {
 		v.responsive.Store(new(v.watch.Responsive(ms.All)))
 		worked = v.lease(now, suspendAfter, own, ms)
 	}
-	if v.queued && held.Records.Get(v.opts.Self) <= v.queuedAfter {
+	if v.mayHaveForgotten(held) || v.queued && held.Records.Get(v.opts.Self) <= v.queuedAfter {
 		return worked, nil
 	}
 	rec, due := v.decide(now, held, ms, next)
 	// A record that the writer refuses is decided on again at the next step.
 	v.queued, v.queuedAfter = due && v.opts.Write(views.Topic, rec.Encode()) == nil, own
 	return worked || v.queued, nil
+}
+
+// mayHaveForgotten is true for a restored region until every member has confirmed something that it wrote
+// since. One that has not may hold votes of this region that the backup lacked.
+func (v *Voter) mayHaveForgotten(held views.Held) bool {
+	next := vclock.Dot{Origin: v.opts.Self, Seq: v.opts.RestoredAt + 1}
+	if v.opts.Restored {
+		v.opts.Restored = slices.ContainsFunc(v.opts.Fold.Members().Survivors(), func(m member.Member) bool {
+			return !held.Heads.OfMember(m).Has(next)
+		})
+	}
+	return v.opts.Restored
 }
 
 func (v *Voter) lease(now, suspendAfter time.Duration, own uint64, ms views.Members) (worked bool) {

@@ -71,6 +71,14 @@ func First() *State { return &State{terms: []term{{}}} }
 // Latest returns the last view that has been chosen.
 func (s *State) Latest() View { return s.open().View }
 
+// AwayInAny returns the members that are away in any view that the state still has.
+func (s *State) AwayInAny() (away member.Set) {
+	for i := range s.terms {
+		away = away.Merge(s.terms[i].Away)
+	}
+	return away
+}
+
 // Voting reports whether a member has begun to choose the next view.
 func (s *State) Voting() bool { return s.open().highest() != Ballot{} }
 

@@ -50,7 +50,7 @@ func keyedTasks(r *rules.Rules, env task.Env) (map[string]task.Task, error) {
 	tasks := map[string]task.Task{}
 	for _, name := range slices.Sorted(maps.Keys(r.Streams)) {
 		if stream := r.Streams[name]; stream.Conflicts != nil {
-			tasks[keyed.RuleName(name)] = keyed.NewTask(name, stream, env.Store, env.Out)
+			tasks[keyed.RuleName(name)] = keyed.NewTask(name, stream, env)
 		}
 	}
 	return tasks, nil

@@ -17,6 +17,9 @@ const (
 	Twins Space = 'T'
 	// Consumers holds settled cursors, by stream and name.
 	Consumers Space = 'C'
+	// ConsumerPlaces and DeletedConsumers hold the place of each consumer's last record, in the same order.
+	ConsumerPlaces   Space = 'c'
+	DeletedConsumers Space = 'd'
 	// Rules is the one key that holds the rules in force.
 	Rules Space = 'F'
 	// Versions is the one key that holds the versions in force, and those announced.
@@ -25,6 +28,8 @@ const (
 	Sources Space = 'B'
 	// Presence is the one key that holds the fold's view, and the members' leases.
 	Presence Space = 'v'
+	// Restored is the one key that holds where a region's own history ended when it was restored. It is no part of any result.
+	Restored Space = 'r'
 	// Absences is the one key that holds the latest absence of each member.
 	Absences Space = 'a'
 	// Late holds the anchor of each late batch, by that batch's stamp and origin.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"replicator/conflict"
+	"replicator/internal/fold"
 	"replicator/internal/fold/keyed"
 	"replicator/vclock"
 )
@@ -28,6 +29,16 @@ type hotKeys struct {
 	keys map[keyID][]snapshot
 	// added counts the bytes added since the map was last emptied, less those thinned out.
 	added int
+	// settled is how many events the fold had taken at the last read.
+	settled uint64
+}
+
+// follow discards all snapshots if writes may have settled in another order than that of their places.
+func (h *hotKeys) follow(p fold.Progress) {
+	if len(p.Presence.Missing) > 0 && p.Events.Position != h.settled {
+		*h = hotKeys{}
+	}
+	h.settled = p.Events.Position
 }
 
 // size leaves out the events.
@@ -48,7 +59,7 @@ func (h *hotKeys) latest(id keyID, settled vclock.Place) (snapshot, bool) {
 // add keeps a snapshot, whose events up to the place shared are counted already.
 func (h *hotKeys) add(id keyID, s snapshot, shared vclock.Place) {
 	if h.keys == nil || h.added > snapshotBytes {
-		*h = hotKeys{keys: map[keyID][]snapshot{}}
+		*h = hotKeys{keys: map[keyID][]snapshot{}, settled: h.settled}
 		shared = vclock.Place{}
 	}
 	for w := range s.register.Writes() {

@@ -16,15 +16,17 @@ type State struct {
 	Register conflict.Register
 	// Settled is set if no unsettled write to the key is held.
 	Settled bool
+	// Missing names the away members whose writes could still change it.
+	Missing []string
 }
 
-// Key returns a key's register, and whether no unsettled write to it is held.
-func (v *View) Key(stream, key string) (r conflict.Register, settled bool, err error) {
+// Key returns a key's state.
+func (v *View) Key(stream, key string) (State, error) {
 	states, err := v.Keys(stream, []string{key}, 0)
 	if err != nil {
-		return r, false, err
+		return State{}, err
 	}
-	return states[0].Register, states[0].Settled, nil
+	return states[0], nil
 }
 
 // Keys returns the states of the first of some keys: of one, and of as many more as keep their events within maxBytes.
@@ -38,10 +40,13 @@ func (v *View) Keys(stream string, keys []string, maxBytes int) (states []State,
 		if err := p.applyUnsettled(); err != nil {
 			return err
 		}
+		held, err := v.fold.Views()
+		p.hasViews = held.Latest().Number > 0
 		for _, k := range p.keys {
+			k.Missing = p.missingFrom(k)
 			states = append(states, k.State)
 		}
-		return nil
+		return err
 	})
 	return states, err
 }
@@ -52,6 +57,8 @@ type pass struct {
 	stream string
 	at     fold.Progress
 	folded vclock.Clock
+	// hasViews is set if the view has ever changed.
+	hasViews bool
 	// keys loses its last ones while size is past maxBytes.
 	keys           []*reading
 	size, maxBytes int
@@ -73,6 +80,7 @@ type reading struct {
 
 func (p *pass) loadSettled(state fold.View, keys []string) (err error) {
 	p.at, p.folded = state.Progress, state.Heads.Clock()
+	p.hot.follow(p.at)
 	for i := 0; i < len(keys) && len(p.keys) == i; i++ {
 		k := &reading{key: keys[i], index: i}
 		if s, found := p.hot.latest(keyID{p.stream, k.key}, p.at.Last()); found {
@@ -114,11 +122,7 @@ func (p *pass) applyUnsettled() error {
 		if err := p.applyPostponed(k); err != nil {
 			return err
 		}
-		after := p.at.Last()
-		if k.snapped.Seq > 0 {
-			after = k.snapped
-		}
-		p.listWrites(k, after)
+		p.listWrites(k, k.snapped)
 		if len(k.writes) > 0 {
 			queue = append(queue, k)
 		}
@@ -147,14 +151,14 @@ func (p *pass) applyPostponed(k *reading) error {
 			return err
 		}
 		c.Twin = w.Twin
-		c.Apply(&k.Register, p.at.Rules.Streams[p.stream].Conflicts, p.at.Horizon)
+		c.Apply(&k.Register, p.at.Rules.Streams[p.stream].Conflicts, p.at.Horizon, p.at.Versions.InForce.Semantics)
 	}
 	p.measure(k)
 	return nil
 }
 
 func (p *pass) listWrites(k *reading, after vclock.Place) {
-	k.writes = p.Entries(p.stream, append([]byte(k.key), 0), after, snapshotEvery)
+	k.writes = p.Entries(p.stream, append([]byte(k.key), 0), p.at.Heads, after, snapshotEvery)
 	k.last = len(k.writes) < snapshotEvery
 }
 
@@ -169,7 +173,8 @@ func (p *pass) applyNext(k *reading) error {
 	if err != nil {
 		return err
 	}
-	c.Apply(&k.Register, p.at.Rules.Streams[p.stream].Conflicts, max(p.at.Horizon, at.Stamp.Add(-p.at.Rules.Retention)))
+	horizon := max(p.at.Horizon, at.Stamp.Add(-p.at.Rules.Retention))
+	c.Apply(&k.Register, p.at.Rules.Streams[p.stream].Conflicts, horizon, p.at.Versions.InForce.Semantics)
 	k.Settled, k.writes = false, k.writes[1:]
 	if len(k.writes) == 0 && !k.last {
 		p.hot.add(keyID{p.stream, k.key}, snapshot{at, k.Register}, k.snapped)

@@ -70,11 +70,19 @@ func (v *View) scan(ctx context.Context, stream string, within vclock.Clock, aud
 	history := settle.NewHistory(v.journal, []string{stream}, nil, v.fold.Place)
 	for ctx.Err() == nil {
 		b, err := history.Peek(within)
-		if b.Batch == nil || audit.Compare(b.Batch) > 0 {
+		if b.Batch == nil || audit.Compare(b.Place(0), b.Anchor) > 0 {
 			return err
 		}
 		history.Pop(b)
-		if audit.Compare(b.Batch) < 0 {
+		skipped := audit.Compare(b.Place(0), b.Anchor) < 0
+		err = v.fold.View(func(fold.View) error {
+			skipped = skipped || audit.KeptOut(b.Place(0))
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if skipped {
 			continue
 		}
 		events, unpackErr := unpacker.Unpack(b.Batch)

@@ -114,7 +114,7 @@ func (v *View) Read(ctx context.Context, q Query) (*Page, error) {
 
 // readKeys adds the results of some keys to a page, and returns where to go on.
 func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, from []byte, page *Page) (next []byte, more bool, err error) {
-	unsettled := windows.Unsettled{Table: &v.Table, After: state.Last(), Indexed: v.Indexed(), Counts: &v.counts}
+	unsettled := windows.Unsettled{Table: &v.Table, Folded: state.Heads, Indexed: v.Indexed(), Counts: &v.counts}
 	for range keysAtOnce {
 		key, err := v.nextKey(task, q.Name, from)
 		if err != nil || key == nil || !bytes.HasPrefix(key, prefix) {
