@@ -42,7 +42,7 @@ type Computation struct {
 
 func newComputation(j *job, p *Progress) Computation {
 	c := Computation{Rule: j.rule, Reached: p.Horizon, from: p.Horizon, due: p.now, passed: make([]vclock.Clock, len(j.reads))}
-	if p.Presence.View.Number > 0 {
+	if p.Presence.HasVotes() {
 		c.before = p.Heads.Clock()
 	}
 	return c

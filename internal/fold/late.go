@@ -60,7 +60,7 @@ func (f *Fold) place(b *batch.Batch) (settle.Entry, error) {
 
 // Place returns a batch that the fold has passed, at its place in settled order.
 func (f *Fold) Place(b *batch.Batch) (settle.Entry, error) {
-	if f.progress.Load().Presence.View.Number == 0 {
+	if !f.progress.Load().Presence.HasVotes() {
 		return settle.OnTime(b), nil
 	}
 	f.mu.RLock()

@@ -114,7 +114,7 @@ func (p Progress) encode() []byte {
 		c.write(&w)
 	}
 	// Format 1 has no views, and ends here.
-	for i := 0; i < len(p.Computing) && p.Presence.View.Number > 0; i++ {
+	for i := 0; i < len(p.Computing) && p.Presence.HasVotes(); i++ {
 		w.Clock(p.Computing[i].before)
 	}
 	return w

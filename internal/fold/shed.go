@@ -78,8 +78,9 @@ func (f *Fold) lastWinner(p Progress) (last *batch.Batch, _ error) {
 		}
 	}
 	// Where a change may be late, stamps do not say which of two rivals comes first.
-	if last != nil && p.Presence.View.Number > 0 && !last.Clock().Covers(all) {
-		return nil, nil
+	views, err := f.views.Read()
+	if err != nil || last != nil && views.HasVotes() && !last.Clock().Covers(all) {
+		return nil, err
 	}
 	return last, nil
 }

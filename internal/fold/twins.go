@@ -226,7 +226,7 @@ func (f *Fold) ForgetTwins(before vclock.Stamp) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.opts.Store.DeleteRange(verdictKey(0, vclock.Origin{}), verdictKey(before, vclock.Origin{}))
-	if f.progress.Load().Presence.View.Number > 0 {
+	if f.progress.Load().Presence.HasVotes() {
 		f.opts.Store.DeleteRange(lateKey(vclock.Place{}), lateKey(vclock.Place{Stamp: before}))
 	}
 }

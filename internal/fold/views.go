@@ -31,6 +31,9 @@ type Presence struct {
 	leases []lease
 }
 
+// HasVotes reports whether the fold has passed a vote. The batches after one can be late, also in the first view.
+func (p *Presence) HasVotes() bool { return p.votes.HasVotes() }
+
 type lease struct {
 	member member.Member
 	until  vclock.Stamp

@@ -84,7 +84,7 @@ func (c *Checker) judgeKey(k Keyed, writes []uint32, key wire.Key, present bool)
 	ordered := k.Terminal == "" && !slices.ContainsFunc(writes, func(n uint32) bool { return c.events[n].is(mayMove) })
 	latestWins, last := ordered && k.Policy == "last-writer-wins", writes[len(writes)-1]
 	for _, n := range writes {
-		if c.cfg.Views && c.settledAt[n].stamp > c.settledAt[last].stamp {
+		if c.cfg.Views && c.settledAt[n].stamp >= c.settledAt[last].stamp {
 			last = n
 		}
 	}

@@ -71,6 +71,10 @@ func (w *world) heal() {
 		}
 	}
 	w.plan.quantum = quantum
+	if s := w.plan.suspendAfter; s > 0 {
+		// Confirming takes a few steps of time, and a member that takes too long is rightly kept away.
+		w.plan.quantum = min(quantum, s/10)
+	}
 	if w.plan.views {
 		w.spawn(w.resumeAll)
 	}

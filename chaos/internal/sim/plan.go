@@ -79,11 +79,11 @@ func (p *plan) addViews(c chance) {
 	if len(p.members) == 2 {
 		p.members = regionNames[:3]
 	}
+	p.quantum = max(p.quantum, 100*time.Millisecond)
 	if !c.oneIn(6) {
-		// Confirming takes a few steps of time, and a shorter wait would suspend everybody.
-		p.suspendAfter = max(time.Second, p.quantum*time.Duration(c.scale(8, 16))).Round(time.Millisecond)
+		p.suspendAfter = c.span(2*time.Second, 5*time.Second).Round(time.Millisecond)
 	}
-	p.length = max(p.length, 5*p.suspendAfter)
+	p.length = max(p.length, 4*p.suspendAfter)
 	for range 1 + len(p.faults)/4 {
 		p.faults = append(p.faults, pick(c, viewFaults...), pick(c, viewFaults...))
 	}

@@ -80,7 +80,7 @@ func (o *Overlay) overtaken(p fold.Progress) (twins []vclock.Place, _ error) {
 		return nil, nil
 	}
 	known := o.indexed
-	if p.Presence.View.Number > 0 {
+	if p.Presence.HasVotes() {
 		known = o.folded
 	}
 	for _, h := range p.Heads {

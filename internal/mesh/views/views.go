@@ -71,6 +71,9 @@ func First() *State { return &State{terms: []term{{}}} }
 // Latest returns the last view that has been chosen.
 func (s *State) Latest() View { return s.open().View }
 
+// HasVotes reports whether any member has ever voted. Until then no batch is late.
+func (s *State) HasVotes() bool { return s.Latest().Number > 0 || s.Voting() }
+
 // AwayInAny returns the members that are away in any view that the state still has.
 func (s *State) AwayInAny() (away member.Set) {
 	for i := range s.terms {
