@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"replicator/internal/base/alarm"
+	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
 	"replicator/internal/mesh/digests"
@@ -39,6 +40,8 @@ type connection struct {
 	throttle *transport.Throttle
 	// pulls is empty until the handshake. The first is that of the peer's own batches.
 	pulls []*pull
+	// peerCuts are those that the peer has signed.
+	peerCuts batch.Cuts
 	// relayAfter says when each origin may next be pulled through this peer.
 	relayAfter map[vclock.Origin]time.Duration
 }
@@ -92,7 +95,7 @@ func (c *connection) takeBeat(beat *linkpb.Beat) error {
 			return err
 		}
 	}
-	c.hearHello(hello)
+	c.peerCuts = c.hearHello(hello).Cuts
 	c.opts.Time.Observe(c.peer, time.Unix(beat.GetWallUnixSeconds(), int64(beat.GetWallNanos())))
 	for _, m := range beat.GetMarks() {
 		digest := digests.Digest{Name: m.GetName(), Position: m.GetPosition()}

@@ -3,6 +3,7 @@ package links
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"replicator/internal/base/alarm"
@@ -53,6 +54,9 @@ func (ls *Links) endangers(f membership.Fence) (_ member.Member, found bool) {
 	}
 	away := p.Presence.Missing.Merge(held.AwayInAny()).Meet(p.Roster.Members).Without(ls.Fenced().Merge(f.Lost))
 	for _, cut := range f.Cuts {
+		if ls.signer.fence().Cuts.Cover(batch.Cuts{cut}) || !p.Roster.Members.Has(cut.Member) {
+			continue
+		}
 		if cut.Seq < p.Heads.OfMember(cut.Member).Work || len(away) > 0 && cut.Seq < held.Heads.OfMember(cut.Member).Work {
 			return cut.Member, true
 		}
@@ -60,12 +64,36 @@ func (ls *Links) endangers(f membership.Fence) (_ member.Member, found bool) {
 	return member.Member{}, false
 }
 
+// awaitsAgreement reports whether a batch must wait because of a cut that not both ends of the link agree to.
+// Its author may have settled what is void here, or it may be a fence that would void what has settled here.
+func (p *pull) awaitsAgreement(b *batch.Batch) bool {
+	if b.Kind == batch.Control && b.Stream == membership.Topic {
+		if rec, err := membership.ReadRecord(b.Record()); err == nil && rec.Fence != nil && p.refusesCuts(*rec.Fence) {
+			return true
+		}
+	}
+	for _, cut := range p.opts.Journal.Cuts() {
+		own := batch.Cuts{cut}
+		pastCut := slices.ContainsFunc(b.Deps, func(d batch.Dep) bool { return own.Void(d.Dot) })
+		if pastCut && !p.peerCuts.Cover(own) && p.opts.Fold.Progress().Roster.Members.Has(cut.Member) {
+			return true
+		}
+	}
+	return false
+}
+
 // splitLife spans the longest pause between two attempts at a link.
 const splitLife = 15 * time.Second
 
-func (ls *Links) alarmOnSplit(forked member.Member) {
+// refusesCuts raises an alarm, and returns true, if a fence endangers what may have settled.
+func (ls *Links) refusesCuts(f membership.Fence) bool {
+	forked, found := ls.endangers(f)
+	if !found {
+		return false
+	}
 	ls.opts.Alarms.RaiseFor(splitLife, alarm.SplitMesh, forked.Region, fmt.Sprintf(
 		"the survivors hold two histories of %s, and the one in %s may have settled while others were away; "+
 			"stop the regions that were away, run `region remove --force` for them in one that was present, and then `region rejoin` in each",
 		forked.Region, ls.opts.Self.Region))
+	return true
 }

@@ -47,8 +47,7 @@ func (s *signer) fence() membership.Fence {
 // Propose has this region sign a fence, and reports whether it may. The other
 // survivors sign when they hear of it.
 func (ls *Links) Propose(f membership.Fence) (ok bool) {
-	if forked, found := ls.endangers(f); found {
-		ls.alarmOnSplit(forked)
+	if ls.refusesCuts(f) {
 		f.Cuts = nil
 	}
 	members := ls.opts.Fold.Progress().Roster.Members
@@ -90,10 +89,13 @@ func (ls *Links) receiveFence(by member.Member, f membership.Fence) {
 
 // hearHello takes a fence from a handshake or a beat. The journal would bring it too,
 // but not past batches that depend on the other branch of a fork.
-func (ls *Links) hearHello(h *linkpb.Hello) {
-	if rec, err := membership.ReadRecord(h.GetFence()); err == nil && rec.Fence != nil {
-		ls.receiveFence(member.Of(originOf(h)), *rec.Fence)
+func (ls *Links) hearHello(h *linkpb.Hello) (signed membership.Fence) {
+	rec, err := membership.ReadRecord(h.GetFence())
+	if err != nil || rec.Fence == nil {
+		return signed
 	}
+	ls.receiveFence(member.Of(originOf(h)), *rec.Fence)
+	return *rec.Fence
 }
 
 // sign shuts the gate to the members that the wanted fence names, and writes the fence once the

@@ -125,6 +125,9 @@ func (p *pull) deliver() error {
 		p.stepAgainIn(backlogPoll)
 		return nil
 	}
+	if p.awaitsAgreement(b) {
+		return nil
+	}
 	outcome, missing, err := p.gate.offer(p.peer, b, p.sum, p.needs(b.Last()))
 	if err != nil {
 		return p.findCut(err)

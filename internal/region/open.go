@@ -178,7 +178,7 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 	})
 	restoredAt, restored := r.Dir.RestoredAt()
 	r.Voter = voter.New(voter.Options{
-		Restored: restored, RestoredAt: restoredAt,
+		Restored: restored, RestoredAt: restoredAt, Sparse: r.Writer.Sparse,
 		Self: r.Self, Journal: r.Journal, Fold: r.Fold, Write: r.Writer.Note, Clock: r.Clock, Random: r.seams.Random,
 		KnowsMembers: func() bool { return r.Links.KnowsMembers() },
 	})

@@ -43,9 +43,13 @@ func (k Keyed) picksOne() bool { return k.Policy != "fields" && k.Policy != "man
 func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 	writes := map[string][]uint32{}
 	for _, n := range c.counted(k.Stream) {
+		key := c.cfg.Catalog.Fact(n).Subject
+		writes[key] = append(writes[key], n)
+	}
+	for _, n := range c.counted(k.Stream) {
 		f, lost := c.cfg.Catalog.Fact(n), c.results.losers.has(n)
-		writes[f.Subject] = append(writes[f.Subject], n)
-		if lost && k.picksOne() && c.results.settledKeys.has(n) {
+		// A stranded write can beat any settled value but a terminal one.
+		if lost && k.picksOne() && c.results.settledKeys.has(n) && (f.Type == k.Terminal || !c.anyMayMove(writes[f.Subject])) {
 			out.add(Final, "%s was read as the settled value of %s, and then lost a conflict", c.describe(n), f.Subject)
 		}
 		if due := lost && f.Type == k.Compensated; due != c.results.compensated.has(n) {
@@ -77,16 +81,22 @@ func (c *Checker) judgeKeys(out *report, k Keyed, members []*region) {
 	}
 }
 
+func (c *Checker) anyMayMove(events []uint32) bool {
+	return slices.ContainsFunc(events, func(n uint32) bool { return c.events[n].is(mayMove) })
+}
+
 // judgeKey checks a key's final value against its writes, which are in settled order.
 func (c *Checker) judgeKey(k Keyed, writes []uint32, key wire.Key, present bool) (Promise, string) {
 	deletes := func(n uint32) bool { return c.cfg.Catalog.Fact(n).Type == k.Delete }
 	// A write that was published again is not judged by its new stamp.
-	ordered := k.Terminal == "" && !slices.ContainsFunc(writes, func(n uint32) bool { return c.events[n].is(mayMove) })
+	ordered := k.Terminal == "" && !c.anyMayMove(writes)
 	latestWins, last := ordered && k.Policy == "last-writer-wins", writes[len(writes)-1]
 	for _, n := range writes {
 		if c.cfg.Views && c.settledAt[n].stamp >= c.settledAt[last].stamp {
 			last = n
 		}
+		// A write that knew a late twin replaces the copy that counts, though that has the later stamp.
+		latestWins = latestWins && (!c.cfg.Views || !c.mayHaveTwin(n))
 	}
 	if !present {
 		if !slices.ContainsFunc(writes, deletes) || latestWins && !deletes(last) {

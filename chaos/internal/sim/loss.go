@@ -97,6 +97,7 @@ func (n *node) unsure() bool { return n.rollbacks > 0 || n.solitary }
 
 // noteRestored leaves the note that `restore` does. Where a majority can go on alone, a rollback without it breaks Final.
 func (n *node) noteRestored(c diskCopy) {
+	n.w.furthest.forked = true
 	if n.w.plan.views {
 		n.w.fail(datadir.NoteRestored(n.config, n.fs, c.end))
 	}

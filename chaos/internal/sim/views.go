@@ -27,6 +27,8 @@ type furthest struct {
 	logTime vclock.Stamp
 	// settled covers all that a fold has passed, but for ticks.
 	settled vclock.Clock
+	// forked is set once a disk has been put back.
+	forked bool
 }
 
 // noteViews is called after each of a node's turns.
@@ -61,8 +63,10 @@ func (n *node) holdsAllSettled() bool {
 	if f.view.Number == 0 {
 		return true
 	}
+	// After a rollback, the numbers that an absent member holds may be those of another branch.
 	self := member.Member{Region: n.name, Epoch: n.epoch}
-	return !f.view.Away.Has(self) && !f.missing.Has(self) && n.held.Covers(f.settled)
+	mayDiffer := f.forked && (f.view.Away.Has(self) || f.missing.Has(self))
+	return !mayDiffer && n.held.Covers(f.settled)
 }
 
 // isolateInTurn takes one region after another away, each as the last comes back.

@@ -83,6 +83,8 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 	}
 	if slices.ContainsFunc(c.batches, isWork) {
 		w.anyWork.observe(now, w.opts.Linger)
+	}
+	if slices.ContainsFunc(c.batches, hasContent) {
 		w.fullSince = now
 	}
 	if slices.ContainsFunc(c.batches, func(b *batch.Batch) bool { return isWork(b) && b.Origin == w.opts.Self }) {
@@ -95,6 +97,11 @@ func (w *Writer) commit(local []*request, remote []*batch.Batch) error {
 }
 
 func isWork(b *batch.Batch) bool { return b.Kind != batch.Tick }
+
+// hasContent is false for a tick, and for an empty record, which shows only that its region is there.
+func hasContent(b *batch.Batch) bool {
+	return b.Kind == batch.Events || b.Kind == batch.Control && len(b.Record()) > 0
+}
 
 func splitConditional(requests []*request) (conditional, others []*request) {
 	for _, r := range requests {
@@ -294,6 +301,7 @@ func (c *commit) build(d batch.Draft, stamp vclock.Stamp) (*batch.Batch, error) 
 	c.batches, c.heads = append(c.batches, b), c.heads.With(b)
 	c.lastOwn = c.opts.Clock.Elapsed()
 	c.offered = c.share.worth()
+	c.sparse.Store(int64((c.lastOwn - c.fullSince) / sparseParts))
 	c.stamped = true
 	c.unconfirmed = false
 	return b, nil

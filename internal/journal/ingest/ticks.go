@@ -75,3 +75,7 @@ const (
 func (w *Writer) tickEvery() time.Duration {
 	return max(TickEvery, (w.lastOwn-w.fullSince)/sparseParts)
 }
+
+// Sparse returns the least time that a region should leave between two records which only show that it is
+// there. It is next to nothing unless the share is used up.
+func (w *Writer) Sparse() time.Duration { return time.Duration(w.sparse.Load()) }

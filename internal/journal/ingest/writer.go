@@ -97,6 +97,8 @@ type Writer struct {
 	// the region last had room, work, or more to offer.
 	offered   uint64
 	fullSince time.Duration
+	// sparse is what Sparse returns.
+	sparse atomic.Int64
 
 	lastOwn  time.Duration // when this region last made a batch
 	stamped  bool          // whether it has made one since it started

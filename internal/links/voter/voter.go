@@ -41,6 +41,8 @@ type Options struct {
 	// Restored is set if the region has been restored from a backup, in which its own numbers ended at RestoredAt.
 	Restored   bool
 	RestoredAt uint64
+	// Sparse thins the leases out while the disk share is used up.
+	Sparse func() time.Duration
 	// Write queues a control record for the journal.
 	Write  func(topic string, record []byte) error
 	Clock  clock.Clock
@@ -59,7 +61,8 @@ type Voter struct {
 	// queued is set while a vote is on its way to the journal. It will be numbered above queuedAfter.
 	queued      bool
 	queuedAfter uint64
-	leaseAt     time.Duration
+	leased      bool
+	leasedAt    time.Duration
 
 	// seen is the state that was last acted on, since seenAt.
 	seen   *views.State
@@ -176,13 +179,14 @@ func (v *Voter) mayHaveForgotten(held views.Held) bool {
 }
 
 func (v *Voter) lease(now, suspendAfter time.Duration, own uint64, ms views.Members) (worked bool) {
-	if now < v.leaseAt {
+	every := longestLease
+	if suspendAfter > 0 {
+		every = min(longestLease, suspendAfter/4)
+	}
+	if v.leased && now-v.leasedAt < max(every, v.opts.Sparse()) {
 		return false
 	}
-	v.leaseAt = now + longestLease
-	if suspendAfter > 0 {
-		v.leaseAt = now + min(longestLease, suspendAfter/4)
-	}
+	v.leased, v.leasedAt = true, now
 	v.watch.Wrote(own, ms.All)
 	return v.opts.Write(views.LeaseTopic, []byte{}) == nil
 }
