@@ -49,13 +49,16 @@ type DrillOptions struct {
 	// Kills is how many nodes leader-kill kills. The default is 6.
 	Kills int
 
-	// Backlog is how many events the absent region misses in rehydration-storm. The default is 150,000.
+	// Backlog is how many events the absent region misses in rehydration-storm, or takes in region-away.
+	// The default is 150,000.
 	Backlog int
-	// Limit is how many bytes a second that region may then pull from each peer. The default
-	// is 1 MiB. NewLimit, if set, replaces it halfway. Each must be at least 128 KiB.
+	// Limit is how many bytes a second each link may then carry of that backlog. The default is 1 MiB, and 4 MiB
+	// in region-away. NewLimit, if set, replaces it halfway through rehydration-storm. Each must be at least 128 KiB.
 	Limit, NewLimit int64
 	// Compare runs rehydration-storm a second time, with the limits off.
 	Compare bool
+	// Views runs rehydration-storm with suspend_after, so that the others settle while the region is away.
+	Views bool
 }
 
 // Check says what is wrong with the options, and starts nothing. RunDrill calls it too.

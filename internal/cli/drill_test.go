@@ -131,6 +131,8 @@ func TestDrillListsTheDrillsAndRefusesBadArguments(t *testing.T) {
 		"":                                 {2, "drill list"},
 		"storm":                            {2, "choose one of rehydration-storm"},
 		"partition --compare":              {2, "for rehydration-storm only"},
+		"region-away --views":              {2, "for rehydration-storm only"},
+		"partition --backlog 5":            {2, "and region-away only"},
 		"partition --for 0s":               {2, "more than 0"},
 		"partition --for 3d":               {2, "at most 1h"},
 		"rehydration-storm --backlog 0":    {2, "--backlog is 0"},

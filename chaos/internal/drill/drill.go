@@ -28,7 +28,7 @@ type Drill struct {
 
 // All lists the drills.
 func All() []Drill {
-	return []Drill{storm, partition, flapping, asymmetric, crashLoop, duplicateFlood, clockSkew, diskFull, corruption, leaderKill, regionLoss, rollback, soak}
+	return []Drill{storm, regionAway, partition, flapping, asymmetric, crashLoop, duplicateFlood, clockSkew, diskFull, corruption, leaderKill, regionLoss, rollback, soak}
 }
 
 func find(name string) (Drill, error) {

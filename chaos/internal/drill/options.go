@@ -24,7 +24,7 @@ type Options struct {
 	Progress              func(line string)
 	Kills, Backlog        int
 	Limit, NewLimit       int64
-	Compare               bool
+	Compare, Views        bool
 }
 
 // Check says what is wrong with the options, in terms of the command's flags.
@@ -37,8 +37,10 @@ func (o Options) Check() error {
 		return errors.New("no Executable is given; name the replicator binary to test")
 	case o.For < 0:
 		return fmt.Errorf("--for is %s; it cannot be negative", units.FormatDuration(o.For))
-	case o.Name != storm.Name && (o.Backlog != 0 || o.Limit != 0 || o.NewLimit != 0 || o.Compare):
-		return fmt.Errorf("--backlog, --limit, --new-limit and --compare are for %s only", storm.Name)
+	case o.Name != storm.Name && (o.NewLimit != 0 || o.Compare || o.Views):
+		return fmt.Errorf("--new-limit, --compare and --views are for %s only", storm.Name)
+	case o.Name != storm.Name && o.Name != regionAway.Name && (o.Backlog != 0 || o.Limit != 0):
+		return fmt.Errorf("--backlog and --limit are for %s and %s only", storm.Name, regionAway.Name)
 	case o.Kills != 0 && o.Name != leaderKill.Name:
 		return fmt.Errorf("--kills is for %s only", leaderKill.Name)
 	case o.Kills < 0 || o.Kills > maxKills:

@@ -64,6 +64,7 @@ func (d Drill) execute(ctx context.Context, p plan, network fleet.Network) (_ *r
 	}
 	config := r.load.Config()
 	config.Grace = grace
+	config.Views, config.Leases = p.Views, p.Views
 	r.judge = checker.New(config)
 	r.collectors = map[string]*workload.Collector{}
 	for _, region := range p.work.Regions {
@@ -91,11 +92,18 @@ func (d Drill) execute(ctx context.Context, p plan, network fleet.Network) (_ *r
 	return r.conclude(r.judge.Verdicts()), nil
 }
 
+func (r *run) rules() []byte {
+	if !r.Views {
+		return r.load.Rules()
+	}
+	return fmt.Appendf(r.load.Rules(), "suspend_after: %s\n", suspendAfter)
+}
+
 func (r *run) applyRules(ctx context.Context) error {
 	if err := r.awaitClusters(ctx); err != nil {
 		return err
 	}
-	if _, err := r.Nodes[0].Client.ApplyRules(ctx, r.load.Rules(), client.ApplyOptions{}); err != nil {
+	if _, err := r.Nodes[0].Client.ApplyRules(ctx, r.rules(), client.ApplyOptions{}); err != nil {
 		return err
 	}
 	return await(ctx, waitLimit, func() error {

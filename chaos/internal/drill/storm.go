@@ -3,33 +3,23 @@ package drill
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/fleet"
-	"replicator/chaos/internal/report"
 	"replicator/chaos/internal/workload"
-	"replicator/client"
 )
 
 const (
 	// calmFor and a publish every 4 ms give the calm p99 a thousand samples.
 	calmFor   = 4 * time.Second
 	probePace = 4 * time.Millisecond
-	bulkSize  = 500
-	// Above readBackTwice events, only the settled feeds are read back.
-	readBackTwice = 100_000
 )
 
 var storm = Drill{
 	Name: "rehydration-storm", For: time.Second,
 	Summary: "Frankfurt is away under load, and returns to a backlog while it takes new traffic.",
 	prepare: func(p *plan) {
-		p.Backlog, p.Limit = cmp.Or(p.Backlog, 150_000), cmp.Or(p.Limit, 1<<20)
+		p.Backlog, p.Limit = cmp.Or(p.Backlog, defaultBacklog), cmp.Or(p.Limit, 1<<20)
 		p.work = workload.Options{Seed: p.Seed, Keys: 100, Padding: 100, SettledOnly: p.Backlog > readBackTwice}
 		p.most = 1
 		p.unread = true
@@ -49,7 +39,7 @@ var storm = Drill{
 
 		heal := r.isolate(n)
 		isolatedAt := time.Now()
-		last, err := r.buildBacklog(ctx, r.Peers(n))
+		last, err := r.backlogWithout(ctx, n, r.Peers(n))
 		err = cmp.Or(err, sleep(ctx, r.For-time.Since(isolatedAt)))
 		if err != nil {
 			return err
@@ -67,37 +57,9 @@ var storm = Drill{
 		}
 		r.figure("calm_publishes", "publishes timed, calm", float64(calm.count()), "")
 		r.figure("storm_publishes", "publishes timed, storm", float64(during.count()), "")
-		return nil
-	},
-}
-
-// buildBacklog shares the backlog out among nodes, and returns the last receipt of each publisher.
-func (r *run) buildBacklog(ctx context.Context, nodes []*fleet.Node) (last []client.Receipt, err error) {
-	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	lanes := slices.Repeat(nodes, 2)
-	for i, n := range lanes {
-		group.Go(func() error {
-			var receipt client.Receipt
-			for left := (r.Backlog + i) / len(lanes); left > 0; left -= bulkSize {
-				p := r.load.Fresh(n.Region, time.Now(), min(left, bulkSize))
-				err := expect(ctx, checker.Available, func() (err error) {
-					receipt, err = r.traffic.publish(ctx, n, p)
-					return err
-				})
-				if err != nil {
-					return err
-				}
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			last = append(last, receipt)
+		if !r.Views {
 			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	r.note("the other regions have taken a backlog of %s events", report.Number(float64(r.Backlog)))
-	return last, nil
+		}
+		return r.awaitReadmission(ctx, n)
+	},
 }
