@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"replicator/internal/base/units"
 	"replicator/internal/cli/bench"
 )
 
@@ -22,6 +23,7 @@ func newBench() *cobra.Command {
 			"and windows-hot time reads of one key's windows while nothing settles, with 10,000 keys and with one.\n" +
 			"The settling workload times single events until they have settled everywhere. The restart one times a start after\n" +
 			"the load; catch-up loads while a region is stopped, and times its return; idle measures the CPU of a mesh at rest.\n" +
+			"The away workload loads a region that is cut off and suspended, and times the others' new events while that backlog comes in.\n" +
 			"The sagas workload completes a two-step saga for each event; sagas-waiting measures the heap with all waiting.\n" +
 			"The kafka and pulsar workloads move a full topic from the broker at --from, through two regions, to the one at\n" +
 			"--to, and alternate with a plain consume-and-produce copier. They make topics named replicator-bench-*.",
@@ -30,7 +32,7 @@ func newBench() *cobra.Command {
 	var o bench.Options
 	flags := cmd.Flags()
 	timeout, idleFor := durationFlag(10*time.Minute), durationFlag(10*time.Second)
-	var roundTrip durationFlag
+	var roundTrip, suspendAfter durationFlag
 	flags.StringVar(&o.Workload, "workload", "throughput", "one of "+strings.Join(bench.Workloads(), ", "))
 	flags.IntVar(&o.Keys, "keys", 1_000_000, "distinct keys in the keyed, unsettled and windows-open workloads")
 	flags.IntVar(&o.Events, "events", 0, "events in a run, over all regions (default 1000000, 100000 for sagas and idle, or 10000 for latency and settling; within 1GiB)")
@@ -49,12 +51,15 @@ func newBench() *cobra.Command {
 	flags.StringVar(&o.To, "to", "", "the `ADDRESS` of the broker to write")
 	flags.BoolVar(&o.TLS, "tls", false, "alternate runs with TLS and tokens everywhere and runs without, and print the ratio")
 	flags.Var(&roundTrip, "round-trip", "alternate runs whose links have this round trip and runs whose links have none, and print the ratio")
+	flags.Var(&suspendAfter, "suspend-after", "alternate runs with this suspend_after and runs without, and print the ratio; the away workload always has it (default there 2s)")
+	flags.Func("limit", "the `SIZE` that a link may carry in a second (default: no limit, or 10MiB in the away workload)", positive(&o.Limit, units.ParseSize))
 	flags.Var(&idleFor, "idle-for", "how long the idle workload watches")
 	asJSON := flags.Bool("json", false, "print JSON, with every run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		o.Progress = cmd.ErrOrStderr()
 		o.Timeout = time.Duration(timeout)
 		o.RoundTrip, o.IdleFor = time.Duration(roundTrip), time.Duration(idleFor)
+		o.SuspendAfter = time.Duration(suspendAfter)
 		if flags.Changed("batch") && o.Batch == 0 {
 			return usagef("--batch must be at least 1")
 		}

@@ -28,11 +28,15 @@ type workload struct {
 	headline string
 	// oneNode refuses clusters, and unwatched turns off the debug port unless a profile is wanted.
 	oneNode, unwatched bool
+	// stopsOne says that it relies on nothing settling while a region is stopped.
+	stopsOne bool
+	// suspends says that it cuts a region off, and so needs the proxy, a majority and suspend_after.
+	suspends bool
 	// dial, if set, makes it a transfer between two brokers, which has no drive of its own.
 	dial func(address string) (topics, error)
 }
 
-var workloads = []workload{throughput, latency, settling, restart, catchUp, idle, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas, kafkaTransfer, pulsarTransfer}
+var workloads = []workload{throughput, latency, settling, restart, catchUp, away, idle, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas, kafkaTransfer, pulsarTransfer}
 
 // Workloads lists the names of the workloads.
 func Workloads() []string {
@@ -63,6 +67,9 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	if o.RoundTrip > 0 {
 		return compareDistance(ctx, w, o, dir)
+	}
+	if o.SuspendAfter > 0 && !w.suspends {
+		return compareViews(ctx, w, o, dir)
 	}
 	var peer string
 	if o.NATS != "" {
@@ -114,8 +121,8 @@ func runOnce(ctx context.Context, w workload, o Options, parent string) (Figures
 	}
 	m, err := startMesh(ctx, o, dir, fail)
 	var figures Figures
-	if err == nil && w.rules != "" {
-		err = m.applyRules(ctx, w.rules)
+	if rules := o.rules(w); err == nil && rules != "" {
+		err = m.applyRules(ctx, rules)
 	}
 	if err == nil {
 		figures, err = w.drive(ctx, m, o)

@@ -31,6 +31,14 @@ func compareDistance(ctx context.Context, w workload, o Options, dir string) (Re
 	return alternate(ctx, w, dir, variant{name: "far", opts: far}, variant{name: "near", opts: near})
 }
 
+// compareViews alternates runs with and without suspend_after, in which everyone stays present.
+func compareViews(ctx context.Context, w workload, o Options, dir string) (Report, error) {
+	with, without := o, o
+	// Both apply a document, so that the wait for it is no difference between them.
+	without.SuspendAfter, without.neverSuspend = 0, true
+	return alternate(ctx, w, dir, variant{name: "views", opts: with}, variant{name: "never", opts: without})
+}
+
 // alternate has the two take turns at going first. Only the subject is profiled.
 func alternate(ctx context.Context, w workload, dir string, subject, baseline variant) (Report, error) {
 	o, both := subject.opts, [2]*variant{&subject, &baseline}

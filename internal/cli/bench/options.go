@@ -48,6 +48,10 @@ type Options struct {
 	TLS bool
 	// RoundTrip, if set, alternates runs whose links pass a proxy with that delay, and the same with none.
 	RoundTrip time.Duration
+	// SuspendAfter, if set, alternates runs that have it in their rules with runs that do not. The away workload always has it.
+	SuspendAfter time.Duration
+	// Limit is the bytes a second that a link may carry. Zero means no limit, but in the away workload.
+	Limit int64
 	// IdleFor is how long the idle workload watches.
 	IdleFor time.Duration
 	// Progress receives a line after each run.
@@ -61,6 +65,8 @@ type Options struct {
 	delay *time.Duration
 	// proxy is the network of the current run, if delay is set.
 	proxy *chaos.Network
+	// neverSuspend is set in the runs that those with SuspendAfter are compared with.
+	neverSuspend bool
 	// unwatched leaves out the servers' debug port, whose sampling of the heap takes CPU.
 	unwatched bool
 }
@@ -93,6 +99,12 @@ func (o Options) workload() (workload, error) {
 		return workload{}, fmt.Errorf("--round-trip must be at most %s", maxRoundTrip)
 	case o.RoundTrip > 0 && (o.TLS || o.NATS != "" || o.From != ""):
 		return workload{}, errors.New("--round-trip compares with runs without the delay, and with nothing else; drop --tls, --nats, --from and --to")
+	case o.SuspendAfter != 0 && o.SuspendAfter < time.Second:
+		return workload{}, errors.New("--suspend-after must be at least 1s")
+	case o.SuspendAfter > 0 && o.Regions < 3:
+		return workload{}, errors.New("--suspend-after needs at least 3 regions, since one of two is no majority")
+	case o.Limit < 0:
+		return workload{}, errors.New("--limit cannot be negative")
 	case o.Keys < 1 || o.Keys > maxKeys:
 		return workload{}, fmt.Errorf("--keys must be from 1 to %d", maxKeys)
 	case o.Runs < 1 || o.Timeout <= 0 || o.IdleFor <= 0:
@@ -108,6 +120,15 @@ func (o Options) workload() (workload, error) {
 		if w.oneNode && o.Nodes > 1 {
 			return workload{}, fmt.Errorf("the %s workload restarts regions of one node; drop --nodes, or see 'replicator drill leader-kill'", w.name)
 		}
+		if w.suspends && o.Regions < 3 {
+			return workload{}, fmt.Errorf("the %s workload needs at least 3 regions, since one of two is no majority", w.name)
+		}
+		if o.SuspendAfter > 0 && !w.suspends && (o.TLS || o.RoundTrip > 0 || o.NATS != "" || o.From != "") {
+			return workload{}, errors.New("--suspend-after compares with runs without it, and with nothing else; drop --tls, --round-trip, --nats, --from and --to")
+		}
+		if o.SuspendAfter > 0 && w.stopsOne {
+			return workload{}, fmt.Errorf("the %s workload stops a region so that nothing settles; drop --suspend-after, or see the away workload", w.name)
+		}
 		if transfers := w.dial != nil; transfers != (o.From != "") || transfers != (o.To != "") {
 			return workload{}, errors.New("--from and --to name the two brokers of the kafka and pulsar workloads; give both there, and neither elsewhere")
 		}
@@ -120,5 +141,19 @@ func (o Options) withDefaults(w workload) Options {
 	o.Events = cmp.Or(o.Events, min(w.events, defaultLoad/o.EventSize))
 	o.Batch = cmp.Or(o.Batch, min(500, max(1, defaultRequest/o.EventSize)))
 	o.unwatched = w.unwatched && o.Profile == ""
+	if w.suspends {
+		o.SuspendAfter, o.Limit, o.delay = cmp.Or(o.SuspendAfter, awaySuspendAfter), cmp.Or(o.Limit, awayLimit), new(time.Duration)
+	}
 	return o
+}
+
+// rules returns the document of a run, which may be empty.
+func (o Options) rules(w workload) string {
+	switch {
+	case o.neverSuspend:
+		return "suspend_after: never\n" + w.rules
+	case o.SuspendAfter > 0:
+		return fmt.Sprintf("suspend_after: %dms\n%s", o.SuspendAfter.Milliseconds(), w.rules)
+	}
+	return w.rules
 }

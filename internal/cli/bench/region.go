@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -34,7 +35,11 @@ type region struct {
 }
 
 func (r *region) start(o Options, m mesh, fail func(error)) error {
-	file := fmt.Appendf(nil, "region: %s\ndata_dir: %s\nlisten: {http: %q, link: %q}\nlinks: {max_bytes_per_second: none}\npeers:\n", r.name, r.name+r.node, r.api, r.link)
+	limit := "none"
+	if o.Limit > 0 {
+		limit = strconv.FormatInt(o.Limit, 10)
+	}
+	file := fmt.Appendf(nil, "region: %s\ndata_dir: %s\nlisten: {http: %q, link: %q}\nlinks: {max_bytes_per_second: %s}\npeers:\n", r.name, r.name+r.node, r.api, r.link, limit)
 	for i, peer := range m {
 		if peer.name == r.name {
 			continue

@@ -31,8 +31,10 @@ type Report struct {
 	// Near is the runs without a delay on the links, when Replicator is those with RoundTripMS.
 	Near        *Series `json:"near,omitempty"`
 	RoundTripMS float64 `json:"round_trip_ms,omitempty"`
+	// Never is the runs without suspend_after, when Replicator is those with it.
+	Never *Series `json:"never,omitempty"`
 	// Ratio is our median over the peer's, for the figures that do not grow with the number of events.
-	// Plain and Near runs do the same work, so beside them it is given for all.
+	// Plain, Near and Never runs do the same work, so beside them it is given for all.
 	Ratio Figures `json:"ratio,omitempty"`
 }
 
@@ -61,6 +63,12 @@ var measures = []struct {
 	{"backlog_heap_mb", "peak heap while nothing settled, MiB", false},
 	{"catch_up_seconds", "catching up, seconds", false},
 	{"link_mib_per_sec", "catching up, MiB/s on each link", false},
+	{"link_limit_mib_per_sec", "  of a limit of", false},
+	{"probes", "new events timed meanwhile", false},
+	{"present_settle_p50_ms", "  settled in the majority, p50 ms", false},
+	{"present_settle_p99_ms", "  settled in the majority, p99 ms", false},
+	{"present_settle_max_ms", "  settled in the majority, slowest ms", false},
+	{"readmit_seconds", "then readmitted after, seconds", false},
 	{"idle_core_percent", "busiest idle server, % of a core", false},
 	{"first_read_ms", "first key read after the load, ms", false},
 	{"read_p50_ms", "read of a random key, p50 ms", false},
@@ -92,12 +100,14 @@ func newReport(o Options, ours, theirs []Figures) Report {
 		r.Plain = &peer
 	case o.RoundTrip > 0:
 		r.Near, r.RoundTripMS = &peer, o.RoundTrip.Seconds()*1000
+	case o.SuspendAfter > 0:
+		r.Never = &peer
 	case o.From != "":
 		r.Copier = &peer
 	default:
 		r.NATS = &peer
 	}
-	sameWork := r.Plain != nil || r.Near != nil
+	sameWork := r.Plain != nil || r.Near != nil || r.Never != nil
 	if rate, ok := r.Replicator.Median["sagas_per_sec"]; ok && !sameWork && peer.Median["events_per_sec"] > 0 {
 		r.Replicator.Median["sagas_per_100_nats_events"] = 100 * rate / peer.Median["events_per_sec"]
 	}
@@ -138,6 +148,9 @@ func (r Report) Table() [][]string {
 	}
 	if r.Near != nil {
 		header, columns = append(header[:1], fmt.Sprintf("%g MS", r.RoundTripMS), "NO DELAY", "RATIO"), append(columns, r.Near.Median, r.Ratio)
+	}
+	if r.Never != nil {
+		header, columns = append(header[:1], "SUSPEND_AFTER", "NEVER", "RATIO"), append(columns, r.Never.Median, r.Ratio)
 	}
 	if r.Copier != nil {
 		header, columns = append(header, "COPIER", "RATIO"), append(columns, r.Copier.Median, r.Ratio)

@@ -22,7 +22,7 @@ var restart = workload{
 
 // catchUp loads the mesh while a region is away, so that nothing settles. It times
 // restarts under that backlog, and then the region's return, which only its links hold back.
-var catchUp = workload{name: "catch-up", events: 1_000_000, headline: "link_mib_per_sec", oneNode: true, drive: timeReturn}
+var catchUp = workload{name: "catch-up", events: 1_000_000, headline: "link_mib_per_sec", oneNode: true, stopsOne: true, drive: timeReturn}
 
 func timeReturn(ctx context.Context, m mesh, o Options) (Figures, error) {
 	away := m[len(m)-1]

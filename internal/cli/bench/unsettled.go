@@ -14,7 +14,7 @@ const (
 )
 
 // unsettled reads keys over a backlog that cannot settle, because a region is away.
-var unsettled = workload{name: "unsettled", events: 1_000_000, headline: "read_p99_ms", rules: keyedRules, drive: readBacklog}
+var unsettled = workload{name: "unsettled", events: 1_000_000, headline: "read_p99_ms", rules: keyedRules, stopsOne: true, drive: readBacklog}
 
 func readBacklog(ctx context.Context, m mesh, o Options) (Figures, error) {
 	if err := m[len(m)-1].halt(); err != nil {

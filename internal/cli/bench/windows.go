@@ -89,7 +89,7 @@ func windowBacklog(name string, keys int) workload {
 		f["first_read_ms"], f["read_p50_ms"], f["read_p99_ms"] = took[0], percentile(took, 50), percentile(took, 99)
 		return f, nil
 	}
-	return workload{name: name, events: 1_000_000, headline: "read_p99_ms", rules: minuteRules, drive: drive}
+	return workload{name: name, events: 1_000_000, headline: "read_p99_ms", rules: minuteRules, stopsOne: true, drive: drive}
 }
 
 // windowTotals sums the values of some results, and counts those in each condition.
