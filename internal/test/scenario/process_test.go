@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -13,13 +14,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"replicator/internal/base/ports"
 	"replicator/internal/node/localmesh/meshtest"
 )
 
 // fleet is a mesh of real processes. They listen on ports of their own choice,
 // and reach each other through proxies whose ports the test holds throughout.
+// The nodes of a cluster are named like a.x, and stand in for its region in every call but isolate.
 type fleet struct {
 	users
 	dir string
@@ -27,6 +32,8 @@ type fleet struct {
 	env map[string][]string
 	// programs holds the program of each region that does not run this one.
 	programs map[string]string
+	// delay is how long the proxies hold back what they have read, as a time.Duration.
+	delay atomic.Int64
 
 	mu       sync.Mutex
 	running  map[string]*process
@@ -63,17 +70,56 @@ func newFleet(t *testing.T, regions string, env map[string][]string) *fleet {
 	t.Parallel()
 	f := &fleet{dir: t.TempDir(), env: env, running: map[string]*process{}, carried: map[net.Conn][2]string{}}
 	f.users = newUsers(t, strings.Fields(regions), func(region string) string { return f.process(region).http })
-	for _, region := range f.regions {
-		var peers []string
-		for _, peer := range f.regions {
-			if peer != region {
-				peers = append(peers, fmt.Sprintf("%s: %q", peer, f.proxy(region, peer)))
-			}
+	raft := map[string]map[string]string{}
+	for _, name := range f.regions {
+		region, node, clustered := strings.Cut(name, ".")
+		if !clustered {
+			continue
 		}
-		text := fmt.Sprintf("region: %s\ndata_dir: %[1]s\nlisten: {http: '127.0.0.1:0', link: '127.0.0.1:0'}\npeers: {%s}\n", region, strings.Join(peers, ", "))
-		must(t, os.WriteFile(f.file(region), []byte(text), 0o600))
+		if raft[region] == nil {
+			raft[region] = map[string]string{}
+		}
+		address, err := ports.FixedAddress()
+		must(t, err)
+		raft[region][node] = address
+	}
+	for _, name := range f.regions {
+		f.writeFile(name, raft[regionOf(name)])
 	}
 	return f
+}
+
+func regionOf(name string) string {
+	region, _, _ := strings.Cut(name, ".")
+	return region
+}
+
+// writeFile is given the addresses of the nodes of a cluster, or none for a region of one node.
+func (f *fleet) writeFile(name string, raft map[string]string) {
+	region, node, clustered := strings.Cut(name, ".")
+	peers := map[string][]string{}
+	for _, other := range f.regions {
+		if peer := regionOf(other); peer != region {
+			peers[peer] = append(peers[peer], f.proxy(name, other))
+		}
+	}
+	inline := func(value any) []byte {
+		text, err := json.Marshal(value)
+		must(f.t, err)
+		return text
+	}
+	text := fmt.Appendf(nil, "region: %s\ndata_dir: %s\nlisten: {http: '127.0.0.1:0', link: '127.0.0.1:0'}\npeers: %s\n", region, name, inline(peers))
+	if clustered {
+		text = fmt.Appendf(text, "cluster: {node: %q, nodes: %s}\n", node, inline(raft))
+	}
+	must(f.t, os.WriteFile(f.file(name), text, 0o600))
+}
+
+// addToFile adds a line to a region's file.
+func (f *fleet) addToFile(region, line string) {
+	text, err := os.ReadFile(f.file(region))
+	must(f.t, err)
+	must(f.t, os.WriteFile(f.file(region), append(text, line+"\n"...), 0o600))
 }
 
 func (f *fleet) file(region string) string { return filepath.Join(f.dir, region+".yaml") }
@@ -217,8 +263,8 @@ func (f *fleet) carry(in net.Conn, from, to string) {
 	defer context.AfterFunc(f.t.Context(), func() { in.Close() })()
 	address := f.process(to).link
 	f.mu.Lock()
-	cut := f.isolated == from || f.isolated == to
-	f.carried[in] = [2]string{from, to}
+	cut := f.isolated == regionOf(from) || f.isolated == regionOf(to)
+	f.carried[in] = [2]string{regionOf(from), regionOf(to)}
 	f.mu.Unlock()
 	if cut || address == "" {
 		return
@@ -230,9 +276,20 @@ func (f *fleet) carry(in net.Conn, from, to string) {
 	var copying sync.WaitGroup
 	for _, way := range [][2]net.Conn{{in, out}, {out, in}} {
 		copying.Go(func() {
-			_, _ = io.Copy(way[0], way[1]) // however it ends, the connection is over
+			_, _ = io.Copy(way[0], delayed{way[1], &f.delay}) // however it ends, the connection is over
 			way[0].Close()
 		})
 	}
 	copying.Wait()
+}
+
+type delayed struct {
+	io.Reader
+	by *atomic.Int64
+}
+
+func (d delayed) Read(p []byte) (int, error) {
+	n, err := d.Reader.Read(p)
+	time.Sleep(time.Duration(d.by.Load()))
+	return n, err
 }
