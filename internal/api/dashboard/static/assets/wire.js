@@ -8,6 +8,8 @@
  * @property {string} [node]
  * @property {string} [leader]
  * @property {string[]} [removing]
+ * @property {string[]} [away]
+ * @property {Absence[]} [absences]
  * @property {Peer[]} peers
  * @property {number} unsettled_events
  * @property {string[]} waiting_for
@@ -34,8 +36,9 @@
  * @property {number} [digest_lag_seconds]
  */
 
+/** @typedef {{region: string, since: string, until?: string, held?: boolean, late_events: number, changed_keys: number, changed_results: number}} Absence */
 /** @typedef {{code: string, since: string, detail: string}} Alarm */
-/** @typedef {{rule: string, watermark: string | null, held_by: string[], members: {region: string, watermark: string | null, idle: boolean}[]} & Omissions} Watermark */
+/** @typedef {{rule: string, watermark: string | null, held_by: string[], members: {region: string, watermark: string | null, idle: boolean, away?: boolean}[]} & Omissions} Watermark */
 /** @typedef {{left_out?: {rejected: number, late: number}, unread?: string[] | null}} Omissions */
 
 /**

@@ -7,6 +7,7 @@ import { poll } from "../poll.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, facts, icon, notice, problem } from "../ui.js";
 import { alarmsCard } from "./alarms.js";
+import { outagesCard } from "./away.js";
 import { queueTable } from "./queues.js";
 import { regionsCard } from "./regions.js";
 import { verdictOf } from "./verdict.js";
@@ -31,6 +32,7 @@ export function mount(root, { signal }) {
       refusal !== null && problem(refusal),
       s.limited && notice("info", "Your token has only some streams, so rates, counts and the details of alarms are left out."),
       !s.standby && regionsCard(s, demo),
+      outagesCard(s),
       h("div", { class: "columns" }, !s.standby && behindCard(s), alarmsCard(s.alarms)));
   }
 

@@ -2,6 +2,7 @@
 import { h, svg } from "../dom.js";
 import { clock, dateTime, duration, list, now, plural, rate } from "../format.js";
 import { badge, card, facts, icon } from "../ui.js";
+import { isAway } from "./away.js";
 import { about } from "./queues.js";
 
 /** @typedef {import("../wire.js").Status} Status */
@@ -25,14 +26,14 @@ export function regionsCard(s, demo) {
   return card("Regions", h("span", { class: "muted small" }, demo.regions.length > 0 ? "This is the demo: cut a region off, and watch it catch up when you heal it." : `As seen from ${s.region}`),
     h("div", { class: `mesh${links.length > mostRoomy ? " dense" : ""}` },
       h("div", { class: "region here", "data-region": s.region },
-        h("div", null, h("strong", null, s.region), h("div", { class: "muted small" }, s.limited ? "This region" : `This region · takes ${rate(s.events_per_second)}`)),
+        h("div", null, h("strong", null, s.region), awayBadge(s, s.region), h("div", { class: "muted small" }, s.limited ? "This region" : `This region · takes ${rate(s.events_per_second)}`)),
         demoButton(s.region, demo)),
       links.length === 0 ? h("p", { class: "muted alone" }, "There is no other region, so nothing is replicated. ", h("code", null, "replicator region add"), " adds one.") : [
         fan(links.map((link) => link.state)),
         h("ul", { class: "links" }, links.map(({ name, peer, state }) =>
           h("li", { key: name, class: `${states[state][0]} ${state}`, "data-region": name },
             h("div", { class: "region" },
-              h("div", null, regionName(name, demo), h("div", { class: "muted small" }, s.removing?.includes(name) ? "Being removed" : digestOf(peer, isBehind(s)))),
+              h("div", null, regionName(name, demo), awayBadge(s, name), h("div", { class: "muted small" }, s.removing?.includes(name) ? "Being removed" : digestOf(peer, isBehind(s)))),
               demoButton(name, demo)),
             h("div", { class: "wire" }, h("div", { class: "label" }, badge(...states[state]), peer && h("span", null, measures(peer, s.limited)))))))]),
     h("footer", null, facts(
@@ -40,6 +41,11 @@ export function regionsCard(s, demo) {
       !s.limited && ["Oldest has waited", duration(s.time_in_queue_seconds)],
       ["Settling waits for", s.waiting_for.length > 0 ? list(s.waiting_for) : "No region"],
       s.peers.length > 0 && ["Digests", agreement(s)])));
+}
+
+/** @param {Status} s @param {string} name */
+function awayBadge(s, name) {
+  return isAway(s, name) && [" ", badge("warn", "Away")];
 }
 
 /** The curves from this region to the middle of each row. @param {string[]} linkStates */

@@ -14,7 +14,8 @@ import { eventLink, some, touched } from "./trace/touched.js";
 /**
  * @typedef {import("./trace/touched.js").Touched & {
  *   stream: string, id: string, region: string, event: import("../wire.js").CloudEvent, derived: boolean, copies: Copy[],
- *   regions: {region: string, holds: boolean}[], settled: boolean, waiting_for: string[], causes: Link[], effects: Link[], notes: string[]
+ *   regions: {region: string, holds: boolean, away?: boolean}[], settled: boolean, settled_late?: string, waiting_for: string[],
+ *   causes: Link[], effects: Link[], notes: string[]
  * }} Trace
  */
 
@@ -73,7 +74,8 @@ function render(t) {
   return [
     !t.settled && notice("warn", `It has not settled${t.waiting_for.length > 0 ? `, and waits for ${list(t.waiting_for)}` : ""}. Until it has, what it counts in is provisional.`),
     h("div", { class: "card pad", key: "facts" }, facts(
-      ["State", t.settled ? badge("ok", "Settled") : badge("warn", "Not settled")],
+      ["State", t.settled ? badge("ok", t.settled_late ? "Settled late" : "Settled") : badge("warn", "Not settled")],
+      t.settled_late !== undefined && ["Settled at (UTC)", dateTime(t.settled_late)],
       ["Type", event.type], event.subject !== undefined && ["Subject", event.subject], ["Source", event.source],
       event.time !== undefined && ["Event time (UTC)", dateTime(event.time)])),
     h("div", { class: "columns", key: "columns" },
@@ -81,7 +83,7 @@ function render(t) {
         card("Origin", null, t.derived ? h("p", { class: "pad" }, "Every region computes this event for itself, with the same id and content.")
           : h("ul", { class: "lineage" }, t.copies.map((c) => copy(c, t.copies.length > 1)))),
         t.regions.length > 0 && card("Held by", h("span", { class: "muted small" }, `As far as ${t.region} knows`), h("ul", { class: "lineage" }, t.regions.map((r) =>
-          h("li", { class: "row spread", key: r.region }, r.region, r.holds ? badge("ok", "Holds it") : badge("warn", "Not confirmed"))))),
+          h("li", { class: "row spread", key: r.region }, r.region, r.holds ? badge("ok", "Holds it") : badge("warn", r.away ? "Away" : "Not confirmed"))))),
         card("Event", null, h("div", { class: "pad" }, jsonBlock(event)))),
       h("div", { class: "stack" },
         card("What it touched", null, didNothing ? empty("No window, join, conflict or saga") : touched(t),

@@ -1,6 +1,7 @@
 // Reduces a status to the one thing that an operator should know first.
 import { count, duration, list, plural, sentence } from "../format.js";
 import { adviceFor } from "./alarms.js";
+import { isAway, isSettling, presentIn } from "./away.js";
 import { about, isBreached, isForecast, nameOf } from "./queues.js";
 
 /** @typedef {import("../wire.js").Status} Status */
@@ -12,7 +13,7 @@ import { about, isBreached, isForecast, nameOf } from "./queues.js";
 
 /** @param {Status} s @returns {Verdict} */
 export function verdictOf(s) {
-  return standby(s) ?? mismatch(s) ?? graveAlarm(s) ?? linksDown(s) ?? catchingUp(s) ?? queueBehind(s) ?? anyAlarm(s) ?? computing(s) ?? unmeasured(s) ?? allWell(s);
+  return standby(s) ?? mismatch(s) ?? graveAlarm(s) ?? linksDown(s) ?? catchingUp(s) ?? queueBehind(s) ?? away(s) ?? anyAlarm(s) ?? computing(s) ?? unmeasured(s) ?? allWell(s);
 }
 
 /** @param {Status} s @returns {Verdict | undefined} */
@@ -42,15 +43,31 @@ function graveAlarm(s) {
 function linksDown(s) {
   const down = s.peers.filter((p) => p.state === "down");
   if (down.length === 0) return undefined;
+  const behind = Math.max(...down.map((p) => p.lag_seconds));
+  const without = down.every((p) => isAway(s, p.region)) && away(s);
+  if (without) return { ...without, behind };
   const isAlone = down.length > 1 && down.length === s.peers.length;
   const waiting = s.unsettled_events > 0 ? `${plural(s.unsettled_events, "event waits", "events wait")} to settle` : "results stay provisional";
   return {
     tone: "bad",
     title: isAlone ? `${s.region} is cut off from every other region` : `${s.region} cannot hear ${names(down)}`,
     text: s.waiting_for.length > 0 ? `Publishes are still taken here; ${waiting}.` : "Publishes are still taken here.",
-    behind: Math.max(...down.map((p) => p.lag_seconds)),
+    behind,
     why: down.length === 1 ? `The link from ${names(down)} is down` : `${down.length} of ${s.peers.length} links are down`,
     over: `Not until ${down.length === 1 ? "the link is" : "the links are"} back`,
+  };
+}
+
+/** @param {Status} s @returns {Verdict | undefined} */
+function away(s) {
+  const gone = s.away ?? [];
+  if (gone.length === 0 || !isSettling(s)) return undefined;
+  const held = (s.absences ?? []).filter((a) => a.held).map((a) => a.region);
+  const [is, it] = gone.length === 1 ? ["is", "it"] : ["are", "them"];
+  return {
+    tone: "warn", title: `${list(gone)} ${is} away`, text: `Settling goes on without ${it}, by ${list(presentIn(s))}. What is published there settles late.`,
+    why: held.length > 0 ? `An operator has suspended ${list(held)}` : `The others waited too long for ${it}`,
+    over: held.length > 0 ? `After region resume ${held[0]}` : "By itself, after catching up",
   };
 }
 

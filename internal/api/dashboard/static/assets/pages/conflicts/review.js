@@ -8,6 +8,7 @@ import { parse, stringify } from "../../json.js";
 import { live } from "../../poll.js";
 import { can } from "../../session.js";
 import { badge, card, jsonBlock, notice, pageHead } from "../../ui.js";
+import { missingBadge } from "../away.js";
 import { compare, nameOf } from "./diff.js";
 
 /** @typedef {import("./diff.js").Write} Write */
@@ -28,7 +29,7 @@ import { compare, nameOf } from "./diff.js";
  * @property {boolean} [pending]
  * @property {string[]} [waiting_for]
  * @property {string} [crossed_by]
- * @property {{value: unknown, event: Write, settled: boolean, siblings: Write[]}} [current]
+ * @property {{value: unknown, event: Write, settled: boolean, siblings: Write[], missing?: string[]}} [current]
  */
 
 const mostFields = 100;
@@ -62,6 +63,7 @@ export function mountReview(root, id, signal) {
         : mayDecide ? notice("info", howItArose(c), " Keep one, or enter another value.")
         : notice("idle", howItArose(c), " Your token can only read. To resolve this conflict, sign in with one that has the role write.")),
       unlisted.length > 0 && notice("warn", `The key has ${plural(unlisted.length, "more write")}, not yet settled. A decision made now leaves the conflict open.`),
+      isOpen && c.current?.missing && h("div", { key: "missing" }, notice("warn", `Late writes of ${list(c.current.missing)} could still join this conflict, or cross a decision.`)),
       card("Writes", mayDecide && h("button", { type: "button", onclick: () => askForValue(c) }, "Enter another value…"),
         sideBySide(c, mayDecide ? (write) => askToKeep(c, write) : undefined)),
       isNewValue && card("New value", null, h("div", { class: "pad" }, jsonBlock(c.winner?.data))),
@@ -129,7 +131,7 @@ function holdsWinner({ current, winner }) {
 function keyNow({ current }) {
   if (!current) return card("The key now", null, h("p", { class: "pad muted" }, "It has no value: it is deleted, or its stream is no longer keyed."));
   const standing = current.siblings.length > 0 ? badge("warn", "In conflict") : current.settled ? badge("ok", "Settled") : badge("warn", "Not settled");
-  return card("The key now", standing, h("div", { class: "pad" }, jsonBlock(current.value)));
+  return card("The key now", h("span", { class: "standing" }, standing, " ", missingBadge(current.missing)), h("div", { class: "pad" }, jsonBlock(current.value)));
 }
 
 /** @param {Conflict} c @param {Write} w @param {number} index */

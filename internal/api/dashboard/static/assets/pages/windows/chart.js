@@ -1,7 +1,7 @@
 // A bar chart of one key's results. Widths are percentages, so it fits any screen without scaling its text.
 import { h, svg } from "../../dom.js";
 import { clock, dateTime } from "../../format.js";
-import { spanText, standing, valueOf } from "./result.js";
+import { spanText, standing, standingText, valueOf } from "./result.js";
 
 /** @typedef {import("./result.js").Result} Result */
 /** @typedef {{explain: (result: Result, aggregate: string) => void, focus: (result: Result) => void}} Actions */
@@ -52,12 +52,12 @@ export function chart(results, aggregate, height, actions) {
     const size = Math.max(2, Math.abs(y(n ?? 0) - y(0)));
     return svg("g", {
       key: r.start, class: "result", role: "button", tabindex: i === results.length - 1 ? 0 : -1,
-      "aria-label": `${aggregate} ${texts[i] ?? "none"}, ${spanText(r)}, ${standing(r)}`,
+      "aria-label": `${aggregate} ${texts[i] ?? "none"}, ${spanText(r)}, ${standingText(r)}`,
       onclick: () => actions.explain(r, aggregate), onfocus: () => actions.focus(r), onkeydown: move,
     },
     svg("rect", { class: "target", x: `${slot * band}%`, width: `${band}%`, y: top - 4, height: height - top - bottom + 8 }),
     n !== null && svg("rect", { class: `bar ${standing(r)}`, x: `${(slot + 0.5) * band - width / 2}%`, width: `${width}%`, y: n < 0 ? y(0) : y(0) - size, height: size }),
-    svg("text", { class: "readout", y: 12 }, svg("tspan", null, texts[i] ?? "none"), ` · ${standing(r)} · ${dateTime(r.start)}`));
+    svg("text", { class: "readout", y: 12 }, svg("tspan", null, texts[i] ?? "none"), ` · ${standingText(r)} · ${dateTime(r.start)}`));
   }
 
   return h("div", { class: "chart" }, svg("svg", { width: "100%", height, role: "group", "aria-label": `${aggregate} by window; the arrow keys move between windows` },

@@ -39,7 +39,7 @@ export function explain(root, { name, rule, aggregate, key, start, shown }, left
     remember({ explain: null, of: null, number: null, events: null });
   });
   // Only settled events can be explained, and while a link is down this number may have none.
-  if (shown?.settled === false && node.status?.peers.some((p) => p.state === "down")) awaitSettling(shown);
+  if (shown?.settled === false && node.status?.peers.some((p) => p.state === "down" && !node.status?.away?.includes(p.region))) awaitSettling(shown);
   else void load();
 
   /** @param {Result} chosen */

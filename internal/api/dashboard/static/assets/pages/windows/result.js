@@ -1,7 +1,8 @@
 // A window's result, in words.
 import { h } from "../../dom.js";
-import { clock, dateTime } from "../../format.js";
+import { clock, dateTime, list } from "../../format.js";
 import { badge } from "../../ui.js";
+import { missingBadge } from "../away.js";
 
 /**
  * @typedef {object} Result
@@ -13,6 +14,7 @@ import { badge } from "../../ui.js";
  * @property {boolean} settled
  * @property {number} revision
  * @property {boolean} [frozen]
+ * @property {string[]} [missing]
  */
 /** @typedef {{stream: string, aggregates: Record<string, string>}} Rule */
 
@@ -52,8 +54,19 @@ export function standing(r) {
   return r.settled ? r.state : "provisional";
 }
 
+/** The standing, and whose events the result may lack. @param {Result} r */
+export function standingText(r) {
+  return r.missing?.length ? `${standing(r)}, missing ${list(r.missing)}` : standing(r);
+}
+
 /** @param {Result} r */
 export function standingBadge(r) {
+  const missing = missingBadge(r.missing);
+  return missing ? h("span", { class: "standing" }, stateBadge(r), " ", missing) : stateBadge(r);
+}
+
+/** @param {Result} r */
+function stateBadge(r) {
   if (!r.settled) return badge("warn", "Provisional");
   if (r.frozen) return badge("idle", "Frozen");
   if (r.state === "closed") return h("span", { title: closedCanChange }, badge("ok", "Closed"));

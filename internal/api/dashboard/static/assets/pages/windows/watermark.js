@@ -16,6 +16,7 @@ export function watermarkOf(w, status) {
   const isDown = (region) => status.peers.some((p) => p.region === region && p.state === "down");
   /** @param {Watermark["members"][number]} m */
   const state = (m) => {
+    if (m.away) return w.held_by.includes(m.region) ? badge("warn", "Away: holds it back") : badge("idle", "Away");
     if (!w.held_by.includes(m.region)) return m.idle ? badge("idle", "Idle") : m.watermark ? badge("ok", "Active") : badge("idle", "No events yet");
     return isDown(m.region) ? badge("warn", "Down: holds it back") : badge("info", "Holds it back");
   };
