@@ -34,12 +34,20 @@ groups:
           runbook: "docs/runbook/alarms.md#{{ $labels.code }}"
 
       - alert: ReplicatorAlarm
-        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|sink-gap|freshness-breach"}) > 0
+        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|sink-gap|freshness-breach|member-away"}) > 0
         for: 5m
         labels: {severity: ticket}
         annotations:
           summary: "{{ $labels.region }} has raised {{ $labels.code }}."
           runbook: "docs/runbook/alarms.md#{{ $labels.code }}"
+
+      - alert: ReplicatorMemberAway
+        expr: max by (member) (replicator_member_away) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.member }} is away, and the others settle without it."
+          runbook: "docs/runbook/alarms.md#member-away"
 
       - alert: ReplicatorFreshnessBreached
         expr: max by (region, stream, consumer) (replicator_freshness_breach_ratio) > 1
@@ -50,7 +58,11 @@ groups:
           runbook: "docs/monitoring.md#alerts"
 
       - alert: ReplicatorBehind
-        expr: max by (region, stream, consumer) (replicator_time_in_queue_seconds{consumer=~".+:.+"}) > 600
+        # The link from a member that is away holds nothing up, and ReplicatorMemberAway reports it.
+        expr: |-
+          max by (region, stream, consumer) (replicator_time_in_queue_seconds{consumer=~".+:.+"}) > 600
+          unless on (region, consumer)
+          label_replace(replicator_member_away == 1, "consumer", "link:$1", "member", "(.+)")
         for: 5m
         labels: {severity: page}
         annotations:

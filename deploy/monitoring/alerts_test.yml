@@ -77,6 +77,7 @@ tests:
       - {series: 'replicator_alarms{region="a",code="link-down"}', values: 1x25}
       - {series: 'replicator_alarms{region="a",code="removed"}', values: 1x25}
       - {series: 'replicator_alarms{region="a",code="freshness-breach"}', values: 1x25}
+      - {series: 'replicator_alarms{region="a",code="member-away"}', values: 1x25}
       - {series: 'replicator_alarms{region="a",code="node-down"}', values: 0x25}
     alert_rule_test:
       - {alertname: ReplicatorAlarm, eval_time: 4m, exp_alerts: []}
@@ -87,6 +88,22 @@ tests:
             exp_annotations:
               summary: "a has raised link-down."
               runbook: "docs/runbook/alarms.md#link-down"
+
+  - interval: 1m
+    input_series:
+      - {series: 'replicator_member_away{region="a",member="c"}', values: 0x4 1x20}
+      - {series: 'replicator_member_away{region="b",member="c"}', values: 0x4 1x20}
+      - {series: 'replicator_member_away{region="c",member="c"}', values: 0x25}
+      - {series: 'replicator_member_away{region="a",member="b"}', values: 0 1 1 0x22}
+    alert_rule_test:
+      - {alertname: ReplicatorMemberAway, eval_time: 9m, exp_alerts: []}
+      - alertname: ReplicatorMemberAway
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: ticket, member: c}
+            exp_annotations:
+              summary: "c is away, and the others settle without it."
+              runbook: "docs/runbook/alarms.md#member-away"
 
   - interval: 1m
     input_series:
@@ -105,6 +122,9 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'replicator_time_in_queue_seconds{region="a",consumer="link:b"}', values: 0+60x25}
+      - {series: 'replicator_member_away{region="a",member="b"}', values: 0x25}
+      - {series: 'replicator_time_in_queue_seconds{region="a",consumer="link:c"}', values: 0+60x25}
+      - {series: 'replicator_member_away{region="a",member="c"}', values: 1x25}
       - {series: 'replicator_time_in_queue_seconds{region="a",stream="orders",consumer="nightly"}', values: 9000x25}
     alert_rule_test:
       - {alertname: ReplicatorBehind, eval_time: 15m, exp_alerts: []}

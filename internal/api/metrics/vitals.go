@@ -12,7 +12,6 @@ import (
 
 var (
 	members      = gauge("members", "Regions in the mesh.")
-	memberAway   = gauge("member_away", "Whether settling goes on without a member.", "member")
 	unsettled    = gauge("unsettled_events", "Events that are held here and have yet to settle.")
 	logTime      = gauge("log_time_timestamp_seconds", "The stamp that the fold has reached.")
 	computing    = gauge("computing_rules", "Rules that are still reading history.")
@@ -42,9 +41,7 @@ var (
 
 func (s *scrape) addVitals(v requests.Vitals) {
 	s.add(members, float64(len(v.Members)))
-	for _, m := range v.Members {
-		s.add(memberAway, oneIf(slices.Contains(v.Away, m)), m)
-	}
+	s.addAbsences(v)
 	s.add(unsettled, float64(v.UnsettledEvents))
 	s.add(computing, float64(len(v.Computing)))
 	s.add(journalBytes, float64(v.JournalBytes))
