@@ -35,6 +35,7 @@ type write struct {
 
 func tellConflict(ctx context.Context, s *story) error {
 	s.say("New rules, applied in Frankfurt alone, key the orders and let a cancel beat a change of address.")
+	s.say("They leave out suspend_after, so from here on settling waits for every region.")
 	if _, err := s.clients[frankfurt].ApplyRules(ctx, []byte(orderRules), client.ApplyOptions{}); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ type chapter struct {
 
 var chapters = []chapter{
 	{"Every region takes writes", tellWrites},
-	{"Frankfurt is cut off, and carries on", tellOutage},
+	{"Frankfurt is cut off, and both sides carry on", tellOutage},
 	{"The network heals", tellHealing},
 	{"All regions agree", tellAgreement},
 	{"Two regions change one order", tellConflict},

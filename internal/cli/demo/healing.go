@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"replicator/client"
@@ -36,5 +37,14 @@ func tellHealing(ctx context.Context, s *story) error {
 	if err := s.check(read == s.placed, "a reader that followed the catch-up got each order once"); err != nil {
 		return err
 	}
-	return s.awaitSettled(ctx)
+	if err := s.awaitSettled(ctx); err != nil {
+		return err
+	}
+	return s.await(ctx, func() (bool, error) {
+		status, err := s.clients[saoPaulo].Status(ctx)
+		isBack := slices.ContainsFunc(status.Absences, func(a client.Absence) bool {
+			return a.Region == frankfurt && a.Until != nil && a.LateEvents == outageOrders
+		})
+		return isBack && len(status.Away) == 0, err
+	}, "Frankfurt is readmitted by itself, and its %d orders have settled late", outageOrders)
 }

@@ -7,8 +7,21 @@ import (
 	"replicator/client"
 )
 
+const (
+	outageRules = "suspend_after: 2s"
+	// outageOrders is how many each region takes during the outage.
+	outageOrders = 4000
+)
+
 func tellOutage(ctx context.Context, s *story) error {
-	const each, twins = 4000, 250
+	const each, twins = outageOrders, 250
+	s.say("One rule, %s, lets a majority settle without a region that keeps it waiting.", outageRules)
+	// Each region answers once the rules are in force there.
+	for _, region := range regions {
+		if _, err := s.clients[region].ApplyRules(ctx, []byte(outageRules), client.ApplyOptions{}); err != nil {
+			return err
+		}
+	}
 	settledBefore := s.placed
 	s.mesh.Isolate(frankfurt)
 	s.say("Frankfurt's links go dead. Each region takes %d more orders.", each)
@@ -33,18 +46,28 @@ func tellOutage(ctx context.Context, s *story) error {
 		return err
 	}
 
-	err = s.await(ctx, func() (bool, error) {
+	return tellSuspension(ctx, s, uint64(settledBefore), uint64(s.placed-each))
+}
+
+// tellSuspension takes how many orders had settled before the outage, and how many the majority holds.
+func tellSuspension(ctx context.Context, s *story, before, held uint64) error {
+	err := s.await(ctx, func() (bool, error) {
 		status, err := s.clients[saoPaulo].Status(ctx)
-		down := slices.ContainsFunc(status.Peers, func(p client.Peer) bool { return p.Region == frankfurt && p.State == "down" })
-		return down && slices.Contains(status.WaitingFor, frankfurt), err
-	}, "São Paulo reports that Frankfurt is down, and that settling waits for it")
+		return slices.Equal(status.Away, []string{frankfurt}), err
+	}, "São Paulo and Virginia suspend Frankfurt, and report that it is away")
 	if err != nil {
 		return err
 	}
-	digests, err := s.digests(ctx)
+	err = s.await(ctx, func() (bool, error) {
+		digests, err := s.digests(ctx)
+		return err == nil && digests[0].Events == held && digests[1] == digests[0], err
+	}, "the two settle all %d orders that they hold, with one digest", held)
 	if err != nil {
 		return err
 	}
-	moved := slices.ContainsFunc(digests, func(d client.Digest) bool { return d.Events != uint64(settledBefore) })
-	return s.check(!moved, "no region settles anything that Frankfurt could still come before")
+	alone, err := s.clients[frankfurt].Digest(ctx)
+	if err != nil {
+		return err
+	}
+	return s.check(alone.Events == before, "Frankfurt is no majority, and settles nothing alone")
 }

@@ -16,6 +16,7 @@ const trafficLimit = 12 * time.Hour
 // liveRules keeps the story's rules as they are, and adds to them.
 const liveRules = `
 retention: 2h
+suspend_after: 15s
 streams:
   orders:
     freshness: 30s
@@ -39,6 +40,7 @@ windows:
     stream: usage
     tumbling: 10s
     out_of_order: 2s
+    wait_for: present
     aggregates: {calls: count, tokens: sum(data.tokens), dollars: sum(data.dollars)}
 joins:
   clicks:
