@@ -74,6 +74,8 @@ type MemberWatermark struct {
 	Region    string     `json:"region"`
 	Watermark *time.Time `json:"watermark"`
 	Idle      bool       `json:"idle"`
+	// Away is set from a member's suspension until all that it wrote meanwhile has settled.
+	Away bool `json:"away,omitempty"`
 }
 
 // Windows is one page of a rule's results, by key and then start.

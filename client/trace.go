@@ -22,6 +22,8 @@ type Trace struct {
 	// Regions says which members are known to hold the copy that counts.
 	Regions []TraceRegion `json:"regions"`
 	Settled bool          `json:"settled"`
+	// SettledLate is the log time at which it settled, if that was after events with later stamps, as when its region was away.
+	SettledLate *time.Time `json:"settled_late,omitempty"`
 	// WaitingFor names the members that keep it from settling.
 	WaitingFor []string `json:"waiting_for"`
 
@@ -56,6 +58,8 @@ type TraceCopy struct {
 type TraceRegion struct {
 	Region string `json:"region"`
 	Holds  bool   `json:"holds"`
+	// Away is set for a member that settling goes on without.
+	Away bool `json:"away,omitempty"`
 }
 
 // TraceWindow is what became of an event in one window. A sliding rule gives several.

@@ -40,7 +40,7 @@ func consumerFor(ctx context.Context, stream, name string) string {
 
 // meshAlarms are the alarms that reveal nothing about any one stream.
 var meshAlarms = []alarm.Code{
-	alarm.LinkDown, alarm.LinkRefused, alarm.NeverCatchesUp, alarm.RemovalBlocked, alarm.Removed, alarm.Standby, alarm.SplitMesh,
+	alarm.LinkDown, alarm.LinkRefused, alarm.NeverCatchesUp, alarm.MemberAway, alarm.RemovalBlocked, alarm.Removed, alarm.Standby, alarm.SplitMesh,
 	alarm.NoLeader, alarm.NodeDown, alarm.ClockSkew, alarm.NotSettling, alarm.DiskLow, alarm.DiskShare, alarm.FoldPaused, alarm.DiskStalled,
 	alarm.StateRebuilt, alarm.DigestMismatch, alarm.CertificateExpiry, alarm.ReloadFailed, alarm.StrandedDamaged, alarm.StrandedOld,
 }
@@ -57,6 +57,9 @@ func limitedStatus(all wire.Status, sees func(stream string) bool) wire.Status {
 	}
 	for _, p := range all.Peers {
 		part.Peers = append(part.Peers, wire.Peer{Region: p.Region, State: p.State, LagSeconds: p.LagSeconds})
+	}
+	for _, a := range all.Absences {
+		part.Absences = append(part.Absences, wire.Absence{Region: a.Region, Since: a.Since, Until: a.Until, Held: a.Held})
 	}
 	for _, a := range all.Alarms {
 		if slices.Contains(meshAlarms, alarm.Code(a.Code)) {

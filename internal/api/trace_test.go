@@ -70,7 +70,7 @@ windows: {w: {stream: u, tumbling: 1h, aggregates: {n: sum(data)}}}`))
 	after := "&after=" + publish(t, feedOf(b, "m"), keyWrite("y", "k", "2")).Cursor
 
 	interrupt := traced(t, a, "u", "id=unlike")
-	wantText(t, "while cut", fmt.Sprint(interrupt.Settled, interrupt.WaitingFor, interrupt.Regions, len(interrupt.Copies), " ", windowsOf(interrupt)), "false [b] [{a true} {b false}] 1 w pending 10:00")
+	wantText(t, "while cut", fmt.Sprint(interrupt.Settled, interrupt.WaitingFor, interrupt.Regions, len(interrupt.Copies), " ", windowsOf(interrupt)), "false [b] [{a true false} {b false false}] 1 w pending 10:00")
 	wantProblem(t, send(t, "GET", a+"/v1/streams/s/trace?id=winner", ""), 404, "has yet to arrive")
 	m.Heal()
 
@@ -79,7 +79,7 @@ windows: {w: {stream: u, tumbling: 1h, aggregates: {n: sum(data)}}}`))
 	}
 	for _, base := range []string{a, b} {
 		unlike := traced(t, base, "u", "id=unlike"+after)
-		wantText(t, "healed", fmt.Sprint(unlike.Settled, unlike.WaitingFor, unlike.Regions, " ", windowsOf(unlike)), "true [] [{a true} {b true}] w counted 10:00 n=11")
+		wantText(t, "healed", fmt.Sprint(unlike.Settled, unlike.WaitingFor, unlike.Regions, " ", windowsOf(unlike)), "true [] [{a true false} {b true false}] w counted 10:00 n=11")
 		wantText(t, "unlike twins", copies(unlike), "a true false false; b false true true")
 		wantText(t, "like twins", copies(traced(t, base, "u", "id=same&source=/test")), "a true false false; b false false false")
 	}

@@ -45,7 +45,7 @@ func newApply() *cobra.Command {
 			err = printRulesChange(cmd.OutOrStdout(), change)
 		}
 		if err == nil && change.State == client.RulesPending {
-			err = fmt.Errorf("the change is stored but not in force yet: it waits for %s; it takes effect by itself once every region has it, unless a concurrent change wins",
+			err = fmt.Errorf("the change is stored but not in force yet: it waits for %s; it takes effect by itself once every present region has it, unless a concurrent change wins",
 				cmp.Or(strings.Join(change.WaitingFor, ", "), "earlier events to settle"))
 		}
 		return err

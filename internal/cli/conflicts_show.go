@@ -29,6 +29,9 @@ func printConflict(w io.Writer, c client.Conflict) error {
 	if c.Current != nil && len(c.Winner) > 0 {
 		summary = append(summary, []string{"Value now:", string(c.Current.Value)})
 	}
+	if c.Current != nil && len(c.Current.Missing) > 0 {
+		summary = append(summary, []string{"Missing:", strings.Join(c.Current.Missing, ", ") + ", whose late writes could still change the key"})
+	}
 	if err := printTable(w, append(summary, nil)); err != nil {
 		return err
 	}

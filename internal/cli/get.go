@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func newGet() *cobra.Command {
 	remote := addRemoteFlags(cmd)
 	flags := cmd.Flags()
 	timeout := durationFlag(10 * time.Second)
-	settled := flags.Bool("settled", false, "wait until no conflict can overturn the key's value")
+	settled := flags.Bool("settled", false, "wait until no conflict can overturn the key's value, but for the writes of a region that is shown as missing")
 	after := flags.String("after", "", "first wait for the publish that gave this `cursor`")
 	flags.Var(&timeout, "timeout", "how long a key's read waits for --settled and --after")
 	prefix := flags.String("prefix", "", "list only the keys that start with this")
@@ -95,7 +96,15 @@ func stateOf(key client.Key) string {
 	if len(key.Siblings) > 0 {
 		state += ", in conflict"
 	}
-	return state
+	return state + missingText(key.Missing)
+}
+
+// missingText ends a state with the regions whose late events could still change it.
+func missingText(regions []string) string {
+	if len(regions) == 0 {
+		return ""
+	}
+	return ", missing " + strings.Join(regions, " and ")
 }
 
 func describeWrite(e []byte) string {

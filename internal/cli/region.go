@@ -112,7 +112,8 @@ func describeRemoval(change client.MembersChange, forced bool) (lines []string) 
 	}, held...)
 	lines = append(lines, "What any survivor holds is kept. What none holds would be stranded, until `region rejoin` on that disk publishes it again.")
 	if forced && 2*len(change.Members) <= len(change.Members)+len(change.Removed) {
-		lines = append(lines, "The survivors are no majority. If the others still run and remove these in turn, the two sides settle different results.")
+		lines = append(lines, "The survivors are no majority. If the others still run and remove these in turn, the two sides settle different results.",
+			"If all the survivors were away, what the others settled without them would be lost.")
 	}
 	return append(lines, "Nothing has been changed.")
 }

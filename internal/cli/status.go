@@ -86,9 +86,7 @@ func printStatus(w io.Writer, s client.Status) error {
 	if p := s.Stranded; p != nil {
 		summary = append(summary, []string{"Stranded events:", fmt.Sprintf("%d left, %d published again, %d reported", p.Left, p.Published, p.Reported)})
 	}
-	if len(s.Away) > 0 {
-		summary = append(summary, []string{"Away:", strings.Join(s.Away, ", ")})
-	}
+	summary = append(summary, awaySummary(s)...)
 	if len(s.Removing) > 0 {
 		summary = append(summary, []string{"Removing:", strings.Join(s.Removing, ", ")})
 	}
@@ -114,27 +112,13 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), timeText(c.Reached)})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{behindRows(s), alarms, peers, absenceRows(s.Absences), sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), leftOutRows(s.Watermarks), computing} {
+	for _, table := range [][][]string{behindRows(s), alarms, peers, absenceRows(s), sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), leftOutRows(s.Watermarks), computing} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)
 		}
 	}
 	return err
-}
-
-func absenceRows(absences []client.Absence) [][]string {
-	rows := [][]string{{"LAST AWAY", "SINCE", "UNTIL", "LATE EVENTS", "KEYS CHANGED", "RESULTS CHANGED"}}
-	for _, a := range absences {
-		until := "it has caught up"
-		if a.Until != nil {
-			until = a.Until.UTC().Format(time.RFC3339)
-		} else if a.Held {
-			until = "`region resume`"
-		}
-		rows = append(rows, []string{a.Region, a.Since.UTC().Format(time.RFC3339), until, fmt.Sprint(a.LateEvents), fmt.Sprint(a.ChangedKeys), fmt.Sprint(a.ChangedResults)})
-	}
-	return rows
 }
 
 func sourceRows(sources []client.Source) [][]string {
@@ -171,6 +155,10 @@ func watermarkRows(watermarks []client.Watermark) [][]string {
 		for _, m := range w.Members {
 			state := "active"
 			switch holds := slices.Contains(w.HeldBy, m.Region); {
+			case holds && m.Away:
+				state = "away, holds it back"
+			case m.Away:
+				state = "away"
 			case holds && m.Idle:
 				state = "idle, holds it back"
 			case holds:

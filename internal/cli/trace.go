@@ -92,10 +92,14 @@ func rowsOf[T any](items []T, row func(T) []string, header ...string) [][]string
 func traceSummary(t client.Trace) [][]string {
 	var holding, others []string
 	for _, r := range t.Regions {
+		name := r.Region
+		if r.Away {
+			name += " (away)"
+		}
 		if r.Holds {
-			holding = append(holding, r.Region)
+			holding = append(holding, name)
 		} else {
-			others = append(others, r.Region)
+			others = append(others, name)
 		}
 	}
 	held := strings.Join(holding, ", ")
@@ -107,6 +111,8 @@ func traceSummary(t client.Trace) [][]string {
 	settled := "yes"
 	if !t.Settled {
 		settled = "no, " + t.Region + " waits for " + cmp.Or(strings.Join(t.WaitingFor, ", "), "its fold")
+	} else if t.SettledLate != nil {
+		settled = "yes, late: at " + timeText(*t.SettledLate) + ", after what had settled without it"
 	}
 	return slices.DeleteFunc([][]string{
 		{"Event:", t.ID}, {"Stream:", t.Stream}, {"Source:", t.Source},

@@ -22,6 +22,8 @@ type verdict struct {
 	Regions []serverDigests `json:"regions"`
 	// Unchecked names the members for which no server was given.
 	Unchecked []string `json:"unchecked"`
+	// Away names the members that any server settles without.
+	Away []string `json:"away,omitempty"`
 }
 
 // serverDigests is what one server last reported.
@@ -66,6 +68,9 @@ func newVerify() *cobra.Command {
 		if err == nil {
 			err = v.compare(cmd.Context(), clients, time.Now().Add(time.Duration(timeout)))
 		}
+		if err != nil && v.Result == "unknown" && len(v.Away) > 0 {
+			err = fmt.Errorf("%w; settling goes on without %s, so to compare the others, list only those in --server", err, strings.Join(v.Away, ", "))
+		}
 		if remote.json {
 			return errors.Join(err, printJSON(cmd.OutOrStdout(), v))
 		}
@@ -77,15 +82,16 @@ func newVerify() *cobra.Command {
 // identify makes sure that the servers belong to more than one region, since
 // a region always agrees with itself.
 func (v *verdict) identify(ctx context.Context, clients []*client.Client) error {
-	members := make([][]string, len(clients))
+	members, away := make([][]string, len(clients)), make([][]string, len(clients))
 	err := v.askAll(clients, func(i int, c *client.Client) error {
 		status, err := c.Status(ctx)
 		if err == nil {
 			v.Regions[i].Region = status.Region
-			members[i] = slices.Sorted(slices.Values(status.Members))
+			members[i], away[i] = slices.Sorted(slices.Values(status.Members)), status.Away
 		}
 		return err
 	})
+	v.Away = slices.Compact(slices.Sorted(slices.Values(slices.Concat(away...))))
 	if err != nil {
 		return err
 	}
@@ -140,6 +146,9 @@ func (v *verdict) print(cmd *cobra.Command) error {
 		rows = append(rows, nil, []string{fmt.Sprintf("The digests are equal after %d settled events.", v.Regions[0].Events)})
 		if len(v.Unchecked) > 0 {
 			rows = append(rows, []string{"Not checked, since --server lacks them: " + strings.Join(v.Unchecked, ", ")})
+		}
+		if len(v.Away) > 0 {
+			rows = append(rows, []string{"Away, with events that may have yet to settle: " + strings.Join(v.Away, ", ")})
 		}
 	}
 	return printTable(cmd.OutOrStdout(), rows)

@@ -98,7 +98,11 @@ func listWindows(cmd *cobra.Command, c *client.Client, name string, q client.Win
 }
 
 // windowCounts counts the results that a reader should not take at face value.
-type windowCounts struct{ all, provisional, open, frozen int }
+type windowCounts struct {
+	all, provisional, open, frozen, partial int
+	// missing names the regions that the partial ones lack.
+	missing []string
+}
 
 func (n *windowCounts) add(results []client.WindowResult) {
 	for _, r := range results {
@@ -112,6 +116,10 @@ func (n *windowCounts) add(results []client.WindowResult) {
 		if r.Frozen {
 			n.frozen++
 		}
+		if len(r.Missing) > 0 {
+			n.partial++
+			n.missing = slices.Compact(slices.Sorted(slices.Values(append(n.missing, r.Missing...))))
+		}
 	}
 }
 
@@ -122,13 +130,21 @@ func (n *windowCounts) notes(page client.Windows) (notes []string) {
 	if n.provisional > 0 {
 		notes = append(notes, fmt.Sprintf("Provisional: %d of %d results include events that have not settled.", n.provisional, n.all))
 	}
+	away := awayMembers(page.Watermark)
+	if n.partial > 0 {
+		notes = append(notes, fmt.Sprintf("Missing: %d of %d results may lack events of %s, which will count when they arrive.", n.partial, n.all, strings.Join(n.missing, ", ")))
+	} else if len(away) > 0 {
+		notes = append(notes, fmt.Sprintf("Away: %s, whose events may still add results.", strings.Join(away, ", ")))
+	}
 	if len(page.WaitingFor) > 0 {
 		notes = append(notes, fmt.Sprintf("Waiting for %s, whose events may still be missing.", strings.Join(page.WaitingFor, ", ")))
 	}
 	if n.open > 0 {
 		notes = append(notes, fmt.Sprintf("Open: %d of %d results. The watermark is %s, held by %s.",
 			n.open, n.all, watermarkText(page.Watermark.Watermark), cmp.Or(strings.Join(page.HeldBy, ", "), "nobody")))
-		if len(page.HeldBy) > 0 && len(page.WaitingFor) == 0 {
+		if slices.ContainsFunc(page.HeldBy, func(region string) bool { return slices.Contains(away, region) }) {
+			notes = append(notes, "The rule waits for a region that is away. With `wait_for: present` it would go on.")
+		} else if len(page.HeldBy) > 0 && len(page.WaitingFor) == 0 {
 			notes = append(notes, "A region lets it go on with later events, or once it has had none for the rule's idle_after.")
 		}
 	}
@@ -145,6 +161,15 @@ func (n *windowCounts) notes(page client.Windows) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Windows that start before %s were not computed, since events may have been trimmed.", timeText(*page.NotComputedBefore)))
 	}
 	return notes
+}
+
+func awayMembers(w client.Watermark) (regions []string) {
+	for _, m := range w.Members {
+		if m.Away {
+			regions = append(regions, m.Region)
+		}
+	}
+	return regions
 }
 
 func printWindowsJSON(w io.Writer, page client.Windows, _ bool) error {
@@ -191,5 +216,5 @@ func resultState(r client.WindowResult) string {
 	if !r.Settled {
 		state += ", provisional"
 	}
-	return state
+	return state + missingText(r.Missing)
 }

@@ -71,7 +71,7 @@ func (h *Handler) Key(ctx context.Context, q KeyRead) (wire.Key, error) {
 	}
 	key, exists := describeKey(q.Key, state)
 	if !exists {
-		return key, problem.New(problem.NotFound, "stream %s has no key %q in %s: it was never written, or is deleted", q.Stream, q.Key, h.Self.Region)
+		return key, problem.New(problem.NotFound, "stream %s has no key %q in %s: it was never written, or is deleted%s", q.Stream, q.Key, h.Self.Region, unlessWrittenBy(state.Missing))
 	}
 	return key, nil
 }

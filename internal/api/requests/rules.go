@@ -57,8 +57,9 @@ func (h *Handler) PutRules(ctx context.Context, document []byte, dryRun bool, af
 			warnings = append(warnings, fmt.Sprintf("the rules name the region %s, which is no longer a member", region))
 		}
 	}
-	if members := len(p.Roster.Members); next.SuspendAfter > 0 && members < 3 {
-		warnings = append(warnings, fmt.Sprintf("suspend_after: with %d of at least 3 regions there is no majority to go on without one, so nobody is ever suspended", members))
+	warnings = append(warnings, warnOfNoMajority(next, len(p.Roster.Members))...)
+	if len(changes) > 0 {
+		warnings = append(warnings, warnOfAway(h.Waiter.Away())...)
 	}
 	answer := wire.RulesChange{
 		State: wire.RulesDryRun, Version: p.Rules.Version, WaitingFor: []string{},

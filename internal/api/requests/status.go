@@ -1,9 +1,6 @@
 package requests
 
-import (
-	"replicator/internal/base/wire"
-	"replicator/internal/fold"
-)
+import "replicator/internal/base/wire"
 
 // Status returns the region's view of the mesh.
 func (h *Handler) Status() wire.Status {
@@ -29,20 +26,6 @@ func (h *Handler) Status() wire.Status {
 		UnsettledEvents: held - settled, WaitingFor: h.Waiter.WaitingFor(), Alarms: h.Alarms.List(h.NodeAlarms.List()...), Computing: computing, Watermarks: watermarks,
 		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
 	}))
-}
-
-func (h *Handler) describeAbsences(p fold.Progress) (all []wire.Absence) {
-	for _, a := range p.Absences {
-		out := wire.Absence{
-			Region: a.Member.Region, Since: a.Since.Time(), Held: h.Waiter.View().Held.Has(a.Member),
-			LateEvents: a.Events, ChangedKeys: a.Keys, ChangedResults: a.Results,
-		}
-		if a.Until != 0 {
-			out.Until = new(a.Until.Time())
-		}
-		all = append(all, out)
-	}
-	return all
 }
 
 func (h *Handler) withCluster(s wire.Status) wire.Status {

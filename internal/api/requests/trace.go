@@ -47,7 +47,7 @@ func (h *Handler) Trace(ctx context.Context, q Trace) (wire.Trace, error) {
 		query.Sees = h.visibilityOf(ctx)
 		out, err := trace.Tracer{
 			Source: recent.Source{Journal: h.Journal, Fold: h.Fold}, Index: h.Dir.Index, Sagas: h.Workflow,
-			Self: member.Of(h.Self), Members: h.Waiter.Awaited(), Awaited: h.Waiter.WaitingFor(),
+			Self: member.Of(h.Self), Members: h.Fold.Members().Survivors(), Away: h.Waiter.Away(), Awaited: h.Waiter.WaitingFor(),
 		}.Trace(ctx, query)
 		if err == nil {
 			err = h.addCrossings(ctx, out.Conflicts)

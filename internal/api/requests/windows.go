@@ -149,12 +149,20 @@ func (h *Handler) readWindows(ctx context.Context, name string, limit int, after
 }
 
 // describeWatermark blames the members that stop log time, or else the slowest that are not idle.
+// One that is away is idle only as far as its last lease, so it holds back any rule that waits for it.
 func (h *Handler) describeWatermark(w fold.Watermark) wire.Watermark {
 	out := wire.Watermark{Rule: w.Rule, Watermark: timeIfValid(w.Time), HeldBy: h.Waiter.Silent()}
 	cutOff := len(out.HeldBy) > 0
+	p := h.Fold.Progress()
+	waitsForAll := len(p.Presence.Missing) == 0 || !slices.Contains(presentOnly(p.Rules.Rules), w.Rule)
 	for _, m := range w.Members {
-		out.Members = append(out.Members, wire.MemberWatermark{Region: m.Region, Watermark: timeIfValid(m.Time), Idle: m.Idle})
-		if !cutOff && !m.Idle && !w.Time.Before(m.Time) {
+		_, away := p.Presence.Missing.Named(m.Region)
+		out.Members = append(out.Members, wire.MemberWatermark{Region: m.Region, Watermark: timeIfValid(m.Time), Idle: m.Idle, Away: away})
+		awaited := !m.Idle
+		if away {
+			awaited = waitsForAll
+		}
+		if !cutOff && awaited && !w.Time.Before(m.Time) {
 			out.HeldBy = append(out.HeldBy, m.Region)
 		}
 	}

@@ -307,6 +307,8 @@ type MemberWatermark struct {
 	Region    string     `json:"region"`
 	Watermark *time.Time `json:"watermark"`
 	Idle      bool       `json:"idle"`
+	// Away is set from a member's suspension until all that it wrote meanwhile has settled.
+	Away bool `json:"away,omitempty"`
 }
 
 type Windows struct {
@@ -614,6 +616,8 @@ type Trace struct {
 	// Regions says which members are known to hold the copy that counts.
 	Regions []TraceRegion `json:"regions"`
 	Settled bool          `json:"settled"`
+	// SettledLate is the log time at which it settled, if that was after events with later stamps, as when its region was away.
+	SettledLate *time.Time `json:"settled_late,omitempty"`
 	// WaitingFor names the members that keep it from settling.
 	WaitingFor []string `json:"waiting_for"`
 
@@ -646,6 +650,8 @@ type TraceCopy struct {
 type TraceRegion struct {
 	Region string `json:"region"`
 	Holds  bool   `json:"holds"`
+	// Away is set for a member that settling goes on without.
+	Away bool `json:"away,omitempty"`
 }
 
 type TraceWindow struct {

@@ -25,8 +25,19 @@ func (m *Meter) readLinks() {
 			last = arrival{stamp, m.now}
 		}
 		whole, ofStreams := linkQueues(p, last, m.now)
+		if p.State == wire.PeerDown && m.isMissing(p.Region) {
+			whole, ofStreams = ofAway(whole), ofAway(ofStreams)
+		}
 		m.links, m.lateLinks, m.arrivals[p.Region] = append(m.links, whole), append(m.lateLinks, ofStreams), last
 	}
+}
+
+// ofAway keeps the queue's time, since a stream lacks an away member's events although the others settle.
+func ofAway(q wire.Queue) wire.Queue {
+	if q.Why != "" {
+		q.Why += "; it is away, and settling goes on without it"
+	}
+	return q
 }
 
 func newestOf(held batch.Heads, region string) (stamp vclock.Stamp) {

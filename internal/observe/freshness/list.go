@@ -61,7 +61,7 @@ func (m *Meter) appendUpstream(to []wire.Queue, s *stream) []wire.Queue {
 func (m *Meter) foldQueue(s *stream) wire.Queue {
 	q := wire.Queue{Kind: wire.QueueFold, Name: m.opts.Region, TimeInQueueSeconds: age(m.now, s.fold.oldest.stamp)}
 	if q.TimeInQueueSeconds > 0 {
-		q.Why, q.SecondsLeft = m.whyOfFold(), s.fold.trend.secondsLeft(m.now)
+		q.Why, q.SecondsLeft = m.whyOfFold(s.fold.oldest), s.fold.trend.secondsLeft(m.now)
 	}
 	return q
 }

@@ -72,6 +72,7 @@ type moment struct {
 	links      []wire.Queue
 	lateLinks  []wire.Queue
 	waitingFor []string
+	paused     bool
 	// slowest is the stream that has waited longest for the fold.
 	slowest *stream
 	// passed counts the events that searches have passed over.
@@ -113,6 +114,7 @@ func (m *Meter) measure(ctx context.Context) error {
 		m.stir()
 	}
 	m.trimmed, m.cuts, m.waitingFor, m.slowest = trimmed, cuts, m.opts.WaitingFor(), &stream{}
+	m.paused = m.opts.Fold.Paused()
 	if err := m.readConsumers(); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"replicator/internal/base/alarm"
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
 	"replicator/internal/journal"
@@ -24,11 +25,25 @@ func whyOfLink(p wire.Peer) string {
 	return "what " + p.Region + " has sent has yet to arrive"
 }
 
-func (m *Meter) whyOfFold() string {
-	if len(m.waitingFor) > 0 {
-		return "settling waits for " + strings.Join(m.waitingFor, ", ")
+// whyOfFold explains why the oldest event of a queue has yet to be folded.
+func (m *Meter) whyOfFold(oldest front) string {
+	if m.paused {
+		return "the fold waits for room on the disk; see the alarm " + string(alarm.FoldPaused)
 	}
-	return "the fold is working through its backlog"
+	why := "the fold is working through its backlog"
+	if len(m.waitingFor) > 0 {
+		why = "settling waits for " + strings.Join(m.waitingFor, ", ")
+	}
+	// Such an event is as old as the outage, however promptly the others' events settle.
+	if region := oldest.origin.Region; m.isMissing(region) {
+		return "what " + region + " took while it was away settles late; " + why
+	}
+	return why
+}
+
+func (m *Meter) isMissing(region string) bool {
+	_, missing := m.progress.Presence.Missing.Named(region)
+	return missing
 }
 
 func (m *Meter) whyOfReader(r *reader) string {
@@ -46,7 +61,7 @@ func (m *Meter) whyOfReader(r *reader) string {
 	case r.kind == wire.QueueSource:
 		return "it is reading the topic's backlog"
 	case r.cursor.Order == journal.Settled && !r.oldest.judged:
-		return m.whyOfFold()
+		return m.whyOfFold(r.oldest)
 	case r.kind == wire.QueueSink:
 		return "it is sending its backlog"
 	case r.set.Place.Stamp == 0:

@@ -43,9 +43,23 @@ func (t *trace) sameEvent(known []vclock.Place) ([]vclock.Place, error) {
 	slices.SortFunc(copies, vclock.Place.Compare)
 	copies = slices.Compact(copies)
 	dropped, err := t.Fold.DroppedAmong(copies)
+	if err != nil {
+		return nil, err
+	}
 	taken, expiry := -1, vclock.Stamp(0)
+	var late []vclock.Place
 	for i, at := range copies {
-		if at.Stamp < expiry || dropped.Has(i) {
+		if at.Stamp < expiry {
+			continue
+		}
+		overtaken, err := t.isOvertaken(copies, i, dropped)
+		if err != nil {
+			return nil, err
+		}
+		if overtaken {
+			late = append(late, at)
+		}
+		if overtaken || dropped.Has(i) {
 			continue
 		}
 		if taken >= 0 {
@@ -53,10 +67,27 @@ func (t *trace) sameEvent(known []vclock.Place) ([]vclock.Place, error) {
 		}
 		taken, expiry = i, t.Fold.Expiry(at.Stamp)
 	}
-	if taken < 0 && err == nil {
+	if taken < 0 {
 		return nil, problem.New(problem.Gone, "%s holds only a twin of event %.200q of %s: the copy that counted has passed retention", t.Self.Region, t.q.ID, t.q.Stream)
 	}
-	return copies[max(0, taken):], err
+	late = slices.DeleteFunc(late, func(at vclock.Place) bool { return t.Fold.Expiry(at.Stamp) <= copies[taken].Stamp })
+	return slices.Concat(copies[taken:], late), nil
+}
+
+// isOvertaken reports whether a copy gives way to one with a later stamp, which settled while its region was away.
+func (t *trace) isOvertaken(copies []vclock.Place, i int, dropped batch.Set) (bool, error) {
+	at := copies[i]
+	for j := i + 1; j < len(copies) && copies[j].Stamp < t.Fold.Expiry(at.Stamp); j++ {
+		if dropped.Has(j) || !t.progress.Heads.Has(copies[j].Dot) {
+			continue
+		}
+		if !t.progress.Heads.Has(at.Dot) {
+			return true, nil
+		}
+		anchor, err := t.Fold.AnchorOf(at)
+		return dropped.Has(i) && anchor != at, err
+	}
+	return false, nil
 }
 
 func (t *trace) describeCopies(known []vclock.Place) error {
@@ -93,7 +124,11 @@ func (t *trace) describeCopies(known []vclock.Place) error {
 		t.out.Copies = append(t.out.Copies, c)
 	}
 	t.describeRegions()
-	return nil
+	t.anchor, err = t.Fold.AnchorOf(t.at)
+	if t.out.Settled && t.anchor != t.at {
+		t.out.SettledLate = new(t.anchor.Stamp.Time())
+	}
+	return err
 }
 
 // describeRegions says which members hold the event, judged by the clock of each one's latest batch.
@@ -101,13 +136,13 @@ func (t *trace) describeRegions() {
 	held := t.Journal.Heads()
 	t.out.Settled = t.out.Copies[0].Settled
 	for _, m := range t.Members {
-		holds := m == t.Self || held.OfMember(m).Has(t.at.Dot)
-		t.out.Regions = append(t.out.Regions, wire.TraceRegion{Region: m.Region, Holds: holds})
-		if !holds && !t.out.Settled {
+		holds, away := m == t.Self || held.OfMember(m).Has(t.at.Dot), t.Away.Has(m)
+		t.out.Regions = append(t.out.Regions, wire.TraceRegion{Region: m.Region, Holds: holds, Away: away})
+		if !holds && !away && !t.out.Settled {
 			t.out.WaitingFor = append(t.out.WaitingFor, m.Region)
 		}
 	}
-	// An event that every region holds may still be waiting for earlier events to settle.
+	// An event that every present region holds may still be waiting for earlier events to settle.
 	if !t.out.Settled && len(t.out.WaitingFor) == 0 {
 		t.out.WaitingFor = append(t.out.WaitingFor, t.Awaited...)
 	}

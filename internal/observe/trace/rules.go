@@ -17,10 +17,6 @@ import (
 )
 
 func (t *trace) windows(ctx context.Context) error {
-	anchor, err := t.Fold.AnchorOf(t.at)
-	if err != nil {
-		return err
-	}
 	for _, name := range slices.Sorted(maps.Keys(t.progress.Rules.Windows)) {
 		if t.progress.Rules.Windows[name].Input.Stream != t.q.Stream || !t.q.Sees("window."+name) {
 			continue
@@ -31,7 +27,7 @@ func (t *trace) windows(ctx context.Context) error {
 				return nil // the rules have changed meanwhile
 			}
 			some, all, err := task.Trace(windows.Traced{
-				Event: &t.event, At: t.at, Anchor: anchor, Settled: t.out.Settled, Old: t.at.Stamp < v.Horizon,
+				Event: &t.event, At: t.at, Anchor: t.anchor, Settled: t.out.Settled, Old: t.at.Stamp < v.Horizon,
 				ReportedLate: t.reported(derived.Late, name, "the window ") != "",
 			}, v.LogTime(), maxListed)
 			t.out.Windows = append(t.out.Windows, some...)

@@ -29,8 +29,9 @@ type Tracer struct {
 	Index *identities.Index
 	Sagas *workflow.Driver
 	Self  member.Member
-	// Members are those that settling waits for, and Awaited names the ones that keep it waiting.
-	Members []member.Member
+	// Members are those that are not being removed. Settling goes on without the ones that are Away.
+	Members, Away member.Set
+	// Awaited names the members that keep settling waiting.
 	Awaited []string
 }
 
@@ -57,6 +58,8 @@ type trace struct {
 	event event.Event
 	at    vclock.Place
 	batch *batch.Batch
+	// anchor is the place at which it has settled. That is its own, unless it was late.
+	anchor vclock.Place
 	// reports are those of sys.late and sys.rejected about it.
 	reports []report
 }
