@@ -122,6 +122,9 @@ func (o outage) checkStatusWhileAway() {
 	if raises(s, alarm.NotSettling) || slices.Contains(s.WaitingFor, "c") || s.UnsettledEvents > 0 || !raises(s, alarm.FreshnessBreach) {
 		t.Errorf("the majority should settle, with a stream that is stale: %+v", s)
 	}
+	if !slices.ContainsFunc(s.Behind, func(q client.Queue) bool { return q.Name == "c" && strings.Contains(q.Why, "away") }) {
+		t.Errorf("the link from c should be behind, and say why: %+v", s.Behind)
+	}
 	out, _ := o.run(0, "status")
 	mustHaveValue(t, out, "Away", "c")
 	mustContain(t, valueOf(out, "Goes on"), "a, b")

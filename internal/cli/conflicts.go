@@ -151,7 +151,7 @@ func newConflictsResolve() *cobra.Command {
 			case resolved.Settled:
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), "The decision has settled.")
 			default:
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), "The decision is stored, and settles once every region has it.")
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), "The decision is stored, and settles once every present region has it.")
 			}
 			return err
 		})

@@ -51,7 +51,11 @@ func TestAnAbsenceAndWhatItsLateEventsChanged(t *testing.T) {
 	b.visit("#/conflicts?state=resolved")
 	b.click("td a", "acme")
 	b.see(`[aria-label="The key now"] .missing`, "sa")
+	b.visit("#/windows/whole")
+	b.see(".notice", "This rule waits")
+	b.see("figcaption .standing", "Open Missing sa")
 	b.visit("#/windows/prompt")
+	b.see(".notice", "This rule goes on")
 	b.see("figcaption .standing", "Closed Missing sa")
 	b.shoot("window-missing")
 

@@ -84,7 +84,7 @@ type Resolution struct {
 type Resolved struct {
 	// Cursor can be passed as `after`.
 	Cursor string `json:"cursor"`
-	// Settled is false while the decision has yet to reach every member.
+	// Settled is false while the decision has yet to reach every member that is present.
 	Settled bool `json:"settled"`
 }
 

@@ -10,7 +10,7 @@ const advice = {
   "link-refused": ["A link is refused", "Correct peers or tls in the node's file, or have the named region rejoin."],
   "never-catches-up": ["A link cannot keep up", "Raise links in this region's file, and send SIGHUP."],
   "removal-blocked": ["A removal is blocked", "Follow the detail, which says how to end it."],
-  "member-away": ["A region is away", "Usually nothing. The others settle without it, and it comes back by itself."],
+  "member-away": ["A region is away", "Usually nothing. The others settle without it, and it comes back by itself, unless it was suspended by hand."],
   "removed": ["This region has been removed", "It refuses publishes until you have it rejoin."],
   "standby": ["This node is on standby", "See that it can reach a peer, whose snapshot it needs."],
   "split-mesh": ["The mesh has split", "Choose the side that stays, and have each region of the other rejoin."],

@@ -7,6 +7,7 @@ import { live } from "../poll.js";
 import { isLimited } from "../session.js";
 import { node, onStatus } from "../status.js";
 import { card, empty, notice, pageHead } from "../ui.js";
+import { isAway } from "./away.js";
 import { omissions } from "./windows/omissions.js";
 import { keyText, readKey } from "./windows/result.js";
 import { mountResults } from "./windows/results.js";
@@ -91,8 +92,8 @@ function mountRule(root, name, route) {
 /**
  * @param {HTMLElement} root
  * @param {string} name
- * @param {import("./windows/result.js").Rule & {key?: string[]} | undefined} rule
- * @param {Record<"left" | "right", {stream: string}> & {within: string} | undefined} join
+ * @param {import("./windows/result.js").Rule & {key?: string[], wait_for?: string} | undefined} rule
+ * @param {Record<"left" | "right", {stream: string}> & {within: string, wait_for?: string} | undefined} join
  * @param {Route} route
  */
 function fill(root, name, rule, join, route) {
@@ -115,9 +116,18 @@ function fill(root, name, rule, join, route) {
   const watermarks = h("div", { class: "stack" });
   root.append(watermarks);
   onStatus(route.signal, () => {
-    const down = node.status?.peers.filter((p) => p.state === "down").map((p) => p.region) ?? [];
-    warning.hidden = down.length === 0;
-    patch(warning, notice("warn", `This region cannot hear ${list(down)}. Unless another region relays, no window closes, and provisional numbers lack what was published there.`));
+    const text = node.status && outageText(node.status, (rule ?? join)?.wait_for === "present");
+    warning.hidden = !text;
+    patch(warning, notice("warn", text));
     patch(watermarks, node.status && card("Watermark", null, progress(`${rule ? "windows" : "joins"}.${name}`, node.status)));
   });
+}
+
+/** What an outage means for a rule, or "" if there is none. @param {Status} s @param {boolean} goesOn without a region that is away */
+function outageText(s, goesOn) {
+  const down = s.peers.filter((p) => p.state === "down" && !isAway(s, p.region)).map((p) => p.region);
+  if (down.length > 0) return `This region cannot hear ${list(down)}. Unless another region relays, no window closes, and provisional numbers lack what was published there.`;
+  if (!s.away?.length) return "";
+  const effect = goesOn ? "This rule goes on, and late events will revise its results." : "This rule waits for the late events, and closes nothing that they could change.";
+  return `Settling goes on without ${list(s.away)}. ${effect}`;
 }
