@@ -12,10 +12,12 @@ import (
 // If one present member took a returning backlog faster than another, the other's gate would hold
 // its new batches, which depend on that backlog, and nothing would settle until both had it all. So a
 // present member takes a late batch only while what is in flight, that is taken here and not yet settled,
-// is less than what has settled in the last backlogAhead. The window thus grows from one batch to what the slowest link
-// or fold manages in that time.
+// is less than what has lately settled. The window thus grows from one batch to what the slowest link
+// or fold manages in that time, which is also about how long a new event takes to settle.
 const (
-	backlogAhead = 700 * time.Millisecond
+	// backlogQueue is how much further back "lately" reaches than the quickest that a batch has settled.
+	// A fixed time would never let the window grow between regions that take longer than that.
+	backlogQueue = 600 * time.Millisecond
 	// leastWindow keeps small batches from going one for each round trip.
 	leastWindow = 32 << 10
 	backlogPoll = 5 * time.Millisecond
@@ -25,18 +27,20 @@ const (
 type backlog struct {
 	inFlight, settled         []parcel
 	flightBytes, settledBytes int
+	// quickest is the shortest time that a batch has been in flight, or zero.
+	quickest time.Duration
 }
 
 type parcel struct {
 	last  uint64
 	bytes int
 	// settledAt is when it was seen to have settled.
-	settledAt time.Duration
+	takenAt, settledAt time.Duration
 }
 
-func (bl *backlog) add(b *batch.Batch) {
-	bl.inFlight = append(bl.inFlight, parcel{last: b.Last().Seq, bytes: len(b.Raw)})
-	bl.flightBytes += len(b.Raw)
+func (bl *backlog) add(p parcel) {
+	bl.inFlight = append(bl.inFlight, p)
+	bl.flightBytes += p.bytes
 }
 
 // advance notes that the origin has settled up to a number.
@@ -44,10 +48,13 @@ func (bl *backlog) advance(settled uint64, now time.Duration) {
 	for len(bl.inFlight) > 0 && bl.inFlight[0].last <= settled {
 		p := bl.inFlight[0]
 		p.settledAt = now
+		if took := max(1, now-p.takenAt); bl.quickest == 0 || took < bl.quickest {
+			bl.quickest = took
+		}
 		bl.inFlight, bl.settled = bl.inFlight[1:], append(bl.settled, p)
 		bl.flightBytes, bl.settledBytes = bl.flightBytes-p.bytes, bl.settledBytes+p.bytes
 	}
-	for len(bl.settled) > 0 && now-bl.settled[0].settledAt > backlogAhead {
+	for len(bl.settled) > 0 && now-bl.settled[0].settledAt > bl.quickest+backlogQueue {
 		bl.settledBytes -= bl.settled[0].bytes
 		bl.settled = bl.settled[1:]
 	}
@@ -89,6 +96,6 @@ func (l *link) waitsFor(b *batch.Batch) bool {
 
 func (ls *Links) noteTaken(b *batch.Batch) {
 	if bl := ls.backlogs[b.Origin]; bl != nil {
-		bl.add(b)
+		bl.add(parcel{last: b.Last().Seq, bytes: len(b.Raw), takenAt: ls.now})
 	}
 }
