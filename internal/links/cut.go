@@ -93,7 +93,7 @@ func (ls *Links) refusesCuts(f membership.Fence) bool {
 	}
 	ls.opts.Alarms.RaiseFor(splitLife, alarm.SplitMesh, forked.Region, fmt.Sprintf(
 		"the survivors hold two histories of %s, and the one in %s may have settled while others were away; "+
-			"stop the regions that were away, run `region remove --force` for them in one that was present, and then `region rejoin` in each",
+			"choose the region that has settled most, stop those that it has no link with, run `region remove --force` for them there, and then `region rejoin` in each",
 		forked.Region, ls.opts.Self.Region))
 	return true
 }

@@ -39,8 +39,8 @@ func apply(root string, edits []edit) (map[string]string, error) {
 	return texts, nil
 }
 
-// build compiles the simulator with edits, which only the compiler sees. All that it writes goes to dir.
-func build(ctx context.Context, root, dir, name string, edits []edit) (simulator, error) {
+// build compiles a command of chaos/cmd with edits, which only the compiler sees. All that it writes goes to dir.
+func build(ctx context.Context, root, dir, command, name string, edits []edit) (program string, _ error) {
 	texts, err := apply(root, edits)
 	if err != nil {
 		return "", err
@@ -60,10 +60,10 @@ func build(ctx context.Context, root, dir, name string, edits []edit) (simulator
 	if err := os.WriteFile(overlayPath, overlay, 0o600); err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-overlay", overlayPath, "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./chaos/cmd/simulate")
+	cmd := exec.CommandContext(ctx, "go", "build", "-overlay", overlayPath, "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./chaos/cmd/"+command)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the simulator: %w\n%s", err, out)
+		return "", fmt.Errorf("build %s: %w\n%s", command, err, out)
 	}
-	return simulator(program), nil
+	return program, nil
 }

@@ -76,7 +76,7 @@ var faults = []fault{
 		{"internal/fold/fold.go", "f.derived.Kept = p.now,", "f.derived.Kept = vclock.StampOf(f.opts.Clock.Wall()),"},
 	}},
 	{"settle-early", checker.Final, []edit{
-		{"internal/mesh/settle/settle.go", "return false", "continue"},
+		{"internal/mesh/views/order.go", "\treturn false\n", "\tcontinue\n"},
 	}},
 	{"no-fence-at-the-gate", checker.Convergent, []edit{
 		{"internal/links/roster.go", "Members.Without(ls.Fenced())", "Members"},
@@ -89,8 +89,26 @@ var faults = []fault{
 	{"no-cut", checker.Convergent, []edit{
 		{"internal/links/cut.go", "if !forked || ", "if true || !forked || "},
 	}},
+	{"nobody-is-suspended", checker.Available, []edit{
+		{"internal/mesh/views/watch.go", "w.suspendAfter > 0 && m !=", "false && m !="},
+	}},
+	{"away-member-goes-idle", checker.Final, []edit{
+		{"internal/fold/views.go", "!limited || l.until < limit", "limited && l.until < limit"},
+	}},
+	{"late-twin-counts-again", checker.Once, []edit{
+		{"internal/fold/twins.go", "folded := p.Heads.Has(other.Dot) && ", "folded := other.Compare(at) < 0 && p.Heads.Has(other.Dot) && "},
+	}},
+	{"late-batch-is-sealed-out", checker.Once, []edit{
+		{"internal/fold/windows/seal.go", "if at.isLate() {", "if false {"},
+	}},
+	{"late-write-wins", checker.Convergent, []edit{
+		{"conflict/rule.go", "return a.madeAt().Compare(b.madeAt()) > 0", "return false"},
+	}},
+	{"partial-result-stays", checker.Loud, []edit{
+		{"internal/fold/windows/late.go", "w == nil || !w.closed", "w == nil || w.closed"},
+	}},
 	{"late-events-trimmed-early", checker.Durable, []edit{
-		{"internal/mesh/retention/delays.go", "return min(horizon, left[0].from)", "return horizon"},
+		{"internal/mesh/retention/delays.go", "kept = min(kept, d.from)", "kept = min(kept, horizon+0*d.from)"},
 	}},
 	{"store-failure-ignored", checker.Convergent, []edit{
 		{"internal/storage/store/checkpoint.go", "newRun(s.file.take(), false))); err != nil {\n\t\treturn err", "newRun(s.file.take(), false))); err != nil {\ns.file.written()"},

@@ -62,6 +62,19 @@ func (f failure) finding(p checker.Promise) string {
 	return strings.TrimSpace(match[1])
 }
 
+// simulateWith says which seed catches a fault, and how.
+func simulateWith(ctx context.Context, root, dir string, f fault, sound simulator) (string, error) {
+	faulty, err := build(ctx, root, dir, "simulate", "faulty", f.edits)
+	if err != nil {
+		return "", err
+	}
+	caught, err := hunt(ctx, simulator(faulty), sound, f.breaks)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("seed %d breaks %s\n  %s", caught.seed, f.breaks, caught.finding(f.breaks)), nil
+}
+
 // hunt returns the first seed that breaks the promise with the fault, and passes without it.
 func hunt(ctx context.Context, faulty, sound simulator, p checker.Promise) (*failure, error) {
 	otherwise, lastSeed, lopsided := 0, lastPlainSeed, p == checker.Bounded

@@ -1,6 +1,6 @@
 // Sabotage shows that the checker bites. It builds the simulator with one fault
 // after another, and requires that a seed breaks the promise which the fault
-// attacks. The faults reach the compiler as an overlay, so no file is changed.
+// attacks. Faults in the protocol of views go to the search instead. The faults reach the compiler as an overlay, so no file is changed.
 //
 //	go run ./chaos/cmd/sabotage [NAME…]
 package main
@@ -34,11 +34,12 @@ func main() {
 
 // choose returns the named faults, or all.
 func choose(names []string) (chosen []fault, err error) {
+	all := slices.Concat(faults, protocolFaults)
 	if len(names) == 0 {
-		return faults, nil
+		return all, nil
 	}
 	var known []string
-	for _, f := range faults {
+	for _, f := range all {
 		known = append(known, f.name)
 	}
 	for _, name := range names {
@@ -46,7 +47,7 @@ func choose(names []string) (chosen []fault, err error) {
 		if i < 0 {
 			return nil, fmt.Errorf("%q is no fault; name none for all, or some of:\n  %s", name, strings.Join(known, "\n  "))
 		}
-		chosen = append(chosen, faults[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }
@@ -62,16 +63,17 @@ func run(ctx context.Context, chosen []fault, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	sound, err := build(ctx, root, dir, "sound", nil)
+	sound, err := build(ctx, root, dir, "simulate", "sound", nil)
 	if err != nil {
 		return err
 	}
 	var missed []string
 	for _, f := range chosen {
-		var caught *failure
-		faulty, err := build(ctx, root, dir, "faulty", f.edits)
-		if err == nil {
-			caught, err = hunt(ctx, faulty, sound, f.breaks)
+		var caught string
+		if f.breaks == "" {
+			caught, err = searchWith(ctx, root, dir, f)
+		} else {
+			caught, err = simulateWith(ctx, root, dir, f, simulator(sound))
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -80,7 +82,7 @@ func run(ctx context.Context, chosen []fault, out io.Writer) (err error) {
 			missed = append(missed, f.name)
 			fmt.Fprintf(out, "%s: NOT CAUGHT\n  %v\n", f.name, err)
 		default:
-			fmt.Fprintf(out, "%s: seed %d breaks %s\n  %s\n", f.name, caught.seed, f.breaks, caught.finding(f.breaks))
+			fmt.Fprintf(out, "%s: %s\n", f.name, caught)
 		}
 	}
 	if len(missed) > 0 {

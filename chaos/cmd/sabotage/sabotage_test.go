@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 const root = "../../.."
 
 func TestEachFaultApplies(t *testing.T) {
-	for _, f := range faults {
+	for _, f := range slices.Concat(faults, protocolFaults) {
 		if _, err := apply(root, f.edits); err != nil {
 			t.Errorf("%s: %v", f.name, err)
 		}

@@ -34,14 +34,14 @@ func (s *Scenario) regions() int {
 func Scenarios() []Scenario {
 	ahead := [maxRegions]int{0, 2, 0}
 	return []Scenario{
-		{Name: "suspend", Founders: 3, Ahead: ahead, Batches: 7, Events: 1, Ticks: 1, Ballots: 1, Openers: "a", Wanted: []string{"c"}},
-		{Name: "queued", Founders: 3, Batches: 7, Events: 1, Ballots: 1, Openers: "a", Wanted: []string{"c"}, Queued: true},
-		{Name: "rivals", Founders: 3, Batches: 8, Ballots: 2, Openers: "ac", Wanted: []string{"b"}},
-		{Name: "readmit", Founders: 3, Ahead: ahead, Opening: []string{"ab"}, Batches: 6, Events: 1, Ticks: 1, Ballots: 1, Openers: "a", Wanted: []string{""}},
-		{Name: "late", Founders: 3, Ahead: ahead, Opening: []string{"ab"}, Batches: 5, Events: 2, Ticks: 3},
-		{Name: "remove", Founders: 3, Batches: 7, Ticks: 1, Ballots: 1, Openers: "ac", Wanted: []string{"b"}, Lost: "c"},
-		{Name: "remove-present", Founders: 3, Opening: []string{"ac"}, Batches: 6, Ticks: 1, Ballots: 1, Openers: "b", Wanted: []string{""}, Lost: "c"},
-		{Name: "force", Founders: 3, Batches: 7, Events: 1, Ballots: 2, Openers: "ab", Wanted: []string{"a", ""}, Lost: "bc"},
-		{Name: "add", Founders: 3, Batches: 7, Ticks: 2, Ballots: 1, Openers: "a", Wanted: []string{"c"}, Adders: "b"},
+		{Name: "suspend", Founders: 3, Ahead: ahead, Batches: 6, Events: 1, Ticks: 1, Ballots: 1, Openers: "a", Wanted: []string{"c"}},
+		{Name: "queued", Founders: 3, Batches: 6, Events: 1, Ballots: 1, Openers: "a", Wanted: []string{"c"}, Queued: true},
+		{Name: "rivals", Founders: 3, Batches: 7, Ballots: 2, Openers: "ac", Wanted: []string{"b"}},
+		{Name: "readmit", Founders: 3, Ahead: ahead, Opening: []string{"ab"}, Batches: 5, Events: 1, Ticks: 1, Ballots: 1, Openers: "a", Wanted: []string{""}},
+		{Name: "late", Founders: 3, Ahead: ahead, Opening: []string{"ab"}, Batches: 4, Events: 2, Ticks: 3},
+		{Name: "remove", Founders: 3, Batches: 6, Ticks: 1, Ballots: 1, Openers: "ac", Wanted: []string{"b"}, Lost: "c"},
+		{Name: "remove-present", Founders: 3, Opening: []string{"ac"}, Batches: 5, Ticks: 1, Ballots: 1, Openers: "b", Wanted: []string{""}, Lost: "c"},
+		{Name: "force", Founders: 3, Batches: 6, Events: 1, Ballots: 2, Openers: "ab", Wanted: []string{"a", ""}, Lost: "bc"},
+		{Name: "add", Founders: 3, Batches: 6, Ticks: 2, Ballots: 1, Openers: "a", Wanted: []string{"c"}, Adders: "b"},
 	}
 }

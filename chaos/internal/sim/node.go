@@ -54,6 +54,8 @@ type node struct {
 	// held is what its journal held at its last turn, and voting whether that had a vote under way.
 	held   vclock.Clock
 	voting bool
+	// onOtherBranch is set if that is not the history of a forked region that has settled.
+	onOtherBranch bool
 	// tapped is the last of its own batches that the checker has been shown.
 	tapped  vclock.Dot
 	archive map[checker.Feed]*archived

@@ -17,6 +17,8 @@ import (
 	"replicator/chaos/internal/checker"
 	"replicator/chaos/internal/workload"
 	"replicator/internal/base/member"
+	"replicator/internal/journal/batch"
+	"replicator/vclock"
 )
 
 // MaxOutage keeps an outage within the dedup window, which the checker assumes.
@@ -116,6 +118,7 @@ func newWorld(opts Options, dir string) *world {
 		w.plan.fitLopsided(w.chance)
 	}
 	w.plan.upgrade = w.plan.upgrade || opts.Upgrade
+	w.furthest.hashes = map[vclock.Origin]batch.Hash{}
 	w.suspends = !w.plan.upgrade
 	load := workload.Vary(opts.Seed, w.plan.members)
 	load.Present = w.plan.views && !w.plan.upgrade

@@ -8,66 +8,14 @@ import (
 
 	"replicator/chaos/internal/checker"
 	"replicator/internal/api/requests"
-	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/feed/await"
 	"replicator/internal/links/members"
-	"replicator/internal/mesh/views"
 	"replicator/vclock"
 )
 
 // viewFaults strike in every run with views, besides its other faults.
 var viewFaults = []func(*world){(*world).isolate, (*world).isolateInTurn, (*world).deafen, (*world).suspendByHand, (*world).crashInVote}
-
-// furthest is how far any region has come with views. No operator could know all of it.
-type furthest struct {
-	// view is the latest that a journal has, and missing is as of the fold that has the latest log time.
-	view    views.View
-	missing member.Set
-	logTime vclock.Stamp
-	// settled covers all that a fold has passed, but for ticks.
-	settled vclock.Clock
-	// forked is set once a disk has been put back.
-	forked bool
-}
-
-// noteViews is called after each of a node's turns.
-func (n *node) noteViews() {
-	if n.region == nil || !n.w.plan.views {
-		return
-	}
-	defer n.suspendFaults()()
-	w, p := n.w, n.region.Fold.Progress()
-	held, err := n.region.Fold.Views()
-	w.fail(err)
-	n.held, n.voting = n.region.Journal.Heads().Clock(), held.Voting()
-	if n.forked {
-		return
-	}
-	if latest := held.Latest(); latest.Number > w.furthest.view.Number {
-		w.note("view %d is chosen, without [%s]", latest.Number, latest.Away)
-		w.counts.Views += int(latest.Number - w.furthest.view.Number)
-		w.furthest.view = latest
-	}
-	if p.LogTime() > w.furthest.logTime {
-		w.furthest.missing, w.furthest.logTime = p.Presence.Missing, p.LogTime()
-	}
-	for _, h := range p.Heads {
-		w.furthest.settled = w.furthest.settled.With(vclock.Dot{Origin: h.Origin, Seq: h.Work})
-	}
-}
-
-// holdsAllSettled is true of every member, unless a majority has gone on without it.
-func (n *node) holdsAllSettled() bool {
-	f := n.w.furthest
-	if f.view.Number == 0 {
-		return true
-	}
-	// After a rollback, the numbers that an absent member holds may be those of another branch.
-	self := member.Member{Region: n.name, Epoch: n.epoch}
-	mayDiffer := f.forked && (f.view.Away.Has(self) || f.missing.Has(self))
-	return !mayDiffer && n.held.Covers(f.settled)
-}
 
 // isolateInTurn takes one region after another away, each as the last comes back.
 func (w *world) isolateInTurn() {
