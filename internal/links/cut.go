@@ -40,8 +40,11 @@ func (p *pull) findCut(err error) error {
 }
 
 // cutAt proposes a fence that voids all of a fenced member's history after last.
-func (ls *Links) cutAt(last vclock.Dot) {
-	ls.Propose(membership.Fence{Cuts: batch.Cuts{{Member: member.Of(last.Origin), Seq: last.Seq}}})
+func (p *pull) cutAt(last vclock.Dot) {
+	f := membership.Fence{Cuts: batch.Cuts{{Member: member.Of(last.Origin), Seq: last.Seq}}}
+	if !p.refusesCuts(f, p.peer) {
+		p.Propose(f)
+	}
 }
 
 // endangers returns the member of which a fence would void batches that may have settled, if there is one.
@@ -49,15 +52,17 @@ func (ls *Links) cutAt(last vclock.Dot) {
 func (ls *Links) endangers(f membership.Fence) (_ member.Member, found bool) {
 	p := ls.opts.Fold.Progress()
 	held, err := ls.opts.Fold.Views()
-	if err != nil || held.Latest().Number == 0 {
+	if err != nil || !held.HasVotes() {
 		return member.Member{}, false
 	}
-	away := p.Presence.Missing.Merge(held.AwayInAny()).Meet(p.Roster.Members).Without(ls.Fenced().Merge(f.Lost))
+	away := held.Latest().Away.Meet(p.Roster.Members).Without(ls.Fenced().Merge(f.Lost))
+	// At the end of a view, batches settle that not every present member holds.
+	maySettleElsewhere := len(away) > 0 || held.Voting() || held.Latest().Number > p.Presence.View.Number
 	for _, cut := range f.Cuts {
 		if ls.signer.fence().Cuts.Cover(batch.Cuts{cut}) || !p.Roster.Members.Has(cut.Member) {
 			continue
 		}
-		if cut.Seq < p.Heads.OfMember(cut.Member).Work || len(away) > 0 && cut.Seq < held.Heads.OfMember(cut.Member).Work {
+		if cut.Seq < p.Heads.OfMember(cut.Member).Work || maySettleElsewhere && cut.Seq < held.Heads.OfMember(cut.Member).Work {
 			return cut.Member, true
 		}
 	}
@@ -68,7 +73,7 @@ func (ls *Links) endangers(f membership.Fence) (_ member.Member, found bool) {
 // Its author may have settled what is void here, or it may be a fence that would void what has settled here.
 func (p *pull) awaitsAgreement(b *batch.Batch) bool {
 	if b.Kind == batch.Control && b.Stream == membership.Topic {
-		if rec, err := membership.ReadRecord(b.Record()); err == nil && rec.Fence != nil && p.refusesCuts(*rec.Fence) {
+		if rec, err := membership.ReadRecord(b.Record()); err == nil && rec.Fence != nil && p.refusesCuts(*rec.Fence, b.Origin.Region) {
 			return true
 		}
 	}
@@ -86,14 +91,14 @@ func (p *pull) awaitsAgreement(b *batch.Batch) bool {
 const splitLife = 15 * time.Second
 
 // refusesCuts raises an alarm, and returns true, if a fence endangers what may have settled.
-func (ls *Links) refusesCuts(f membership.Fence) bool {
+func (ls *Links) refusesCuts(f membership.Fence, peer string) bool {
 	forked, found := ls.endangers(f)
 	if !found {
 		return false
 	}
-	ls.opts.Alarms.RaiseFor(splitLife, alarm.SplitMesh, forked.Region, fmt.Sprintf(
-		"the survivors hold two histories of %s, and the one in %s may have settled while others were away; "+
-			"choose the region that has settled most, stop those that it has no link with, run `region remove --force` for them there, and then `region rejoin` in each",
-		forked.Region, ls.opts.Self.Region))
+	ls.opts.Alarms.RaiseFor(splitLife, alarm.SplitMesh, peer, fmt.Sprintf(
+		"%s and %s hold different histories of %s, and that in %[1]s may have settled without %[2]s; "+
+			"keep the one that has settled more events, stop the other, remove it with `region remove --force`, and run `region rejoin` in it",
+		ls.opts.Self.Region, peer, forked.Region))
 	return true
 }

@@ -47,9 +47,6 @@ func (s *signer) fence() membership.Fence {
 // Propose has this region sign a fence, and reports whether it may. The other
 // survivors sign when they hear of it.
 func (ls *Links) Propose(f membership.Fence) (ok bool) {
-	if ls.refusesCuts(f) {
-		f.Cuts = nil
-	}
 	members := ls.opts.Fold.Progress().Roster.Members
 	ls.signer.mu.Lock()
 	defer ls.signer.mu.Unlock()
@@ -78,6 +75,9 @@ func (ls *Links) receiveFence(by member.Member, f membership.Fence) {
 	}
 	if f.Lost.Has(member.Of(ls.opts.Self)) && len(roster.Members.Meet(own.Lost)) == 0 {
 		return // nothing is blocked: the others need no fence of this region
+	}
+	if ls.refusesCuts(f, by.Region) {
+		f.Cuts = nil
 	}
 	accepted := ls.Propose(f)
 	if !accepted {

@@ -44,6 +44,8 @@ type Options struct {
 	Random  func() uint64
 	// Stalled reports whether a present member has kept something waiting for long.
 	Stalled func() bool
+	// MayTake is false while no batch may be given to the writer.
+	MayTake func() bool
 	// Fail is told of damage to the journal.
 	Fail func(error)
 }

@@ -120,7 +120,7 @@ func (p *pull) deliver() error {
 		}
 		return nil
 	}
-	if p.mustWaitForPeers(b) {
+	if !p.opts.MayTake() || p.mustWaitForPeers(b) {
 		p.arrivedAt = p.now
 		p.stepAgainIn(backlogPoll)
 		return nil

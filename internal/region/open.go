@@ -186,7 +186,7 @@ func (r *Region) connectPeers(guard *skew.Guard, ledger *digests.Ledger) {
 		Self: r.Self, Founders: r.Dir.Founders, Members: r.membership, Fold: r.Fold, Peers: r.config.Peers,
 		Limits: limitsOf(r.config.Links), MaxSkew: r.config.MaxSkew,
 		Journal: r.Journal, Writer: r.Writer, Ledger: ledger, Time: guard, Alarms: r.Alarms,
-		Clock: r.Clock, Network: r.seams.Network, Random: r.seams.Random, Stalled: r.Voter.Stalled, Fail: r.Stop,
+		Clock: r.Clock, Network: r.seams.Network, Random: r.seams.Random, Stalled: r.Voter.Stalled, MayTake: r.Voter.MayTake, Fail: r.Stop,
 	})
 	r.Members = &members.Manager{Options: members.Options{
 		Waiter: r.Waiter, Config: r.config, Founders: r.Dir.Founders, Supports: r.Supports, Links: r.Links, Voter: r.Voter, Alarms: r.Alarms,

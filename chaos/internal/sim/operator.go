@@ -21,6 +21,11 @@ func (s survey) alarmed(n *node, code alarm.Code, words string) bool {
 	return slices.ContainsFunc(s[n].Alarms, func(a wire.Alarm) bool { return a.Code == string(code) && strings.Contains(a.Detail, words) })
 }
 
+// split reports whether a node says that it and another hold histories which cannot both stay.
+func (s survey) split(n, other *node) bool {
+	return s.alarmed(n, alarm.SplitMesh, " and "+other.name+" hold different histories")
+}
+
 // operate mends the membership until the run ends. The operator knows which
 // machines are gone and which disks were replaced, but acts only on what status shows.
 func (w *world) operate() {
@@ -95,8 +100,7 @@ func (w *world) mend(anchor *node, s survey, blocked bool) {
 		disputed := blocked && (slices.Contains(s[n].Removing, anchor.name) || slices.ContainsFunc(w.nodes, func(other *node) bool {
 			return stays(other) && other.sound() && slices.Contains(s[other].Removing, n.name)
 		}))
-		split := !n.holdsAllSettled() && slices.ContainsFunc(w.nodes, func(other *node) bool { return s.alarmed(other, alarm.SplitMesh, "--force") })
-		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed || split)
+		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed || s.split(anchor, n) || s.split(n, anchor) || n.halts("fold"))
 	})
 	if len(lost) > 0 {
 		w.removals++

@@ -71,8 +71,8 @@ type Voter struct {
 	// openAt is when a ballot will be opened if it is still wanted, or zero.
 	openAt time.Duration
 
-	active, stalled atomic.Bool
-	responsive      atomic.Pointer[member.Set]
+	active, stalled, mustEndView atomic.Bool
+	responsive                   atomic.Pointer[member.Set]
 
 	mu     sync.Mutex
 	wishes []*wish
@@ -89,6 +89,7 @@ type wish struct {
 func New(opts Options) *Voter {
 	v := &Voter{opts: opts, self: member.Of(opts.Self), watch: views.NewWatch(opts.Self), retry: firstRetry}
 	v.responsive.Store(new(member.Set))
+	v.mustEndView.Store(opts.Restored)
 	return v
 }
 
@@ -146,6 +147,7 @@ func (v *Voter) Step() (worked bool, err error) {
 	next := v.withWishes(held.Latest(), ms)
 	active := suspendAfter > 0 || held.Voting() || len(next.Away.Merge(next.Held).Meet(ms.All)) > 0
 	v.active.Store(active)
+	abstains := v.mayHaveForgotten(held, ms)
 	if own == v.began {
 		// The writer stamps nothing of its own accord before its clock has been checked.
 		return false, nil
@@ -157,25 +159,16 @@ func (v *Voter) Step() (worked bool, err error) {
 		v.responsive.Store(new(v.watch.Responsive(ms.All)))
 		worked = v.lease(now, suspendAfter, own, ms)
 	}
-	if v.mayHaveForgotten(held) || v.queued && held.Records.Get(v.opts.Self) <= v.queuedAfter {
+	if v.queued && held.Records.Get(v.opts.Self) <= v.queuedAfter {
 		return worked, nil
 	}
-	rec, due := v.decide(now, held, ms, next)
+	rec, due := held.Open(v.self), !v.MayTake()
+	if !abstains {
+		rec, due = v.decide(now, held, ms, next)
+	}
 	// A record that the writer refuses is decided on again at the next step.
 	v.queued, v.queuedAfter = due && v.opts.Write(views.Topic, rec.Encode()) == nil, own
 	return worked || v.queued, nil
-}
-
-// mayHaveForgotten is true for a restored region until every member has confirmed something that it wrote
-// since. One that has not may hold votes of this region that the backup lacked.
-func (v *Voter) mayHaveForgotten(held views.Held) bool {
-	next := vclock.Dot{Origin: v.opts.Self, Seq: v.opts.RestoredAt + 1}
-	if v.opts.Restored {
-		v.opts.Restored = slices.ContainsFunc(v.opts.Fold.Members().Survivors(), func(m member.Member) bool {
-			return !held.Heads.OfMember(m).Has(next)
-		})
-	}
-	return v.opts.Restored
 }
 
 func (v *Voter) lease(now, suspendAfter time.Duration, own uint64, ms views.Members) (worked bool) {

@@ -74,14 +74,6 @@ func (s *State) Latest() View { return s.open().View }
 // HasVotes reports whether any member has ever voted. Until then no batch is late.
 func (s *State) HasVotes() bool { return s.Latest().Number > 0 || s.Voting() }
 
-// AwayInAny returns the members that are away in any view that the state still has.
-func (s *State) AwayInAny() (away member.Set) {
-	for i := range s.terms {
-		away = away.Merge(s.terms[i].Away)
-	}
-	return away
-}
-
 // Voting reports whether a member has begun to choose the next view.
 func (s *State) Voting() bool { return s.open().highest() != Ballot{} }
 

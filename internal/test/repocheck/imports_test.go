@@ -134,7 +134,7 @@ func TestTheFoldIsHandedItsRulesAndRecords(t *testing.T) {
 	packages := must(goList("./..."))
 	handed := packages[module+"internal/region/catalog"].Imports
 	// The fold keeps the members, versions and frontiers in its Progress, and reads none of their records.
-	shared := strings.Fields("fold fold/task journal/batch rules mesh/membership mesh/sources mesh/versions")
+	shared := strings.Fields("fold fold/task journal/batch rules mesh/membership mesh/sources mesh/versions mesh/views")
 	for _, path := range packages[module+"internal/fold"].Imports {
 		if strings.HasPrefix(path, module) && slices.Contains(handed, path) && !slices.Contains(shared, short(path)) {
 			t.Errorf("the fold imports %s, which only the catalog should", path)

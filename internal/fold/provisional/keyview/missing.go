@@ -34,10 +34,10 @@ func (p *pass) unconfirming(r *conflict.Register) (members member.Set) {
 	held := p.journal.Heads()
 	for _, m := range p.at.Roster.Members {
 		head := held.OfMember(m)
-		// A member that was admitted since has begun with all that had settled.
-		isNew := head.Seq == 0 && m.Epoch > 0
+		tenure, _ := p.at.Roster.Latest(m.Region)
 		for w := range r.Writes() {
-			if !isNew && p.at.Heads.Has(w.Place.Dot) && !head.Has(w.Place.Dot) {
+			// A member that was admitted since has begun with all that had settled.
+			if tenure.From <= w.Place.Stamp && p.at.Heads.Has(w.Place.Dot) && !head.Has(w.Place.Dot) {
 				members = append(members, m)
 				break
 			}
