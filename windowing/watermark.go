@@ -215,14 +215,15 @@ func (w *Watermark) AppendBinary(dst []byte) ([]byte, error) {
 	out := codec.Writer(w.reached.append(dst))
 	out.Stamp(w.now)
 	out.Stamp(w.began)
-	for _, r := range w.regions {
+	regions := w.regions
+	if w.complete != w.reached {
+		// It is stored as one more region, with an arrival time that none can have.
+		regions = append(slices.Clip(regions), region{latest: w.complete, heard: Never})
+	}
+	for _, r := range regions {
 		out.Text(r.name)
 		out = r.latest.append(out)
 		out.Stamp(r.heard)
-	}
-	if w.complete != w.reached {
-		out.Text("") // no region has this name
-		out = w.complete.append(out)
 	}
 	return out, nil
 }
@@ -234,10 +235,10 @@ func (w *Watermark) UnmarshalBinary(data []byte) error {
 	var regions []region
 	complete := reached
 	for r.More() {
-		if name := r.Name(); name == "" {
-			complete = readTime(r)
+		if next := (region{r.Name(), readTime(r), r.Stamp()}); next.heard == Never {
+			complete = next.latest
 		} else {
-			regions = append(regions, region{name, readTime(r), r.Stamp()})
+			regions = append(regions, next)
 		}
 	}
 	if r.Close() != nil {

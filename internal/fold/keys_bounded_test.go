@@ -132,7 +132,8 @@ func TestABatchOverManyLargeKeysTakesManyStepsAndReadsTheSame(t *testing.T) {
 		}
 		s.wantKey("k0", fmt.Sprint("w", keys))
 		s.wantKey("new", "last")
-		_, settled, _ := s.Keys.Key("orders", "new")
+		state, _ := s.Keys.Key("orders", "new")
+		settled := state.Settled
 		if next, _, _ := s.Keys.NextKey("orders", "l"); settled || next != "new" {
 			t.Fatalf("a key whose write waits is listed as %q, and settled is %v", next, settled)
 		}

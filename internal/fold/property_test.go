@@ -195,7 +195,8 @@ func (m *mesh) checkKeys(t *testing.T, r *foldtest.Replica, s *stream) (most int
 	held, folded := r.Journal.Heads().Clock(), r.Fold.Progress().Heads.Clock()
 	ahead, behind := m.judge(s, held), m.judge(s, folded)
 	for _, key := range keyNames {
-		register, settled, err := r.Keys.Key(s.name, key)
+		state, err := r.Keys.Key(s.name, key)
+		register, settled := state.Register, state.Settled
 		if errors.Is(err, keyview.ErrNotKeyed) && r.Fold.Progress().Rules.Version == 0 || errors.Is(err, keyview.ErrComputing) {
 			return 0
 		}

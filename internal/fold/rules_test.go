@@ -51,7 +51,8 @@ func (s story) write(r int, id, kind, key string) *batch.Batch {
 
 func (s story) wantKey(key, want string) {
 	s.t.Helper()
-	register, _, err := s.Keys.Key("orders", key)
+	state, err := s.Keys.Key("orders", key)
+	register := state.Register
 	if got, _, _ := strings.Cut(describeRegister(register), " "); got != want || err != nil {
 		s.t.Fatalf("key %s is %s, %v; want %s", key, got, err, want)
 	}

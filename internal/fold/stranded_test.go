@@ -32,7 +32,7 @@ func wantEach(t *testing.T, what string, got []string, want ...string) {
 	}
 }
 
-func TestAStrandedWriteLosesOnlyToAConcurrentOne(t *testing.T) {
+func TestAStrandedWriteLosesOnlyToAConcurrentOneThatWasMadeLater(t *testing.T) {
 	s := newStory(t, 2, keyedBy(laterWins))
 	s.write(0, "a0", "set", "a")
 	s.write(0, "b0", "set", "b")
@@ -51,16 +51,16 @@ func TestAStrandedWriteLosesOnlyToAConcurrentOne(t *testing.T) {
 	want := map[string]string{"a": "meanwhile", "b": "b2", "c": "c2"}
 	s.Take(s.Batches...)
 	for key, id := range want {
-		r, settled, err := s.Keys.Key("orders", key)
-		if current, _ := r.Current(); err != nil || settled || gjson.GetBytes(current.Event, "id").Str != id {
-			t.Errorf("%s is provisionally %s, settled %v, %v; want %s", key, current.Event, settled, err, id)
+		state, err := s.Keys.Key("orders", key)
+		if current, _ := state.Register.Current(); err != nil || state.Settled || gjson.GetBytes(current.Event, "id").Str != id {
+			t.Errorf("%s is provisionally %s, settled %v, %v; want %s", key, current.Event, state.Settled, err, id)
 		}
 	}
 	s.pass(time.Second)
 	for key, id := range want {
 		s.wantKey(key, id)
 	}
-	wantEach(t, "the losses", fieldOfEach(s.Derived(derived.Conflicts), "data.[loser.id,winner.id,reason]"), `["a1","meanwhile","stranded"]`)
+	wantEach(t, "the losses", fieldOfEach(s.Derived(derived.Conflicts), "data.[loser.id,winner.id,reason]"), `["a1","meanwhile","last-writer-wins"]`)
 	wantEach(t, "the compensations", fieldOfEach(s.Derived(derived.Compensations), "[causationid,homeregion]"), `["a1","r0"]`)
 }
 
