@@ -38,7 +38,8 @@ func (n *node) noteViews() {
 		f.view = latest
 	}
 	for _, h := range n.region.Fold.Progress().Heads {
-		if last := (vclock.Dot{Origin: h.Origin, Seq: h.Work}); w.plan.membership && h.Work > f.settled.Get(h.Origin) {
+		if w.plan.membership && h.Work > f.settled.Get(h.Origin) {
+			last := vclock.Dot{Origin: h.Origin, Seq: h.Work}
 			f.settled, f.hashes[h.Origin] = f.settled.With(last), n.hashAt(last)
 		}
 	}
