@@ -110,6 +110,7 @@ func (r *Region) openCore(guard *skew.Guard, ledger *digests.Ledger) (err error)
 	}
 	var growth growthTable
 	r.Writer, err = ingest.NewWriter(ingest.Options{
+		Away: func() member.Set { return r.Fold.Progress().Presence.Missing },
 		Self: r.Self, Stored: r.membership.Follow, Journal: r.Journal, Index: r.Dir.Index, Space: r.Dir.Space, VolumeFree: r.Dir.VolumeFree,
 		Clock: r.Clock, Time: guard, Alarms: r.Alarms, Yield: r.seams.Yield, Replicate: r.replicate, Linger: r.seams.Linger,
 		Opening: func() (string, []byte) { return r.announcer.Opening() },

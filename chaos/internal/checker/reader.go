@@ -112,6 +112,10 @@ func (p Read) Got(events [][]byte) {
 		}
 	}
 	r.views[p.region].readOnFork = r.views[p.region].readOnFork || p.forked
+	for i, region := range c.regions {
+		// A peer may hold the other branch too.
+		r.views[i].readOnFork = r.views[i].readOnFork || r.moved && region.forked
+	}
 	for i, raw := range events {
 		if r.stream.derived {
 			r.takeDerived(raw)

@@ -100,7 +100,7 @@ func (w *world) mend(anchor *node, s survey, blocked bool) {
 		disputed := blocked && (slices.Contains(s[n].Removing, anchor.name) || slices.ContainsFunc(w.nodes, func(other *node) bool {
 			return stays(other) && other.sound() && slices.Contains(s[other].Removing, n.name)
 		}))
-		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed || s.split(anchor, n) || s.split(n, anchor) || n.halts("fold"))
+		return n != anchor && stays(n) && (n.dead && down || n.outvoted || disputed || s.split(anchor, n) || s.split(n, anchor) || n.halts("fold") && !n.joining)
 	})
 	if len(lost) > 0 {
 		w.removals++

@@ -71,7 +71,10 @@ func (w *Writer) measureShare(held batch.Heads, force bool) error {
 	settledEvents, settledCost := settled.Totals()
 	unsettledBytes := int64(heldCost-settledCost) - batch.IndexCost*int64(heldEvents-settledEvents)
 	reserve, members := disk.Reserve(total), int64(len(w.opts.Members()))
-	each := max(0, free+unsettledBytes-reserve) / members
+	each, err := w.divide(max(0, free+unsettledBytes-reserve), held, settled)
+	if err != nil {
+		return err
+	}
 	if w.opts.Paused() {
 		each = 0
 	}

@@ -67,6 +67,27 @@ func TestARequestThatASmallPeerCanNeverTakeDoesNotLeaveTheShareUsedUp(t *testing
 	}
 }
 
+func TestTheRoomThatAnAwayMemberWasOfferedStaysReserved(t *testing.T) {
+	s := newScene(t)
+	peer := member.Of(s.peer.Origin)
+	s.opts.Members = func() member.Set { return member.Set{member.Of(s.opts.Self), peer} }
+	// Of 7 MiB, 1 is the reserve, and each member is offered 3.
+	s.withFree(7 << 20)
+	s.pass(time.Second)
+	s.peer.Held, s.peer.Share = s.opts.Journal.Heads(), 1<<30
+	s.receive(batch.Tick)
+	s.pass(time.Second)
+	s.opts.Away = func() member.Set { return member.Set{peer} }
+	for free, want := range map[int64]uint64{5 << 20: 1 << 20, 4 << 20: 0} {
+		s.withFree(free)
+		s.promised = nil // as after a restart
+		s.pass(time.Second)
+		if a, _ := s.Allowance(); a.Offer+10_000 < want || a.Offer > want+10_000 {
+			t.Errorf("with %d bytes free, the region leaves itself %d; want about %d", free, a.Offer, want)
+		}
+	}
+}
+
 func TestEventsThatWaitCountUnderRulesThatComeIntoForceAfterThem(t *testing.T) {
 	s := newScene(t)
 	s.opts.Stored = func(batches []*batch.Batch) error {

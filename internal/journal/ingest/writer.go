@@ -55,6 +55,8 @@ type Options struct {
 	Growths func() *Growths
 	// Paused reports whether the fold waits for room. The region then offers none.
 	Paused func() bool
+	// Away returns the members that the others settle without. It may be nil.
+	Away func() member.Set
 	// Members returns those that settling waits for.
 	Members func() member.Set
 	// Stored is told of each commit once it is durable.
@@ -97,6 +99,8 @@ type Writer struct {
 	// the region last had room, work, or more to offer.
 	offered   uint64
 	fullSince time.Duration
+	// promised is the most credit that each away member may have heard of.
+	promised map[member.Member]uint64
 	// sparse is what Sparse returns.
 	sparse atomic.Int64
 
