@@ -17,7 +17,7 @@ import (
 const (
 	// backlogQueue is how much further back "lately" reaches than the quickest that a batch has settled.
 	// A fixed time would never let the window grow between regions that take longer than that.
-	backlogQueue = 600 * time.Millisecond
+	backlogQueue = 400 * time.Millisecond
 	// leastWindow keeps small batches from going one for each round trip.
 	leastWindow = 32 << 10
 	backlogPoll = 5 * time.Millisecond
@@ -27,18 +27,21 @@ const (
 type backlog struct {
 	inFlight, settled         []parcel
 	flightBytes, settledBytes int
-	// quickest is the shortest time that a batch has been in flight, or zero.
+	// quickest is the shortest time that a batch has been in flight, since the last that had none ahead of it.
+	// It must be able to rise, since a batch that the peers took first settles in less than a round trip.
 	quickest time.Duration
 }
 
 type parcel struct {
 	last  uint64
 	bytes int
+	alone bool
 	// settledAt is when it was seen to have settled.
 	takenAt, settledAt time.Duration
 }
 
 func (bl *backlog) add(p parcel) {
+	p.alone = len(bl.inFlight) == 0
 	bl.inFlight = append(bl.inFlight, p)
 	bl.flightBytes += p.bytes
 }
@@ -48,7 +51,7 @@ func (bl *backlog) advance(settled uint64, now time.Duration) {
 	for len(bl.inFlight) > 0 && bl.inFlight[0].last <= settled {
 		p := bl.inFlight[0]
 		p.settledAt = now
-		if took := max(1, now-p.takenAt); bl.quickest == 0 || took < bl.quickest {
+		if took := now - p.takenAt; p.alone || took < bl.quickest {
 			bl.quickest = took
 		}
 		bl.inFlight, bl.settled = bl.inFlight[1:], append(bl.settled, p)

@@ -6,11 +6,13 @@ import (
 )
 
 func TestABacklogFillsTheSlowestLinkAndKeepsItsQueueShort(t *testing.T) {
-	const size, each, length = 64 << 10, 10 * time.Millisecond, time.Minute
+	const size, each, length = 64 << 10, 10 * time.Millisecond, 5 * time.Minute
 	for _, roundTrip := range []time.Duration{time.Millisecond, 200 * time.Millisecond, 1500 * time.Millisecond} {
 		var bl backlog
 		// settlesAt has a time for each batch. The slowest member takes them one by one.
-		var settlesAt []time.Duration
+		// The peers have confirmed the first already.
+		settlesAt := []time.Duration{0}
+		bl.add(parcel{last: 1, bytes: size})
 		var settled uint64
 		var free, longest time.Duration
 		for now := time.Duration(0); now < length; now += backlogPoll {
