@@ -33,10 +33,9 @@ func compareDistance(ctx context.Context, w workload, o Options, dir string) (Re
 
 // compareViews alternates runs with and without suspend_after, in which everyone stays present.
 func compareViews(ctx context.Context, w workload, o Options, dir string) (Report, error) {
-	with, without := o, o
-	// Both apply a document, so that the wait for it is no difference between them.
-	without.SuspendAfter, without.neverSuspend = 0, true
-	return alternate(ctx, w, dir, variant{name: "views", opts: with}, variant{name: "never", opts: without})
+	without := o
+	without.SuspendAfter = 0
+	return alternate(ctx, w, dir, variant{name: "views", opts: o}, variant{name: "never", opts: without})
 }
 
 // alternate has the two take turns at going first. Only the subject is profiled.

@@ -65,8 +65,6 @@ type Options struct {
 	delay *time.Duration
 	// proxy is the network of the current run, if delay is set.
 	proxy *chaos.Network
-	// neverSuspend is set in the runs that those with SuspendAfter are compared with.
-	neverSuspend bool
 	// unwatched leaves out the servers' debug port, whose sampling of the heap takes CPU.
 	unwatched bool
 }
@@ -149,10 +147,7 @@ func (o Options) withDefaults(w workload) Options {
 
 // rules returns the document of a run, which may be empty.
 func (o Options) rules(w workload) string {
-	switch {
-	case o.neverSuspend:
-		return "suspend_after: never\n" + w.rules
-	case o.SuspendAfter > 0:
+	if o.SuspendAfter > 0 {
 		return fmt.Sprintf("suspend_after: %dms\n%s", o.SuspendAfter.Milliseconds(), w.rules)
 	}
 	return w.rules
