@@ -3,6 +3,7 @@ package scenario
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"replicator/client"
 	"replicator/internal/node/localmesh/meshtest"
@@ -39,11 +40,12 @@ func (u users) suspend(region string) {
 }
 
 // resume returns once a region that was held away has been readmitted.
-func (u users) resume(region string) {
-	u.t.Helper()
-	_, err := u.clients[u.without(region)[0]].ResumeRegion(u.t.Context(), region, client.ChangeOptions{Timeout: meshtest.Patience})
-	must(u.t, err)
-	u.eventually(u.awayIs(u.regions))
+func (m *mesh) resume(region string) {
+	m.t.Helper()
+	_, err := m.clients[m.without(region)[0]].ResumeRegion(m.t.Context(), region, client.ChangeOptions{Timeout: meshtest.Patience})
+	must(m.t, err)
+	m.clock.push(time.Second) // of the wait before readmission
+	m.eventually(m.awayIs(m.regions))
 }
 
 // hasSettled checks that a region's settled feed of a stream is just these events, in this order.

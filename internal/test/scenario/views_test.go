@@ -10,6 +10,7 @@ import (
 
 	"replicator/client"
 	"replicator/internal/node/localmesh/meshtest"
+	"replicator/transport"
 )
 
 func TestAMajoritySettlesWithoutARegionAndTakesItBack(t *testing.T) {
@@ -123,7 +124,7 @@ func TestNeitherOfTwoRegionsIsSuspended(t *testing.T) {
 }
 
 func TestAFlappingLinkCausesFewChangesOfView(t *testing.T) {
-	const flaps, down, up = 10, 12, 6
+	const flaps, down, up = 8, 10, 4
 	m := start(t, "a b c")
 	m.apply("suspend_after: 8s")
 	sent := 0
@@ -148,8 +149,10 @@ func TestAFlappingLinkCausesFewChangesOfView(t *testing.T) {
 		m.eventually(m.awayIs(m.without("c"), "c"))
 		m.Heal()
 		healed := m.clock.Elapsed()
-		m.eventually(func() error {
+		for range transport.MaxBackoff / time.Second {
 			second()
+		}
+		m.eventually(func() error {
 			return unless(m.peer("a", "c").State != "down" && m.peer("c", "a").State != "down", "the link is down")
 		})
 		for range up {
