@@ -9,11 +9,14 @@ import (
 	"replicator/internal/test/foldtest"
 )
 
+func deadLetter(id string) []byte {
+	return control.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event(id, "message.rejected", "topic", "{}"))}, Reasons: []string{"bad"}}.Encode()
+}
+
 func TestADeadLetterIsReportedOnceWithinTheDedupWindow(t *testing.T) {
 	s := newStory(t, 2, "dedup_window: 1m")
 	report := func(r int, id string, wait time.Duration) {
-		letters := control.DeadLetters{Stream: "s", Events: [][]byte{[]byte(foldtest.Event(id, "message.rejected", "topic", "{}"))}, Reasons: []string{"bad"}}
-		s.Control(r, control.DeadLettersTopic, letters.Encode())
+		s.Control(r, control.DeadLettersTopic, deadLetter(id))
 		s.pass(wait)
 	}
 	report(0, "a", 40*time.Second)

@@ -177,7 +177,7 @@ func (f *Fold) Step() (worked bool, err error) {
 
 func (f *Fold) advance(p *Progress, to vclock.Stamp) {
 	p.now = max(p.now, to)
-	p.Horizon = max(p.Horizon, p.Presence.heardUntil(p.now).Add(-p.Rules.Retention))
+	p.Horizon = max(p.Horizon, p.HeardUntil().Add(-p.Rules.Retention))
 	f.derived.Now, f.derived.Kept = p.now, p.Needed()
 	f.derived.Semantics = p.Versions.InForce.Semantics
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"replicator/internal/fold"
+	"replicator/internal/fold/control"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/provisional/windowview"
 	"replicator/internal/journal/batch"
@@ -184,6 +185,59 @@ func TestALateRecordDoesNotMoveAConsumerBack(t *testing.T) {
 	check()
 }
 
+func TestALateDeadLetterIsNotReportedAgainAfterALongOutage(t *testing.T) {
+	h, r, pass := outage(t, "{suspend_after: 2s, dedup_window: 1m}")
+	h.Control(2, control.DeadLettersTopic, deadLetter("a"))
+	h.Control(0, control.DeadLettersTopic, deadLetter("a"))
+	h.ChangeView(2)
+	pass()
+	h.Advance(time.Hour)
+	pass()
+	comeBack(h, pass)
+	reports := func() []string { return fieldOfEach(r.Derived(derived.Rejected), "homeregion") }
+	wantEach(t, "the reports", reports(), "r0")
+	h.Control(1, control.DeadLettersTopic, deadLetter("a"))
+	pass()
+	wantEach(t, "the reports once every member has passed the window", reports(), "r0", "r1")
+}
+
+func TestAHotKeyShowsTheTerminalValueThatHasSettled(t *testing.T) {
+	for _, c := range []struct{ readmitted, drained bool }{{false, false}, {false, true}, {true, true}} {
+		h, r, _ := outage(t, "suspend_after: 2s\nstreams: {s: {conflicts: {policy: last-writer-wins, terminal: [cancel, ship]}}}")
+		h.Publish(2, "s", foldtest.Event("cancel", "cancel", "k", "1"))
+		h.Advance(time.Second)
+		h.Publish(0, "s", foldtest.Event("ship", "ship", "k", "2"))
+		h.ChangeView(2)
+		h.Confirm()
+		if c.readmitted {
+			h.Partition(2, 0)
+			h.ChangeView()
+			h.Confirm()
+		}
+		h.Advance(time.Second)
+		for i := range 100 {
+			h.Publish(2, "s", foldtest.Event(fmt.Sprint("move", i), "move", "k", "3"))
+		}
+		r.Take(h.Batches...)
+		current := func() string {
+			state, err := r.Keys.Key("s", "k")
+			if err != nil {
+				t.Fatal(err)
+			}
+			w, _ := state.Register.Current()
+			return gjson.GetBytes(w.Event, "id").Str
+		}
+		current()
+		for r.Fold.Progress().Events.Position == 0 {
+			r.Step()
+		}
+		if c.drained {
+			r.Drain()
+		}
+		wantEach(t, fmt.Sprintf("the key with %+v", c), []string{current()}, "ship")
+	}
+}
+
 // lateHistory has every kind of rule, and changes them while one region after another is suspended.
 func lateHistory(t *testing.T, rng *rand.Rand, settings string) *foldtest.History {
 	h := foldtest.NewHistory(t, 3)
@@ -209,11 +263,7 @@ func lateHistory(t *testing.T, rng *rand.Rand, settings string) *foldtest.Histor
 		case dice < 37:
 			apply(r, step)
 		default:
-			for other := range 3 {
-				h.Partition(other, 0)
-			}
-			h.Partition(r, rng.IntN(2))
-			h.ChangeView(r)
+			suspendOnly(h, r, rng)
 		}
 	}
 	h.Settle()

@@ -43,13 +43,14 @@ func (p *Presence) leaseOf(m member.Member) int {
 	return slices.IndexFunc(p.leases, func(l lease) bool { return l.member == m })
 }
 
-// heardUntil returns the log time, or the oldest lease if that is earlier. Retention counts from there,
-// so that a join or a new rule still has what an away member's events belong with.
-func (p *Presence) heardUntil(now vclock.Stamp) vclock.Stamp {
-	for _, l := range p.leases {
-		now = min(now, l.until)
+// HeardUntil returns the log time, or the oldest lease if that is earlier. What expires counts from there,
+// so that the fold still has what an away member's batches belong with.
+func (p Progress) HeardUntil() vclock.Stamp {
+	until := p.now
+	for _, l := range p.Presence.leases {
+		until = min(until, l.until)
 	}
-	return now
+	return until
 }
 
 // Members returns the roster's members, and those of them that fences excuse.

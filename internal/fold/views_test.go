@@ -116,6 +116,15 @@ func TestAnAwayMemberDoesNotBecomeIdle(t *testing.T) {
 	wantEach(t, "the results", fieldOfEach(r.Derived("window.w"), "[type,data.values.n]"), `["window.closed","2"]`)
 }
 
+// suspendOnly heals the network and suspends one region, which may be cut off again.
+func suspendOnly(h *foldtest.History, r int, rng *rand.Rand) {
+	for other := range 3 {
+		h.Partition(other, 0)
+	}
+	h.Partition(r, rng.IntN(2))
+	h.ChangeView(r)
+}
+
 // changingViews writes events, some of them twice, while one region after another is cut off and suspended.
 func changingViews(t *testing.T, rng *rand.Rand) (h *foldtest.History, identities int) {
 	h = foldtest.NewHistory(t, 3)
@@ -137,11 +146,7 @@ func changingViews(t *testing.T, rng *rand.Rand) (h *foldtest.History, identitie
 		case dice < 18:
 			h.Confirm()
 		default:
-			for other := range 3 {
-				h.Partition(other, 0)
-			}
-			h.Partition(r, rng.IntN(2))
-			h.ChangeView(r)
+			suspendOnly(h, r, rng)
 		}
 	}
 	h.Settle()

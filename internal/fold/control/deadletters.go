@@ -140,8 +140,9 @@ func ageKey(at vclock.Stamp) codec.Writer {
 // forgetExpired runs at a record and not at a checkpoint, so that every region forgets alike.
 func forgetExpired(tx fold.Tx) {
 	var keys []string
-	tx.State.Scan(ageKey(0), ageKey(tx.LogTime()), func(age, seen []byte) bool {
-		if tx.LogTime() < tx.Rules.Expiry(codec.NewReader(age[1:]).Stamp()) {
+	heard := tx.HeardUntil()
+	tx.State.Scan(ageKey(0), ageKey(heard), func(age, seen []byte) bool {
+		if heard < tx.Rules.Expiry(codec.NewReader(age[1:]).Stamp()) {
 			return false
 		}
 		keys = append(keys, string(age), string(seen))
