@@ -29,16 +29,22 @@ type hotKeys struct {
 	keys map[keyID][]snapshot
 	// added counts the bytes added since the map was last emptied, less those thinned out.
 	added int
-	// settled is how many events the fold had taken at the last read.
+	// settled is how many events the fold had taken at the last read, and votes covers the votes that were held.
 	settled uint64
+	votes   vclock.Clock
+	// inOrder is set if nobody was missing then, and no vote had yet to settle.
+	inOrder bool
 }
 
 // follow discards all snapshots if writes may have settled in another order than that of their places.
-func (h *hotKeys) follow(p fold.Progress) {
-	if len(p.Presence.Missing) > 0 && p.Events.Position != h.settled {
-		*h = hotKeys{}
+// That begins before the fold enters a view, and may be over by the next read.
+func (h *hotKeys) follow(p fold.Progress, votes vclock.Clock) {
+	inOrder := len(p.Presence.Missing) == 0 && p.Heads.Clock().Covers(votes)
+	stayedInOrder := inOrder && h.inOrder && slices.Equal(votes, h.votes)
+	if !stayedInOrder && p.Events.Position != h.settled {
+		h.keys, h.added = nil, 0
 	}
-	h.settled = p.Events.Position
+	h.settled, h.votes, h.inOrder = p.Events.Position, votes, inOrder
 }
 
 // size leaves out the events.
@@ -59,7 +65,7 @@ func (h *hotKeys) latest(id keyID, settled vclock.Place) (snapshot, bool) {
 // add keeps a snapshot, whose events up to the place shared are counted already.
 func (h *hotKeys) add(id keyID, s snapshot, shared vclock.Place) {
 	if h.keys == nil || h.added > snapshotBytes {
-		*h = hotKeys{keys: map[keyID][]snapshot{}, settled: h.settled}
+		h.keys, h.added = map[keyID][]snapshot{}, 0
 		shared = vclock.Place{}
 	}
 	for w := range s.register.Writes() {

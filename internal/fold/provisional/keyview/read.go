@@ -40,13 +40,11 @@ func (v *View) Keys(stream string, keys []string, maxBytes int) (states []State,
 		if err := p.applyUnsettled(); err != nil {
 			return err
 		}
-		held, err := v.fold.Views()
-		p.hasViews = held.Latest().Number > 0
 		for _, k := range p.keys {
 			k.Missing = p.missingFrom(k)
 			states = append(states, k.State)
 		}
-		return err
+		return nil
 	})
 	return states, err
 }
@@ -78,9 +76,13 @@ type reading struct {
 	snapped vclock.Place
 }
 
-func (p *pass) loadSettled(state fold.View, keys []string) (err error) {
-	p.at, p.folded = state.Progress, state.Heads.Clock()
-	p.hot.follow(p.at)
+func (p *pass) loadSettled(state fold.View, keys []string) error {
+	held, err := p.fold.Views()
+	if err != nil {
+		return err
+	}
+	p.at, p.folded, p.hasViews = state.Progress, state.Heads.Clock(), held.Latest().Number > 0
+	p.hot.follow(p.at, held.Records)
 	for i := 0; i < len(keys) && len(p.keys) == i; i++ {
 		k := &reading{key: keys[i], index: i}
 		if s, found := p.hot.latest(keyID{p.stream, k.key}, p.at.Last()); found {
