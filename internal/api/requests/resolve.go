@@ -25,7 +25,7 @@ import (
 	"replicator/vclock"
 )
 
-// settleDecision is how long an answer waits for a decision to settle, when no link is down.
+// settleDecision is how long an answer waits for a decision to settle, when no link to a present member is down.
 const settleDecision = 2 * time.Second
 
 // The source and type of the event that holds a decision's new value.
@@ -47,12 +47,17 @@ func (h *Handler) Resolve(ctx context.Context, id string, resolution wire.Resolu
 		return wire.Resolved{}, err
 	}
 	wait := min(settleDecision, after.Limit())
-	if slices.ContainsFunc(h.Links.Peers(), func(p wire.Peer) bool { return p.State == wire.PeerDown }) {
+	if h.awaitsPeerThatIsDown() {
 		wait = 0
 	}
 	settled, err := h.Waiter.Until(ctx, wait, true, func() bool { return settle.Reached(held, h.Journal.Heads(), h.Fold.Progress().Heads) })
 	cursor := journal.Cursor{Order: journal.Live, Stream: journal.StreamTag(c.Stream), Clock: held}
 	return wire.Resolved{Cursor: cursor.String(), Settled: settled}, err
+}
+
+func (h *Handler) awaitsPeerThatIsDown() bool {
+	away := h.Waiter.Away().Regions()
+	return slices.ContainsFunc(h.Links.Peers(), func(p wire.Peer) bool { return p.State == wire.PeerDown && !slices.Contains(away, p.Region) })
 }
 
 // recordDecision takes one decision at a time, so that two people in one region
