@@ -20,7 +20,10 @@ func TestAFollowerWaitsForWhatTheLeadersCursorCovers(t *testing.T) {
 	leader, followers := r.roles()
 	slow := followers[0]
 	statusOf := func(query string) int {
-		resp := must(http.Get(r.url(slow) + "/v1/streams/s/events?" + query))
+		resp, err := http.Get(r.url(slow) + "/v1/streams/s/events?" + query)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer resp.Body.Close()
 		return resp.StatusCode
 	}

@@ -93,7 +93,7 @@ func TestCappedManyReadersOfALargeKey(t *testing.T) {
 		for i := range answers {
 			readers.Go(func() {
 				var err error
-				answers[i], err = http.Get("http://" + f.process("a").http + "/v1/streams/orders/keys/k")
+				answers[i], err = http.Get("http://" + f.process("a").http + "/v1/streams/orders/keys/k") //nolint:bodyclose // it is closed once all have an answer
 				if err != nil {
 					t.Error(err)
 				}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -158,7 +159,7 @@ func TestLeadersDieWhileAMemberIsAwayAndWhileItReturns(t *testing.T) {
 		for _, name := range f.regions {
 			status, err := f.clients[name].Status(t.Context())
 			if err != nil || len(status.Alarms) > 0 || name != "b" && status.Leader == "" {
-				return fmt.Errorf("%s is not ready: %v, %+v", name, err, status)
+				return fmt.Errorf("%s is not ready: %w", name, cmp.Or(err, fmt.Errorf("its status is %+v", status)))
 			}
 		}
 		return nil
