@@ -149,7 +149,7 @@ func (h *Handler) readWindows(ctx context.Context, name string, limit int, after
 }
 
 // describeWatermark blames the members that stop log time, or else the slowest that are not idle.
-// One that is away is idle only as far as its last lease, so it holds back any rule that waits for it.
+// One that is away is idle only as far as its last lease, so it holds back any rule that waits for it, whoever else is silent.
 func (h *Handler) describeWatermark(w fold.Watermark) wire.Watermark {
 	out := wire.Watermark{Rule: w.Rule, Watermark: timeIfValid(w.Time), HeldBy: h.Waiter.Silent()}
 	cutOff := len(out.HeldBy) > 0
@@ -158,14 +158,15 @@ func (h *Handler) describeWatermark(w fold.Watermark) wire.Watermark {
 	for _, m := range w.Members {
 		_, away := p.Presence.Missing.Named(m.Region)
 		out.Members = append(out.Members, wire.MemberWatermark{Region: m.Region, Watermark: timeIfValid(m.Time), Idle: m.Idle, Away: away})
-		awaited := !m.Idle
+		awaited := !m.Idle && !cutOff
 		if away {
 			awaited = waitsForAll
 		}
-		if !cutOff && awaited && !w.Time.Before(m.Time) {
+		if awaited && !w.Time.Before(m.Time) && !slices.Contains(out.HeldBy, m.Region) {
 			out.HeldBy = append(out.HeldBy, m.Region)
 		}
 	}
+	slices.Sort(out.HeldBy)
 	return out
 }
 
