@@ -3,12 +3,14 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"replicator/client"
+	"replicator/internal/base/wire"
 )
 
 func newRegion() *cobra.Command {
@@ -79,7 +81,15 @@ func newRegionRemove() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printChange(cmd.OutOrStdout(), remote, change, "removal", describeRemoval(change, removal.Force)...)
+			lines := describeRemoval(change, removal.Force)
+			if removal.DryRun {
+				status, err := c.Status(cmd.Context())
+				if err != nil {
+					return err
+				}
+				lines = append(lines, warnOfUnreachable(change, status)...)
+			}
+			return printChange(cmd.OutOrStdout(), remote, change, "removal", lines...)
 		})
 	}
 	return cmd
@@ -103,6 +113,7 @@ func describeRemoval(change client.MembersChange, forced bool) (lines []string) 
 	if change.State != client.MembersDryRun {
 		lines = append([]string{fmt.Sprintf("Removed %s. %s", lost, describeMembers(change)), fmt.Sprintf("%s is the heir to the home events and sagas of %s.", change.Heir, lost)}, held...)
 		return append(lines, "Anything later is stranded. If its disk comes back, `region rejoin` there publishes it again.",
+			"Windows and joins no longer wait for it, and close without what is stranded.",
 			"To build a region in its place, begin with `region init`.")
 	}
 	lines = append([]string{
@@ -116,6 +127,16 @@ func describeRemoval(change client.MembersChange, forced bool) (lines []string) 
 			"If all the survivors were away, what the others settled without them would be lost.")
 	}
 	return append(lines, "Nothing has been changed.")
+}
+
+// warnOfUnreachable names the survivors that may be unable to agree to a removal, which cannot be taken back.
+func warnOfUnreachable(change client.MembersChange, s client.Status) (lines []string) {
+	for _, p := range s.Peers {
+		if p.State == wire.PeerDown && slices.Contains(change.Members, p.Region) {
+			lines = append(lines, fmt.Sprintf("Warning: the link from %s is down. The removal would stay pending until it agrees, and cannot be taken back.", p.Region))
+		}
+	}
+	return lines
 }
 
 // printChange fails if the change is pending, so that a script does not go on as if it were done.

@@ -68,6 +68,23 @@ func warnOfAway(away member.Set) (warnings []string) {
 	return warnings
 }
 
+// warnOfSilence qualifies an answer that no majority has agreed to, if the region that gave it does not hear one.
+func warnOfSilence(self string, s wire.Suspension, silent []string) []string {
+	unheard := slices.DeleteFunc(slices.Clone(s.Present), func(m string) bool { return !slices.Contains(silent, m) })
+	if s.State == wire.SuspensionChanged || len(unheard) == 0 {
+		return nil
+	}
+	why := self + " does not hear " + strings.Join(unheard, ", ")
+	if s.State == wire.SuspensionDryRun {
+		return []string{why + ", which settling would still wait for"}
+	}
+	heard, all := len(s.Present)-len(unheard), len(s.Present)+len(s.Away)
+	if 2*heard > all {
+		return nil
+	}
+	return []string{why + ", so this answer may be out of date; ask a region that reaches a majority"}
+}
+
 // unlessWrittenBy qualifies the claim that a key does not exist.
 func unlessWrittenBy(missing []string) string {
 	if len(missing) == 0 {

@@ -21,7 +21,12 @@ func (h *Handler) RemoveRegions(ctx context.Context, q members.Removal) (wire.Me
 
 // SuspendRegion holds a region away, or stops holding it.
 func (h *Handler) SuspendRegion(ctx context.Context, q members.Suspension) (wire.Suspension, error) {
-	return h.Members.Suspend(ctx, q, authorOf(ctx))
+	answer, err := h.Members.Suspend(ctx, q, authorOf(ctx))
+	if err != nil {
+		return answer, err
+	}
+	answer.Warnings = append(answer.Warnings, warnOfSilence(h.Self.Region, answer, h.Waiter.Silent())...)
+	return answer, nil
 }
 
 // Rejoin has the region start again from a peer's snapshot, if it cannot go on as it is.
