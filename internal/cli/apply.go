@@ -45,7 +45,8 @@ func newApply() *cobra.Command {
 			err = printRulesChange(cmd.OutOrStdout(), change)
 		}
 		if err == nil && change.State == client.RulesPending {
-			err = fmt.Errorf("the change is stored but not in force yet: it waits for %s; it takes effect by itself once every present region has it, unless a concurrent change wins",
+			err = fmt.Errorf("the change is stored but not in force yet: it waits for %s; it takes effect by itself once every present region has it, unless a concurrent change wins; "+
+				"to go on without a region that is dark, run `region suspend` in one that reaches a majority",
 				cmp.Or(strings.Join(change.WaitingFor, ", "), "earlier events to settle"))
 		}
 		return err

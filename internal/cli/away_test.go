@@ -250,3 +250,64 @@ func TestAConflictNamesWhoIsMissingFromItsKey(t *testing.T) {
 	out, _ := invoke(t, 0, "conflicts", "show", "1", "--server", server)
 	mustContain(t, valueOf(out, "Missing"), "far")
 }
+
+func TestStatusListsSettlingAmongWhatWaitsWhenItHasStopped(t *testing.T) {
+	s := client.Status{Members: []string{"a", "b", "c"}, Away: []string{"c"}, Alarms: []client.Alarm{{Code: string(alarm.NotSettling)}}}
+	mustContain(t, awaySummary(s)[2][1], "settling")
+}
+
+func TestARegionThatStopsLogTimeIsNotShownAsIdle(t *testing.T) {
+	rows := watermarkRows([]client.Watermark{{HeldBy: []string{"c"}, Members: []client.MemberWatermark{{Region: "c", Idle: true}}}})
+	if state := rows[2][3]; !strings.HasPrefix(state, "silent") {
+		t.Errorf("the state of c is %q", state)
+	}
+}
+
+func TestAnAwayMemberStillHoldsItsRulesWhenASecondFallsSilent(t *testing.T) {
+	t.Parallel()
+	o := outage{t: t, Mesh: meshtest.Start(t, "a", "b", "c")}
+	if _, err := o.in("a").ApplyRules(t.Context(), []byte(outageRules), client.ApplyOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	heldBy := func(s client.Status, rule string, regions ...string) bool {
+		return slices.ContainsFunc(s.Watermarks, func(w client.Watermark) bool { return w.Rule == rule && slices.Equal(w.HeldBy, regions) })
+	}
+	o.Isolate("c")
+	o.awaitStatus(func(s client.Status) bool {
+		return len(s.Absences) == 1 && heldBy(s, "windows.whole", "c") && heldBy(s, "windows.prompt")
+	})
+	o.Isolate("b")
+	o.awaitStatus(func(s client.Status) bool {
+		return heldBy(s, "windows.whole", "b", "c") && heldBy(s, "windows.prompt", "b")
+	})
+}
+
+func TestAnswersThatCountOnADarkRegionWarnOfIt(t *testing.T) {
+	t.Parallel()
+	o := outage{t: t, Mesh: meshtest.Start(t, "a", "b", "c")}
+	if _, err := o.in("a").ApplyRules(t.Context(), []byte("retention: 9d"), client.ApplyOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	o.Isolate("c")
+	for _, step := range []struct {
+		in       string
+		args     []string
+		warnings int
+	}{
+		{"a", []string{"suspend", "b", "--dry-run"}, 1},
+		{"a", []string{"suspend", "c", "--dry-run"}, 0},
+		{"a", []string{"remove", "b", "--dry-run"}, 1},
+		{"a", []string{"remove", "c", "--dry-run"}, 0},
+		{"a", []string{"resume", "c"}, 0},
+		{"a", []string{"suspend", "c"}, 0},
+		{"c", []string{"resume", "c"}, 1},
+	} {
+		meshtest.Eventually(t, func() error {
+			out, _ := invoke(t, 0, slices.Concat([]string{"region"}, step.args, []string{"--server", o.URL(step.in)})...)
+			if got := strings.Count(out, "Warning:"); got != step.warnings {
+				return fmt.Errorf("%v in %s gives %d warnings, want %d: %s", step.args, step.in, got, step.warnings, out)
+			}
+			return nil
+		})
+	}
+}

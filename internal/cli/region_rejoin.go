@@ -56,12 +56,13 @@ func newRegionRejoin() *cobra.Command {
 					return err
 				}
 				answer.State = "rejoined"
-				line = fmt.Sprintf("%s is a member again, in epoch %d, with its links up. Whatever only its old data held has been published again, and has settled.", status.Region, status.Epoch)
+				line = fmt.Sprintf("%s is a member again, in epoch %d, with its links up. Whatever only its data directory held has been published again, and has settled.\n"+
+					"Unshipped events that went with a lost disk, or in a rollback, are gone: publish those again from their source.", status.Region, status.Epoch)
 			}
 			if remote.json {
 				return printJSON(cmd.OutOrStdout(), answer)
 			}
-			return printLines(cmd.OutOrStdout(), line)
+			return printLines(cmd.OutOrStdout(), strings.Split(line, "\n")...)
 		})
 	}
 	return cmd

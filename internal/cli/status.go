@@ -160,7 +160,8 @@ func watermarkRows(watermarks []client.Watermark) [][]string {
 			case m.Away:
 				state = "away"
 			case holds && m.Idle:
-				state = "idle, holds it back"
+				// An idle member holds a rule back only by stopping log time.
+				state = "silent, holds it back"
 			case holds:
 				state = "holds it back"
 			case m.Idle:

@@ -17,13 +17,16 @@ func awaySummary(s client.Status) [][]string {
 	}
 	present := slices.DeleteFunc(slices.Clone(s.Members), func(m string) bool { return slices.Contains(s.Away, m) })
 	goesOn := "publishes, live reads and sagas"
-	if !slices.ContainsFunc(s.Alarms, func(a client.Alarm) bool { return a.Code == string(alarm.NotSettling) }) {
+	waits := "ack=all, trimming, and windows and joins without `wait_for: present`"
+	if slices.ContainsFunc(s.Alarms, func(a client.Alarm) bool { return a.Code == string(alarm.NotSettling) }) {
+		waits = "settling, and so every window and join; ack=all and trimming"
+	} else {
 		goesOn += "; settling, by " + strings.Join(present, ", ")
 	}
 	return [][]string{
 		{"Away:", strings.Join(s.Away, ", ")},
 		{"Goes on:", goesOn},
-		{"Waits:", "ack=all, trimming, and windows and joins without `wait_for: present`"},
+		{"Waits:", waits},
 	}
 }
 

@@ -134,7 +134,7 @@ func (n *windowCounts) notes(page client.Windows) (notes []string) {
 	if n.partial > 0 {
 		notes = append(notes, fmt.Sprintf("Missing: %d of %d results may lack events of %s, which will count when they arrive.", n.partial, n.all, strings.Join(n.missing, ", ")))
 	} else if len(away) > 0 {
-		notes = append(notes, fmt.Sprintf("Away: %s, whose events may still add results.", strings.Join(away, ", ")))
+		notes = append(notes, fmt.Sprintf("Away: %s, whose events may still add results, or revise closed ones.", strings.Join(away, ", ")))
 	}
 	if len(page.WaitingFor) > 0 {
 		notes = append(notes, fmt.Sprintf("Waiting for %s, whose events may still be missing.", strings.Join(page.WaitingFor, ", ")))

@@ -35,7 +35,7 @@ func (m *Meter) readLinks() {
 // ofAway keeps the queue's time, since a stream lacks an away member's events although the others settle.
 func ofAway(q wire.Queue) wire.Queue {
 	if q.Why != "" {
-		q.Why += "; it is away, and settling goes on without it"
+		q.Why += "; it is away, so settling does not wait for it"
 	}
 	return q
 }
