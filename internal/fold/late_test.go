@@ -106,6 +106,25 @@ func TestAWindowThatWaitsForThePresentIsRevisedAndConfirmed(t *testing.T) {
 	}
 }
 
+func TestAWindowThatClosedBeforeASuspensionByHandNamesTheSilentMember(t *testing.T) {
+	h, r, pass := outage(t, "windows: {w: {stream: s, tumbling: 5s, "+brisk+", aggregates: {n: count}}}")
+	h.Publish(2, "s", foldtest.Event("away", "t", "k", "1"))
+	h.Publish(0, "s", foldtest.Event("present", "t", "k", "1"))
+	passes(20, pass)
+	h.ChangeView(2)
+	pass()
+	results := func() []string {
+		page, err := resultsOf(t, r)
+		if err != nil || len(page.Results) != 1 {
+			t.Fatalf("got %+v, %v", page, err)
+		}
+		return []string{page.Results[0].State, string(page.Results[0].Values), fmt.Sprint(page.Results[0].Missing)}
+	}
+	wantEach(t, "the result while r2 is away", results(), "closed", `{"n":"1"}`, "[r2]")
+	comeBack(h, pass)
+	wantEach(t, "the result in the end", results(), "closed", `{"n":"2"}`, "[]")
+}
+
 func TestALateBatchEntersASealedWindowAndIsExplained(t *testing.T) {
 	rules := func(aggregate string) string {
 		return "{suspend_after: 2s, windows: {w: {stream: s, tumbling: 1s, " + brisk + ", lateness: 1s, aggregates: {" + aggregate + ": count}}}}"

@@ -48,7 +48,7 @@ func (v *View) Explain(ctx context.Context, q ExplainQuery) (wire.Explanation, e
 		return wire.Explanation{}, err
 	}
 
-	out := wire.Explanation{Result: audit.Result, Counted: audit.Events, Origins: map[string]uint64{}, Events: []json.RawMessage{}}
+	out := wire.Explanation{Result: addSilent(audit.Result, at, q.Name), Counted: audit.Events, Origins: map[string]uint64{}, Events: []json.RawMessage{}}
 	size := 0
 	err = v.scan(ctx, at.Rules.Windows[q.Name].Input.Stream, at.Heads.Clock(), audit, func(raw []byte, place vclock.Place) {
 		out.Found++

@@ -125,7 +125,7 @@ func (v *View) readKeys(state fold.View, task *windows.Task, q Query, prefix, fr
 			in.After = q.From.End
 		}
 		err = task.Read(key, in, state.LogTime(), unsettled, func(result wire.WindowResult) bool {
-			return page.add(q, key, result)
+			return page.add(q, key, addSilent(result, state.Progress, q.Name))
 		})
 		if err != nil || page.Next != nil {
 			return nil, false, err
