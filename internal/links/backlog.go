@@ -18,6 +18,8 @@ const (
 	// backlogQueue is how much further back "lately" reaches than the quickest that a batch has settled.
 	// A fixed time would never let the window grow between regions that take longer than that.
 	backlogQueue = 400 * time.Millisecond
+	// foldBusyFor is how long after a batch has settled the fold is taken to be at work on the next.
+	foldBusyFor = 200 * time.Millisecond
 	// leastWindow keeps small batches from going one for each round trip.
 	leastWindow = 32 << 10
 	backlogPoll = 5 * time.Millisecond
@@ -65,6 +67,13 @@ func (bl *backlog) advance(settled uint64, now time.Duration) {
 
 func (bl *backlog) isFull() bool { return bl.flightBytes >= max(leastWindow, bl.settledBytes) }
 
+// foldLags reports whether far more than the window is in flight, and is still settling. Peers see what a region
+// has taken and not what it has folded, so it slows them only by taking no more. That ends when the fold runs dry.
+func (bl *backlog) foldLags(now time.Duration) bool {
+	busy := len(bl.settled) > 0 && now-bl.settled[len(bl.settled)-1].settledAt < foldBusyFor
+	return busy && 2*bl.flightBytes >= 3*max(leastWindow, bl.settledBytes)
+}
+
 // pacesBacklog reports whether an origin is away, and this region is present. The pace lapses while
 // a present member stalls, or a vote or a removal is under way, since the away member's vote may lie behind its backlog.
 func (ls *Links) pacesBacklog(origin vclock.Origin) bool {
@@ -87,6 +96,9 @@ func (ls *Links) mustWaitForPeers(b *batch.Batch) bool {
 	}
 	bl := ls.backlogs[b.Origin]
 	bl.advance(ls.opts.Fold.Progress().Heads.Of(b.Origin).Seq, ls.now)
+	if bl.foldLags(ls.now) {
+		return true
+	}
 	return bl.isFull() && !slices.ContainsFunc(ls.all(), func(l *link) bool { return l.waitsFor(b) })
 }
 

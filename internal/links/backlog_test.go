@@ -32,3 +32,17 @@ func TestABacklogFillsTheSlowestLinkAndKeepsItsQueueShort(t *testing.T) {
 		}
 	}
 }
+
+func TestALaggingFoldHoldsABacklogOnlyWhileItMakesProgress(t *testing.T) {
+	var bl backlog
+	for last := range uint64(10) {
+		bl.add(parcel{last: last + 1, bytes: leastWindow})
+	}
+	if bl.foldLags(0) {
+		t.Error("it holds back what the first batch needs in order to settle")
+	}
+	bl.advance(2, time.Second)
+	if !bl.foldLags(time.Second) || bl.foldLags(time.Second+foldBusyFor) {
+		t.Error("it should hold while batches settle, and no longer")
+	}
+}
