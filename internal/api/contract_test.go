@@ -82,7 +82,15 @@ func (o operation) pointer() string {
 // fits checks a body against the content of the request or answer at a pointer.
 func (c *contract) fits(pointer, contentType, body string) error {
 	mediaType, _, _ := mime.ParseMediaType(contentType)
-	schema, err := c.compiler.Compile("urn:api" + pointer + "/content/" + pointerEscaper.Replace(mediaType) + "/schema")
+	content := "urn:api" + pointer + "/content/"
+	_, err := c.compiler.Compile(content + pointerEscaper.Replace(mediaType))
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(mediaType, "application/cloudevents") {
+		mediaType = "application/json" // which has their schema
+	}
+	schema, err := c.compiler.Compile(content + pointerEscaper.Replace(mediaType) + "/schema")
 	if err != nil {
 		return err
 	}

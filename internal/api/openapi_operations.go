@@ -47,11 +47,13 @@ var (
 var operations = map[string]openapi.Operation{
 	"POST /v1/streams/{stream}/events": {
 		ID: "publish", Tag: "events", Summary: "Publish events",
-		Description: "A request is stored whole or not at all, and is on disk before the answer. Sending it again is always safe.",
-		Headers:     []string{"If-Match", "If-None-Match", "ce-specversion", "ce-id", "ce-source", "ce-type", "ce-subject", "ce-time"},
-		Own:         described{"If-None-Match": optional(openapi.OneOf("*"), "Store the write only if its key is absent here.")},
+		Description: "A request is stored whole or not at all, and is on disk before the answer. Sending it again is always safe. " +
+			"As application/cloudevents+json the body is one Event, and as application/cloudevents-batch+json an array of them.",
+		Headers: []string{"If-Match", "If-None-Match", "ce-specversion", "ce-id", "ce-source", "ce-type", "ce-subject", "ce-time"},
+		Own:     described{"If-None-Match": optional(openapi.OneOf("*"), "Store the write only if its key is absent here.")},
 		Body: content{
-			"application/cloudevents+json": anEvent, "application/cloudevents-batch+json": someEvents,
+			// Only one type of JSON has a schema. Given several, openapi-python-client chooses by isinstance, which fails on a list.
+			"application/cloudevents+json": nil, "application/cloudevents-batch+json": nil,
 			"application/json":     object{"anyOf": []object{anEvent, someEvents}},
 			"application/x-ndjson": object{"type": "string", "description": "One Event a line."},
 			"*/*":                  object{"type": "string", "format": "binary", "description": "The data of one event, in binary mode."},

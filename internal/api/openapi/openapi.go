@@ -47,7 +47,7 @@ type Parameter struct {
 	Required    bool
 }
 
-// Content has, for each media type, a schema or a value of the Go type that is sent.
+// Content has, for each media type, a schema, a value of the Go type that is sent, or nil for no schema.
 type Content map[string]any
 
 // Answer is what comes with one status.
@@ -176,7 +176,10 @@ func (w *writer) answer(a Answer) Object {
 func (w *writer) content(c Content) Object {
 	o := Object{}
 	for mediaType, value := range c {
-		o[mediaType] = Object{"schema": w.schemas.ofValue(value)}
+		o[mediaType] = Object{}
+		if value != nil {
+			o[mediaType] = Object{"schema": w.schemas.ofValue(value)}
+		}
 	}
 	return o
 }
