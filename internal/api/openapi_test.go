@@ -177,6 +177,11 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	m.Partition("a", "b")
 	c.want(202, "addRegion?timeout=1ms", `{"region":"c","addresses":["`+m.Address("c")+`"]}`)
 
+	// Only a mesh of three keeps a majority without one of its members.
+	c.base, c.token = meshtest.Start(t, "x", "y", "z").URL("x"), ""
+	c.want(200, "suspendRegion z", "")
+	c.want(200, "resumeRegion z", "")
+
 	if len(c.operations) != api.DescribedOperations() {
 		t.Errorf("%d operations are described, and %d served", api.DescribedOperations(), len(c.operations))
 	}
