@@ -28,7 +28,7 @@ func (m *Monitor) describeAway(gone member.Member, p fold.Progress) string {
 			detail += " since " + a.Since.Time().Format(time.RFC3339)
 		}
 	}
-	detail += fmt.Sprintf(": settling needs only %s, and %s's writes settle late; ack=all, trimming, and windows and joins that wait for all members wait for it", m.waiter.Awaited(), gone.Region)
+	detail += fmt.Sprintf(": settling needs only %s; the writes of %s settle late; ack=all, trimming, and windows and joins that wait for all members wait for it", m.waiter.Awaited(), gone.Region)
 	if m.waiter.View().Held.Has(gone) {
 		return detail + fmt.Sprintf("; it is suspended until `region resume %s`", gone.Region)
 	}
