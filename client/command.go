@@ -39,6 +39,8 @@ type Command struct {
 	CommandKey string
 	// Start is the data of the event that started the instance.
 	Start json.RawMessage
+	// Current is the value that the instance's key had when it was claimed. Only the command of a step with a claim has it.
+	Current json.RawMessage
 	// Results holds the data of the successes so far, by step.
 	Results map[string]json.RawMessage
 }
@@ -50,7 +52,7 @@ func decodeCommand(text json.RawMessage) (Command, error) {
 			Saga, Step, Key string
 			Attempt         int
 			CommandKey      string `json:"command_key"`
-			Start           json.RawMessage
+			Start, Current  json.RawMessage
 			Results         map[string]json.RawMessage
 		}
 	}
@@ -63,7 +65,7 @@ func decodeCommand(text json.RawMessage) (Command, error) {
 	}
 	return Command{
 		ID: e.ID, Type: e.Type, Saga: d.Saga, Subject: e.Subject, Step: d.Step, Attempt: d.Attempt,
-		Key: d.Key, CommandKey: d.CommandKey, Start: d.Start, Results: d.Results,
+		Key: d.Key, CommandKey: d.CommandKey, Start: d.Start, Current: d.Current, Results: d.Results,
 	}, nil
 }
 

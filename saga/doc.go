@@ -30,8 +30,16 @@
 // may have happened. So a worker must accept the compensation of a command that it never got, and
 // must refuse that command if it comes later.
 //
+// A success outranks a failure of the same attempt whenever it comes, and reopens a saga that is [Compensated].
+//
 // A compensation is sent up to [MaxAttempts] times. The saga is then [Stuck] until
 // [Instance.Retry] is called, or a late answer shows that nothing is left to undo in that step.
+//
+// # Claims
+//
+// An abort can cross the command of a step that cannot be undone. A step with a Claim closes that gap. Before
+// its command comes a [SendClaim] move: write the claim where aborts are decided, and pass the outcome to
+// [Instance.Answer]. It has no time-out. If it lost, the saga is undone. If it won, aborts have no effect.
 //
 // # Storage and concurrency
 //

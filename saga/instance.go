@@ -13,13 +13,15 @@ type Instance struct {
 	Rule *Rule
 	// Decisions is what has been decided, oldest first.
 	Decisions []Decision
-	// Answers holds the first answer to each move, in the order in which they came.
+	// Answers holds the first answer to each move, and any success after that, in the order in which they came.
 	Answers []Answer
 	// Undo is an abort or a retry that no decision has acted on yet.
 	Undo *Request
 	// Unrecorded lists commands that workers may have received although Decisions lacks them, as
 	// after a restore from a backup. Each stands for its earlier attempts too, and is compensated like any other.
 	Unrecorded []Move
+	// Unheard lists the steps whose workers cannot be heard at present. Their compensations do not time out.
+	Unheard []int
 }
 
 // Decision is a move, with why and when it was made.
@@ -33,20 +35,28 @@ type Decision struct {
 	Cause string
 }
 
-// Answer is a worker's reply to a command or a compensation.
+// Answer is a worker's reply to a command or a compensation, or the outcome of a claim.
 type Answer struct {
 	To Move
 	// Done is true for a success. A failure promises that the attempt had no effect.
 	Done bool
+	// Final is set for a failure that is not to be tried again.
+	Final bool
+	// Reason is optional, and becomes the Reason of the decision that follows a failure.
+	Reason string
 	// Stamp is when it came, and is required. The pause before another attempt counts from there.
 	Stamp vclock.Stamp
 	// ID is optional, and becomes the Cause of the decision that follows.
 	ID string
 }
 
-// Request asks that a saga be undone. Its fields are optional, and become
-// the Reason and the Cause of the decision that follows.
-type Request struct{ Reason, ID string }
+// Request asks that a saga be undone.
+type Request struct {
+	// Reason and ID are optional, and become the Reason and the Cause of the decision that follows.
+	Reason, ID string
+	// Force undoes a running saga whatever becomes of its claim.
+	Force bool
+}
 
 // Start returns a new instance, or an error if the rule cannot be run. The rule must not be changed afterwards.
 func Start(rule *Rule) (*Instance, error) {
@@ -74,8 +84,8 @@ func (in *Instance) Record(d Decision, now vclock.Stamp) error {
 	return nil
 }
 
-// Answer takes a worker's answer. Only the first answer to a move counts, and later ones are
-// ignored. It fails if the move was never sent, or the answer has no Stamp.
+// Answer takes a worker's answer. The first answer to a move counts, unless it is a failure
+// and a success follows. It fails if the move was never sent, or the answer has no Stamp.
 func (in *Instance) Answer(a Answer) error {
 	if a.Stamp == 0 {
 		return errors.New("saga: the answer needs a Stamp, such as vclock.StampOf(time.Now())")
@@ -83,15 +93,24 @@ func (in *Instance) Answer(a Answer) error {
 	if !a.To.Sends() || a.To.Attempt < 1 || a.To.Attempt > in.sent(a.To.Kind, a.To.Step) {
 		return fmt.Errorf("saga: the answer is to %+v, which was never sent", a.To)
 	}
-	if in.answerTo(a.To) == nil {
+	if earlier := in.answerTo(a.To); earlier == nil || a.Done && !earlier.Done {
 		in.Answers = append(in.Answers, a)
 	}
 	return nil
 }
 
-// Abort has a running saga undone. It reports false, and does nothing,
-// if the saga is in another state or has been aborted already.
-func (in *Instance) Abort(r Request) bool { return in.requestUndo(Running, r) }
+// Abort has a running saga undone, or a completed one if the rule says so. It reports false, and does nothing,
+// if the saga is in another state, has been aborted already, or has a claim that won.
+// An abort that comes while a claim is undecided has an effect only if that loses.
+func (in *Instance) Abort(r Request) bool {
+	if claim, claimed := in.claim(); claimed && !r.Force && in.success(SendClaim, claim.Step) != nil {
+		return false
+	}
+	if in.State() == Completed && in.Rule.UndoesCompleted() {
+		return in.requestUndo(Completed, r)
+	}
+	return in.requestUndo(Running, r)
+}
 
 // Retry lets a stuck saga go on compensating. It reports false, and does nothing,
 // if the saga is in another state or a retry is pending already.
@@ -137,13 +156,23 @@ func (in *Instance) sent(kind Kind, step int) int {
 	return n
 }
 
-func (in *Instance) answerTo(m Move) *Answer {
+// claim returns the move that writes the claim, and whether it has been made.
+func (in *Instance) claim() (Move, bool) {
+	if in.Rule == nil {
+		return Move{}, false
+	}
+	claim, claims := in.Rule.ClaimMove()
+	return claim, claims && in.sent(SendClaim, claim.Step) > 0
+}
+
+// answerTo returns the answer that counts for a move, or nil: its first success, or else its first failure.
+func (in *Instance) answerTo(m Move) (answer *Answer) {
 	for i := range in.Answers {
-		if a := &in.Answers[i]; a.To == m {
-			return a
+		if a := &in.Answers[i]; a.To == m && (answer == nil || a.Done && !answer.Done) {
+			answer = a
 		}
 	}
-	return nil
+	return answer
 }
 
 // success returns the first success of any attempt of a step's command or compensation, or nil.

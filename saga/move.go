@@ -17,14 +17,16 @@ const (
 	FinishUndo
 	// GiveUp leaves a saga stuck.
 	GiveUp
+	// SendClaim writes a step's Claim. Its outcome is given as an Answer, which is Done if it won.
+	SendClaim
 )
 
 // String returns the name of the kind's constant.
 func (k Kind) String() string {
-	if k < SendCommand || k > GiveUp {
+	if k < SendCommand || k > SendClaim {
 		return "Kind(" + strconv.Itoa(int(k)) + ")"
 	}
-	return [...]string{"SendCommand", "SendCompensation", "Complete", "FinishUndo", "GiveUp"}[k-SendCommand]
+	return [...]string{"SendCommand", "SendCompensation", "Complete", "FinishUndo", "GiveUp", "SendClaim"}[k-SendCommand]
 }
 
 // Move names a decision within its instance, so it can serve to match an answer to its command.
@@ -37,8 +39,10 @@ type Move struct {
 	Attempt int
 }
 
-// Sends reports whether the move sends something to a worker.
-func (m Move) Sends() bool { return m.Kind == SendCommand || m.Kind == SendCompensation }
+// Sends reports whether the move sends something that will be answered.
+func (m Move) Sends() bool {
+	return m.Kind == SendCommand || m.Kind == SendCompensation || m.Kind == SendClaim
+}
 
 // State is where an instance stands.
 type State string

@@ -14,6 +14,10 @@ type Rule struct {
 	// AbortOn lists the types in Stream that abort the instance of their subject.
 	AbortOn []string
 	Steps   []Step
+	// ParallelUndo sends every compensation at once, and not each after the success of the one before.
+	ParallelUndo bool
+	// CompensateLateAbort lets an abort undo a saga that has completed, unless a step has a Claim.
+	CompensateLateAbort bool
 }
 
 // Step is one command to a worker.
@@ -32,14 +36,20 @@ type Step struct {
 	Timeout time.Duration
 	// Retries is how often the command is sent again after a failure or a time-out.
 	Retries int
+	// Claim is the type of a message that must win against every abort before the command
+	// is sent, as by being the first to settle on a key. At most one step has it.
+	Claim string
 }
 
 func (r *Rule) check() error {
 	if r == nil || len(r.Steps) == 0 {
 		return errors.New("saga: the rule has no steps")
 	}
+	claim, _ := r.ClaimMove()
 	for i, s := range r.Steps {
 		switch {
+		case s.Claim != "" && i != claim.Step:
+			return fmt.Errorf("saga: step %d (%q) has a second Claim", i, s.Name)
 		case s.Command == "":
 			return fmt.Errorf("saga: step %d (%q) has no Command", i, s.Name)
 		case s.Timeout <= 0:
@@ -66,6 +76,35 @@ func (r *Rule) TypeOf(m Move) string {
 		return ""
 	case m.Kind == SendCommand:
 		return r.Steps[m.Step].Command
+	case m.Kind == SendClaim:
+		return r.Steps[m.Step].Claim
 	}
 	return r.Steps[m.Step].Compensation
+}
+
+// StreamOf returns the stream to which a move sends, or "". A claim goes to that of the start.
+func (r *Rule) StreamOf(m Move) string {
+	switch {
+	case r.TypeOf(m) == "":
+		return ""
+	case m.Kind == SendClaim:
+		return r.Stream
+	}
+	return r.Steps[m.Step].Stream
+}
+
+// ClaimMove returns the move that writes the rule's claim, if it has one.
+func (r *Rule) ClaimMove() (Move, bool) {
+	for i := range r.Steps {
+		if r.Steps[i].Claim != "" {
+			return Move{SendClaim, i, 1}, true
+		}
+	}
+	return Move{}, false
+}
+
+// UndoesCompleted reports whether an abort undoes a saga that has completed.
+func (r *Rule) UndoesCompleted() bool {
+	_, claims := r.ClaimMove()
+	return r.CompensateLateAbort && !claims
 }

@@ -95,7 +95,7 @@ func TestAnUnrecordedCommandIsCompensated(t *testing.T) {
 	expect(t, run(t, in, 99), "[release] compensated")
 }
 
-func TestOnlyTheFirstAnswerToASentMoveCounts(t *testing.T) {
+func TestASuccessOutranksAFailureOfASentMove(t *testing.T) {
 	in := start(t)
 	run(t, in, 1, "charge")
 	if err := in.Answer(saga.Answer{To: in.Decisions[0].Move, Done: true, Stamp: 1}); err != nil {
@@ -106,7 +106,45 @@ func TestOnlyTheFirstAnswerToASentMoveCounts(t *testing.T) {
 			t.Errorf("an answer to %+v was taken", to)
 		}
 	}
-	expect(t, run(t, in, 99), "[] compensated")
+	expect(t, run(t, in, 99), "[reserve] completed")
+}
+
+func TestALateSuccessReopensACompensatedSaga(t *testing.T) {
+	in := start(t)
+	expect(t, run(t, in, 99, "charge"), "[charge] compensated")
+	if err := in.Answer(saga.Answer{To: in.Decisions[0].Move, Done: true, Stamp: 1}); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, run(t, in, 99), "[refund] compensated")
+}
+
+func TestAnAbortCountsOnlyIfTheClaimHasNotWon(t *testing.T) {
+	claiming := func() *saga.Instance {
+		in := start(t)
+		in.Rule.Steps[1].Claim, in.Rule.CompensateLateAbort = "lock", true
+		return in
+	}
+	expect(t, run(t, claiming(), 99, "lock"), "[charge lock refund] compensated")
+
+	in := claiming()
+	expect(t, run(t, in, 2), "[charge lock] running")
+	if in.Abort(saga.Request{}) {
+		t.Error("an abort was taken after the claim had won")
+	}
+	expect(t, run(t, in, 99), "[reserve] completed")
+	if in.Abort(saga.Request{}) {
+		t.Error("an abort was taken after the end")
+	}
+}
+
+func TestARuleCanHaveACompletedSagaUndone(t *testing.T) {
+	in := start(t)
+	in.Rule.CompensateLateAbort = true
+	expect(t, run(t, in, 99), "[charge reserve] completed")
+	if !in.Abort(saga.Request{}) {
+		t.Error("the abort was refused")
+	}
+	expect(t, run(t, in, 99), "[release refund] compensated")
 }
 
 func TestOnlyTheNextDecisionIsRecordedAndNotEarly(t *testing.T) {
@@ -123,6 +161,7 @@ func TestOnlyTheNextDecisionIsRecordedAndNotEarly(t *testing.T) {
 
 func TestARuleThatCannotRunIsRefused(t *testing.T) {
 	for _, rule := range []*saga.Rule{
+		{Steps: []saga.Step{{Command: "a", Claim: "lock", Timeout: time.Second}, {Command: "b", Claim: "lock", Timeout: time.Second}}},
 		nil, {}, {Steps: []saga.Step{{Timeout: 1}}}, {Steps: []saga.Step{{Command: "x"}}}, {Steps: []saga.Step{{Command: "x", Timeout: 1, Retries: -1}}},
 	} {
 		if _, err := saga.Start(rule); err == nil {
@@ -153,7 +192,7 @@ func TestAZeroStampIsRefused(t *testing.T) {
 }
 
 func TestAKindPrintsAsItsNameAndIsStoredAsItsNumber(t *testing.T) {
-	expect(t, fmt.Sprint(saga.Kind(0), saga.SendCommand, saga.GiveUp, saga.Kind(6)), "Kind(0) SendCommand GiveUp Kind(6)")
+	expect(t, fmt.Sprint(saga.Kind(0), saga.SendCommand, saga.GiveUp, saga.SendClaim, saga.Kind(7)), "Kind(0) SendCommand GiveUp SendClaim Kind(7)")
 	stored, _ := json.Marshal(saga.GiveUp)
 	expect(t, string(stored), "5")
 }

@@ -106,22 +106,3 @@ func printSaga(w io.Writer, s client.Saga) error {
 	}
 	return printTable(w, rows)
 }
-
-func newSagasRetry() *cobra.Command {
-	cmd := &cobra.Command{Use: "retry NAME ID", Short: "Let a stuck instance go on undoing its steps", Args: sagaInstance}
-	remote := addRemoteFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return withClient(cmd, remote, func(c *client.Client) error {
-			receipt, err := c.RetrySaga(cmd.Context(), args[0], args[1])
-			if err != nil {
-				return err
-			}
-			if remote.json {
-				return printJSON(cmd.OutOrStdout(), receipt)
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "The retry is stored, and the saga goes on once its home region has it.")
-			return err
-		})
-	}
-	return cmd
-}

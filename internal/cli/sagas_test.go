@@ -63,6 +63,9 @@ func TestAStuckSagaIsShownAndGoesOnAfterARetry(t *testing.T) {
 		t.Error("retry printed no confirmation")
 	}
 	await("stuck", 20)
+	mustContain(t, run(0, "retry", "buy", "--all", "--json"), `{"retried":1}`)
+	await("stuck", 30)
+	mustContain(t, run(2, "retry", "buy", id, "--all"), "--all")
 
 	var worker sync.WaitGroup
 	ctx, stop := context.WithCancel(t.Context())
@@ -73,7 +76,8 @@ func TestAStuckSagaIsShownAndGoesOnAfterARetry(t *testing.T) {
 			"refund": func(context.Context, client.Command) (any, error) { return "receipt\u009b", nil },
 		}})
 	})
-	await("compensated", 20)
+	await("compensated", 30)
+	mustContain(t, run(0, "retry", "buy", "--all", "--json"), `{"retried":0}`)
 	mustContain(t, run(0, "show", "buy", id), "refund.done", "receipt")
 	mustContain(t, run(0, "show", "buy", id, "--json"), `"state":"compensated"`)
 	mustReportStatus(t, run(1, "retry", "buy", id), http.StatusConflict, "stuck")

@@ -166,7 +166,7 @@ func (r *Region) openWorkflow(guard *skew.Guard) (err error) {
 		}
 	}
 	r.Workflow, err = workflow.Open(workflow.Options{
-		Self: r.Self, Journal: r.Journal, Store: r.Dir.Sagas, Progress: r.Fold.Progress, Publish: publish,
+		Self: r.Self, Journal: r.Journal, Store: r.Dir.Sagas, Progress: r.Fold.Progress, Key: r.KeyView.Key, Publish: publish,
 		Follower: r.seams.Cluster != nil, Now: guard.Now, Clock: r.Clock, Alarms: r.Alarms,
 	})
 	return err

@@ -39,6 +39,7 @@ func Diff(old, next *Rules) (changes, warnings []string) {
 	}
 	for _, name := range keysOfBoth(old.Sagas, next.Sagas) {
 		d.saga("sagas."+name, old.Sagas[name], next.Sagas[name])
+		d.claims(name, old, next)
 	}
 	return d.changes, d.warnings
 }

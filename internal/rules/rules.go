@@ -88,6 +88,10 @@ func Parse(name string, data []byte, opts Options) (*Rules, error) {
 	if err := cmp.Or(r.checkKept(root.At("windows")), r.checkJoins(root.At("joins"))); err != nil {
 		return nil, err
 	}
+	// A token may be shown a saga in force without the rule of its stream.
+	if err := r.checkClaims(root.At("sagas")); err != nil && !opts.InForce {
+		return nil, err
+	}
 	// Whatever is accepted can be fetched, in either form, and applied again.
 	text, err := r.YAML()
 	if err == nil {
@@ -134,6 +138,11 @@ func (r *Rules) NeedsSecond() string {
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
 		if r.Joins[name].Timing.SkipAbsent {
 			return "joins." + name + ".wait_for"
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Sagas)) {
+		if setting := secondSetting(r.Sagas[name]); setting != "" {
+			return "sagas." + name + "." + setting
 		}
 	}
 	return ""

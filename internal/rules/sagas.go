@@ -18,14 +18,39 @@ const (
 	defaultTimeout = 30 * time.Second
 )
 
+// choice is a setting with two words, of which the first is the default.
+type choice struct{ usual, other string }
+
+var (
+	undoWords      = choice{"in-order", "parallel"}
+	lateAbortWords = choice{"report", "compensate"}
+)
+
+func (c choice) parse(text string) (isOther bool, err error) {
+	if text != c.usual && text != c.other {
+		return false, fmt.Errorf("%.40q is neither %s nor %s", text, c.usual, c.other)
+	}
+	return text == c.other, nil
+}
+
+// word leaves out the default, which the first release's documents lack.
+func (c choice) word(isOther bool) string {
+	if isOther {
+		return c.other
+	}
+	return ""
+}
+
 func parseSaga(n *yamlfile.Node, members []string) (*saga.Rule, error) {
 	r := &saga.Rule{}
 	err := n.Decode(yamlfile.Fields{
 		"start": func(n *yamlfile.Node) error {
 			return n.Decode(yamlfile.Fields{"stream": yamlfile.Into(&r.Stream, parseInputStream), "type": yamlfile.Into(&r.Type, parseType)}, "stream", "type")
 		},
-		"abort_on": intoTypeSet(&r.AbortOn),
-		"steps":    func(*yamlfile.Node) error { return nil }, // read below, once the start is known
+		"abort_on":   intoTypeSet(&r.AbortOn),
+		"undo":       yamlfile.Into(&r.ParallelUndo, undoWords.parse),
+		"late_abort": yamlfile.Into(&r.CompensateLateAbort, lateAbortWords.parse),
+		"steps":      func(*yamlfile.Node) error { return nil }, // read below, once the start is known
 	}, "start", "steps")
 	if err != nil {
 		return nil, err
@@ -60,6 +85,7 @@ func parseStep(n *yamlfile.Node, members []string) (saga.Step, error) {
 		"region":       yamlfile.Into(&s.Region, member(members)),
 		"timeout":      yamlfile.Into(&s.Timeout, span(10*time.Millisecond)),
 		"retries":      yamlfile.Into(&s.Retries, parseRetries),
+		"claim":        yamlfile.Into(&s.Claim, parseCommand),
 	}, "name", "stream", "command")
 	return s, err
 }
@@ -99,8 +125,10 @@ type sagaDocument struct {
 		Stream string `json:"stream"`
 		Type   string `json:"type"`
 	} `json:"start"`
-	AbortOn []string       `json:"abort_on,omitempty"`
-	Steps   []stepDocument `json:"steps"`
+	AbortOn   []string       `json:"abort_on,omitempty"`
+	Undo      string         `json:"undo,omitempty"`
+	LateAbort string         `json:"late_abort,omitempty"`
+	Steps     []stepDocument `json:"steps"`
 }
 
 type stepDocument struct {
@@ -111,6 +139,7 @@ type stepDocument struct {
 	Region       string   `json:"region,omitempty"`
 	Timeout      duration `json:"timeout"`
 	Retries      int      `json:"retries"`
+	Claim        string   `json:"claim,omitempty"`
 }
 
 func documentOfSaga(r *saga.Rule) (doc sagaDocument) {
@@ -118,17 +147,20 @@ func documentOfSaga(r *saga.Rule) (doc sagaDocument) {
 		return doc
 	}
 	doc.Start.Stream, doc.Start.Type, doc.AbortOn = r.Stream, r.Type, r.AbortOn
+	doc.Undo, doc.LateAbort = undoWords.word(r.ParallelUndo), lateAbortWords.word(r.CompensateLateAbort)
 	for _, s := range r.Steps {
-		doc.Steps = append(doc.Steps, stepDocument{s.Name, s.Stream, s.Command, s.Compensation, s.Region, duration(s.Timeout), s.Retries})
+		doc.Steps = append(doc.Steps, stepDocument{s.Name, s.Stream, s.Command, s.Compensation, s.Region, duration(s.Timeout), s.Retries, s.Claim})
 	}
 	return doc
 }
 
 func (doc sagaDocument) load() *saga.Rule {
 	r := &saga.Rule{Stream: doc.Start.Stream, Type: doc.Start.Type, AbortOn: doc.AbortOn}
+	r.ParallelUndo, r.CompensateLateAbort = doc.Undo == undoWords.other, doc.LateAbort == lateAbortWords.other
 	for _, s := range doc.Steps {
 		r.Steps = append(r.Steps, saga.Step{
 			Name: s.Name, Stream: s.Stream, Command: s.Command, Compensation: s.Compensation, Region: s.Region, Timeout: time.Duration(s.Timeout), Retries: s.Retries,
+			Claim: s.Claim,
 		})
 	}
 	return r
@@ -139,6 +171,8 @@ func (d *difference) saga(path string, old, next *saga.Rule) {
 	d.setting(path+".start.stream", a.Start.Stream, b.Start.Stream)
 	d.setting(path+".start.type", a.Start.Type, b.Start.Type)
 	d.setting(path+".abort_on", list(a.AbortOn), list(b.AbortOn))
+	d.setting(path+".undo", a.Undo, b.Undo)
+	d.setting(path+".late_abort", a.LateAbort, b.LateAbort)
 	step := func(steps []stepDocument, i int) string {
 		if i >= len(steps) {
 			return ""

@@ -140,8 +140,9 @@ func (w *shop) work(s *site) {
 		done := w.perform(j)
 		if !w.oneIn(25) {
 			answer(j, done)
+			// It gets the command again. What failed may succeed now, and what succeeded may be reported as failed.
 			if w.oneIn(8) {
-				answer(j, w.oneIn(2))
+				answer(j, w.perform(j) && (!done || w.oneIn(2)))
 			}
 		}
 	}

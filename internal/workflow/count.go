@@ -22,17 +22,21 @@ func (d *Driver) Stuck() int {
 	return d.stuck
 }
 
-func (d *Driver) count(name string, rec sagaevent.Record, at vclock.Place) {
-	if at.Origin != d.opts.Self || d.follower.Load() || d.uncounted.Has(at.Dot) {
-		return
-	}
+func (d *Driver) countDecision(name string, rec sagaevent.Record, at vclock.Place) {
 	if rec.First != nil {
-		d.tally.Add(tally.SagasStarted, name, 1)
+		d.count(tally.SagasStarted, name, at)
 	}
-	switch rec.Kind {
-	case saga.Complete:
-		d.tally.Add(tally.SagasCompleted, name, 1)
-	case saga.FinishUndo:
-		d.tally.Add(tally.SagasCompensated, name, 1)
+	switch rec.Move {
+	case saga.Move{Kind: saga.Complete}:
+		d.count(tally.SagasCompleted, name, at)
+	case saga.Move{Kind: saga.FinishUndo}:
+		d.count(tally.SagasCompensated, name, at)
+	}
+}
+
+// count counts an event of a saga's stream, if this node wrote it.
+func (d *Driver) count(kind tally.Kind, name string, at vclock.Place) {
+	if at.Origin == d.opts.Self && !d.follower.Load() && !d.uncounted.Has(at.Dot) {
+		d.tally.Add(kind, name, 1)
 	}
 }

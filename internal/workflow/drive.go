@@ -39,15 +39,28 @@ func (d *Driver) changed(ref sagaevent.Ref, in *instance) {
 		d.makeReady(ref)
 	}
 	if d.leads(in) {
-		_, unsent := in.unsent()
-		if _, due, pending := in.Next(); unsent || pending && due == 0 {
-			d.makeReady(ref)
-		} else if pending && due != in.timer {
-			in.timer = due
-			d.enqueue(timerKeys, due, ref)
-		}
+		d.schedule(ref, in)
 	}
 	d.save(ref, in)
+}
+
+func (d *Driver) schedule(ref sagaevent.Ref, in *instance) {
+	_, unsent := in.unsent()
+	_, due, pending := in.Next()
+	switch {
+	case unsent, pending && due == 0, d.owesReport(in):
+		d.makeReady(ref)
+	case pending && due != in.timer:
+		in.timer = due
+		d.enqueue(timerKeys, due, ref)
+	case in.awaitsKey():
+		d.awaitKey(ref)
+	}
+}
+
+func (d *Driver) owesReport(in *instance) bool {
+	abort, _ := in.unreportedAbort()
+	return abort != nil && d.reportsAborts()
 }
 
 // makeReady queues an instance for the next step. If the queue in memory is full, it gets a timer that is due at once.
@@ -64,50 +77,81 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 	if !d.duty.writes {
 		return nil, d.failure()
 	}
+	due := now
 	if d.opts.Clock.Elapsed()-d.startedAt < startGrace {
-		now = 0
+		due = 0
 	}
 	if room := stepInstances - len(d.ready)/2; room > 0 {
-		for _, ref := range d.dequeue(timerKeys, now+1, room) {
+		for _, ref := range d.dequeue(timerKeys, due+1, room) {
 			d.ready[ref] = struct{}{}
 		}
 	}
+	if room := stepInstances - len(d.ready)/2; room > 0 {
+		d.wakeClaims(room)
+	}
 	out, size := outbox{}, 0
-	self := member.Of(d.opts.Self)
 	for _, ref := range slices.SortedFunc(maps.Keys(d.ready), compareRefs) {
 		if size >= stepBytes {
 			break
 		}
 		delete(d.ready, ref)
 		in := d.load(ref)
-		if in != nil && len(in.unreported) > 0 {
-			raw := ref.Stranded(in.unreported[0], self)
-			out.add(sagaevent.Stream(ref.Saga), ref, raw)
-			size += len(raw)
+		if report := d.report(ref, in); report != nil {
+			out.add(sagaevent.Stream(ref.Saga), ref, report)
+			size += len(report)
 			// A timer may have fired for this turn. It is set again when the report is read back.
 			in.timer = 0
 			d.save(ref, in)
-			continue
+		} else if d.leads(in) {
+			size += d.move(out, ref, in, now, due)
 		}
-		if !d.leads(in) {
-			continue
-		}
-		leader := in.Leader()
-		var raw []byte
-		if move, unsent := in.unsent(); unsent {
-			d.loadForCommand(ref, in)
-			raw = ref.Command(&in.Instance, move, self.Region)
-			p := out.add(leader.Rule.Steps[move.Step].Stream, ref, raw)
-			p.moves = append(p.moves, move)
-		} else if next, due, pending := in.Next(); pending && due <= now {
-			raw = ref.Decision(leader, next, self)
-			out.add(sagaevent.Stream(ref.Saga), ref, raw)
-		} else if pending {
-			d.enqueue(timerKeys, due, ref)
-		}
-		size += len(raw)
 	}
 	return out, d.failure()
+}
+
+// report returns the next event that an instance has to tell of a void decision or an ignored abort, or nil.
+func (d *Driver) report(ref sagaevent.Ref, in *instance) []byte {
+	self := member.Of(d.opts.Self)
+	switch {
+	case in != nil && len(in.unreported) > 0:
+		return ref.Stranded(in.unreported[0], self)
+	case d.leads(in) && d.owesReport(in):
+		abort, why := in.unreportedAbort()
+		return ref.AbortIgnored(abort, why, self.Region)
+	}
+	return nil
+}
+
+// move adds an instance's unsent command to out, or else its next decision if that is due by dueBy. It returns the size of that event.
+func (d *Driver) move(out outbox, ref sagaevent.Ref, in *instance, now, dueBy vclock.Stamp) int {
+	if in.awaitsKey() {
+		d.readKey(ref, in, now)
+	}
+	leader, self := in.Leader(), member.Of(d.opts.Self)
+	if move, unsent := in.unsent(); unsent {
+		if in.awaitsKey() {
+			return 0
+		}
+		d.loadForCommand(ref, in)
+		raw := ref.Command(&in.Instance, move, self.Region)
+		p := out.add(leader.Rule.StreamOf(move), ref, raw)
+		p.moves = append(p.moves, move)
+		return len(raw)
+	}
+	unheard := d.unheard(in)
+	next, due, pending := in.Next(unheard...)
+	if pending && due <= dueBy {
+		raw := ref.Decision(leader, next, self)
+		out.add(sagaevent.Stream(ref.Saga), ref, raw)
+		return len(raw)
+	}
+	if look := nextLook(in, now); len(unheard) > 0 && (!pending || look < due) {
+		due, pending = look, true
+	}
+	if pending {
+		d.enqueue(timerKeys, due, ref)
+	}
+	return 0
 }
 
 func compareRefs(a, b sagaevent.Ref) int {

@@ -12,6 +12,7 @@ import (
 	"replicator/internal/base/tally"
 	"replicator/internal/event"
 	"replicator/internal/fold"
+	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/mesh/membership"
@@ -40,6 +41,8 @@ type Options struct {
 	Store *store.Store
 	// Progress gives the rules in force and the horizon.
 	Progress func() fold.Progress
+	// Key reads a key, for the outcome of a claim.
+	Key func(stream, key string) (keyview.State, error)
 	// Publish stores events as a client's would be.
 	Publish func(stream string, events []event.Event) Pending
 	// Now returns the time from which the region takes its stamps.
@@ -66,6 +69,8 @@ type Driver struct {
 	unpacker batch.Unpacker
 	// ready holds the instances of this region that have something to do at once.
 	ready map[sagaevent.Ref]struct{}
+	// lookedAtKeys is the stamp before which the queue of claims has been read.
+	lookedAtKeys vclock.Stamp
 	// sending is what has left ready, and is not yet known to be durable.
 	sending outbox
 	saves   checkpoints

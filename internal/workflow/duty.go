@@ -107,10 +107,16 @@ func (d *Driver) review() bool {
 			continue
 		}
 		dropped := in.dropVoid(ref, d.duty.cuts)
-		if dropped || !in.Finished() || len(in.unreported) > 0 {
+		if dropped || !in.Finished() || len(in.unreported) > 0 || d.reopens(in) {
 			in.timer = 0
 			d.changed(ref, in)
 		}
 	}
 	return true
+}
+
+// reopens reports whether a late abort or success has given a finished instance more to do.
+func (d *Driver) reopens(in *instance) bool {
+	_, _, pending := in.Next()
+	return pending || d.owesReport(in)
 }

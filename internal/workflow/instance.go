@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/member"
+	"replicator/internal/workflow/sagaevent"
 	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 	"replicator/vclock"
@@ -83,5 +84,23 @@ func (in *instance) lastHeard() (last vclock.Stamp) {
 // unsent returns the move whose command this region has yet to send, if it leads.
 func (in *instance) unsent() (saga.Move, bool) {
 	last := in.Leader().Last()
-	return last.Move, last.Sends() && in.sent != last.Move
+	if !last.Sends() || in.sent == last.Move {
+		return last.Move, false
+	}
+	// An heir can find the key changed since the decision, if the rules have.
+	outcome := in.Answer(saga.Move{Kind: saga.SendClaim, Step: last.Step, Attempt: 1})
+	return last.Move, last.Kind != saga.SendCommand || outcome == nil || outcome.Done
+}
+
+// unreportedAbort returns an abort that came too late and that no driver has reported, and why, or nil.
+func (in *instance) unreportedAbort() (_ *tracks.Notice, why string) {
+	abort, why := in.IgnoredAbort()
+	if abort == nil || slices.ContainsFunc(in.Notices, isAbortReport) {
+		return nil, ""
+	}
+	return abort, why
+}
+
+func isAbortReport(n tracks.Notice) bool {
+	return n.Type == sagaevent.AbortIgnoredType && !n.Aborts && n.Ignored == "" && !n.Answers.Sends()
 }

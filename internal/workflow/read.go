@@ -142,7 +142,7 @@ func reasonOf(in *tracks.Instance) string {
 	if in.State() == saga.Stuck {
 		return cmp.Or(in.Disagreement(), leader.Last().Reason)
 	}
-	if i := slices.IndexFunc(leader.Decisions, func(d tracks.Decision) bool { return d.Kind != saga.SendCommand && d.Reason != "" }); i >= 0 {
+	if i := slices.IndexFunc(leader.Decisions, func(d tracks.Decision) bool { return d.Kind.State() != saga.Running && d.Reason != "" }); i >= 0 {
 		return leader.Decisions[i].Reason
 	}
 	return ""
@@ -154,6 +154,8 @@ func stepState(in *tracks.Instance, step int) string {
 	// A region can hold the decision that followed a success, and not have matched the answer.
 	passed := in.Attempts(saga.SendCommand, step+1) > 0 || last.Kind == saga.Complete
 	switch compensations := in.Attempts(saga.SendCompensation, step); {
+	case last.Kind == saga.SendClaim && last.Step == step:
+		return "claiming"
 	case attempts == 0:
 		return "pending"
 	case compensations > 0 && (in.Success(saga.SendCompensation, step) != nil || last.Kind == saga.FinishUndo):
@@ -182,8 +184,15 @@ func timeline(ref sagaevent.Ref, in *tracks.Instance, startSources []string) (li
 			lines = append(lines, line)
 		}
 	}
-	for _, n := range in.Notices {
+	tooLate, why := in.IgnoredAbort()
+	for i, n := range in.Notices {
+		if n.Answers.Kind == saga.SendClaim {
+			continue // only the home notes it, and the next decision tells it
+		}
 		line := wire.SagaEvent{Time: n.Stamp.Time(), Region: n.Region, Type: n.Type, ID: n.ID, Ignored: n.Ignored, Data: n.Data}
+		if tooLate == &in.Notices[i] {
+			line.Ignored = why
+		}
 		if rule, m := in.Leader().Rule, cmp.Or(n.Answers, n.Stranded); rule.TypeOf(m) != "" {
 			line.Step, line.Attempt = rule.Steps[m.Step].Name, m.Attempt
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"replicator/internal/base/member"
+	"replicator/internal/base/tally"
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/journal"
@@ -17,12 +18,20 @@ import (
 
 // record applies an event of a saga's own stream.
 func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.Place) error {
+	ref, n := sagaevent.Ref{Saga: name, ID: string(e.Subject())}, noticeOf(e, at)
+	in := d.load(ref)
+	if n.Type == sagaevent.AbortIgnoredType {
+		d.count(tally.AbortsIgnored, name, at)
+		if in.started() {
+			in.Note(n)
+			d.changed(ref, in)
+		}
+		return d.failure()
+	}
 	rec, err := sagaevent.Read(e, at)
 	if err != nil {
 		return err
 	}
-	ref, n := sagaevent.Ref{Saga: name, ID: string(e.Subject())}, noticeOf(e, at)
-	in := d.load(ref)
 	if rec.Stranded {
 		if in == nil {
 			in = &instance{}
@@ -31,7 +40,7 @@ func (d *Driver) record(p fold.Progress, name string, e *event.Event, at vclock.
 		d.strand(ref, in, rec.Move, n)
 		return d.failure()
 	}
-	d.count(name, rec, at)
+	d.countDecision(name, rec, at)
 	if in != nil && rec.Track != at.Origin {
 		// An heir's decision can arrive before this region knows of the cut, and says how many decisions stand.
 		if t := in.Track(member.Of(rec.Track)); t != nil && (rec.First == nil || rec.First.Start == t.Start) {

@@ -21,6 +21,7 @@ const (
 	dataKeys     = 'D' // large data, by its name, saga and id
 	commandKeys  = 'C' // by the command's id
 	timerKeys    = 'T' // by due time, saga and id
+	claimKeys    = 'K' // by the own stamp that has to settle, saga and id
 	finishedKeys = 'F' // by the time of finishing, saga and id
 	stuckKeys    = 'S' // by saga and id
 	earlyKeys    = 'E' // answers that came first, by the command's id and their place

@@ -101,8 +101,10 @@ func (t *table) loadForCommand(ref sagaevent.Ref, in *instance) {
 	leader := in.Leader()
 	leader.Data = t.whole(ref, leader.Data)
 	for step := range leader.Rule.Steps {
-		if done := in.Success(saga.SendCommand, step); done != nil {
-			done.Data = t.whole(ref, done.Data)
+		for _, kind := range [...]saga.Kind{saga.SendClaim, saga.SendCommand} {
+			if done := in.Success(kind, step); done != nil {
+				done.Data = t.whole(ref, done.Data)
+			}
 		}
 	}
 }

@@ -54,6 +54,31 @@ func (t *table) readTracks(r *codec.Reader) (all []*tracks.Track, err error) {
 	return all, nil
 }
 
+// The outcome of an answer. Format 1 has only the first two.
+const (
+	codeFailed = iota
+	codeDone
+	codeFinal
+)
+
+func outcomeCode(n *tracks.Notice) uint64 {
+	switch {
+	case n.Done:
+		return codeDone
+	case n.Final:
+		return codeFinal
+	}
+	return codeFailed
+}
+
+func readNotice(r *codec.Reader) tracks.Notice {
+	n := tracks.Notice{ID: r.Text(), Type: r.Name(), Region: r.Name(), Stamp: r.Stamp(), Answers: readMove(r)}
+	code := r.Uint()
+	n.Done, n.Final = code == codeDone, code == codeFinal
+	n.Data, n.Ignored, n.Aborts, n.Retries, n.Stranded = r.Bytes(), r.Text(), r.Bool(), int(r.Uint()), readMove(r)
+	return n
+}
+
 func (t *table) encode(in *instance) []byte {
 	w := t.buf[:0]
 	writeMove(&w, in.sent)
@@ -75,7 +100,7 @@ func (t *table) encode(in *instance) []byte {
 		w.Text(n.Region)
 		w.Stamp(n.Stamp)
 		writeMove(&w, n.Answers)
-		w.Bool(n.Done)
+		w.Uint(outcomeCode(&n))
 		w.Bytes(n.Data)
 		w.Text(n.Ignored)
 		w.Bool(n.Aborts)
@@ -106,10 +131,7 @@ func (t *table) decode(data []byte) (*instance, error) {
 		return nil, err
 	}
 	for r.More() {
-		in.Notices = append(in.Notices, tracks.Notice{
-			ID: r.Text(), Type: r.Name(), Region: r.Name(), Stamp: r.Stamp(), Answers: readMove(r),
-			Done: r.Bool(), Data: r.Bytes(), Ignored: r.Text(), Aborts: r.Bool(), Retries: int(r.Uint()), Stranded: readMove(r),
-		})
+		in.Notices = append(in.Notices, readNotice(r))
 	}
 	if err := r.Close(); err != nil {
 		return nil, fmt.Errorf("read a saga's state: %w", err)

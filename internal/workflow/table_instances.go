@@ -85,7 +85,11 @@ func (t *table) replace(ref sagaevent.Ref, old *instance) *instance {
 
 func commandKey(id uuid.UUID) []byte { return append([]byte{commandKeys}, id[:]...) }
 
+// putCommand lets answers find their move. No worker can answer a claim.
 func (t *table) putCommand(ref sagaevent.Ref, m saga.Move) {
+	if m.Kind == saga.SendClaim {
+		return
+	}
 	var w codec.Writer
 	writeMove(&w, m)
 	t.store.Put(commandKey(ref.CommandID(m)), appendRef(w, ref))

@@ -22,6 +22,7 @@ var counted = map[tally.Kind]family{
 	tally.SagasStarted:      counter("sagas_started_total", "Sagas that this node has begun to drive.", "saga"),
 	tally.SagasCompleted:    counter("sagas_completed_total", "Sagas that this node has driven through every step.", "saga"),
 	tally.SagasCompensated:  counter("sagas_compensated_total", "Sagas that this node has finished undoing.", "saga"),
+	tally.AbortsIgnored:     counter("saga_aborts_ignored_total", "Aborts that this node has reported as too late to undo their saga.", "saga"),
 }
 
 func (s *scrape) addCounts(t *tally.Tally) {
@@ -46,7 +47,7 @@ func expect(t *tally.Tally, in *rules.Rules) {
 		start(name, tally.Late, tally.Rejected)
 	}
 	for name := range in.Sagas {
-		start(name, tally.SagasStarted, tally.SagasCompleted, tally.SagasCompensated, tally.Rejected)
+		start(name, tally.SagasStarted, tally.SagasCompleted, tally.SagasCompensated, tally.AbortsIgnored, tally.Rejected)
 	}
 	for name, stream := range in.Streams {
 		if stream.Conflicts != nil {

@@ -28,6 +28,7 @@ const (
 	SagasStarted
 	SagasCompleted
 	SagasCompensated
+	AbortsIgnored
 
 	kinds
 )

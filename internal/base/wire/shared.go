@@ -392,7 +392,7 @@ type Saga struct {
 type SagaStep struct {
 	Name   string `json:"name"`
 	Region string `json:"region"`
-	// State is pending, running, done, failed, unanswered, compensating or compensated.
+	// State is pending, claiming, running, done, failed, unanswered, compensating or compensated.
 	State string `json:"state"`
 	// Attempts counts the commands sent, and Compensations the compensations.
 	Attempts      int `json:"attempts"`

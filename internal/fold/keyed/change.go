@@ -20,6 +20,7 @@ type Change struct {
 	// Author names the token that decided, if there was one.
 	Author string
 
+	claims bool
 	// A stranded write has the dots of its earlier copies, and the stamp and clock of the first.
 	copies     []vclock.Dot
 	firstStamp vclock.Stamp
@@ -28,7 +29,7 @@ type Change struct {
 
 // EventChange returns the change that the i-th event of b makes, given b's clock.
 func EventChange(e *event.Event, b *batch.Batch, i int, clock vclock.Clock, twin bool) Change {
-	c := Change{Key: e.Subject(), Write: conflict.Write{Place: b.Place(i), ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin}
+	c := Change{Key: e.Subject(), Write: conflict.Write{Place: b.Place(i), ID: e.Identity(), Event: e.Raw}, Clock: clock, Twin: twin, claims: isClaim(e)}
 	if s := b.Stranded; s != nil {
 		c.copies, c.firstStamp, c.firstClock = s.CopiesOf(i), s.Stamp, s.Clock
 	}
@@ -51,6 +52,8 @@ func (c Change) Apply(r *conflict.Register, rule *conflict.Rule, horizon vclock.
 	switch {
 	case c.Decision != nil:
 		outcome = r.Resolve(rule, c.Write, *c.Decision)
+	case c.claims && semantics > 1:
+		outcome = c.applyClaim(r, rule)
 	case c.copies == nil:
 		outcome = r.ApplyLate(rule, c.Write, c.Write.Place.Stamp, nil, c.Clock)
 	case semantics == 1:

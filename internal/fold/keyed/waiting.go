@@ -119,6 +119,7 @@ func (t *Task) nextWaiting(from []byte) (changes []Change, err error) {
 		}
 		e := event.View(r.Rest())
 		c.Key, c.Write = e.Subject(), conflict.Write{Place: t.step.placeOf(key), ID: e.Identity(), Event: e.Raw}
+		c.claims = isClaim(&e)
 		changes, size, err = append(changes, c), size+len(value), r.Close()
 		return err == nil && size < waitingAtOnce
 	})

@@ -106,7 +106,15 @@ func (t *trace) readDecision(saga string, raw []byte) {
 
 func (t *trace) addCommand(saga string, decision gjson.Result) {
 	rule, command := t.progress.Rules.Sagas[saga], decision.Get("command").Str
-	if rule == nil || command == "" {
+	if rule == nil {
+		return
+	}
+	if claim := decision.Get("claim").Str; claim != "" {
+		if link, found := t.lookUp(rule.Stream, claim); found {
+			t.addEffect(link)
+		}
+	}
+	if command == "" {
 		return
 	}
 	for _, step := range rule.Steps {

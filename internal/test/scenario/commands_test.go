@@ -40,6 +40,7 @@ var commands = map[string]struct {
 	"pass":      {"DURATION", (*story).passCommand},
 	"post":      {"REGION STREAM", (*story).postCommand},
 	"answer":    {"REGION STREAM TYPE KEY ATTEMPTS OUTCOME", (*story).answerCommand},
+	"answer-as": {"ID REGION STREAM TYPE KEY ATTEMPTS OUTCOME", (*story).answerAsCommand},
 	"retry":     {"REGION SAGA KEY", (*story).retryCommand},
 	"saga":      {"WHERE SAGA KEY", awaited((*story).sagaCommand)},
 	"timeline":  {"WHERE SAGA KEY", awaited((*story).timelineCommand)},

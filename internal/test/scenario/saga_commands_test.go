@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -101,7 +102,16 @@ func (s *story) alarmsCommand(region string, _ []string) (codes []string) {
 
 // answerCommand plays a worker: it waits for an attempt, or each of a range such as 1-10, and answers it.
 // Any further words are the answer's data.
-func (s *story) answerCommand(at step) []string {
+func (s *story) answerCommand(at step) []string { return s.answer(at, "") }
+
+// answerAsCommand gives the answer an id.
+func (s *story) answerAsCommand(at step) []string {
+	id := at.args[0]
+	at.args = at.args[1:]
+	return s.answer(at, id)
+}
+
+func (s *story) answer(at step, id string) []string {
 	region, stream, kind, subject := at.args[0], at.args[1], at.args[2], at.args[3]
 	bounds := strings.Split(at.args[4], "-")
 	first, err := strconv.Atoi(bounds[0])
@@ -121,7 +131,7 @@ func (s *story) answerCommand(at step) []string {
 			}
 			return fmt.Errorf("%s has no attempt %d of %s for %s", region, attempt, kind, subject)
 		})
-		answer := answerTo(command, fmt.Sprintf("line-%d-%d", at.line, attempt), at.args[5], strings.Join(at.args[6:], " "))
+		answer := answerTo(command, cmp.Or(id, fmt.Sprintf("line-%d-%d", at.line, attempt)), at.args[5], strings.Join(at.args[6:], " "))
 		s.wrote(s.publish(region, stream, []json.RawMessage{answer}).Cursor)
 	}
 	return nil

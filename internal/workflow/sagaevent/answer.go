@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"replicator/internal/event"
 )
@@ -17,6 +18,9 @@ func Answer(e *event.Event) (to string, done, ok bool) {
 	to, ok = strings.CutSuffix(to, ".failed")
 	return to, false, ok
 }
+
+// IsFinal reports whether a failure says that its command is not to be tried again.
+func IsFinal(e *event.Event) bool { return gjson.GetBytes(e.Data(), "retry").Type == gjson.False }
 
 // Answered returns the command that an event names as its cause, if that can be a command's id.
 func Answered(e *event.Event) (uuid.UUID, bool) {

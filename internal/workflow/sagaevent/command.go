@@ -8,15 +8,14 @@ import (
 
 	"replicator/internal/base/jsonout"
 	"replicator/internal/event"
+	"replicator/internal/fold/keyed"
 	"replicator/internal/workflow/tracks"
 	"replicator/saga"
 )
 
-const sourcePrefix = "replicator/sagas/"
-
 // event begins an event of the instance. It has no time attribute, so that two drivers make equal commands.
 func (r Ref) event(id uuid.UUID, eventType, home string) jsonout.Object {
-	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", sourcePrefix+r.Saga).
+	return make(jsonout.Object, 0, 512).Text("specversion", "1.0").Text("id", id.String()).Text("source", keyed.SagaSource+r.Saga).
 		Text("type", eventType).Text("subject", r.ID).Text("homeregion", home)
 }
 
@@ -43,6 +42,10 @@ func orNull(data []byte) []byte {
 func (r Ref) Command(in *tracks.Instance, m saga.Move, home string) []byte {
 	leader := in.Leader()
 	step := leader.Rule.Steps[m.Step]
+	if m.Kind == saga.SendClaim {
+		data := jsonout.Object{}.Text("saga", r.Saga).Text("step", step.Name)
+		return r.event(r.CommandID(m), step.Claim, home).Raw(keyed.ClaimAttribute, []byte("true")).Raw("data", data.Close()).Close()
+	}
 	var results jsonout.Object
 	for i, s := range leader.Rule.Steps {
 		// Another driver's command may have been answered by now, and must still equal this one.
@@ -55,6 +58,9 @@ func (r Ref) Command(in *tracks.Instance, m saga.Move, home string) []byte {
 	}
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("step", step.Name).Uint("attempt", uint64(m.Attempt)).
 		Text("key", r.key(m.Kind, m.Step)).Raw("start", orNull(leader.Data)).Raw("results", results.Close())
+	if won := in.Success(saga.SendClaim, m.Step); won != nil && m.Kind == saga.SendCommand {
+		data = data.Raw("current", orNull(won.Data))
+	}
 	if m.Kind == saga.SendCompensation {
 		undone := saga.Move{Kind: saga.SendCommand, Step: m.Step, Attempt: in.Attempts(saga.SendCommand, m.Step)}
 		if done := in.Success(saga.SendCommand, m.Step); done != nil {
@@ -67,7 +73,7 @@ func (r Ref) Command(in *tracks.Instance, m saga.Move, home string) []byte {
 
 // RefOf returns the instance that an event says it comes from, if any.
 func RefOf(e *event.Event) (Ref, bool) {
-	name, ok := bytes.CutPrefix(e.Source(), []byte(sourcePrefix))
+	name, ok := bytes.CutPrefix(e.Source(), []byte(keyed.SagaSource))
 	if !ok {
 		return Ref{}, false
 	}
@@ -76,7 +82,7 @@ func RefOf(e *event.Event) (Ref, bool) {
 
 // IsCommand reports whether a saga's driver made an event of a user's stream.
 func IsCommand(e *event.Event) bool {
-	if !bytes.HasPrefix(e.Source(), []byte(sourcePrefix)) {
+	if !bytes.HasPrefix(e.Source(), []byte(keyed.SagaSource)) {
 		return false
 	}
 	return isCommandID(e.Identity())

@@ -21,6 +21,9 @@ const RetryType = "saga.retried"
 // StrandedType is the type of a region's report that it had followed a decision which became void.
 const StrandedType = "saga.stranded"
 
+// AbortIgnoredType is the type of a driver's report that an abort came too late.
+const AbortIgnoredType = "saga.abort_ignored"
+
 var kindOfType = map[string]saga.Kind{}
 
 func init() {
@@ -32,12 +35,20 @@ func init() {
 // TypeOf returns the type of a decision's event, which names the state that it leads to.
 func TypeOf(kind saga.Kind) string { return "saga." + string(kind.State()) }
 
+// sentField names the field that has the id of what a move sends. It tells a claim from a command, which leads to the same state.
+func sentField(kind saga.Kind) string {
+	if kind == saga.SendClaim {
+		return "claim"
+	}
+	return "command"
+}
+
 // Decision returns the event that records a decision. A track's first holds its start and its rule,
 // and an heir's says which track it continues, and from where.
 func (r Ref) Decision(t *tracks.Track, d tracks.Decision, by member.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(d.Kind.State())).Uint("attempt", uint64(d.Attempt))
 	if d.Sends() {
-		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text("command", r.CommandID(d.Move).String())
+		data = data.Text("step", t.Rule.Steps[d.Step].Name).Uint("index", uint64(d.Step)).Text(sentField(d.Kind), r.CommandID(d.Move).String())
 	}
 	if d.Reason != "" {
 		data = data.Text("reason", d.Reason)
@@ -70,9 +81,15 @@ func (r Ref) Retry(episode int, home string) []byte {
 func (r Ref) Stranded(m saga.Move, by member.Member) []byte {
 	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("state", string(m.Kind.State())).Uint("attempt", uint64(m.Attempt))
 	if m.Sends() {
-		data = data.Uint("index", uint64(m.Step)).Text("command", r.CommandID(m).String())
+		data = data.Uint("index", uint64(m.Step)).Text(sentField(m.Kind), r.CommandID(m).String())
 	}
 	return r.event(r.id("stranded "+nameOf(by), m), StrandedType, by.Region).Raw("data", data.Close()).Close()
+}
+
+// AbortIgnored returns the report that an abort came too late. It is the same from every driver.
+func (r Ref) AbortIgnored(abort *tracks.Notice, why, home string) []byte {
+	data := jsonout.Object{}.Text("saga", r.Saga).Text("id", r.ID).Text("type", abort.Type).Text("cause", abort.ID).Text("reason", why)
+	return r.event(r.id("abort ignored "+abort.ID, saga.Move{}), AbortIgnoredType, home).Raw("data", data.Close()).Close()
 }
 
 // Record is an event of a saga's stream.
@@ -108,6 +125,8 @@ func Read(e *event.Event, at vclock.Place) (rec Record, err error) {
 			rec.Attempt = int(value.Int())
 		case "index":
 			rec.Step = int(value.Int())
+		case "claim":
+			rec.Kind = saga.SendClaim
 		case "reason":
 			rec.Reason = value.Str
 		case "cause":

@@ -28,7 +28,7 @@ func (in *Instance) Disagreement() string {
 		return ""
 	case slices.ContainsFunc(in.Tracks, func(t *Track) bool { return !slices.EqualFunc(t.Rule.Steps, leader.Rule.Steps, sendsAlike) }):
 		return both + ", under different rules"
-	case in.anyDecided(saga.Complete) && in.anyDecided(saga.SendCompensation, saga.FinishUndo):
+	case in.anyDecided(saga.Complete) && in.anyDecided(saga.SendCompensation, saga.FinishUndo) && !in.undoesLateAbort():
 		return both + "; one completed it, and the other undid it"
 	}
 	return ""
@@ -52,5 +52,5 @@ func (in *Instance) claimsUndone() bool {
 // leftBehind reports whether only a second driver has sent a command that still needs undoing.
 func (in *Instance) leftBehind() bool {
 	m := in.machine(nil, nil)
-	return slices.ContainsFunc(m.Unrecorded, func(sent saga.Move) bool { return m.Owes(sent.Step) })
+	return slices.ContainsFunc(m.Unrecorded, func(sent saga.Move) bool { return sent.Kind == saga.SendCommand && m.Owes(sent.Step) })
 }

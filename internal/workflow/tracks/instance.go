@@ -71,6 +71,14 @@ func (t *Track) Last() Decision {
 	return t.Decisions[len(t.Decisions)-1]
 }
 
+// Decided returns the track's decision to make a move, or the zero one.
+func (t *Track) Decided(m saga.Move) Decision {
+	if i := slices.IndexFunc(t.Decisions, func(d Decision) bool { return d.Move == m }); i >= 0 {
+		return t.Decisions[i]
+	}
+	return Decision{}
+}
+
 // Attempts returns how many moves of a kind the track has made for a step.
 func (t *Track) Attempts(kind saga.Kind, step int) (n int) {
 	for _, d := range t.Decisions {

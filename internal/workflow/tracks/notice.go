@@ -9,9 +9,12 @@ import (
 type Notice struct {
 	ID, Type, Region string
 	Stamp            vclock.Stamp
-	// Answers is the move that an answer is to. It is zero in other notices.
+	// Answers is the move that an answer is to. It is zero in other notices. The outcome
+	// of a claim is an answer too: the event that the key has settled on, if any.
 	Answers saga.Move
 	Done    bool
+	// Final is set for a failure that is not to be tried again.
+	Final bool
 	// Data is the JSON of an answer's data.
 	Data []byte
 	// Ignored says why the event changes nothing, if so.
@@ -59,11 +62,11 @@ func (in *Instance) Note(n Notice) bool {
 func (in *Instance) whyIgnore(n Notice) string {
 	first := in.Answer(n.Answers)
 	switch {
-	case n.Answers.Sends() && first != nil && first.Done != n.Done:
+	case first != nil && first.Done && !n.Done:
 		return "it contradicts the first answer"
-	case n.Answers.Sends() && first != nil:
+	case first != nil && first.Done == n.Done:
 		return "it repeats the first answer"
-	case n.Aborts && in.Finished():
+	case n.Aborts && in.State() == saga.Compensated:
 		return "the saga had finished"
 	case n.Aborts && in.abort() != nil:
 		return "the saga was aborted already"
@@ -80,17 +83,21 @@ func (in *Instance) notice(match func(*Notice) bool) *Notice {
 	return nil
 }
 
-// Answer returns the answer that counts for a move, or nil.
+// Answer returns the answer that counts for a move, or nil. A success outranks a failure.
 func (in *Instance) Answer(to saga.Move) *Notice {
-	return in.notice(func(n *Notice) bool { return n.Answers == to && to.Sends() })
+	if !to.Sends() {
+		return nil
+	}
+	if done := in.notice(func(n *Notice) bool { return n.Answers == to && n.Done }); done != nil {
+		return done
+	}
+	return in.notice(func(n *Notice) bool { return n.Answers == to })
 }
 
 // Success returns the first success of any attempt of a step's command or compensation, or nil.
 func (in *Instance) Success(kind saga.Kind, step int) *Notice {
 	return in.notice(func(n *Notice) bool { return n.Done && n.Answers.Kind == kind && n.Answers.Step == step })
 }
-
-func (in *Instance) abort() *Notice { return in.notice(func(n *Notice) bool { return n.Aborts }) }
 
 func (in *Instance) retry(episode int) *Notice {
 	return in.notice(func(n *Notice) bool { return n.Retries == episode })

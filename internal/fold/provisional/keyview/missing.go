@@ -10,7 +10,7 @@ import (
 
 // missingFrom returns the members whose late writes could still change a key.
 func (p *pass) missingFrom(k *reading) []string {
-	if !p.hasViews || p.isFinal(&k.Register) {
+	if !p.hasViews || k.Final {
 		return nil
 	}
 	missing := p.at.Presence.Missing.Merge(p.unconfirming(&k.Register))

@@ -16,6 +16,8 @@ type State struct {
 	Register conflict.Register
 	// Settled is set if no unsettled write to the key is held.
 	Settled bool
+	// Final is set if it has settled on a terminal value.
+	Final bool
 	// Missing names the away members whose writes could still change it.
 	Missing []string
 }
@@ -41,6 +43,7 @@ func (v *View) Keys(stream string, keys []string, maxBytes int) (states []State,
 			return err
 		}
 		for _, k := range p.keys {
+			k.Final = p.isFinal(&k.Register)
 			k.Missing = p.missingFrom(k)
 			states = append(states, k.State)
 		}

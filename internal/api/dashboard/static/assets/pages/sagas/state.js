@@ -7,7 +7,7 @@ import { badge, icon } from "../../ui.js";
 /** @typedef {{saga: string, id: string, state: string, reason?: string, home: string, started: string, updated: string, retry_pending?: boolean, steps: Step[], timeline?: Line[]}} Saga */
 
 /** @type {Record<string, import("../../ui.js").Tone>} */
-const tones = { running: "info", completed: "ok", done: "ok", compensating: "warn", unanswered: "warn", stuck: "bad", failed: "bad" };
+const tones = { running: "info", claiming: "info", completed: "ok", done: "ok", compensating: "warn", unanswered: "warn", stuck: "bad", failed: "bad" };
 
 /** @param {string} state */
 export function stateName(state) {
