@@ -96,12 +96,14 @@ func (d *Driver) plan(now vclock.Stamp) (outbox, error) {
 		}
 		delete(d.ready, ref)
 		in := d.load(ref)
+		// What the timer was for may have to wait for another turn, and then needs it set again.
+		if in != nil && in.timer != 0 && in.timer <= now {
+			in.timer = 0
+			d.save(ref, in)
+		}
 		if report := d.report(ref, in); report != nil {
 			out.add(sagaevent.Stream(ref.Saga), ref, report)
 			size += len(report)
-			// A timer may have fired for this turn. It is set again when the report is read back.
-			in.timer = 0
-			d.save(ref, in)
 		} else if d.leads(in) {
 			size += d.move(out, ref, in, now, due)
 		}

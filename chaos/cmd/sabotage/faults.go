@@ -59,10 +59,18 @@ var faults = []fault{
 		{"conflict/manual.go", " || e.followUp && !h.followUp", ""},
 	}},
 	{"saga-skips-compensation", checker.Once, []edit{
-		{"saga/next.go", "step >= 0;", "step >= 1;"},
+		{"saga/undo.go", "step >= 0;", "step >= 1;"},
 	}},
 	{"saga-forgets-timed-out-step", checker.Once, []edit{
-		{"saga/next.go", "answer == nil || answer.Done", "answer != nil && answer.Done"},
+		{"saga/undo.go", "answer == nil || answer.Done", "answer != nil && answer.Done"},
+	}},
+	{"claim-does-not-wait", checker.Once, []edit{
+		{"internal/workflow/claims.go", "!d.opts.Progress().Heads.Has(leader.Decided(claim).Dot)", "false"},
+		{"internal/workflow/claims.go", "err == nil && !key.Final && !key.Settled", "false"},
+		{"internal/workflow/claims.go", "isOwn && !key.Final", "false"},
+	}},
+	{"late-success-is-not-undone", checker.Once, []edit{
+		{"saga/next.go", "d, pending = in.reopen()", ""},
 	}},
 	// The journal checks causes again, and would stop the region before a client saw anything.
 	{"no-causal-gate", checker.Causal, []edit{

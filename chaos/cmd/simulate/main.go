@@ -59,6 +59,7 @@ func parse(args []string, usage io.Writer) (*sweep, error) {
 	flags.BoolVar(&s.verbose, "v", false, "with --seed, print all that happens")
 	flags.BoolVar(&s.failFast, "fail-fast", false, "stop at the first seed that fails")
 	flags.BoolVar(&s.membership, "membership", false, "change the members in every seed")
+	flags.BoolVar(&s.orders, "orders", false, "place, change, cancel and ship orders in every seed that does not upgrade")
 	flags.BoolVar(&s.upgrade, "upgrade", false, "found the mesh at the first versions and upgrade it, in every seed")
 	flags.BoolVar(&s.views, "views", false, "let a majority go on without the others in every seed")
 	flags.BoolVar(&s.lopsided, "lopsided", false, "add one huge key, hot keys, bridged sessions or a many-to-many join, and run one seed at a time")

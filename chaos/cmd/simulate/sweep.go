@@ -24,7 +24,7 @@ type sweep struct {
 	outage              time.Duration
 	membership, upgrade bool
 	fresh, lopsided     bool
-	views               bool
+	views, orders       bool
 	verbose, failFast   bool
 	simulate            func(sim.Options) (sim.Result, error)
 	out, progress       io.Writer
@@ -47,7 +47,7 @@ func (s *sweep) run(ctx context.Context) bool {
 	for range s.atOnce() {
 		workers.Go(func() {
 			for seed, ok := s.next(); ok && ctx.Err() == nil; seed, ok = s.next() {
-				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade, Views: s.views, Lopsided: s.lopsided}
+				opts := sim.Options{Seed: seed, Outage: s.outage, Membership: s.membership, Upgrade: s.upgrade, Views: s.views, Orders: s.orders, Lopsided: s.lopsided}
 				if s.lopsided {
 					fmt.Fprintf(s.progress, "running seed %d\n", seed)
 				}
@@ -127,6 +127,9 @@ func (s *sweep) summarise() {
 	}
 	if s.membership {
 		flags += " --membership"
+	}
+	if s.orders {
+		flags += " --orders"
 	}
 	if s.upgrade {
 		flags += " --upgrade"

@@ -56,10 +56,12 @@ type Keyed struct {
 	Order []string
 }
 
-// Saga is a saga that every event of Stream starts, and whose steps can all be undone.
+// Saga is a saga that every event of the type Start in Stream starts.
 type Saga struct {
-	Name, Stream string
-	Steps        []string
+	Name, Stream, Start string
+	// Steps can all be undone, unless Claim says otherwise.
+	Steps []string
+	Claim *Claim
 }
 
 // Config describes the mesh and its rules.

@@ -32,6 +32,8 @@ type results struct {
 	closedOrder []closedID
 	// settledKeys has the writes that were read as the settled value of a key.
 	settledKeys set
+	// courses is by the id of a saga's instance.
+	courses map[string]course
 	// reports has what sys.conflicts says of each key, and joins what each join has emitted.
 	reports map[keyID][]string
 	joins   map[string]*joined
@@ -44,7 +46,7 @@ func newResults() results {
 		late: map[string]*set{}, homes: map[string]int{}, emitted: map[windowID]revision{},
 		closed: map[closedID]string{}, digests: map[digestID]sighting{}, lostWrites: map[string]bool{},
 		decided: map[string]bool{}, stranded: map[string]bool{}, reports: map[keyID][]string{}, joins: map[string]*joined{},
-		first: map[windowID]int64{}, partial: map[windowID]bool{},
+		courses: map[string]course{}, first: map[windowID]int64{}, partial: map[windowID]bool{},
 	}
 }
 

@@ -34,6 +34,11 @@ func (c *Checker) keyed(n uint32) Keyed {
 			return k
 		}
 	}
+	for _, s := range c.cfg.Sagas {
+		if s.Claim != nil && s.Stream == c.streams[c.events[n].stream].name {
+			return Keyed{Stream: s.Stream, Policy: s.Claim.Policy}
+		}
+	}
 	return Keyed{}
 }
 

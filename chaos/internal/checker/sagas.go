@@ -13,6 +13,8 @@ type Order struct {
 	InEffect []string
 	// Commands has the ids of those that a worker has acted on.
 	Commands []string
+	// Claimed has each value that a command of the claimed step has carried.
+	Claimed []string
 }
 
 // Ledger records what the workers have done, in place of any earlier ledger.
@@ -34,7 +36,9 @@ func (c *Checker) strayed(o Order) bool {
 func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 	var ids []string
 	for _, n := range c.counted(s.Stream) {
-		ids = append(ids, c.cfg.Catalog.Fact(n).Subject)
+		if f := c.cfg.Catalog.Fact(n); f.Type == s.Start {
+			ids = append(ids, f.Subject)
+		}
 	}
 	effects, strayed := map[string][]string{}, map[string]bool{}
 	for _, o := range c.ledger {
@@ -60,6 +64,9 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 		if i == 0 {
 			first = states
 		}
+		if s.Claim != nil {
+			c.judgeClaims(out, s, r)
+		}
 		alarmed := slices.ContainsFunc(r.state.Status.Alarms, func(a wire.Alarm) bool { return a.Code == "saga-stuck" })
 		out.checked(Once, len(ids))
 		for _, id := range ids {
@@ -69,7 +76,7 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 			}
 			switch state {
 			case "completed", "compensated":
-				if !strayed[id] && (state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0) {
+				if !strayed[id] && (state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0 && !slices.Equal(done, c.excusedSteps(s, id))) {
 					out.add(Once, "saga %s %s is %s in %s, but of the steps %v the workers have %v in effect", s.Name, id, state, r.name, s.Steps, done)
 				}
 			case "stuck":

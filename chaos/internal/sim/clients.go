@@ -118,7 +118,8 @@ func (w *world) publish(p checker.Publish) error {
 	})
 }
 
-// worker answers a saga's commands in one region. At times it loses its place, and meets them again.
+// worker answers a saga's commands in one region. At times it dies, before or after
+// it acts on one or answers it, and then meets the whole page again.
 func (w *world) worker(n *node, stream string) {
 	for cursor := ""; ; w.sleep(w.upTo(w.plan.stepTimeout / 3)) {
 		page, err := w.read(n, feed.Query{Stream: stream, Cursor: cursor, Home: true})
@@ -128,16 +129,35 @@ func (w *world) worker(n *node, stream string) {
 		if err != nil {
 			continue
 		}
-		if len(page.Events) > 0 && w.oneIn(20) {
-			page.Cursor = cursor
-		}
-		cursor = page.Cursor
-		for _, command := range page.Events {
-			if answer, ok := w.load.Handle(n.name, command, w.time()); ok {
-				w.spawn(func() { w.publishAndRetry(answer) })
-			}
+		survived := w.answerAll(n, page.Events)
+		if survived {
+			cursor = page.Cursor
 		}
 	}
+}
+
+func (w *world) answerAll(n *node, commands [][]byte) (survived bool) {
+	// Each command has three points at which to die.
+	diesAt := -1
+	if len(commands) > 0 && w.oneIn(8) {
+		diesAt = w.IntN(3 * len(commands))
+	}
+	for i, command := range commands {
+		if diesAt == 3*i {
+			return false
+		}
+		answer, answers := w.load.Handle(n.name, command, w.time())
+		if diesAt == 3*i+1 {
+			return false
+		}
+		if answers {
+			w.spawn(func() { w.publishAndRetry(answer) })
+		}
+		if diesAt == 3*i+2 {
+			return false
+		}
+	}
+	return true
 }
 
 // arbiter decides open conflicts. There is only one, since a decision yields while it holds a lock.

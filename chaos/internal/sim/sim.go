@@ -31,6 +31,8 @@ type Options struct {
 	Outage time.Duration
 	// Membership changes the members in this run, as some seeds do anyway.
 	Membership bool
+	// Orders has orders placed, changed, cancelled and shipped under a claim, as some seeds do anyway.
+	Orders bool
 	// Upgrade founds the mesh at the first versions and upgrades it, as some seeds do anyway.
 	Upgrade bool
 	// Views lets a majority go on alone in this run, as most seeds do anyway.
@@ -122,6 +124,8 @@ func newWorld(opts Options, dir string) *world {
 	w.suspends = !w.plan.upgrade
 	load := workload.Vary(opts.Seed, w.plan.members)
 	load.Present = w.plan.views && !w.plan.upgrade
+	load.Saga = load.Saga || opts.Orders
+	load.Cancels = load.Saga && !w.plan.upgrade && (opts.Orders || opts.Seed%4 > 0)
 	if opts.Lopsided {
 		load = load.WithLopsided()
 	}

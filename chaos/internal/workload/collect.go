@@ -93,9 +93,16 @@ func (w *Workload) Probe(ctx context.Context, c *checker.Checker, region string,
 
 func (w *Workload) state(ctx context.Context, src Source) (s checker.State, err error) {
 	s.Keys, s.Windows = map[string][]wire.Key{}, map[string][]wire.WindowResult{}
+	var keyed []string
 	for _, k := range w.keyed {
-		s.Keys[k.Stream], err = pages(func(page string) ([]wire.Key, string, error) {
-			answer, err := src.Keys(ctx, k.Stream, page)
+		keyed = append(keyed, k.Stream)
+	}
+	if w.opts.Cancels {
+		keyed = append(keyed, sagaStream)
+	}
+	for _, stream := range keyed {
+		s.Keys[stream], err = pages(func(page string) ([]wire.Key, string, error) {
+			answer, err := src.Keys(ctx, stream, page)
 			return answer.Keys, answer.Next, err
 		})
 		if err != nil {

@@ -38,8 +38,10 @@ func (w *Workload) Next(region string, now time.Time, most int) checker.Publish 
 		i = 0
 	}
 	count := 1 + w.rng.IntN(most)
-	if w.streams[i].name == sagaStream {
+	if w.streams[i].name == sagaStream && !w.opts.Cancels {
 		count = min(count, 2)
+	} else if w.streams[i].name == sagaStream {
+		count = min(count, 4)
 	}
 	p := checker.Publish{Region: region, Stream: w.streams[i].name, Numbers: w.number(i, now, count)}
 	w.recent = append(w.recent[max(0, len(w.recent)-maxRecent+1):], p)
@@ -66,6 +68,9 @@ func (w *Workload) number(stream int, now time.Time, count int) []uint32 {
 		}
 		numbers[i] = uint32(len(w.events))
 		w.events = append(w.events, at<<8|int64(stream))
+		if w.opts.Cancels && w.streams[stream].name == sagaStream {
+			w.shaped[numbers[i]] = w.nextOrderEvent()
+		}
 	}
 	return numbers
 }

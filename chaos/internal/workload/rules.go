@@ -14,7 +14,9 @@ const (
 	sagaStream = "orders"
 )
 
-var steps = [...]struct{ name, stream, command, compensation string }{
+type step struct{ name, stream, command, compensation string }
+
+var steps = [...]step{
 	{"pay", "payments", "payment.charge", "payment.refund"},
 	{"stock", "stock", "stock.reserve", "stock.release"},
 }
@@ -22,8 +24,11 @@ var steps = [...]struct{ name, stream, command, compensation string }{
 func ms(d time.Duration) string { return fmt.Sprintf("%dms", d.Milliseconds()) }
 
 func (w *Workload) planKeyed(doc *strings.Builder) {
-	if len(w.opts.Policies) > 0 {
+	if len(w.opts.Policies) > 0 || w.opts.Cancels {
 		doc.WriteString("streams:\n")
+	}
+	if w.opts.Cancels {
+		w.planOrders(doc)
 	}
 	for _, policy := range w.opts.Policies {
 		k := checker.Keyed{Stream: "keyed-" + policy, Policy: policy}
@@ -88,7 +93,7 @@ func (w *Workload) planSaga(doc *strings.Builder) {
 	if !w.opts.Saga {
 		return
 	}
-	w.streams = append(w.streams, stream{sagaStream, []string{"order.placed"}})
+	w.streams = append(w.streams, stream{sagaStream, []string{placed}})
 	fmt.Fprintf(doc, "sagas:\n  %s:\n    start: {stream: %s, type: order.placed}\n    steps:\n", sagaName, sagaStream)
 	for i, s := range steps {
 		// The first step runs at the instance's home, and the second in one region for all.
@@ -99,5 +104,9 @@ func (w *Workload) planSaga(doc *strings.Builder) {
 		fmt.Fprintf(doc, "      - {name: %s, stream: %s, command: %s, compensation: %s, timeout: %s, retries: %d%s}\n",
 			s.name, s.stream, s.command, s.compensation, ms(w.opts.StepTimeout), w.rng.IntN(3), region)
 		w.streams = append(w.streams, stream{name: s.stream})
+		w.steps = append(w.steps, s)
+	}
+	if w.opts.Cancels {
+		w.planShipping(doc)
 	}
 }

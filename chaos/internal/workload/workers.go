@@ -3,6 +3,7 @@ package workload
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -19,6 +20,8 @@ type workers struct {
 	effects map[string]effect
 	// commands has the ids of those that were handled, by order.
 	commands map[string][]string
+	// claimed has each data.current that a command has had, by order.
+	claimed map[string][]string
 }
 
 type answer struct{ kind, subject, cause string }
@@ -29,38 +32,43 @@ type effect struct {
 }
 
 func newWorkers() workers {
-	return workers{handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{}, commands: map[string][]string{}}
+	return workers{handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{}, commands: map[string][]string{}, claimed: map[string][]string{}}
 }
 
 // CommandStreams names the streams that carry the saga's commands. Each region
 // needs a worker for each, which reads it in live order with scope=home.
-func (w *Workload) CommandStreams() []string {
-	if !w.opts.Saga {
-		return nil
+func (w *Workload) CommandStreams() (names []string) {
+	for _, s := range w.steps {
+		names = append(names, s.stream)
 	}
-	return []string{steps[0].stream, steps[1].stream}
+	return names
 }
 
 // Handle acts on an event that a worker in a region has read, and returns the
 // answer to publish. There is none if the event is no command, or if the worker
 // stays silent. Commands may come twice and in any order, and an answer may be lost.
 func (w *Workload) Handle(region string, event []byte, now time.Time) (checker.Publish, bool) {
-	e := gjson.GetManyBytes(event, "id", "type", "subject", "data.key", "data.command_key")
+	e := gjson.GetManyBytes(event, "id", "type", "subject", "data.key", "data.command_key", "data.current")
 	id, kind, order, key := e[0].Str, e[1].Str, e[2].Str, e[3].Str
-	for _, s := range steps {
+	for _, s := range w.steps {
 		if kind != s.command && kind != s.compensation {
 			continue
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		numbers, repeated := w.workers.handled[id]
-		if !repeated {
+		if kind == shipping.command && !slices.Contains(w.workers.claimed[order], e[5].Raw) {
+			w.workers.claimed[order] = append(w.workers.claimed[order], e[5].Raw)
+		}
+		// A worker that died before it committed has forgotten a failure, and may succeed this time.
+		forgot := w.opts.Cancels && numbers != nil && strings.HasSuffix(w.workers.answers[numbers[0]].kind, ".failed")
+		if !repeated || forgot {
 			if kind == s.compensation {
 				key = e[4].Str
 			}
 			roll := w.rng.IntN(100)
 			outcome := w.workers.act(key, effect{order: order, step: s.name}, kind == s.compensation, roll < w.opts.Failures)
-			if roll < 100-w.opts.Silences {
+			if roll < 100-w.opts.Silences || forgot {
 				numbers = w.number(slices.IndexFunc(w.streams, func(t stream) bool { return t.name == s.stream }), now, 1)
 				w.workers.answers[numbers[0]] = answer{kind + outcome, order, id}
 			}
@@ -103,7 +111,7 @@ func (w *Workload) Ledger() []checker.Order {
 	var orders []checker.Order
 	for _, id := range slices.Sorted(maps.Keys(w.workers.commands)) {
 		slices.Sort(inEffect[id])
-		orders = append(orders, checker.Order{Saga: sagaName, ID: id, InEffect: inEffect[id], Commands: slices.Clone(w.workers.commands[id])})
+		orders = append(orders, checker.Order{Saga: sagaName, ID: id, InEffect: inEffect[id], Commands: slices.Clone(w.workers.commands[id]), Claimed: slices.Clone(w.workers.claimed[id])})
 	}
 	return orders
 }

@@ -37,6 +37,8 @@ type Options struct {
 	Join, Saga                bool
 	// Present adds a window that does not wait for a member that is away. It needs semantics 2.
 	Present bool
+	// Cancels has the saga's orders changed and cancelled too, and shipped under a claim. It needs Saga, and semantics 2.
+	Cancels bool
 	// Retries, Twins and Late are the percentages of Next's requests that repeat an
 	// earlier one in its region or in another, and of events with an old time.
 	Retries, Twins, Late int
@@ -96,14 +98,18 @@ type Workload struct {
 	streams []stream
 	windows []checker.Window
 	keyed   []checker.Keyed
+	steps   []step
 	rules   string
+	// ordersPolicy is that of the saga's stream, if it is keyed.
+	ordersPolicy string
 
 	mu  sync.RWMutex
 	rng *rand.Rand
 	// events has, by number, an event's time in milliseconds and then a byte for its stream.
 	events []int64
-	// shaped has what Lopsided has chosen for its events.
+	// shaped has what Lopsided, or Options.Cancels, has chosen for its events.
 	shaped  map[uint32]shaped
+	orders  int
 	latest  time.Time
 	recent  []checker.Publish
 	workers workers
@@ -143,7 +149,14 @@ func (w *Workload) Config() checker.Config {
 		cfg.Joins = []checker.Join{{Name: joinName, Stream: "ads", Left: "shown", Right: "clicked", Within: w.opts.Window}}
 	}
 	if w.opts.Saga {
-		cfg.Sagas = []checker.Saga{{Name: sagaName, Stream: sagaStream, Steps: []string{steps[0].name, steps[1].name}}}
+		saga := checker.Saga{Name: sagaName, Stream: sagaStream, Start: placed}
+		for _, s := range w.steps {
+			saga.Steps = append(saga.Steps, s.name)
+			if s.name == shipping.name {
+				saga.Claim = &checker.Claim{Step: s.name, Type: locked, Abort: cancelled, Policy: w.ordersPolicy, Final: s.compensation == ""}
+			}
+		}
+		cfg.Sagas = []checker.Saga{saga}
 	}
 	return cfg
 }
@@ -163,7 +176,7 @@ func (w *Workload) Streams() []string {
 // Derived names the derived streams that the rules can write to.
 func (w *Workload) Derived() []string {
 	names := []string{"sys.late", "sys.rejected"}
-	if len(w.keyed) > 0 {
+	if len(w.keyed) > 0 || w.opts.Cancels {
 		names = append(names, "sys.conflicts", "sys.compensations")
 	}
 	for _, window := range w.windows {
