@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -42,14 +43,11 @@ func (c *Checker) learnCourse(raw []byte, origin int) {
 	c.results.courses[e[0].Str] = so
 }
 
-// excusedSteps returns the steps that may stay in effect in an order that was undone: one that
-// has no compensation, if a person was told, or if a second driver undid the order without knowing of it.
-func (c *Checker) excusedSteps(s Saga, id string) []string {
+// mayStay reports whether a step may stay in effect in an order that was undone: it has no
+// compensation, and a person was told, or a second driver undid the order without knowing of it.
+func (c *Checker) mayStay(s Saga, id, step string) bool {
 	so := c.results.courses[id]
-	if s.Claim != nil && s.Claim.Final && (so.stuck || so.drivers&(so.drivers-1) != 0) {
-		return []string{s.Claim.Step}
-	}
-	return nil
+	return s.Claim != nil && s.Claim.Final && s.Claim.Step == step && (so.stuck || bits.OnesCount64(so.drivers) > 1)
 }
 
 // judgeClaims requires that an order was shipped only if its key has settled on the claim, with the

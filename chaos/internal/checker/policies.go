@@ -32,7 +32,9 @@ type keyID struct{ stream, key string }
 func (c *Checker) Stored(s Stored) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if n, ok := c.cfg.Catalog.Number(s.ID); ok {
+	// A disk that is put back to a copy shows its writes again.
+	again := func(earlier Stored) bool { return earlier.Place == s.Place }
+	if n, ok := c.cfg.Catalog.Number(s.ID); ok && !slices.ContainsFunc(c.stored[n], again) {
 		c.stored[n] = append(c.stored[n], s)
 	}
 }

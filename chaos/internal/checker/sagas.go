@@ -15,6 +15,8 @@ type Order struct {
 	Commands []string
 	// Claimed has each value that a command of the claimed step has carried.
 	Claimed []string
+	// Revised has, by step, the number of a success that followed a failure of the same command.
+	Revised map[string]uint32
 }
 
 // Ledger records what the workers have done, in place of any earlier ledger.
@@ -32,6 +34,13 @@ func (c *Checker) strayed(o Order) bool {
 	})
 }
 
+// untold reports whether a worker took back a failure in an answer that no region has, as when its region
+// was lost first. The saga must then go by the failure.
+func (c *Checker) untold(o Order, step string) bool {
+	n, revised := o.Revised[step]
+	return revised && !slices.ContainsFunc(c.streams, func(s *stream) bool { return slices.Contains(s.order, n) })
+}
+
 // judgeSaga requires each order to be fully done, fully undone, or stuck with an alarm.
 func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 	var ids []string
@@ -40,13 +49,14 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 			ids = append(ids, f.Subject)
 		}
 	}
-	effects, strayed := map[string][]string{}, map[string]bool{}
+	effects, strayed, owed := map[string][]string{}, map[string]bool{}, map[string]bool{}
 	for _, o := range c.ledger {
 		if o.Saga != s.Name {
 			continue
 		}
 		effects[o.ID] = slices.Sorted(slices.Values(o.InEffect))
 		strayed[o.ID] = c.strayed(o)
+		owed[o.ID] = slices.ContainsFunc(o.InEffect, func(step string) bool { return !c.untold(o, step) && !c.mayStay(s, o.ID, step) })
 		if len(o.InEffect) > 0 && !strayed[o.ID] {
 			ids = append(ids, o.ID)
 		}
@@ -76,7 +86,7 @@ func (c *Checker) judgeSaga(out *report, s Saga, members []*region) {
 			}
 			switch state {
 			case "completed", "compensated":
-				if !strayed[id] && (state == "completed" && !slices.Equal(done, all) || state == "compensated" && len(done) > 0 && !slices.Equal(done, c.excusedSteps(s, id))) {
+				if !strayed[id] && (state == "completed" && !slices.Equal(done, all) || state == "compensated" && owed[id]) {
 					out.add(Once, "saga %s %s is %s in %s, but of the steps %v the workers have %v in effect", s.Name, id, state, r.name, s.Steps, done)
 				}
 			case "stuck":

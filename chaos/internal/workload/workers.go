@@ -22,6 +22,8 @@ type workers struct {
 	commands map[string][]string
 	// claimed has each data.current that a command has had, by order.
 	claimed map[string][]string
+	// revised has the successes that took back a failure, by order and step.
+	revised map[string]map[string]uint32
 }
 
 type answer struct{ kind, subject, cause string }
@@ -32,7 +34,10 @@ type effect struct {
 }
 
 func newWorkers() workers {
-	return workers{handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{}, commands: map[string][]string{}, claimed: map[string][]string{}}
+	return workers{
+		handled: map[string][]uint32{}, answers: map[uint32]answer{}, effects: map[string]effect{},
+		commands: map[string][]string{}, claimed: map[string][]string{}, revised: map[string]map[string]uint32{},
+	}
 }
 
 // CommandStreams names the streams that carry the saga's commands. Each region
@@ -72,12 +77,22 @@ func (w *Workload) Handle(region string, event []byte, now time.Time) (checker.P
 				numbers = w.number(slices.IndexFunc(w.streams, func(t stream) bool { return t.name == s.stream }), now, 1)
 				w.workers.answers[numbers[0]] = answer{kind + outcome, order, id}
 			}
+			if forgot && kind == s.command && outcome == ".done" {
+				w.workers.revise(order, s.name, numbers[0])
+			}
 			w.workers.handled[id] = numbers
 			w.workers.commands[order] = append(w.workers.commands[order], id)
 		}
 		return checker.Publish{Region: region, Stream: s.stream, Numbers: numbers}, numbers != nil
 	}
 	return checker.Publish{}, false
+}
+
+func (ws *workers) revise(order, step string, answer uint32) {
+	if ws.revised[order] == nil {
+		ws.revised[order] = map[string]uint32{}
+	}
+	ws.revised[order][step] = answer
 }
 
 // act does or undoes a step at most once, and returns the end of the answer's type.
@@ -111,7 +126,10 @@ func (w *Workload) Ledger() []checker.Order {
 	var orders []checker.Order
 	for _, id := range slices.Sorted(maps.Keys(w.workers.commands)) {
 		slices.Sort(inEffect[id])
-		orders = append(orders, checker.Order{Saga: sagaName, ID: id, InEffect: inEffect[id], Commands: slices.Clone(w.workers.commands[id]), Claimed: slices.Clone(w.workers.claimed[id])})
+		orders = append(orders, checker.Order{
+			Saga: sagaName, ID: id, InEffect: inEffect[id], Commands: slices.Clone(w.workers.commands[id]),
+			Claimed: slices.Clone(w.workers.claimed[id]), Revised: maps.Clone(w.workers.revised[id]),
+		})
 	}
 	return orders
 }
