@@ -26,7 +26,7 @@ groups:
           runbook: "docs/monitoring.md#alerts"
 
       - alert: ReplicatorUrgentAlarm
-        expr: max by (region, code) (replicator_alarms{code=~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|sink-gap"}) > 0
+        expr: max by (region, code) (replicator_alarms{code=~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|group-gap|sink-gap"}) > 0
         for: 1m
         labels: {severity: page}
         annotations:
@@ -34,7 +34,7 @@ groups:
           runbook: "docs/runbook/alarms.md#{{ $labels.code }}"
 
       - alert: ReplicatorAlarm
-        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|sink-gap|freshness-breach|member-away"}) > 0
+        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|group-gap|sink-gap|freshness-breach|member-away"}) > 0
         for: 5m
         labels: {severity: ticket}
         annotations:

@@ -91,7 +91,7 @@ func (s *server) askLeader(req *http.Request) (*http.Response, error) {
 // forward has the leader answer a request. The body is read here, so that a slow
 // client is this node's to deal with.
 func (s *server) forward(x *exchange) error {
-	lasting := x.URL.Query().Has("after") || x.URL.Query().Has("ack")
+	lasting := x.URL.Query().Has("after") || x.URL.Query().Has("ack") || x.URL.Query().Has("wait")
 	body, err := s.readBody(x, maxBody, errBodyTooLarge, lasting)
 	if err != nil {
 		return err

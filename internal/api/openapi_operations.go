@@ -44,7 +44,7 @@ var (
 
 // operations says what the route table does not. The parameters in the query, the
 // need of a token and the usual errors come from there.
-var operations = map[string]openapi.Operation{
+var operations = withGroups(map[string]openapi.Operation{
 	"POST /v1/streams/{stream}/events": {
 		ID: "publish", Tag: "events", Summary: "Publish events",
 		Description: "A request is stored whole or not at all, and is on disk before the answer. Sending it again is always safe. " +
@@ -168,4 +168,4 @@ var operations = map[string]openapi.Operation{
 	"GET /demo/state":                {ID: "getDemo", Tag: "demo", Summary: "List the demo's regions", Answers: givesJSON(wire.Demo{})},
 	"POST /demo/regions/{name}/cut":  {ID: "cutRegion", Tag: "demo", Summary: "Cut a region off", Own: ofDemoRegion, Answers: givesJSON(wire.Demo{})},
 	"POST /demo/regions/{name}/heal": {ID: "healRegion", Tag: "demo", Summary: "Mend a region's links", Own: ofDemoRegion, Answers: givesJSON(wire.Demo{})},
-}
+})

@@ -156,7 +156,17 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	} {
 		c.want(200, call, "")
 	}
+	c.want(200, "setGroup mine crew", `{"max_deliveries":1}`)
+	receipts := `{"receipts":` + field(c.want(200, "receive mine crew", ""), "deliveries.#.receipt") + `}`
+	for _, call := range []string{"extend", "nack", "ack"} {
+		c.want(200, call+" mine crew", receipts)
+	}
+	await("listDeadLetters mine crew", "dead_letters.0.deliveries", "1")
+	c.want(200, "resend mine crew", `{"all":true}`)
+	c.want(200, "getGroup mine crew", "")
+	c.want(409, "setGroup mine crew", `{"order":"settled"}`)
 	readAll()
+	c.want(200, "deleteGroup mine crew", "")
 	c.want(200, "deleteConsumer mine lake", "")
 	c.want(200, "publish other", "["+cloudEvent("4")+"]", "Content-Type", batch)
 	c.want(200, "publish other", cloudEvent("5")+"\n", "Content-Type", ndjson)

@@ -25,7 +25,7 @@ type feedPage struct {
 
 // bodyTypes has what the Go types of the bodies cannot say.
 var bodyTypes = openapi.Types{
-	Names: map[string]string{"details": "Problem", "position": "Position", "health": "Health", "feedPage": "Page"},
+	Names: map[string]string{"details": "Problem", "position": "Position", "health": "Health", "feedPage": "Page", "receipts": "Receipts", "nack": "Nack"},
 	Named: map[string]object{
 		"Event": {
 			"description": "A CloudEvent 1.0. A null attribute counts as absent. Other attributes are extensions, whose names use a-z and 0-9, and whose values are strings, booleans or 32-bit integers.",
@@ -50,16 +50,23 @@ var bodyTypes = openapi.Types{
 		},
 	},
 	Whole: map[string]object{
-		"Problem":    {"description": "An error, after RFC 9457. The detail names the cause and the fix. Index (from 0) and line (from 1) place a bad event."},
-		"Resolution": {"description": "It has exactly one of choose, the id of the event that wins, and data, a new value. With seen, it is refused if the conflict has an event whose id is not there. Where sources share an id, source goes with choose, and seen_sources with seen.", "additionalProperties": false},
-		"Position":   {"additionalProperties": false},
-		"Addition":   {"additionalProperties": false},
-		"Removal":    {"additionalProperties": false},
+		"Problem":       {"description": "An error, after RFC 9457. The detail names the cause and the fix. Index (from 0) and line (from 1) place a bad event."},
+		"Resolution":    {"description": "It has exactly one of choose, the id of the event that wins, and data, a new value. With seen, it is refused if the conflict has an event whose id is not there. Where sources share an id, source goes with choose, and seen_sources with seen.", "additionalProperties": false},
+		"Position":      {"additionalProperties": false},
+		"Addition":      {"additionalProperties": false},
+		"GroupSettings": {"additionalProperties": false},
+		"Receipts":      {"additionalProperties": false},
+		"Nack":          {"additionalProperties": false},
+		"Resend":        {"additionalProperties": false},
+		"Removal":       {"additionalProperties": false},
 	},
 	Fields: map[string]object{
 		"Page.events": someEvents, "Recent.events": someEvents, "Explanation.events": someEvents,
 		"Key.event": anEvent, "Key.siblings": someEvents, "Conflict.events": someEvents, "Conflict.winner": anEvent,
-		"Trace.event": anEvent, "TraceCopy.event": anEvent,
+		"Trace.event": anEvent, "TraceCopy.event": anEvent, "Delivery.event": anEvent, "DeadLetter.event": anEvent,
+
+		"GroupSettings.scope": openapi.OneOf("all", "home"), "GroupSettings.order": openapi.OneOf("live", "settled"), "GroupSettings.from": openapi.OneOf("start", "end"),
+		"Group.scope": openapi.OneOf("all", "home"), "Group.order": openapi.OneOf("live", "settled"),
 
 		"Caller.role":         openapi.OneOf("read", "write", "admin"),
 		"Change.kind":         openapi.OneOf(wire.ChangeRules, wire.ChangeRegionAdded, wire.ChangeRegionRemoved, wire.ChangeRegionSuspended, wire.ChangeRegionReadmitted, wire.ChangeUpgrade),

@@ -70,7 +70,7 @@ func keepSagaIDs(next http.Handler) http.Handler {
 func inRegion(serve func(*server, *exchange) error) func(*server, *exchange) error {
 	return func(s *server, x *exchange) error {
 		if want := x.query.text("region"); want != "" && want != s.region.Self.Region {
-			return refuse(http.StatusMisdirectedRequest, "this is region %s, and the read is for %.64q; use only the addresses of that region", s.region.Self.Region, want)
+			return refuse(http.StatusMisdirectedRequest, "this is region %s, and the call is for %.64q; use only the addresses of that region", s.region.Self.Region, want)
 		}
 		return serve(s, x)
 	}

@@ -109,6 +109,8 @@ var admitted = map[string]string{
 	"GET /v1/backup":                               meshAdmins,
 	"POST /v1/members":                             meshAdmins,
 	"POST /v1/members/removal":                     meshAdmins,
+	"POST /v1/members/{name}/suspension":           meshAdmins,
+	"DELETE /v1/members/{name}/suspension":         meshAdmins,
 	"POST /v1/rejoin":                              meshAdmins,
 	"POST /v1/upgrade/finalize":                    meshAdmins,
 	"GET /v1/changes":                              meshReaders,
@@ -130,6 +132,16 @@ var admitted = map[string]string{
 	apipb.Replicator_Publish_FullMethodName:  itsWriters,
 	apipb.Replicator_Read_FullMethodName:     itsReaders,
 	apipb.Replicator_Follow_FullMethodName:   itsReaders,
+
+	"PUT /v1/streams/{stream}/groups/{name}":              itsWriters,
+	"GET /v1/streams/{stream}/groups/{name}":              itsReaders,
+	"DELETE /v1/streams/{stream}/groups/{name}":           itsWriters,
+	"POST /v1/streams/{stream}/groups/{name}/receive":     itsWriters,
+	"POST /v1/streams/{stream}/groups/{name}/ack":         itsWriters,
+	"POST /v1/streams/{stream}/groups/{name}/nack":        itsWriters,
+	"POST /v1/streams/{stream}/groups/{name}/extend":      itsWriters,
+	"GET /v1/streams/{stream}/groups/{name}/dead-letters": itsReaders,
+	"POST /v1/streams/{stream}/groups/{name}/resend":      itsWriters,
 }
 
 // tryEach makes a call with every kind of token. It returns 401, 403, or 0 for any other answer.

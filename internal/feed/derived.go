@@ -17,7 +17,7 @@ const (
 )
 
 func (s Source) readDerived(ctx context.Context, stream string, page *PageBuilder) error {
-	for more := true; more && !page.full(); {
+	for more := true; more && !page.Full(); {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func (s Source) readDerived(ctx context.Context, stream string, page *PageBuilde
 			err := v.Derived.Skim(stream, from, end, func(stored []byte, at vclock.Place) bool {
 				looked += len(stored)
 				failure = page.addDerived(v.Derived, stream, stored, at)
-				return failure == nil && !page.full() && looked < derivedBytesAtOnce
+				return failure == nil && !page.Full() && looked < derivedBytesAtOnce
 			})
 			more = from < page.Cursor.Position && page.Cursor.Position < length
 			return cmp.Or(err, failure)

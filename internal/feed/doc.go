@@ -3,6 +3,7 @@
 //
 // Below it:
 //   - await: waiting for a cursor or a condition
+//   - groups: sharing a stream among workers
 //   - recent: reading a stream backward
 //
 // It may import base, event, journal, mesh, fold and vclock.

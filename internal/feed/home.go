@@ -1,8 +1,6 @@
 package feed
 
 import (
-	"slices"
-
 	"replicator/internal/base/member"
 	"replicator/internal/base/problem"
 	"replicator/internal/mesh/membership"
@@ -12,11 +10,11 @@ import (
 // inheritedFrom selects the events whose home has passed through a removed member of that name to this region.
 func (f *Feeds) inheritedFrom(region string) func(home string, at vclock.Stamp) bool {
 	return func(home string, at vclock.Stamp) bool {
-		roster, through := f.expectedRoster(), false
+		roster, through := f.ExpectedRoster(), false
 		m := roster.At(home, at)
 		for roster.Removed(m) {
 			through = through || m.Region == region
-			m = roster.Tenures[slices.IndexFunc(roster.Tenures, func(t membership.Tenure) bool { return t.Member == m })].Heir
+			m = roster.Heir(m)
 		}
 		return through && m == member.Of(f.Self)
 	}
@@ -28,7 +26,7 @@ func (f *Feeds) checkHeir(q Query) error {
 	if !q.Home {
 		return problem.New(problem.Invalid, "`home` narrows scope=home; pass that too")
 	}
-	roster, heir := f.expectedRoster(), ""
+	roster, heir := f.ExpectedRoster(), ""
 	for _, t := range roster.Tenures {
 		if t.Region == q.HomeOf && t.Until != 0 {
 			heir = roster.Owner(t.Member).Region
@@ -45,17 +43,17 @@ func (f *Feeds) checkHeir(q Query) error {
 
 // isHome reports whether this region answers for what had the named home at a stamp.
 func (f *Feeds) isHome(home string, at vclock.Stamp) bool {
-	roster := f.expectedRoster()
+	roster := f.ExpectedRoster()
 	return roster.Owner(roster.At(home, at)) == member.Of(f.Self)
 }
 
 // Owner names the region that answers for what had the named home at a stamp.
 func (f *Feeds) Owner(home string, at vclock.Stamp) string {
-	roster := f.expectedRoster()
+	roster := f.ExpectedRoster()
 	return roster.Owner(roster.At(home, at)).Region
 }
 
-// expectedRoster counts the removals that are sure to settle, since an heir acts on them at once.
-func (f *Feeds) expectedRoster() *membership.Roster {
+// ExpectedRoster counts the removals that are sure to settle, since an heir acts on them at once.
+func (f *Feeds) ExpectedRoster() *membership.Roster {
 	return f.Members.Expected(f.Fold.Progress().Roster)
 }

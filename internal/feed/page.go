@@ -62,17 +62,20 @@ type PageBuilder struct {
 	MaxEvents, MaxBytes int
 	// EachCursor asks for Cursors.
 	EachCursor bool
+	// Visit, if set, gets each event in place of Events. raw is valid only during the call.
+	Visit func(raw []byte, at vclock.Place)
 
 	// Cursor covers all that the page holds or has passed over.
 	Cursor  journal.Cursor
 	Events  [][]byte
 	Cursors []string
 
-	buf   []byte
-	bytes int
+	buf          []byte
+	count, bytes int
 }
 
-func (p *PageBuilder) full() bool { return len(p.Events) >= p.MaxEvents || p.bytes >= p.MaxBytes }
+// Full reports whether the page has reached a limit.
+func (p *PageBuilder) Full() bool { return p.count >= p.MaxEvents || p.bytes >= p.MaxBytes }
 
 var unpackers = sync.Pool{New: func() any { return new(batch.Unpacker) }}
 
@@ -85,7 +88,7 @@ func (p *PageBuilder) addBatch(b *batch.Batch, skipped batch.Set) error {
 		return err
 	}
 	i := int(max(b.First, p.Cursor.Clock.Get(b.Origin)+1) - b.First)
-	for ; i < b.Count && !p.full(); i++ {
+	for ; i < b.Count && !p.Full(); i++ {
 		if skipped.Has(i) || !p.Filter.Matches(events[i], b.Place(i)) {
 			continue
 		}
@@ -101,6 +104,12 @@ func (p *PageBuilder) addBatch(b *batch.Batch, skipped batch.Set) error {
 
 // add packs events into buffers that grow with the page.
 func (p *PageBuilder) add(raw []byte, at vclock.Place) {
+	p.count++
+	if p.Visit != nil {
+		p.bytes += len(raw)
+		p.Visit(raw, at)
+		return
+	}
 	const added = 256 // room for the attributes that delivery adds
 	if need := len(raw) + added; cap(p.buf) < need {
 		p.buf = make([]byte, 0, max(need, min(p.bytes, 256<<10)))

@@ -44,7 +44,7 @@ func (s Source) readLive(ctx context.Context, stream string, page *PageBuilder) 
 		if err != nil {
 			return err
 		}
-		if err := page.addBatch(b, delivered); err != nil || page.full() {
+		if err := page.addBatch(b, delivered); err != nil || page.Full() {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (s Source) readSettled(ctx context.Context, stream string, page *PageBuilde
 		if s.Journal.Trimmed().Has(b.Last()) {
 			return journal.ErrTrimmed
 		}
-		if err := page.addBatch(b.Batch, dropped); err != nil || page.full() {
+		if err := page.addBatch(b.Batch, dropped); err != nil || page.Full() {
 			return err
 		}
 		order.Pop(b)
@@ -90,4 +90,21 @@ func (s Source) SkipTrimmed(stream string, c *journal.Cursor) error {
 		c.Position = max(c.Position, trimmed)
 		return nil
 	})
+}
+
+// End returns the cursor that follows all that a stream has now.
+func (s Source) End(stream string, order journal.Order) (end journal.Cursor, err error) {
+	end.Order = order
+	switch order {
+	case journal.Derived:
+		err = s.Fold.View(func(v fold.View) error {
+			_, end.Position = v.Derived.Extent(stream)
+			return nil
+		})
+	case journal.Settled:
+		end.Clock = s.Fold.Progress().Heads.Clock()
+	default:
+		end.Clock = s.Journal.Heads().Clock()
+	}
+	return end, err
 }

@@ -8,7 +8,7 @@
 //   - batch: the unit of disk and network
 //   - ingest: the one writer
 //   - identities: where each identity is stored, and its twins
-//   - consumers: the cursors of named readers
+//   - consumers: the cursors of named readers, and of groups
 //   - skew: the time that a region stamps from
 //
 // It may import base, event, storage, vclock and dedup.

@@ -16,6 +16,7 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/feed"
 	"replicator/internal/feed/await"
+	"replicator/internal/feed/groups"
 	"replicator/internal/fold"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
@@ -135,6 +136,7 @@ func (r *Region) openReaders() (err error) {
 	}
 	cursors, err := consumers.Load(r.Dir.State, r.Dir.Checkpoint.Heads.Clock(), r.Journal)
 	r.Feeds = &feed.Feeds{Waiter: r.Waiter, Consumers: cursors, StopIfDamaged: r.StopIfDamaged}
+	r.Groups = groups.New(groups.Options{Feeds: r.Feeds, Alarms: r.Alarms, Random: r.seams.Random, Writable: func() error { return r.Members.CheckMember() }})
 	return err
 }
 

@@ -43,6 +43,7 @@ func (r *Region) parts(listener net.Listener) []Part {
 		{Name: "window overlay state", Step: r.Dir.WindowOverlay.Step, run: r.Dir.WindowOverlay.Run},
 		{Name: "versions", Step: r.announcer.Step, run: func(ctx context.Context) error { return r.announcer.Run(ctx, r.Participant == nil) }, leaderOnly: true},
 		{Name: "voter", Step: r.Voter.Step, run: r.Voter.Run, leaderOnly: true},
+		{Name: "groups", Step: func() (bool, error) { return r.Groups.Step(r.life) }, Yields: true, run: r.Groups.Run, leaderOnly: true},
 		{Name: "maintenance", Step: r.inOneStep(r.maintainIfDue), run: r.every(maintainEvery, r.maintainIfDue)},
 
 		{Name: "election", run: r.awaitLead},

@@ -21,6 +21,7 @@ import (
 	"replicator/internal/datadir"
 	"replicator/internal/feed"
 	"replicator/internal/feed/await"
+	"replicator/internal/feed/groups"
 	"replicator/internal/fold"
 	"replicator/internal/fold/provisional/keyview"
 	"replicator/internal/fold/provisional/windowview"
@@ -59,6 +60,7 @@ type Region struct {
 
 	Waiter     *await.Waiter
 	Feeds      *feed.Feeds
+	Groups     *groups.Manager
 	KeyView    *keyview.View
 	WindowView *windowview.View
 	Replays    *replay.Runner
@@ -198,6 +200,7 @@ func (r *Region) Snapshot() (*datadir.Snapshot, error) {
 func (r *Region) CountInto(t *tally.Tally) {
 	r.Writer.CountInto(t)
 	r.Fold.CountInto(t)
+	r.Groups.CountInto(t)
 	r.Workflow.CountInto(t)
 }
 

@@ -23,6 +23,9 @@ var counted = map[tally.Kind]family{
 	tally.SagasCompleted:    counter("sagas_completed_total", "Sagas that this node has driven through every step.", "saga"),
 	tally.SagasCompensated:  counter("sagas_compensated_total", "Sagas that this node has finished undoing.", "saga"),
 	tally.AbortsIgnored:     counter("saga_aborts_ignored_total", "Aborts that this node has reported as too late to undo their saga.", "saga"),
+	tally.GroupDelivered:    counter("group_deliveries_total", "Events that this node has leased to workers, repeats included.", "group"),
+	tally.GroupAcknowledged: counter("group_acknowledged_total", "Deliveries that workers have acknowledged.", "group"),
+	tally.GroupDeadLetters:  counter("group_dead_letters_total", "Events that a group has given up on.", "group"),
 }
 
 func (s *scrape) addCounts(t *tally.Tally) {
@@ -40,7 +43,7 @@ func expect(t *tally.Tally, in *rules.Rules) {
 			t.Add(kind, name, 0)
 		}
 	}
-	for _, builtIn := range []string{"dedup", "rules", "source", "stranded"} {
+	for _, builtIn := range []string{"dedup", "group", "rules", "source", "stranded"} {
 		start(builtIn, tally.Rejected)
 	}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(in.Windows)), maps.Keys(in.Joins)) {

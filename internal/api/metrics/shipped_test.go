@@ -48,6 +48,7 @@ sagas: {g: {start: {stream: go, type: t}, steps: [{name: one, stream: work, comm
 	if err := a.SetConsumer(t.Context(), "s", client.Query{Consumer: "lake"}, a.publish("s", "1", "").Cursor); err != nil {
 		t.Fatal(err)
 	}
+	must(a.SetGroup(t.Context(), client.GroupRef{Stream: "s", Name: "crew"}, client.GroupSettings{}))
 	at(t, m.URL("b")).publish("s", "2", "")
 	topics.Publish("in", brokers.Message{Payload: []byte(`{"specversion":"1.0","id":"1","source":"test","type":"t"}`)})
 	conn := must(grpc.NewClient(m.GRPC("a"), grpc.WithTransportCredentials(insecure.NewCredentials())))

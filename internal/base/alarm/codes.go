@@ -41,6 +41,9 @@ const (
 	SinkBlocked   Code = "sink-blocked"
 	SinkGap       Code = "sink-gap"
 
+	GroupGap         Code = "group-gap"
+	GroupDeadLetters Code = "group-dead-letters"
+
 	FreshnessBreach Code = "freshness-breach"
 )
 
@@ -51,4 +54,5 @@ var Codes = []Code{
 	StateRebuilt, SagaStuck, SagasBlocked, DigestMismatch, TwinsDiffer,
 	CertificateExpiry, ReloadFailed, StrandedDamaged, StrandedOld,
 	BrokerDown, SourceWaiting, SourceGap, DeadLetters, SinkBlocked, SinkGap, FreshnessBreach,
+	GroupGap, GroupDeadLetters,
 }

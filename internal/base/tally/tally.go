@@ -29,6 +29,10 @@ const (
 	SagasCompleted
 	SagasCompensated
 	AbortsIgnored
+	// By STREAM/GROUP.
+	GroupDelivered
+	GroupAcknowledged
+	GroupDeadLetters
 
 	kinds
 )

@@ -88,6 +88,37 @@ type Resolved struct {
 	Settled bool `json:"settled"`
 }
 
+type DeadLetter struct {
+	// ID names the letter, and not its event.
+	ID         string    `json:"id"`
+	Time       time.Time `json:"time"`
+	Deliveries int       `json:"deliveries"`
+	// Reason says why the last delivery failed.
+	Reason string          `json:"reason"`
+	Event  json.RawMessage `json:"event"`
+}
+
+type DeadLetters struct {
+	DeadLetters []DeadLetter `json:"dead_letters"`
+	Next        string       `json:"next"`
+}
+
+type Resend struct {
+	IDs []string `json:"ids,omitempty"`
+	All bool     `json:"all,omitempty"`
+	// Until, with All, leaves out the later ones. The default is now.
+	Until time.Time `json:"until,omitzero"`
+}
+
+type Resent struct {
+	Sent int `json:"sent"`
+	// Unknown has the IDs that are not among the dead letters, perhaps because they have been sent again.
+	Unknown []string `json:"unknown"`
+	// More is set if the group had no room for all. Send the rest with the same Until, once its workers have taken some.
+	More  bool      `json:"more"`
+	Until time.Time `json:"until,omitzero"`
+}
+
 type Digest struct {
 	// Events counts the distinct published events that have settled.
 	Events uint64 `json:"events"`
@@ -112,6 +143,56 @@ type Forecast struct {
 	Late []Report `json:"late"`
 	// Next asks for older events. Only an empty one means the end.
 	Next string `json:"next"`
+}
+
+type GroupSettings struct {
+	// Types keeps only events of these types. An empty list that is not nil means every type.
+	Types []string `json:"types,omitzero"`
+	// Scope is all, or home for only the events whose home is the group's region.
+	Scope string `json:"scope,omitempty"`
+	// Order is live or settled, and cannot change.
+	Order string `json:"order,omitempty"`
+	// From is start or end: where a new group begins.
+	From string `json:"from,omitempty"`
+	// Lease is how long a worker has for an event, such as "10s", which is the default.
+	Lease string `json:"lease,omitempty"`
+	// MaxDeliveries is how often an event goes out before it becomes a dead letter; the default is 5.
+	MaxDeliveries int `json:"max_deliveries,omitempty"`
+	// DeadLetter is the stream that gets a copy of each dead letter; the default is sys.rejected.
+	DeadLetter string `json:"dead_letter,omitempty"`
+}
+
+type Group struct {
+	Stream        string   `json:"stream"`
+	Name          string   `json:"name"`
+	Region        string   `json:"region"`
+	Types         []string `json:"types"`
+	Scope         string   `json:"scope"`
+	Order         string   `json:"order"`
+	Lease         string   `json:"lease"`
+	MaxDeliveries int      `json:"max_deliveries"`
+	DeadLetter    string   `json:"dead_letter"`
+	// Unacknowledged counts the events that it has read ahead, of which Leased are with workers. More may wait in the stream.
+	Unacknowledged int `json:"unacknowledged"`
+	Leased         int `json:"leased"`
+	// Gaps counts the times that it has lost events to retention.
+	Gaps uint64 `json:"gaps"`
+}
+
+type Delivery struct {
+	// Receipt names the lease.
+	Receipt string `json:"receipt"`
+	// Attempt counts from 1.
+	Attempt int             `json:"attempt"`
+	Event   json.RawMessage `json:"event"`
+}
+
+type Deliveries struct {
+	Deliveries []Delivery `json:"deliveries"`
+}
+
+type Expired struct {
+	Expired []string `json:"expired"`
 }
 
 type Key struct {

@@ -105,6 +105,10 @@ func ApplyDeadLetters(tx fold.Tx, b *batch.Batch) error {
 	if err != nil {
 		return err
 	}
+	return l.report(tx, b.Origin.Region)
+}
+
+func (l DeadLetters) report(tx fold.Tx, home string) error {
 	forgetExpired(tx)
 	for i, raw := range l.Events {
 		e := event.View(raw)
@@ -116,7 +120,7 @@ func ApplyDeadLetters(tx fold.Tx, b *batch.Batch) error {
 		tx.State.Put(seen, nil)
 		tx.State.Put(append(ageKey(tx.At), id[:]...), seen)
 		tx.Derived.Emit(derived.Rejected, derived.Event{
-			ID: id, Type: "event.rejected", Subject: string(e.Subject()), Time: tx.At, Home: b.Origin.Region, Cause: string(e.ID()),
+			ID: id, Type: "event.rejected", Subject: string(e.Subject()), Time: tx.At, Home: home, Cause: string(e.ID()),
 			Data: data.Text("stream", l.Stream).Raw("event", raw),
 		})
 	}

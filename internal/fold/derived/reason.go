@@ -14,6 +14,11 @@ func (s *Streams) Because(data jsonout.Object, why *reason.Reason) jsonout.Objec
 	if s.Semantics == 1 {
 		return data.Text("reason", why.Key())
 	}
+	return Coded(data, why)
+}
+
+// Coded adds a reason's code and its values to a report's data.
+func Coded(data jsonout.Object, why *reason.Reason) jsonout.Object {
 	var values jsonout.Object
 	for pair := range slices.Chunk(why.Values, 2) {
 		values = values.Text(pair[0], pair[1])

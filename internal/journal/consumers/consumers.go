@@ -1,5 +1,7 @@
 // Package consumers keeps the cursors of named readers. A change is a control
 // record, in force wherever it is held; of two, the one with the later stamp wins.
+//
+// A group is a cursor with exceptions, which belongs to one region. Package feed/groups runs it.
 package consumers
 
 import (
@@ -50,6 +52,8 @@ type entry struct {
 
 // Table is the consumers in force. It is safe for concurrent use.
 type Table struct {
+	Groups *GroupTable
+
 	mu      sync.Mutex
 	reader  *journal.Reader
 	entries map[ID]entry
@@ -74,6 +78,10 @@ func Load(state *store.Store, at vclock.Clock, j *journal.Journal) (_ *Table, er
 		return nil, err
 	}
 	t.loadPlaces(state)
+	t.Groups, err = loadGroups(state, at, j)
+	if err != nil {
+		return nil, err
+	}
 	return t, state.Err()
 }
 
@@ -92,6 +100,8 @@ type Entry struct {
 	Filter Filter
 	// Place is that of its record, or zero if that was in the checkpoint.
 	Place vclock.Place
+	// Region is where its cursor was last stored, if that is known.
+	Region string
 }
 
 // ListIfChanged returns the table's version and, if that is not the known one, its consumers in no order.
@@ -103,11 +113,12 @@ func (t *Table) ListIfChanged(known uint64) (all []Entry, version uint64, err er
 	}
 	all = make([]Entry, 0, len(t.entries))
 	for id, e := range t.entries {
+		region := e.place.Origin.Region
 		if e.saved {
 			e.place = vclock.Place{}
 		}
 		if e.cursor != "" {
-			all = append(all, Entry{id, e.cursor, e.filter, e.place})
+			all = append(all, Entry{id, e.cursor, e.filter, e.place, region})
 		}
 	}
 	return all, t.version, nil
@@ -116,6 +127,9 @@ func (t *Table) ListIfChanged(known uint64) (all []Entry, version uint64, err er
 // Maintain reads every record that the journal holds, so that it may be trimmed,
 // and forgets the deletions that no earlier record can still undo. No record is to come with a stamp below floor.
 func (t *Table) Maintain(floor vclock.Stamp) error {
+	if err := t.Groups.maintain(); err != nil {
+		return err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.catchUp(); err != nil || !t.deletions {

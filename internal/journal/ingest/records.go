@@ -14,7 +14,12 @@ func (w *Writer) Record(ctx context.Context, topic string, record []byte) (Resul
 
 // RecordWithinShare is Record for what users can cause in any amount.
 func (w *Writer) RecordWithinShare(ctx context.Context, topic string, record []byte) (Result, error) {
-	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})(ctx)
+	return w.BeginRecordWithinShare(topic, record)(ctx)
+}
+
+// BeginRecordWithinShare is RecordWithinShare for a caller with several, which can then share a commit.
+func (w *Writer) BeginRecordWithinShare(topic string, record []byte) Pending {
+	return w.submit(&request{stream: topic, record: record, size: len(record), metered: true})
 }
 
 // RecordOnFullDisk is Record for what an operator frees a disk with. It may use the last of the reserve.

@@ -150,6 +150,11 @@ func (r *Roster) Owner(m member.Member) member.Member {
 	return m
 }
 
+// Heir returns the member that took over from m, which has been removed.
+func (r *Roster) Heir(m member.Member) member.Member {
+	return r.Tenures[slices.IndexFunc(r.Tenures, func(t Tenure) bool { return t.Member == m })].Heir
+}
+
 // At returns the member that a region's name stood for at a stamp.
 func (r *Roster) At(region string, at vclock.Stamp) member.Member {
 	m, found := member.Member{Region: region}, false

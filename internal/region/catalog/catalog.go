@@ -37,6 +37,8 @@ func All() fold.Catalog {
 			views.Topic:              fold.Tx.ApplyVote,
 			views.LeaseTopic:         fold.Tx.ApplyLease,
 			consumers.Topic:          control.ApplyConsumer,
+			consumers.GroupTopic:     control.ApplyGroup,
+			consumers.LetterTopic:    control.ApplyLetter,
 			membership.Topic:         control.ApplyMembers,
 			versions.Topic:           control.ApplyVersions,
 			sources.Topic:            control.ApplyFrontier,

@@ -20,6 +20,8 @@ const (
 	// ConsumerPlaces and DeletedConsumers hold the place of each consumer's last record, in the same order.
 	ConsumerPlaces   Space = 'c'
 	DeletedConsumers Space = 'd'
+	// Groups holds the last whole record of each group and the changes since, by stream, name, owner and number.
+	Groups Space = 'g'
 	// Rules is the one key that holds the rules in force.
 	Rules Space = 'F'
 	// Versions is the one key that holds the versions in force, and those announced.

@@ -38,6 +38,8 @@ const advice = {
   "dead-letters": ["A source could not take some messages", "Read the dead letters, and mend their producer."],
   "sink-blocked": ["A sink cannot send its next event", "Raise the broker's limit on the size of a message."],
   "sink-gap": ["A sink has missed events", "Give all nodes the same sinks."],
+  "group-gap": ["A group has lost events to retention", "Publish them again from their source, and keep its workers running. Delete a group that is no longer used."],
+  "group-dead-letters": ["A group has given up on events", "List them with replicator dead-letters, mend the cause, and send them again."],
   "freshness-breach": ["A stream is past its freshness target", "Start or speed up what the detail names. Delete a consumer that is no longer used."],
 };
 
