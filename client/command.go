@@ -11,12 +11,16 @@ import (
 // not been done and will not be. The saga does not compensate such a step.
 var ErrFailed = errors.New("failed")
 
+// ErrDeclined is ErrFailed for a failure that another attempt would only repeat, such as a
+// declined card. The answer has retry: false, so the saga does not use the step's retries.
+var ErrDeclined = fmt.Errorf("%w for good", ErrFailed)
+
 // A Handler does the work of a command or a compensation.
 //
 // With a nil error the answer is TYPE.done, with result as its data. With
 // ErrFailed it is TYPE.failed, with the error's text as data.error. Any other
-// error means that the outcome is unknown: there is no answer, so the step
-// times out, and is tried again or compensated.
+// error means that the outcome is unknown: there is no answer, so a group delivers the
+// command again, and otherwise the step times out, and is tried again or compensated.
 //
 // It may be called again for the same Key, and must then repeat its outcome and not its work.
 type Handler func(ctx context.Context, cmd Command) (result any, err error)
@@ -74,7 +78,11 @@ func decodeCommand(text json.RawMessage) (Command, error) {
 func (cmd Command) answer(result any, err error) (json.RawMessage, error) {
 	outcome := ".done"
 	if errors.Is(err, ErrFailed) {
-		outcome, result = ".failed", map[string]string{"error": err.Error()}
+		data := map[string]any{"error": err.Error()}
+		if errors.Is(err, ErrDeclined) {
+			data["retry"] = false
+		}
+		outcome, result = ".failed", data
 	} else if err != nil {
 		return nil, err
 	}

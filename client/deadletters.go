@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"time"
 )
 
@@ -45,12 +44,9 @@ type Resent struct {
 
 // DeadLetters returns a page of a group's dead letters that have not been sent again, oldest first.
 func (c *Client) DeadLetters(ctx context.Context, g GroupRef, page string, limit int) (DeadLetters, error) {
-	list := g.call(http.MethodGet, "/dead-letters", nil)
-	setQuery(list.query, "page", page)
-	if limit != 0 {
-		list.query.Set("limit", strconv.Itoa(limit))
-	}
-	return do(ctx, c, list, func(l DeadLetters) bool { return l.DeadLetters != nil })
+	get := list(g.path()+"/dead-letters", page, limit, "")
+	setQuery(get.query, "region", g.Region)
+	return do(ctx, c, get, func(l DeadLetters) bool { return l.DeadLetters != nil })
 }
 
 // Resend gives dead letters to their group again. No other reader of the stream gets them twice.

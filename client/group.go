@@ -72,8 +72,10 @@ type GroupRef struct {
 	Region string
 }
 
+func (g GroupRef) path() string { return streamPath(g.Stream) + "/groups/" + segment(g.Name) }
+
 func (g GroupRef) call(method, action string, body any) call {
-	c := call{method: method, path: streamPath(g.Stream) + "/groups/" + segment(g.Name) + action, query: url.Values{}}
+	c := call{method: method, path: g.path() + action, query: url.Values{}}
 	setQuery(c.query, "region", g.Region)
 	if body != nil {
 		c.contentType = "application/json"

@@ -85,13 +85,17 @@ type Alarm struct {
 
 // Queue is a place where events wait.
 type Queue struct {
-	// Kind is source, link, fold, sink or consumer.
+	// Kind is source, link, fold, sink, consumer or group.
 	Kind string `json:"kind"`
 	// Stream is empty for a link or the fold as a whole. They are listed again for each stream with a target.
 	Stream string `json:"stream"`
-	// Name is a link's peer, the fold's region, a consumer's name, or BROKER:TOPIC. No two
-	// queues of one kind and stream share it.
+	// Name is a link's peer, the fold's region, a consumer's or a group's name, or BROKER:TOPIC. A group
+	// of another region is NAME@REGION. No two queues of one kind and stream share it.
 	Name string `json:"name"`
+	// Region is a group's own, or the one where a consumer's cursor was last stored, if that is known.
+	Region string `json:"region,omitempty"`
+	// Filter says, for a person, which events a consumer or a group reads. It is empty for all.
+	Filter string `json:"filter,omitempty"`
 	// TimeInQueueSeconds is the age of the oldest event that has not been taken, or 0.
 	TimeInQueueSeconds float64 `json:"time_in_queue_seconds"`
 	// TargetSeconds and BreachRatio are set if the stream has a freshness target.

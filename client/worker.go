@@ -27,25 +27,33 @@ type Worker struct {
 	Stream string
 	// Region is the one whose commands it takes. A server of any other refuses the worker.
 	Region string
-	// Name gives the consumer NAME.REGION, under which its cursor is stored; the default
-	// is "worker". Workers with different Handlers on one stream need different names.
+	// Group, if set, shares the commands among all the region's workers that name it, which must have the
+	// same Handlers. Work makes the group, and keeps each lease running for as long as its call does.
+	Group string
+	// GroupSettings has the group's further settings. Work sets Types and Scope.
+	GroupSettings GroupSettings
+	// Name is for a worker with no Group. It gives the consumer NAME.REGION, under which its cursor is stored;
+	// the default is "worker". Workers with different Handlers on one stream need different names.
 	Name string
+	// HomeOf is for a worker with no Group. It has it stand in for the worker of that removed region,
+	// whose heir Region is: it goes on from that worker's cursor, with only that region's commands.
+	HomeOf string
 	// Handlers has a function for each type of command and compensation.
 	Handlers map[string]Handler
 	// Concurrency is how many calls may run at once, up to 1,024; the default is 1.
 	// The calls for one subject are made one at a time, in order.
 	Concurrency int
 	// Timeout ends the context of a call that takes longer; the default is no limit.
-	// A call that hangs holds up the next page, so set it, to about the step's
-	// timeout, and have each handler pass its context on.
+	// A call that hangs holds up the next page, or in a group its subject, so set it,
+	// to about the step's timeout, and have each handler pass its context on.
 	Timeout time.Duration
 	// OnError is told of each event that gets no answer, perhaps from several
 	// goroutines. The default logs it with slog.
 	OnError func(error)
 }
 
-// Work calls the worker's handlers and publishes their answers. It stores its
-// cursor only once a page's answers are durable, so after a crash calls may be
+// Work calls the worker's handlers and publishes their answers. It acknowledges a command, or stores
+// its cursor, only once the answers are durable, so after a crash calls may be
 // repeated, and none is lost. It outlasts any outage, and returns the error of
 // ctx or a refusal, such as 421 from a server of another region.
 func (c *Client) Work(ctx context.Context, w Worker) error {
@@ -58,10 +66,22 @@ func (c *Client) Work(ctx context.Context, w Worker) error {
 	if w.Timeout < 0 {
 		return errors.New("a worker's Timeout cannot be negative; leave it zero for no limit")
 	}
+	if w.Group != "" && w.Name+w.HomeOf != "" {
+		return errors.New("a worker with a Group has no cursor, and its group inherits by itself; leave out Name and HomeOf")
+	}
 	if w.OnError == nil {
 		w.OnError = func(err error) { slog.Warn("saga worker", "stream", w.Stream, "error", err) }
 	}
-	q := Query{Consumer: cmp.Or(w.Name, "worker") + "." + w.Region, Types: slices.Sorted(maps.Keys(w.Handlers)), Home: true, Wait: followWait}
+	if w.Group != "" {
+		return c.workInGroup(ctx, w)
+	}
+	return c.workFromCursor(ctx, w)
+}
+
+func (w Worker) types() []string { return slices.Sorted(maps.Keys(w.Handlers)) }
+
+func (c *Client) workFromCursor(ctx context.Context, w Worker) error {
+	q := Query{Consumer: cmp.Or(w.Name, "worker") + "." + cmp.Or(w.HomeOf, w.Region), Types: w.types(), Home: true, HomeOf: w.HomeOf, Wait: followWait}
 	for committed := (time.Time{}); ; {
 		began := time.Now()
 		read := q.call(w.Stream)
@@ -137,17 +157,25 @@ func (w Worker) handle(ctx context.Context, cmd Command) json.RawMessage {
 	if ctx.Err() != nil {
 		return nil
 	}
-	bounded := ctx
-	if w.Timeout > 0 {
-		var cancel context.CancelFunc
-		bounded, cancel = context.WithTimeout(ctx, w.Timeout)
-		defer cancel()
-	}
-	answer, err := cmd.answer(w.Handlers[cmd.Type](bounded, cmd))
+	answer, err := w.call(ctx, cmd)
 	if err != nil && ctx.Err() == nil {
 		w.OnError(fmt.Errorf("%s for %q, attempt %d, gets no answer and will time out: %w", cmd.Type, cmd.Subject, cmd.Attempt, err))
 	}
 	return answer
+}
+
+// call returns a command's answer, or an error if its outcome is unknown.
+func (w Worker) call(ctx context.Context, cmd Command) (json.RawMessage, error) {
+	handler := w.Handlers[cmd.Type]
+	if handler == nil {
+		return nil, errors.New("this worker has no handler for it")
+	}
+	if w.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, w.Timeout)
+		defer cancel()
+	}
+	return cmd.answer(handler(ctx, cmd))
 }
 
 // sendAnswers leaves out an answer that the region can never take, for instance

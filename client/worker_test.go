@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +41,7 @@ func shop(t *testing.T, servers []string, timeout string, subjects ...string) *c
 func work(t *testing.T, c *client.Client, w client.Worker) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	w.Stream, w.Region = "pay", "a"
+	w.Stream, w.Region = "pay", cmp.Or(w.Region, "a")
 	running.Go(func() {
 		if err := c.Work(ctx, w); !errors.Is(err, context.Canceled) {
 			t.Errorf("the worker ended with %v", err)

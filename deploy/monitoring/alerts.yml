@@ -60,7 +60,7 @@ groups:
       - alert: ReplicatorBehind
         # The link from a member that is away holds nothing up, and ReplicatorMemberAway reports it.
         expr: |-
-          max by (region, stream, consumer) (replicator_time_in_queue_seconds{consumer=~".+:.+"}) > 600
+          max by (region, stream, consumer) (replicator_time_in_queue_seconds{consumer=~"(source|link|fold|sink):.+"}) > 600
           unless on (region, consumer)
           label_replace(replicator_member_away == 1, "consumer", "link:$1", "member", "(.+)")
         for: 5m

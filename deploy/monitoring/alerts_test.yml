@@ -126,6 +126,7 @@ tests:
       - {series: 'replicator_time_in_queue_seconds{region="a",consumer="link:c"}', values: 0+60x25}
       - {series: 'replicator_member_away{region="a",member="c"}', values: 1x25}
       - {series: 'replicator_time_in_queue_seconds{region="a",stream="orders",consumer="nightly"}', values: 9000x25}
+      - {series: 'replicator_time_in_queue_seconds{region="a",stream="orders",consumer="group:nightly"}', values: 9000x25}
     alert_rule_test:
       - {alertname: ReplicatorBehind, eval_time: 15m, exp_alerts: []}
       - alertname: ReplicatorBehind

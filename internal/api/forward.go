@@ -43,10 +43,10 @@ func LeaderHandler(r *requests.Handler, log *slog.Logger) http.Handler {
 	s.forFollowers = true
 	// The stream is in the message, so the handler checks it.
 	grpcPublish := route{"POST", grpcPublishPath, writes(filtered), nil, (*server).postGRPCPublish}
-	api := s.serve(append(slices.Clip(routes), grpcPublish), notFound)
+	api := s.serve(slices.Concat(routes, []route{grpcPublish}, groupCallRoutes()), notFound)
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		// A publish shows in the journal; any other write may wait for the fold.
-		isPublish := req.URL.Path == grpcPublishPath || req.Method == http.MethodPost && strings.HasPrefix(req.URL.Path, "/v1/streams/")
+		// A publish, like a worker's call, shows in the journal; any other write may wait for the fold.
+		isPublish := strings.HasPrefix(req.URL.Path, "/grpc/") || req.Method == http.MethodPost && strings.HasPrefix(req.URL.Path, "/v1/streams/")
 		api.ServeHTTP(stampedWriter{w, r, !isPublish}, req)
 	})
 }
@@ -132,22 +132,31 @@ func (s *server) forwardGRPC(ctx context.Context, request *body) (receipt wire.R
 		return receipt, err
 	}
 	defer resp.Body.Close()
-	var answer struct {
-		wire.Receipt
-		Detail string `json:"detail"`
+	if resp.StatusCode != http.StatusOK {
+		return receipt, refusalIn(resp)
 	}
+	if err := json.NewDecoder(resp.Body).Decode(&receipt); err != nil {
+		return receipt, brokeOff(err)
+	}
+	return receipt, nil
+}
+
+// refusalIn returns the error that the leader has answered with.
+func refusalIn(resp *http.Response) error {
+	var answer details
 	if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil {
-		return receipt, problem.New(problem.Unavailable, "the leader's answer broke off; send the request again: %v", err)
-	}
-	if resp.StatusCode == http.StatusOK {
-		return answer.Receipt, nil
+		return brokeOff(err)
 	}
 	for kind, verdict := range statusByKind {
 		if verdict.status == resp.StatusCode {
-			return receipt, problem.New(kind, "%s", answer.Detail)
+			return problem.New(kind, "%s", answer.Detail)
 		}
 	}
-	return receipt, problem.New(problem.Unavailable, "%s", answer.Detail)
+	return problem.New(problem.Unavailable, "%s", answer.Detail)
+}
+
+func brokeOff(err error) error {
+	return problem.New(problem.Unavailable, "the leader's answer broke off; send the request again: %v", err)
 }
 
 func (s *server) postGRPCPublish(x *exchange) error {

@@ -90,14 +90,20 @@ func (s *server) getDeadLetters(x *exchange) error {
 	}
 	c := s.answerReservation(x)
 	defer c.release()
-	if err := c.grow(x.Context(), pageAllowance); err != nil {
-		return err
-	}
-	letters, err := s.region.Groups.DeadLetters(x.group(), page, limit)
-	if err := s.ifStillSeen(x.Context(), x.PathValue("stream"), err); err != nil {
+	letters, err := s.deadLetters(x.Context(), x.group(), page, limit, c)
+	if err != nil {
 		return err
 	}
 	return sendClaimed(x, c, letters)
+}
+
+// deadLetters reads a page into memory that c accounts for.
+func (s *server) deadLetters(ctx context.Context, id groups.ID, page string, limit int, c *reservation) (wire.DeadLetters, error) {
+	if err := c.grow(ctx, groups.MaxBytes); err != nil {
+		return wire.DeadLetters{}, err
+	}
+	letters, err := s.region.Groups.DeadLetters(id, page, limit)
+	return letters, s.ifStillSeen(ctx, id.Stream, err)
 }
 
 func (s *server) postResend(x *exchange) error {

@@ -54,6 +54,7 @@ func NewGRPCServer(r *requests.Handler, guard *access.Guard, m *metrics.Node, lo
 		}),
 	)...)
 	srv.RegisterService(asStreams(apipb.Replicator_ServiceDesc), &service{server: s})
+	srv.RegisterService(asStreams(s.onLeader()), nil)
 	return srv
 }
 

@@ -19,6 +19,16 @@ var methods = map[string]permission{
 	apipb.Replicator_Publish_FullMethodName: writes(ofStream),
 	apipb.Replicator_Read_FullMethodName:    reads(ofStream),
 	apipb.Replicator_Follow_FullMethodName:  reads(ofStream),
+
+	apipb.Groups_SetGroup_FullMethodName:        writes(ofStream),
+	apipb.Groups_GetGroup_FullMethodName:        reads(ofStream),
+	apipb.Groups_DeleteGroup_FullMethodName:     writes(ofStream),
+	apipb.Groups_Receive_FullMethodName:         writes(ofStream),
+	apipb.Groups_Ack_FullMethodName:             writes(ofStream),
+	apipb.Groups_Nack_FullMethodName:            writes(ofStream),
+	apipb.Groups_Extend_FullMethodName:          writes(ofStream),
+	apipb.Groups_ListDeadLetters_FullMethodName: reads(ofStream),
+	apipb.Groups_Resend_FullMethodName:          writes(ofStream),
 }
 
 type refusalKey struct{}

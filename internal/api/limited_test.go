@@ -106,6 +106,17 @@ func TestALimitedTokenLearnsNothingOfOtherStreams(t *testing.T) {
 	}
 	wantProblem(t, as(t, "foreign", "GET", base+consumer, ""), 404, "has no consumer")
 
+	// So it is with a group, whose dead letters go only where its maker may write.
+	group := base + "/v1/streams/sys.compensations/groups/workers"
+	for token, want := range map[string]int{"mine": 1, "write": 2} {
+		decoded[any](t, as(t, token, "PUT", group, ""))
+		if got := decoded[wire.Deliveries](t, as(t, token, "POST", group+"/receive", "")); len(got.Deliveries) != want {
+			t.Errorf("the group of %s delivers %d events, want %d", token, len(got.Deliveries), want)
+		}
+	}
+	wantProblem(t, as(t, "foreign", "POST", group+"/receive", ""), 404, "has no group")
+	wantProblem(t, as(t, "mine", "PUT", group, `{"dead_letter":"elsewhere"}`), 403, "limited to")
+
 	// Results outlive their rules, and so does a restart.
 	decoded[any](t, as(t, "admin", "PUT", base+"/v1/rules", `
 windows: {moved: {stream: mine, tumbling: 1m, aggregates: {n: count}}, secret-new: {stream: secret, tumbling: 1m, aggregates: {n: count}}}

@@ -69,9 +69,16 @@ func keepSagaIDs(next http.Handler) http.Handler {
 // from the wrong one would move the reader's cursor past events that it never got.
 func inRegion(serve func(*server, *exchange) error) func(*server, *exchange) error {
 	return func(s *server, x *exchange) error {
-		if want := x.query.text("region"); want != "" && want != s.region.Self.Region {
-			return refuse(http.StatusMisdirectedRequest, "this is region %s, and the call is for %.64q; use only the addresses of that region", s.region.Self.Region, want)
+		if err := s.checkRegion(x.query.text("region")); err != nil {
+			return err
 		}
 		return serve(s, x)
 	}
+}
+
+func (s *server) checkRegion(want string) error {
+	if want != "" && want != s.region.Self.Region {
+		return refuse(http.StatusMisdirectedRequest, "this is region %s, and the call is for %.64q; use only the addresses of that region", s.region.Self.Region, want)
+	}
+	return nil
 }

@@ -133,6 +133,16 @@ var admitted = map[string]string{
 	apipb.Replicator_Read_FullMethodName:     itsReaders,
 	apipb.Replicator_Follow_FullMethodName:   itsReaders,
 
+	apipb.Groups_SetGroup_FullMethodName:        itsWriters,
+	apipb.Groups_GetGroup_FullMethodName:        itsReaders,
+	apipb.Groups_DeleteGroup_FullMethodName:     itsWriters,
+	apipb.Groups_Receive_FullMethodName:         itsWriters,
+	apipb.Groups_Ack_FullMethodName:             itsWriters,
+	apipb.Groups_Nack_FullMethodName:            itsWriters,
+	apipb.Groups_Extend_FullMethodName:          itsWriters,
+	apipb.Groups_ListDeadLetters_FullMethodName: itsReaders,
+	apipb.Groups_Resend_FullMethodName:          itsWriters,
+
 	"PUT /v1/streams/{stream}/groups/{name}":              itsWriters,
 	"GET /v1/streams/{stream}/groups/{name}":              itsReaders,
 	"DELETE /v1/streams/{stream}/groups/{name}":           itsWriters,
@@ -185,15 +195,16 @@ func tryMethods(t *testing.T, address string, who func(method string) string) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	names := []string{"NoSuchMethod"}
-	for _, m := range apipb.Replicator_ServiceDesc.Methods {
-		names = append(names, m.MethodName)
+	methods := []string{"/replicator.v1.Replicator/NoSuchMethod"}
+	for _, service := range []grpc.ServiceDesc{apipb.Replicator_ServiceDesc, apipb.Groups_ServiceDesc} {
+		for _, m := range service.Methods {
+			methods = append(methods, "/"+service.ServiceName+"/"+m.MethodName)
+		}
+		for _, s := range service.Streams {
+			methods = append(methods, "/"+service.ServiceName+"/"+s.StreamName)
+		}
 	}
-	for _, s := range apipb.Replicator_ServiceDesc.Streams {
-		names = append(names, s.StreamName)
-	}
-	for _, name := range names {
-		method := "/" + apipb.Replicator_ServiceDesc.ServiceName + "/" + name
+	for _, method := range methods {
 		tryEach(t, method, who(method), func(token string) int {
 			ctx, cancel := context.WithCancel(bearing(t.Context(), token))
 			defer cancel()

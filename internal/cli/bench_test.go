@@ -18,6 +18,7 @@ func TestBenchMeasuresRestartsAndRest(t *testing.T) {
 		"restart":                             {"ready_after_kill_seconds", "ready_after_stop_seconds", "link_bytes_per_event"},
 		"catch-up":                            {"ready_after_kill_seconds", "backlog_heap_mb", "link_mib_per_sec", "link_bytes_per_event"},
 		"away --regions 3 --suspend-after 1s": {"present_settle_p99_ms", "link_mib_per_sec", "max_heap_mb"},
+		"groups":                              {"events_per_sec"},
 		"idle --idle-for 100ms":               {"seconds", "cpu_seconds"},
 	} {
 		t.Run(args, func(t *testing.T) {

@@ -20,7 +20,7 @@ func addCommands(root *cobra.Command) {
 		commands []*cobra.Command
 	}{
 		{"Start:", []*cobra.Command{newDemo(), newInit(), newServe()}},
-		{"Publish and read:", []*cobra.Command{newPublish(), newTail(), newGet(), newTrace()}},
+		{"Publish and read:", []*cobra.Command{newPublish(), newTail(), newGet(), newTrace(), newConsumers(), newDeadLetters(), newResend()}},
 		{"Rules and their results:", []*cobra.Command{newApply(), newRules(), newReplay(), newConflicts(), newWindows(), newExplain(), newSagas()}},
 		{"Operate:", []*cobra.Command{
 			newStatus(), newVerify(), newChanges(), newRegion(), newToken(), newCert(), newBackup(), newRestore(), newCheck(), newUpgrade(),

@@ -46,6 +46,9 @@ func TestTheTailFollowsPausesAndSearchesByKeyboard(t *testing.T) {
 	if err := c.SetConsumer(t.Context(), "orders", client.Query{Consumer: "billing"}, placeOrders(t, c, "orders", 0, 1).Cursor); err != nil {
 		t.Fatal(err)
 	}
+	if _, err := c.SetGroup(t.Context(), client.GroupRef{Stream: "orders", Name: "packers"}, client.GroupSettings{Types: []string{"<b>rush"}}); err != nil {
+		t.Fatal(err)
+	}
 	placeOrders(t, c, "orders", 1, 40)
 	b := open(t, m.URL("eu"), "")
 	b.see("h1", "orders is stale")
@@ -70,6 +73,8 @@ func TestTheTailFollowsPausesAndSearchesByKeyboard(t *testing.T) {
 	b.press("\r")
 	b.see(".tail li:first-child", "o-39")
 	b.see(".queues tr", "Consumer billing")
+	b.see(".queues tr", "Group packers in eu")
+	b.see(".queues tr", "types=<b>rush")
 	b.shoot("tail-busy")
 
 	tabTo("Pause")

@@ -9,10 +9,11 @@ const (
 	QueueSource   = "source"
 	QueueSink     = "sink"
 	QueueConsumer = "consumer"
+	QueueGroup    = "group"
 )
 
 // QueueKinds lists the kinds in the order in which an event meets them.
-var QueueKinds = []string{QueueSource, QueueLink, QueueFold, QueueSink, QueueConsumer}
+var QueueKinds = []string{QueueSource, QueueLink, QueueFold, QueueSink, QueueConsumer, QueueGroup}
 
 // MaxConsumerTypes bounds the bytes of the types that a consumer keeps, with their commas.
 const MaxConsumerTypes = 4 << 10
@@ -27,12 +28,6 @@ func QueueSeenBy(q Queue, sees func(stream string) bool) (_ Queue, visible bool)
 	return q, q.Stream == "" || sees(q.Stream)
 }
 
-// Queues is a page of queues, by stream, kind and name.
-type Queues struct {
-	Queues []Queue `json:"queues"`
-	Next   string  `json:"next"`
-}
-
 // Stream says how fresh a stream is in one region.
 type Stream struct {
 	Name    string `json:"name"`
@@ -42,10 +37,12 @@ type Stream struct {
 	Latest *time.Time `json:"latest,omitempty"`
 	// TargetSeconds is its freshness target, as in a Queue.
 	TargetSeconds float64 `json:"target_seconds,omitempty"`
-	// TimeInQueueSeconds is the worst of its sources, sinks and consumers, the links and the fold.
+	// TimeInQueueSeconds is the worst of its sources, sinks, consumers and groups, the links and the fold.
 	TimeInQueueSeconds float64  `json:"time_in_queue_seconds"`
 	BreachRatio        *float64 `json:"breach_ratio,omitempty"`
 	Consumers          int      `json:"consumers"`
+	// Groups counts those of all regions.
+	Groups int `json:"groups"`
 }
 
 // Streams is a page of streams, by name.

@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "write shared.go from package client")
 
 // shared names the client's types that the server uses, and the first constant of each group that it uses.
 var shared = strings.Fields(`Absence Addition Alarm Change Changes Computation Conflict Conflicts Difference Digest Explanation Forecast Key Keys LeftOut MemberVersions MemberWatermark
-	DeadLetter DeadLetters Deliveries Delivery Expired Group GroupSettings Resend Resent
+	DeadLetter DeadLetters Deliveries Delivery Expired Group GroupSettings Queues Resend Resent
 	MembersChange Peer Queue Receipt Rejoin Removal RemovedRegion Replay ReplayTotals ReplayedRule Report Resolution Resolved RulesChange Saga
 	SagaEvent SagaStep Sagas Sink Source Standby Status Stranded Suspension SuspensionChanged Trace TraceConflict TraceCopy TraceJoin TraceLink TraceRegion TraceSaga
 	TraceWindow Upgrade Values Versions Watermark WindowResult Windows ConflictOpen MembersChanged RulesApplied UpgradeSwitched WindowOpen`)

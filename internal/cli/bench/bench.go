@@ -36,7 +36,7 @@ type workload struct {
 	dial func(address string) (topics, error)
 }
 
-var workloads = []workload{throughput, latency, settling, restart, catchUp, away, idle, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas, kafkaTransfer, pulsarTransfer}
+var workloads = []workload{throughput, latency, settling, restart, catchUp, away, idle, keyed, unsettled, windows, openWindows, unsettledWindows, hotWindows, sagas, waitingSagas, groups, kafkaTransfer, pulsarTransfer}
 
 // Workloads lists the names of the workloads.
 func Workloads() []string {

@@ -54,7 +54,7 @@ func (r *region) start(o Options, m mesh, fail func(error)) error {
 		file = fmt.Appendf(file, "    - %q\n", address)
 	}
 	file = append(file, r.clusterKey(m)+o.brokerKeys[r.name]...)
-	transport := &http.Transport{MaxIdleConnsPerHost: o.Publishers + 2}
+	transport := &http.Transport{MaxIdleConnsPerHost: max(o.Publishers, groupWorkers) + 2}
 	r.url, r.http = "http://"+r.api, &http.Client{Transport: transport}
 	if o.secrets != nil {
 		keys, err := o.secrets.secure(r, transport)

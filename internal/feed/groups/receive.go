@@ -17,7 +17,7 @@ import (
 const (
 	// DefaultLimit is the most deliveries of a receive that names no limit.
 	DefaultLimit = 100
-	// MaxBytes ends a receive early, after at least one event. It is below what a gRPC client takes by default.
+	// MaxBytes ends a receive or a page of dead letters early. It is below what a gRPC client takes by default.
 	MaxBytes = 3 << 20
 	// readsForMore bounds the reads of a receive that has something to deliver already.
 	readsForMore = 10

@@ -84,9 +84,9 @@ func (m *Manager) DeadLetters(id ID, page string, limit int) (wire.DeadLetters, 
 	}
 	size, full := 0, false
 	passed, tired, err := m.walk(s, func(l letter) bool {
-		full = len(out.DeadLetters) == cmp.Or(limit, feed.DefaultLimit) || size >= feed.MaxPageBytes
+		size += len(l.Event) + len(l.Reason)
+		full = len(out.DeadLetters) == cmp.Or(limit, feed.DefaultLimit) || size > MaxBytes
 		if !full {
-			size += len(l.Event)
 			out.DeadLetters = append(out.DeadLetters, wire.DeadLetter{
 				ID: nameOf(l.at.Dot), Time: l.at.Stamp.Time(), Deliveries: l.Deliveries, Reason: l.Reason, Event: slices.Clone(l.Event),
 			})

@@ -19,8 +19,10 @@ type backlog struct {
 	matches func(raw []byte, at vclock.Place) bool
 	// fronts has one for each origin, since a healed link puts old events behind new ones.
 	fronts []front
-	oldest front
-	trend  trend
+	// unacknowledged is the stamp of the oldest event that waits although the cursor covers it, as in a group.
+	unacknowledged vclock.Stamp
+	oldest         front
+	trend          trend
 }
 
 // front is what is known of one origin's events after the cursor. A derived stream has one, of no origin.
@@ -91,6 +93,9 @@ func (m *Meter) refresh(s *stream, b *backlog) error {
 		if err := m.refreshOrigin(s.name, b, end); err != nil {
 			return err
 		}
+	}
+	if before(b.unacknowledged, b.oldest.stamp) {
+		b.oldest = front{stamp: b.unacknowledged, judged: true}
 	}
 	b.trend.observe(m.now, b.oldest.stamp)
 	return nil

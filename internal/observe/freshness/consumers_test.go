@@ -1,6 +1,7 @@
 package freshness_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -184,5 +185,37 @@ func TestPagesLeaveNothingOut(t *testing.T) {
 	}
 	if want := "[/link /fold a/link a/fold a/consumer a.b/link a.b/fold a.b/consumer b/consumer a:true a.b:false b:false]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAGroupIsAsOldAsItsOldestUnacknowledgedEvent(t *testing.T) {
+	t.Parallel()
+	m := meshtest.Start(t, "east", "west")
+	east, west := at(t, m.URL("east")), at(t, m.URL("west"))
+	ctx, g := t.Context(), client.GroupRef{Stream: "orders", Name: "crew"}
+	east.apply("streams: {orders: {freshness: 100ms}}")
+	must(east.SetGroup(ctx, g, client.GroupSettings{Types: []string{"t"}, Scope: "home", Lease: "1h"}))
+	east.publish("orders", "0", "other")
+	east.wantEmpty("group", "orders", "crew")
+
+	east.publish("orders", "1", "t")
+	must(east.Publish(ctx, "orders", []json.RawMessage{must(client.Event{Source: "test", Type: "t", Subject: "another"}.Encode())}))
+	got := must(east.Receive(ctx, g, 0, 0))
+	must(east.Ack(ctx, g, got[1].Receipt))
+	east.awaitGrowth("group", "orders", "crew", "yet to acknowledge")
+	east.awaitBreaches(1, "orders is stale in east: group crew is")
+	west.awaitBreaches(1, "group crew@east")
+	if q := west.queue("group", "orders", "crew@east"); q.Region != "east" || q.Filter != "types=t scope=home" || west.streams("").Streams[0].Groups != 1 {
+		t.Errorf("got %+v", q)
+	}
+
+	must(east.Ack(ctx, g, got[0].Receipt))
+	east.wantEmpty("group", "orders", "crew")
+	west.awaitEmpty("group", "orders", "crew@east")
+	if err := east.DeleteGroup(ctx, g); err != nil {
+		t.Fatal(err)
+	}
+	if left := east.queues("kind=group").Queues; len(left) > 0 {
+		t.Errorf("got %+v", left)
 	}
 }

@@ -26,7 +26,7 @@ func (m *Meter) Queues(ctx context.Context) ([]wire.Queue, error) {
 		if s.target() > 0 {
 			all = m.appendUpstream(all, s)
 		}
-		for _, r := range slices.Concat(s.sinks, s.consumers) {
+		for _, r := range slices.Concat(s.sinks, s.consumers, s.groups) {
 			all = append(all, s.own(m.queueOf(r)))
 		}
 	}
@@ -67,7 +67,10 @@ func (m *Meter) foldQueue(s *stream) wire.Queue {
 }
 
 func (m *Meter) queueOf(r *reader) wire.Queue {
-	q := wire.Queue{Kind: r.kind, Name: r.name, TimeInQueueSeconds: age(m.now, r.oldest.stamp)}
+	q := wire.Queue{Kind: r.kind, Name: r.name, Region: r.region, TimeInQueueSeconds: age(m.now, r.oldest.stamp)}
+	if r.kind != wire.QueueSink {
+		q.Filter = describeFilter(r.filter)
+	}
 	if q.TimeInQueueSeconds > 0 {
 		q.Why, q.SecondsLeft = m.whyOfReader(r), r.trend.secondsLeft(m.now)
 	}
@@ -114,7 +117,7 @@ func (m *Meter) Streams(ctx context.Context, wanted func(name string) bool, limi
 		}
 		worst := m.worst(s)
 		described := wire.Stream{
-			Name: s.name, Derived: s.derived, Keyed: s.rules != nil && s.rules.Conflicts != nil, Consumers: len(s.consumers),
+			Name: s.name, Derived: s.derived, Keyed: s.rules != nil && s.rules.Conflicts != nil, Consumers: len(s.consumers), Groups: len(s.groups),
 			TargetSeconds: worst.TargetSeconds, TimeInQueueSeconds: worst.TimeInQueueSeconds, BreachRatio: worst.BreachRatio,
 		}
 		if s.latest != 0 {

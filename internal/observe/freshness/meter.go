@@ -1,5 +1,5 @@
 // Package freshness measures time in queue: the age of the oldest event that a link, the
-// fold, a source, a sink or a consumer has yet to take. It is 0 when nothing waits, and
+// fold, a source, a sink, a consumer or a group has yet to take. It is 0 when nothing waits, and
 // never 0 where that cannot be known. It only reads, and is on no event's way.
 package freshness
 
@@ -53,13 +53,14 @@ type Meter struct {
 	mu      sync.Mutex
 	streams map[string]*stream
 	sorted  []*stream
-	// version is that of the consumers, when they were last read.
-	version  uint64
-	rates    rates
-	arrivals map[string]arrival
-	alarmed  []string
-	reviewed bool
-	unpacker batch.Unpacker
+	// version is that of the consumers when they were last read. The groups have their own, and the roster's epoch.
+	version, groupsVersion uint64
+	groupsEpoch            uint16
+	rates                  rates
+	arrivals               map[string]arrival
+	alarmed                []string
+	reviewed               bool
+	unpacker               batch.Unpacker
 	moment
 }
 
@@ -115,7 +116,7 @@ func (m *Meter) measure(ctx context.Context) error {
 	}
 	m.trimmed, m.cuts, m.waitingFor, m.slowest = trimmed, cuts, m.opts.WaitingFor(), &stream{}
 	m.paused = m.opts.Fold.Paused()
-	if err := m.readConsumers(); err != nil {
+	if err := cmp.Or(m.readConsumers(), m.readGroups()); err != nil {
 		return err
 	}
 	if !m.opts.Follows() {
@@ -175,7 +176,7 @@ func (m *Meter) measureStream(ctx context.Context, s *stream, folded journal.Cur
 		m.slowest = slowerToFold(m.slowest, s)
 	}
 	s.slowest = nil
-	for _, r := range slices.Concat(s.sources, s.sinks, s.consumers) {
+	for _, r := range slices.Concat(s.sources, s.sinks, s.consumers, s.groups) {
 		if r.kind != wire.QueueSource {
 			if err := cmp.Or(ctx.Err(), m.refresh(s, &r.backlog)); err != nil {
 				return err

@@ -25,7 +25,7 @@ type stream struct {
 
 	fold backlog
 	// Each of these is sorted by name.
-	sources, sinks, consumers []*reader
+	sources, sinks, consumers, groups []*reader
 
 	// unchanged is set while nothing has changed that the backlogs of the fold and the consumers depend on.
 	unchanged bool
@@ -38,7 +38,7 @@ type stream struct {
 }
 
 func (s *stream) exists() bool {
-	return s.rules != nil || s.length > 0 || len(s.ends)+len(s.consumers)+len(s.sinks)+len(s.sources) > 0
+	return s.rules != nil || s.length > 0 || len(s.ends)+len(s.consumers)+len(s.groups)+len(s.sinks)+len(s.sources) > 0
 }
 
 // target is in seconds, and 0 for none.
@@ -56,7 +56,7 @@ func (s *stream) waitingSince() vclock.Stamp {
 	return s.slowest.oldest.stamp
 }
 
-// reader is a consumer, a sink or a source.
+// reader is a consumer, a group, a sink or a source.
 type reader struct {
 	backlog
 	kind, name string
@@ -65,6 +65,10 @@ type reader struct {
 	// set is a consumer's record, and seen the version of the table that last had it.
 	set  consumers.Entry
 	seen uint64
+	// record is a group's last.
+	record vclock.Dot
+	// region is a group's own, or where a consumer's cursor was last stored.
+	region string
 }
 
 func readerIn(list *[]*reader, kind, name string) *reader {
@@ -96,7 +100,7 @@ func (m *Meter) readConsumers() error {
 			r.moveTo(c)
 		}
 		m.setFilter(&r.backlog, e.Filter)
-		r.set, r.seen = e, version
+		r.set, r.seen, r.region = e, version, e.Region
 	}
 	for _, s := range m.streams {
 		had := len(s.consumers)

@@ -9,6 +9,7 @@ import (
 	"replicator/internal/base/units"
 	"replicator/internal/base/wire"
 	"replicator/internal/journal"
+	"replicator/internal/journal/consumers"
 )
 
 // A reason names no other stream and no count, since a limited token may read it.
@@ -48,7 +49,7 @@ func (m *Meter) isMissing(region string) bool {
 
 func (m *Meter) whyOfReader(r *reader) string {
 	switch {
-	case r.oldest.trimmed:
+	case r.oldest.trimmed && r.kind != wire.QueueGroup:
 		return "events that it has not read have passed retention; set its cursor anew, or delete it"
 	case r.state == wire.BridgeDown:
 		return "the broker cannot be heard"
@@ -64,10 +65,27 @@ func (m *Meter) whyOfReader(r *reader) string {
 		return m.whyOfFold(r.oldest)
 	case r.kind == wire.QueueSink:
 		return "it is sending its backlog"
+	case r.kind == wire.QueueGroup:
+		return "its workers in " + r.region + " have yet to acknowledge its events"
 	case r.set.Place.Stamp == 0:
 		return "its cursor has not been set since this node started"
 	}
 	return fmt.Sprintf("its cursor was last set %s ago, in %s", formatSeconds(age(m.now, r.set.Place.Stamp)), r.set.Place.Origin.Region)
+}
+
+// describeFilter leaves out the streams that a limited token's reader is about.
+func describeFilter(f consumers.Filter) string {
+	var parts []string
+	if len(f.Types) > 0 {
+		parts = append(parts, "types="+strings.Join(f.Types, ","))
+	}
+	if f.Shards > 1 {
+		parts = append(parts, fmt.Sprintf("shard=%d/%d", f.Shard, f.Shards))
+	}
+	if f.Home != "" {
+		parts = append(parts, "scope=home")
+	}
+	return strings.Join(parts, " ")
 }
 
 func formatSeconds(seconds float64) string {

@@ -43,9 +43,11 @@
 
 /**
  * @typedef {object} Queue
- * @property {"link" | "fold" | "source" | "sink" | "consumer"} kind
+ * @property {"link" | "fold" | "source" | "sink" | "consumer" | "group"} kind
  * @property {string} [stream]
  * @property {string} name
+ * @property {string} [region]
+ * @property {string} [filter]
  * @property {number} time_in_queue_seconds
  * @property {number} [target_seconds]
  * @property {number} [breach_ratio]
@@ -63,6 +65,7 @@
  * @property {number} time_in_queue_seconds
  * @property {number} [breach_ratio]
  * @property {number} consumers
+ * @property {number} groups
  */
 
 /** @typedef {{id: string, source: string, type: string, subject?: string, time?: string, stamp?: string, originregion?: string, originseq?: string, data?: unknown}} CloudEvent */

@@ -14,6 +14,7 @@ const noticeableSeconds = 5;
 export function nameOf(q) {
   if (q.kind === "link") return `Link from ${q.name}`;
   if (q.kind === "fold") return "Settling";
+  if (q.kind === "group") return `Group ${q.name.split("@")[0]} in ${q.region}`;
   return `${q.kind.charAt(0).toUpperCase()}${q.kind.slice(1)} ${q.name}`;
 }
 
@@ -51,6 +52,7 @@ export function queueTable(queues, { withStream, allBehind }) {
   return h("div", { class: "queues" }, table([
     { title: "Queue", cell: (q) => [
       h("div", { class: "wrap" }, h("strong", null, nameOf(q)), withStream && q.stream ? [" of ", h("a", { href: href(["streams", q.stream]) }, q.stream)] : null),
+      !withStream && q.filter ? h("div", { class: "muted small wrap" }, q.filter) : null,
       q.why && isBehind(q) ? h("div", { class: "muted small wrap" }, q.why) : null] },
     { title: "Time in queue", class: "num", cell: (q) => [
       duration(q.time_in_queue_seconds),

@@ -52,6 +52,7 @@ function streamTable(streams) {
     { title: "Stream", cell: (s) => [h("a", { class: "wrap name", href: href(["streams", s.name]) }, s.name), " ", kindTag(s)] },
     { title: "Newest event", class: "num wide-only", cell: newest },
     { title: "Consumers", class: "num wide-only", cell: (s) => (s.consumers > 0 ? count(s.consumers) : none()) },
+    { title: "Groups", class: "num wide-only", cell: (s) => (s.groups > 0 ? count(s.groups) : none()) },
     { title: "Target", class: "num wide-only", cell: target },
     { title: "Time in queue", class: "num", cell: (s) => duration(s.time_in_queue_seconds) },
     { title: "State", cell: rating },
@@ -90,7 +91,7 @@ function showStream(root, name, route) {
     /** @type {Stream | undefined} */
     const s = streams[0];
     return s?.name === name && card("Freshness", h("span", { class: "row" }, kindTag(s), rating(s)),
-      h("div", { class: "pad" }, facts(["Time in queue", duration(s.time_in_queue_seconds)], ["Target", target(s)], ["Newest event", newest(s)], ["Consumers", count(s.consumers)])),
+      h("div", { class: "pad" }, facts(["Time in queue", duration(s.time_in_queue_seconds)], ["Target", target(s)], ["Newest event", newest(s)], ["Consumers", count(s.consumers)], ["Groups", count(s.groups)])),
       queues.length > 0 && queueTable(queues, { withStream: false }),
       pager.controls(next, reload));
   });
