@@ -131,7 +131,7 @@ func (in *Instance) reopen() (Decision, bool) {
 		done := in.success(SendCommand, index)
 		switch {
 		case done == nil:
-		case step.Compensation != "" && in.Owes(index) && in.sent(SendCompensation, index) == 0:
+		case in.Owes(index):
 			return in.undo(step.Name+" succeeded after all", done.ID), true
 		case step.Compensation == "" && step.Claim != "" && !in.passed(index) && !in.gaveUpAfterFinishing():
 			return in.giveUp(step.Name+" succeeded after the saga had begun to undo, and has no compensation", done.ID), true

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -42,10 +44,10 @@ func TestEachOrderIsDoneOrUndone(t *testing.T) {
 		t.Cleanup(c.Close)
 		return c
 	}
-	shop, money, goods := connect("sao-paulo"), newLedger(t, "c-1", 10000), newLedger(t, "lamp", 3)
+	money, goods, parcels := newLedger(t, "c-1", 10000), newLedger(t, "lamp", 5), newLedger(t, "", 0)
 	var workers sync.WaitGroup
 	t.Cleanup(workers.Wait)
-	for _, w := range []client.Worker{payments(money), stock(goods)} {
+	work := func(w client.Worker) {
 		c := connect(w.Region)
 		workers.Go(func() {
 			if err := c.Work(ctx, w); !errors.Is(err, context.Canceled) {
@@ -55,43 +57,65 @@ func TestEachOrderIsDoneOrUndone(t *testing.T) {
 	}
 	rules, err := os.ReadFile("rules.yaml")
 	must(t, err)
-	_, err = shop.ApplyRules(ctx, rules, client.ApplyOptions{})
-	must(t, err)
-	publish := func(kind, id string, data any) {
-		e, err := client.Event{Source: "/shop", Type: kind, Subject: id, Data: data}.Encode()
-		must(t, err)
-		_, err = shop.Publish(ctx, "orders", []json.RawMessage{e})
+	for _, region := range []string{"sao-paulo", "virginia", "frankfurt"} {
+		_, err = connect(region).ApplyRules(ctx, rules, client.ApplyOptions{})
 		must(t, err)
 	}
-	await := func(id, state string, reserves, refunds int) {
+	publish := func(region, kind, id string, data any) {
+		e, err := client.Event{Source: "/shop", Type: kind, Subject: id, Data: data}.Encode()
+		must(t, err)
+		_, err = connect(region).Publish(ctx, "orders", []json.RawMessage{e})
+		must(t, err)
+	}
+	await := func(id, state string, steps ...string) {
 		t.Helper()
+		home := connect("virginia")
 		meshtest.Eventually(t, func() error {
-			s, err := shop.Saga(ctx, "checkout", id)
-			if err == nil && (s.State != state || s.Steps[1].Attempts != reserves || s.Steps[0].Compensations != refunds) {
+			s, err := home.Saga(ctx, "checkout", id)
+			if err == nil && (s.State != state || !slices.Equal([]string{s.Steps[0].State, s.Steps[1].State, s.Steps[2].State}, steps)) {
 				err = fmt.Errorf("got %+v", s)
 			}
 			return err
 		})
 	}
+	lamps := func(cents, quantity int64) order { return order{"c-1", cents, "lamp", quantity, "King Street 1"} }
 
-	publish("order.placed", "bought", order{"c-1", 2000, "lamp", 2})
-	await("bought", "completed", 1, 0)
-	publish("order.placed", "sold-out", order{"c-1", 2000, "lamp", 2})
-	await("sold-out", "compensated", 1, 1)
-	publish("order.placed", "declined", order{"c-1", 9000, "lamp", 1})
-	await("declined", "compensated", 0, 0)
-
-	mesh.Isolate("frankfurt")
-	publish("order.placed", "cancelled", order{"c-1", 1000, "lamp", 1})
-	await("cancelled", "running", 1, 0)
-	wantBalance(t, money, "c-1", 7000)
-	publish("order.cancelled", "cancelled", nil)
-	await("cancelled", "compensating", 1, 0)
-	mesh.Heal()
-	await("cancelled", "compensated", 1, 1)
-
+	// Virginia knows of neither change when it charges, and when it claims.
+	mesh.Isolate("sao-paulo")
+	publish("virginia", "order.placed", "cancelled", lamps(1000, 1))
+	publish("virginia", "order.placed", "moved", lamps(1000, 1))
+	publish("sao-paulo", "order.cancelled", "cancelled", nil)
+	publish("sao-paulo", "order.changed", "moved", order{"c-1", 1000, "lamp", 1, "Rua Augusta 10"})
+	work(payments(money))
+	work(stock(goods))
+	work(shipping(parcels))
+	await("cancelled", "running", "done", "done", "claiming")
+	await("moved", "running", "done", "done", "claiming")
 	wantBalance(t, money, "c-1", 8000)
-	wantBalance(t, goods, "lamp", 1)
+	mesh.Heal()
+	await("cancelled", "compensated", "compensated", "compensated", "failed")
+	await("moved", "completed", "done", "done", "done")
+
+	publish("virginia", "order.placed", "sold-out", lamps(2000, 5))
+	await("sold-out", "compensated", "compensated", "failed", "pending")
+	publish("virginia", "order.placed", "declined", lamps(9500, 1))
+	await("declined", "compensated", "failed", "pending", "pending")
+
+	// The refund does not wait for the stock.
+	mesh.Isolate("frankfurt")
+	publish("virginia", "order.placed", "cancelled-early", lamps(1000, 1))
+	await("cancelled-early", "running", "done", "running", "pending")
+	publish("virginia", "order.cancelled", "cancelled-early", nil)
+	await("cancelled-early", "compensating", "compensated", "compensating", "pending")
+	wantBalance(t, money, "c-1", 9000)
+	mesh.Heal()
+	await("cancelled-early", "compensated", "compensated", "compensated", "pending")
+
+	wantBalance(t, goods, "lamp", 4)
+	b, err := parcels.load()
+	if sent := slices.Collect(maps.Values(b.Parcels)); err != nil || !slices.Equal(sent, []parcel{{"moved", "Rua Augusta 10"}}) {
+		t.Errorf("shipped %v, %v", sent, err)
+	}
 }
 
 func TestCallsMayRepeatAndComeInAnyOrder(t *testing.T) {

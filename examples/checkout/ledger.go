@@ -19,6 +19,13 @@ type books struct {
 	Balances map[string]int64 `json:"balances"`
 	// Entries has the fate of each command, by its key.
 	Entries map[string]entry `json:"entries"`
+	// Parcels has what was shipped, by the key of its command.
+	Parcels map[string]parcel `json:"parcels,omitempty"`
+}
+
+type parcel struct {
+	Order   string `json:"order"`
+	Address string `json:"address"`
 }
 
 type entry struct {
@@ -68,8 +75,18 @@ func (l ledger) giveBack(key string) error {
 	return l.save(b)
 }
 
+// ship notes a parcel, once for a key.
+func (l ledger) ship(key string, p parcel) error {
+	b, err := l.load()
+	if err != nil {
+		return err
+	}
+	b.Parcels[key] = p
+	return l.save(b)
+}
+
 func (l ledger) load() (books, error) {
-	b := books{Balances: map[string]int64{}, Entries: map[string]entry{}}
+	b := books{Balances: map[string]int64{}, Entries: map[string]entry{}, Parcels: map[string]parcel{}}
 	text, err := os.ReadFile(string(l))
 	if err == nil {
 		err = json.Unmarshal(text, &b)

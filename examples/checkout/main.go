@@ -1,4 +1,4 @@
-// Command checkout is the payment worker or the stock worker of a saga that
+// Command checkout is the payment, stock or shipping worker of a saga that
 // leaves each order fully done or fully undone. README.md explains why.
 package main
 
@@ -19,9 +19,9 @@ import (
 func main() {
 	server := flag.String("server", cmp.Or(os.Getenv("REPLICATOR_SERVER"), "127.0.0.1:7100"), "`URL` of the worker's region")
 	flag.Parse()
-	role := map[string]func(ledger) client.Worker{"payments": payments, "stock": stock}[flag.Arg(0)]
+	role := map[string]func(ledger) client.Worker{"payments": payments, "stock": stock, "shipping": shipping}[flag.Arg(0)]
 	if role == nil || flag.NArg() != 2 {
-		fmt.Fprintln(os.Stderr, "usage: checkout [--server URL] payments|stock LEDGER-FILE")
+		fmt.Fprintln(os.Stderr, "usage: checkout [--server URL] payments|stock|shipping LEDGER-FILE")
 		os.Exit(2)
 	}
 	if err := run(*server, role, ledger(flag.Arg(1))); err != nil {

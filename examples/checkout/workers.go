@@ -8,12 +8,13 @@ import (
 	"replicator/client"
 )
 
-// order is the data of order.placed.
+// order is the data of order.placed and order.changed.
 type order struct {
 	Customer string `json:"customer"`
 	Cents    int64  `json:"cents"`
 	Item     string `json:"item"`
 	Quantity int64  `json:"quantity"`
+	Address  string `json:"address"`
 }
 
 func payments(l ledger) client.Worker {
@@ -28,6 +29,18 @@ func stock(l ledger) client.Worker {
 		"stock.reserve": do(l, func(o order) (string, int64) { return o.Item, o.Quantity }),
 		"stock.release": undo(l),
 	}}
+}
+
+// shipping sends the parcel to the address that the order had when the saga claimed it.
+func shipping(l ledger) client.Worker {
+	send := func(_ context.Context, cmd client.Command) (any, error) {
+		var o order
+		if err := json.Unmarshal(cmd.Current, &o); err != nil {
+			return nil, fmt.Errorf("%w: the order cannot be read: %w", client.ErrFailed, err)
+		}
+		return nil, l.ship(cmd.CommandKey, parcel{cmd.Subject, o.Address})
+	}
+	return client.Worker{Stream: "shipping", Region: "frankfurt", Handlers: map[string]client.Handler{"parcel.send": send}}
 }
 
 func do(l ledger, need func(order) (account string, amount int64)) client.Handler {

@@ -156,6 +156,8 @@ func stepState(in *tracks.Instance, step int) string {
 	switch compensations := in.Attempts(saga.SendCompensation, step); {
 	case last.Kind == saga.SendClaim && last.Step == step:
 		return "claiming"
+	case attempts == 0 && in.Attempts(saga.SendClaim, step) > 0:
+		return "failed"
 	case attempts == 0:
 		return "pending"
 	case compensations > 0 && (in.Success(saga.SendCompensation, step) != nil || last.Kind == saga.FinishUndo):

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -124,31 +123,14 @@ func (m *Mesh) showAd(ctx context.Context, n int) error {
 	return m.publish(ctx, regionOf(n), "ads", ad("clicked", n-2))
 }
 
-type basketData struct {
-	amount
-	Item string `json:"item"`
-}
-
-const soldOut = "espresso machine"
-
+// checkOut starts the saga. Of five orders one is sold out, and one is cancelled in another region at the same moment.
 func (m *Mesh) checkOut(ctx context.Context, n int) error {
 	items := []string{"kettle", soldOut, "grinder", "scale", "teapot"}
-	id := fmt.Sprint("basket-", 1000+n)
-	return m.publish(ctx, regionOf(n), "checkouts",
-		client.Event{ID: id, Source: "/shop", Type: "checkout.started", Subject: id, Data: basketData{amount{price(n * 71)}, items[n%len(items)]}})
-}
-
-func shopWorkers() []client.Worker {
-	echo := func(_ context.Context, cmd client.Command) (any, error) { return cmd.Start, nil }
-	reserve := func(_ context.Context, cmd client.Command) (any, error) {
-		var b basketData
-		if json.Unmarshal(cmd.Start, &b) != nil || b.Item == soldOut {
-			return nil, fmt.Errorf("%w: out of stock", client.ErrFailed)
-		}
-		return map[string]string{"reserved": b.Item}, nil
+	id := fmt.Sprint("order-", 500_000+n)
+	bought := purchase{amount{price(n * 71)}, items[n%len(items)], fmt.Sprint(streets[n%len(streets)], " ", 1+n%90)}
+	start := client.Event{ID: id, Source: "/shop", Type: "order.checked_out", Subject: id, Data: bought}
+	if n%len(items) != 2 {
+		return m.publish(ctx, regionOf(n), orders, start)
 	}
-	return []client.Worker{
-		{Stream: "payments", Region: virginia, Handlers: map[string]client.Handler{"payment.charge": echo, "payment.refund": echo}},
-		{Stream: "stock", Region: frankfurt, Handlers: map[string]client.Handler{"stock.reserve": reserve, "stock.release": echo}},
-	}
+	return m.race(ctx, n, orders, start, client.Event{ID: "cancel-" + id, Source: "/support", Type: "order.cancelled", Subject: id})
 }

@@ -15,7 +15,7 @@ streams:
     conflicts:
       policy: type-priority
       order: [order.cancelled, order.address_changed]
-      terminal: [order.cancelled]
+      terminal: [order.cancelled, order.locked]
       compensate: {order.address_changed: order.address_change_rejected}
 `
 

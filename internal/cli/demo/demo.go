@@ -36,7 +36,7 @@ var chapters = []chapter{
 	{"All regions agree", tellAgreement},
 	{"Two regions change one order", tellConflict},
 	{"One invoice from three regions", tellBilling},
-	{"A checkout fails halfway, and is undone", tellCheckout},
+	{"A cancelled order never ships", tellCheckout},
 }
 
 // Options change how the demo ends.

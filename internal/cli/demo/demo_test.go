@@ -31,7 +31,7 @@ func TestTheStoryPassesItsChecksAndCleansUp(t *testing.T) {
 	if err := Run(ctx, &out, Options{Keep: true}); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"ok: the two settle all 9500 orders", "its 4000 orders have settled late", "ok: every region has settled exactly 13500 orders", "ok: the three digests are equal", "ok: there is one compensation", "ok: every region issues it as revision 1", "ok: the customer got one refund", "Each has a dashboard"} {
+	for _, want := range []string{"ok: the two settle all 9500 orders", "its 4000 orders have settled late", "ok: every region has settled exactly 13500 orders", "ok: the three digests are equal", "ok: there is one compensation", "ok: every region issues it as revision 1", "ok: the cancelled order got one refund", "ok: the other went once", "Each has a dashboard"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the story lacks %q:\n%s", want, &out)
 		}

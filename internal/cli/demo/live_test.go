@@ -47,8 +47,8 @@ func TestTheTrafficFillsEveryPage(t *testing.T) {
 		"/v1/conflicts?state=open":                `"stream":"accounts"`,
 		"/v1/windows/traffic":                     `"state":"closed"`,
 		"/v1/streams/join.clicks/events":          `"join.matched"`,
-		"/v1/sagas/checkout?state=completed":      `"basket-1000"`,
-		"/v1/sagas/checkout?state=compensated":    `"basket-1001"`,
+		"/v1/sagas/checkout?state=completed":      `"order-500000"`,
+		"/v1/sagas/checkout?state=compensated":    `"order-500001"`,
 		"/v1/streams/orders/consumers/warehouse":  `"cursor"`,
 		"/v1/streams/usage/consumers/lake-writer": `"cursor"`,
 	} {

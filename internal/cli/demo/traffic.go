@@ -23,7 +23,7 @@ streams:
     conflicts:
       policy: type-priority
       order: [order.cancelled, order.address_changed]
-      terminal: [order.cancelled]
+      terminal: [order.cancelled, order.locked]
       compensate: {order.address_changed: order.address_change_rejected}
   accounts:
     conflicts: {policy: manual}
@@ -84,7 +84,7 @@ func (m *Mesh) StartTraffic(ctx context.Context, warn func(error)) (stop func(),
 		{"billing", 2 * time.Second, m.consumer(saoPaulo, "usage", "billing", nil)},
 		{"lake-writer", 2 * time.Second, m.consumer(virginia, "usage", "lake-writer", m.lakeIsStalled)},
 	}
-	for _, w := range shopWorkers() {
+	for _, w := range shopWorkers(func(client.Command, purchase) {}) {
 		jobs = append(jobs, job{w.Stream, time.Second, func(ctx context.Context, _ int) error { return m.clients[w.Region].Work(ctx, w) }})
 	}
 	ctx, cancel := context.WithTimeout(ctx, trafficLimit)
@@ -115,6 +115,10 @@ func (j job) run(ctx context.Context, warn func(error)) {
 }
 
 func (m *Mesh) publish(ctx context.Context, region, stream string, events ...client.Event) error {
+	return publish(ctx, m.clients[region], stream, events...)
+}
+
+func publish(ctx context.Context, c *client.Client, stream string, events ...client.Event) error {
 	encoded := make([]json.RawMessage, len(events))
 	for i, e := range events {
 		var err error
@@ -123,7 +127,7 @@ func (m *Mesh) publish(ctx context.Context, region, stream string, events ...cli
 			return err
 		}
 	}
-	_, err := m.clients[region].Publish(ctx, stream, encoded)
+	_, err := c.Publish(ctx, stream, encoded)
 	return err
 }
 

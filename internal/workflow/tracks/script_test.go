@@ -157,6 +157,7 @@ func TestEachScriptGivesItsDecisions(t *testing.T) {
 
 		"a success outranks a failure":    paid + "screen 1 failed; screen 1 done; reserve 1",
 		"a success after the end":         "charge 1; charge 1 failed; undone; charge 1 done; refund 1; refund 1 done; undone 1; rests",
+		"a success after a failed undo":   "charge 1; abort; refund 1; charge 1 failed; refund 1 failed; undone; charge 1 done; refund 2; refund 2 done; undone 1; rests",
 		"a success behind the undoing":    "with last-for-good; " + reserving + "abort; " + refunded + "; reserve 1 done; rests",
 		"a later step succeeds meanwhile": reserving + "reserve 1 refused; refund 1; reserve 1 done; refund 1 done; release 1; release 1 done; undone",
 		"a refusal is not tried again":    reserving + "reserve 1 refused; " + refunded,
