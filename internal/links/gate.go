@@ -7,6 +7,7 @@ import (
 	"replicator/internal/base/member"
 	"replicator/internal/fold"
 	"replicator/internal/journal/batch"
+	"replicator/internal/mesh/membership"
 	"replicator/transport"
 	"replicator/vclock"
 )
@@ -92,13 +93,9 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	if b.Stamp > vclock.StampOf(g.opts.Time.Now()).Add(g.opts.MaxSkew) {
 		return tooEarly, none, nil
 	}
-	for _, dep := range b.Deps {
-		if held, err := g.matchesJournal(peer, dep); !held || err != nil {
-			if err == nil && p.Roster.Removed(member.Of(dep.Origin)) {
-				err = transport.Refuse("%s holds more of %s than was agreed when that was removed; run `region rejoin` in %[1]s", peer, dep.Origin.Region)
-			}
-			return lacksCause, cuts.Clamp(dep.Dot), err
-		}
+	missing, err := g.missingCause(peer, b, p.Roster)
+	if missing != none || err != nil {
+		return lacksCause, cuts.Clamp(missing), err
 	}
 	if b.Stamp <= previous.Stamp || batch.Chain(previous.Hash, sum) != b.Hash {
 		return 0, none, transport.Refuse("a batch from %s arrived damaged: it does not extend its origin's hash chain", peer)
@@ -118,6 +115,26 @@ func (g *gate) offer(peer string, b *batch.Batch, sum batch.Hash, needed bool) (
 	g.queued = append(g.queued, end)
 	g.opts.Writer.Take(b)
 	return taken, none, nil
+}
+
+// missingCause returns an event that b depends on and that has not passed, if there is one. That of a member
+// whose addition has yet to settle here comes last, since the addition may be waiting for another of them.
+func (g *gate) missingCause(peer string, b *batch.Batch, roster *membership.Roster) (missing vclock.Dot, _ error) {
+	for _, dep := range b.Deps {
+		held, err := g.matchesJournal(peer, dep)
+		switch m := member.Of(dep.Origin); {
+		case err != nil:
+			return dep.Dot, err
+		case held:
+		case roster.Removed(m):
+			return dep.Dot, transport.Refuse("%s holds more of %s than was agreed when that was removed; run `region rejoin` in %[1]s", peer, m.Region)
+		case roster.Members.Has(m):
+			return dep.Dot, nil
+		default:
+			missing = dep.Dot
+		}
+	}
+	return missing, nil
 }
 
 // cannotBeLate reports whether b would stand at its own stamp. A failure to read the views stops the fold.

@@ -94,6 +94,7 @@ func (l *link) disconnect() {
 func (l *link) retire() {
 	l.disconnect()
 	l.opts.Time.Forget(l.peer)
+	l.opts.Ledger.Forget(l.peer)
 	for _, subject := range []string{l.peer, "from " + l.peer} {
 		l.opts.Alarms.Set(alarm.LinkDown, subject, "")
 		l.opts.Alarms.Set(alarm.LinkRefused, subject, "")

@@ -6,6 +6,7 @@ import (
 	"replicator/internal/journal/batch"
 	"replicator/internal/links/linkpb"
 	"replicator/internal/links/peernet"
+	"replicator/internal/mesh/membership"
 	"replicator/vclock"
 )
 
@@ -15,6 +16,7 @@ type scriptedNetwork struct {
 	story *story
 	// peers has those that are up.
 	peers map[string][]*draft
+	beats map[string]*scriptedBeats
 }
 
 func (n *scriptedNetwork) Connect(region, _ string, _ int32, _ func()) peernet.Conn {
@@ -52,17 +54,25 @@ func (c *scriptedConn) Watch(h *linkpb.Hello) peernet.Stream[*linkpb.Beat] {
 			Region: head.Origin.Region, Incarnation: head.Origin.Incarnation, Seq: head.Seq, ShortHash: head.Hash.Short(),
 		})
 	}
-	return &scriptedBeats{first: &linkpb.Beat{Hello: hello, WallUnixSeconds: c.story.clock.Wall().Unix()}}
+	beat := &linkpb.Beat{Hello: hello, WallUnixSeconds: c.story.clock.Wall().Unix()}
+	c.beats[c.peer] = &scriptedBeats{next: beat, last: beat}
+	return c.beats[c.peer]
 }
 
 type scriptedBeats struct {
-	first *linkpb.Beat
+	next, last *linkpb.Beat
 	err   error
 }
 
 func (b *scriptedBeats) Next() (beat *linkpb.Beat, ok bool, err error) {
-	beat, b.first = b.first, nil
+	beat, b.next = b.next, nil
 	return beat, beat != nil, b.err
+}
+
+// sign has the peer send a beat with a fence.
+func (b *scriptedBeats) sign(f membership.Fence) {
+	b.last.Hello.Fence = membership.Record{Fence: &f}.Encode()
+	b.next = b.last
 }
 
 func (*scriptedBeats) Close() {}

@@ -40,6 +40,7 @@ import (
 //	tick                   has h confirm all that it holds, and fold what has settled
 //	restart                opens the journal again, with new links
 //	fence c                has h begin to remove a member
+//	agree a                has a peer sign h's fence
 //	peer a a1 b1           brings a peer up, and gives it batches to serve
 //	run                    steps the links until nothing moves, and stores all that passes
 //	wait 3s                moves the clock
@@ -88,7 +89,7 @@ func must[T any](v T, err error) T {
 
 func newStory(t *testing.T) func(script.Command) string {
 	s := &story{t: t, stored: map[*draft]bool{}}
-	s.network = scriptedNetwork{story: s, peers: map[string][]*draft{}}
+	s.network = scriptedNetwork{story: s, peers: map[string][]*draft{}, beats: map[string]*scriptedBeats{}}
 	return func(c script.Command) string {
 		s.out.Reset()
 		s.do(c)
@@ -136,6 +137,8 @@ func (s *story) do(c script.Command) {
 		s.links.Propose(membership.Fence{Lost: member.Set{{Region: c.Args[0]}}, Heir: here.Region})
 		s.links.sign()
 		s.storeFence()
+	case "agree":
+		s.network.beats[c.Args[0]].sign(s.links.signer.fence())
 	case "peer":
 		s.network.peers[c.Args[0]] = append(s.network.peers[c.Args[0]], s.named(c.Args[1:])...)
 	case "run":
@@ -155,7 +158,8 @@ func (s *story) start(founders []string) {
 		// This writer only queues. The story stores the same things itself, when its script says so.
 		Writer: new(ingest.Writer),
 		Ledger: digests.NewLedger(here.Region, alarms), Time: skew.NewGuard(here.Region, time.Minute, &s.clock, alarms), Alarms: alarms,
-		Clock: &s.clock, Network: &s.network, Random: func() uint64 { return 0 }, Fail: func(err error) { s.t.Error(err) },
+		Clock: &s.clock, Network: &s.network, Random: func() uint64 { return 0 }, MayTake: func() bool { return true },
+		Fail: func(err error) { s.t.Error(err) },
 	}
 	for _, region := range founders {
 		s.opts.Peers[region] = []string{region}

@@ -74,7 +74,7 @@ var faults = []fault{
 	}},
 	// The journal checks causes again, and would stop the region before a client saw anything.
 	{"no-causal-gate", checker.Causal, []edit{
-		{"internal/links/gate.go", "return lacksCause,", "if err == nil {\ncontinue\n}\nreturn lacksCause,"},
+		{"internal/links/gate.go", "missing != none || err != nil", "err != nil"},
 		{"internal/journal/segment.go", "!heads.Has(cuts.Clamp(dep.Dot))", "false"},
 	}},
 	{"stamp-from-wall-clock", checker.Causal, []edit{

@@ -26,6 +26,16 @@ func (s survey) split(n, other *node) bool {
 	return s.alarmed(n, alarm.SplitMesh, " and "+other.name+" hold different histories")
 }
 
+// outdone reports whether a node is split from one that has settled more events, which the alarm says to keep.
+func (s survey) outdone(n *node) bool {
+	return slices.ContainsFunc(n.w.nodes, func(other *node) bool {
+		split := s.split(n, other) || s.split(other, n)
+		return split && other.region != nil && other.settledEvents() > n.settledEvents()
+	})
+}
+
+func (n *node) settledEvents() uint64 { return n.region.Fold.Progress().Events.Position }
+
 // operate mends the membership until the run ends. The operator knows which
 // machines are gone and which disks were replaced, but acts only on what status shows.
 func (w *world) operate() {
@@ -52,7 +62,7 @@ func (w *world) operate() {
 			living[0].kill()
 			continue
 		}
-		anchor := w.anyThat(func(n *node) bool { return n.anchors() && s[n].Region != "" })
+		anchor := w.anyThat(func(n *node) bool { return n.anchors() && s[n].Region != "" && !s.outdone(n) })
 		for _, n := range w.nodes {
 			if !n.dead && !n.joining && w.mustJoin(n, anchor, s) {
 				n.joining = true

@@ -129,6 +129,16 @@ func (l *Ledger) Compare(peer string, theirs Digest) {
 	}
 }
 
+// Forget drops the comparisons with a peer that is removed, and their alarms. If it rejoins, it has another's state.
+func (l *Ledger) Forget(peer string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(l.series)) {
+		delete(l.series[name].peers, peer)
+		l.alarms.Set(alarm.DigestMismatch, peer+" "+name, "")
+	}
+}
+
 // Verdict reports whether any of a peer's digests has matched this region's, and whether any has differed.
 func (l *Ledger) Verdict(peer string) (matched, diverged bool) {
 	l.mu.Lock()

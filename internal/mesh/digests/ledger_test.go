@@ -93,3 +93,17 @@ func TestAgreementReachesOnlyAsFarAsThePeerHasComputed(t *testing.T) {
 		}
 	}
 }
+
+func TestAPeerThatRejoinsIsComparedAfresh(t *testing.T) {
+	alarms := alarm.NewBoard(clock.System(), slog.New(slog.DiscardHandler))
+	ledger, ours := digests.NewLedger("a", alarms), history(0)
+	for _, d := range ours[:3] {
+		ledger.Record(d)
+	}
+	ledger.Compare("b", history(1)[2])
+	ledger.Forget("b")
+	ledger.Compare("b", ours[2])
+	if matched, diverged := ledger.Verdict("b"); !matched || diverged || len(alarms.List()) > 0 {
+		t.Errorf("matched: %t, diverged: %t, alarms: %v", matched, diverged, alarms.List())
+	}
+}

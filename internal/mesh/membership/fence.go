@@ -60,21 +60,31 @@ func (fs Fences) Unsigned(members, lost member.Set) member.Set {
 }
 
 // Excused returns the members that settling need not wait for, in a region that
-// holds these fences: those that it and every other survivor have fenced. It must
-// have made each survivor's cuts too, or it could settle a batch that is void.
-func (fs Fences) Excused(members member.Set, self member.Member) member.Set {
+// holds these fences: those that it and every other survivor have fenced.
+// A removal that is under way does not hide an earlier one. Others may have added
+// a member since that, and their next fences would then be out of this region's reach.
+func (fs Fences) Excused(members member.Set, self member.Member) (excused member.Set) {
 	own := fs.Of(self)
-	lost := members.Meet(own.Lost)
-	if len(lost) == 0 {
-		return nil
-	}
-	for _, m := range members.Without(lost) {
-		theirs := fs.Of(m)
-		if !theirs.Lost.Covers(lost) || slices.ContainsFunc(theirs.Cuts, func(c batch.Cut) bool { return lost.Has(c.Member) && !own.Cuts.Cover(batch.Cuts{c}) }) {
-			return nil
+	for _, s := range fs {
+		lost := members.Meet(own.Lost).Meet(s.Lost)
+		if len(lost) > 0 && fs.agreed(members, lost, own.Cuts) {
+			excused = excused.Merge(lost)
 		}
 	}
-	return lost
+	return excused
+}
+
+// agreed reports whether every survivor has fenced the lost, with no cut of them
+// beyond those made here. Without such a cut, a batch that is void could settle.
+func (fs Fences) agreed(members, lost member.Set, made batch.Cuts) bool {
+	unmade := func(c batch.Cut) bool { return lost.Has(c.Member) && !made.Cover(batch.Cuts{c}) }
+	for _, m := range members.Without(lost) {
+		theirs := fs.Of(m)
+		if !theirs.Lost.Covers(lost) || slices.ContainsFunc(theirs.Cuts, unmade) {
+			return false
+		}
+	}
+	return true
 }
 
 // IsMajority reports whether more than half of the members survive.

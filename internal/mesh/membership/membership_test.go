@@ -96,6 +96,20 @@ func TestARegionIsExcusedOnlyWithEveryFenceAndCut(t *testing.T) {
 	}
 }
 
+func TestARemovalUnderWayDoesNotHideAnEarlierOne(t *testing.T) {
+	members := founders("a b c d e")
+	fences := Fences(nil).With(founder("a"), Fence{Lost: founders("d e")})
+	for _, name := range []string{"b", "c", "d"} {
+		if got := fences.Excused(members, founder("a")); len(got) > 0 {
+			t.Errorf("%s is excused before %s has signed", got, name)
+		}
+		fences = fences.With(founder(name), Fence{Lost: founders("e")})
+	}
+	if got := fences.Excused(members, founder("a")).String(); got != "e" {
+		t.Errorf("%q is excused, want e", got)
+	}
+}
+
 func TestWithoutForceNoTwoGroupsGoOnApart(t *testing.T) {
 	completed := 0
 	for seed := range uint64(3000) {
