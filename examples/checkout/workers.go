@@ -18,14 +18,14 @@ type order struct {
 }
 
 func payments(l ledger) client.Worker {
-	return client.Worker{Stream: "payments", Region: "virginia", Handlers: map[string]client.Handler{
+	return client.Worker{Stream: "payments", Region: "virginia", Group: "workers", Handlers: map[string]client.Handler{
 		"payment.charge": do(l, func(o order) (string, int64) { return o.Customer, o.Cents }),
 		"payment.refund": undo(l),
 	}}
 }
 
 func stock(l ledger) client.Worker {
-	return client.Worker{Stream: "stock", Region: "frankfurt", Handlers: map[string]client.Handler{
+	return client.Worker{Stream: "stock", Region: "frankfurt", Group: "workers", Handlers: map[string]client.Handler{
 		"stock.reserve": do(l, func(o order) (string, int64) { return o.Item, o.Quantity }),
 		"stock.release": undo(l),
 	}}
@@ -40,7 +40,7 @@ func shipping(l ledger) client.Worker {
 		}
 		return nil, l.ship(cmd.CommandKey, parcel{cmd.Subject, o.Address})
 	}
-	return client.Worker{Stream: "shipping", Region: "frankfurt", Handlers: map[string]client.Handler{"parcel.send": send}}
+	return client.Worker{Stream: "shipping", Region: "frankfurt", Group: "workers", Handlers: map[string]client.Handler{"parcel.send": send}}
 }
 
 func do(l ledger, need func(order) (account string, amount int64)) client.Handler {

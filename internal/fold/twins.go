@@ -64,7 +64,7 @@ func (f *Fold) dropTwins(p *Progress, entry settle.Entry) (batch.Set, error) {
 		if content != contentOf(&e, b) {
 			why := reason.TwinsDiffer.With("id", strconv.Quote(string(e.ID())), "stream", b.Stream, "first", taken.Origin.Region, "second", b.Origin.Region)
 			p.Mismatch = TwinMismatch{p.Mismatch.Count + 1, entry.LogTime, why.Error()}
-			f.derived.Reject(derived.Rejected, "dedup", b.Stream, e, b.Place(i), why)
+			f.derived.Reject(derived.Rejected, derived.DedupRule, b.Stream, e, b.Place(i), why)
 		}
 	}
 	f.opts.Store.Put(verdictKey(b.Stamp, b.Origin), v.encode())

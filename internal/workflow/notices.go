@@ -9,7 +9,7 @@ import (
 	"replicator/internal/event"
 	"replicator/internal/fold"
 	"replicator/internal/fold/control"
-	"replicator/internal/fold/differing"
+	"replicator/internal/fold/derived"
 	"replicator/internal/journal/batch"
 	"replicator/internal/workflow/sagaevent"
 	"replicator/internal/workflow/tracks"
@@ -75,7 +75,7 @@ func (d *Driver) note(ref sagaevent.Ref, in *instance, n tracks.Notice) {
 // gives all its answers to a command one id could otherwise never take back a failure.
 func (d *Driver) answerAgain(b *batch.Batch) error {
 	letters, err := control.ReadDeadLetters(b.Record())
-	if _, watched := d.watched[letters.Stream]; !watched || letters.Rule != differing.Rule {
+	if _, watched := d.watched[letters.Stream]; !watched || letters.Rule != derived.DedupRule {
 		return err
 	}
 	for _, raw := range letters.Events {

@@ -51,6 +51,9 @@ func (e Event) appendJSON(dst []byte) []byte {
 	return append(dst, o.Raw("data", e.Data.Close()).Close()...)
 }
 
+// DedupRule is the rule under which duplicates and twins that differ are reported.
+const DedupRule = "dedup"
+
 // Reject reports in the stream `to` that a rule could not use an event, and why.
 // The report is at home in the event's origin.
 func (s *Streams) Reject(to, rule, stream string, e event.Event, at vclock.Place, why *reason.Reason) {

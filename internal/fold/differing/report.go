@@ -14,9 +14,6 @@ import (
 	"replicator/internal/mesh/versions"
 )
 
-// Rule is the name under which twins that differ are reported too.
-const Rule = "dedup"
-
 // recordBytes of events end a record, which then has fewer letters than the fold forgets at once.
 const recordBytes = 512 << 10
 
@@ -28,7 +25,7 @@ func (f Found) First() *wire.Report {
 	if len(f.differ) == 0 {
 		return nil
 	}
-	return fold.ReportOf(Rule, &f.events[f.differ[0].Of], f.causeOf(f.differ[0]).Why)
+	return fold.ReportOf(derived.DedupRule, &f.events[f.differ[0].Of], f.causeOf(f.differ[0]).Why)
 }
 
 // Report stores the records from which the fold reports the differing duplicates in sys.rejected. It stores
@@ -41,7 +38,7 @@ func (f Found) Report(ctx context.Context, w *ingest.Writer, j *journal.Journal,
 		return err
 	}
 	for left := f.differ; len(left) > 0; {
-		letters := control.DeadLetters{Rule: Rule, Stream: f.stream}
+		letters := control.DeadLetters{Rule: derived.DedupRule, Stream: f.stream}
 		for size := 0; len(left) > 0 && size < recordBytes; left = left[1:] {
 			raw := compact(f.events[left[0].Of].Raw)
 			letters.Events, letters.Causes = append(letters.Events, raw), append(letters.Causes, f.causeOf(left[0]))
@@ -66,7 +63,7 @@ func mayRecord(j *journal.Journal, p fold.Progress) (bool, error) {
 func (f Found) causeOf(d difference) control.Cause {
 	e := &f.events[d.Of]
 	return control.Cause{
-		ID: derived.ID(derived.Rejected, Rule, f.stream, e.Identity().String(), strconv.FormatUint(fold.Content(e), 16)),
+		ID: derived.ID(derived.Rejected, derived.DedupRule, f.stream, e.Identity().String(), strconv.FormatUint(fold.Content(e), 16)),
 		Why: duplicateDiffers.With("id", strconv.Quote(string(e.ID())), "stream", f.stream, "attribute", d.attribute,
 			"region", d.At.Origin.Region, "seq", strconv.FormatUint(d.At.Seq, 10)),
 	}
