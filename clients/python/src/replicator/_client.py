@@ -9,7 +9,9 @@ from . import _json
 from ._errors import Refused
 from ._event import Event, encode_event
 from ._feed import Feed, as_list
+from ._group import Group
 from ._keys import Key, decode_key
+from ._leases import Leases
 from ._publish import DEFAULT_TIMEOUT, Ack, Receipt, publish
 from ._publisher import Publisher
 from ._retry import Servers
@@ -113,6 +115,34 @@ class Client:
             shard=shard,
             home=home,
         )
+
+    def group(
+        self,
+        stream: str,
+        name: str,
+        *,
+        region: str,
+        settled: bool | None = None,
+        from_end: bool = False,
+        lease: float | None = None,
+        max_deliveries: int | None = None,
+        dead_letter: str | None = None,
+    ) -> Group:
+        """Name a group of `region`, to work in. A setting that is None stays as it is, or has its default.
+
+        A new group begins at the oldest retained event, unless `from_end`. `lease` is how many seconds a dead
+        worker's events wait. `dead_letter` is the stream for an event that has failed `max_deliveries` times.
+        """
+        if not region:
+            raise ValueError("a group belongs to one region; name it")
+        settings = {
+            "order": {True: "settled", False: "live", None: None}[settled],
+            "from": "end" if from_end else None,
+            "lease": format_duration(lease),
+            "max_deliveries": max_deliveries,
+            "dead_letter": dead_letter,
+        }
+        return Group(Leases(self._servers, stream, name, region), settings)
 
     def key(
         self,
