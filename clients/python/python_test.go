@@ -23,6 +23,10 @@ func TestMain(m *testing.M) {
 
 func TestThePackage(t *testing.T) { pytest(t, "--ignore", "tests/test_orders.py") }
 
+func TestEveryGoodOrderCompletesThoughWorkersAndTheLeaderDie(t *testing.T) {
+	pytest(t, "tests/test_orders.py")
+}
+
 func pytest(t *testing.T, args ...string) {
 	t.Helper()
 	python := os.Getenv("REPLICATOR_PYTHON")

@@ -6,6 +6,8 @@ from mesh import Mesh
 RULES = """
 streams:
   accounts: {conflicts: {policy: last-writer-wins}}
+  purchases: {conflicts: {policy: last-writer-wins, terminal: [locked]}}
+  strict: {schema: {type: object}}
 windows:
   bill: {stream: usage, tumbling: 1h, aggregates: {due: sum(data.cost), plan: latest(data.plan), most: max(data.none)}}
 sagas:
@@ -13,7 +15,7 @@ sagas:
     start: {stream: purchases, type: placed}
     steps:
       - {name: pay, stream: payments, command: charge, compensation: refund, timeout: 1h}
-      - {name: ship, stream: payments, command: send, timeout: 1h, retries: 1}
+      - {name: ship, stream: payments, command: send, claim: locked, timeout: 1h, retries: 1}
 """
 
 

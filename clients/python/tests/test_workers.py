@@ -86,7 +86,7 @@ def test_it_takes_only_its_regions_commands(mesh, client, stream):
 
 def test_a_command_with_no_answer_is_a_dead_letter_and_holds_up_no_other(mesh, client):
     results = {"float": 0.1, "refused": "not an object"} | {f"good-{n}": {"n": "x" * 900_000} for n in range(40)}
-    client.publish("strict", [*map(command, [*results, "raises"]), event("no saga's", type="charge")])
+    client.publish("strict", [*map(command, [*results, "raises"]), event("no saga's", {}, "charge")])
     group = client.group("strict", "g", region="a", max_deliveries=2)
     with running(group.work, {"charge": lambda command: results[command.subject]}, concurrency=64):
         eventually(lambda: len(dead_letters(mesh, "strict")) == 4 and not unacknowledged(mesh, "strict"))
@@ -152,7 +152,10 @@ def test_a_call_that_hangs_loses_its_event_and_does_not_hold_up_a_stop(mesh, cli
 
 @pytest.mark.parametrize(
     ("interrupt", "error", "left"),
-    [(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT), KeyboardInterrupt, 0), (sys.exit, SystemExit, 1)],
+    [
+        (lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT), KeyboardInterrupt, 0),
+        (sys.exit, SystemExit, 1),
+    ],
     ids=["ctrl-c", "exit"],
 )
 def test_an_interruption_settles_the_call_and_is_raised(mesh, client, stream, interrupt, error, left):

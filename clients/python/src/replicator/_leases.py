@@ -39,8 +39,11 @@ class Leases:
         return self.servers.do(call, lambda group: parse_duration(group["lease"]), until)
 
     def receive(self, limit: int, until: threading.Event) -> list[Delivery]:
-        query = {"region": self.region, "limit": limit, "wait": format_duration(POLL_WAIT)}
-        return self.servers.do(Call("POST", self._path("receive"), query, wait=POLL_WAIT), _decode_deliveries, until)
+        wait = format_duration(POLL_WAIT)
+        call = Call(
+            "POST", self._path("receive"), {"region": self.region, "limit": limit, "wait": wait}, wait=POLL_WAIT
+        )
+        return self.servers.do(call, _decode_deliveries, until)
 
     def publish(self, answers: Sequence[bytes], until: threading.Event) -> None:
         publish(self.servers, self.stream, answers, until=until)
