@@ -7,7 +7,9 @@ import random
 import socket
 import ssl
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -22,6 +24,19 @@ def eventually(check, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+@contextlib.contextmanager
+def running(loop, *args, **options):
+    """Run a worker's loop, and then stop it and raise its error."""
+    stop = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        ended = pool.submit(loop, *args, stop=stop, **options)
+        try:
+            yield stop
+        finally:
+            stop.set()
+            ended.result()
 
 
 def free_ports(count):

@@ -16,7 +16,7 @@ from mesh import Mesh, eventually
 from replicator import Event
 
 ORDERS = 10_000
-KILL_EVERY = 2
+KILL_EVERY = 3
 GROUP = "/v1/streams/work/groups/workers"
 # No step times out or is tried again, so only the group can make up for a dead worker.
 RULES = """

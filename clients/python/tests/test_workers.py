@@ -3,26 +3,12 @@ import signal
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
-from mesh import eventually
+from mesh import eventually, running
 
 from replicator import Event, Failed, Refused
-
-
-@contextlib.contextmanager
-def running(loop, *args, **options):
-    """Run a worker's loop, and then stop it and raise its error."""
-    stop = threading.Event()
-    with ThreadPoolExecutor() as pool:
-        ended = pool.submit(loop, *args, stop=stop, **options)
-        try:
-            yield stop
-        finally:
-            stop.set()
-            ended.result()
 
 
 def event(subject, data=None, type="t"):
