@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 func TestThePackage(t *testing.T) { pytest(t, "--ignore", "tests/test_orders.py") }
 
 func TestEveryGoodOrderCompletesThoughWorkersAndTheLeaderDie(t *testing.T) {
-	pytest(t, "tests/test_orders.py")
+	pytest(t, "-s", "tests/test_orders.py")
 }
 
 func pytest(t *testing.T, args ...string) {
@@ -38,7 +38,7 @@ func pytest(t *testing.T, args ...string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), python, append([]string{"-m", "pytest", "-q", "-rP", "--basetemp", t.TempDir()}, args...)...)
+	cmd := exec.CommandContext(t.Context(), python, append([]string{"-m", "pytest", "-q", "--basetemp", t.TempDir()}, args...)...)
 	cmd.Env = append(os.Environ(), program+"="+self, "PYTHONDONTWRITEBYTECODE=1")
 	output, err := cmd.CombinedOutput()
 	t.Logf("%s", output)
