@@ -2,6 +2,7 @@ package bridge_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -14,8 +15,9 @@ import (
 func TestEveryNodeOfAClusterTellsTheLeadersQueues(t *testing.T) {
 	t.Parallel()
 	b := brokertest.NewMemory()
+	want := []wire.Queue{{Kind: wire.QueueSource, Stream: "orders", Name: "kafka:in"}}
 	for name, n := range startCluster(t, func(_ string, o *node.Options) { attach(o, b, []config.Source{orders}) }) {
-		await(t, "the source as "+name+" tells it", "[{source orders kafka:in 0 0 <nil>  <nil>}]", func() any {
+		await(t, "the source as "+name+" tells it", fmt.Sprint(want), func() any {
 			resp, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, n.URL()+"/v1/queues?kind=source", nil)))
 			if err != nil {
 				return err
