@@ -18,7 +18,7 @@ type Broker struct {
 	// TokenFile is for Pulsar, and SASL for Kafka.
 	TokenFile string
 	SASL      *SASL
-	TLS       *BrokerTLS
+	TLS       *ClientTLS
 	Sources   []Source
 	Sinks     []Sink
 }
@@ -29,8 +29,8 @@ type SASL struct {
 	Mechanism, Username, PasswordFile string
 }
 
-// BrokerTLS names PEM files. Without CA the system's roots are trusted; Cert and Key go together.
-type BrokerTLS struct {
+// ClientTLS names PEM files. Without CA the system's roots are trusted; Cert and Key go together.
+type ClientTLS struct {
 	CA, Cert, Key string
 }
 

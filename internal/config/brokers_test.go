@@ -27,10 +27,10 @@ kafka:
   sinks: [{stream: window.usage, topic: out, order: settled, scope: home}]
 `)
 	want := []Broker{{
-		Kind: Pulsar, Addresses: []string{"pulsar+ssl://one,two:6651"}, TokenFile: filepath.Join(dir, "token"), TLS: &BrokerTLS{CA: filepath.Join(dir, "ca.pem")},
+		Kind: Pulsar, Addresses: []string{"pulsar+ssl://one,two:6651"}, TokenFile: filepath.Join(dir, "token"), TLS: &ClientTLS{CA: filepath.Join(dir, "ca.pem")},
 		Sources: []Source{{Topic: "persistent://public/default/in", Stream: "orders"}}, Sinks: []Sink{{Stream: "orders", Topic: "out"}},
 	}, {
-		Kind: Kafka, Addresses: []string{"one:9092", "two:9092"}, TLS: &BrokerTLS{}, SASL: &SASL{"scram-sha-512", "me", filepath.Join(dir, "password")},
+		Kind: Kafka, Addresses: []string{"one:9092", "two:9092"}, TLS: &ClientTLS{}, SASL: &SASL{"scram-sha-512", "me", filepath.Join(dir, "password")},
 		Sources: []Source{
 			{"in", "usage", "s", []int{0, 2}, "bad", rows.Mapping{Type: "t", IDColumns: []string{"a", "b"}, TimeColumn: "at", Null: []string{"NA"}}},
 			{Topic: "in", Stream: "usage", Subscription: "s", Partitions: []int{1}},

@@ -14,7 +14,7 @@ import (
 func (r *Region) readBroker(kind string, section *yamlfile.Node, dir string) error {
 	b, file := Broker{Kind: kind}, fileFrom(dir)
 	fields := yamlfile.Fields{
-		"tls":     func(n *yamlfile.Node) error { return b.readTLS(n, file) },
+		"tls":     func(n *yamlfile.Node) error { return readClientTLS(&b.TLS, n, file) },
 		"sources": func(n *yamlfile.Node) error { return b.readSources(n, r.Name) },
 		"sinks":   b.readSinks,
 	}
@@ -112,17 +112,17 @@ func (b *Broker) readSASL(n *yamlfile.Node, file func(string) (string, error)) e
 	}, "mechanism", "username", "password_file")
 }
 
-func (b *Broker) readTLS(n *yamlfile.Node, file func(string) (string, error)) error {
-	t := &BrokerTLS{}
+func readClientTLS(target **ClientTLS, n *yamlfile.Node, file func(string) (string, error)) error {
+	t := &ClientTLS{}
 	if n.Kind() == yamlfile.Scalar {
 		var on bool
 		err := yamlfile.Into(&on, yamlfile.ParseBool)(n)
 		if on {
-			b.TLS = t
+			*target = t
 		}
 		return err
 	}
-	b.TLS = t
+	*target = t
 	err := n.Decode(yamlfile.Fields{"ca": yamlfile.Into(&t.CA, file), "cert": yamlfile.Into(&t.Cert, file), "key": yamlfile.Into(&t.Key, file)})
 	if err == nil && (t.Cert == "") != (t.Key == "") {
 		return n.Errorf("`cert` and `key` go together; give both, or neither")

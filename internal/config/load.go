@@ -15,7 +15,7 @@ func Load(path string) (Region, error) {
 	}
 	r := Region{Links: Links{MaxBytesPerSecond: DefaultMaxBytesPerSecond}, MaxSkew: DefaultMaxSkew}
 	// Addresses are read last, since what they may be depends on the other keys.
-	var listen, peers, cluster *yamlfile.Node
+	var listen, peers, cluster, webhooks *yamlfile.Node
 	brokers, file := map[string]*yamlfile.Node{}, fileFrom(filepath.Dir(path))
 	err = root.Decode(yamlfile.Fields{
 		"region":   yamlfile.Into(&r.Name, parseName),
@@ -23,6 +23,7 @@ func Load(path string) (Region, error) {
 		"listen":   func(n *yamlfile.Node) error { listen = n; return nil },
 		"peers":    func(n *yamlfile.Node) error { peers = n; return nil },
 		"cluster":  func(n *yamlfile.Node) error { cluster = n; return nil },
+		"webhooks": func(n *yamlfile.Node) error { webhooks = n; return nil },
 		Pulsar:     func(n *yamlfile.Node) error { brokers[Pulsar] = n; return nil },
 		Kafka:      func(n *yamlfile.Node) error { brokers[Kafka] = n; return nil },
 		"links": func(n *yamlfile.Node) error {
@@ -52,6 +53,9 @@ func Load(path string) (Region, error) {
 		if section := brokers[kind]; err == nil && section != nil {
 			err = r.readBroker(kind, section, filepath.Dir(path))
 		}
+	}
+	if err == nil && webhooks != nil {
+		err = r.readWebhooks(webhooks, filepath.Dir(path))
 	}
 	if err == nil && r.Join && len(r.Peers) == 0 {
 		err = root.Errorf("`join` is set, and there is no peer to get a snapshot from; name a member under `peers`")

@@ -22,7 +22,8 @@ type Region struct {
 	MaxSkew time.Duration
 	Cluster Cluster
 	// Brokers holds at most one of each kind.
-	Brokers []Broker
+	Brokers  []Broker
+	Webhooks []Webhook
 	// Join makes a node without data start from a peer's snapshot, and not as a founder.
 	Join bool
 	// TLS is zero for a node whose traffic is not encrypted.

@@ -51,16 +51,11 @@ func (b *Broker) readSources(list *yamlfile.Node, region string) error {
 func (b *Broker) readSource(n *yamlfile.Node) (s Source, err error) {
 	m := &s.Mapping
 	err = n.Decode(yamlfile.Fields{
-		"topic":        yamlfile.Into(&s.Topic, b.parseName),
-		"stream":       yamlfile.Into(&s.Stream, parseWritable),
-		"subscription": yamlfile.Into(&s.Subscription, b.parseName),
-		"partitions":   s.readPartitions,
-		"dead_letter": yamlfile.Into(&s.DeadLetter, func(text string) (string, error) {
-			if text == event.RejectedStream {
-				return "", nil
-			}
-			return parseWritable(text)
-		}),
+		"topic":          yamlfile.Into(&s.Topic, b.parseName),
+		"stream":         yamlfile.Into(&s.Stream, parseWritable),
+		"subscription":   yamlfile.Into(&s.Subscription, b.parseName),
+		"partitions":     s.readPartitions,
+		"dead_letter":    yamlfile.Into(&s.DeadLetter, parseDeadLetter),
 		"type":           yamlfile.Into(&m.Type, parseText),
 		"source":         yamlfile.Into(&m.Source, parseText),
 		"subject":        yamlfile.Into(&m.Subject, parseText),
@@ -140,6 +135,14 @@ func (b *Broker) parseName(text string) (string, error) {
 		return "", fmt.Errorf("%.80q is not a name in Pulsar; use 1 to 249 characters, and no spaces", text)
 	}
 	return text, nil
+}
+
+// parseDeadLetter reads the default stream as "".
+func parseDeadLetter(stream string) (string, error) {
+	if stream == event.RejectedStream {
+		return "", nil
+	}
+	return parseWritable(stream)
 }
 
 func parseWritable(stream string) (string, error) {

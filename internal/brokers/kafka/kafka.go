@@ -37,8 +37,6 @@ package kafka
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"os"
 	"strings"
@@ -84,7 +82,7 @@ func (c cluster) connect(life context.Context, more ...kgo.Opt) (*kgo.Client, er
 		kgo.RetryTimeout(5 * time.Second),
 	}
 	if c.settings.TLS != nil {
-		secure, err := loadTLS(*c.settings.TLS)
+		secure, err := brokers.LoadTLS(c.settings.TLS)
 		if err != nil {
 			return nil, err
 		}
@@ -98,28 +96,6 @@ func (c cluster) connect(life context.Context, more ...kgo.Opt) (*kgo.Client, er
 		options = append(options, kgo.SASL(mechanism))
 	}
 	return kgo.NewClient(append(options, more...)...)
-}
-
-func loadTLS(files config.BrokerTLS) (*tls.Config, error) {
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if files.CA != "" {
-		roots, err := os.ReadFile(files.CA)
-		if err != nil {
-			return nil, fmt.Errorf("read tls.ca: %w", err)
-		}
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM(roots) {
-			return nil, fmt.Errorf("tls.ca %s holds no certificate; it must be a PEM file", files.CA)
-		}
-	}
-	if files.Cert != "" || files.Key != "" {
-		pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
-		if err != nil {
-			return nil, fmt.Errorf("read tls.cert %s and tls.key %s: %w", files.Cert, files.Key, err)
-		}
-		secure.Certificates = []tls.Certificate{pair}
-	}
-	return secure, nil
 }
 
 func loadSASL(settings config.SASL) (sasl.Mechanism, error) {

@@ -37,7 +37,7 @@ func secure(t *testing.T, mechanism string) config.Broker {
 			dir := filepath.Dir(port)
 			return config.Broker{
 				Addresses: []string{"127.0.0.1:" + line(t, filepath.Join(dir, "secure.port"))},
-				TLS:       &config.BrokerTLS{CA: filepath.Join(dir, "ca.pem")},
+				TLS:       &config.ClientTLS{CA: filepath.Join(dir, "ca.pem")},
 				SASL:      &config.SASL{Mechanism: mechanism, Username: "replicator", PasswordFile: filepath.Join(dir, "password")},
 			}
 		}
@@ -85,9 +85,9 @@ func TestBadFilesNameTheirSettingAndNoSecret(t *testing.T) {
 		"the password alone":      {SASL: &config.SASL{Mechanism: "plain", PasswordFile: file(t, "\n")}},
 		"one line":                {SASL: &config.SASL{Mechanism: "plain", PasswordFile: file(t, "user\n"+secret)}},
 		"sasl.mechanism":          {SASL: &config.SASL{Mechanism: "gssapi", PasswordFile: good}},
-		"read tls.ca":             {TLS: &config.BrokerTLS{CA: absent}},
-		"holds no certificate":    {TLS: &config.BrokerTLS{CA: good}},
-		"tls.key":                 {TLS: &config.BrokerTLS{Cert: good, Key: good}},
+		"read tls.ca":             {TLS: &config.ClientTLS{CA: absent}},
+		"holds no certificate":    {TLS: &config.ClientTLS{CA: good}},
+		"tls.key":                 {TLS: &config.ClientTLS{Cert: good, Key: good}},
 	} {
 		_, err := cluster{settings}.connect(t.Context())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {

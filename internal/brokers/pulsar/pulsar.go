@@ -31,7 +31,6 @@ package pulsar
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -79,29 +78,8 @@ func (c cluster) token() (string, error) {
 // tls is always given to the client, whose own settings check every broker's certificate
 // against the first host of the URL.
 func (c cluster) tls() (*tls.Config, error) {
-	files, secure := c.settings.TLS, &tls.Config{MinVersion: tls.VersionTLS12}
-	if files == nil {
-		return secure, nil
-	}
-	if scheme, _, _ := strings.Cut(c.url(), ":"); scheme != "pulsar+ssl" && scheme != "https" {
+	if scheme, _, _ := strings.Cut(c.url(), ":"); c.settings.TLS != nil && scheme != "pulsar+ssl" && scheme != "https" {
 		return nil, errors.New("tls is set, but the url is not encrypted; begin it with pulsar+ssl://")
 	}
-	if files.CA != "" {
-		pem, err := os.ReadFile(files.CA)
-		if err != nil {
-			return nil, fmt.Errorf("reading tls.ca: %w", err)
-		}
-		secure.RootCAs = x509.NewCertPool()
-		if !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls.ca %s holds no certificate; it must be a PEM file", files.CA)
-		}
-	}
-	if files.Cert != "" || files.Key != "" {
-		pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
-		if err != nil {
-			return nil, fmt.Errorf("reading tls.cert and tls.key: %w", err)
-		}
-		secure.Certificates = []tls.Certificate{pair}
-	}
-	return secure, nil
+	return brokers.LoadTLS(c.settings.TLS)
 }

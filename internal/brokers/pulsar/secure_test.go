@@ -38,7 +38,7 @@ func TestTokenAndTLS(t *testing.T) {
 	good := config.Broker{
 		Addresses: []string{"pulsar+ssl://127.0.0.1:" + read(t, s.dir, "tls.port")},
 		TokenFile: tokenFile(t, key),
-		TLS:       &config.BrokerTLS{CA: filepath.Join(s.dir, "cert.pem")},
+		TLS:       &config.ClientTLS{CA: filepath.Join(s.dir, "cert.pem")},
 	}
 	s.Broker = New(good)
 	topic, sent := brokertest.NewTopic(t, s.Backend, 1), brokertest.Numbered(3)
@@ -67,9 +67,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for want, settings := range map[string]config.Broker{
 		"is empty":            {Addresses: plain, TokenFile: empty},
 		"reading token_file":  {Addresses: plain, TokenFile: empty + "-absent"},
-		"is not encrypted":    {Addresses: plain, TLS: &config.BrokerTLS{}},
-		"must be a PEM file":  {Addresses: secure, TLS: &config.BrokerTLS{CA: empty}},
-		"tls.cert and":        {Addresses: secure, TLS: &config.BrokerTLS{Cert: empty, Key: empty}},
+		"is not encrypted":    {Addresses: plain, TLS: &config.ClientTLS{}},
+		"must be a PEM file":  {Addresses: secure, TLS: &config.ClientTLS{CA: empty}},
+		"tls.cert and":        {Addresses: secure, TLS: &config.ClientTLS{Cert: empty, Key: empty}},
 		"like pulsar://host:": {Addresses: []string{"127.0.0.1:0"}},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
