@@ -51,6 +51,8 @@ type Status struct {
 	// Sources and Sinks are the region's topics in its brokers.
 	Sources []Source `json:"sources,omitempty"`
 	Sinks   []Sink   `json:"sinks,omitempty"`
+	// Webhooks are those of the region's file.
+	Webhooks []Webhook `json:"webhooks,omitempty"`
 }
 
 // Peer describes the link over which a region pulls from another.
@@ -163,6 +165,21 @@ type Sink struct {
 	Sent  uint64 `json:"sent"`
 	// Consumer is the name under which its cursor is kept.
 	Consumer string `json:"consumer"`
+}
+
+// Webhook describes a stream that is posted to an endpoint. It counts like a Source.
+type Webhook struct {
+	Name   string `json:"name"`
+	Stream string `json:"stream"`
+	// Endpoint is the scheme, host and port of its URL.
+	Endpoint string `json:"endpoint"`
+	// State is starting, up, down while the endpoint is only probed, or blocked by the region itself.
+	State string `json:"state"`
+	// Delivered counts the posts that the endpoint took, and Failed the others.
+	Delivered uint64 `json:"delivered"`
+	Failed    uint64 `json:"failed"`
+	// Group is the name of the group that it works for.
+	Group string `json:"group"`
 }
 
 // Status returns the view of the first region that answers.

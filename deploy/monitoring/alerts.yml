@@ -34,7 +34,7 @@ groups:
           runbook: "docs/runbook/alarms.md#{{ $labels.code }}"
 
       - alert: ReplicatorAlarm
-        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|group-gap|sink-gap|freshness-breach|member-away"}) > 0
+        expr: max by (region, code) (replicator_alarms{code!~"digest-mismatch|disk-low|disk-share|disk-stalled|fold-paused|link-refused|no-leader|removal-blocked|removed|split-mesh|stranded-damaged|source-gap|group-gap|sink-gap|freshness-breach|member-away|webhook-down"}) > 0
         for: 5m
         labels: {severity: ticket}
         annotations:
@@ -56,6 +56,14 @@ groups:
         annotations:
           summary: "{{ $labels.consumer }} is behind the freshness target of {{ $labels.stream }} in {{ $labels.region }}."
           runbook: "docs/monitoring.md#alerts"
+
+      - alert: ReplicatorWebhookDown
+        expr: max by (region, webhook) (replicator_webhook_state{state="down"}) > 0
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: "The endpoint of webhook {{ $labels.webhook }} in {{ $labels.region }} takes no events."
+          runbook: "docs/runbook/alarms.md#webhook-down"
 
       - alert: ReplicatorBehind
         # The link from a member that is away holds nothing up, and ReplicatorMemberAway reports it.

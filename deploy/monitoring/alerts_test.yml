@@ -243,3 +243,18 @@ tests:
             exp_annotations:
               summary: "The review queue of orders has not been empty for an hour."
               runbook: "docs/monitoring.md#alerts"
+
+  - interval: 1m
+    input_series:
+      - {series: 'replicator_webhook_state{region="a",webhook="pay",stream="s",state="down"}', values: 0 1x20}
+      - {series: 'replicator_webhook_state{region="a",webhook="mail",stream="s",state="down"}', values: 1x6 0x14}
+      - {series: 'replicator_webhook_state{region="a",webhook="ship",stream="s",state="up"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: ReplicatorWebhookDown, eval_time: 10m, exp_alerts: []}
+      - alertname: ReplicatorWebhookDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: page, region: a, webhook: pay}
+            exp_annotations:
+              summary: "The endpoint of webhook pay in a takes no events."
+              runbook: "docs/runbook/alarms.md#webhook-down"

@@ -205,7 +205,8 @@ func (s *server) status(ctx context.Context) wire.Status {
 		return own
 	}
 	own.Peers, own.Removing, own.Stranded = leader.Peers, leader.Removing, leader.Stranded
-	own.Sources, own.Sinks, own.Behind, own.MoreBehind = leader.Sources, leader.Sinks, leader.Behind, leader.MoreBehind
+	own.Sources, own.Sinks, own.Webhooks = leader.Sources, leader.Sinks, leader.Webhooks
+	own.Behind, own.MoreBehind = leader.Behind, leader.MoreBehind
 	own.Alarms = append(slices.DeleteFunc(own.Alarms, func(a wire.Alarm) bool {
 		return slices.ContainsFunc(leader.Alarms, func(b wire.Alarm) bool { return a.Code == b.Code && a.Detail == b.Detail })
 	}), leader.Alarms...)

@@ -54,6 +54,7 @@ func limitedStatus(all wire.Status, sees func(stream string) bool) wire.Status {
 		Watermarks: seen(all.Watermarks, func(w wire.Watermark) bool { return sees(ruleStream(w.Rule)) }),
 		Sources:    seen(all.Sources, func(s wire.Source) bool { return sees(s.Stream) }),
 		Sinks:      seen(all.Sinks, func(s wire.Sink) bool { return sees(s.Stream) }),
+		Webhooks:   seen(all.Webhooks, func(w wire.Webhook) bool { return sees(w.Stream) }),
 	}
 	for _, p := range all.Peers {
 		part.Peers = append(part.Peers, wire.Peer{Region: p.Region, State: p.State, LagSeconds: p.LagSeconds})

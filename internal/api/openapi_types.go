@@ -72,7 +72,7 @@ var bodyTypes = openapi.Types{
 		"Change.kind":         openapi.OneOf(wire.ChangeRules, wire.ChangeRegionAdded, wire.ChangeRegionRemoved, wire.ChangeRegionSuspended, wire.ChangeRegionReadmitted, wire.ChangeUpgrade),
 		"Conflict.state":      openapi.OneOf(wire.ConflictOpen, wire.ConflictResolved),
 		"Difference.change":   differences,
-		"FlowNode.kind":       openapi.OneOf(wire.FlowSource, wire.FlowStream, wire.FlowWindow, wire.FlowJoin, wire.FlowSaga, wire.FlowConflicts, wire.FlowSink),
+		"FlowNode.kind":       openapi.OneOf(wire.FlowSource, wire.FlowStream, wire.FlowWindow, wire.FlowJoin, wire.FlowSaga, wire.FlowConflicts, wire.FlowSink, wire.FlowWebhook),
 		"Suspension.state":    openapi.OneOf(wire.SuspensionChanged, wire.SuspensionUnchanged, wire.SuspensionDryRun),
 		"MembersChange.state": openapi.OneOf(wire.MembersChanged, wire.MembersPending, wire.MembersDryRun),
 		"Peer.digest":         openapi.OneOf(wire.DigestAgrees, wire.DigestDiffers, wire.DigestUnknown),
@@ -86,6 +86,7 @@ var bodyTypes = openapi.Types{
 		"Source.state":        bridgeStates,
 		"Standby.state":       openapi.OneOf(wire.StandbyWaiting, wire.StandbyRefused, wire.StandbyFetching, wire.StandbyInstalling),
 		"Upgrade.state":       openapi.OneOf(wire.UpgradeSwitched, wire.UpgradeUnchanged, wire.UpgradePending),
+		"Webhook.state":       openapi.OneOf(wire.BridgeStarting, wire.BridgeUp, wire.BridgeDown, wire.BridgeBlocked),
 		"WindowResult.state":  openapi.OneOf(wire.WindowOpen, wire.WindowClosed, wire.WindowSealed),
 	},
 }

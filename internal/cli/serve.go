@@ -23,8 +23,8 @@ func newServe() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --config FILE",
 		Short: "Run a node of a region",
-		Long: "Run a node until SIGTERM or SIGINT. SIGHUP reloads the link limits, certificates and tokens.\n" +
-			"Changed certificates and tokens are also noticed without it, within seconds.",
+		Long: "Run a node until SIGTERM or SIGINT. SIGHUP reloads the link limits, certificates, tokens and secrets.\n" +
+			"Changed certificates, tokens and secrets are also noticed without it, within seconds.",
 		Args: cobra.NoArgs,
 	}
 	flags := cmd.Flags()

@@ -112,7 +112,7 @@ func printStatus(w io.Writer, s client.Status) error {
 		computing = append(computing, []string{c.Rule, fmt.Sprint(c.Events), timeText(c.Reached)})
 	}
 	err := printTable(w, summary)
-	for _, table := range [][][]string{behindRows(s), alarms, peers, absenceRows(s), sourceRows(s.Sources), sinkRows(s.Sinks), versionRows(s.Versions), watermarkRows(s.Watermarks), leftOutRows(s.Watermarks), computing} {
+	for _, table := range [][][]string{behindRows(s), alarms, peers, absenceRows(s), sourceRows(s.Sources), sinkRows(s.Sinks), webhookRows(s.Webhooks), versionRows(s.Versions), watermarkRows(s.Watermarks), leftOutRows(s.Watermarks), computing} {
 		if err == nil && len(table) > 1 {
 			fmt.Fprintln(w)
 			err = printTable(w, table)
@@ -133,6 +133,14 @@ func sinkRows(sinks []client.Sink) [][]string {
 	rows := [][]string{{"SINK", "TOPIC", "STREAM", "STATE", "SENT"}}
 	for _, s := range sinks {
 		rows = append(rows, []string{s.Broker, s.Topic, s.Stream, s.State, fmt.Sprint(s.Sent)})
+	}
+	return rows
+}
+
+func webhookRows(webhooks []client.Webhook) [][]string {
+	rows := [][]string{{"WEBHOOK", "ENDPOINT", "STREAM", "STATE", "DELIVERED", "FAILED"}}
+	for _, w := range webhooks {
+		rows = append(rows, []string{w.Name, w.Endpoint, w.Stream, w.State, fmt.Sprint(w.Delivered), fmt.Sprint(w.Failed)})
 	}
 	return rows
 }

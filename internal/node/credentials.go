@@ -15,6 +15,7 @@ import (
 
 	"replicator/internal/api/access"
 	"replicator/internal/base/alarm"
+	"replicator/internal/brokers/webhook"
 	"replicator/internal/mesh/trust"
 )
 
@@ -49,7 +50,7 @@ func (r *reloadable) sum() [sha256.Size]byte {
 	return [sha256.Size]byte(h.Sum(nil))
 }
 
-// openCredentials reads the tokens and the certificates that the region's file names.
+// openCredentials reads the tokens, the certificates and the webhooks' secrets that the region's file names.
 func (n *Node) openCredentials() (err error) {
 	cfg, seams := n.opts.Config, &n.opts.Seams
 	seams.Alarms = alarm.NewBoard(seams.WithDefaults().Clock, n.opts.Log)
@@ -72,6 +73,14 @@ func (n *Node) openCredentials() (err error) {
 			return err
 		}
 		n.review()
+	}
+	for _, settings := range cfg.Webhooks {
+		endpoint := &webhook.Endpoint{Webhook: settings}
+		watch("secrets of webhook "+settings.Name, endpoint.Load, endpoint.Files()...)
+		if err := endpoint.Load(); err != nil {
+			return err
+		}
+		seams.Endpoints = append(seams.Endpoints, endpoint)
 	}
 	return nil
 }
@@ -100,7 +109,7 @@ func (n *Node) watchCredentials(ctx context.Context) {
 	}
 }
 
-// Reload reads the certificates and the tokens now. Bad files raise an alarm, and change nothing.
+// Reload reads the certificates, the tokens and the secrets now. Bad files raise an alarm, and change nothing.
 func (n *Node) Reload() {
 	for _, r := range n.reloadables {
 		r.mu.Lock()

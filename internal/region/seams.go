@@ -7,6 +7,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
 	"replicator/internal/brokers"
+	"replicator/internal/brokers/webhook"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
@@ -35,6 +36,8 @@ type Seams struct {
 	Cluster *cluster.Node
 	// Broker makes the back end of a `pulsar` or `kafka` section. The node fills in the real ones.
 	Broker func(config.Broker) brokers.Broker
+	// Endpoints are the webhooks of the file, with their secrets. The node fills them in, and reloads them.
+	Endpoints []*webhook.Endpoint
 	// Linger replaces how long ticks may wait, for a clock that moves in larger steps.
 	Linger time.Duration
 	datadir.Tuning

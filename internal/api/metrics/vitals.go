@@ -31,12 +31,16 @@ var (
 	sourceMessages = counter("source_messages_total", "Messages that a source has taken, by what became of them.", "broker", "topic", "stream", "outcome")
 	sinkState      = gauge("sink_state", "Sinks of a stream and topic that are in a state.", "broker", "topic", "stream", "state")
 	sinkMessages   = counter("sink_messages_total", "Messages that a sink has sent.", "broker", "topic", "stream")
+
+	webhookState = gauge("webhook_state", "1 for the state of a webhook, and 0 for the others.", "webhook", "stream", "state")
+	webhookPosts = counter("webhook_posts_total", "Posts that a webhook has made, by what became of them.", "webhook", "stream", "outcome")
 )
 
 var (
-	linkStates   = []string{wire.PeerUp, wire.PeerCatchingUp, wire.PeerDown}
-	sourceStates = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeCatchingUp, wire.BridgeDown, wire.BridgeWaiting}
-	sinkStates   = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeCatchingUp, wire.BridgeDown, wire.BridgeBlocked}
+	linkStates    = []string{wire.PeerUp, wire.PeerCatchingUp, wire.PeerDown}
+	sourceStates  = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeCatchingUp, wire.BridgeDown, wire.BridgeWaiting}
+	sinkStates    = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeCatchingUp, wire.BridgeDown, wire.BridgeBlocked}
+	webhookStates = []string{wire.BridgeStarting, wire.BridgeUp, wire.BridgeDown, wire.BridgeBlocked}
 )
 
 func (s *scrape) addVitals(v requests.Vitals) {
@@ -71,6 +75,11 @@ func (s *scrape) addVitals(v requests.Vitals) {
 	for _, t := range v.Sinks {
 		s.addState(sinkState, t.State, sinkStates, t.Broker, t.Topic, t.Stream)
 		s.add(sinkMessages, float64(t.Sent), t.Broker, t.Topic, t.Stream)
+	}
+	for _, w := range v.Webhooks {
+		s.addState(webhookState, w.State, webhookStates, w.Name, w.Stream)
+		s.add(webhookPosts, float64(w.Delivered), w.Name, w.Stream, "delivered")
+		s.add(webhookPosts, float64(w.Failed), w.Name, w.Stream, "failed")
 	}
 }
 

@@ -24,7 +24,7 @@ func (h *Handler) Status() wire.Status {
 		Away: h.Waiter.Away().Regions(), Absences: h.describeAbsences(progress),
 		Removing: progress.Roster.Members.Meet(h.Links.Fenced()).Regions(), Standby: h.Members.Standby(), Peers: h.Links.Peers(), Versions: h.describeVersions(),
 		UnsettledEvents: held - settled, WaitingFor: h.Waiter.WaitingFor(), Alarms: h.Alarms.List(h.NodeAlarms.List()...), Computing: computing, Watermarks: watermarks,
-		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(),
+		OldestHold: h.OldestHold(), Stranded: h.Salvage.Status(), Sources: h.Bridge.Sources(), Sinks: h.Bridge.Sinks(), Webhooks: h.Webhooks.Status(),
 	}))
 }
 

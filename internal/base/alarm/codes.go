@@ -44,6 +44,10 @@ const (
 	GroupGap         Code = "group-gap"
 	GroupDeadLetters Code = "group-dead-letters"
 
+	WebhookDown      Code = "webhook-down"
+	WebhookBlocked   Code = "webhook-blocked"
+	WebhookBadAnswer Code = "webhook-bad-answer"
+
 	FreshnessBreach Code = "freshness-breach"
 )
 
@@ -55,4 +59,5 @@ var Codes = []Code{
 	CertificateExpiry, ReloadFailed, StrandedDamaged, StrandedOld,
 	BrokerDown, SourceWaiting, SourceGap, DeadLetters, SinkBlocked, SinkGap, FreshnessBreach,
 	GroupGap, GroupDeadLetters,
+	WebhookDown, WebhookBlocked, WebhookBadAnswer,
 }

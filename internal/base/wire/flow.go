@@ -9,23 +9,24 @@ const (
 	FlowSaga      = "saga"
 	FlowConflicts = "conflicts"
 	FlowSink      = "sink"
+	FlowWebhook   = "webhook"
 )
 
-// Flow is the way from a region's sources, through streams and the rules in force, to its sinks.
+// Flow is the way from a region's sources, through streams and the rules in force, to its sinks and webhooks.
 // It can have cycles: a saga sends commands to a stream, and reads the answers from it.
 type Flow struct {
 	Nodes []FlowNode `json:"nodes"`
 	Edges []FlowEdge `json:"edges"`
 }
 
-// FlowNode is a topic, a stream or a rule.
+// FlowNode is a topic, a stream, a rule or a webhook.
 type FlowNode struct {
 	// ID is unique within a Flow, and begins with the kind and a colon.
 	ID   string `json:"id"`
 	Kind string `json:"kind"`
-	// Name is that of the topic, the stream or the rule. A conflict policy has the name of its stream.
+	// Name is that of the topic, the stream, the rule or the webhook. A conflict policy has the name of its stream.
 	Name string `json:"name"`
-	// Detail is the broker of a topic, or the name of a conflict policy.
+	// Detail is the broker of a topic, the endpoint of a webhook, or the name of a conflict policy.
 	Detail string `json:"detail,omitempty"`
 	// Derived marks a stream that the replicator writes.
 	Derived bool `json:"derived,omitempty"`

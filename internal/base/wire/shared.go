@@ -554,6 +554,8 @@ type Status struct {
 	// Sources and Sinks are the region's topics in its brokers.
 	Sources []Source `json:"sources,omitempty"`
 	Sinks   []Sink   `json:"sinks,omitempty"`
+	// Webhooks are those of the region's file.
+	Webhooks []Webhook `json:"webhooks,omitempty"`
 }
 
 type Peer struct {
@@ -658,6 +660,20 @@ type Sink struct {
 	Sent  uint64 `json:"sent"`
 	// Consumer is the name under which its cursor is kept.
 	Consumer string `json:"consumer"`
+}
+
+type Webhook struct {
+	Name   string `json:"name"`
+	Stream string `json:"stream"`
+	// Endpoint is the scheme, host and port of its URL.
+	Endpoint string `json:"endpoint"`
+	// State is starting, up, down while the endpoint is only probed, or blocked by the region itself.
+	State string `json:"state"`
+	// Delivered counts the posts that the endpoint took, and Failed the others.
+	Delivered uint64 `json:"delivered"`
+	Failed    uint64 `json:"failed"`
+	// Group is the name of the group that it works for.
+	Group string `json:"group"`
 }
 
 const (

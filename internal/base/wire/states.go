@@ -15,7 +15,7 @@ const (
 	DigestUnknown = "unknown"
 )
 
-// The states of a Source or a Sink.
+// The states of a Source, a Sink or a Webhook.
 const (
 	// BridgeStarting has not reached its broker yet, or is on a node that does not lead.
 	BridgeStarting   = "starting"
@@ -24,7 +24,7 @@ const (
 	BridgeDown       = "down"
 	// BridgeWaiting is a source whose region takes no more.
 	BridgeWaiting = "waiting"
-	// BridgeBlocked is a sink whose next event cannot be sent.
+	// BridgeBlocked is a sink whose next event cannot be sent, or a webhook that its region holds up.
 	BridgeBlocked = "blocked"
 )
 

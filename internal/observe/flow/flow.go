@@ -1,4 +1,4 @@
-// Package flow draws the way from sources, through streams and rules, to sinks. It is pure.
+// Package flow draws the way from sources, through streams and rules, to sinks and webhooks. It is pure.
 package flow
 
 import (
@@ -18,14 +18,17 @@ type graph struct {
 }
 
 // Draw returns the nodes by id, and the edges by their ends. Any rule can write to
-// sys.late and sys.rejected, so those are drawn only where a sink reads them.
-func Draw(r *rules.Rules, sources []wire.Source, sinks []wire.Sink) wire.Flow {
+// sys.late and sys.rejected, so those are drawn only where a sink or a webhook reads them.
+func Draw(r *rules.Rules, sources []wire.Source, sinks []wire.Sink, webhooks []wire.Webhook) wire.Flow {
 	g := graph{map[string]wire.FlowNode{}, map[wire.FlowEdge]bool{}}
 	for _, s := range sources {
 		g.edge(g.topic(wire.FlowSource, s.Broker, s.Topic), g.stream(s.Stream), "")
 	}
 	for _, s := range sinks {
 		g.edge(g.stream(s.Stream), g.topic(wire.FlowSink, s.Broker, s.Topic), "")
+	}
+	for _, w := range webhooks {
+		g.edge(g.stream(w.Stream), g.node(wire.FlowNode{Kind: wire.FlowWebhook, Name: w.Name, Detail: w.Endpoint}), "")
 	}
 	for name, s := range r.Streams {
 		stream := g.stream(name)

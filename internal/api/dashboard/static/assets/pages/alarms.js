@@ -40,6 +40,9 @@ const advice = {
   "sink-gap": ["A sink has missed events", "Give all nodes the same sinks."],
   "group-gap": ["A group has lost events to retention", "Publish them again from their source, and keep its workers running. Delete a group that is no longer used."],
   "group-dead-letters": ["A group has given up on events", "List them with replicator dead-letters, mend the cause, and send them again."],
+  "webhook-down": ["A webhook's endpoint takes no events", "Look at the named endpoint. The webhook goes on by itself once a probe succeeds."],
+  "webhook-blocked": ["A webhook waits for its region", "Follow the detail. The webhook goes on by itself."],
+  "webhook-bad-answer": ["An endpoint's response does not fit an answer", "Have the endpoint send less, or make its response and the stream's schema agree."],
   "freshness-breach": ["A stream is past its freshness target", "Start or speed up what the detail names. Delete a consumer that is no longer used."],
 };
 

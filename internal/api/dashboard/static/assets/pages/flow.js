@@ -1,4 +1,4 @@
-// The way from sources, through streams and rules, to sinks.
+// The way from sources, through streams and rules, to sinks and webhooks.
 /// <reference lib="es2024.collection" />
 import { remember } from "../address.js";
 import { get } from "../api.js";
@@ -14,7 +14,7 @@ import { lineage } from "./flow/layout.js";
 /** @typedef {import("./flow/drawing.js").FlowNode} FlowNode */
 
 const mostNodes = 150;
-const byInterest = ["source", "sink", "saga", "window", "join", "conflicts", "stream"];
+const byInterest = ["source", "sink", "webhook", "saga", "window", "join", "conflicts", "stream"];
 
 /** @param {HTMLElement} root @param {import("../address.js").Route} route */
 export function mount(root, { query, signal }) {
@@ -24,7 +24,7 @@ export function mount(root, { query, signal }) {
   let asList = query.has("view") ? query.get("view") === "list" : matchMedia("(max-width: 640px)").matches;
   const search = h("input", { type: "search", placeholder: "Find a stream or rule…", "aria-label": "Find a stream or rule", value: query.get("find"), oninput: choose });
   const view = h("div", { class: "stack" });
-  root.append(pageHead("Flow", "From this region's sources, through streams and the rules in force, to its sinks.", search), view);
+  root.append(pageHead("Flow", "From this region's sources, through streams and the rules in force, to its sinks and webhooks.", search), view);
   live(view, signal, () => get("/v1/flow", { signal }), (/** @type {Flow} */ answer) => {
     flow = answer;
     return render(answer);
@@ -50,7 +50,7 @@ export function mount(root, { query, signal }) {
   function render(all) {
     if (all.nodes.length === 0) {
       return h("div", { class: "card" }, isLimited() ? empty("Your token sees no flow", "It has only some streams, and what uses others is hidden.")
-        : empty("Nothing flows yet", "Apply rules with ", h("code", null, "replicator apply"), ", or give this region a source or a sink."));
+        : empty("Nothing flows yet", "Apply rules with ", h("code", null, "replicator apply"), ", or give this region a source, a sink or a webhook."));
     }
     const { shown, found } = select(all, search.value.trim().toLowerCase());
     /** @param {string} label @param {boolean} isList */

@@ -20,7 +20,7 @@ function shortName({ name }) {
   return name.slice(name.lastIndexOf("/") + 1);
 }
 
-/** The page that shows a node. For a topic that is the overview, which lists its queue. @param {FlowNode} n */
+/** The page that shows a node. For a topic or a webhook that is the overview, which lists its queue. @param {FlowNode} n */
 export function pageOf({ kind, name }) {
   if (kind === "stream") return href(["streams", name]);
   if (kind === "window" || kind === "join") return href(["windows", name]);
