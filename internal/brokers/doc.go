@@ -7,8 +7,9 @@
 //   - mapping: messages as events, and back
 //   - kafka: the Kafka back end
 //   - pulsar: the Pulsar back end
+//   - webhook: posting a stream to an HTTP service
 //   - brokertest: the suite that every back end passes
 //   - proof: tests against real brokers
 //
-// It may import base, event, journal, mesh, fold, config and vclock.
+// It may import base, event, journal, mesh, fold, feed, workflow, config and vclock.
 package brokers

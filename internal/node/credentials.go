@@ -76,6 +76,9 @@ func (n *Node) openCredentials() (err error) {
 	}
 	for _, settings := range cfg.Webhooks {
 		endpoint := &webhook.Endpoint{Webhook: settings}
+		if err := endpoint.CheckGroup(); err != nil {
+			return err
+		}
 		watch("secrets of webhook "+settings.Name, endpoint.Load, endpoint.Files()...)
 		if err := endpoint.Load(); err != nil {
 			return err

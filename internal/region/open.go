@@ -11,6 +11,7 @@ import (
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/member"
 	"replicator/internal/brokers/bridge"
+	"replicator/internal/brokers/webhook"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
 	"replicator/internal/event"
@@ -78,6 +79,7 @@ func (r *Region) connect() error {
 		return err
 	}
 	r.connectBrokers(guard)
+	r.connectWebhooks()
 	if err := r.refold(); err != nil {
 		return err
 	}
@@ -146,9 +148,7 @@ func (r *Region) connectBrokers(guard *skew.Guard) {
 		Journal: r.Journal, Writer: r.Writer, Consumers: r.Feeds.Consumers, Clock: r.Clock, Now: guard.Now, Alarms: r.Alarms,
 		Frontier: func() (sources.Frontier, error) { return r.Fold.Frontier(member.Of(r.Self)) },
 		Writable: func() error { return r.Members.CheckMember() },
-		Check: func(stream string, e event.Event) error {
-			return r.Fold.Progress().CheckEvents(stream, []event.Event{e})
-		},
+		Check:    r.checkEvent,
 		ParseCursor: func(stream, text string) (journal.Cursor, error) {
 			return r.Waiter.ParseStreamCursor("cursor", text, stream)
 		},
@@ -157,6 +157,17 @@ func (r *Region) connectBrokers(guard *skew.Guard) {
 			return page.Events, page.Cursor, err
 		},
 	})
+}
+
+func (r *Region) connectWebhooks() {
+	r.Webhooks = webhook.New(webhook.Options{
+		Endpoints: r.seams.Endpoints, Groups: r.Groups, Writer: r.Writer, Clock: r.Clock, Alarms: r.Alarms,
+		Writable: func() error { return r.Members.CheckMember() }, Check: r.checkEvent,
+	})
+}
+
+func (r *Region) checkEvent(stream string, e event.Event) error {
+	return r.Fold.Progress().CheckEvents(stream, []event.Event{e})
 }
 
 func (r *Region) openWorkflow(guard *skew.Guard) (err error) {

@@ -50,6 +50,7 @@ func (r *Region) parts(listener net.Listener) []Part {
 		{Name: "cluster", run: r.participate},
 		{Name: "peers", run: func(ctx context.Context) error { return r.servePeers(ctx, listener) }},
 		{Name: "brokers", run: r.Bridge.Run, leaderOnly: true},
+		{Name: "webhooks", run: r.Webhooks.Run, leaderOnly: true},
 		{Name: "freshness", run: r.every(freshness.ReviewEvery, r.Meter.Review)},
 		{Name: "scrub", run: func(ctx context.Context) error { return health.Scrub(ctx, r.Journal, r.Clock) }},
 	}

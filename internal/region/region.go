@@ -16,6 +16,7 @@ import (
 	"replicator/internal/base/clock"
 	"replicator/internal/base/tally"
 	"replicator/internal/brokers/bridge"
+	"replicator/internal/brokers/webhook"
 	"replicator/internal/cluster"
 	"replicator/internal/config"
 	"replicator/internal/datadir"
@@ -67,6 +68,7 @@ type Region struct {
 
 	Workflow *workflow.Driver
 	Bridge   *bridge.Bridge
+	Webhooks *webhook.Webhooks
 	Members  *members.Manager
 	Salvage  *salvage.Salvager
 	Meter    *freshness.Meter

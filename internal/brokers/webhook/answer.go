@@ -25,6 +25,11 @@ func isAnswer(e *event.Event) bool {
 	return named && e.Attribute("causationid") != nil
 }
 
+// skips reports whether an event is acknowledged without a post. A type that the file names is always posted.
+func (e *Endpoint) skips(ev *event.Event) bool {
+	return e.Answer && len(e.Group.Types) == 0 && isAnswer(ev)
+}
+
 // answerTo returns the event that tells the outcome of a post. The outcome matters more than the body,
 // so one that does not fit the event or the stream is left out. The error is check's, of an answer without it.
 func answerTo(command *event.Event, r response, check func(event.Event) error) (answer event.Event, omitted string, err error) {

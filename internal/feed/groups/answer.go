@@ -53,6 +53,16 @@ func (m *Manager) Release(id ID, receipts []string, delay time.Duration) (expire
 	})
 }
 
+// Postpone is Release with no delay, and puts the events behind all that the group has read of other subjects.
+func (m *Manager) Postpone(id ID, receipts []string) (expired []string, _ error) {
+	return m.answer(id, receipts, false, func(g *group, e *entry) {
+		g.endLease(e)
+		g.numbers++
+		e.number = g.numbers
+		g.offer(e, 0)
+	})
+}
+
 // Extend has leases run for the group's lease from now.
 func (m *Manager) Extend(id ID, receipts []string) (expired []string, _ error) {
 	return m.answer(id, receipts, false, func(g *group, e *entry) { g.timers.add(e, int64(m.opts.Clock.Elapsed()+g.Lease)) })

@@ -123,6 +123,18 @@ func checkID(id ID) error {
 	return cmp.Or(feed.CheckName("stream", id.Stream), feed.CheckName("group", id.Name))
 }
 
+// List names the region's groups.
+func (m *Manager) List() (ids []ID, _ error) {
+	if err := m.lock(); err != nil {
+		return nil, err
+	}
+	defer m.mu.Unlock()
+	for _, g := range m.sorted() {
+		ids = append(ids, g.id)
+	}
+	return ids, nil
+}
+
 // sorted needs the lock.
 func (m *Manager) sorted() []*group {
 	return slices.SortedFunc(maps.Values(m.groups), func(a, b *group) int {

@@ -30,7 +30,7 @@ const (
 type entry struct {
 	consumers.Exception
 	stamp vclock.Stamp
-	// number gives the order of reading.
+	// number gives its turn: the order of reading, unless it has been postponed.
 	number int64
 	// subject is a hash, so that an entry's size is fixed. Two subjects that share one only wait for each other.
 	subject uint64

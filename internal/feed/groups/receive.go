@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"math"
 	"runtime"
 	"time"
 
@@ -39,7 +40,7 @@ func (m *Manager) Receive(ctx context.Context, id ID, limit int, wait time.Durat
 		if err := g.awaitReady(ctx, limit, deadline); err != nil || g.ready.Len() == 0 {
 			return nil, err
 		}
-		out, err = g.lease(ctx, limit)
+		out, err = g.lease(ctx, limit, m.opts.Clock.Elapsed()+g.Lease)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +48,21 @@ func (m *Manager) Receive(ctx context.Context, id ID, limit int, wait time.Durat
 	return out, nil
 }
 
-// Await waits up to wait until an event is ready, and leases nothing. It is for a caller who must find memory first.
+// Hold leases one event, if any is ready, until its receipt comes back. It is for a worker in this
+// process, which cannot die without the group. It reads on first, so that postponed events hide no others.
+func (m *Manager) Hold(ctx context.Context, id ID) ([]wire.Delivery, error) {
+	g, err := m.open(id)
+	if err != nil {
+		return nil, err
+	}
+	defer g.mu.Unlock()
+	if err := g.fill(ctx, g.ready.Len()+1); err != nil {
+		return nil, err
+	}
+	return g.lease(ctx, 1, math.MaxInt64)
+}
+
+// Await waits up to wait until an event is ready, and leases nothing. It is for a caller who must make room first.
 func (m *Manager) Await(ctx context.Context, id ID, wait time.Duration) (isReady bool, _ error) {
 	g, err := m.open(id)
 	if err != nil {
@@ -112,7 +127,7 @@ func (g *group) fill(ctx context.Context, want int) error {
 }
 
 // lease gives out the first ready entries. It may give none, if their events have been trimmed.
-func (g *group) lease(ctx context.Context, limit int) ([]wire.Delivery, error) {
+func (g *group) lease(ctx context.Context, limit int, ends time.Duration) ([]wire.Delivery, error) {
 	taken := g.take(limit)
 	events, err := g.eventsOf(ctx, taken)
 	if err != nil {
@@ -122,7 +137,6 @@ func (g *group) lease(ctx context.Context, limit int) ([]wire.Delivery, error) {
 		return nil, err
 	}
 	out := make([]wire.Delivery, 0, len(taken))
-	ends := int64(g.m.opts.Clock.Elapsed() + g.Lease)
 	var gone []*entry
 	for i, e := range taken {
 		if events[i] == nil {
@@ -133,7 +147,7 @@ func (g *group) lease(ctx context.Context, limit int) ([]wire.Delivery, error) {
 		g.uncache(e)
 		e.state, e.receipt = leased, g.newReceipt()
 		g.leases[e.receipt] = e
-		g.timers.add(e, ends)
+		g.timers.add(e, int64(ends))
 		out = append(out, wire.Delivery{Receipt: formatReceipt(e.receipt), Attempt: e.Failures + 1, Event: events[i]})
 	}
 	g.loseEntries(gone)

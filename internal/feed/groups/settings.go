@@ -22,10 +22,12 @@ import (
 )
 
 const (
-	defaultLease      = 10 * time.Second
-	minLease          = 10 * time.Millisecond
-	maxLease          = 12 * time.Hour
-	defaultDeliveries = 5
+	// DefaultLease and DefaultDeliveries are for a group whose settings have never named them.
+	DefaultLease      = 10 * time.Second
+	DefaultDeliveries = 5
+
+	minLease = 10 * time.Millisecond
+	maxLease = 12 * time.Hour
 	// MaxDeliveries bounds max_deliveries.
 	MaxDeliveries = 10000
 )
@@ -74,8 +76,8 @@ func (s Settings) applyTo(g consumers.Group, id ID, region string) (consumers.Gr
 	if s.About != nil {
 		g.Filter.About = s.About
 	}
-	g.Lease = cmp.Or(g.Lease, defaultLease)
-	g.MaxDeliveries = cmp.Or(s.MaxDeliveries, g.MaxDeliveries, defaultDeliveries)
+	g.Lease = cmp.Or(g.Lease, DefaultLease)
+	g.MaxDeliveries = cmp.Or(s.MaxDeliveries, g.MaxDeliveries, DefaultDeliveries)
 	g.DeadLetter = cmp.Or(s.DeadLetter, g.DeadLetter, derived.Rejected)
 	return g, nil
 }

@@ -118,11 +118,10 @@ func (u users) webhookIs(region, state string, delivered, failed uint64) func() 
 	}
 }
 
-func (u users) sagaIs(region, name, id, state string) func() error {
-	return func() error {
-		s, err := u.clients[region].Saga(u.t.Context(), name, id)
-		return unless(err == nil && s.State == state, "want %s %s, got %+v, %v", id, state, s, err)
-	}
+// finished checks that a webhook's group has nothing left to acknowledge of what it has read.
+func (c crew) finished() error {
+	g := c.describe()
+	return unless(g.Unacknowledged == 0, "the group is %+v", g)
 }
 
 func (u users) deadLetters(region string) []json.RawMessage {

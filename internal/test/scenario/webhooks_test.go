@@ -75,7 +75,7 @@ func TestAWebhookIsASagasWorker(t *testing.T) {
 		m.publish("a", "orders", keyedWrite(id, "order.placed", id, ""))
 	}
 	for id, state := range want {
-		m.eventually(m.sagaIs("b", "checkout", id, state))
+		m.eventually(m.sagaIs("b", id, state))
 	}
 	wantIDs(t, "posts", sorted(s.got("type", "subject", "data.results.pay.receipt")),
 		"charge declined ", "charge good ", "charge sold-out ", "charge wordy ", "refund sold-out sold-out", "reserve good good", "reserve sold-out sold-out", "reserve wordy ")
@@ -86,6 +86,33 @@ func TestAWebhookIsASagasWorker(t *testing.T) {
 	}
 	wantIDs(t, "refusals", column(m.raw("a", "payments", client.Query{Types: []string{"charge.failed"}}), "subject", "data.retry", "data.body.code"), "declined false no-funds")
 	m.eventually(m.alarmed("a", "webhook-bad-answer", "pay"))
+}
+
+func TestAWebhookRefundsACancelledOrderAndShipsAClaimedOne(t *testing.T) {
+	s := newService(t).listen(nil)
+	m := start(t, "a b", s.webhooks("name: pay, stream: payments, scope: home, answer: true", "name: ship, stream: shipping, scope: home, answer: true"))
+	m.apply(`
+streams: {orders: {conflicts: {policy: type-priority, order: [cancelled], terminal: [cancelled, locked]}}}
+sagas:
+  checkout:
+    start: {stream: orders, type: placed}
+    abort_on: [cancelled]
+    steps:
+      - {name: pay, stream: payments, command: charge, compensation: refund, timeout: 1h}
+      - {name: ship, stream: shipping, command: send, claim: locked, timeout: 1h}
+`)
+	m.eventually(m.webhookIs("a", "up", 0, 0))
+	m.Isolate("b")
+	m.publish("b", "orders", keyedWrite("cancel", "cancelled", "unwanted", ""))
+	m.publish("a", "orders", slices.Concat(keyedWrite("1", "placed", "unwanted", ""), keyedWrite("2", "placed", "wanted", `{"items": 2}`)))
+	m.eventually(func() error {
+		claims := m.raw("a", "orders", client.Query{Types: []string{"locked"}})
+		return unless(len(claims) == 2, "the claims are %s", claims)
+	})
+	m.Heal()
+	m.eventually(m.sagaIs("b", "wanted", "completed"))
+	m.eventually(m.sagaIs("b", "unwanted", "compensated"))
+	wantIDs(t, "posts", sorted(s.got("type", "subject", "data.current.items")), "charge unwanted ", "charge wanted ", "refund unwanted ", "send wanted 2")
 }
 
 func TestWebhooksPostARefundAndAnInvoiceOnceInTheMesh(t *testing.T) {
@@ -171,9 +198,9 @@ func TestEventsThatAnEndpointCannotTakeEndAsDeadLettersAndHoldUpNoOthers(t *test
 	}
 }
 
-func TestRetryAfterIsWaitedForAndASlowPostKeepsItsLease(t *testing.T) {
+func TestAWebhookWaitsForRetryAfterAndASlowPostKeepsItsLease(t *testing.T) {
 	s := newService(t)
-	m := start(t, "a", s.webhooks("name: hook, stream: s, lease: 5s, timeout: 5m"))
+	m := start(t, "a", s.webhooks("name: hook, stream: s, lease: 10ms, timeout: 5m"))
 	arrivals, statuses := make(chan time.Duration, 100), make(chan int, 100)
 	s.listen(func(w http.ResponseWriter, r *http.Request, _ json.RawMessage) {
 		arrivals <- m.clock.Elapsed()
