@@ -4,12 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goccy/go-yaml"
 	"google.golang.org/grpc"
@@ -34,8 +39,15 @@ func scrapeEverything(t *testing.T) []string {
 	topics := brokertest.NewMemory()
 	topics.CreateTopic("in", 1)
 	topics.CreateTopic("out", 1)
+	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(service.Close)
+	hook := config.Webhook{Name: "hook", Stream: "s", URL: must(url.Parse(service.URL)), SecretFile: filepath.Join(t.TempDir(), "secret"), Timeout: time.Minute, Concurrency: 1}
+	if err := os.WriteFile(hook.SecretFile, []byte(config.SecretPrefix+strings.Repeat("A", 32)), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	m := meshtest.StartTuned(t, func(o *node.Options) {
 		if o.Config.Name == "a" {
+			o.Config.Webhooks = []config.Webhook{hook}
 			o.Config.Brokers = []config.Broker{{Kind: config.Kafka, Sources: []config.Source{{Topic: "in", Stream: "taken"}}, Sinks: []config.Sink{{Stream: "s", Topic: "out"}}}}
 			o.Seams.Broker = func(config.Broker) brokers.Broker { return topics }
 		}
@@ -58,6 +70,7 @@ sagas: {g: {start: {stream: go, type: t}, steps: [{name: one, stream: work, comm
 		`time_in_queue_seconds{consumer="lake",stream="s"} > 0`, `freshness_breach_ratio{consumer="lake",stream="s"} > 0`, `freshness_target_seconds{stream="s"} = 3600`,
 		`time_in_queue_seconds{consumer="fold:a",stream=""} = 0`, `time_in_queue_seconds{consumer="sink:kafka:out",stream="s"} = 0`,
 		`time_in_queue_seconds{consumer="source:kafka:in",stream="taken"} = 0`,
+		`webhook_posts_total{outcome="delivered",stream="s",webhook="hook"} = 2`,
 		`source_messages_total{broker="kafka",outcome="accepted",stream="taken",topic="in"} = 1`, `sink_messages_total{broker="kafka",stream="s",topic="out"} = 2`)
 	return []string{a.scrape(), clustered[0].scrape()}
 }

@@ -119,17 +119,20 @@ func TestAWebhookHoldsNothingPastRetention(t *testing.T) {
 
 func TestAWebhookAcknowledgesNoCommandWhoseAnswerItCannotStore(t *testing.T) {
 	var maxDisk atomic.Int64
+	maxDisk.Store(8 << 20)
 	s := newService(t)
 	m := start(t, "a", s.webhooks("name: hook, stream: s, max_deliveries: 1, answer: true"), func(o *node.Options) { o.Config.MaxDisk = maxDisk.Load() })
 	m.publish("a", "s", events("command"))
-	for _, id := range numbered("e", 16) {
-		m.publish("a", "filler", bulky(500_000, id))
-	}
-	m.converge(17)
-	maxDisk.Store(4 << 20)
-	must(t, m.Restart("a"))
-	m.hurry(func() error { return m.ready("a", 503) })
-	s.listen(nil)
+	m.eventually(m.webhookIs("a", "down", 0, 1))
+	filler := 0
+	m.eventually(func() error {
+		filler++
+		_, err := m.clients["a"].Publish(t.Context(), "filler", bulky(200_000, fmt.Sprint(filler)))
+		return unless(err != nil, "the disk has room")
+	})
+	s.listen(func(w http.ResponseWriter, _ *http.Request, _ json.RawMessage) {
+		_, _ = w.Write(bulky(700_000, "body")[0])
+	})
 	m.hurry(m.alarmed("a", "webhook-blocked", "hook", "store an answer"))
 	m.pass(12 * time.Second)
 	must(t, s.has("command")())
