@@ -73,7 +73,7 @@ func TestASilentPeerShowsAsDownInTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &story{t: t}
-			s.network = scriptedNetwork{story: s, peers: map[string][]*draft{"a": nil}}
+			s.network = scriptedNetwork{story: s, peers: map[string][]*draft{"a": nil}, beats: map[string]*scriptedBeats{}}
 			s.do(script.Command{Name: "members", Args: []string{"a"}})
 			network := &mutableNetwork{scriptedNetwork: &s.network}
 			s.opts.Network, s.opts.Peers["a"] = network, c.addresses

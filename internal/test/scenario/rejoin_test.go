@@ -60,16 +60,19 @@ func TestTwoHistoriesOfARegionNeverBothSettle(t *testing.T) {
 	m.everywhere("common", "old", "new")
 }
 
-func TestAStrandedChangeIsPublishedAgainAndLoses(t *testing.T) {
+func TestAStrandedWriteIsPublishedAgainAndJudgedByItsFirstStamp(t *testing.T) {
 	m := start(t, "a b c")
 	m.apply(lastWriterWins)
 	m.publish("a", "orders", keyedWrite("place", "placed", "o1", ""))
 	m.converge(1)
 	m.Isolate("c")
 	m.operate("a", "region remove c", 0)
-	cancel := m.publish("a", "orders", keyedWrite("cancel", "cancelled", "o1", ""))
-	// By its stamp alone, this later write would win.
+	m.publish("a", "orders", keyedWrite("early change", "changed", "o2", ""))
+	m.pass(time.Second)
 	m.publish("c", "orders", keyedWrite("change", "changed", "o1", ""))
+	m.publish("c", "orders", keyedWrite("stranded cancel", "cancelled", "o2", ""))
+	m.pass(time.Second)
+	cancel := m.publish("a", "orders", keyedWrite("cancel", "cancelled", "o1", ""))
 	m.among("a b")
 	m.settle(cancel.Cursor)
 
@@ -79,13 +82,11 @@ func TestAStrandedChangeIsPublishedAgainAndLoses(t *testing.T) {
 	_, err := m.clients["c"].Publish(t.Context(), "orders", keyedWrite("late", "changed", "o1", ""))
 	wantRefusal(t, err, 503, "has been removed")
 	m.rejoin("c", "has removed it")
-	m.converge(3)
+	m.converge(5)
 	for _, region := range m.regions {
-		wantIDs(t, "events in "+region, m.ids(region, "orders", client.Query{Settled: true}), "place", "cancel", "change")
-		wantIDs(t, "keys in "+region, m.keys(region, client.KeysQuery{}), "o1 cancel true")
-		if told := m.raw(region, "sys.conflicts", client.Query{}); len(told) != 1 || fields(told[0], "data.loser.id") != "change" {
-			t.Errorf("%s reports the conflicts %s", region, told)
-		}
+		wantIDs(t, "events in "+region, m.ids(region, "orders", client.Query{Settled: true}), "place", "early change", "cancel", "change", "stranded cancel")
+		wantIDs(t, "keys in "+region, m.keys(region, client.KeysQuery{}), "o1 cancel true", "o2 stranded cancel true")
+		wantIDs(t, "losers in "+region, column(m.raw(region, "sys.conflicts", client.Query{}), "data.loser.id"), "change", "early change")
 	}
 }
 

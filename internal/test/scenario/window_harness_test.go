@@ -84,12 +84,20 @@ func (u users) await(n int, stream string) {
 	}
 }
 
+// windows lists a rule's results. It asks again while the rule is closing windows, as the answer tells it to.
 func (u users) windows(region, rule string) (all []client.WindowResult) {
 	u.t.Helper()
-	for result, err := range u.clients[region].AllWindows(u.t.Context(), rule, client.WindowsQuery{Limit: 250}) {
-		must(u.t, err)
-		all = append(all, result)
-	}
+	u.eventually(func() error {
+		all = nil
+		for result, err := range u.clients[region].AllWindows(u.t.Context(), rule, client.WindowsQuery{Limit: 250}) {
+			if err != nil && strings.Contains(err.Error(), "is being computed") {
+				return err
+			}
+			must(u.t, err)
+			all = append(all, result)
+		}
+		return nil
+	})
 	return all
 }
 

@@ -90,7 +90,7 @@ func TestLastMonthIsLoadedBesideLiveTraffic(t *testing.T) {
 
 func TestExplainSaysWhenEventsWereTrimmed(t *testing.T) {
 	m := start(t, "a b", segmentSize(8<<10))
-	m.apply(usageRule("tumbling: 10s, idle_after: 1s") + "retention: 30s")
+	m.apply(usageRule("tumbling: 10s, idle_after: 1s") + "retention: 30s\ndedup_window: 1h")
 	at := noon.Add(-time.Hour)
 	explain := func(region string) client.Explanation {
 		e, err := m.clients[region].Explain(t.Context(), "usage", client.ExplainQuery{Key: []string{"acme"}, Start: at})
