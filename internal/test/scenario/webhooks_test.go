@@ -120,9 +120,10 @@ func TestWebhooksPostARefundAndAnInvoiceOnceInTheMesh(t *testing.T) {
 	m := start(t, "a b", s.webhooks("name: refunds, stream: sys.compensations, scope: home", "name: invoices, stream: window.usage, scope: home"))
 	m.apply(usageRule("key: [subject], tumbling: 1s, out_of_order: 1s, idle_after: 1s") +
 		"streams: {orders: {conflicts: {policy: type-priority, order: [cancelled], compensate: {changed: refund}}}}")
+	// The clash compares digests, so it comes before a window can close.
+	m.clash("a", "b", "42")
 	now := m.clock.Wall()
 	m.publish("a", "usage", encode(usage{"1", "used", "acme", now, "19.99"}, usage{"2", "used", "acme", now, "0.01"}, usage{"3", "used", "zeta", now, "5"}))
-	m.clash("a", "b", "42")
 	m.hurry(func() error { return unless(len(s.received()) >= 3, "the service has %q", s.got("type")) })
 	m.pass(2 * time.Second)
 	wantIDs(t, "posts", sorted(s.got("subject", "causationid", "data.values.total")), "42 change-42 ", "acme  20", "zeta  5")
