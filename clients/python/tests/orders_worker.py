@@ -15,7 +15,7 @@ def record(command, amount):
         os.kill(os.getpid(), signal.SIGKILL)
     os.write(1, f"call {command.subject} {command.type} {command.key} {amount!r} {os.getpid()}\n".encode())
     # A kill most often comes here, between the effect and its answer.
-    time.sleep(0.05)
+    time.sleep(0.02)
     return {"amount": amount}
 
 
@@ -24,4 +24,4 @@ handlers = {
     "refund": lambda command: record(command, None),
     "send": lambda command: record(command, command.results["pay"]["amount"]),
 }
-replicator.Client.from_env().group("work", "workers", region="a", lease=2).work(handlers, concurrency=32)
+replicator.Client.from_env().group("work", "workers", region="a").work(handlers, concurrency=16)

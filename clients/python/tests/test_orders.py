@@ -107,8 +107,8 @@ def test_every_good_order_completes(tmp_path):
         seconds, kills = time.monotonic() - began, workers.kills
         workers.run_until(lambda: (mesh.get(survivor, GROUP) or {}).get("unacknowledged") == 0)
 
-        [letter] = mesh.get(survivor, GROUP + "/dead-letters")["dead_letters"]
-        assert (letter["event"]["subject"], letter["deliveries"]) == ("poison", 5)
+        letters = mesh.get(survivor, GROUP + "/dead-letters")["dead_letters"]
+        assert [(letter["event"]["subject"], letter["deliveries"]) for letter in letters] == [("poison", 5)]
         for node in mesh.nodes:
             eventually(
                 lambda node=node: states(mesh, node) == dict.fromkeys(totals, "completed") | {"poison": "running"}
