@@ -36,6 +36,8 @@ type outcome struct {
 	Delivery
 	answer json.RawMessage
 	err    error
+	// settled is closed once the worker has let go of it.
+	settled chan struct{}
 }
 
 func (c *Client) workInGroup(ctx context.Context, w Worker) error {
@@ -53,7 +55,7 @@ func (c *Client) workInGroup(ctx context.Context, w Worker) error {
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	g.tasks.Go(func() { stop(g.receive(running)) })
+	g.tasks.Go(func() { stop(g.receive(running, lease)) })
 	g.tasks.Go(func() { stop(g.settle(running)) })
 	g.tasks.Go(func() { stop(g.extend(running, lease/3)) })
 	g.tasks.Wait()
@@ -73,7 +75,7 @@ func (g *groupWorker) join(ctx context.Context) (time.Duration, error) {
 	return time.ParseDuration(made.Lease)
 }
 
-func (g *groupWorker) receive(ctx context.Context) error {
+func (g *groupWorker) receive(ctx context.Context, lease time.Duration) error {
 	for {
 		room := takeAll(ctx, g.free)
 		if err := ctx.Err(); err != nil {
@@ -89,7 +91,19 @@ func (g *groupWorker) receive(ctx context.Context) error {
 			return err
 		}
 		for _, d := range got.Deliveries {
-			g.tasks.Go(func() { g.outcomes <- g.run(ctx, d) })
+			settled := make(chan struct{})
+			g.tasks.Go(func() {
+				answer, err := g.run(ctx, d)
+				g.outcomes <- outcome{d, answer, err, settled}
+			})
+			if d.Alone {
+				// The next may be the one that kills its worker, and this would share its fate.
+				select {
+				case <-settled:
+				case <-time.After(lease):
+				case <-ctx.Done():
+				}
+			}
 		}
 		for range len(room) - len(got.Deliveries) {
 			g.free <- struct{}{}
@@ -111,19 +125,19 @@ func takeAll[T any](ctx context.Context, from <-chan T) (all []T) {
 	return all
 }
 
-func (g *groupWorker) run(ctx context.Context, d Delivery) outcome {
+func (g *groupWorker) run(ctx context.Context, d Delivery) (json.RawMessage, error) {
 	g.hold(d.Receipt, time.Now())
 	defer g.hold(d.Receipt, time.Time{})
 	cmd, err := decodeCommand(d.Event)
 	if err != nil {
 		g.OnError(err)
-		return outcome{Delivery: d}
+		return nil, nil
 	}
 	answer, err := g.call(ctx, cmd)
 	if err != nil && ctx.Err() == nil {
 		g.OnError(fmt.Errorf("%s for %q, attempt %d, gets no answer, and goes back to its group after delivery %d: %w", cmd.Type, cmd.Subject, cmd.Attempt, d.Attempt, err))
 	}
-	return outcome{d, answer, err}
+	return answer, err
 }
 
 func (g *groupWorker) hold(receipt string, began time.Time) {
@@ -149,6 +163,7 @@ func (g *groupWorker) settle(ctx context.Context) error {
 			g.mu.Lock()
 			delete(g.held, o.Receipt)
 			g.mu.Unlock()
+			close(o.settled)
 			g.free <- struct{}{}
 		}
 	}

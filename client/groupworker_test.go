@@ -120,6 +120,36 @@ func TestACallThatIgnoresItsTimeoutLosesItsLease(t *testing.T) {
 	awaitSaga(t, c, "hangs", "completed")
 }
 
+func TestAWorkerTakesNoMoreWhileItHasACommandThatMayKillIt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var receives, acks atomic.Int32
+	c := scripted(t, func(action, _ string) string {
+		switch action {
+		case "receive":
+			if receives.Add(1) == 1 {
+				return `{"deliveries": [{"receipt": "r", "attempt": 3, "alone": true,
+					"event": {"id": "1", "type": "charge", "data": {"saga": "s", "step": "pay", "attempt": 1, "key": "k"}}}]}`
+			}
+			if acks.Load() == 0 {
+				t.Error("it received again before the acknowledgement")
+			}
+			cancel()
+			return `{"deliveries": []}`
+		case "events":
+			return `{"accepted": 1, "cursor": "c"}`
+		case "ack":
+			acks.Add(1)
+			return `{"expired": []}`
+		}
+		return `{"stream": "payments", "name": "g", "region": "a", "lease": "1h"}`
+	})
+	err := c.Work(ctx, client.Worker{Stream: "payments", Region: "a", Group: "g", Concurrency: 2, Handlers: map[string]client.Handler{"charge": succeed}})
+	if !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+}
+
 func TestADeclinedStepIsNotTriedAgain(t *testing.T) {
 	c := shop(t, []string{meshtest.Start(t, "a").URL("a")}, "1h, retries: 1", "declined", "failed")
 	work(t, c, client.Worker{Group: "payers", Handlers: charging(func(_ context.Context, cmd client.Command) (any, error) {

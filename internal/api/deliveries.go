@@ -104,6 +104,9 @@ func writeDeliveries(x *exchange, c *reservation, deliveries []wire.Delivery) er
 		}
 		opening = append(append(opening, `{"receipt":"`...), deliveries[i].Receipt...)
 		opening = strconv.AppendInt(append(opening, `","attempt":`...), int64(deliveries[i].Attempt), 10)
+		if deliveries[i].Alone {
+			opening = append(opening, `,"alone":true`...)
+		}
 		opening = append(opening, `,"event":`...)
 		return opening
 	}

@@ -71,7 +71,7 @@ func (s groupService) Receive(ctx context.Context, in *apipb.ReceiveRequest) (*a
 	got, err := s.lease(ctx, groupNamed(ctx, in), int(in.Limit), wait, s.answer)
 	out := &apipb.ReceiveResponse{Deliveries: make([]*apipb.Delivery, len(got))}
 	for i, d := range got {
-		out.Deliveries[i] = &apipb.Delivery{Receipt: d.Receipt, Attempt: uint32(d.Attempt), Event: d.Event}
+		out.Deliveries[i] = &apipb.Delivery{Receipt: d.Receipt, Attempt: uint32(d.Attempt), Alone: d.Alone, Event: d.Event}
 	}
 	return out, err
 }

@@ -100,10 +100,15 @@ class Mesh(contextlib.ExitStack):
             eventually(lambda name=name: self.get(name, "/readyz"))
 
     def get(self, name, path):
+        return self.call(name, "GET", path)
+
+    def call(self, name, method, path, body=None):
         """Return a node's JSON, or None unless it answers 200."""
         headers = {"Authorization": f"Bearer {self.token}"}
         with contextlib.suppress(httpx.HTTPError):
-            answer = httpx.get(self.urls(name)[0] + path, headers=headers, verify=self.trust, trust_env=False)
+            answer = httpx.request(
+                method, self.urls(name)[0] + path, json=body, headers=headers, verify=self.trust, trust_env=False
+            )
             return answer.raise_for_status().json()
 
     def kill(self, name):

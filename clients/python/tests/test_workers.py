@@ -128,6 +128,37 @@ def test_a_long_call_keeps_its_lease_even_while_the_worker_stops(mesh, client, s
     assert (len(seen), unacknowledged(mesh, stream), dead_letters(mesh, stream)) == (1, 0, {})
 
 
+def lose_two_leases_each(mesh, client, stream):
+    """Publish two events, either of which may be what kills its workers."""
+    path = f"/v1/streams/{stream}/groups/g"
+    client.publish(stream, [event("1"), event("2")])
+    mesh.call("a", "PUT", path, {"lease": "10ms"})
+    for _ in range(2):
+        assert len(mesh.call("a", "POST", path + "/receive")["deliveries"]) == 2
+        eventually(lambda: mesh.get("a", path)["leased"] == 0)
+    return path
+
+
+def test_it_never_holds_two_events_that_may_kill_it(mesh, client, stream):
+    path, leased = lose_two_leases_each(mesh, client, stream), []
+
+    def handle(_):
+        time.sleep(0.2)
+        leased.append(mesh.get("a", path)["leased"])
+
+    with running(client.group(stream, "g", region="a", lease=3600).consume, handle, concurrency=2):
+        eventually(lambda: len(leased) == 2)
+    assert leased == [1, 1]
+
+
+def test_such_an_event_holds_up_the_others_for_only_a_lease(mesh, client, stream):
+    lose_two_leases_each(mesh, client, stream)
+    both = threading.Barrier(2)
+    with running(client.group(stream, "g", region="a", lease=1).consume, lambda _: both.wait(60), concurrency=2):
+        eventually(lambda: not unacknowledged(mesh, stream))
+    assert not both.broken
+
+
 def test_a_call_that_hangs_loses_its_event_and_does_not_hold_up_a_stop(mesh, client, stream):
     client.publish(stream, event("hangs"))
     over = threading.Event()

@@ -461,7 +461,9 @@ type Delivery struct {
 	// Counts from 1.
 	Attempt uint32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// One CloudEvent in JSON.
-	Event         []byte `protobuf:"bytes,3,opt,name=event,proto3" json:"event,omitempty"`
+	Event []byte `protobuf:"bytes,3,opt,name=event,proto3" json:"event,omitempty"`
+	// Set if the event may be what kills its workers. Receive no more until it is settled.
+	Alone         bool `protobuf:"varint,4,opt,name=alone,proto3" json:"alone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -515,6 +517,13 @@ func (x *Delivery) GetEvent() []byte {
 		return x.Event
 	}
 	return nil
+}
+
+func (x *Delivery) GetAlone() bool {
+	if x != nil {
+		return x.Alone
+	}
+	return false
 }
 
 type ReceiveResponse struct {
@@ -1212,11 +1221,12 @@ const file_replicator_v1_groups_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06region\x18\x03 \x01(\tR\x06region\x12\x14\n" +
 	"\x05limit\x18\x04 \x01(\rR\x05limit\x12-\n" +
-	"\x04wait\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"T\n" +
+	"\x04wait\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"j\n" +
 	"\bDelivery\x12\x18\n" +
 	"\areceipt\x18\x01 \x01(\tR\areceipt\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\rR\aattempt\x12\x14\n" +
-	"\x05event\x18\x03 \x01(\fR\x05event\"J\n" +
+	"\x05event\x18\x03 \x01(\fR\x05event\x12\x14\n" +
+	"\x05alone\x18\x04 \x01(\bR\x05alone\"J\n" +
 	"\x0fReceiveResponse\x127\n" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x17.replicator.v1.DeliveryR\n" +

@@ -183,8 +183,10 @@ type Delivery struct {
 	// Receipt names the lease.
 	Receipt string `json:"receipt"`
 	// Attempt counts from 1.
-	Attempt int             `json:"attempt"`
-	Event   json.RawMessage `json:"event"`
+	Attempt int `json:"attempt"`
+	// Alone is set if the event may be what kills its workers. Receive no more until it is settled.
+	Alone bool            `json:"alone,omitempty"`
+	Event json.RawMessage `json:"event"`
 }
 
 type Deliveries struct {

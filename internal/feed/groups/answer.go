@@ -123,7 +123,7 @@ func (g *group) fail(e *entry, reason string, delay time.Duration) {
 //
 // A worker that dies on one event lets the leases of all its others run out too. So that those do not
 // share its fate, an event goes out alone from its second such failure on, and for its last delivery.
-// A random delay keeps a worker that takes several at a time from getting the same ones together again.
+// A random delay keeps the same ones apart, if a worker goes on receiving while it has one that is alone.
 func (g *group) expire() {
 	now := int64(g.m.opts.Clock.Elapsed())
 	for g.timers.Len() > 0 && g.timers[0].key <= now {

@@ -148,7 +148,7 @@ func (g *group) lease(ctx context.Context, limit int, ends time.Duration) ([]wir
 		e.state, e.receipt = leased, g.newReceipt()
 		g.leases[e.receipt] = e
 		g.timers.add(e, int64(ends))
-		out = append(out, wire.Delivery{Receipt: formatReceipt(e.receipt), Attempt: e.Failures + 1, Event: events[i]})
+		out = append(out, wire.Delivery{Receipt: formatReceipt(e.receipt), Attempt: e.Failures + 1, Alone: e.alone, Event: events[i]})
 	}
 	g.loseEntries(gone)
 	g.m.tally.Add(tally.GroupDelivered, labelOf(g.id), uint64(len(out)))

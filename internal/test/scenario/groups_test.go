@@ -260,6 +260,11 @@ func TestAnEventThatKillsItsWorkersDiesAlone(t *testing.T) {
 	g := m.group("a", "s", "crew").set(client.GroupSettings{Lease: "10m"})
 	for done := 0; g.describe().Unacknowledged > 0 || done == 0; {
 		got := g.receive(0)
+		for _, d := range got {
+			if d.Alone != (d.Attempt > 2) {
+				t.Errorf("delivery %d is alone: %t", d.Attempt, d.Alone)
+			}
+		}
 		if len(got) == 0 || slices.Contains(got.ids(), "poison") {
 			m.clock.push(11 * time.Minute)
 			continue

@@ -18,8 +18,11 @@ _MAX_REASON = 1000
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
+    """An event that comes `alone` may be what kills its workers."""
+
     receipt: str
     attempt: int
+    alone: bool
     event: Event
 
 
@@ -68,4 +71,7 @@ class Leases:
 
 
 def _decode_deliveries(answer: Any) -> list[Delivery]:
-    return [Delivery(d["receipt"], d["attempt"], decode_event(d["event"])) for d in answer["deliveries"]]
+    return [
+        Delivery(d["receipt"], d["attempt"], d.get("alone", False), decode_event(d["event"]))
+        for d in answer["deliveries"]
+    ]

@@ -48,6 +48,7 @@ class Worker:
         self._handle = handle
         self._concurrency = concurrency
         self._timeout = timeout or math.inf
+        self._lease = lease
         self._extend_every = min(lease / 3, _MAX_EXTEND_EVERY)
         self._stopping = threading.Event()
         self._ended = threading.Event()
@@ -110,6 +111,13 @@ class Worker:
                         self._received.put(task)
                 if not deliveries:
                     self._stopping.wait(began + MIN_EMPTY_POLL - time.monotonic())
+                elif deliveries[0].alone:
+                    self._await_settled(deliveries[0])
+
+    def _await_settled(self, delivery: Delivery) -> None:
+        """The next event may be the one that kills its worker, and this one would share its fate."""
+        with self._changed:
+            self._changed.wait_for(lambda: delivery.receipt not in self._held or self._stopping.is_set(), self._lease)
 
     def _await_room(self) -> int:
         with self._changed:
