@@ -100,6 +100,7 @@ type Checker struct {
 	failed    []*Sent // publishes that were not acknowledged
 	losses    int     // histories that have ended
 	destroyed bool    // whether a disk was lost with one of them
+	gaveUp    bool    // whether one of two histories of a region was dropped, though it may have settled
 	faults    []*period
 	results   results
 	ledger    []Order

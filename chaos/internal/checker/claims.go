@@ -58,6 +58,9 @@ func (c *Checker) judgeClaims(out *report, s Saga, r *region) {
 		keys[k.Key] = k
 	}
 	for _, o := range c.ledger {
+		if c.gaveUp && c.strayed(o) {
+			continue
+		}
 		for _, current := range o.Claimed {
 			out.checked(Once, 1)
 			key := keys[o.ID]

@@ -44,6 +44,13 @@ func (c *Checker) RolledBack(to Copy) {
 	}
 }
 
+// GaveUpHistory says that survivors held two histories of a region that was rolled back, and one was dropped.
+func (c *Checker) GaveUpHistory() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gaveUp = true
+}
+
 // Forked says that a region goes on under a history that its peers may refuse. Until
 // it has Joined, what it takes may come again under a new origin too.
 func (c *Checker) Forked(region string) {

@@ -30,9 +30,11 @@ func (s survey) split(n, other *node) bool {
 func (s survey) outdone(n *node) bool {
 	return slices.ContainsFunc(n.w.nodes, func(other *node) bool {
 		split := s.split(n, other) || s.split(other, n)
-		return split && other.region != nil && other.settledEvents() > n.settledEvents()
+		return split && n.region != nil && other.region != nil && other.settledEvents() > n.settledEvents()
 	})
 }
+
+func (s survey) mayAnchor(n *node) bool { return n.anchors() && !s.outdone(n) }
 
 func (n *node) settledEvents() uint64 { return n.region.Fold.Progress().Events.Position }
 
@@ -54,7 +56,7 @@ func (w *world) operate() {
 		blocked := slices.ContainsFunc(w.nodes, func(n *node) bool { return n.sound() && s.alarmed(n, alarm.RemovalBlocked, "--force") })
 		if !blocked || !w.healed {
 			calmAt = w.now
-		} else if w.now-calmAt > deadlockAfter && !slices.ContainsFunc(w.nodes, (*node).anchors) {
+		} else if w.now-calmAt > deadlockAfter && !slices.ContainsFunc(w.nodes, s.mayAnchor) {
 			w.takeSides(s)
 		}
 		// A region without peers cannot tell that a clock which has jumped is right.
@@ -62,7 +64,7 @@ func (w *world) operate() {
 			living[0].kill()
 			continue
 		}
-		anchor := w.anyThat(func(n *node) bool { return n.anchors() && s[n].Region != "" && !s.outdone(n) })
+		anchor := w.anyThat(func(n *node) bool { return s.mayAnchor(n) && s[n].Region != "" })
 		for _, n := range w.nodes {
 			if !n.dead && !n.joining && w.mustJoin(n, anchor, s) {
 				n.joining = true
@@ -80,13 +82,21 @@ func (w *world) operate() {
 // takeSides chooses the region that force will keep.
 func (w *world) takeSides(s survey) {
 	var best *node
-	for _, n := range w.nodesThat(func(n *node) bool { return n.sound() && !n.joining }) {
+	for _, n := range w.nodesThat(func(n *node) bool { return n.sound() && !n.joining && !s.outdone(n) }) {
 		if best == nil || n.holdsAllSettled() && !best.holdsAllSettled() || n.holdsAllSettled() == best.holdsAllSettled() && s[n].Epoch > s[best].Epoch {
 			best = n
 		}
 	}
+	if best == nil {
+		return
+	}
 	w.note("the operator sides with %s", best.name)
 	best.accused = false
+	if slices.ContainsFunc(w.nodes, s.outdone) {
+		// The alarm goes by what the survivors have settled, and not by what a disk that was put back had.
+		w.furthest.settled = nil
+		w.check.GaveUpHistory()
+	}
 }
 
 func (w *world) mustJoin(n, anchor *node, s survey) bool {
