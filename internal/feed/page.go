@@ -69,6 +69,8 @@ type PageBuilder struct {
 	Cursor  journal.Cursor
 	Events  [][]byte
 	Cursors []string
+	// Twins counts the events that were passed over as copies of others.
+	Twins int
 
 	buf          []byte
 	count, bytes int
@@ -89,7 +91,11 @@ func (p *PageBuilder) addBatch(b *batch.Batch, skipped batch.Set) error {
 	}
 	i := int(max(b.First, p.Cursor.Clock.Get(b.Origin)+1) - b.First)
 	for ; i < b.Count && !p.Full(); i++ {
-		if skipped.Has(i) || !p.Filter.Matches(events[i], b.Place(i)) {
+		if skipped.Has(i) {
+			p.Twins++
+			continue
+		}
+		if !p.Filter.Matches(events[i], b.Place(i)) {
 			continue
 		}
 		p.add(events[i], b.Place(i))

@@ -40,7 +40,7 @@ func (g *group) read(ctx context.Context) (more bool, _ error) {
 	filter := g.selection()
 	page := feed.PageBuilder{MaxEvents: readAtOnce, MaxBytes: feed.MaxPageBytes, Cursor: g.Cursor}
 	page.Visit = func(raw []byte, at vclock.Place) {
-		g.changes++
+		g.moveCursor()
 		if !filter.Matches(raw, at) {
 			return
 		}
@@ -53,6 +53,10 @@ func (g *group) read(ctx context.Context) (more bool, _ error) {
 	}
 	err := g.m.source().Read(ctx, g.id.Stream, &page)
 	g.Cursor = page.Cursor
+	// A recorded cursor that is before a twin would show a gap once that is trimmed.
+	if page.Twins > 0 {
+		g.moveCursor()
+	}
 	g.forgetHomes()
 	if errors.Is(err, journal.ErrTrimmed) {
 		g.lose("events that it had yet to read")

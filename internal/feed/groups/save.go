@@ -23,6 +23,8 @@ type log struct {
 	saving  bool
 	savedAt time.Duration
 	dirty   []*entry
+	// moved is set if the cursor has passed events of the stream since the last record.
+	moved bool
 	// whole is set if the next record cannot be a change.
 	whole bool
 	// chained counts the changes since the last whole record, and chainedBytes their size.
@@ -36,6 +38,11 @@ func (l *log) touch(e *entry) {
 	if !e.dirty {
 		e.dirty, l.dirty = true, append(l.dirty, e)
 	}
+}
+
+func (l *log) moveCursor() {
+	l.changes++
+	l.moved = true
 }
 
 func (l *log) changeWhole() {
@@ -69,6 +76,11 @@ func (g *group) write() error {
 	defer func() { g.saving = false }()
 	if err := g.storeLetters(); err != nil {
 		return err
+	}
+	// Letters that a full disk refuses are tried again and again, which must not fill it further.
+	if !g.whole && !g.moved && len(g.dirty) == 0 {
+		g.saved = g.changes
+		return nil
 	}
 	changes, touched := g.changes, g.dirty
 	record, ended := g.record()
@@ -108,7 +120,7 @@ func (g *group) record() (record []byte, ended []*entry) {
 		}
 		e.dirty, e.recorded = false, true
 	}
-	g.dirty, g.whole = nil, false
+	g.dirty, g.moved, g.whole = nil, false, false
 	rec.Oldest = g.oldest()
 	if whole {
 		rec.Open, rec.Closed = g.exceptions(), nil

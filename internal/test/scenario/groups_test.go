@@ -6,11 +6,14 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"replicator/client"
 	"replicator/internal/feed/groups"
+	"replicator/internal/journal"
+	"replicator/internal/node"
 )
 
 func TestAGroupLeasesOneEventOfASubjectAtATime(t *testing.T) {
@@ -306,6 +309,68 @@ func TestAGroupHoldsNothingPastRetention(t *testing.T) {
 	if g.describe().Gaps == 0 || quiet.describe().Gaps != 0 {
 		t.Errorf("got %+v and %+v", g.describe(), quiet.describe())
 	}
+}
+
+func TestATwinThatAGroupHasPassedIsNoGapOnceItIsTrimmed(t *testing.T) {
+	m := start(t, "a b", segmentSize(1<<10))
+	m.retain(10 * time.Second)
+	g := m.group("a", "s", "crew").set(client.GroupSettings{})
+	m.Partition("a", "b")
+	m.publish("a", "s", events("twin"))
+	g.finishes(1)
+	m.publish("b", "s", events("twin"))
+	m.Heal()
+	m.converge(1)
+	g.takes()
+	twin := m.publish("b", "later", events("than the twin"), client.WithAck(client.AckAll))
+	m.settle(twin.Cursor)
+	filler := 0
+	m.hurry(func() error {
+		filler++
+		m.publish("a", "filler", bulky(500, fmt.Sprint(filler)))
+		return m.trimmed("a", "later")()
+	})
+	must(t, m.Restart("a"))
+	g.takes()
+	if got := g.describe(); got.Gaps != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestADeadLetterWaitsForRoomOnTheDiskAndTakesNoneMeanwhile(t *testing.T) {
+	var maxDisk atomic.Int64
+	maxDisk.Store(8 << 20)
+	m := start(t, "a", func(o *node.Options) { o.Config.MaxDisk = maxDisk.Load() })
+	m.publish("a", "s", bulky(700_000, "poison"))
+	g := m.group("a", "s", "crew").set(client.GroupSettings{MaxDeliveries: 1})
+	got := g.takes("poison")
+	filler := 0
+	m.eventually(func() error {
+		filler++
+		_, err := m.clients["a"].Publish(t.Context(), "filler", bulky(200_000, fmt.Sprint(filler)))
+		return unless(err != nil, "the disk has room")
+	})
+	g.nack(got.receipts(), 0, "")
+	m.eventually(m.alarmed("a", "group-dead-letters", "cannot store"))
+	written := func() uint64 {
+		_, text := m.page("a", "none", client.Query{})
+		end, err := journal.ParseCursor(text)
+		must(t, err)
+		return end.Clock[0].Seq
+	}
+	// Each PUT tries the letter again. The region's other parts write a few records of their own.
+	const tries = 100
+	before := written()
+	for range tries {
+		g.set(client.GroupSettings{})
+	}
+	if n := written() - before; n >= tries {
+		t.Errorf("%d tries wrote %d records", tries, n)
+	}
+
+	maxDisk.Store(0)
+	must(t, m.Restart("a"))
+	g.letters(1)
 }
 
 func TestAGroupIsChangedAndDeleted(t *testing.T) {
