@@ -85,7 +85,7 @@ func (m *Manager) DeadLetters(id ID, page string, limit int) (wire.DeadLetters, 
 	size, full := 0, false
 	passed, tired, err := m.walk(s, func(l letter) bool {
 		size += len(l.Event) + len(l.Reason)
-		full = len(out.DeadLetters) == cmp.Or(limit, feed.DefaultLimit) || size > MaxBytes
+		full = len(out.DeadLetters) == cmp.Or(limit, feed.DefaultLimit) || size > MaxBytes && len(out.DeadLetters) > 0
 		if !full {
 			out.DeadLetters = append(out.DeadLetters, wire.DeadLetter{
 				ID: nameOf(l.at.Dot), Time: l.at.Stamp.Time(), Deliveries: l.Deliveries, Reason: l.Reason, Event: slices.Clone(l.Event),

@@ -257,6 +257,33 @@ func TestTheLargestEventBecomesADeadLetter(t *testing.T) {
 	m.holds("a", "sys.rejected", 1)
 }
 
+// A command holds the results of all earlier steps, so it can be larger than a page.
+func TestADeadLetterThatIsLargerThanAPageIsListedAndSentAgain(t *testing.T) {
+	const results = 4
+	rules := "sagas:\n  checkout:\n    start: {stream: orders, type: placed}\n    steps:\n"
+	for i := range results + 1 {
+		rules += fmt.Sprintf("      - {name: s%d, stream: work, command: do, timeout: 24h}\n", i)
+	}
+	m := start(t, "a")
+	m.apply(rules)
+	g := m.group("a", "work", "crew").set(client.GroupSettings{Types: []string{"do"}, MaxDeliveries: 1})
+	m.publish("a", "orders", keyedWrite("place", "placed", "42", ""))
+	for i := range results {
+		got := g.gets(1)
+		m.publish("a", "work", []json.RawMessage{answerTo(got[0].Event, fmt.Sprint(i), "done", `"`+strings.Repeat("x", 1_000_000)+`"`)})
+		g.ack(got.receipts())
+	}
+	last := g.gets(1)
+	g.nack(last.receipts(), 0, "")
+	page, err := g.server().DeadLetters(t.Context(), g.GroupRef, "", 0)
+	must(t, err)
+	if len(page.DeadLetters) != 1 || len(page.DeadLetters[0].Event) <= groups.MaxBytes {
+		t.Fatalf("the page has %d letters, and next is %q", len(page.DeadLetters), page.Next)
+	}
+	m.operate("a", "resend work crew "+page.DeadLetters[0].ID, 0)
+	wantIDs(t, "what came back", g.finishes(1), last.ids()...)
+}
+
 func TestAnEventThatKillsItsWorkersDiesAlone(t *testing.T) {
 	m := start(t, "a")
 	m.publish("a", "s", events(append(numbered("good", 30), "poison")...))
