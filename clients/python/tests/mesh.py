@@ -106,8 +106,9 @@ class Mesh(contextlib.ExitStack):
         """Return a node's JSON, or None unless it answers 200."""
         headers = {"Authorization": f"Bearer {self.token}"}
         with contextlib.suppress(httpx.HTTPError):
+            url = self.urls(name)[0] + path
             answer = httpx.request(
-                method, self.urls(name)[0] + path, json=body, headers=headers, verify=self.trust, trust_env=False
+                method, url, json=body, headers=headers, verify=self.trust, trust_env=False, timeout=60
             )
             return answer.raise_for_status().json()
 
