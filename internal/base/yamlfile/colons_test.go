@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -16,6 +17,23 @@ func TestAColonWithoutASpaceIsPartOfAWord(t *testing.T) {
 			t.Errorf("%s: %v", text, err)
 		} else if got, _ := json.Marshal(n.Value()); string(got) != want {
 			t.Errorf("%s reads as %s", text, got)
+		}
+	}
+}
+
+func TestAMissingCommaDoesNotMakeAKeyPartOfAValue(t *testing.T) {
+	for _, text := range []string{
+		"step: {command: charge compensation: refund}",
+		"steps: [{name: pay, command: payment.charge  compensation: payment.refund, retries: 2}]",
+	} {
+		_, err := Parse("f", []byte(text))
+		if err == nil || !strings.Contains(err.Error(), `"compensation"`) {
+			t.Errorf("%s: %v; want an error that names the key", text, err)
+		}
+	}
+	for _, text := range []string{`{a: "b c: d"}`, "{a: b c:d}", "{a: b ? c : d}", "a: |\n  b c: d\n"} {
+		if _, err := Parse("f", []byte(text)); err != nil {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }

@@ -31,6 +31,9 @@ const (
 // slashComment finds a JavaScript comment, which YAML would take for part of a key or value.
 var slashComment = regexp.MustCompile(`(^|\s)/[/*]`)
 
+// swallowedKey finds the c of `{a: b c: d}`. YAML forbids that, but the library reads "b c: d" as one value.
+var swallowedKey = regexp.MustCompile(`^\S+\s+([\w.-]+):\s`)
+
 // Read parses the file at path.
 func Read(path string) (*Node, error) {
 	f, err := os.Open(path)

@@ -18,6 +18,11 @@ func checkTokens(name string, tokens token.Tokens) error {
 		if t.Type == token.StringType && (open.brackets > 0 || i == 0) && slashComment.MatchString(t.Value) {
 			return errorAt(name, t.Position.Line, "neither JSON nor YAML has comments that start with a slash; remove this one, or start it with #")
 		}
+		if t.Type == token.StringType && open.brackets > 0 {
+			if found := swallowedKey.FindStringSubmatch(t.Value); found != nil {
+				return errorAt(name, t.Position.Line, "a comma is missing before the key %.80q; add it, or put the value in quotes", found[1])
+			}
+		}
 		open.pass(t)
 		if open.brackets+len(open.columns)+open.swallowed > maxDepth {
 			return errorAt(name, t.Position.Line, tooDeep, maxDepth)
