@@ -24,7 +24,7 @@ func newCheck() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 	}
 	file := cmd.Flags().String("config", "", "check the data_dir of this region's `FILE`")
-	configOnly := cmd.Flags().Bool("config-only", false, "check the region's file, certificates and tokens, and not its data")
+	configOnly := cmd.Flags().Bool("config-only", false, "check the region's file, certificates, tokens and webhook secrets, and not its data")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if (*file == "") == (len(args) == 0) {

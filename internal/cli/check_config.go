@@ -8,6 +8,7 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/config"
 	"replicator/internal/mesh/trust"
+	"replicator/internal/node"
 )
 
 // configReport summarizes a region's file, its certificates and its tokens.
@@ -41,6 +42,9 @@ func checkConfig(out io.Writer, path string, asJSON bool) error {
 		}
 		report.CertificateExpires = credentials.Certificate().NotAfter.UTC()
 		security = "certificate until " + report.CertificateExpires.Format(time.RFC3339)
+	}
+	if err := node.CheckWebhooks(cfg.Webhooks); err != nil {
+		return err
 	}
 	if asJSON {
 		return printJSON(out, report)

@@ -37,3 +37,23 @@ func TestConfigOnlyChecksTheFilesAndMakesNoData(t *testing.T) {
 	_, stderr := invoke(t, 2, "check", dir, "--config-only")
 	mustContain(t, stderr, "needs --config")
 }
+
+func TestConfigOnlyReadsAWebhooksSecret(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write := func(name, text string) {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("region.yaml", `{region: a, data_dir: data, listen: {http: "127.0.0.1:0"},
+  webhooks: [{name: pay, stream: payments, url: "http://127.0.0.1/hook", secret_file: hook.secret}]}`)
+	check := []string{"check", "--config", filepath.Join(dir, "region.yaml"), "--config-only"}
+	_, stderr := invoke(t, 1, check...)
+	mustContain(t, stderr, "webhook pay", "hook.secret")
+	write("hook.secret", "no secret")
+	_, stderr = invoke(t, 1, check...)
+	mustContain(t, stderr, "hook.secret line 1")
+	write("hook.secret", "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA")
+	invoke(t, 0, check...)
+}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"replicator/internal/api/access"
 	"replicator/internal/base/alarm"
 	"replicator/internal/brokers/webhook"
+	"replicator/internal/config"
 	"replicator/internal/mesh/trust"
 )
 
@@ -84,6 +86,17 @@ func (n *Node) openCredentials() (err error) {
 			return err
 		}
 		seams.Endpoints = append(seams.Endpoints, endpoint)
+	}
+	return nil
+}
+
+// CheckWebhooks returns the error with which a node would refuse the webhooks or their files.
+func CheckWebhooks(webhooks []config.Webhook) error {
+	for _, settings := range webhooks {
+		endpoint := &webhook.Endpoint{Webhook: settings}
+		if err := cmp.Or(endpoint.CheckGroup(), endpoint.Load()); err != nil {
+			return err
+		}
 	}
 	return nil
 }
