@@ -99,7 +99,7 @@ func readWebhook(n *yamlfile.Node, file func(string) (string, error)) (Webhook, 
 		"answer":         yamlfile.Into(&w.Answer, yamlfile.ParseBool),
 		"timeout":        yamlfile.Into(&w.Timeout, durationUpTo(maxWebhookTimeout)),
 		"concurrency":    yamlfile.Into(&w.Concurrency, countUpTo(maxWebhookConcurrency)),
-		"types":          texts(&g.Types),
+		"types":          g.readTypes,
 		"scope":          yamlfile.Into(&g.Home, either("all", "home")),
 		"order":          yamlfile.Into(&g.Settled, either("live", "settled")),
 		"from":           yamlfile.Into(&g.FromEnd, either("start", "end")),
@@ -118,6 +118,17 @@ func readWebhook(n *yamlfile.Node, file func(string) (string, error)) (Webhook, 
 		return w, n.At("dead_letter").Errorf("this is the webhook's own stream; name another, or leave it out for %s", event.RejectedStream)
 	}
 	return w, nil
+}
+
+func (g *Group) readTypes(list *yamlfile.Node) error {
+	for _, n := range list.Items() {
+		var eventType string
+		if err := yamlfile.Into(&eventType, event.ParseType)(n); err != nil {
+			return err
+		}
+		g.Types = append(g.Types, eventType)
+	}
+	return nil
 }
 
 func parseWebhookName(text string) (string, error) {

@@ -69,6 +69,8 @@ func TestABadWebhookIsRefusedWithItsKeyAndNoSecret(t *testing.T) {
 		sound + ", concurrency: 257}":           "concurrency:",
 		sound + ", max_deliveries: 0}":          "max_deliveries:",
 		sound + ", dead_letter: s}":             "dead_letter:",
+		sound + ", types: [payment.*]}":         "types[0]:",
+		sound + ", types: 'a, b'}":              "types:",
 		sound + ", from: now}":                  "from:",
 		sound + "}, " + sound + "}":             "name:",
 		many(65, ""):                            "64",

@@ -1,21 +1,16 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"replicator/conflict"
 	"replicator/internal/base/yamlfile"
 	"replicator/internal/event"
 )
 
-const (
-	maxListed    = 256
-	maxTypeBytes = 256
-)
+const maxListed = 256
 
 var policies = []string{
 	string(conflict.LastWriterWins), string(conflict.TypePriority), string(conflict.RegionPriority),
@@ -36,7 +31,7 @@ func (s *Stream) parseConflicts(n *yamlfile.Node, members []string) error {
 	s.Conflicts = rule
 	order := n.At("order")
 	given := order != n && len(order.Items()) > 0
-	of, parse := "event types", parseType
+	of, parse := "event types", event.ParseType
 	switch rule.Policy {
 	case conflict.TypePriority:
 	case conflict.RegionPriority:
@@ -64,11 +59,11 @@ func (s *Stream) parseCompensate(n *yamlfile.Node) error {
 	}
 	s.Compensate = map[string]string{}
 	for _, entry := range entries {
-		if _, err := parseType(entry.Key); err != nil {
+		if _, err := event.ParseType(entry.Key); err != nil {
 			return entry.Value.Errorf("%w", err)
 		}
 		var emit string
-		if err := yamlfile.Into(&emit, parseType)(entry.Value); err != nil {
+		if err := yamlfile.Into(&emit, event.ParseType)(entry.Value); err != nil {
 			return err
 		}
 		s.Compensate[entry.Key] = emit
@@ -96,23 +91,6 @@ func oneOf(kind, word string, known []string) error {
 	return fmt.Errorf("unknown %s %.80q%s (known: %s)", kind, word, yamlfile.Suggest("the nearest", word, known), strings.Join(known, ", "))
 }
 
-// parseType refuses what no event could match, or what is far likelier a typo than a type.
-func parseType(text string) (string, error) {
-	switch {
-	case text == "":
-		return "", errors.New("an event type cannot be empty; write one like order.placed")
-	case len(text) > maxTypeBytes:
-		return "", fmt.Errorf("the event type %.40q… is over %d bytes; shorten it", text, maxTypeBytes)
-	case text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return "", fmt.Errorf("the event type %q has an invisible character, or a space at one end; remove it", text)
-	case strings.Contains(text, ","):
-		return "", fmt.Errorf("%q would be one event type; write a list in brackets, like [a, b]", text)
-	case strings.Contains(text, "*"):
-		return "", fmt.Errorf("%q has a wildcard, but types are matched exactly; list each one", text)
-	}
-	return text, nil
-}
-
 func parseList(n *yamlfile.Node, parse func(string) (string, error)) (list []string, err error) {
 	if len(n.Items()) > maxListed {
 		return nil, n.Errorf("the list has %d entries; keep at most %d", len(n.Items()), maxListed)
@@ -133,7 +111,7 @@ func parseList(n *yamlfile.Node, parse func(string) (string, error)) (list []str
 // intoTypeSet reads event types whose order means nothing.
 func intoTypeSet(target *[]string) func(*yamlfile.Node) error {
 	return func(n *yamlfile.Node) (err error) {
-		*target, err = parseList(n, parseType)
+		*target, err = parseList(n, event.ParseType)
 		slices.Sort(*target)
 		return err
 	}

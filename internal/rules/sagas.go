@@ -45,7 +45,7 @@ func parseSaga(n *yamlfile.Node, members []string) (*saga.Rule, error) {
 	r := &saga.Rule{}
 	err := n.Decode(yamlfile.Fields{
 		"start": func(n *yamlfile.Node) error {
-			return n.Decode(yamlfile.Fields{"stream": yamlfile.Into(&r.Stream, parseInputStream), "type": yamlfile.Into(&r.Type, parseType)}, "stream", "type")
+			return n.Decode(yamlfile.Fields{"stream": yamlfile.Into(&r.Stream, parseInputStream), "type": yamlfile.Into(&r.Type, event.ParseType)}, "stream", "type")
 		},
 		"abort_on":   intoTypeSet(&r.AbortOn),
 		"undo":       yamlfile.Into(&r.ParallelUndo, undoWords.parse),
@@ -94,7 +94,7 @@ func parseCommand(text string) (string, error) {
 	if strings.HasSuffix(text, ".done") || strings.HasSuffix(text, ".failed") {
 		return "", fmt.Errorf("%.80q would be taken for a worker's answer; choose a type that does not end in .done or .failed", text)
 	}
-	return parseType(text)
+	return event.ParseType(text)
 }
 
 func parseRetries(text string) (int, error) {
