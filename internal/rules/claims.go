@@ -39,13 +39,15 @@ func checkClaim(n *yamlfile.Node, r *saga.Rule, keys *conflict.Rule) error {
 	case step.Claim == r.Type || slices.Contains(r.AbortOn, step.Claim):
 		return at.Errorf("writing %q would start or abort this same saga; choose another type", step.Claim)
 	case !slices.Contains(keys.Terminal, step.Claim):
-		return at.Errorf("%q could be overwritten; add it to streams.%s.conflicts.terminal", step.Claim, r.Stream)
+		return at.Errorf("%q could be overwritten; add it to streams.%s.conflicts.terminal%s",
+			step.Claim, r.Stream, yamlfile.Suggest("the nearest there", step.Claim, keys.Terminal))
 	case slices.Contains(keys.DeleteOn, step.Claim):
 		return at.Errorf("%q would delete the key; take it out of streams.%s.delete_on", step.Claim, r.Stream)
 	}
 	for _, abort := range r.AbortOn {
 		if !slices.Contains(keys.Terminal, abort) {
-			return n.At("abort_on").Errorf("the claim would overwrite %q, and go on; add it to streams.%s.conflicts.terminal", abort, r.Stream)
+			return n.At("abort_on").Errorf("the claim would overwrite %q, and go on; add it to streams.%s.conflicts.terminal%s",
+				abort, r.Stream, yamlfile.Suggest("the nearest there", abort, keys.Terminal))
 		}
 	}
 	for i, s := range r.Steps {
@@ -62,6 +64,10 @@ func (d *difference) claims(name string, old, next *Rules) {
 	if r := next.Sagas[name]; unguarded(r, next) {
 		d.warn("sagas."+name, "it starts from the keyed stream %s and has abort_on, but no step has a claim, so it can complete although its key settles as %s; "+
 			"give `claim` to the first step that cannot be undone", r.Stream, r.AbortOn[0])
+	}
+	if abort := outrankedAbort(next.Sagas[name], next); abort != "" {
+		d.warn("sagas."+name, "%s does not come first in streams.%s.conflicts.order, so it can lose to a concurrent write, and the claim then wins; rank it first",
+			abort, next.Sagas[name].Stream)
 	}
 	r := old.Sagas[name]
 	if r == nil {
@@ -80,6 +86,28 @@ func unguarded(r *saga.Rule, in *Rules) bool {
 	}
 	_, claims := r.ClaimMove()
 	return !claims && len(r.AbortOn) > 0 && in.Streams[r.Stream].Conflicts != nil
+}
+
+// outrankedAbort returns an abort of a claiming saga that type-priority does not rank above every type that is not terminal, or "".
+func outrankedAbort(r *saga.Rule, in *Rules) string {
+	if r == nil {
+		return ""
+	}
+	_, claims := r.ClaimMove()
+	keys := in.Streams[r.Stream].Conflicts
+	if !claims || keys.Policy != conflict.TypePriority {
+		return ""
+	}
+	isOpen := func(eventType string) bool {
+		return !slices.Contains(keys.Terminal, eventType) && !slices.Contains(keys.DeleteOn, eventType)
+	}
+	for _, abort := range r.AbortOn {
+		rank := slices.Index(keys.Order, abort)
+		if rank < 0 || slices.ContainsFunc(keys.Order[:rank], isOpen) {
+			return abort
+		}
+	}
+	return ""
 }
 
 // secondSetting names a setting of a saga that the first release lacks, or returns "".

@@ -51,6 +51,8 @@ func TestAClaimThatCannotGuardItsStepIsRefusedAtItsPlace(t *testing.T) {
 		{"command: mail", "command: mail, claim: locked", "line 14: sagas.checkout.steps[2].claim"},
 		{"[cancelled, locked]", "[locked]", "line 8: sagas.checkout.abort_on"},
 		{"stream: payments, command: charge", "stream: orders, command: locked", "line 12: sagas.checkout.steps[0].command"},
+		{"abort_on: [cancelled]", "abort_on: [canceled]", `"cancelled"`},
+		{"claim: locked", "claim: lockd", `"locked"`},
 		{"parallel", "paralel", "line 9: sagas.checkout.undo"},
 		{"late_abort: compensate", "late_abort: true", "line 10: sagas.checkout.late_abort"},
 	} {
@@ -63,6 +65,9 @@ func TestAClaimThatCannotGuardItsStepIsRefusedAtItsPlace(t *testing.T) {
 
 func TestASagaThatDecidesApartFromItsKeyIsWarnedOf(t *testing.T) {
 	unclaimed := strings.Replace(claimingSaga, ", claim: locked", "", 1)
+	ranked := func(order string) string {
+		return strings.Replace(claimingSaga, "last-writer-wins", "type-priority, order: "+order, 1)
+	}
 	for _, c := range []struct {
 		old, next string
 		warnings  int
@@ -72,6 +77,10 @@ func TestASagaThatDecidesApartFromItsKeyIsWarnedOf(t *testing.T) {
 		{"{}", strings.Replace(unclaimed, "    abort_on: [cancelled]\n", "", 1), 0},
 		{"{}", strings.Replace(unclaimed, "stream: orders,", "stream: carts,", 1), 0},
 		{claimingSaga, "{}", 1},
+		{"{}", ranked("[cancelled, changed]"), 0},
+		{"{}", ranked("[deleted, locked, cancelled]"), 0},
+		{"{}", ranked("[changed, cancelled]"), 1},
+		{"{}", ranked("[canceled]"), 1},
 	} {
 		var d difference
 		d.claims("checkout", parse(t, c.old), parse(t, c.next))
