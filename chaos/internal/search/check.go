@@ -76,8 +76,15 @@ func (c *checker) checkWrite(before, after history) error {
 		// A majority that was removed by force, and goes on, is a second mesh.
 		return nil
 	}
-	if err := c.checkGrowth(before, false, after, false); err != nil {
+	earlier, err := c.outcome(before, false)
+	if err != nil {
 		return err
+	}
+	// A region in which the removal has settled takes no further batch of the lost.
+	if len(earlier.roster().Members.Meet(after.set(after.Lost))) > 0 || after.ofSurvivors().key() != before.ofSurvivors().key() {
+		if err := c.checkGrowth(before, false, after, false); err != nil {
+			return err
+		}
 	}
 	ofLost, err := c.outcome(after, false)
 	if err != nil {

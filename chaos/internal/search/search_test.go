@@ -23,7 +23,12 @@ func TestEveryShortHistoryKeepsWhatHasSettled(t *testing.T) {
 }
 
 func TestRandomHistoriesKeepWhatHasSettledAndSettleInTheEnd(t *testing.T) {
+	// In the first, a removed region goes on writing after its removal has settled.
+	seeds := []uint64{1827}
 	for seed := range uint64(20) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		if _, err := search.Random(seed); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
