@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"replicator/internal/api/access"
 	"replicator/internal/base/problem"
@@ -57,6 +58,9 @@ func (s *server) putGroup(x *exchange) error {
 }
 
 func (s *server) setGroup(ctx context.Context, stream, name string, in wire.GroupSettings, after await.After) (wire.Group, error) {
+	if strings.HasPrefix(name, groups.WebhookPrefix) {
+		return wire.Group{}, problem.New(problem.Invalid, "a group whose name begins with %q is a webhook's, and takes its settings from the region's file", groups.WebhookPrefix)
+	}
 	settings := groups.Settings{GroupSettings: in}
 	if in.DeadLetter != "" {
 		if err := s.checkStream(ctx, in.DeadLetter); err != nil {

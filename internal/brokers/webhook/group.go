@@ -10,11 +10,8 @@ import (
 	"replicator/internal/feed/groups"
 )
 
-// groupPrefix begins the name of a webhook's group. The name is the same in every region, so an heir's group takes over.
-const groupPrefix = "webhook."
-
 func (e *Endpoint) groupID() groups.ID {
-	return groups.ID{Stream: e.Stream, Name: groupPrefix + e.Name}
+	return groups.ID{Stream: e.Stream, Name: groups.WebhookPrefix + e.Name}
 }
 
 // groupSettings leaves nothing out, so a key that is taken out of the file goes back to its default.

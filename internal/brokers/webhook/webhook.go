@@ -72,7 +72,7 @@ func (h *Webhooks) reportOrphans() {
 	var orphans []string
 	for _, id := range ids {
 		isServed := slices.ContainsFunc(h.workers, func(w *worker) bool { return w.id == id })
-		if strings.HasPrefix(id.Name, groupPrefix) && !isServed {
+		if strings.HasPrefix(id.Name, groups.WebhookPrefix) && !isServed {
 			orphans = append(orphans, id.Name+" of "+id.Stream)
 		}
 	}

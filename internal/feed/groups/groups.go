@@ -38,6 +38,9 @@ const (
 	noticeFor = time.Hour
 )
 
+// WebhookPrefix begins the name of a webhook's group. The name is the same in every region, so an heir's group takes over.
+const WebhookPrefix = "webhook."
+
 // ID names a group of this region.
 type ID = consumers.ID
 

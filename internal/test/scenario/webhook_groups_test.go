@@ -27,6 +27,8 @@ func TestAWebhooksDeadLetterIsListedAndSentAgain(t *testing.T) {
 	m.eventually(m.alarmed("a", "group-dead-letters", "webhook.hook"))
 	m.operate("a", "dead-letters s webhook.hook", 0, "307", "redirects are not followed")
 	wantIDs(t, "copies", column(m.raw("a", "unposted", client.Query{}), "data.event.id"), "x1")
+	_, err := m.clients["a"].SetGroup(t.Context(), client.GroupRef{Stream: "s", Name: "webhook.hook"}, client.GroupSettings{Types: []string{"other"}})
+	wantRefusal(t, err, 400, "the region's file")
 
 	mended.Store(true)
 	m.operate("a", "resend s webhook.hook --all", 0)
