@@ -53,7 +53,7 @@ func TestAClaimThatCannotGuardItsStepIsRefusedAtItsPlace(t *testing.T) {
 		{"stream: payments, command: charge", "stream: orders, command: locked", "line 12: sagas.checkout.steps[0].command"},
 		{"abort_on: [cancelled]", "abort_on: [canceled]", `"cancelled"`},
 		{"claim: locked", "claim: lockd", `"locked"`},
-		{"parallel", "paralel", "line 9: sagas.checkout.undo"},
+		{"parallel", "together", "line 9: sagas.checkout.undo"},
 		{"late_abort: compensate", "late_abort: true", "line 10: sagas.checkout.late_abort"},
 	} {
 		_, err := Parse("rules.yaml", []byte(strings.Replace(claimingSaga, c[0], c[1], 1)), Options{})

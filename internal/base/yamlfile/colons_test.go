@@ -31,7 +31,7 @@ func TestAMissingCommaDoesNotMakeAKeyPartOfAValue(t *testing.T) {
 			t.Errorf("%s: %v; want an error that names the key", text, err)
 		}
 	}
-	for _, text := range []string{`{a: "b c: d"}`, "{a: b c:d}", "{a: b ? c : d}", "a: |\n  b c: d\n"} {
+	for _, text := range []string{`{a: "b c: d"}`, "{a: b c:d}", "{description: The unit: tokens}", "{a: b ? c : d}", "a: |\n  b c: d\n"} {
 		if _, err := Parse("f", []byte(text)); err != nil {
 			t.Errorf("%s: %v", text, err)
 		}

@@ -34,6 +34,9 @@ var slashComment = regexp.MustCompile(`(^|\s)/[/*]`)
 // swallowedKey finds the c of `{a: b c: d}`. YAML forbids that, but the library reads "b c: d" as one value.
 var swallowedKey = regexp.MustCompile(`^\S+\s+([\w.-]+):\s`)
 
+// proseKeys are those of a JSON Schema whose values are sentences, in which such a colon is meant.
+var proseKeys = []string{"title", "description", "$comment"}
+
 // Read parses the file at path.
 func Read(path string) (*Node, error) {
 	f, err := os.Open(path)

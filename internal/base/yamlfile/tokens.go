@@ -4,6 +4,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+	"slices"
 )
 
 // The library's parser gives every value a copy of all the keys that lead to it. So
@@ -18,7 +19,7 @@ func checkTokens(name string, tokens token.Tokens) error {
 		if t.Type == token.StringType && (open.brackets > 0 || i == 0) && slashComment.MatchString(t.Value) {
 			return errorAt(name, t.Position.Line, "neither JSON nor YAML has comments that start with a slash; remove this one, or start it with #")
 		}
-		if t.Type == token.StringType && open.brackets > 0 {
+		if t.Type == token.StringType && open.brackets > 0 && (i < 2 || !slices.Contains(proseKeys, tokens[i-2].Value)) {
 			if found := swallowedKey.FindStringSubmatch(t.Value); found != nil {
 				return errorAt(name, t.Position.Line, "a comma is missing before the key %.80q; add it, or put the value in quotes", found[1])
 			}

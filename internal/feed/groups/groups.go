@@ -119,7 +119,7 @@ func (m *Manager) open(id ID) (*group, error) {
 }
 
 func (m *Manager) notFound(id ID) error {
-	return problem.New(problem.NotFound, "stream %s has no group %s in %s; PUT it there to make it", id.Stream, id.Name, m.self.Region)
+	return problem.New(problem.NotFound, "stream %s has no group %s in %s; a PUT makes it, and `replicator consumers` lists those of every region", id.Stream, id.Name, m.self.Region)
 }
 
 func checkID(id ID) error {
