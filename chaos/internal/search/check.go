@@ -114,10 +114,8 @@ func (c *checker) checkGrowth(before history, excusedBefore bool, after history,
 	if err := checkPrefix("what had settled is taken back", was.settled, is.settled); err != nil {
 		return err
 	}
-	if !after.isFenced() {
-		if err := checkMajority(after, is, len(was.settled)); err != nil {
-			return err
-		}
+	if err := checkMajority(after, is, len(was.settled)); err != nil {
+		return err
 	}
 	// The region that had folded the shorter history may have passed ticks that now have another place.
 	restarted, err := was.afterCrash()
@@ -145,7 +143,8 @@ func checkPrefix(problem string, earlier, later []placed) error {
 	return nil
 }
 
-// checkMajority requires that a majority of the founders hold each batch that has newly settled.
+// checkMajority requires that each batch that has newly settled is held by a majority of the founders,
+// or of the survivors once they have all fenced the lost.
 func checkMajority(h history, o *outcome, from int) error {
 	for _, p := range o.settled[from:] {
 		var holders member.Set
@@ -154,7 +153,8 @@ func checkMajority(h history, o *outcome, from int) error {
 				holders = append(holders, h.member(region))
 			}
 		}
-		if 2*len(holders) <= h.Founders {
+		amongSurvivors := h.isFenced() && 2*len(holders.Without(h.set(h.Lost))) > h.Founders-len(h.Lost)
+		if 2*len(holders) <= h.Founders && !amongSurvivors {
 			return fmt.Errorf("%s has settled, and only %s hold it", p.name(), holders)
 		}
 	}

@@ -34,7 +34,8 @@ type node struct {
 	// region is nil while the node is down.
 	region *requests.Handler
 	parts  []part
-	sagas  *task
+	// tasks run the parts that yield.
+	tasks []*task
 
 	// A node that is down starts at startAt, unless outages hold it. A dark one has no power, so it resets nothing.
 	startAt time.Duration
@@ -129,7 +130,7 @@ func (n *node) inTask(step func() (bool, error)) func() (bool, error) {
 			n.w.yield()
 		}
 	})
-	n.sagas = t
+	n.tasks = append(n.tasks, t)
 	return func() (bool, error) {
 		worked = false
 		n.w.resume(t)
@@ -196,7 +197,10 @@ func (n *node) kill() {
 func (n *node) release() {
 	if n.region != nil {
 		n.region.Kill()
-		n.sagas.stop()
+		for _, t := range n.tasks {
+			t.stop()
+		}
+		n.tasks = nil
 	}
 }
 

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"bytes"
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -54,6 +56,16 @@ func TestLopsidedSeedsPassAndRepeat(t *testing.T) {
 	}
 	if total.MostWork < 1<<20 {
 		t.Errorf("no step took more than %d bytes of work", total.MostWork)
+	}
+}
+
+func TestARunLeavesNoTaskBehind(t *testing.T) {
+	w := newWorld(Options{Seed: 1}, t.TempDir())
+	w.run()
+	stacks := make([]byte, 16<<20)
+	stacks = stacks[:runtime.Stack(stacks, true)]
+	if w.failure != nil || bytes.Contains(stacks, []byte("newTask")) {
+		t.Errorf("the run ended with %v, and left these goroutines:\n%s", w.failure, stacks)
 	}
 }
 

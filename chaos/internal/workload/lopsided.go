@@ -60,9 +60,13 @@ func (w *Workload) request(region, name string, like shaped, count int, first ti
 func (w *Workload) manyToMany(now time.Time) (string, []Wave) {
 	const eventBytes = 400
 	left, right := w.between(20, 120), w.between(20, 120)
-	if w.rng.IntN(4) == 0 {
+	switch w.rng.IntN(4) {
+	case 0:
 		left = w.between(1, 3)
 		right = 1000 / left
+	case 1, 2:
+		// A large event is stored once for all its matches, so only many small ones fill the store.
+		left, right = w.between(130, 150), w.between(130, 150)
 	}
 	bytesOfMatch := w.between(20e6, 30e6) / (left * right)
 	leftBallast := min(bytesOfMatch, 900e3/left) - eventBytes
