@@ -14,6 +14,7 @@ import (
 	"replicator/dedup"
 	"replicator/internal/base/alarm"
 	"replicator/internal/base/clock"
+	"replicator/internal/base/problem"
 	"replicator/internal/base/tally"
 	"replicator/internal/brokers/bridge"
 	"replicator/internal/brokers/webhook"
@@ -170,6 +171,9 @@ func (r *Region) StopIfDamaged(err error) error {
 	if errors.As(err, new(*journal.Damage)) || errors.Is(err, store.ErrDamaged) || errors.Is(err, dedup.ErrDamaged) {
 		r.Stop(err)
 		return r.Waiter.Running()
+	}
+	if err != nil && problem.KindOf(err) == problem.Internal {
+		return cmp.Or(r.Waiter.Running(), err) // the files of a region that has stopped are closed
 	}
 	return err
 }

@@ -41,6 +41,10 @@ func (w *world) call(n *node, request func(context.Context, *requests.Handler) e
 	kind := problem.KindOf(err)
 	w.note("%s answers with an error of kind %d", n.name, kind)
 	w.explain(err)
+	if injected(err) && n.region != nil && n.region.Waiter.Running() != nil {
+		// A request has stopped the region, and the node is down only from its next step.
+		w.tell(checker.Fault{Kind: checker.DiskFault, Region: n.name})()
+	}
 	if !injected(err) && kind != problem.Unavailable && kind != problem.Timeout && !slices.Contains(expected, kind) {
 		w.fail(fmt.Errorf("%s answered a sound request with: %w", n.name, err))
 	}
