@@ -61,7 +61,7 @@ func (c *scriptedConn) Watch(h *linkpb.Hello) peernet.Stream[*linkpb.Beat] {
 
 type scriptedBeats struct {
 	next, last *linkpb.Beat
-	err   error
+	err        error
 }
 
 func (b *scriptedBeats) Next() (beat *linkpb.Beat, ok bool, err error) {
