@@ -12,7 +12,7 @@ import (
 // holds all of that, and force is safe only in one that does.
 type furthest struct {
 	view views.View
-	// settled covers all that a fold has passed, but for ticks, and hashes has those of its last batches.
+	// settled covers all that a fold has passed, but for ticks that anchor nothing, and hashes has those of its last batches.
 	settled vclock.Clock
 	hashes  map[vclock.Origin]batch.Hash
 	// forked is set once a disk has been put back, so that one number may mean two batches.
@@ -39,14 +39,28 @@ func (n *node) noteViews() {
 	}
 	for _, h := range n.region.Fold.Progress().Heads {
 		if w.plan.membership && h.Work > f.settled.Get(h.Origin) {
-			last := vclock.Dot{Origin: h.Origin, Seq: h.Work}
-			f.settled, f.hashes[h.Origin] = f.settled.With(last), n.hashAt(last)
+			n.noteSettled(vclock.Dot{Origin: h.Origin, Seq: h.Work})
 		}
 	}
 	n.onOtherBranch = f.forked && slices.ContainsFunc(f.settled, func(last vclock.Dot) bool {
 		own, settled := n.hashAt(last), f.hashes[last.Origin]
 		return own != settled && own != batch.Hash{} && settled != batch.Hash{}
 	})
+}
+
+// noteSettled also notes the batch's anchor: a late batch gets another place if that is lost, even if it is a tick.
+func (n *node) noteSettled(last vclock.Dot) {
+	dots, f := []vclock.Dot{last}, &n.w.furthest
+	if b, _ := n.region.Journal.Find(last); b != nil {
+		anchor, err := n.region.Fold.AnchorOf(b.Place(0))
+		n.w.fail(err)
+		dots = append(dots, anchor.Dot)
+	}
+	for _, d := range dots {
+		if d.Seq > f.settled.Get(d.Origin) {
+			f.settled, f.hashes[d.Origin] = f.settled.With(d), n.hashAt(d)
+		}
+	}
 }
 
 // hashAt returns zero for a batch that the journal lacks, or has trimmed.

@@ -43,6 +43,7 @@ func (n *node) settledEvents() uint64 { return n.region.Fold.Progress().Events.P
 func (w *world) operate() {
 	pace := w.span(w.plan.quantum, 4*time.Second)
 	for calmAt := w.now; ; w.sleep(pace/2 + w.upTo(pace)) {
+		w.restartAfterFailedSalvage()
 		if !slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.anchors() }) {
 			continue
 		}
@@ -75,6 +76,15 @@ func (w *world) operate() {
 			w.mend(anchor, s, blocked)
 		} else if n := w.anyThat(func(n *node) bool { return n.isNew && !n.dead }); n != nil {
 			w.add(n)
+		}
+	}
+}
+
+// restartAfterFailedSalvage does as the alarm says. The files need no mending, since a simulated error passes.
+func (w *world) restartAfterFailedSalvage() {
+	for _, n := range w.nodesThat(func(n *node) bool { return w.healed && n.region != nil && n.epoch > 0 }) {
+		if (survey{n: n.region.Status()}).alarmed(n, alarm.StrandedDamaged, "restart") {
+			n.kill()
 		}
 	}
 }

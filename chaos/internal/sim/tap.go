@@ -20,7 +20,7 @@ func (n *node) tap() {
 	self := n.region.Self
 	head := n.region.Journal.Heads().Of(self).Seq
 	if n.tapped.Origin != self {
-		n.tapped = vclock.Dot{Origin: self}
+		n.tapped = vclock.Dot{Origin: self, Seq: n.region.Journal.Trimmed().Of(self).Seq}
 	}
 	for n.tapped.Seq = min(n.tapped.Seq, head); n.tapped.Seq < head; {
 		n.tapped.Seq++
