@@ -29,10 +29,10 @@ var protocolFaults = []fault{
 		{"internal/mesh/views/order.go", "b.Kind == batch.Tick, held", "b.Kind == batch.Tick || b.Last() != first.Dot, held"},
 	}},
 	{name: "excuse-a-lost-voter", edits: []edit{
-		{"internal/mesh/views/order.go", "!slices.ContainsFunc(ms.Lost, voted)", "(true || slices.ContainsFunc(ms.Lost, voted))"},
+		{"internal/mesh/views/order.go", "return t.partOf(m).hasVoted() }", "return false }"},
 	}},
 	{name: "excuse-too-many", edits: []edit{
-		{"internal/mesh/views/order.go", " && ms.CanSpare(t.Away) && ", " && "},
+		{"internal/mesh/views/order.go", " && ms.CanSpare(t.Away) {", " {"},
 	}},
 	{name: "forced-survivors-need-no-unanimity", edits: []edit{
 		{"internal/mesh/views/vote.go", "return survivors, len(survivors)", "return survivors, 1"},

@@ -149,7 +149,7 @@ func (r *Reader) take(d delivery, raw []byte, fresh bool) {
 		d.n = c.numberCommand(r.stream, d.command)
 		if r.Settled && strings.HasPrefix(r.Stream, "saga.") {
 			c.results.decided[gjson.GetBytes(raw, "data.command").Str] = true
-			c.learnCourse(raw, int(d.origin))
+			c.learnCourse(raw, d.origin)
 		}
 		cmd := &c.named[d.n&^commandBit]
 		cmd.origins |= 1 << d.origin

@@ -111,8 +111,8 @@ func (s *State) Anchoring(m member.Member, view uint64) bool {
 // nothing settles until the view changes.
 func (s *State) Awaited(ms Members) (_ member.Set, enough bool) { return s.open().awaited(ms) }
 
-// awaited leaves the lost out only if the rest overlaps every quorum. It may not once a lost member
-// has voted, or where few of the survivors are present.
+// awaited leaves out the lost that have not voted: no survivor will ever hold a vote of theirs, so the rest
+// overlaps every quorum. Where few of the survivors are present, it leaves out none.
 func (t *term) awaited(ms Members) (_ member.Set, enough bool) {
 	present := ms.All.Without(t.Away)
 	if len(ms.Lost) == len(ms.All) {
@@ -120,8 +120,9 @@ func (t *term) awaited(ms Members) (_ member.Set, enough bool) {
 		return nil, true
 	}
 	voted := func(m member.Member) bool { return t.partOf(m).hasVoted() }
-	if len(ms.Lost) > 0 && ms.CanSpare(t.Away) && !slices.ContainsFunc(ms.Lost, voted) {
-		return present.Without(ms.Lost), true
+	if len(ms.Lost) > 0 && ms.CanSpare(t.Away) {
+		silent := slices.DeleteFunc(slices.Clone(ms.Lost), voted)
+		return present.Without(silent), len(silent) == len(ms.Lost) || isMajority(present, ms.All)
 	}
 	return present, isMajority(present, ms.All)
 }
