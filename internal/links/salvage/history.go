@@ -3,6 +3,7 @@ package salvage
 import (
 	"errors"
 
+	"replicator/internal/base/member"
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -43,12 +44,15 @@ func survey(opts *Options, folder string) (history, error) {
 }
 
 func (h *history) confirm(last vclock.Dot, hash batch.Hash, deps []batch.Dep) error {
+	same, _, err := h.compare(last, hash)
+	roster := h.opts.Fold.Progress().Roster
 	for _, dep := range deps {
-		if dep.Origin != last.Origin {
+		// One that has been removed may have held a branch of another that the mesh never took.
+		doubtful := !same && roster.Removed(member.Of(last.Origin)) && roster.Removed(member.Of(dep.Origin))
+		if dep.Origin != last.Origin && !doubtful {
 			h.confirmed = h.confirmed.With(dep.Dot)
 		}
 	}
-	same, _, err := h.compare(last, hash)
 	if same {
 		h.confirmed = h.confirmed.With(last)
 	}

@@ -19,6 +19,7 @@ import (
 	"replicator/internal/journal"
 	"replicator/internal/journal/batch"
 	"replicator/internal/journal/consumers"
+	"replicator/internal/mesh/membership"
 	"replicator/internal/rules"
 	"replicator/internal/storage/disk"
 	"replicator/internal/test/foldtest"
@@ -232,6 +233,41 @@ func TestAForkBelowWhatIsTrimmedIsPublishedAgain(t *testing.T) {
 			if has, err := h.has(b.Last(), b.Hash, b.Stamp); err != nil || has != (i < c.held) {
 				t.Errorf("%s: batch %d is in the history: %v, %v", folder, i, has, err)
 			}
+		}
+	}
+}
+
+// rosterOf is a fold that has another roster.
+type rosterOf struct {
+	Fold
+	roster *membership.Roster
+}
+
+func (f rosterOf) Progress() fold.Progress { return fold.Progress{Roster: f.roster} }
+
+func TestARemovedRegionDoesNotVouchForABranchOfAnother(t *testing.T) {
+	s := newSite(t, 1)
+	lost := s.Lose("c", 0)
+	other := *lost
+	forked, _ := write(&other, "forked", 1, 10)
+	// The witness took the branch that the mesh does not keep.
+	witness := s.Lose("d", 0)
+	witness.Held = witness.Held.With(forked[0])
+	confirmation := witness.Write(batch.Draft{})
+	kept, _ := write(lost, "kept", 5, 10)
+	s.take(kept...)
+	s.rest()
+	s.dir.Journal.RollBefore(vclock.StampOf(s.Now))
+	s.rest()
+	s.must(s.dir.Journal.Trim(func(stamp vclock.Stamp, _ vclock.Clock) bool { return stamp < vclock.StampOf(s.Now) }))
+	s.store("old", []*batch.Batch{forked[0], confirmation})
+
+	for until, want := range map[vclock.Stamp]bool{0: true, 1: false} {
+		roster := &membership.Roster{Tenures: []membership.Tenure{{Member: member.Of(lost.Origin), Until: 1}, {Member: member.Of(witness.Origin), Until: until}}}
+		h, err := survey(&Options{Journal: s.dir.Journal, Fold: rosterOf{s.fold, roster}, FS: s.disk}, "old")
+		s.must(err)
+		if has, err := h.has(forked[0].Last(), forked[0].Hash, forked[0].Stamp); err != nil || has != want {
+			t.Errorf("with the witness removed at %d, the mesh has the batch: %t, %v", until, has, err)
 		}
 	}
 }
