@@ -68,7 +68,9 @@ func (f *Fold) changeJobs(p *Progress, next *rules.Rules) error {
 		}
 		if old := taskOf(f.jobs, j.rule); old == nil || old.Fingerprint() != j.task.Fingerprint() {
 			computing = append(computing, newComputation(j, p))
-			err = errors.Join(err, j.task.Start(task.Start{Now: p.now, From: p.Horizon, Truncated: Truncated(f.opts.Store, j.reads, p.Horizon), Before: old}))
+			err = errors.Join(err, j.task.Start(task.Start{
+				Now: p.now, From: p.Horizon, Truncated: Truncated(f.opts.Store, j.reads, p.Horizon), Before: old, Replaces: p.Rules.Version,
+			}))
 			p.Limit(j.task)
 		} else if i := p.computation(j.rule); i >= 0 {
 			computing = append(computing, p.Computing[i])

@@ -100,7 +100,7 @@ func (t *Task) Start(s task.Start) error {
 	if s.Truncated {
 		why := reason.JoinNotRecomputed.With("before", s.From.String())
 		t.Out.Emit(derived.Rejected, derived.Event{
-			ID: derived.ID("incomplete", RuleName(t.name), s.Now.String()), Type: "join.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
+			ID: s.IncompleteID(RuleName(t.name), t.Semantics), Type: "join.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
 			Data: t.Out.Because(jsonout.Object{}.Text("rule", t.name), why).Text("before", s.From.String()).Raw("event", []byte("null")),
 		})
 	}

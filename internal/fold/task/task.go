@@ -3,6 +3,9 @@ package task
 
 import (
 	"hash/crc32"
+	"strconv"
+
+	"github.com/google/uuid"
 
 	"replicator/internal/base/reason"
 	"replicator/internal/event"
@@ -38,6 +41,16 @@ type Start struct {
 	Truncated bool
 	// Before is the task of the rule's earlier version, or nil. It is there to describe that version, and is not run again.
 	Before Task
+	// Replaces is the version of the rules before the change. Late changes can share one Now.
+	Replaces uint64
+}
+
+// IncompleteID returns the id of the report that a rule's history was truncated.
+func (s Start) IncompleteID(rule string, semantics uint64) uuid.UUID {
+	if semantics == 1 {
+		return derived.ID("incomplete", rule, s.Now.String())
+	}
+	return derived.ID("incomplete", rule, s.Now.String(), strconv.FormatUint(s.Replaces, 10))
 }
 
 // Task computes one rule. It keeps its state in the fold's store, and what it

@@ -103,3 +103,30 @@ func TestAWindowThatWasNeverComputedIsNotEmittedByAChange(t *testing.T) {
 	s.expect()
 	same(t, "what was emitted", s.r.Derived("window.w"), nil)
 }
+
+func TestLateChangesAtOneLogTimeAreReportedUnderTwoIDs(t *testing.T) {
+	h := foldtest.NewHistory(t, 3)
+	rule := func(region int, aggregate string) {
+		h.Rules(region, "retention: 1h\nwindows: {w: {stream: s, tumbling: 1m, aggregates: {"+aggregate+": count}}}")
+	}
+	h.Rules(0, "retention: 1h")
+	h.Publish(0, "s", foldtest.Event("1", "t", "k", "{}"))
+	h.Advance(2 * time.Hour)
+	h.Settle()
+	h.Partition(2, 1)
+	h.ChangeView(2)
+	rule(2, "n")
+	rule(2, "m")
+	h.Advance(time.Second)
+	h.Partition(2, 0)
+	h.Exchange()
+	h.Confirm()
+	h.Confirm()
+	r := foldtest.NewReplica(t, h.Members)
+	r.Take(h.HeldBy(0)...)
+	r.Drain()
+	reports := stream(t, r, derived.Rejected)
+	if len(reports) != 2 || !reports[0].Time.Equal(reports[1].Time) || reports[0].ID == reports[1].ID {
+		t.Errorf("the reports are %s", each(reports, func(e emitted) string { return e.ID + " at " + e.Time.String() }))
+	}
+}

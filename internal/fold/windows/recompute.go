@@ -71,7 +71,7 @@ func (t *Task) Start(s task.Start) error {
 		t.complete = windowing.TimeAt(s.From).Add(t.rule.Shape.Gap)
 		why := reason.WindowsNotRecomputed.With("before", t.complete.String())
 		t.Out.Emit(derived.Rejected, derived.Event{
-			ID: derived.ID("incomplete", t.name, s.Now.String()), Type: "window.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
+			ID: s.IncompleteID(t.name, t.Semantics), Type: "window.not_recomputed", Time: s.Now, Home: t.HomeOf([]byte(t.name)),
 			Data: t.Out.Because(jsonout.Object{}.Text("rule", t.name), why).Text("before", t.complete.String()).Raw("event", []byte("null")),
 		})
 	}
