@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
+	"weak"
 
 	"replicator/internal/journal/batch"
 	"replicator/vclock"
@@ -15,7 +17,14 @@ const unpackAtOnce = 2
 // unpacking is the scratch space of Unpack. The zero value is ready.
 type unpacking struct {
 	once sync.Once
-	free chan *unpacked
+	free chan slot
+}
+
+// slot holds a large batch weakly. It is then freed when idle, and a flood of one repeated request
+// does not unpack it each time, which would make garbage faster than it is collected.
+type slot struct {
+	small *unpacked
+	large weak.Pointer[unpacked]
 }
 
 // unpacked keeps the last batch that it was used for, since the next call tends to want the same.
@@ -67,17 +76,17 @@ func (u *unpacked) load(b *batch.Batch) error {
 
 func (p *unpacking) take(ctx context.Context) (*unpacked, error) {
 	p.once.Do(func() {
-		p.free = make(chan *unpacked, unpackAtOnce)
+		p.free = make(chan slot, unpackAtOnce)
 		for range unpackAtOnce {
-			p.free <- new(unpacked)
+			p.free <- slot{}
 		}
 	})
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	select {
-	case u := <-p.free:
-		return u, nil
+	case s := <-p.free:
+		return cmp.Or(s.small, s.large.Value(), new(unpacked)), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -85,7 +94,8 @@ func (p *unpacking) take(ctx context.Context) (*unpacked, error) {
 
 func (p *unpacking) give(u *unpacked) {
 	if u.size > keptBuffer {
-		*u = unpacked{}
+		p.free <- slot{large: weak.Make(u)}
+	} else {
+		p.free <- slot{small: u}
 	}
-	p.free <- u
 }
