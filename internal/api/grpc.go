@@ -25,7 +25,7 @@ const (
 	arrivalPatience = 15 * time.Second
 	// callWindow is what a client may send on a call before the server has memory for it. Left
 	// to itself, gRPC would raise that to 16 MiB. connectionWindow holds no memory.
-	callWindow       = 256 << 10
+	callWindow       = 128 << 10
 	connectionWindow = 16 << 20
 	// maxStreams is the most calls on one connection; a client queues the rest.
 	maxStreams = 64
