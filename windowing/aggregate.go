@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"replicator/internal/base/codec"
+	"replicator/internal/base/decimal"
 )
 
 // Func is an aggregate function. Its number is part of an Aggregate's encoding.
@@ -28,7 +29,7 @@ const (
 type Aggregate struct {
 	Func   Func
 	count  uint64
-	number decimal
+	number decimal.Number
 	text   string
 	at     Time
 }
@@ -48,8 +49,8 @@ func (a *Aggregate) Merge(b *Aggregate) {
 	}
 	switch first := a.count == 0; {
 	case a.Func == Sum || a.Func == Avg:
-		a.number = a.number.add(b.number)
-	case a.Func == Min && (first || b.number.compare(a.number) < 0), a.Func == Max && (first || b.number.compare(a.number) > 0):
+		a.number = a.number.Add(b.number)
+	case a.Func == Min && (first || b.number.Compare(a.number) < 0), a.Func == Max && (first || b.number.Compare(a.number) > 0):
 		a.number = b.number
 	case a.Func == Last && (first || !b.at.Before(a.at)):
 		a.text, a.at = b.text, b.at
@@ -74,7 +75,7 @@ func (a *Aggregate) Result() (text string, ok bool) {
 	case a.Func == Last:
 		return a.text, true
 	case a.Func == Avg:
-		return a.number.divided(a.count).String(), true
+		return a.number.Div(decimal.Count(a.count)).String(), true
 	}
 	return a.number.String(), true
 }
@@ -89,7 +90,7 @@ func (a *Aggregate) AppendBinary(dst []byte) ([]byte, error) {
 		w.Text(a.text)
 		w = a.at.append(w)
 	default:
-		a.number.write(&w)
+		a.number.Write(&w)
 	}
 	return w, nil
 }
@@ -103,7 +104,7 @@ func (a *Aggregate) UnmarshalBinary(data []byte) error {
 	case Last:
 		a.text, a.at = r.Text(), readTime(r)
 	case Sum, Min, Max, Avg:
-		a.number = readDecimal(r)
+		a.number = decimal.Read(r)
 	default:
 		r.Fail()
 	}

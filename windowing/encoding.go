@@ -91,6 +91,7 @@ func (s *Shape) write(out *codec.Writer) {
 	out.Text(string(s.Unit))
 	if s.Unit != "" {
 		writePart(out, s.Zone)
+		out.Int(int64(s.FirstDay))
 	}
 }
 
@@ -99,6 +100,7 @@ func readShape(in *codec.Reader) Shape {
 	if s.Unit != "" {
 		s.Zone = new(Zone)
 		readPart(in, s.Zone)
+		s.FirstDay = int(in.Int())
 	}
 	return s
 }

@@ -31,6 +31,9 @@ type Shape struct {
 	// Unit makes calendar windows, in the local time of Zone. A nil Zone is UTC.
 	Unit Unit
 	Zone *Zone
+	// FirstDay is the day on which a calendar window begins, and zero stands for 1. A week's is from
+	// 1 for Monday to 7. Otherwise it is a day of the window's first month, or the last if that is too short.
+	FirstDay int
 }
 
 // maxOverlap is how many sliding windows an event may fall in. Each costs work for every event.
@@ -39,7 +42,8 @@ const maxOverlap = 100_000
 // Check says what is wrong with the shape, if anything. An event may fall in at most
 // 100,000 sliding windows. If the check fails, what Pane and AppendWindows return means nothing.
 func (s *Shape) Check() error {
-	fixed, sessions, calendar := s.Size != 0 || s.Slide != 0, s.Gap != 0, s.Unit != "" || s.Zone != nil
+	fixed, sessions, calendar := s.Size != 0 || s.Slide != 0, s.Gap != 0, s.Unit != "" || s.Zone != nil || s.FirstDay != 0
+	lastFirstDay, knownUnit := firstDays[s.Unit]
 	switch {
 	case !fixed && !sessions && !calendar:
 		return errors.New("the shape is empty; set Size, Gap or Unit")
@@ -53,8 +57,10 @@ func (s *Shape) Check() error {
 		return fmt.Errorf("a slide of %v is above the size of %v, so some events would be in no window; shorten it", s.Slide, s.Size)
 	case s.Slide > 0 && (s.Size-1)/s.Slide >= maxOverlap:
 		return fmt.Errorf("an event would be in more than %d windows; lengthen the slide, or shorten the size", maxOverlap)
-	case calendar && s.Unit != Day && s.Unit != Week && s.Unit != Month && s.Unit != Year:
-		return fmt.Errorf("the unit %q is unknown; use Day, Week, Month or Year", s.Unit)
+	case calendar && !knownUnit:
+		return fmt.Errorf("the unit %q is unknown; use Hour, Day, Week, Month, Quarter or Year", s.Unit)
+	case s.FirstDay < 0 || s.FirstDay > lastFirstDay:
+		return fmt.Errorf("no %s can begin on day %d; a week has the days 1 to 7, and a month 1 to 31", s.Unit, s.FirstDay)
 	}
 	return nil
 }
@@ -67,7 +73,7 @@ func (s *Shape) Pane(t Time) Span {
 	case s.Gap > 0:
 		return Span{t, t.Add(s.Gap)}
 	case s.Unit != "":
-		return s.Zone.orUTC().period(s.Unit, t)
+		return s.Zone.orUTC().period(s.Unit, s.FirstDay, t)
 	case s.Size < time.Millisecond || s.Slide < 0:
 		return Span{t, t}
 	}

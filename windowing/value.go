@@ -5,7 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
+
+	"replicator/internal/base/decimal"
 )
+
+// MaxDigits bounds a number's digits on each side of the point, once its
+// exponent is written out. Sums have no limit.
+const MaxDigits = decimal.MaxDigits
 
 // maxText bounds the text that Last keeps.
 const maxText = 4096
@@ -13,7 +19,7 @@ const maxText = 4096
 // Value is what one event gives to one aggregate. The zero Value is absent.
 type Value struct {
 	present bool
-	number  decimal
+	number  decimal.Number
 	text    string
 }
 
@@ -22,8 +28,8 @@ func (v Value) Text() (string, bool) { return v.text, v.present }
 
 // The faults of a value.
 var (
-	ErrNotNumber     = errors.New("is not a number")
-	ErrTooManyDigits = errors.New("has more than 64 digits before or after the point")
+	ErrNotNumber     = decimal.ErrNotNumber
+	ErrTooManyDigits = decimal.ErrTooManyDigits
 	ErrNotSingle     = errors.New("is not a single value")
 	ErrNotText       = errors.New("is not JSON text")
 	ErrTextTooLong   = errors.New("is longer than 4096 bytes")
@@ -81,13 +87,13 @@ func (f Func) parseText(text string) (Value, error) {
 func (f Func) parse(text []byte, isNumber bool) (v Value, err error) {
 	v.present = true
 	if f != Distinct && f != Last {
-		v.number, err = parseDecimal(bytes.TrimSpace(text))
+		v.number, err = decimal.Parse(bytes.TrimSpace(text))
 		return v, err
 	}
 	// Text stays as it is, so "007" is not "7". A JSON number gets one spelling, so 7.0 is 7.
 	v.text = string(text)
 	if isNumber {
-		v.number, err = parseDecimal(text)
+		v.number, err = decimal.Parse(text)
 		v.text = v.number.String()
 	}
 	if f == Last && len(v.text) > maxText {

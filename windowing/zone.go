@@ -10,17 +10,6 @@ import (
 	"replicator/internal/base/codec"
 )
 
-// Unit is a length of the calendar.
-type Unit string
-
-// The units. A week begins on Monday.
-const (
-	Day   Unit = "day"
-	Week  Unit = "week"
-	Month Unit = "month"
-	Year  Unit = "year"
-)
-
 const (
 	secondsPerDay = 86400
 	// The calendar, and so every rule of daylight saving, repeats after 400 years.
@@ -122,34 +111,5 @@ func (z *Zone) firstAt(reading time.Time) int64 {
 		if i == len(z.changes) || at < z.changes[i] {
 			return at
 		}
-	}
-}
-
-func (z *Zone) period(unit Unit, t Time) Span {
-	var shift int64
-	if safe := int64(recordedUntil - 800*secondsPerDay); t.sec >= safe {
-		shift = ((t.sec-safe)/cycle + 1) * cycle
-	}
-	sec := t.sec - shift
-	local := time.Unix(sec+z.offsets[z.index(sec)], 0).UTC()
-	year, month, day := local.Date()
-	var years, months, days int
-	switch unit {
-	case Year:
-		month, day, years = time.January, 1, 1
-	case Month:
-		day, months = 1, 1
-	case Week:
-		day, days = day-(int(local.Weekday())+6)%7, 7
-	default:
-		days = 1
-	}
-	// Where clocks go back across midnight, the repeated time belongs to the new day.
-	for first := time.Date(year, month, day, 0, 0, 0, 0, time.UTC); ; {
-		next := first.AddDate(years, months, days)
-		if end := z.firstAt(next); sec < end {
-			return Span{Time{sec: z.firstAt(first) + shift}, Time{sec: end + shift}}
-		}
-		first = next
 	}
 }

@@ -46,7 +46,7 @@ func TestADayWhoseMidnightIsSkippedOrRepeatedHasOneStart(t *testing.T) {
 	} {
 		z, _ := zoneOf(t, c[0])
 		at, _ := time.Parse(time.RFC3339, c[1])
-		if got := z.period(Day, TimeOf(at)); got.Start.String() != c[2] || got.End.String() != c[3] {
+		if got := z.period(Day, 0, TimeOf(at)); got.Start.String() != c[2] || got.End.String() != c[3] {
 			t.Errorf("%v: got %v", c, got)
 		}
 	}
@@ -71,17 +71,18 @@ func TestCalendarsAgreeWithPackageTime(t *testing.T) {
 			if len(z.changes) > 0 && r.IntN(3) == 0 {
 				at = time.Unix(z.changes[r.IntN(len(z.changes))]+r.Int64N(3)*cycle+r.Int64N(7200)-3600, 0)
 			}
-			for _, unit := range []Unit{Day, Week, Month, Year} {
+			for _, unit := range []Unit{Day, Week, Month, Quarter, Year} {
 				label := func(at Time) [3]int {
 					local := at.Std().In(loc)
 					year, week := local.ISOWeek()
 					return map[Unit][3]int{
 						Day: {local.Year(), local.YearDay()}, Week: {year, week}, Month: {local.Year(), int(local.Month())}, Year: {local.Year()},
+						Quarter: {local.Year(), int(local.Month()-1) / 3},
 					}[unit]
 				}
-				p, want := z.period(unit, TimeOf(at)), label(TimeOf(at))
+				p, want := z.period(unit, 0, TimeOf(at)), label(TimeOf(at))
 				if label(p.Start) != want || label(p.End.Add(-1)) != want || label(p.Start.Add(-1)) == want || label(p.End) == want ||
-					z.period(unit, p.Start) != p || z.period(unit, p.End).Start != p.End {
+					z.period(unit, 0, p.Start) != p || z.period(unit, 0, p.End).Start != p.End {
 					t.Fatalf("%s: the %s of %v is %v", name, unit, at.In(loc), p)
 				}
 			}

@@ -20,14 +20,10 @@ const fieldSample = 100
 // absentFields warns of fields that a rule reads and the stream's events lack.
 // Rules skip what is absent, so a misspelt field would sum to 0 in silence.
 func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnings []string) {
-	check := func(rule string, input expr.Selector, paths ...*expr.Path) {
+	check := func(rule string, input expr.Selector, paths []*expr.Path) {
 		page, err := c.Read(ctx, input.Stream, client.Query{Types: input.Types, Limit: fieldSample})
 		if err != nil {
 			return // the rules have been applied, so a failed check must not fail the command
-		}
-		paths = append(paths, input.Key...)
-		if input.Where != nil {
-			paths = append(paths, input.Where.Paths()...)
 		}
 		for _, path := range absentFrom(page.Events, paths) {
 			warnings = append(warnings, fmt.Sprintf("%s reads %s, which is in none of the first %d events of %s%s",
@@ -35,17 +31,11 @@ func absentFields(ctx context.Context, c *client.Client, r *rules.Rules) (warnin
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
-		var paths []*expr.Path
-		for _, aggregate := range r.Windows[name].Aggregates {
-			if aggregate.Path != nil {
-				paths = append(paths, aggregate.Path)
-			}
-		}
-		check("windows."+name, r.Windows[name].Input, paths...)
+		check("windows."+name, r.Windows[name].Input, r.Windows[name].Paths())
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
-		check("joins."+name+".left", r.Joins[name].Left)
-		check("joins."+name+".right", r.Joins[name].Right)
+		check("joins."+name+".left", r.Joins[name].Left, r.Joins[name].Left.Paths())
+		check("joins."+name+".right", r.Joins[name].Right, r.Joins[name].Right.Paths())
 	}
 	return warnings
 }

@@ -14,7 +14,6 @@ import (
 	"replicator/internal/rules"
 	"replicator/internal/rules/expr"
 	"replicator/saga"
-	"replicator/windowing"
 )
 
 // askFor bounds each of the questions that publish asks beside its work.
@@ -48,6 +47,8 @@ type ruleInput struct {
 	rule       string
 	selector   *expr.Selector
 	aggregates []rules.Aggregate
+	// time is set if the rule takes the event time from an expression.
+	time *expr.Expression
 }
 
 func ruleInputs(r *rules.Rules, stream string) []ruleInput {
@@ -56,10 +57,11 @@ func ruleInputs(r *rules.Rules, stream string) []ruleInput {
 
 func allRuleInputs(r *rules.Rules) (inputs []ruleInput) {
 	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
-		inputs = append(inputs, ruleInput{"windows." + name, &r.Windows[name].Input, r.Windows[name].Aggregates})
+		w := r.Windows[name]
+		inputs = append(inputs, ruleInput{"windows." + name, &w.Input, w.Aggregates, w.Time})
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
-		inputs = append(inputs, ruleInput{"joins." + name, &r.Joins[name].Left, nil}, ruleInput{"joins." + name, &r.Joins[name].Right, nil})
+		inputs = append(inputs, ruleInput{rule: "joins." + name, selector: &r.Joins[name].Left}, ruleInput{rule: "joins." + name, selector: &r.Joins[name].Right})
 	}
 	return inputs
 }
@@ -94,31 +96,31 @@ func fitToRules(m *rows.Mapping, r *rules.Rules, stream string) {
 			continue
 		}
 		m.Ruled = true
-		if c, ok := calendars[strings.TrimPrefix(in.rule, "windows.")]; ok {
+		if c, ok := calendars[strings.TrimPrefix(in.rule, "windows.")]; ok && in.time == nil {
 			m.Calendars = append(m.Calendars, rows.Calendar{Rule: in.rule, Zone: c.zone.String(), Start: c.start, StartOfDate: c.startOfDate})
 		}
-		// A filter may pass over these rows, or ask whether they have a field.
-		add := func(p *expr.Path, f rows.Field) {
-			if name, whole := p.TopField(); name != "" {
-				f.Name, f.Rule, f.Optional = name, in.rule, s.Where != nil
-				f.Summed, f.Key = f.Summed && whole, f.Key && whole
-				m.Fields = append(m.Fields, f)
+		// A filter may pass over these rows. It or a formula may ask whether they have a field.
+		add := func(x *expr.Expression, f rows.Field) {
+			for _, p := range x.Paths() {
+				name, whole := p.TopField()
+				whole = whole && x.Path() != nil
+				if name != "" {
+					m.Fields = append(m.Fields, rows.Field{
+						Name: name, Rule: in.rule, Optional: f.Optional || s.Where != nil || x.Path() == nil,
+						Aggregated: f.Aggregated, Summed: f.Summed && whole, Key: f.Key && whole,
+					})
+				}
 			}
 		}
 		for _, a := range in.aggregates {
-			if a.Path != nil {
-				summed := slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func)
-				add(a.Path, rows.Field{Aggregated: true, Summed: summed})
-			}
+			add(a.Of, rows.Field{Aggregated: true, Summed: a.TakesNumbers(), Optional: a.Where != nil})
+			add(a.Where, rows.Field{})
 		}
-		for _, p := range s.Key {
-			add(p, rows.Field{Key: true})
+		for _, part := range s.Key {
+			add(part, rows.Field{Key: true})
 		}
-		if s.Where != nil {
-			for _, p := range s.Where.Paths() {
-				add(p, rows.Field{})
-			}
-		}
+		add(s.Where, rows.Field{})
+		add(in.time, rows.Field{})
 	}
 }
 
@@ -130,7 +132,7 @@ func fitNotes(m rows.Mapping, r *rules.Rules, stream string) []string {
 		return otherStreamNotes(m.Type, r, stream)
 	case !m.Ruled:
 		return []string{fmt.Sprintf("no window or join of %s takes the type %q; %s takes %q", stream, m.Type, inputs[0].rule, inputs[0].selector.Types)}
-	case m.TimeColumn == "":
+	case m.TimeColumn == "" && slices.ContainsFunc(inputs, func(in ruleInput) bool { return in.time == nil }):
 		return []string{"without --time-column, windows and joins count every row at the time of this load"}
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 
 func TestFarWordsGetNoSuggestion(t *testing.T) {
 	for _, text := range []string{
-		"windows: {w: {calendar: {unit: hour}}}",
+		"windows: {w: {calendar: {unit: decade}}}",
 		"windows: {w: {offset: 1h}}",
 		"windows: {w: {aggregates: {n: median(data.a)}}}",
 		"windows: {w: {where: 'subject.lowerAscii() == \"a\"'}}",

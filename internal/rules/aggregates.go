@@ -20,27 +20,33 @@ const maxAggregates = 32
 type Aggregate struct {
 	Name string
 	Func windowing.Func
-	// Path is nil for a count of events.
-	Path *expr.Path
+	// Of is nil for a count of events, and Where if every event of the rule counts.
+	Of, Where *expr.Expression
 }
 
 var (
 	// funcNames is in the order of windowing's functions, from Count.
-	funcNames     = []string{"count", "sum", "min", "max", "avg", "distinct", "latest"}
-	aggregateName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) // a bound on the length here would compile to megabytes
+	funcNames = []string{"count", "sum", "min", "max", "avg", "distinct", "latest"}
+	valueName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`) // a bound on the length here would compile to megabytes
 )
 
-// expression returns the aggregate as a rule spells it, such as sum(data.tokens).
-// Expression returns the function and its path, as a rule writes them.
-func (a Aggregate) Expression() string {
-	name := funcNames[a.Func-windowing.Count]
-	if a.Path == nil {
-		return name
-	}
-	return name + "(" + a.Path.String() + ")"
+// Definition is the same for two aggregates that count alike, whatever their names.
+func (a Aggregate) Definition() string { return a.document().String() }
+
+// TakesNumbers reports whether the function needs its values to be numbers.
+func (a Aggregate) TakesNumbers() bool {
+	return slices.Contains([]windowing.Func{windowing.Sum, windowing.Min, windowing.Max, windowing.Avg}, a.Func)
 }
 
-func (w *Window) parseAggregates(n *yamlfile.Node) error {
+// Path returns what the aggregate reads, if that is only a path.
+func (a Aggregate) Path() *expr.Path {
+	if a.Of == nil {
+		return nil
+	}
+	return a.Of.Path()
+}
+
+func (w *Window) parseAggregates(n *yamlfile.Node, scope expr.Scope) error {
 	entries, err := n.Entries()
 	switch {
 	case err != nil:
@@ -51,12 +57,17 @@ func (w *Window) parseAggregates(n *yamlfile.Node) error {
 		return n.Errorf("there are %d aggregates; keep at most %d, or write two windows", len(entries), maxAggregates)
 	}
 	for _, entry := range entries {
-		if !aggregateName.MatchString(entry.Key) || utf8.RuneCountInString(entry.Key) > 63 {
-			return entry.Value.Errorf("%.80q cannot name an aggregate; use up to 63 letters, digits, dots, dashes and underscores", entry.Key)
+		if err := checkValueName(entry, "an aggregate"); err != nil {
+			return err
 		}
-		var a Aggregate
-		read := yamlfile.Into(&a, func(text string) (Aggregate, error) { return parseAggregate(entry.Key, text, expr.ParsePath) })
-		if err := read(entry.Value); err != nil {
+		a := Aggregate{Name: entry.Key}
+		call := yamlfile.Into(&a, func(text string) (Aggregate, error) { return a.withCall(text, scope) })
+		if entry.Value.Kind() == yamlfile.Map {
+			err = entry.Value.Decode(yamlfile.Fields{"of": call, "where": intoExpression(&a.Where, scope, expr.Condition)}, "of")
+		} else {
+			err = call(entry.Value)
+		}
+		if err != nil {
 			return err
 		}
 		w.Aggregates = append(w.Aggregates, a)
@@ -64,56 +75,85 @@ func (w *Window) parseAggregates(n *yamlfile.Node) error {
 	return nil
 }
 
-func parseAggregate(name, text string, parsePath func(string) (*expr.Path, error)) (a Aggregate, err error) {
+func checkValueName(entry yamlfile.Entry, what string) error {
+	if !valueName.MatchString(entry.Key) || utf8.RuneCountInString(entry.Key) > 63 {
+		return entry.Value.Errorf("%.80q cannot name %s; use up to 63 letters, digits, dots, dashes and underscores", entry.Key, what)
+	}
+	return nil
+}
+
+// withCall reads the function and its argument, such as sum(data.tokens).
+func (a Aggregate) withCall(text string, scope expr.Scope) (_ Aggregate, err error) {
 	function, argument, opened := strings.Cut(strings.TrimSpace(text), "(")
 	argument, closed := strings.CutSuffix(argument, ")")
 	function, argument = strings.ToLower(strings.TrimSpace(function)), strings.TrimSpace(argument)
 	if err := oneOf("aggregate", function, funcNames); err != nil {
 		return a, err
 	}
-	a = Aggregate{Name: name, Func: windowing.Count + windowing.Func(slices.Index(funcNames, function))}
+	a.Func = windowing.Count + windowing.Func(slices.Index(funcNames, function))
 	switch {
 	case opened && !closed:
-		return a, fmt.Errorf("%.80q does not end with `)`; write one function of one path, like %s(data.tokens)", text, function)
+		return a, fmt.Errorf("%.80q does not end with `)`; write one function, like %s(data.tokens), and any arithmetic on its result under `outputs`", text, function)
 	case a.Func == windowing.Count && (argument == "" || argument == "*"):
 		return a, nil
 	case argument == "":
 		return a, fmt.Errorf("%s needs a path; write %[1]s(data.tokens)", function)
 	}
-	a.Path, err = parsePath(argument)
+	want := expr.AnyValue
+	if a.TakesNumbers() {
+		want = expr.Number
+	}
+	a.Of, err = scope.Parse(argument, want)
+	if before, _, closes := strings.Cut(argument, ")"); err != nil && closes && !strings.Contains(before, "(") {
+		return a, fmt.Errorf("%.80q has more than one function; give each a name, and put arithmetic on their results under `outputs`", text)
+	}
 	return a, err
 }
 
-// aggregatesDocument is a JSON object that keeps the order of its fields.
-type aggregatesDocument []Aggregate
+// aggregateDocument is written as its call alone, unless it has a filter.
+type aggregateDocument struct{ filteredCall }
 
-func (doc aggregatesDocument) MarshalJSON() ([]byte, error) {
-	fields := make([][]byte, len(doc))
-	for i, a := range doc {
-		fields[i] = fmt.Appendf(nil, "%s:%s", encode(a.Name), encode(a.Expression()))
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(fields, []byte(","))), nil
+type filteredCall struct {
+	Of    string `json:"of"`
+	Where string `json:"where"`
 }
 
-func (doc *aggregatesDocument) UnmarshalJSON(data []byte) error {
+func (a Aggregate) document() aggregateDocument {
+	call := funcNames[a.Func-windowing.Count]
+	if a.Of != nil {
+		call += "(" + a.Of.String() + ")"
+	}
+	return aggregateDocument{filteredCall{call, sourceOf(a.Where)}}
+}
+
+func (doc aggregateDocument) load(name string) (a Aggregate, err error) {
+	a.Name = name
+	a.Where, err = loadExpression(doc.Where, expr.Condition)
+	if err != nil {
+		return a, err
+	}
+	return a.withCall(doc.Of, expr.Scope{Stored: true})
+}
+
+func (doc aggregateDocument) String() string {
+	if doc.Where == "" {
+		return doc.Of
+	}
+	return doc.Of + " where " + doc.Where
+}
+
+func (doc aggregateDocument) MarshalJSON() ([]byte, error) {
+	if doc.Where == "" {
+		return encode(doc.Of), nil
+	}
+	return encode(doc.filteredCall), nil
+}
+
+func (doc *aggregateDocument) UnmarshalJSON(data []byte) error {
 	d := json.NewDecoder(bytes.NewReader(data))
-	if open, err := d.Token(); err != nil || open != json.Delim('{') {
-		return fmt.Errorf("the aggregates %.80s are not an object", data)
+	d.DisallowUnknownFields()
+	if data[0] == '"' {
+		return d.Decode(&doc.Of)
 	}
-	for d.More() {
-		name, err := d.Token()
-		if err != nil {
-			return err
-		}
-		var text string
-		if err := d.Decode(&text); err != nil {
-			return err
-		}
-		a, err := parseAggregate(fmt.Sprint(name), text, expr.LoadPath)
-		if err != nil {
-			return err
-		}
-		*doc = append(*doc, a)
-	}
-	return nil
+	return d.Decode(&doc.filteredCall)
 }

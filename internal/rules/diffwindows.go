@@ -1,8 +1,9 @@
 package rules
 
 import (
-	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"replicator/internal/rules/expr"
 )
@@ -16,22 +17,29 @@ func (d *difference) window(path string, old, next *Window) {
 		b = next.document()
 	}
 	d.input(path, a.inputDocument, b.inputDocument)
+	d.setting(path+".time", a.Time, b.Time)
 	d.setting(path+".tumbling", optional(a.Tumbling), optional(b.Tumbling))
 	d.setting(path+".sliding.size", optional(a.Sliding.Size), optional(b.Sliding.Size))
 	d.setting(path+".sliding.slide", optional(a.Sliding.Slide), optional(b.Sliding.Slide))
 	d.setting(path+".session", optional(a.Session), optional(b.Session))
 	d.setting(path+".calendar.unit", string(a.Calendar.Unit), string(b.Calendar.Unit))
 	d.setting(path+".calendar.zone", a.Calendar.Zone, b.Calendar.Zone)
+	d.setting(path+".calendar.day", a.Calendar.day(), b.Calendar.day())
 	d.timing(path, a.timingDocument, b.timingDocument)
 	d.setting(path+".aggregates", a.Aggregates.String(), b.Aggregates.String())
+	d.setting(path+".outputs", a.Outputs.String(), b.Outputs.String())
+	d.setting(path+".thresholds", a.Thresholds.String(), b.Thresholds.String())
 	recomputed := d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint())
 	if recomputed {
-		paths := pathsOf(&next.Input)
-		for _, aggregate := range next.Aggregates {
-			paths = append(paths, aggregate.Path)
-		}
-		d.extensions(path, paths)
+		d.extensions(path, next.Paths())
 	}
+}
+
+func (doc calendarDocument) day() string {
+	if doc.Day == 0 {
+		return ""
+	}
+	return strconv.Itoa(doc.Day)
 }
 
 // outlasting warns of a window that is still open when its first events are deleted. Parse
@@ -55,7 +63,7 @@ func (d *difference) outlasting(name string, old, next *Rules) {
 			"but a new filter applies in it only from now on, and a new aggregate is null in it; "+
 			"in a mesh that is still at version 1, it stops counting and its events go to sys.late, so run `upgrade finalize` first", duration(kept))
 	default:
-		d.warn(path, "the stream, key or shape has changed, which cannot be computed again for an open window that began more than %v ago: "+
+		d.warn(path, "the stream, key, time or shape has changed, which cannot be computed again for an open window that began more than %v ago: "+
 			"that window stops counting, and events go to sys.late until it ends; to keep it counting, leave this rule as it is, and add the other under a new name", duration(kept))
 	}
 }
@@ -75,7 +83,7 @@ func (d *difference) join(path string, old, next *Join) {
 	d.timing(path, a.timingDocument, b.timingDocument)
 	recomputed := d.results(path, old != nil, next != nil, a.fingerprint() != b.fingerprint())
 	if recomputed {
-		d.extensions(path, append(pathsOf(&next.Left), pathsOf(&next.Right)...))
+		d.extensions(path, append(next.Left.Paths(), next.Right.Paths()...))
 	}
 }
 
@@ -116,28 +124,20 @@ func (d *difference) results(path string, was, is, changed bool) bool {
 	return is && changed
 }
 
-// extensions warns of a bare name, which is often a field that lacks its "data.".
+// subtraction finds data.a-1, which is the field "a-1".
+var subtraction = regexp.MustCompile(`-\d+"]`)
+
+// extensions warns of a bare name, which is often a field that lacks its "data.", and of a name that looks like a subtraction.
 func (d *difference) extensions(path string, paths []*expr.Path) {
 	var seen []string
 	for _, p := range paths {
-		if p != nil && p.Extension() && !slices.Contains(seen, p.String()) {
-			seen = append(seen, p.String())
+		switch name := p.String(); {
+		case slices.Contains(seen, name):
+		case p.Extension():
 			d.warn(path, "%s is read as an extension attribute; if it is a field of the data, write data.%[1]s", p)
+		case subtraction.MatchString(name):
+			d.warn(path, "%s is read as one field; to subtract, put spaces around the minus sign", p)
 		}
+		seen = append(seen, p.String())
 	}
-}
-
-func pathsOf(s *expr.Selector) []*expr.Path {
-	if s.Where == nil {
-		return slices.Clone(s.Key)
-	}
-	return append(s.Where.Paths(), s.Key...)
-}
-
-func (doc aggregatesDocument) String() string {
-	var items []string
-	for _, a := range doc {
-		items = append(items, fmt.Sprintf("%s: %s", a.Name, a.Expression()))
-	}
-	return list(items)
 }

@@ -48,12 +48,13 @@ func parseRules[R any](n *yamlfile.Node, kind string, into map[string]*R, parse 
 
 // inputFields returns the readers of a selector, and gives it the default key.
 func inputFields(s *expr.Selector, budget *expr.Budget) yamlfile.Fields {
-	subject, _ := expr.LoadPath("subject")
-	s.Key = []*expr.Path{subject}
+	scope := expr.Scope{Budget: budget}
+	subject, _ := scope.Parse("subject", expr.AnyValue)
+	s.Key = []*expr.Expression{subject}
 	return yamlfile.Fields{
 		"stream": yamlfile.Into(&s.Stream, parseInputStream),
-		"where":  yamlfile.Into(&s.Where, func(text string) (*expr.Filter, error) { return expr.ParseFilter(text, budget) }),
-		"key":    func(n *yamlfile.Node) error { return parseKey(n, s) },
+		"where":  intoExpression(&s.Where, scope, expr.Condition),
+		"key":    func(n *yamlfile.Node) error { return parseKey(n, s, scope) },
 		"types": func(n *yamlfile.Node) error {
 			if len(n.Items()) == 0 {
 				return n.Errorf("no type is listed; list some, or remove `types` to take them all")
@@ -63,6 +64,26 @@ func inputFields(s *expr.Selector, budget *expr.Budget) yamlfile.Fields {
 	}
 }
 
+func intoExpression(x **expr.Expression, scope expr.Scope, want expr.Want) func(*yamlfile.Node) error {
+	return yamlfile.Into(x, func(text string) (*expr.Expression, error) { return scope.Parse(text, want) })
+}
+
+// sourceOf returns the text of an expression, which may be nil.
+func sourceOf(x *expr.Expression) string {
+	if x == nil {
+		return ""
+	}
+	return x.String()
+}
+
+// loadExpression reads what sourceOf wrote.
+func loadExpression(source string, want expr.Want) (x *expr.Expression, err error) {
+	if source != "" {
+		x, err = expr.Scope{Stored: true}.Parse(source, want)
+	}
+	return x, err
+}
+
 func parseInputStream(name string) (string, error) {
 	if event.IsReserved(name) {
 		return "", fmt.Errorf("%.80q is a derived stream, and rules read only published ones; name the stream that it comes from", name)
@@ -70,7 +91,7 @@ func parseInputStream(name string) (string, error) {
 	return name, event.CheckName("stream", name)
 }
 
-func parseKey(n *yamlfile.Node, s *expr.Selector) error {
+func parseKey(n *yamlfile.Node, s *expr.Selector, scope expr.Scope) error {
 	if n.Kind() == yamlfile.Null {
 		return n.Errorf("the key is empty; write one like [subject, data.model], or remove it")
 	}
@@ -79,11 +100,11 @@ func parseKey(n *yamlfile.Node, s *expr.Selector) error {
 	}
 	s.Key = nil
 	for _, item := range n.Items() {
-		var p *expr.Path
-		if err := yamlfile.Into(&p, expr.ParsePath)(item); err != nil {
+		var p *expr.Expression
+		if err := intoExpression(&p, scope, expr.AnyValue)(item); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(s.Key, func(q *expr.Path) bool { return q.String() == p.String() }) {
+		if slices.ContainsFunc(s.Key, func(q *expr.Expression) bool { return q.String() == p.String() }) {
 			return item.Errorf("%s is listed twice; keep one", p)
 		}
 		s.Key = append(s.Key, p)
@@ -138,10 +159,7 @@ type inputDocument struct {
 }
 
 func documentOfInput(s *expr.Selector) inputDocument {
-	doc := inputDocument{Stream: s.Stream, Types: s.Types, Key: []string{}}
-	if s.Where != nil {
-		doc.Where = s.Where.String()
-	}
+	doc := inputDocument{Stream: s.Stream, Types: s.Types, Where: sourceOf(s.Where), Key: []string{}}
 	for _, p := range s.Key {
 		doc.Key = append(doc.Key, p.String())
 	}
@@ -151,15 +169,13 @@ func documentOfInput(s *expr.Selector) inputDocument {
 func (doc inputDocument) load() (s expr.Selector, err error) {
 	s.Stream, s.Types = doc.Stream, doc.Types
 	for _, text := range doc.Key {
-		p, err := expr.LoadPath(text)
+		p, err := loadExpression(text, expr.AnyValue)
 		if err != nil {
 			return s, err
 		}
 		s.Key = append(s.Key, p)
 	}
-	if doc.Where != "" {
-		s.Where, err = expr.LoadFilter(doc.Where)
-	}
+	s.Where, err = loadExpression(doc.Where, expr.Condition)
 	return s, err
 }
 

@@ -20,6 +20,19 @@ type Join struct {
 	Fingerprint string
 }
 
+// secondSetting names a setting that needs semantics 2, or returns "".
+func (j *Join) secondSetting() string {
+	switch {
+	case j.Timing.SkipAbsent:
+		return "wait_for"
+	case j.Left.NeedsSecond() != "":
+		return "left." + j.Left.NeedsSecond()
+	case j.Right.NeedsSecond() != "":
+		return "right." + j.Right.NeedsSecond()
+	}
+	return ""
+}
+
 func parseJoin(n *yamlfile.Node, budget *expr.Budget) (*Join, error) {
 	j := &Join{}
 	fields := timingFields(&j.Timing)

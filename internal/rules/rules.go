@@ -131,13 +131,13 @@ func (r *Rules) NeedsSecond() string {
 		return "suspend_after"
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Windows)) {
-		if r.Windows[name].Timing.SkipAbsent {
-			return "windows." + name + ".wait_for"
+		if setting := r.Windows[name].secondSetting(); setting != "" {
+			return "windows." + name + "." + setting
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Joins)) {
-		if r.Joins[name].Timing.SkipAbsent {
-			return "joins." + name + ".wait_for"
+		if setting := r.Joins[name].secondSetting(); setting != "" {
+			return "joins." + name + "." + setting
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Sagas)) {

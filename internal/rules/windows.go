@@ -21,11 +21,15 @@ const (
 
 // Window is a rule that aggregates events by key and event time.
 type Window struct {
-	Input  expr.Selector
+	Input expr.Selector
+	// Time gives the event time. It is nil for the event's own.
+	Time   *expr.Expression
 	Shape  windowing.Shape
 	Timing windowing.Timing
 	// Aggregates are in the order in which they were declared.
 	Aggregates []Aggregate
+	Layout     Layout
+	Thresholds []Threshold
 	// Fingerprint is the canonical form without out_of_order, idle_after and wait_for. While
 	// it stays the same, so do the rule's results.
 	Fingerprint string
@@ -35,15 +39,65 @@ type Window struct {
 
 // length is how long one window can last, leaving changes of the clocks aside. It is zero for sessions.
 func (w *Window) length() time.Duration {
-	days := map[windowing.Unit]time.Duration{windowing.Day: 1, windowing.Week: 7, windowing.Month: 31, windowing.Year: 366}
-	return max(w.Shape.Size, days[w.Shape.Unit]*24*time.Hour)
+	const day = 24 * time.Hour
+	lengths := map[windowing.Unit]time.Duration{
+		windowing.Hour: time.Hour, windowing.Day: day, windowing.Week: 7 * day, windowing.Month: 31 * day, windowing.Quarter: 92 * day, windowing.Year: 366 * day,
+	}
+	return max(w.Shape.Size, lengths[w.Shape.Unit])
+}
+
+// Paths returns what the rule reads of an event.
+func (w *Window) Paths() []*expr.Path {
+	paths := append(w.Input.Paths(), w.Time.Paths()...)
+	for _, a := range w.Aggregates {
+		paths = slices.Concat(paths, a.Of.Paths(), a.Where.Paths())
+	}
+	return paths
+}
+
+// cost estimates the work of all its expressions but the filter.
+func (w *Window) cost() int {
+	cost := w.Time.Cost()
+	for _, x := range slices.Concat(w.Input.Key, w.Layout.Outputs) {
+		cost += x.Cost()
+	}
+	for _, a := range w.Aggregates {
+		cost += a.Of.Cost() + a.Where.Cost()
+	}
+	for _, t := range w.Thresholds {
+		cost += t.Condition.Cost()
+	}
+	return cost
+}
+
+// secondSetting names a setting that needs semantics 2, or returns "".
+func (w *Window) secondSetting() string {
+	switch {
+	case w.Timing.SkipAbsent:
+		return "wait_for"
+	case w.Time != nil:
+		return "time"
+	case w.Shape.FirstDay > 0 || w.Shape.Unit == windowing.Hour || w.Shape.Unit == windowing.Quarter:
+		return "calendar"
+	case slices.ContainsFunc(w.Aggregates, func(a Aggregate) bool { return a.Where != nil || a.Of != nil && a.Path() == nil }):
+		return "aggregates"
+	case len(w.Layout.Outputs) > 0:
+		return "outputs"
+	case len(w.Thresholds) > 0:
+		return "thresholds"
+	}
+	return w.Input.NeedsSecond()
 }
 
 func parseWindow(n *yamlfile.Node, budget *expr.Budget) (*Window, error) {
 	w := &Window{}
 	fields := inputFields(&w.Input, budget)
 	maps.Copy(fields, timingFields(&w.Timing))
-	fields["aggregates"] = w.parseAggregates
+	scope := expr.Scope{Budget: budget}
+	fields["time"] = intoExpression(&w.Time, scope, expr.Time)
+	fields["aggregates"] = func(n *yamlfile.Node) error { return w.parseAggregates(n, scope) }
+	var outputs, thresholds *yamlfile.Node
+	fields["outputs"], fields["thresholds"] = later(&outputs), later(&thresholds)
 	var shape string
 	for name, parse := range (yamlfile.Fields{
 		"tumbling": yamlfile.Into(&w.Shape.Size, span(time.Millisecond)),
@@ -62,6 +116,12 @@ func parseWindow(n *yamlfile.Node, budget *expr.Budget) (*Window, error) {
 	if err := n.Decode(fields, "stream", "aggregates"); err != nil {
 		return nil, err
 	}
+	if err := w.parseFormulas(outputs, thresholds, budget); err != nil {
+		return nil, err
+	}
+	if cost := w.cost(); cost > expr.MaxCost {
+		return nil, n.Errorf("the estimated cost of the window's expressions is %d, and the limit is %d; simplify them, or write two windows", cost, expr.MaxCost)
+	}
 	switch shape {
 	case "":
 		return nil, n.Errorf("the window has no shape; add one of `tumbling: 1m`, `sliding: {size: 5m, slide: 1m}`, `session: 30m` and `calendar: {unit: month, zone: UTC}`")
@@ -70,6 +130,28 @@ func parseWindow(n *yamlfile.Node, budget *expr.Budget) (*Window, error) {
 	}
 	w.Fingerprint = w.document().fingerprint()
 	return w, nil
+}
+
+// later keeps a setting that depends on others, which may be written below it.
+func later(kept **yamlfile.Node) func(*yamlfile.Node) error {
+	return func(n *yamlfile.Node) error {
+		*kept = n
+		return nil
+	}
+}
+
+// parseFormulas reads what follows from the aggregates. Either node may be nil.
+func (w *Window) parseFormulas(outputs, thresholds *yamlfile.Node, budget *expr.Budget) (err error) {
+	for _, a := range w.Aggregates {
+		w.Layout.Names = append(w.Layout.Names, a.Name)
+	}
+	if outputs != nil {
+		err = w.Layout.parseOutputs(outputs, budget)
+	}
+	if thresholds != nil && err == nil {
+		err = w.parseThresholds(thresholds, budget)
+	}
+	return err
 }
 
 func (w *Window) parseSliding(n *yamlfile.Node) error {
@@ -115,12 +197,15 @@ func (r *Rules) checkKept(windows *yamlfile.Node) error {
 
 type windowDocument struct {
 	inputDocument
+	Time     string           `json:"time,omitempty"`
 	Tumbling duration         `json:"tumbling,omitempty"`
 	Sliding  slidingDocument  `json:"sliding,omitzero"`
 	Session  duration         `json:"session,omitempty"`
 	Calendar calendarDocument `json:"calendar,omitzero"`
 	timingDocument
-	Aggregates aggregatesDocument `json:"aggregates"`
+	Aggregates ordered[aggregateDocument] `json:"aggregates"`
+	Outputs    ordered[string]            `json:"outputs,omitempty"`
+	Thresholds ordered[string]            `json:"thresholds,omitempty"`
 }
 
 type slidingDocument struct {
@@ -131,12 +216,19 @@ type slidingDocument struct {
 type calendarDocument struct {
 	Unit windowing.Unit `json:"unit"`
 	Zone string         `json:"zone"`
+	Day  int            `json:"day,omitempty"`
 }
 
 func (w *Window) document() windowDocument {
 	doc := windowDocument{
-		inputDocument: documentOfInput(&w.Input), timingDocument: documentOfTiming(w.Timing), Aggregates: w.Aggregates,
-		Session: duration(w.Shape.Gap), Calendar: calendarDocument{w.Shape.Unit, w.zone},
+		inputDocument: documentOfInput(&w.Input), timingDocument: documentOfTiming(w.Timing), Time: sourceOf(w.Time),
+		Session: duration(w.Shape.Gap), Calendar: calendarDocument{w.Shape.Unit, w.zone, w.Shape.FirstDay}, Outputs: w.Layout.document(),
+	}
+	for _, a := range w.Aggregates {
+		doc.Aggregates = append(doc.Aggregates, field[aggregateDocument]{a.Name, a.document()})
+	}
+	for _, t := range w.Thresholds {
+		doc.Thresholds = append(doc.Thresholds, field[string]{t.Name, t.Condition.String()})
 	}
 	if w.Shape.Size == w.Shape.Slide {
 		doc.Tumbling = duration(w.Shape.Size)
@@ -151,16 +243,17 @@ func (doc windowDocument) fingerprint() string {
 	return string(encode(doc))
 }
 
-// Grouping is the same for two rules that have the same stream, key and shape, and so the same windows.
+// Grouping is the same for two rules that have the same stream, key, time and shape, and so the same windows.
 func (w *Window) Grouping() string {
 	doc := w.document()
-	doc.Types, doc.Where, doc.timingDocument, doc.Aggregates = nil, "", timingDocument{}, nil
+	doc.Types, doc.Where, doc.timingDocument = nil, "", timingDocument{}
+	doc.Aggregates, doc.Outputs, doc.Thresholds = nil, nil, nil
 	return string(encode(doc))
 }
 
 // load leaves a calendar's zone data to loadZones.
 func (doc windowDocument) load() (w *Window, err error) {
-	w = &Window{Timing: doc.timingDocument.load(), Aggregates: doc.Aggregates, Fingerprint: doc.fingerprint(), zone: doc.Calendar.Zone}
+	w = &Window{Timing: doc.timingDocument.load(), Fingerprint: doc.fingerprint(), zone: doc.Calendar.Zone}
 	switch {
 	case doc.Tumbling > 0:
 		w.Shape.Size, w.Shape.Slide = time.Duration(doc.Tumbling), time.Duration(doc.Tumbling)
@@ -169,10 +262,36 @@ func (doc windowDocument) load() (w *Window, err error) {
 	case doc.Session > 0:
 		w.Shape.Gap = time.Duration(doc.Session)
 	case slices.Contains(calendarUnits, string(doc.Calendar.Unit)):
-		w.Shape.Unit = doc.Calendar.Unit
+		w.Shape.Unit, w.Shape.FirstDay = doc.Calendar.Unit, doc.Calendar.Day
 	default:
 		return nil, errors.New("its shape is unknown")
 	}
 	w.Input, err = doc.inputDocument.load()
-	return w, err
+	if err != nil {
+		return nil, err
+	}
+	w.Time, err = loadExpression(doc.Time, expr.Time)
+	if err != nil {
+		return nil, err
+	}
+	return w, doc.loadValues(w)
+}
+
+func (doc windowDocument) loadValues(w *Window) (err error) {
+	var names, formulas []string
+	for _, f := range doc.Aggregates {
+		a, err := f.value.load(f.name)
+		if err != nil {
+			return err
+		}
+		w.Aggregates, names = append(w.Aggregates, a), append(names, f.name)
+	}
+	for _, f := range doc.Outputs {
+		formulas = append(formulas, f.name, f.value)
+	}
+	w.Layout, err = LoadLayout(names, formulas)
+	if err != nil {
+		return err
+	}
+	return w.loadThresholds(doc.Thresholds)
 }

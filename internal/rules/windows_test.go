@@ -80,7 +80,7 @@ func TestPathsWithBracketsNeedNoQuotes(t *testing.T) {
 		}
 	}
 	r := parse(t, strings.Replace(billing, "{n: count}", `{n: sum(data['a.b']), m: max(data.c[0])}`, 1))
-	if got := aggregatesDocument(r.Windows["invoice"].Aggregates).String(); got != `[n: sum(data["a.b"]), m: max(data.c[0])]` {
+	if got := r.Windows["invoice"].document().Aggregates.String(); got != `[n: sum(data["a.b"]), m: max(data.c[0])]` {
 		t.Errorf("got %s", got)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // for machines that have no zone data
@@ -18,7 +19,10 @@ import (
 )
 
 var (
-	calendarUnits = []string{string(windowing.Day), string(windowing.Week), string(windowing.Month), string(windowing.Year)}
+	calendarUnits = []string{
+		string(windowing.Hour), string(windowing.Day), string(windowing.Week), string(windowing.Month), string(windowing.Quarter), string(windowing.Year),
+	}
+	weekdays = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 	// zoneName leaves out localtime, posixrules and right/…, which lie beside the zones on some machines.
 	zoneName   = regexp.MustCompile(`^[A-Z][\w/+-]{0,63}$`)
 	listedZone = regexp.MustCompile(`(?m)^[A-Z]{2}\t\S+\t(\S+)`)
@@ -26,7 +30,9 @@ var (
 
 func (w *Window) parseCalendar(n *yamlfile.Node) error {
 	w.zone, w.Shape.Zone = "UTC", windowing.NewZone(time.UTC)
-	return n.Decode(yamlfile.Fields{
+	var day *yamlfile.Node
+	err := n.Decode(yamlfile.Fields{
+		"day": later(&day),
 		"unit": yamlfile.Into(&w.Shape.Unit, func(text string) (windowing.Unit, error) {
 			return windowing.Unit(text), oneOf("unit", text, calendarUnits)
 		}),
@@ -35,6 +41,29 @@ func (w *Window) parseCalendar(n *yamlfile.Node) error {
 			return findZone(name)
 		}),
 	}, "unit")
+	if err != nil || day == nil {
+		return err
+	}
+	return yamlfile.Into(&w.Shape.FirstDay, func(text string) (int, error) { return parseFirstDay(w.Shape.Unit, text) })(day)
+}
+
+// parseFirstDay returns 0 for the usual first day, so that writing it out changes no rule.
+func parseFirstDay(unit windowing.Unit, text string) (int, error) {
+	day, _ := strconv.Atoi(text)
+	if i := slices.Index(weekdays, strings.ToLower(text)); i >= 0 && unit == windowing.Week {
+		day = i + 1
+	}
+	switch {
+	case unit == windowing.Hour || unit == windowing.Day:
+		return 0, fmt.Errorf("a calendar by the %s has no first day; remove `day`", unit)
+	case unit == windowing.Week && (day < 1 || day > 7):
+		return 0, fmt.Errorf("%.40q is no day of the week; write a name like sunday, or a number from 1 for Monday to 7", text)
+	case day < 1 || day > 31:
+		return 0, fmt.Errorf("%.40q is no day of the month; write a number from 1 to 31", text)
+	case day == 1:
+		return 0, nil
+	}
+	return day, nil
 }
 
 func findZone(name string) (*windowing.Zone, error) {

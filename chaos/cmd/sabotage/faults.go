@@ -40,7 +40,7 @@ var faults = []fault{
 		{"internal/fold/twins.go", "passed.Has(c.Dot)", "false"},
 	}},
 	{"wrong-window-sum", checker.Once, []edit{
-		{"windowing/aggregate.go", "a.number.add(b.number)", "b.number"},
+		{"windowing/aggregate.go", "a.number.Add(b.number)", "b.number"},
 	}},
 	{"window-seals-early", checker.Once, []edit{
 		{"windowing/watermark.go", "!watermark.Before(end.Add(t.Lateness))", "true"},

@@ -85,9 +85,7 @@ func (h *Handler) Windows(ctx context.Context, q WindowList) (wire.Windows, erro
 	for _, path := range rule.Input.Key {
 		out.KeyPaths = append(out.KeyPaths, path.String())
 	}
-	for _, a := range rule.Aggregates {
-		out.Aggregates = append(out.Aggregates, a.Name)
-	}
+	out.Aggregates = rule.Layout.Names
 	if page.Next != nil {
 		out.Next = base64.RawURLEncoding.EncodeToString(page.Next.Encode())
 	}

@@ -65,7 +65,7 @@ func (t *Task) read(s side, e *event.Event, at vclock.Place) (*entry, *reason.Re
 	if selected, why := sel.Matches(e, at.Origin.Region, t.Semantics); why != nil || !selected {
 		return nil, why
 	}
-	key, complete, why := sel.AppendKey(nil, e, at.Origin.Region)
+	key, complete, why := sel.AppendKey(nil, new(expr.OfEvent(e, at.Origin.Region, t.Semantics)))
 	if why != nil {
 		return nil, why
 	}

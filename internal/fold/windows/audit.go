@@ -3,6 +3,7 @@ package windows
 import (
 	"replicator/internal/base/wire"
 	"replicator/internal/event"
+	"replicator/internal/rules"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -16,7 +17,7 @@ type Audit struct {
 	task   *Task
 	key    string
 	window *window
-	names  []string
+	layout rules.Layout
 	sample sampler
 	sum    partial
 }
@@ -28,7 +29,7 @@ func (t *Task) Audit(key []byte, start windowing.Time, now vclock.Stamp) (a *Aud
 		if w.Start == start && (w.frozen != nil || !t.lacks(w.Span)) {
 			a = &Audit{
 				Result: t.describe(key, w, now), Events: w.events,
-				task: t, key: string(key), window: w, names: t.names, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
+				task: t, key: string(key), window: w, layout: t.layout, sample: sampler{rule: t.rule, second: t.second}, sum: partial{tally: newTally(t.rule, w.Span)},
 			}
 		}
 		return a == nil && (w.frozen != nil || w.Start.Before(start))
@@ -70,7 +71,7 @@ func (a *Audit) Add(e *event.Event, at vclock.Place) bool {
 }
 
 // Sum returns the values of the events added.
-func (a *Audit) Sum() []byte { return a.sum.render(a.names, a.window.lacking) }
+func (a *Audit) Sum() []byte { return a.sum.render(a.layout, a.window.lacking) }
 
 // Carried reports whether an earlier version of the rule counted some of the events, since the first are past retention.
 func (a *Audit) Carried() bool { return a.window.carried }

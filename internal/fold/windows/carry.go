@@ -35,16 +35,16 @@ type carry struct {
 	coverage   coverage
 }
 
-func expressions(rule *rules.Window) (all []string) {
+func definitions(rule *rules.Window) (all []string) {
 	for _, a := range rule.Aggregates {
-		all = append(all, a.Expression())
+		all = append(all, a.Definition())
 	}
 	return all
 }
 
 func (t *Task) noteEarlierRule(before task.Task) {
 	if earlier, ok := before.(*Task); ok && !t.firstSemantics() {
-		t.carry = carry{earlier.rule.Grouping(), expressions(earlier.rule), t.coverage}
+		t.carry = carry{earlier.rule.Grouping(), definitions(earlier.rule), t.coverage}
 	}
 }
 
@@ -108,8 +108,8 @@ func (t *Task) carryOver(key []byte, old *window) (done bool) {
 	}
 	// sources has, for each aggregate, the index of the same one in the old window, or -1.
 	var sources []int
-	for _, expression := range expressions(t.rule) {
-		source := slices.Index(t.carry.aggregates, expression)
+	for _, definition := range definitions(t.rule) {
+		source := slices.Index(t.carry.aggregates, definition)
 		if source >= 0 && old.lacking&(1<<source) != 0 {
 			source = -1
 		}

@@ -95,6 +95,7 @@ func (t *Task) close(at timer, now vclock.Stamp) (done bool) {
 	}
 	done = t.gatherReplaced(t.table, key, w, now)
 	if done {
+		t.announce(key, w, now)
 		t.emitIfChanged(key, w, now)
 		t.table.put(key, slot, w)
 	}
@@ -106,7 +107,7 @@ func (t *Task) close(at timer, now vclock.Stamp) (done bool) {
 func (t *Task) emitIfChanged(key []byte, w *window, now vclock.Stamp) {
 	t.revive(key, w)
 	t.spent.bytes += len(key) + w.size()
-	result := emitted{Span: w.Span, values: w.values(t.names), home: t.homeAfter(key, w.previous)}
+	result := emitted{Span: w.Span, values: w.values(t.layout), home: t.homeAfter(key, w.previous)}
 	for _, p := range w.previous {
 		result.revision = max(result.revision, p.revision+1)
 	}

@@ -44,7 +44,7 @@ func (t *Task) freeze(key []byte, old *window) (done bool) {
 		t.table.remove(key, windowing.Latest)
 		t.table.put(key, last.End, last)
 	}
-	old.frozen = old.values(t.old.names)
+	old.frozen = old.values(t.old.layout)
 	if !old.closed {
 		t.emitIfChanged(key, old, t.old.at)
 	}

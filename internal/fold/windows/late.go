@@ -52,7 +52,7 @@ func (t *Task) confirmComplete(now vclock.Stamp) {
 		if w == nil || !w.closed {
 			continue
 		}
-		last := emitted{w.Span, w.revision, w.values(t.names), t.homeAfter(key, []emitted{{home: w.home}})}
+		last := emitted{w.Span, w.revision, w.values(t.layout), t.homeAfter(key, []emitted{{home: w.home}})}
 		next := last
 		next.revision++
 		t.emit(key, next, t.stateOf(w, now), []emitted{last}, now)

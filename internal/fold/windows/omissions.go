@@ -22,8 +22,8 @@ func (t *Task) Omissions() Omissions { return t.omissions }
 // noteUnread looks for other spellings of the paths that an event lacks.
 func (t *Task) noteUnread(s *sampler, e *event.Event) {
 	for _, i := range s.absent {
-		path := t.rule.Aggregates[i].Path
-		if t.noted[i] || !path.Respelled(e) {
+		path := t.rule.Aggregates[i].Path()
+		if t.noted[i] || path == nil || !path.Respelled(e) {
 			continue
 		}
 		t.noted[i] = true

@@ -298,7 +298,7 @@ func (r *reading) finish() {
 
 func (t *Task) describe(key []byte, w *window, now vclock.Stamp) wire.WindowResult {
 	result := wire.WindowResult{
-		Key: expr.SplitKey(key), Start: w.Start.Std(), End: w.End.Std(), Values: w.values(t.names),
+		Key: expr.SplitKey(key), Start: w.Start.Std(), End: w.End.Std(), Values: w.values(t.layout),
 		State: t.stateOf(w, now), Settled: true, Revision: w.revision, Frozen: w.frozen != nil,
 	}
 	if !result.Frozen {

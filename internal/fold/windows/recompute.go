@@ -9,6 +9,7 @@ import (
 	"replicator/internal/base/reason"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
+	"replicator/internal/rules"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -22,7 +23,7 @@ import (
 type predecessor struct {
 	// generation is zero if there is none.
 	generation uint64
-	names      []string
+	layout     rules.Layout
 	watermark  windowing.Time
 	// from is the stamp at which history began, and until that of the last batch that the table can have.
 	from, until vclock.Stamp
@@ -48,7 +49,7 @@ func (t *Task) Start(s task.Start) error {
 		t.table.drop() // it has emitted nothing
 		t.dropWaiting()
 	} else if t.generation > 0 {
-		t.old = predecessor{generation: t.generation, names: t.names, watermark: t.watermark.Complete(s.Now), until: s.Now}
+		t.old = predecessor{generation: t.generation, layout: t.layout, watermark: t.watermark.Complete(s.Now), until: s.Now}
 		t.noteEarlierRule(s.Before)
 	} else {
 		t.old = predecessor{watermark: windowing.Earliest}
@@ -56,11 +57,9 @@ func (t *Task) Start(s task.Start) error {
 	t.phase = history
 	t.generation++
 	t.old.from = s.From
-	t.names = nil
-	for _, a := range t.rule.Aggregates {
-		t.names = append(t.names, a.Name)
-	}
+	t.layout = t.rule.Layout
 	t.table = newTable(t.Store, t.name, t.generation)
+	t.saveOutputs()
 	t.watermark = windowing.NewWatermark(t.rule.Timing, t.Members, s.Now)
 	t.omissions = Omissions{}
 	t.setSecond(secondFrom(1))
@@ -142,7 +141,8 @@ func (t *Task) handOver(key []byte, old *window) (done bool) {
 	case t.mustFreeze(key, old):
 		return t.freeze(key, old)
 	}
-	old.reopen(t.old.names)
+	t.handOverAnnounced(key, old)
+	old.reopen(t.old.layout)
 	for _, p := range append(old.previous, t.oldTable().takeReplaced(key, old, maxReplacedBytes)...) {
 		if successor, slot := t.successorOf(key, p.Span); successor != nil {
 			t.addReplaced(key, successor, p)
@@ -173,7 +173,7 @@ func (t *Task) successorOf(key []byte, span windowing.Span) (successor *window, 
 
 func (p predecessor) write(w *codec.Writer) {
 	w.Uint(p.generation)
-	w.Texts(p.names)
+	w.Texts(p.layout.Aggregates())
 	*w = task.AppendTime(*w, p.watermark)
 	w.Stamp(p.from)
 	w.Stamp(p.until)
@@ -182,5 +182,5 @@ func (p predecessor) write(w *codec.Writer) {
 }
 
 func readPredecessor(r *codec.Reader) predecessor {
-	return predecessor{generation: r.Uint(), names: r.Texts(), watermark: task.ReadTime(r), from: r.Stamp(), until: r.Stamp(), at: r.Stamp(), next: r.Bytes()}
+	return predecessor{generation: r.Uint(), layout: rules.Layout{Names: r.Texts()}, watermark: task.ReadTime(r), from: r.Stamp(), until: r.Stamp(), at: r.Stamp(), next: r.Bytes()}
 }

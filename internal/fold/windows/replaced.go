@@ -38,7 +38,7 @@ func (t *Task) mergeReplaced(key []byte, sessions []session) {
 	var previous []emitted
 	var spilled, revision uint64
 	for _, s := range sessions {
-		s.reopen(t.names)
+		s.reopen(t.layout)
 		previous = append(previous, s.previous...)
 		spilled += s.spilled
 	}

@@ -99,6 +99,7 @@ func (t *Task) mergeSessions(key []byte, sessions []session, span windowing.Span
 	}
 	t.spent.bytes += len(key) + other.size()
 	into.merge(&other.tally)
+	t.inheritAnnounced(into, other)
 	into.first = min(into.first, other.first)
 	if t.countsDistinct() {
 		t.moveDistinct(&merging{bytes.Clone(key), other.set, into.End}, into)

@@ -19,8 +19,8 @@ import (
 type table struct {
 	timerQueue
 	windows, distinct, replaced []byte
-	// omissions, second and carry are one key each.
-	omissions, second, carry []byte
+	// omissions, second, carry and outputs are one key each.
+	omissions, second, carry, outputs []byte
 
 	// cache holds decoded windows by key and end, and dirty those that the store lacks.
 	cache cache
@@ -38,7 +38,7 @@ func newTable(state *store.Store, rule string, generation uint64) *table {
 	}
 	return &table{
 		timerQueue: loadTimers(state, prefix('t')), windows: prefix('w'), distinct: prefix('m'), replaced: prefix('r'),
-		omissions: prefix('o'), second: prefix('2'), carry: prefix('c'), cache: newCache(),
+		omissions: prefix('o'), second: prefix('2'), carry: prefix('c'), outputs: prefix('f'), cache: newCache(),
 	}
 }
 

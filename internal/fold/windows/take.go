@@ -1,14 +1,10 @@
 package windows
 
 import (
-	"errors"
-
 	"replicator/internal/base/reason"
 	"replicator/internal/event"
 	"replicator/internal/fold/derived"
 	"replicator/internal/fold/task"
-	"replicator/internal/rules"
-	"replicator/internal/rules/expr"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -74,79 +70,6 @@ type sample struct {
 	sampler
 	selected bool
 	rejected *reason.Reason
-}
-
-// sampler reads what one event gives to a rule. The fold, the provisional view
-// and explanations all go through it. Its fields describe the last event read.
-type sampler struct {
-	rule *rules.Window
-	// second is the place from which events are read under semantics 2.
-	second vclock.Place
-
-	key    []byte
-	time   windowing.Time
-	pane   windowing.Span
-	spans  []windowing.Span
-	values []windowing.Value
-	// absent lists the aggregates whose paths the event lacks.
-	absent []int
-}
-
-// one is the field of an aggregate that has no path.
-var one = []byte("1")
-
-// read reports whether the rule selects e, and finds its key, values, event time and
-// windows. A reason says why e cannot be aggregated.
-func (s *sampler) read(e *event.Event, at vclock.Place) (selected bool, why *reason.Reason) {
-	semantics := s.semanticsAt(at)
-	selected, why = s.rule.Input.Matches(e, at.Origin.Region, semantics)
-	if !selected || why != nil {
-		return false, why
-	}
-	s.key, _, why = s.rule.Input.AppendKey(s.key[:0], e, at.Origin.Region)
-	if why != nil {
-		return false, why
-	}
-	s.values, s.absent = s.values[:0], s.absent[:0]
-	for i := range s.rule.Aggregates {
-		a, field := &s.rule.Aggregates[i], one
-		if a.Path != nil {
-			field = a.Path.Get(e, at.Origin.Region)
-		}
-		if field == nil {
-			s.absent = append(s.absent, i)
-		}
-		v, err := a.Func.ParseJSON(field)
-		if string(field) == `""` && semantics == 1 {
-			v, err = emptyAsValue(a.Func)
-		}
-		if err != nil {
-			return false, badValue(a.Name, a.Path, err)
-		}
-		s.values = append(s.values, v)
-	}
-
-	s.time = task.EventTime(e, at, semantics)
-	// The last pane is used again if it fits: most events share it, and a calendar's is slow to find.
-	if shape := &s.rule.Shape; shape.Gap > 0 || s.time.Before(s.pane.Start) || !s.time.Before(s.pane.End) {
-		s.pane = shape.Pane(s.time)
-		s.spans = shape.AppendWindows(s.spans[:0], s.pane)
-	}
-	if !s.spans[0].Start.Valid() || !s.spans[len(s.spans)-1].End.Valid() {
-		return false, reason.WindowOutOfRange.With()
-	}
-	return true, nil
-}
-
-var valueCodes = map[error]reason.Code{
-	windowing.ErrNotNumber: reason.NotNumber, windowing.ErrTooManyDigits: reason.TooManyDigits, windowing.ErrNotSingle: reason.NotSingle,
-	windowing.ErrNotText: reason.NotText, windowing.ErrTextTooLong: reason.TextTooLong,
-}
-
-// badValue returns the reason for an error of ParseJSON.
-func badValue(aggregate string, path *expr.Path, err error) *reason.Reason {
-	bad, _ := errors.AsType[*windowing.ValueError](err)
-	return valueCodes[bad.Err].With("path", path.String(), "aggregate", aggregate, "value", bad.Excerpt)
 }
 
 // takeEvent adds an event, which s has read, to its windows. One that is rejected or late is reported in
@@ -223,11 +146,12 @@ func (t *Task) addSample(w *window) {
 	if t.current.isLate() {
 		t.noteLate(w)
 	}
-	w.reopen(t.names)
+	w.reopen(t.layout)
 	w.add(t.sample)
 	w.last = t.current.position
 	t.spent.bytes += len(t.sample.key) + w.size()
 	t.sample.eachDistinct(func(value string) { t.addDistinct(t.sample.key, w, value) })
+	t.announce(t.sample.key, w, t.current.logTime())
 }
 
 // refusal says why a window, which may not exist yet, takes no more events, or returns nil.

@@ -7,6 +7,7 @@ import (
 	"replicator/internal/base/codec"
 	"replicator/internal/base/jsonout"
 	"replicator/internal/rules"
+	"replicator/internal/rules/expr"
 	"replicator/windowing"
 )
 
@@ -44,17 +45,30 @@ func (t *tally) merge(other *tally) {
 	}
 }
 
-// render returns the values as a JSON object, in the order of the rule. Those with a bit in lacking are null.
-func (t *tally) render(names []string, lacking uint64) []byte {
-	var values jsonout.Object
+// evaluate returns the aggregates and then the outputs. The aggregates with a bit in lacking are null.
+func (t *tally) evaluate(layout rules.Layout, lacking uint64) (values expr.Input) {
 	for i := range t.aggregates {
-		if text, ok := t.aggregates[i].Result(); ok && lacking&(1<<i) == 0 {
-			values = values.Text(names[i], text)
+		text, present := t.aggregates[i].Result()
+		values.Append(text, present && lacking&(1<<i) == 0)
+	}
+	for _, output := range layout.Outputs {
+		values.Append(output.Text(&values))
+	}
+	return values
+}
+
+// render returns what evaluate does, as a JSON object.
+func (t *tally) render(layout rules.Layout, lacking uint64) []byte {
+	var object jsonout.Object
+	values := t.evaluate(layout, lacking)
+	for i, name := range layout.Names {
+		if text, present := values.Named(i); present {
+			object = object.Text(name, text)
 		} else {
-			values = values.Raw(names[i], []byte("null"))
+			object = object.Raw(name, []byte("null"))
 		}
 	}
-	return values.Close()
+	return object.Close()
 }
 
 func (t *tally) write(w *codec.Writer) {

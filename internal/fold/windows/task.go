@@ -55,8 +55,8 @@ type Task struct {
 	phase phase
 	// generation counts the computations from history, and names the table of the latest.
 	generation uint64
-	// names are those of the aggregates, as they were when the table was begun.
-	names     []string
+	// layout is that of the rule when the table was begun.
+	layout    rules.Layout
 	watermark *windowing.Watermark
 	coverage
 	// frozenUntil is the latest end of a frozen window.
@@ -84,7 +84,7 @@ func NewTask(name string, rule *rules.Window, env task.Env) (*Task, error) {
 		}
 	}
 	t.table, t.partial = newTable(env.Store, name, t.generation), loadTimers(env.Store, t.sharedKey('p'))
-	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.loadCarry(), t.table.failure())
+	return t, cmp.Or(t.loadOmissions(), t.loadSecond(), t.loadCarry(), t.loadOutputs(), t.table.failure())
 }
 
 // Reads implements task.Task.
@@ -99,7 +99,9 @@ func (t *Task) Watermark() *windowing.Watermark { return t.watermark }
 func (t *Task) sessions() bool { return t.rule.Shape.Gap > 0 }
 
 // Cached implements task.Task.
-func (t *Task) Cached() int { return t.table.cache.used*(384+48*len(t.names)) + t.table.cache.bytes }
+func (t *Task) Cached() int {
+	return t.table.cache.used*(384+48*len(t.layout.Names)) + t.table.cache.bytes
+}
 
 // Tidy implements task.Task.
 func (t *Task) Tidy(horizon vclock.Stamp, _ vclock.Clock) error {
@@ -127,7 +129,7 @@ func (t *Task) encode() []byte {
 	var w codec.Writer
 	w.Uint(uint64(t.phase))
 	w.Uint(t.generation)
-	w.Texts(t.names)
+	w.Texts(t.layout.Aggregates())
 	w = task.AppendTime(w, t.complete)
 	w = task.AppendTime(w, t.frozenUntil)
 	t.old.write(&w)
@@ -138,13 +140,40 @@ func (t *Task) encode() []byte {
 
 func (t *Task) decode(data []byte) error {
 	r := codec.NewReader(data)
-	t.phase, t.generation, t.names, t.complete = phase(r.Uint()), r.Uint(), r.Texts(), task.ReadTime(r)
+	t.phase, t.generation, t.layout.Names, t.complete = phase(r.Uint()), r.Uint(), r.Texts(), task.ReadTime(r)
 	t.frozenUntil, t.old, t.current = task.ReadTime(r), readPredecessor(r), readCurrentBatch(r)
 	t.watermark = &windowing.Watermark{Timing: t.rule.Timing}
 	if err := t.watermark.UnmarshalBinary(r.Rest()); err != nil {
 		return err
 	}
 	return r.Close()
+}
+
+// saveOutputs keeps the formulas with the table, since its results are rendered again after the rule has changed.
+func (t *Task) saveOutputs() {
+	if len(t.layout.Outputs) > 0 {
+		var w codec.Writer
+		w.Texts(t.layout.Formulas())
+		t.Store.Put(t.table.outputs, w)
+	}
+}
+
+func (t *Task) loadOutputs() error {
+	err := t.table.addOutputs(&t.layout)
+	if err == nil && t.old.generation > 0 {
+		err = t.oldTable().addOutputs(&t.old.layout)
+	}
+	return err
+}
+
+func (t *table) addOutputs(layout *rules.Layout) (err error) {
+	data, found := t.store.Get(t.outputs)
+	if !found {
+		return nil
+	}
+	r := codec.NewReader(data)
+	*layout, err = rules.LoadLayout(layout.Names, r.Texts())
+	return cmp.Or(r.Close(), err)
 }
 
 // sharedKey begins a key that belongs to no table, and so outlasts a change of the rule.

@@ -7,6 +7,7 @@ import (
 
 	"replicator/internal/base/codec"
 	"replicator/internal/fold/task"
+	"replicator/internal/rules"
 	"replicator/vclock"
 	"replicator/windowing"
 )
@@ -44,6 +45,8 @@ type window struct {
 	// frozen holds the values of a window that an earlier rule computed, and that
 	// could not be computed again.
 	frozen []byte
+	// announced has the ids of the thresholds that have held.
+	announced []uint64
 
 	// dirty is set while the cache has changes that the store lacks.
 	dirty bool
@@ -73,7 +76,7 @@ func readEmitted(r *codec.Reader) emitted {
 
 // size returns about how many bytes a window takes in the store.
 func (w *window) size() int {
-	size := len(w.frozen) + 48*len(w.aggregates)
+	size := len(w.frozen) + 48*len(w.aggregates) + 8*len(w.announced)
 	for i := range w.aggregates {
 		if a := &w.aggregates[i]; a.Func == windowing.Last {
 			text, _ := a.Result()
@@ -87,18 +90,18 @@ func (w *window) size() int {
 }
 
 // reopen prepares a window for a change, and remembers the result that the change will revise.
-func (w *window) reopen(names []string) {
+func (w *window) reopen(layout rules.Layout) {
 	if w.closed {
-		w.previous = []emitted{{w.Span, w.revision, w.values(names), w.home}}
+		w.previous = []emitted{{w.Span, w.revision, w.values(layout), w.home}}
 		w.closed = false
 	}
 }
 
-func (w *window) values(names []string) []byte {
+func (w *window) values(layout rules.Layout) []byte {
 	if w.frozen != nil {
 		return w.frozen
 	}
-	return w.render(names, w.lacking)
+	return w.render(layout, w.lacking)
 }
 
 // The flags of a stored window. Semantics 1 has only the first.
@@ -108,6 +111,7 @@ const (
 	spilledFlag
 	carriedFlag
 	lateFlag
+	announcedFlag
 )
 
 func (w *window) encode(buf codec.Writer) []byte {
@@ -132,7 +136,16 @@ func (w *window) encode(buf codec.Writer) []byte {
 	if w.last.isLate() {
 		flags |= lateFlag
 	}
+	if len(w.announced) > 0 {
+		flags |= announcedFlag
+	}
 	buf.Uint(flags)
+	if len(w.announced) > 0 {
+		buf.Len(len(w.announced))
+		for _, id := range w.announced {
+			buf.Fixed(id)
+		}
+	}
 	if w.last.isLate() {
 		buf.Stamp(w.last.anchor.Stamp)
 		buf.Text(w.last.anchor.Origin.Region)
@@ -164,6 +177,11 @@ func decodeWindow(data []byte) (*window, error) {
 	w.last.at.Stamp, w.last.at.Origin.Region = r.Stamp(), r.Name()
 	w.last.anchor = w.last.at
 	flags := r.Uint()
+	if flags&announcedFlag != 0 {
+		for range r.Len() {
+			w.announced = append(w.announced, r.Fixed())
+		}
+	}
 	if flags&lateFlag != 0 {
 		w.last.anchor.Stamp, w.last.anchor.Origin.Region = r.Stamp(), r.Name()
 	}

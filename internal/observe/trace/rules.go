@@ -74,7 +74,7 @@ func (t *trace) join(ctx context.Context, out wire.TraceJoin, side *expr.Selecto
 	}
 	selected, fault := side.Matches(&t.event, t.at.Origin.Region, t.progress.Versions.InForce.Semantics)
 	if selected && fault == nil {
-		_, _, fault = side.AppendKey(nil, &t.event, t.at.Origin.Region)
+		_, _, fault = side.AppendKey(nil, new(expr.OfEvent(&t.event, t.at.Origin.Region, t.progress.Versions.InForce.Semantics)))
 	}
 	switch {
 	case fault != nil:

@@ -6,7 +6,7 @@ import "errors"
 const DocumentBudget = 500_000
 
 // ErrSpent is the error of a budget that is used up.
-var ErrSpent = errors.New("the filters, schemas and patterns up to here cost too much to compile together; " +
+var ErrSpent = errors.New("the filters, expressions, schemas and patterns up to here cost too much to compile together; " +
 	"shorten them, lower counted repeats like {1000}, or take (?i) off wide ranges")
 
 // Budget bounds what the filters and schemas of one document cost to compile, which every region pays

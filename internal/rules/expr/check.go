@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
-	"replicator/windowing"
+	"replicator/internal/base/decimal"
 )
 
 var kindNames = [...]string{
@@ -32,8 +33,8 @@ func (n *node) check() error {
 	case opPath:
 		return n.path.check()
 	case opLiteral:
-		if number, _ := n.literal.number(); n.gives == kindNumber && !number.within(windowing.MaxDigits) {
-			return fmt.Errorf("%.40s has more than %d digits before or after the point; shorten it", n.literal.text, windowing.MaxDigits)
+		if number, _ := n.literal.number(); n.gives == kindNumber && !number.within(decimal.MaxDigits) {
+			return fmt.Errorf("%.40s has more than %d digits before or after the point; shorten it", n.literal.text, decimal.MaxDigits)
 		}
 	case opList:
 		for _, arg := range n.args {
@@ -49,6 +50,8 @@ func (n *node) check() error {
 		if unicodeClass.MatchString(n.pattern.String()) {
 			return errors.New(`the pattern has a Unicode class (\p), which may differ between regions' releases; list the characters`)
 		}
+	case opDivide, opPackage:
+		return n.checkDivisor()
 	case opChoose:
 		return n.args[0].expect(kindBool)
 	case opIn:
@@ -74,7 +77,7 @@ func (n *node) checkComparison() error {
 	case b.gives == kindTime:
 		return a.expect(kindTime)
 	case a.gives == kindBool && b.gives == kindNumber:
-		return errors.New("the filter compares a condition with a number; write 0 < x && x < 9")
+		return errors.New("the expression compares a condition with a number; write 0 < x && x < 9")
 	case a.path != nil && a.path.Extension() && a.op == opPath:
 		return nil
 	}
@@ -103,8 +106,21 @@ func (n *node) expect(want kind) error {
 		return nil
 	case want == kindTime:
 		return errors.New(`a time is needed; write one in RFC 3339, like "2026-01-31T00:00:00Z"`)
+	case want == kindBool:
+		return fmt.Errorf(`the expression has %s where it needs a condition; write one like data.plan != "free" && data.tokens > 0`, kindNames[n.gives])
 	}
-	return fmt.Errorf(`the filter has %s where it needs %s; write one like data.plan != "free" && data.tokens > 0`, kindNames[n.gives], kindNames[want])
+	return fmt.Errorf("the expression has %s where it needs %s", kindNames[n.gives], kindNames[want])
+}
+
+func (n *node) checkDivisor() error {
+	divisor, isConstant := n.args[1].literal.number()
+	switch {
+	case isConstant && n.op == opPackage && divisor.sign <= 0:
+		return errors.New("the size of a package must be above 0")
+	case isConstant && divisor.sign == 0:
+		return errors.New("the expression divides by 0")
+	}
+	return nil
 }
 
 func (n *node) loops() bool { return n.op == opExists || n.op == opAll }
@@ -128,4 +144,8 @@ func (n *node) appendPaths(paths []*Path) []*Path {
 		paths = arg.appendPaths(paths)
 	}
 	return paths
+}
+
+func (n *node) needsSecond() bool {
+	return n.op >= opDivide || slices.ContainsFunc(n.args, (*node).needsSecond)
 }

@@ -15,6 +15,7 @@ import (
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 
+	"replicator/internal/base/decimal"
 	"replicator/internal/base/yamlfile"
 )
 
@@ -51,7 +52,26 @@ const (
 	opDouble
 	opString
 	opTimestamp
+
+	// The rest need semantics 2.
+
+	opDivide
+	opName // a value that the scope names
+	opCoalesce
+	opRound
+	opRoundEven
+	opCeil
+	opFloor
+	opAbs
+	opLeast
+	opGreatest
+	opGraduated
+	opVolume
+	opPackage
 )
+
+// several is the arity of a function that takes two arguments or more.
+const several = -1
 
 // signature describes a function. The target of a method is its first argument.
 type signature struct {
@@ -76,6 +96,7 @@ var signs = map[string]signature{
 	operators.Subtract:      {opSubtract, 2, kindNumber, kindNumber},
 	operators.Negate:        {opSubtract, 1, kindNumber, kindNumber},
 	operators.Multiply:      {opMultiply, 2, kindNumber, kindNumber},
+	operators.Divide:        {opDivide, 2, kindNumber, kindNumber},
 }
 
 var functions = map[string]signature{
@@ -91,9 +112,20 @@ var functions = map[string]signature{
 	"double":     {opDouble, 1, kindNumber, kindNumber},
 	"string":     {opString, 1, kindAny, kindText},
 	"timestamp":  {opTimestamp, 1, kindTime, kindTime},
+	"coalesce":   {opCoalesce, several, kindAny, kindAny},
+	"round":      {opRound, 2, kindNumber, kindNumber},
+	"round_even": {opRoundEven, 2, kindNumber, kindNumber},
+	"ceil":       {opCeil, 1, kindNumber, kindNumber},
+	"floor":      {opFloor, 1, kindNumber, kindNumber},
+	"abs":        {opAbs, 1, kindNumber, kindNumber},
+	"least":      {opLeast, several, kindNumber, kindNumber},
+	"greatest":   {opGreatest, several, kindNumber, kindNumber},
+	"graduated":  {opGraduated, 2, kindNumber, kindNumber},
+	"volume":     {opVolume, 2, kindNumber, kindNumber},
+	"package":    {opPackage, 3, kindNumber, kindNumber},
 }
 
-// node is a part of a filter.
+// node is a part of an expression.
 type node struct {
 	signature
 	args    []*node
@@ -102,6 +134,10 @@ type node struct {
 	pattern *regexp.Regexp
 	// states is the size of the pattern's program.
 	states int
+	// number is the place of a name in the scope, or how many decimals to round to.
+	number int
+	// limits has the last quantity of each tier but the last.
+	limits []decimal.Number
 }
 
 func literal(k kind, text string) *node {
@@ -111,7 +147,7 @@ func literal(k kind, text string) *node {
 type compiler struct {
 	source []rune
 	places *ast.SourceInfo
-	budget *Budget
+	scope  Scope
 	// variable is the name that the enclosing exists or all gives to an item.
 	variable string
 }
@@ -121,6 +157,9 @@ func (c *compiler) compile(e ast.Expr) (*node, error) {
 	case ast.LiteralKind:
 		return c.literal(e)
 	case ast.IdentKind:
+		if c.scope.Names != nil && e.AsIdent() != c.variable {
+			return c.name(e.AsIdent())
+		}
 		n := &node{signature: signature{op: opPath, gives: kindAny}, path: &Path{root: e.AsIdent()}}
 		switch e.AsIdent() {
 		case c.variable:
@@ -138,7 +177,16 @@ func (c *compiler) compile(e ast.Expr) (*node, error) {
 	case ast.CallKind:
 		return c.call(e.AsCall())
 	}
-	return nil, errors.New("a filter cannot build a map or a message; compare each field")
+	return nil, errors.New("an expression cannot build a map or a message; compare each field")
+}
+
+func (c *compiler) name(name string) (*node, error) {
+	known := c.scope.Names
+	i := slices.Index(known, name)
+	if i < 0 {
+		return nil, fmt.Errorf("%.40q is no aggregate, and no earlier output%s (known: %s)", name, yamlfile.Suggest("the nearest", name, known), strings.Join(known, ", "))
+	}
+	return &node{signature: signature{op: opName, gives: kindAny}, number: i}, nil
 }
 
 var numberSyntax = regexp.MustCompile(`^[-\s]*(\d*\.?\d+(?:[eE][-+]?\d+)?)`)
@@ -168,7 +216,7 @@ func (c *compiler) literal(e ast.Expr) (*node, error) {
 			}
 		}
 	}
-	return nil, errors.New("a filter's constants are text, decimal numbers, true, false and null; write one of those")
+	return nil, errors.New("an expression's constants are text, decimal numbers, true, false and null; write one of those")
 }
 
 func (c *compiler) descend(from ast.Expr, s step) (*node, error) {
@@ -184,7 +232,7 @@ func (c *compiler) descend(from ast.Expr, s step) (*node, error) {
 }
 
 func (c *compiler) call(call ast.CallExpr) (*node, error) {
-	name, args := call.FunctionName(), call.Args()
+	name, args := unmask(call.FunctionName()), call.Args()
 	if call.IsMemberFunction() {
 		args = append([]ast.Expr{call.Target()}, args...)
 	}
@@ -195,15 +243,21 @@ func (c *compiler) call(call ast.CallExpr) (*node, error) {
 	switch {
 	case name == operators.Index:
 		return c.index(args[0], args[1])
-	case name == operators.Divide || name == operators.Modulo:
-		return nil, errors.New("a filter cannot divide, since its numbers are exact; multiply the other side")
+	case name == operators.Modulo:
+		return nil, errors.New("an expression has no %; write x - floor(x / n) * n")
 	case !known:
 		names := slices.Sorted(maps.Keys(functions))
-		return nil, fmt.Errorf("a filter has no function %.40q%s (known: %s)", name, yamlfile.Suggest("the nearest", name, names), strings.Join(names, ", "))
-	case len(args) != sig.arity:
+		return nil, fmt.Errorf("an expression has no function %.40q%s (known: %s)", name, yamlfile.Suggest("the nearest", name, names), strings.Join(names, ", "))
+	case sig.arity == several && len(args) < 2:
+		return nil, fmt.Errorf("%s takes two arguments or more", name)
+	case sig.arity != several && len(args) != sig.arity:
 		return nil, fmt.Errorf("%s has the wrong number of arguments; it takes %d, counting what stands before its dot", name, sig.arity)
 	case sig.op == opExists || sig.op == opAll:
 		return c.loop(sig, args)
+	case sig.op == opRound || sig.op == opRoundEven:
+		return c.rounding(sig, args[0], args[1])
+	case sig.op == opGraduated || sig.op == opVolume:
+		return c.tiers(sig, args[0], args[1])
 	}
 	n, err := c.apply(sig, args)
 	switch {
@@ -211,7 +265,7 @@ func (c *compiler) call(call ast.CallExpr) (*node, error) {
 	case name == operators.Negate:
 		n.args = []*node{literal(kindNumber, "0"), n.args[0]}
 	case sig.op == opMatches:
-		err = n.compilePattern(c.budget)
+		err = n.compilePattern(c.scope.Budget)
 	}
 	return n, err
 }

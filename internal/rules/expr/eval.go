@@ -2,47 +2,48 @@ package expr
 
 import (
 	"bytes"
-	"math/big"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
-	"replicator/internal/base/reason"
 	"replicator/internal/event"
-	"replicator/windowing"
 )
 
-// These codes and the count of steps reach the digests: changing one changes the fold's semantics.
-var (
-	tooCostly    = failure(reason.FilterTooCostly)
-	notCondition = failure(reason.FilterNeedsCondition)
-	notOrdered   = failure(reason.FilterNeedsOrder)
-	notSingle    = failure(reason.FilterNeedsSingle)
-	notNumber    = failure(reason.FilterNeedsNumber)
-	notText      = failure(reason.FilterNeedsText)
-	notTime      = failure(reason.FilterNeedsTime)
-	notList      = failure(reason.FilterNeedsList)
-)
-
+// The count of steps reaches the digests: changing it changes the fold's semantics.
 const (
 	nodeSteps       = 16
 	arithmeticSteps = 1024
 )
 
-func failure(code reason.Code) value { return value{kindFailed, []byte(code)} }
-
 func (v value) isTrue() bool { return v.kind == kindBool && v.text[0] == 't' }
 
-// run is the evaluation of a filter on one event.
-type run struct {
+// Input is what expressions are evaluated on. All that are evaluated on one share one limit on their work.
+type Input struct {
 	event     *event.Event
 	origin    string
 	semantics uint64
+	named     []value
 	steps     int64
 }
 
-// condition evaluates a whole filter.
-func (r *run) condition(n *node) value { return truth(r.eval(n, value{})) }
+// OfEvent returns the input of expressions over an event.
+func OfEvent(e *event.Event, origin string, semantics uint64) Input {
+	return Input{event: e, origin: origin, semantics: semantics}
+}
+
+// Append gives the next of the scope's Names its value, which is null unless present is set.
+func (r *Input) Append(text string, present bool) {
+	var v value
+	if present {
+		v = value{kindText, []byte(text)}
+	}
+	r.named = append(r.named, v)
+}
+
+// Named returns what Append was given for one of the scope's Names.
+func (r *Input) Named(i int) (text string, present bool) {
+	return string(r.named[i].text), r.named[i].kind != kindNull
+}
 
 func truth(v value) value {
 	if v.kind == kindBool || v.kind == kindFailed {
@@ -55,7 +56,7 @@ func truth(v value) value {
 }
 
 // eval evaluates a part, with the item that exists or all has reached.
-func (r *run) eval(n *node, item value) value {
+func (r *Input) eval(n *node, item value) value {
 	r.steps += nodeSteps
 	if r.steps > maxSteps {
 		return tooCostly
@@ -91,6 +92,13 @@ func (r *run) eval(n *node, item value) value {
 		return v.result()
 	case opExists, opAll:
 		return r.search(n, n.args[0], value{}, item)
+	case opName:
+		r.steps += int64(len(r.named[n.number].text))
+		return r.named[n.number]
+	case opCoalesce:
+		return r.coalesce(n, item)
+	case opRound, opRoundEven, opCeil, opFloor, opAbs, opLeast, opGreatest, opGraduated, opVolume, opPackage:
+		return r.calculate(n, item)
 	}
 	a := r.eval(n.args[0], item)
 	switch {
@@ -115,6 +123,17 @@ func (r *run) eval(n *node, item value) value {
 		return b
 	}
 	return r.binary(n, a, b)
+}
+
+// coalesce passes over what is null or empty, and over arithmetic on that.
+func (r *Input) coalesce(n *node, item value) (v value) {
+	for _, arg := range n.args {
+		v = r.eval(arg, item)
+		if !v.isAbsent() && !v.is(absentOperand) {
+			break
+		}
+	}
+	return v
 }
 
 // verdict combines conditions as CEL does: one that decides the result wins over one that
@@ -144,7 +163,7 @@ func (v *verdict) result() value {
 }
 
 // search evaluates in, exists and all, over the items of a list or the names of an object.
-func (r *run) search(n, over *node, sought, item value) value {
+func (r *Input) search(n, over *node, sought, item value) value {
 	v := verdict{decisive: n.op != opAll}
 	if over.op == opList {
 		for _, arg := range over.args {
@@ -174,7 +193,7 @@ func (r *run) search(n, over *node, sought, item value) value {
 	return v.result()
 }
 
-func (r *run) test(n *node, sought, item value) value {
+func (r *Input) test(n *node, sought, item value) value {
 	if item.kind == kindFailed {
 		return item
 	}
@@ -188,7 +207,7 @@ func (r *run) test(n *node, sought, item value) value {
 	return notSingle
 }
 
-func (r *run) binary(n *node, a, b value) value {
+func (r *Input) binary(n *node, a, b value) value {
 	switch n.op {
 	case opEqual, opUnequal:
 		if same, ok := equal(a, b); ok {
@@ -201,7 +220,7 @@ func (r *run) binary(n *node, a, b value) value {
 			return notOrdered
 		}
 		return boolean(c < 0 && n.op == opLess || c <= 0 && n.op == opAtMost || c > 0 && n.op == opGreater || c >= 0 && n.op == opAtLeast)
-	case opAdd, opSubtract, opMultiply:
+	case opAdd, opSubtract, opMultiply, opDivide:
 		r.steps += arithmeticSteps
 		return arithmetic(n.op, a, b)
 	}
@@ -222,30 +241,6 @@ func (r *run) binary(n *node, a, b value) value {
 		return tooCostly
 	}
 	return boolean(n.pattern.Match(a.text))
-}
-
-func bounded(v value) (number, bool) {
-	n, ok := v.number()
-	return n, ok && n.within(windowing.MaxDigits)
-}
-
-func arithmetic(o op, a, b value) value {
-	m, okA := bounded(a)
-	n, okB := bounded(b)
-	if !okA || !okB {
-		return notNumber
-	}
-	var result big.Rat
-	switch o {
-	case opAdd:
-		result.Add(m.rat(), n.rat())
-	case opSubtract:
-		result.Sub(m.rat(), n.rat())
-	default:
-		result.Mul(m.rat(), n.rat())
-	}
-	decimals, _ := result.FloatPrec()
-	return value{kindNumber, []byte(result.FloatString(decimals))}
 }
 
 func unary(o op, v value) value {
@@ -270,14 +265,14 @@ func unary(o op, v value) value {
 	case o == opString && v.kind != kindNumber:
 		return value{kindText, v.text}
 	}
-	n, ok := bounded(v)
+	n, failed := v.operand()
 	switch {
-	case !ok:
-		return notNumber
+	case failed.kind == kindFailed:
+		return failed
 	case o == opString:
-		return value{kindText, n.append(nil)}
+		return value{kindText, []byte(n.String())}
 	case o == opInt:
-		whole, _, _ := bytes.Cut(n.append(nil), []byte("."))
+		whole, _, _ := bytes.Cut([]byte(n.String()), []byte("."))
 		return value{kindNumber, whole}
 	}
 	return value{kindNumber, v.text}

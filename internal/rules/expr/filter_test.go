@@ -6,6 +6,8 @@ import (
 	"testing"
 )
 
+func parseFilter(source string) (*Expression, error) { return Scope{}.Parse(source, Condition) }
+
 func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 	e := eventWith(t, usage)
 	for want, sources := range map[string][]string{
@@ -27,19 +29,20 @@ func TestAFilterMatchesOrSaysWhyItHasNoAnswer(t *testing.T) {
 		},
 		"have no order":       {`data.none > 1`, `data.plan > 1`, `data.none > 1 || !data.on`, `data.items.all(i, i.of.x > "")`},
 		"needs true or false": {`data.none`, `!data.plan`, `data.big ? true : false`},
-		"needs a number":      {`data.huge + 1 > 0`, `int(data.plan) == 0`},
+		"needs a number":      {`data.huge + 1 > 0`, `data.none + 1 > 0`, `int(data.plan) == 0`},
+		"division-by-zero":    {`1 / (data.tenth - 0.1) > 0`},
 		"needs text":          {`data.none.startsWith("a")`},
 		"needs a list":        {`"x" in data.none`, `size(data.big) > 0`},
 		"needs a single":      {`data.tags == data.items`},
 		"needs a time":        {`timestamp(data.plan) < time`},
 	} {
 		for _, source := range sources {
-			f, err := ParseFilter(source, nil)
+			f, err := parseFilter(source)
 			if err != nil {
 				t.Errorf("%s: %v", source, err)
 				continue
 			}
-			matches, why := f.matches(e, "eu", 2)
+			matches, why := (&Selector{Where: f}).Matches(e, "eu", 2)
 			if why == nil && strconv.FormatBool(matches) != want || why != nil && (len(want) <= 5 || !strings.Contains(why.Key(), want)) {
 				t.Errorf("%s: got %v, %v; want %s", source, matches, why, want)
 			}
@@ -51,7 +54,7 @@ func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 	for source, want := range map[string]string{
 		``: "empty", `data.plan = "free"`: "not CEL", `data.plan != free`: "no quotes", `data.plan in [free]`: "no quotes",
 		`data.plan != “free”`: "straight quotes", "data.a\u00a0> 1": "plain spaces", `data.preço > 1`: "brackets",
-		`subject`: "needs a condition", `data.a + 1`: "needs a condition", `data.a / 2 > 1`: "cannot divide", `1 < data.a < 3`: "0 < x",
+		`subject`: "needs a condition", `data.a + 1`: "needs a condition", `data.a % 2 > 1`: "has no %", `1 < data.a < 3`: "0 < x",
 		`subject.startswith("a")`: `"startsWith"`, `time.getHours("Asia/Tokyo") > 1`: "no function", `time > "yesterday"`: "RFC 3339",
 		`dta.plan == 1`: "no fields", `data[subject] == 1`: "brackets", `{"a": 1} == data`: "map", `data == [1]`: "can only follow",
 		`data.a > null`: "no order", `size() > 0`: "number of arguments", `data.a > 1e300`: "64 digits", `has(1)`: "takes a path",
@@ -60,7 +63,7 @@ func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 		strings.Repeat("data.a == 1 || ", 600) + "true":                "estimated cost",
 		strings.Repeat("(", 5000) + "true" + strings.Repeat(")", 5000): "not CEL",
 	} {
-		if _, err := ParseFilter(source, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseFilter(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %v, want %q", source, err, want)
 		}
 	}
@@ -68,11 +71,11 @@ func TestFiltersThatCannotWorkAreRefusedWithTheirCause(t *testing.T) {
 
 func TestWorkOnOneEventIsBounded(t *testing.T) {
 	e := eventWith(t, `{"a":[`+strings.Repeat("1,", 200_000)+`1]}`)
-	f, err := ParseFilter(`data.a.all(x, x in data.a) || true`, nil)
+	f, err := parseFilter(`data.a.all(x, x in data.a) || true`)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := f.matches(e, "eu", 2); err == nil || err.Error() != "the filter takes too many steps on this event" {
+	if _, err := (&Selector{Where: f}).Matches(e, "eu", 2); err == nil || err.Error() != "the filter takes too many steps on this event" {
 		t.Errorf("got %v", err)
 	}
 }
@@ -82,16 +85,16 @@ func FuzzFilter(f *testing.F) {
 	f.Add(`data.items.exists(i, -i.price * 2.5 >= int(data.cell)) ? size(subject) in [1] : has(data.tags[0])`)
 	e := eventWith(f, usage)
 	f.Fuzz(func(t *testing.T, source string) {
-		parsed, err := ParseFilter(source, nil)
+		parsed, err := parseFilter(source)
 		if err != nil {
 			return
 		}
-		loaded, err := LoadFilter(parsed.String())
+		loaded, err := Scope{Stored: true}.Parse(parsed.String(), Condition)
 		if err != nil {
 			t.Fatal(err)
 		}
-		a, errA := parsed.matches(e, "eu", 2)
-		if b, errB := loaded.matches(e, "eu", 2); a != b || (errA == nil) != (errB == nil) {
+		a, errA := (&Selector{Where: parsed}).Matches(e, "eu", 2)
+		if b, errB := (&Selector{Where: loaded}).Matches(e, "eu", 2); a != b || (errA == nil) != (errB == nil) {
 			t.Fatalf("%v, %v and then %v, %v", a, errA, b, errB)
 		}
 	})

@@ -3,7 +3,6 @@ package expr
 import (
 	"bytes"
 	"cmp"
-	"math/big"
 )
 
 // number is a view of decimal text. Its value is 0.DIGITS times 10^point, where
@@ -111,9 +110,4 @@ func (n number) append(dst []byte) []byte {
 		dst = append(dst, n.digit(i))
 	}
 	return dst
-}
-
-func (n number) rat() *big.Rat {
-	r, _ := new(big.Rat).SetString(string(n.append(nil)))
-	return r
 }

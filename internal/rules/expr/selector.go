@@ -1,4 +1,4 @@
-// Package expr says which events a rule takes, and under which key. It reads
+// Package expr says which events a rule takes, under which key, and with which values. It reads
 // the event's JSON in place. Its answers and its reasons depend on
 // the event alone: no floats, map order, zone data or clock. Everything in it is
 // safe for concurrent use.
@@ -6,6 +6,7 @@ package expr
 
 import (
 	"bytes"
+	"slices"
 
 	"replicator/internal/base/reason"
 	"replicator/internal/event"
@@ -19,9 +20,9 @@ type Selector struct {
 	Stream string
 	// Types is empty if every type will do.
 	Types []string
-	Key   []*Path
+	Key   []*Expression
 	// Where is nil if there is no filter.
-	Where *Filter
+	Where *Expression
 }
 
 // Matches reports whether an event of the Stream passes Types and Where. A reason
@@ -33,7 +34,32 @@ func (s *Selector) Matches(e *event.Event, origin string, semantics uint64) (boo
 	if s.Where == nil {
 		return true, nil
 	}
-	return s.Where.matches(e, origin, semantics)
+	in := OfEvent(e, origin, semantics)
+	holds, why := s.Where.Holds(&in, "the filter")
+	if why != nil && inFilter[why.Code] != "" {
+		why = inFilter[why.Code].With()
+	}
+	return holds, why
+}
+
+// Paths returns what the filter and the key read of an event.
+func (s *Selector) Paths() []*Path {
+	paths := s.Where.Paths()
+	for _, part := range s.Key {
+		paths = append(paths, part.Paths()...)
+	}
+	return paths
+}
+
+// NeedsSecond names a setting that needs semantics 2, or returns "".
+func (s *Selector) NeedsSecond() string {
+	switch {
+	case s.Where.HasNewFunctions():
+		return "where"
+	case slices.ContainsFunc(s.Key, func(part *Expression) bool { return part.path == nil }):
+		return "key"
+	}
+	return ""
 }
 
 func (s *Selector) takes(eventType []byte) bool {
@@ -48,11 +74,13 @@ func (s *Selector) takes(eventType []byte) bool {
 // AppendKey appends the event's key in the form of JoinKey. A number is written
 // without exponent or trailing zeros. A part that is absent, null or empty is the
 // empty text, and makes the key incomplete. With a reason, dst comes back as it was.
-func (s *Selector) AppendKey(dst []byte, e *event.Event, origin string) (key []byte, complete bool, why *reason.Reason) {
+func (s *Selector) AppendKey(dst []byte, in *Input) (key []byte, complete bool, why *reason.Reason) {
 	key, complete = dst, true
 	for _, p := range s.Key {
 		start := len(key)
-		switch v := p.value(e, origin); v.kind {
+		switch v := p.eval(in); v.kind {
+		case kindFailed:
+			return dst, false, v.reason("the key")
 		case kindList, kindObject:
 			return dst, false, reason.KeyNotSingle.With("path", p.String())
 		case kindNumber:

@@ -38,6 +38,18 @@ func paths(t testing.TB, texts ...string) (all []*Path) {
 	return all
 }
 
+func keyOf(t testing.TB, texts ...string) (all []*Expression) {
+	t.Helper()
+	for _, text := range texts {
+		x, err := Scope{}.Parse(text, AnyValue)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, x)
+	}
+	return all
+}
+
 func TestAPathFindsItsFieldOrIsRefused(t *testing.T) {
 	e := eventWith(t, usage)
 	for text, want := range map[string]string{
@@ -67,16 +79,17 @@ func TestAKeyIsMadeOfSingleValues(t *testing.T) {
 	for text, want := range map[string]string{
 		"data.round": "17850", "data.big": "9007199254740993", "data.tenth": "0.1", "data.cell": "10.50", "data.on": "true",
 		"data.text": `a"}é`, "data.items[1].price": "-0.5", "data.nil": "", "data.none": "", "data.empty": "",
+		`coalesce(data.empty, "none")`: "none", "floor(data.cell / 4)": "2", "data.big > 5": "true", "double(data.cell)": "10.5",
 	} {
-		s := Selector{Key: paths(t, text, "subject")}
-		key, complete, err := s.AppendKey([]byte("p"), e, "eu")
+		s := Selector{Key: keyOf(t, text, "subject")}
+		key, complete, err := s.AppendKey([]byte("p"), new(OfEvent(e, "eu", 2)))
 		if err != nil || complete != (want != "") || string(key) != "p"+string(JoinKey([]string{want, "acme"})) {
 			t.Errorf("%s: got %q, %v, %v", text, key, complete, err)
 		}
 	}
 	for _, data := range []string{"[]", "{}", "1e999999", "1e-999999", `"` + strings.Repeat("x", MaxKeyBytes) + `"`} {
-		s := Selector{Key: paths(t, "data")}
-		if key, _, err := s.AppendKey([]byte("p"), eventWith(t, data), "eu"); err == nil || string(key) != "p" {
+		s := Selector{Key: keyOf(t, "data")}
+		if key, _, err := s.AppendKey([]byte("p"), new(OfEvent(eventWith(t, data), "eu", 2))); err == nil || string(key) != "p" {
 			t.Errorf("%.20s: got %.20q, %v", data, key, err)
 		}
 	}
@@ -104,12 +117,12 @@ func TestKeysSortAsTheirParts(t *testing.T) {
 
 func TestUsualEventsAllocateNothing(t *testing.T) {
 	e := eventWith(t, `{"plan":"pro","model":"m","tokens":"12.5"}`)
-	s := Selector{Types: []string{"llm.request"}, Key: paths(t, "subject", "data.model", "originregion")}
-	s.Where, _ = ParseFilter(`data.plan != "free" && data.tokens > 0.5 && data.model in ["l", "m"]`, nil)
+	s := Selector{Types: []string{"llm.request"}, Key: keyOf(t, "subject", "data.model", "originregion")}
+	s.Where, _ = parseFilter(`data.plan != "free" && data.tokens > 0.5 && data.model in ["l", "m"]`)
 	key := make([]byte, 0, 64)
 	allocations := testing.AllocsPerRun(100, func() {
 		matches, _ := s.Matches(e, "eu", 2)
-		if _, complete, _ := s.AppendKey(key, e, "eu"); !matches || !complete {
+		if _, complete, _ := s.AppendKey(key, new(OfEvent(e, "eu", 2))); !matches || !complete {
 			t.Fatal("the event was not taken")
 		}
 	})

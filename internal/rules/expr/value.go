@@ -18,11 +18,11 @@ const (
 	kindObject
 	// kindFailed is the result of a failed evaluation. Its text is the code of the reason.
 	kindFailed
-	// kindAny is a part of a filter whose kind depends on the event.
+	// kindAny is a part of an expression whose kind depends on the event.
 	kindAny
 )
 
-// value is what a path or a part of a filter gives. Its text is unescaped for
+// value is what a path or a part of an expression gives. Its text is unescaped for
 // text, RFC 3339 for a time, and otherwise JSON.
 type value struct {
 	kind kind
@@ -59,6 +59,8 @@ func valueOf(raw []byte) value {
 	}
 	return value{kindNumber, raw}
 }
+
+func (v value) isAbsent() bool { return v.kind == kindNull || v.kind == kindText && len(v.text) == 0 }
 
 // A cell of a CSV file is text whatever it holds, so text stands for the boolean,
 // the number or the time that it spells.

@@ -13,7 +13,7 @@ import (
 )
 
 // pure is the fold, and each package that takes part in what it computes.
-var pure = strings.Fields(`vclock conflict windowing saga base/codec base/jsonout base/member base/reason base/units event storage/keyspace
+var pure = strings.Fields(`vclock conflict windowing saga base/codec base/decimal base/jsonout base/member base/reason base/units event storage/keyspace
 	journal/batch journal/consumers mesh/membership mesh/retention mesh/settle mesh/sources mesh/versions mesh/views rules rules/expr
 	fold fold/control fold/derived fold/joins fold/keyed fold/task fold/windows workflow/sagaevent workflow/tracks region/catalog`)
 

@@ -1,10 +1,12 @@
-package windowing
+// Package decimal is exact arithmetic on decimal numbers. Nothing in it rounds unless it is told how.
+package decimal
 
 import (
 	"bytes"
 	"cmp"
 	"errors"
 	"math/big"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -12,15 +14,19 @@ import (
 )
 
 // MaxDigits bounds a number's digits on each side of the point, once its
-// exponent is written out. Sums have no limit.
+// exponent is written out. Only Parse checks it.
 const MaxDigits = 64
 
-// averageDigits is how many decimals an average is rounded to, half to even.
-const averageDigits = 18
+// The errors of Parse.
+var (
+	ErrNotNumber     = errors.New("is not a number")
+	ErrTooManyDigits = errors.New("has more than 64 digits before or after the point")
+)
 
-// decimal is coefficient / 10^scale. The coefficient is small unless large is
+// Number is coefficient / 10^scale. The zero Number is 0.
+// The coefficient is small unless large is
 // set; small ones stay below smallLimit, so that two can be added without a check.
-type decimal struct {
+type Number struct {
 	small int64
 	large *big.Int // never changed
 	scale int
@@ -33,22 +39,22 @@ const (
 
 func isSmall(n int64) bool { return -smallLimit < n && n < smallLimit }
 
-// parseDecimal reads a JSON number, or one with a plus sign, leading zeros or a bare point.
-func parseDecimal(text []byte) (decimal, error) {
+// Parse reads a JSON number, or one with a plus sign, leading zeros or a bare point.
+func Parse(text []byte) (Number, error) {
 	negative := len(text) > 0 && text[0] == '-'
 	if negative || len(text) > 0 && text[0] == '+' {
 		text = text[1:]
 	}
 	whole, text := splitDigits(text)
 	if len(text) == 0 && len(whole) > 0 && len(whole) <= smallDigits {
-		return decimal{small: smallOf(whole, negative)}, nil
+		return Number{small: smallOf(whole, negative)}, nil
 	}
 	var fraction []byte
 	if len(text) > 0 && text[0] == '.' {
 		fraction, text = splitDigits(text[1:])
 	}
 	if len(whole)+len(fraction) == 0 {
-		return decimal{}, ErrNotNumber
+		return Number{}, ErrNotNumber
 	}
 	var exponent int64
 	if len(text) > 0 {
@@ -57,7 +63,7 @@ func parseDecimal(text []byte) (decimal, error) {
 		exponent, err = strconv.ParseInt(string(text[1:]), 10, 32)
 		_, rest := splitDigits(bytes.TrimLeft(text[1:], "+-"))
 		if text[0]|0x20 != 'e' || len(rest) > 0 || errors.Is(err, strconv.ErrSyntax) {
-			return decimal{}, ErrNotNumber
+			return Number{}, ErrNotNumber
 		}
 	}
 
@@ -65,13 +71,13 @@ func parseDecimal(text []byte) (decimal, error) {
 	digits := bytes.TrimLeft(append(append(buf[:0], whole...), fraction...), "0")
 	significant := bytes.TrimRight(digits, "0")
 	if len(significant) == 0 {
-		return decimal{}, nil
+		return Number{}, nil
 	}
 	scale := int64(len(fraction)-(len(digits)-len(significant))) - exponent
 	if scale > MaxDigits || int64(len(significant))-scale > MaxDigits {
-		return decimal{}, ErrTooManyDigits
+		return Number{}, ErrTooManyDigits
 	}
-	d := decimal{scale: int(scale)}
+	d := Number{scale: int(scale)}
 	if len(significant) > smallDigits {
 		d.large, _ = new(big.Int).SetString(string(significant), 10)
 		if negative {
@@ -101,7 +107,7 @@ func splitDigits(text []byte) (digits, rest []byte) {
 	return text[:n], text[n:]
 }
 
-func (d decimal) coefficient() *big.Int {
+func (d Number) coefficient() *big.Int {
 	if d.large != nil {
 		return d.large
 	}
@@ -111,32 +117,68 @@ func (d decimal) coefficient() *big.Int {
 func power(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 
 // rescaled returns the same number with a scale that is no smaller.
-func (d decimal) rescaled(scale int) decimal {
+func (d Number) rescaled(scale int) Number {
 	for d.scale < scale && d.large == nil && max(d.small, -d.small) < smallLimit/10 {
 		d.small, d.scale = d.small*10, d.scale+1
 	}
 	if d.scale < scale {
-		return decimal{large: new(big.Int).Mul(d.coefficient(), power(scale-d.scale)), scale: scale}
+		return Number{large: new(big.Int).Mul(d.coefficient(), power(scale-d.scale)), scale: scale}
 	}
 	return d
 }
 
-func (d decimal) add(e decimal) decimal {
+// Add returns d + e.
+func (d Number) Add(e Number) Number {
 	if d.scale != e.scale {
 		d, e = d.rescaled(e.scale), e.rescaled(d.scale)
 	}
 	if sum := d.small + e.small; d.large == nil && e.large == nil && isSmall(sum) {
-		return decimal{small: sum, scale: d.scale}
+		return Number{small: sum, scale: d.scale}
 	}
-	// A sum that fits is small again, so its encoding does not depend on how it was added up.
-	sum := new(big.Int).Add(d.coefficient(), e.coefficient())
-	if sum.IsInt64() && isSmall(sum.Int64()) {
-		return decimal{small: sum.Int64(), scale: d.scale}
-	}
-	return decimal{large: sum, scale: d.scale}
+	return of(new(big.Int).Add(d.coefficient(), e.coefficient()), d.scale)
 }
 
-func (d decimal) compare(e decimal) int {
+// of makes a coefficient that fits small again, so that the encoding of a sum does not depend on how it was added up.
+func of(coefficient *big.Int, scale int) Number {
+	if coefficient.IsInt64() && isSmall(coefficient.Int64()) {
+		return Number{small: coefficient.Int64(), scale: scale}
+	}
+	return Number{large: coefficient, scale: scale}
+}
+
+// Count returns n as a Number.
+func Count(n uint64) Number { return of(new(big.Int).SetUint64(n), 0) }
+
+// Neg returns -d.
+func (d Number) Neg() Number {
+	if d.large != nil {
+		return Number{large: new(big.Int).Neg(d.large), scale: d.scale}
+	}
+	return Number{small: -d.small, scale: d.scale}
+}
+
+// Sub returns d - e.
+func (d Number) Sub(e Number) Number { return d.Add(e.Neg()) }
+
+// Mul returns d × e.
+func (d Number) Mul(e Number) Number {
+	high, low := bits.Mul64(uint64(max(d.small, -d.small)), uint64(max(e.small, -e.small)))
+	if d.large == nil && e.large == nil && high == 0 && low < smallLimit {
+		return Number{small: d.small * e.small, scale: d.scale + e.scale}
+	}
+	return of(new(big.Int).Mul(d.coefficient(), e.coefficient()), d.scale+e.scale)
+}
+
+// Sign returns -1, 0 or +1.
+func (d Number) Sign() int {
+	if d.large != nil {
+		return d.large.Sign()
+	}
+	return cmp.Compare(d.small, 0)
+}
+
+// Compare returns -1, 0 or +1.
+func (d Number) Compare(e Number) int {
 	d, e = d.rescaled(e.scale), e.rescaled(d.scale)
 	if d.large == nil && e.large == nil {
 		return cmp.Compare(d.small, e.small)
@@ -144,18 +186,8 @@ func (d decimal) compare(e decimal) int {
 	return d.coefficient().Cmp(e.coefficient())
 }
 
-// divided returns d/n, rounded half to even.
-func (d decimal) divided(n uint64) decimal {
-	divisor := new(big.Int).Mul(new(big.Int).SetUint64(n), power(d.scale))
-	quotient, rest := new(big.Int).DivMod(new(big.Int).Mul(d.coefficient(), power(averageDigits)), divisor, new(big.Int))
-	if half := rest.Lsh(rest, 1).Cmp(divisor); half > 0 || half == 0 && quotient.Bit(0) == 1 {
-		quotient.Add(quotient, big.NewInt(1))
-	}
-	return decimal{large: quotient, scale: averageDigits}
-}
-
 // String writes no exponent and no trailing zeros.
-func (d decimal) String() string {
+func (d Number) String() string {
 	text := strconv.FormatInt(d.small, 10)
 	if d.large != nil {
 		text = d.large.String()
@@ -170,7 +202,8 @@ func (d decimal) String() string {
 	return strings.TrimSuffix(sign+digits[:point]+"."+strings.TrimRight(digits[point:], "0"), ".")
 }
 
-func (d decimal) write(w *codec.Writer) {
+// Write encodes a number of at most MaxDigits decimals.
+func (d Number) Write(w *codec.Writer) {
 	w.Len(d.scale)
 	w.Bool(d.large != nil)
 	if d.large == nil {
@@ -181,23 +214,24 @@ func (d decimal) write(w *codec.Writer) {
 	w.Bytes(d.large.Bytes())
 }
 
-func readDecimal(r *codec.Reader) decimal {
+// Read decodes what Write wrote.
+func Read(r *codec.Reader) Number {
 	scale := r.Uint()
 	if scale > MaxDigits {
 		r.Fail()
-		return decimal{}
+		return Number{}
 	}
 	if !r.Bool() {
 		small := r.Int()
 		if !isSmall(small) {
 			r.Fail()
 		}
-		return decimal{small: small, scale: int(scale)}
+		return Number{small: small, scale: int(scale)}
 	}
 	negative, large := r.Bool(), new(big.Int)
 	large.SetBytes(r.Bytes())
 	if negative {
 		large.Neg(large)
 	}
-	return decimal{large: large, scale: int(scale)}
+	return Number{large: large, scale: int(scale)}
 }

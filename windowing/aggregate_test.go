@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -176,30 +175,4 @@ func TestDamagedAggregatesAreRefused(t *testing.T) {
 			}
 		}
 	}
-	overflowing := Aggregate{Func: Sum, number: decimal{small: 1 << 62}}
-	if new(Aggregate).UnmarshalBinary(encoded(&overflowing)) == nil {
-		t.Error("a coefficient that could overflow decodes")
-	}
-}
-
-func FuzzDecimal(f *testing.F) {
-	for _, text := range []string{"0", "-1.50", "1e999999", ".5e-3", "999999999999999999", "1e63", "5."} {
-		f.Add(text)
-	}
-	syntax := regexp.MustCompile(`^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?(\d+))?$`)
-	f.Fuzz(func(t *testing.T, text string) {
-		d, err := parseDecimal([]byte(text))
-		m := syntax.FindStringSubmatch(text)
-		if (m == nil) != errors.Is(err, ErrNotNumber) {
-			t.Fatalf("%q: %v", text, err)
-		}
-		if m == nil || len(m[1]) > 3 {
-			return
-		}
-		want, _ := new(big.Rat).SetString(text)
-		whole, fraction, _ := strings.Cut(strings.TrimPrefix(plain(want), "-"), ".")
-		if long := max(len(whole), len(fraction)) > MaxDigits; long != (err != nil) || !long && d.String() != plain(want) {
-			t.Fatalf("%q = %v, %v", text, d, err)
-		}
-	})
 }
