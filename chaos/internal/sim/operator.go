@@ -27,10 +27,11 @@ func (s survey) split(n, other *node) bool {
 }
 
 // outdone reports whether a node is split from one that has settled more events, which the alarm says to keep.
+// One whose own disk was put back cannot be kept.
 func (s survey) outdone(n *node) bool {
 	return slices.ContainsFunc(n.w.nodes, func(other *node) bool {
 		split := s.split(n, other) || s.split(other, n)
-		return split && n.region != nil && other.region != nil && other.settledEvents() > n.settledEvents()
+		return split && other.sound() && n.region != nil && other.region != nil && other.settledEvents() > n.settledEvents()
 	})
 }
 
