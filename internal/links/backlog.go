@@ -75,14 +75,17 @@ func (bl *backlog) foldLags(now time.Duration) bool {
 }
 
 // pacesBacklog reports whether an origin is away, and this region is present. The pace lapses while
-// a present member stalls, or a vote or a removal is under way, since the away member's vote may lie behind its backlog.
+// a present member stalls or has not entered the view, or a vote or a removal is under way. Nothing settles
+// then, and what would end that, such as the away member's vote, may lie behind its backlog.
 func (ls *Links) pacesBacklog(origin vclock.Origin) bool {
 	held, err := ls.opts.Fold.Views()
 	away := held.Latest().Away
 	if err != nil || !away.Has(member.Of(origin)) || away.Has(member.Of(ls.opts.Self)) {
 		return false
 	}
-	return !held.Voting() && !ls.opts.Stalled() && len(ls.opts.Fold.Members().All.Meet(ls.Fenced())) == 0
+	members := ls.opts.Fold.Members().All
+	outside := func(m member.Member) bool { return !held.Anchoring(m, held.Latest().Number) }
+	return !held.Voting() && !ls.opts.Stalled() && len(members.Meet(ls.Fenced())) == 0 && !slices.ContainsFunc(members.Without(away), outside)
 }
 
 // mustWaitForPeers reports whether a batch is too far ahead of what has settled.
